@@ -1,0 +1,1 @@
+"""Devices, screens, policy, sessions, agents and batches."""

@@ -1,0 +1,59 @@
+"""The errors every part of the lab raises. Each says what happened, what that leaves, and what to do."""
+
+
+class LabError(Exception):
+    """`code` is stable and is what gets stored; the message is for people."""
+
+    code = "error"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+
+
+class BadInput(LabError):
+    """What the user gave cannot be used. Nothing was done."""
+
+    code = "bad_input"
+
+
+class Refused(BadInput):
+    """The request is understood, and the lab will not start it."""
+
+    code = "refused"
+
+
+class StepFailed(LabError):
+    """The app did not offer or do what was asked. The session may go on."""
+
+    code = "step_failed"
+
+
+class Denied(StepFailed):
+    """Policy refused one action before it was sent. The session may go on."""
+
+    code = "denied"
+
+
+class Halted(LabError):
+    """Policy ended the session. Every later action is refused."""
+
+    code = "halted"
+
+
+class DeviceError(LabError):
+    """The device or its driver failed, not the app."""
+
+    code = "device_error"
+
+
+class NotSent(DeviceError):
+    """The request never reached the device."""
+
+    code = "not_sent"
+
+
+class OutcomeUnknown(DeviceError):
+    """The request may have landed, so it is never sent again."""
+
+    code = "outcome_unknown"

@@ -1,0 +1,1 @@
+"""The recorded values and their SQLite store."""

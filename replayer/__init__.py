@@ -1,0 +1,1 @@
+"""What is done with recordings: replay, diff, flows and their way to a phone."""

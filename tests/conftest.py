@@ -1,0 +1,23 @@
+import hypothesis
+import pytest
+
+from tests.support.needs import SHARED, missing
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """No test reads or writes the user's keys, caches or keyring."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SIMLAB_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        missing("the real iOS samples in ../shared are absent")
+    return SHARED
