@@ -1,0 +1,1 @@
+"""Where sessions run: providers hand out clean devices that speak WDA."""

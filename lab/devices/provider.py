@@ -1,0 +1,96 @@
+"""What every kind of device offers the lab. A device knows nothing of tasks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Needs:
+    """What has to be true of a device before a session starts on it."""
+
+    app: str
+    seed: int = 0
+    locale: str | None = None
+    install: str | None = None  # Path of an .app bundle.
+
+
+class Controls(Protocol):
+    """What WDA cannot do and the device's host can. All of it is undone by the next reset."""
+
+    def install(self, path: str) -> None: ...
+
+    def set_permission(self, app: str, service: str, *, grant: bool) -> None: ...
+
+    def set_appearance(self, appearance: str) -> None: ...
+
+    def set_location(self, latitude: float, longitude: float) -> None: ...
+
+    def clean_status_bar(self) -> None: ...
+
+    def app_version(self, app: str) -> str | None: ...
+
+    def data_folder(self, app: str) -> str | None:
+        """Where the app's files can be read on this machine, if anywhere."""
+
+    def diagnostics(self, app: str) -> Mapping[str, str]:
+        """The app's log and crash report since the reset, by file name."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Device:
+    url: str
+    name: str
+    udid: str | None = None
+    made_by_lab: bool = False
+    clean: bool = False  # The lab saw it reset, or cloned it from a template.
+    nonce: str | None = None  # The WDA that the lab started echoes this; any other does not.
+    controls: Controls | None = None
+
+
+class Slot(Protocol):
+    """Room for one device, used by one session at a time."""
+
+    def fresh(self, needs: Needs) -> Device:
+        """A clean device, in place of the last one. Raises DeviceError if none can be had.
+
+        A device that is dead, or whose reset cannot be confirmed, is never handed out again.
+        """
+
+    def discard(self) -> None:
+        """The current device misbehaved: the next `fresh` must replace it."""
+
+    def close(self) -> None:
+        """Remove everything this slot made."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capacity:
+    default: int
+    most: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """One line of `simlab doctor`."""
+
+    subject: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+class Provider(Protocol):
+    """Built from an `--on` value, in any process; building one starts nothing."""
+
+    def prepare(self, needs: Sequence[Needs]) -> None:
+        """Do once what all slots share. Raises Refused, at once, if this provider cannot work here."""
+
+    def capacity(self) -> Capacity: ...
+
+    def slot(self) -> Slot: ...
+
+    def sweep(self) -> list[str]:
+        """Remove what killed runs left behind, and name it. What live runs hold stays."""
+
+    def diagnose(self) -> list[Finding]: ...

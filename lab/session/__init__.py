@@ -1,0 +1,1 @@
+"""One session on one device: the single step through which everything acts."""

@@ -1,0 +1,27 @@
+"""What one session is asked to do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lab.devices.provider import Needs
+from lab.tasks.task import Task
+from recorder.records import new_id
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Assignment:
+    task: Task
+    agent: str = "script"
+    on: str = "virtual"
+    seed: int = 0
+    locale: str | None = None
+    session_id: str = field(default_factory=new_id)
+    batch_id: str | None = None
+    job_id: int | None = None
+    attempt: int = 1
+    variant: Mapping[str, str] = field(default_factory=dict)
+    source_id: str | None = None
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(app=self.task.app, seed=self.seed, locale=self.locale, install=self.task.install)

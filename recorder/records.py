@@ -1,0 +1,187 @@
+"""The values a recording is made of. Everything in them is already redacted."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+Json = Mapping[str, Any]
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNCHECKED = "unchecked"  # The task has no check.
+    HALTED = "halted"  # By policy.
+    ERROR = "error"  # The lab or the device, not the app.
+
+
+class Status(StrEnum):
+    """How one step ended."""
+
+    OK = "ok"
+    FAILED = "failed"
+    DENIED = "denied"  # Policy refused it; nothing was sent.
+    HALTED = "halted"
+    NOT_SENT = "not_sent"
+    UNKNOWN = "unknown"  # It may have landed. An intent with no outcome reads as this, too.
+    ERROR = "error"
+
+
+class Phase(StrEnum):
+    """Who asked for a step."""
+
+    LAUNCH = "launch"
+    SETUP = "setup"
+    AGENT = "agent"
+    INTERRUPTION = "interruption"  # The lab, answering a declared interruption.
+    CHECK = "check"
+    TEARDOWN = "teardown"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capture:
+    """One screen as it is stored."""
+
+    app: str
+    title: str
+    fingerprint: str
+    digest: str
+    tree: str  # A WDA page source in JSON; empty if the screen is withheld.
+    png: bytes | None
+    withheld: str = ""  # Why there is no picture.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Aim:
+    """The element that a step resolved to."""
+
+    selector: Json | str  # A target that finds this element again in the stored tree.
+    role: str
+    label: str
+    rect: tuple[float, float, float, float]
+    point: tuple[float, float] | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Intent:
+    phase: Phase
+    action: Json  # As a task file spells it: {"tap": "General"}.
+    summary: str
+    before: Capture | None
+    aim: Aim | None = None
+    risk: str = ""
+    risk_reason: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    status: Status
+    code: str = ""
+    message: str = ""
+    after: Capture | None = None
+    by_frame: bool = False  # The screen was recognised by its pixels; no tree was read.
+    timings: Mapping[str, float] = field(default_factory=dict)  # Seconds: resolve, send, settle.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionStart:
+    id: str
+    name: str
+    app: str
+    task: Json  # The whole task, with its inputs not yet substituted.
+    agent: str
+    on: str
+    seed: int
+    key_id: str  # Names the redaction key; it does not reveal it.
+    batch_id: str | None = None
+    job_id: int | None = None
+    attempt: int = 1
+    variant: Mapping[str, str] = field(default_factory=dict)  # Its cell of a matrix: locale, row.
+    source_id: str | None = None  # The session that this one replays.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setting:
+    """Where a session ran, known once its device has answered."""
+
+    device: Json  # kind (virtual, simulator, phone, rehearsal), name, udid, os, locale, size, app_version.
+    rule_of_two: str  # AC or ABC.
+    evidence: Json  # What that configuration rests on.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Judgement:
+    verdict: Verdict
+    reason: str = ""
+    code: str = ""
+    step: int | None = None  # The step that decided a verdict other than passed.
+    claim: str = ""  # What the agent says: "done", "gave_up", or nothing.
+    claim_note: str = ""
+    vacuous: bool = False  # Every check already held before the agent acted.
+    tokens: int = 0
+    cost: float = 0.0  # US dollars.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Session:
+    """A session as it is read back."""
+
+    start: SessionStart
+    setting: Setting | None
+    judgement: Judgement | None  # None while it runs, or if its process was killed.
+    started_at: float
+    ended_at: float | None
+    steps: int
+    transcript: str  # Hash of what happened, times and ids left out; empty until it ends.
+    chain_head: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredScreen:
+    """A capture as it is read back; `Store.tree` and `Store.png` fetch its bulk."""
+
+    id: int
+    app: str
+    title: str
+    fingerprint: str
+    digest: str
+    frame: str | None  # Hash of the screenshot's pixels.
+    withheld: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """An intent and its outcome as they are read back. Step 0 launches the app."""
+
+    number: int
+    phase: Phase
+    action: Json
+    summary: str
+    aim: Aim | None
+    risk: str
+    risk_reason: str
+    status: Status
+    code: str
+    message: str
+    before: StoredScreen | None
+    after: StoredScreen | None
+    by_frame: bool
+    timings: Mapping[str, float]
+    started_at: float
+    ended_at: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """Anything else worth keeping: a model's messages, a policy decision, an approval."""
+
+    kind: str
+    data: Json
+    step: int | None  # The last step begun before it.
+    at: float

@@ -1,0 +1,53 @@
+"""What all commands share: common options, inert output and exit codes."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from lab.errors import BadInput, Halted, StepFailed
+from lab.privacy.terminal import plain
+from recorder.errors import BadStore
+
+FINE, FAILED, BAD_INPUT, ERROR = 0, 1, 2, 3
+VERDICT_COLOURS = {
+    "passed": "green",
+    "failed": "red",
+    "unchecked": "blue",
+    "halted": "magenta",
+    "error": "yellow",
+}
+
+db_option = click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="simlab.db",
+    metavar="FILE",
+    help="The store.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def say(text: str = "", colour: str | None = None) -> None:
+    click.secho(plain(text, lines=True), fg=colour)
+
+
+def warn(text: str) -> None:
+    click.echo(plain(text, lines=True), err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def exit_code_of(error: Exception) -> int:
+    if isinstance(error, StepFailed | Halted):
+        return FAILED
+    wrong_path = FileNotFoundError | FileExistsError | PermissionError | IsADirectoryError | NotADirectoryError
+    return BAD_INPUT if isinstance(error, BadInput | BadStore | wrong_path) else ERROR
+
+
+def exit_code_for(verdicts: Iterable[str]) -> int:
+    seen = set(verdicts)
+    return ERROR if "error" in seen else FAILED if seen & {"failed", "halted"} else FINE
