@@ -15,3 +15,11 @@ class StoreFull(StoreError):
 
 class SessionClosed(StoreError):
     """The session has been judged, so it takes no more writes."""
+
+
+class BadImage(StoreError):
+    """A screenshot is not a PNG, or is past the limits on size."""
+
+
+class Damaged(StoreError):
+    """Something that the store should hold is missing or cannot be decoded."""

@@ -140,6 +140,19 @@ class Session:
     steps: int
     transcript: str  # Hash of what happened, times and ids left out; empty until it ends.
     chain_head: str
+    tokens: int = 0  # Spent so far, even if it was never judged.
+    cost: float = 0.0
+    imported: bool = False  # It came from another store, so it proves nothing about this machine.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Batch:
+    id: str
+    name: str
+    spec: Json
+    started_at: float
+    ended_at: float | None
+    sessions: int  # How many of its sessions this store holds.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -185,3 +198,18 @@ class Event:
     data: Json
     step: int | None  # The last step begun before it.
     at: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """A step that a search found."""
+
+    session_id: str
+    name: str
+    verdict: Verdict | None
+    started_at: float
+    step: int
+    summary: str
+    title: str  # Of the screen.
+    frame: str | None
+    excerpt: str  # The digest's line that matches best; empty if only the summary matched.

@@ -1,0 +1,141 @@
+"""One SQLite connection that threads can share: transactions, queries and translated errors."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from recorder.errors import BadStore, Damaged, StoreError, StoreFull
+
+Row = dict[str, Any]
+Parameters = Sequence[object] | Mapping[str, object]
+
+NEARLY_FULL = 1 << 20  # Bytes. SQLite reports some failures to grow a file as plain I/O errors.
+
+
+class Database:
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path = path
+        self.connection = connection
+        self._lock = threading.RLock()
+        self._writer: int | None = None
+        self._on_commit: list[Callable[[], None]] = []
+
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Hold the write lock. A nested transaction that fails undoes only its own writes."""
+        with self._exclusive():
+            nested = self.connection.in_transaction
+            earlier = len(self._on_commit)
+            try:
+                self.connection.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+                self._writer = threading.get_ident()
+                yield self.connection
+                self.connection.execute("RELEASE inner" if nested else "COMMIT")
+            except BaseException:
+                del self._on_commit[earlier:]
+                if self.connection.in_transaction:  # A full disk may have rolled everything back.
+                    self.script("ROLLBACK TO inner;\nRELEASE inner" if nested else "ROLLBACK")
+                raise
+            finally:
+                if not nested:
+                    self._writer = None
+            while self._on_commit and not nested:
+                self._on_commit.pop(0)()
+
+    def on_commit(self, callback: Callable[[], None]) -> None:
+        self._on_commit.append(callback)
+
+    def held_here(self) -> bool:
+        """Whether the calling thread is inside a transaction."""
+        return self._writer == threading.get_ident()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Read one consistent state while other processes write."""
+        with self._exclusive():
+            if self.connection.in_transaction:
+                yield
+                return
+            self.connection.execute("BEGIN")
+            try:
+                yield
+            finally:
+                self.connection.rollback()
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        with self._exclusive():
+            cursor = self.connection.execute(sql, parameters)
+            names = [column[0] for column in cursor.description or ()]
+            return [dict(zip(names, values, strict=True)) for values in cursor]
+
+    def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        return next(iter(self.rows(sql, parameters)), None)
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        with self._exclusive():
+            return [values[0] for values in self.connection.execute(sql, parameters)]
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        return next(iter(self.column(sql, parameters)), None)
+
+    def run(self, sql: str, parameters: Parameters = ()) -> None:
+        self.column(sql, parameters)
+
+    def script(self, sql: str) -> None:
+        """Run statements inside the current transaction, which `executescript` would commit."""
+        statement = ""
+        for line in sql.splitlines(keepends=True):
+            statement += line
+            if sqlite3.complete_statement(statement):
+                self.run(statement)
+                statement = ""
+        self.run(statement)
+
+    def insert(self, table: str, row: Row) -> int:
+        """The table and the row's keys are names from the schema, never input."""
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        with self._exclusive():
+            return self.connection.execute(sql, list(row.values())).lastrowid or 0
+
+    def update(self, table: str, row_id: str | int, changes: Row) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in changes)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", [*changes.values(), row_id])
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise translate(error, self.path) from error
+
+
+def translate(error: sqlite3.Error, path: Path) -> StoreError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    cannot_write = code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+    if code == sqlite3.SQLITE_FULL or (cannot_write and _nearly_full(path)):
+        return StoreFull(
+            f"The disk that holds {path} is full. What was recorded so far is intact. "
+            "Free some space, or remove old sessions with `simlab prune`."
+        )
+    if code == sqlite3.SQLITE_NOTADB:
+        return BadStore(f"{path} is not a simlab store. It was left untouched. Name another file.")
+    if code == sqlite3.SQLITE_CORRUPT:
+        return Damaged(f"{path} is damaged or cut short ({error}). Restore it from a copy.")
+    if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+        return BadStore(f"Cannot use {path}: {error}. Check the permissions of the file and its folder.")
+    if code == sqlite3.SQLITE_BUSY:
+        return StoreError(f"Another program keeps {path} locked. Close it and try again.")
+    return StoreError(f"The store {path} failed: {error}. What was recorded so far is intact.")
+
+
+def _nearly_full(path: Path) -> bool:
+    return path.parent.is_dir() and shutil.disk_usage(path.parent).free < NEARLY_FULL

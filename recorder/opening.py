@@ -1,0 +1,135 @@
+"""Create, recognise and upgrade a store's file."""
+
+import os
+import sqlite3
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from recorder import schema
+from recorder.database import Database, translate
+from recorder.errors import BadStore
+
+LOCK_TIMEOUT = 60.0  # Seconds.
+OLDEST_SQLITE = (3, 37)  # STRICT tables.
+
+# Closing any descriptor of a file drops this process's locks on it, so no thread connects meanwhile.
+_creating = threading.Lock()
+
+
+def open_database(path: Path, *, create: bool = False, readonly: bool = False) -> Database:
+    if create:
+        create_private_file(path)
+    elif not path.exists():
+        raise BadStore(
+            f"There is no store at {path}. `simlab run` or `simlab demo` makes one; --db names another."
+        )
+    if _has_log(path):
+        # Closing a writable connection would fold the log into a file that may not be ours.
+        probe = connect(path, "ro")
+        try:
+            format_of(probe, allow_empty=create)
+        finally:
+            probe.close()
+    database = connect(path, "rw")
+    try:
+        if format_of(database, allow_empty=create) < len(schema.MIGRATIONS):
+            migrate(database, len(schema.MIGRATIONS))
+        if readonly:
+            database.run("PRAGMA query_only = ON")
+        else:
+            _use_write_ahead_log(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def create_private_file(path: Path) -> None:
+    """SQLite gives its -wal and -shm files the mode of this one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _creating, suppress(FileExistsError):
+        os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def connect_untouched(path: Path) -> Database:
+    """For a file that is only to be read, whatever it turns out to be."""
+    # A read-only connection would leave new -wal and -shm files behind.
+    database = connect(path, "ro" if _has_log(path) else "rw")
+    database.run("PRAGMA query_only = ON")
+    return database
+
+
+def connect(path: Path, mode: str) -> Database:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise BadStore(f"This Python has SQLite {sqlite3.sqlite_version}; simlab needs 3.37 or later.")
+    if not path.is_file():
+        raise BadStore(f"{path} is not a file, so it cannot be a store. Name a file such as simlab.db.")
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    if not os.access(path.resolve().parent, os.W_OK) and not _has_log(path):
+        uri += "&immutable=1"  # A read-only folder has no room for the log's index.
+    try:
+        connection = sqlite3.connect(
+            uri, uri=True, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+        )
+    except sqlite3.Error as error:
+        raise translate(error, path) from error
+    database = Database(path, connection)
+    database.run("PRAGMA trusted_schema = OFF")
+    return database
+
+
+def format_of(database: Database, *, allow_empty: bool = False) -> int:
+    """The store's format, 0 for an empty file. Refuses a foreign or newer one."""
+    with database.snapshot():
+        owner = database.value("PRAGMA application_id")
+        version: int = database.value("PRAGMA user_version")
+        empty = not (owner or version or database.value("PRAGMA schema_version"))
+    if empty and allow_empty:
+        return 0
+    if empty:
+        raise BadStore(f"{database.path} is empty. `simlab run` or `simlab demo` records into it.")
+    if owner != schema.APPLICATION_ID or version < 1:
+        raise BadStore(
+            f"{database.path} is a database of another program, not a simlab store. "
+            "It was left untouched. Name another file."
+        )
+    if version > len(schema.MIGRATIONS):
+        raise BadStore(
+            f"{database.path} has format {version}, and this simlab reads up to {len(schema.MIGRATIONS)}. "
+            "It was left untouched. Upgrade simlab."
+        )
+    return version
+
+
+def migrate(database: Database, target: int) -> None:
+    """Every script and the new version number commit together or not at all."""
+    if format_of(database, allow_empty=True) == 0:
+        database.path.chmod(0o600)
+        database.run("PRAGMA auto_vacuum = INCREMENTAL")  # Only an empty file takes this.
+    with database.transaction():
+        version = format_of(database, allow_empty=True)  # Another process may have got here first.
+        for script in schema.MIGRATIONS[version:target]:
+            database.script(script)
+        database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        database.run(f"PRAGMA user_version = {target}")
+
+
+def _use_write_ahead_log(database: Database) -> None:
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while True:
+        try:
+            database.connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            break
+        except sqlite3.Error as error:
+            # SQLite does not wait for its lock when it changes the journal mode.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise translate(error, database.path) from error
+            time.sleep(0.005)
+    database.run("PRAGMA synchronous = NORMAL")
+    database.run("PRAGMA journal_size_limit = 16777216")
+
+
+def _has_log(path: Path) -> bool:
+    return Path(f"{path.resolve()}-wal").exists()

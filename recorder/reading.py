@@ -1,0 +1,117 @@
+"""Finding batches and sessions, and reading them back as records."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar
+
+from recorder import rows
+from recorder.database import Database, Row
+from recorder.errors import BadStore, Damaged
+from recorder.records import Batch, Event, Session, Step, StoredScreen
+
+T = TypeVar("T")
+
+NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
+SCREEN_COLUMNS = "id, app, title, fingerprint, digest, frame, withheld"
+
+
+def matching_ids(database: Database, table: Literal["sessions", "batches"], wanted: str) -> list[str]:
+    """Up to six ids that `wanted` may mean: an id, the start of one, or "last"."""
+    wanted = rows.text(wanted).strip()
+    if wanted == "last":
+        return database.column(f"SELECT id FROM {table} {NEWEST_FIRST} LIMIT 1")
+    ids = database.column(
+        f"SELECT id FROM {table} WHERE id >= ? AND id < ? ORDER BY id LIMIT 6",
+        [wanted, wanted + "\U0010ffff" if wanted else ""],
+    )
+    return [wanted] if wanted in ids else ids
+
+
+def only_id(database: Database, noun: str, wanted: str, ids: list[str]) -> str:
+    if len(ids) > 1:
+        some = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
+        raise BadStore(f"{wanted!r} could mean more than one {noun}: {some}. Give more of the id.")
+    if not ids and wanted == "last":
+        raise BadStore(f"{database.path} has no {noun} yet. `simlab run` or `simlab demo` records one.")
+    if not ids:
+        raise BadStore(f"{database.path} has no {noun} {wanted!r}. `simlab sessions` lists what it has.")
+    return ids[0]
+
+
+def session_id(database: Database, wanted: str) -> str:
+    return only_id(database, "session", wanted, matching_ids(database, "sessions", wanted))
+
+
+def batch_id(database: Database, wanted: str) -> str:
+    return only_id(database, "batch", wanted, matching_ids(database, "batches", wanted))
+
+
+def session(database: Database, wanted: str) -> Session:
+    with database.snapshot():
+        return sessions(database, {"id": session_id(database, wanted)}, 1)[0]
+
+
+def sessions(database: Database, filters: dict[str, str | None], limit: int | None) -> list[Session]:
+    where, values = conditions(filters)
+    found = database.rows(
+        f"SELECT * FROM sessions WHERE {where} {NEWEST_FIRST} LIMIT ?",
+        [*values, -1 if limit is None else limit],
+    )
+    return _records(rows.session_from, found)
+
+
+def conditions(filters: dict[str, str | None]) -> tuple[str, list[str]]:
+    """SQL and parameters that ask for each column to equal its value; None asks nothing."""
+    given = {column: rows.text(value) for column, value in filters.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
+
+
+def batch(database: Database, wanted: str) -> Batch:
+    with database.snapshot():
+        found = database.rows("SELECT * FROM batches WHERE id = ?", [batch_id(database, wanted)])
+    return _records(rows.batch_from, found)[0]
+
+
+def batches(database: Database, limit: int | None) -> list[Batch]:
+    found = database.rows(f"SELECT * FROM batches {NEWEST_FIRST} LIMIT ?", [-1 if limit is None else limit])
+    return _records(rows.batch_from, found)
+
+
+def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
+    return database.rows(
+        f"""SELECT {columns} FROM screens WHERE id IN (
+            SELECT before_id FROM steps WHERE session_id = :id
+            UNION SELECT after_id FROM steps WHERE session_id = :id
+        )""",
+        {"id": session_id},
+    )
+
+
+def steps(database: Database, session_id: str) -> list[Step]:
+    with database.snapshot():
+        found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
+        screens = {row["id"]: StoredScreen(**row) for row in screens_of(database, session_id, SCREEN_COLUMNS)}
+    return _records(lambda row: rows.step_from(row, screens), found)
+
+
+def events(database: Database, session_id: str, kind: str | None) -> list[Event]:
+    # The plus keeps SQLite from walking the events of every session by kind.
+    where, values = conditions({"session_id": session_id, "+kind": kind})
+    return _records(
+        rows.event_from, database.rows(f"SELECT * FROM events WHERE {where} ORDER BY seq", values)
+    )
+
+
+def attachments(database: Database, session_id: str) -> dict[str, str]:
+    found = database.rows(
+        "SELECT name, text FROM attachments WHERE session_id = ? ORDER BY seq", [session_id]
+    )
+    return {row["name"]: row["text"] for row in found}
+
+
+def _records(build: Callable[[Row], T], found: Iterable[Row]) -> list[T]:
+    try:
+        return [build(row) for row in found]
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise Damaged(
+            f"A recorded value cannot be read ({error}). `simlab verify` lists the damage."
+        ) from error

@@ -1,0 +1,163 @@
+"""Writing a session: every call commits one link of its chain before it returns."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from recorder import chain, reading, rows, search
+from recorder.captures import Captures, Prepared, Pruned
+from recorder.database import Database, Row
+from recorder.errors import SessionClosed, StoreError
+from recorder.records import Capture, Intent, Json, Judgement, Outcome, Session, SessionStart, Setting
+
+T = TypeVar("T")
+
+
+def begin_session(database: Database, start: SessionStart) -> None:
+    row = rows.start_row(start)
+    with database.transaction():
+        if database.value("SELECT 1 FROM ledger WHERE session_id = ?", [start.id]):
+            raise SessionClosed(f"Session {start.id} has been begun before, so it cannot begin again.")
+        row["started_at"] = time.time()
+        link = chain.hash_of("start", row)
+        add_session(database, {**row, "start_link": link, "chain_length": 1, "chain_head": link})
+
+
+def add_session(database: Database, row: Row) -> None:
+    """Insert a session, and enter it in the ledger and its batch's count."""
+    database.insert("sessions", row)
+    counted_by = database.value(
+        "UPDATE batches SET sessions = sessions + 1 WHERE id = ? RETURNING id", [row["batch_id"]]
+    )
+    database.insert("ledger", {"session_id": row["id"], "batch_id": counted_by})
+
+
+def remove_session(database: Database, session_id: str) -> None:
+    """The reverse of `add_session`, with everything that is the session's alone."""
+    for table in ("steps", "events", "attachments"):
+        database.run(f"DELETE FROM {table} WHERE session_id = ?", [session_id])
+    database.run("DELETE FROM sessions WHERE id = ?", [session_id])
+    counted_by = database.value("DELETE FROM ledger WHERE session_id = ? RETURNING batch_id", [session_id])
+    database.run("UPDATE batches SET sessions = sessions - 1 WHERE id = ?", [counted_by])
+
+
+class Recording:
+    """Every method raises SessionClosed once the session is judged, by this process or another."""
+
+    def __init__(self, database: Database, captures: Captures, session_id: str) -> None:
+        self.id = session_id
+        self._database = database
+        self._captures = captures
+        self._latest: tuple[Capture, Prepared] | None = None  # One step's "after" is the next's "before".
+
+    def set(self, setting: Setting) -> None:
+        row = rows.setting_row(setting)
+        if setting.rule_of_two == "ABC" and not self._database.held_here():
+            # What was sent to a real phone must outlast a power cut too, at the price of a disk flush.
+            self._database.run("PRAGMA synchronous = FULL")
+        with self._database.transaction():
+            tip = self._tip()
+            if tip["setting_seq"] is not None:
+                raise StoreError(f"Session {self.id} has its setting already.")
+            seq, link = self._extend(tip, "setting", row)
+            self._database.update("sessions", self.id, {**row, "setting_seq": seq, "setting_link": link})
+
+    def intent(self, intent: Intent) -> int:
+        """The step's number. Only when this has returned may the action be sent."""
+        row = rows.intent_row(intent)
+
+        def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> int:
+            number: int = tip["steps"]
+            row.update(session_id=self.id, number=number, before_id=screen_id, started_at=time.time())
+            seq, link = self._extend(tip, "intent", {**row, "before": screen_hash}, steps=number + 1)
+            self._database.insert("steps", {**row, "intent_seq": seq, "intent_link": link})
+            search.index_summary(self._database, row["summary"])
+            return number
+
+        return self._commit_with(intent.before, write)
+
+    def outcome(self, number: int, outcome: Outcome) -> None:
+        row = rows.outcome_row(outcome)
+
+        def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> None:
+            step_id = self._database.value(
+                "SELECT id FROM steps WHERE session_id = ? AND number = ? AND outcome_seq IS NULL",
+                [self.id, number],
+            )
+            if step_id is None:
+                raise StoreError(f"Session {self.id} has no step {number} that awaits its outcome.")
+            row.update(after_id=screen_id, ended_at=time.time())
+            seq, link = self._extend(tip, "outcome", {**row, "number": number, "after": screen_hash})
+            self._database.update("steps", step_id, {**row, "outcome_seq": seq, "outcome_link": link})
+
+        self._commit_with(outcome.after, write)
+
+    def event(self, kind: str, data: Json) -> None:
+        row: Row = {"session_id": self.id, "kind": rows.text(kind), "data": rows.to_json(data)}
+        with self._database.transaction():
+            tip = self._tip()
+            row.update(step=tip["steps"] - 1 if tip["steps"] else None, at=time.time())
+            seq, link = self._extend(tip, "event", row)
+            self._database.insert("events", {**row, "seq": seq, "link": link})
+
+    def attach(self, name: str, text: str) -> None:
+        row = {"session_id": self.id, "name": rows.text(name), "text": rows.text(text)}
+        with self._database.transaction():
+            seq, link = self._extend(self._tip(), "attachment", row)
+            self._database.insert("attachments", {**row, "seq": seq, "link": link})
+
+    def spend(self, tokens: int, cost: float) -> None:
+        """Add one model call to the session's running totals."""
+        with self._database.transaction():
+            tip = self._tip()
+            totals = {"tokens": tip["tokens"] + tokens, "cost": tip["cost"] + cost}
+            self._database.update("sessions", self.id, totals)
+
+    def finish(self, judgement: Judgement) -> Session:
+        """The verdict's tokens and cost are raised to the running totals, if those are higher."""
+        row = rows.judgement_row(judgement)
+        with self._database.transaction():
+            tip = self._tip()
+            row.update(
+                tokens=max(tip["tokens"], row["tokens"]),
+                cost=max(tip["cost"], row["cost"]),
+                steps=tip["steps"],
+                transcript=chain.transcript(self._database, self.id, row["verdict"]),
+                ended_at=time.time(),
+            )
+            self._extend(tip, "judgement", row, **row)
+            return reading.session(self._database, self.id)
+
+    def _commit_with(self, capture: Capture | None, write: Callable[[Row, int | None, str | None], T]) -> T:
+        """Encode the screen outside the write lock, then commit it together with what `write` adds."""
+        while True:
+            latest, self._latest = self._latest, None
+            screen = None
+            if capture:
+                screen = latest[1] if latest and latest[0] is capture else self._captures.prepare(capture)
+            try:
+                with self._database.transaction():
+                    tip = self._tip()
+                    if not (capture and screen):
+                        return write(tip, None, None)
+                    result = write(tip, self._captures.write(screen), screen.row["hash"])
+            except Pruned:
+                continue
+            self._latest = capture, Prepared(screen.row)
+            return result
+
+    def _tip(self) -> Row:
+        tip = self._database.row(
+            """SELECT verdict, steps, tokens, cost, setting_seq, chain_length, chain_head
+            FROM sessions WHERE id = ?""",
+            [self.id],
+        )
+        if tip is None or tip["verdict"] is not None:
+            raise SessionClosed(f"Session {self.id} has ended, so nothing more is recorded or sent for it.")
+        return tip
+
+    def _extend(self, tip: Row, kind: str, entry: Row, /, **changes: object) -> tuple[int, str]:
+        """Add a link to the chain. Returns its place and its hash."""
+        seq, link = tip["chain_length"], chain.hash_of(kind, entry, tip["chain_head"])
+        self._database.update("sessions", self.id, {**changes, "chain_length": seq + 1, "chain_head": link})
+        return seq, link

@@ -1,0 +1,79 @@
+"""Small sessions to record."""
+
+import io
+import json
+
+import numpy as np
+from PIL import Image
+
+from recorder.records import (
+    Aim,
+    Capture,
+    Intent,
+    Judgement,
+    Outcome,
+    Phase,
+    SessionStart,
+    Setting,
+    Status,
+    Verdict,
+    new_id,
+)
+
+SETTING = Setting(device={"kind": "virtual", "name": "Phone"}, rule_of_two="AC", evidence={"clean": True})
+PASSED = Judgement(verdict=Verdict.PASSED, claim="done")
+AIM = Aim(selector={"label": "General"}, role="cell", label="General", rect=(0, 1.5, 9, 9), point=(4, 5))
+
+
+def encode(pixels, **options):
+    output = io.BytesIO()
+    Image.fromarray(pixels).save(output, "PNG", **{"compress_level": 1, **options})
+    return output.getvalue()
+
+
+def picture(number):
+    """A bar that every picture shares, above rows of its own."""
+    bar = np.random.default_rng(10**6).integers(0, 256, (30, 40, 3), np.uint8)
+    return np.vstack([bar, np.random.default_rng(number).integers(0, 2, (50, 40, 3), np.uint8) * 255])
+
+
+def screen(number, **changes):
+    fields = {
+        "app": "com.example.app",
+        "title": f"Page {number}",
+        "fingerprint": f"f{number}",
+        "digest": f'e1 button "Back"\ne2 cell "Row{number}"',
+        "tree": json.dumps({"label": f"Row{number}"}),
+        "png": encode(picture(number)),
+    }
+    return Capture(**fields | changes)
+
+
+def start(**changes):
+    fields = {"name": "bold-text", "app": "com.example.app", "task": {"name": "bold-text"}, "agent": "script"}
+    return SessionStart(**fields | {"id": new_id(), "on": "virtual", "seed": 1, "key_id": "k"} | changes)
+
+
+def tap(before=None, label="General"):
+    return Intent(phase=Phase.AGENT, action={"tap": label}, summary=f"tap {label}", before=before, aim=AIM)
+
+
+def step(recording, before, after, label="General"):
+    number = recording.intent(tap(before, label))
+    recording.outcome(number, Outcome(status=Status.OK, after=after, timings={"send": 0.25}))
+    return number
+
+
+def record(store, screens=(0, 1, 2), judgement=PASSED, **changes):
+    recording = store.begin_session(start(**changes))
+    recording.set(SETTING)
+    before = None
+    for after in screens:
+        after = screen(after) if isinstance(after, int) else after
+        step(recording, before, after)
+        before = after
+    recording.event("model", {"said": "hello"})
+    recording.attach("app.log", "line one\n")
+    if judgement:
+        recording.finish(judgement)
+    return recording.id
