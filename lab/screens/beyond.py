@@ -1,0 +1,84 @@
+"""Where the things that are out of view lie."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from lab.screens.element import Direction, Element
+from lab.screens.geometry import Rect
+from lab.screens.tree import Node, Tree
+
+
+class Whereabouts(NamedTuple):
+    direction: Direction
+    scroller: Element | None  # None if no scrolling would bring it into view.
+
+
+class Compass:
+    def __init__(self, tree: Tree, elements: list[Element], offscreen: list[Element]) -> None:
+        self._tree = tree
+        rows = {
+            self._row(element).index: self._row(element).rect[:2]
+            for element in offscreen
+            if element.cell >= 0
+        }
+        self._rows_at = Counter(rows.values())
+        self._first_shown: dict[int, int] = {}
+        for element in elements:
+            if element.scroller:
+                first = self._first_shown.get(element.scroller.index, element.index)
+                self._first_shown[element.scroller.index] = min(first, element.index)
+
+    def locate(self, element: Element) -> Whereabouts:
+        scroller, rect = element.scroller, self._row(element).rect
+        if scroller is None:
+            return Whereabouts("up" if rect.center.y < self._tree.root.rect.center.y else "down", None)
+        if not element.shown and (self._rows_at[rect[:2]] > 1 or not rect.area):
+            return self._by_order(element, scroller)
+        # Inside a carousel that is itself half out of view, it is the page that has to move.
+        while scroller.scroller and scroller.rect.contains(rect.center):
+            scroller = scroller.scroller
+        if direction := _side(rect, scroller.area) or _side(element.rect, scroller.area):
+            return Whereabouts(direction, scroller)
+        if element.shown:  # Something floats over it.
+            return Whereabouts("up" if rect.center.y < scroller.area.center.y else "down", scroller)
+        return self._by_order(element, element.scroller or scroller)
+
+    def _row(self, element: Element) -> Node:
+        """The frame of a row can be trusted further than those of its parts."""
+        row = self._tree.nodes[element.cell if element.cell >= 0 else element.index]
+        inside_the_list = element.scroller and row.index > element.scroller.index
+        return row if inside_the_list and not row.visible else self._tree.nodes[element.index]
+
+    def _by_order(self, element: Element, scroller: Element) -> Whereabouts:
+        return Whereabouts(
+            "up" if element.index < self._first_shown.get(scroller.index, 0) else "down", scroller
+        )
+
+
+def scroll_bar_directions(bar: Node) -> list[Direction]:
+    """Long lists hold only the rows near the screen, so a scroll bar may be the only sign of more."""
+    pages, percent = re.search(r"\d{1,6}", bar.label), re.match(r"\d{1,3}", bar.value)
+    if not (pages and percent) or int(pages[0]) < 2:
+        return []
+    vertical = bar.rect.height > bar.rect.width
+    directions: list[Direction] = []
+    if int(percent[0]) > 0:
+        directions.append("up" if vertical else "left")
+    if int(percent[0]) < 100:
+        directions.append("down" if vertical else "right")
+    return directions
+
+
+def _side(rect: Rect, area: Rect) -> Direction | None:
+    """The side of the area that the rectangle sticks out of furthest."""
+    overhang: dict[Direction, float] = {
+        "up": area.y - rect.y,
+        "down": rect.bottom - area.bottom,
+        "left": area.x - rect.x,
+        "right": rect.right - area.right,
+    }
+    if area.x <= rect.center.x < area.right:
+        del overhang["left"], overhang["right"]
+    side = max(overhang, key=overhang.__getitem__)
+    return side if overhang[side] > 0 else None

@@ -1,0 +1,60 @@
+"""Points and rectangles, in screen points with the origin at the top left."""
+
+from typing import NamedTuple
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+
+class Rect(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def right(self) -> float:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> float:
+        return self.y + self.height
+
+    @property
+    def center(self) -> Point:
+        return Point(self.x + self.width / 2, self.y + self.height / 2)
+
+    @property
+    def area(self) -> float:
+        return max(self.width, 0) * max(self.height, 0)
+
+    def contains(self, point: tuple[float, float]) -> bool:
+        """The left and top edges are inside; the right and bottom edges are not."""
+        x, y, width, height = self
+        return x <= point[0] < x + width and y <= point[1] < y + height
+
+    def intersect(self, other: "Rect") -> "Rect | None":
+        """The part both cover, or None if that has no area."""
+        x, y, width, height = self
+        left, top, other_width, other_height = other
+        right, bottom = left + other_width, top + other_height
+        if left <= x and top <= y and x + width <= right and y + height <= bottom:
+            return self if width > 0 and height > 0 else None
+        left, top = max(x, left), max(y, top)
+        right, bottom = min(x + width, right), min(y + height, bottom)
+        return Rect(left, top, right - left, bottom - top) if left < right and top < bottom else None
+
+    def without(self, other: "Rect") -> list["Rect"]:
+        """The largest rectangles of this one that stay clear of `other`. They may overlap each other."""
+        cut = self.intersect(other)
+        if cut is None:
+            return [self]
+        sides = (
+            Rect(self.x, self.y, self.width, cut.y - self.y),
+            Rect(self.x, cut.bottom, self.width, self.bottom - cut.bottom),
+            Rect(self.x, self.y, cut.x - self.x, self.height),
+            Rect(cut.right, self.y, self.right - cut.right, self.height),
+        )
+        return [side for side in sides if side.area]

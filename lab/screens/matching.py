@@ -1,0 +1,102 @@
+"""Finds the one element a target means, or says why there is none. Nothing here guesses."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from lab.screens.element import VALUE_ROLES, Element
+from lab.screens.geometry import Point, Rect
+from lab.screens.identity import descriptions
+from lab.screens.misses import Ambiguous, Candidate, NoMatch, OutOfReach
+from lab.screens.rules import is_named, matching
+from lab.screens.screen import Screen
+from lab.screens.targets import Target
+
+__all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "find_all", "identify", "resolve"]
+
+
+def find_all(screen: Screen, target: Target) -> list[Element]:
+    """Every element on screen that fits the target, in reading order."""
+    return matching(_pool(screen, target), target)
+
+
+def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
+    """The one element meant, which can be touched. `prefer` holds the roles that the action needs."""
+    found = find_all(screen, target)
+    if not (target.ref or target.at):
+        found += matching(screen.offscreen, target)
+    if not found:
+        raise NoMatch(screen, target)
+    found = _narrow(found, target, prefer)
+    shown = [element for element in found if element.shown]
+    if len(shown) == 1:
+        found = [element for element in found if element.shown or _share_a_list(element, shown[0])]
+    if len(found) > 1:
+        raise Ambiguous(target, found)
+    element = found[0] if target.role or target.at else _adjustable_part(screen, found[0], prefer)
+    if element.hit is None and not (element.increment and element.decrement):
+        raise OutOfReach(screen, target, element)
+    return element
+
+
+def identify(screen: Screen, element: Element) -> Target:
+    """The most readable target that means this element now, and no other one after the screen drifts."""
+    if element.role in ("key", "point"):
+        return Target(at=element.hit)
+    everything = [*screen.elements, *screen.offscreen]
+    everything += [scroller for scroller in screen.scrollers if not scroller.ref]
+    for target in descriptions(element, everything):
+        # Unique without the tie-breaks: what loses one today would win it once the element is gone.
+        if [other.index for other in matching(everything, target)] == [element.index]:
+            return target
+    if element.ref:
+        return Target(ref=element.ref, screen=screen.fingerprint)
+    return next(descriptions(element, everything), Target(role=element.role))
+
+
+def _pool(screen: Screen, target: Target) -> Iterable[Element]:
+    pool = screen.elements
+    if target.role == "list":
+        pool = screen.scrollers
+    if target.at:
+        pool = _at(screen, Point(*target.at))
+    if target.ref:
+        return [
+            element for element in pool if element.ref == target.ref and target.screen == screen.fingerprint
+        ]
+    return pool
+
+
+def _at(screen: Screen, point: Point) -> list[Element]:
+    element = screen.element_at(point)
+    if element:
+        return [replace(element, aim=point)]
+    if screen.size.contains(point):
+        return [screen.stand_in("point", 0, "", Rect(*point, 0, 0))]
+    return []
+
+
+def _narrow(found: list[Element], target: Target, prefer: Collection[str]) -> list[Element]:
+    found = [element for element in found if element.role in prefer] or found
+    if target.label:
+        controls = [element for element in found if element.is_control]
+        found = [element for element in controls if is_named(element, target.label)] or controls or found
+    return found
+
+
+def _share_a_list(one: Element, other: Element) -> bool:
+    return one.scroller is not None and _outermost(one) is _outermost(other)
+
+
+def _outermost(element: Element) -> Element:
+    while element.scroller:
+        element = element.scroller
+    return element
+
+
+def _adjustable_part(screen: Screen, element: Element, prefer: Collection[str]) -> Element:
+    """Setting or typing into a row means the one nameless switch, slider or field that it holds."""
+    if element.role != "cell" or "cell" in prefer:
+        return element
+    roles = VALUE_ROLES.intersection(prefer)
+    parts = [e for e in (*screen.elements, *screen.offscreen) if e.holder is element and e.role in roles]
+    return parts[0] if len(parts) == 1 and not parts[0].label else element

@@ -1,0 +1,141 @@
+"""Folds the several nodes that iOS spends on one thing into one element.
+
+Each function takes an element and what was found inside it, and returns what remains, in tree order.
+"""
+
+from lab.screens.element import VALUE_ROLES, Element
+from lab.screens.geometry import Point, Rect
+from lab.screens.nodes import text_of
+from lab.screens.tree import Node
+
+_WIDEST_TOGGLE = 100
+_TALLEST_BUTTON = 100
+
+
+def toggle_of(switch: Rect) -> Rect:
+    """A switch as wide as its row responds only at the trailing end, with or without a margin there."""
+    if switch.width <= _WIDEST_TOGGLE:
+        return switch
+    return Rect(switch.right - 51, switch.y, 35, switch.height)
+
+
+def control(outer: Element, texts: list[Node], inside: list[Element]) -> list[Element]:
+    if texts:
+        _take_texts(outer, texts)
+    if outer.role == "cell":
+        return _cell(outer, texts, inside)
+    kept = [outer]
+    for element in inside:
+        if _echoes(element, outer):
+            _take_echo(outer, element, inside)
+        else:
+            kept.append(element)
+    if outer.role == "stepper" and len(kept) == 3:
+        outer.decrement, outer.increment = _stepper_ends(kept[1], kept[2])
+    return kept
+
+
+def text(outer: Element, inside: list[Element]) -> list[Element]:
+    """React Native wraps each text in a copy of itself."""
+    return [outer, *(e for e in inside if e.role != "text" or e.label != outer.label)]
+
+
+def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> bool:
+    """Whether a named wrapper adds nothing. One that wraps a single thing hands its name down."""
+    if not first_two:
+        return False
+    first = first_two[0]
+    if group.label.startswith(first.label or "\0") and not group.value:
+        group.label = ""  # It only repeats its content.
+    if group.id == first.label:
+        group.id = ""
+    is_button = not first.is_control and group.rect.height <= _TALLEST_BUTTON
+    wraps_one = len(first_two) == 1 and (is_button or node.type in ("Picker", "DatePicker"))
+    if wraps_one and not (group.value or (group.id and first.id) or (group.label and first.label)):
+        first.id, first.label = first.id or group.id, first.label or group.label
+        return True
+    return not (group.label or group.id or group.value)
+
+
+def _take_texts(outer: Element, texts: list[Node]) -> None:
+    label = outer.label
+    if len(texts) == 1 and texts[0].label == label and texts[0].value in ("", label):
+        outer.id = outer.id or (texts[0].name if texts[0].name != label else "")
+        return
+    # iOS marks some drawn texts invisible. They count if the label vouches for them, or nothing else shows.
+    drawn = [node for node in texts if node.visible or not outer.shown or text_of(node) in label] or texts
+    words = dict.fromkeys(text_of(node) for node in drawn)
+    words.update((node.value, None) for node in drawn if node.value and node.label not in node.value)
+    if not label and outer.role not in VALUE_ROLES:
+        label = outer.label = text_of(next((node for node in drawn if node.type != "Image"), drawn[0]))
+    outer.id = outer.id or next((n.name for n in drawn if n.label == label and n.name != label), "")
+    outer.inner = tuple(word for word in words if word != label)
+    if len(outer.inner) == 1 and not outer.value and outer.role in ("cell", "button"):
+        outer.value = outer.inner[0]
+    elif len(outer.inner) == 2 and not outer.value and label == ", ".join(outer.inner):
+        outer.value = outer.inner[1]
+
+
+def _echoes(inner: Element, outer: Element) -> bool:
+    if inner.holder is not outer or (inner.shown is None) != (outer.shown is None):
+        return False
+    if inner.label:
+        return inner.label == outer.label
+    return inner.role == outer.role and (inner.role == "switch" or inner.rect == outer.rect)
+
+
+def _take_echo(outer: Element, echo: Element, inside: list[Element]) -> None:
+    if echo.role == outer.role or outer.role == "link":
+        outer.control = echo.control
+        outer.value = outer.value or echo.value
+    outer.id = outer.id or echo.id
+    outer.inner += tuple(word for word in echo.inner if word not in outer.inner)
+    _hand_over(inside, echo, outer)
+
+
+def _cell(cell: Element, texts: list[Node], inside: list[Element]) -> list[Element]:
+    if not inside:
+        if len(texts) == 1 and (texts[0].rect == cell.rect or "Header" in texts[0].traits) and not cell.id:
+            cell.role = "text"  # SwiftUI makes a cell of each section header and footer.
+        return [cell]
+    controls = [element for element in inside if element.holder is cell and element.is_control]
+    main = next((element for element in controls if _stands_for(element, cell)), None)
+    if main is None:
+        adjustable = [element for element in controls if element.role in VALUE_ROLES]
+        if len(adjustable) == 1 and not adjustable[0].label:
+            cell.value = adjustable[0].value or cell.value
+        if cell.label or cell.id or cell.value or not controls:
+            return [cell, *inside]
+        _hand_over(inside, cell, cell.holder)
+        return inside
+    extra = [word for word in (cell.label, *cell.inner) if word and word != main.label]
+    main.inner += tuple(word for word in extra if word not in main.inner)
+    if main.role not in VALUE_ROLES:
+        main.label, main.value = main.label or cell.label, main.value or cell.value
+    main.id = main.id or cell.id
+    main.selected |= cell.selected
+    _hand_over(inside, cell, main)
+    main.holder = cell.holder
+    return inside
+
+
+def _stands_for(element: Element, cell: Element) -> bool:
+    """Whether this control is the row: it has the row's name, or is a button that fills it."""
+    if cell.shown and not element.shown:
+        return False
+    if element.role in VALUE_ROLES:
+        return bool(element.label) and cell.label in ("", element.label)
+    fills = element.rect.width >= cell.rect.width * 0.8 and element.rect.height >= cell.rect.height * 0.45
+    return fills and (not element.label or element.label.startswith(cell.label))
+
+
+def _hand_over(elements: list[Element], old: Element, new: Element | None) -> None:
+    for element in elements:
+        if element.holder is old:
+            element.holder = new
+
+
+def _stepper_ends(first: Element, second: Element) -> tuple[Point | None, Point | None]:
+    if "Increment" in (first.id or first.label):
+        first, second = second, first
+    return first.shown and first.shown.center, second.shown and second.shown.center

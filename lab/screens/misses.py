@@ -1,0 +1,153 @@
+"""Why a target led to no action."""
+
+from difflib import SequenceMatcher
+from heapq import nlargest
+from typing import NamedTuple
+
+from lab.errors import StepFailed
+from lab.screens.digest import describe
+from lab.screens.element import Element
+from lab.screens.rules import matching, objection
+from lab.screens.screen import Screen
+from lab.screens.targets import Target
+from lab.screens.text import fold, printable, quote
+
+_MOST_LISTED = 5
+_LIKENESS = 0.55
+_LONGEST_COMPARED = 80
+
+
+class Candidate(NamedTuple):
+    element: Element
+    reason: str  # Why it was rejected.
+
+    def __str__(self) -> str:
+        return f"{_mention(self.element)}: {self.reason}"
+
+
+class NoMatch(StepFailed):
+    code = "no_match"
+
+    def __init__(self, screen: Screen, target: Target) -> None:
+        self.target = target
+        self.candidates = _nearest(screen, target)
+        lines = [f"Nothing on this screen matches {target}.{_circumstance(screen, target)}"]
+        if self.candidates:
+            lines[0] += " Nearest:"
+            lines += [f"  {candidate}" for candidate in self.candidates]
+        super().__init__("\n".join(lines))
+
+
+class Ambiguous(StepFailed):
+    code = "ambiguous"
+
+    def __init__(self, target: Target, elements: list[Element]) -> None:
+        self.target, self.elements = target, elements
+        self.candidates = [Candidate(element, "it matches too") for element in elements[:_MOST_LISTED]]
+        lines = [f"{len(elements)} elements match {target}, so none was chosen. {_how_to_narrow(elements)}"]
+        lines += [f"  {_mention(element)}" for element in elements[:_MOST_LISTED]]
+        if len(elements) > _MOST_LISTED:
+            lines.append(f"  and {len(elements) - _MOST_LISTED} more")
+        super().__init__("\n".join(lines))
+
+
+class OutOfReach(StepFailed):
+    code = "out_of_reach"
+
+    def __init__(self, screen: Screen, target: Target, element: Element) -> None:
+        self.target, self.element = target, element
+        self.direction, self.scroller = screen.locate(element)
+        if screen.keyboard and screen.keyboard.intersect(element.rect):
+            cause = "is under the keyboard. Close the keyboard" + (" or scroll down" if self.scroller else "")
+        elif self.scroller:
+            cause = f"is {'covered' if element.shown else 'out of view'}. Scroll {self.direction}"
+        else:
+            cause = "is covered. Close what lies over it"
+        super().__init__(f"The {describe(element)} {cause} to reach it.")
+
+
+def _mention(element: Element) -> str:
+    return describe(element) if element.shown else f"{describe(element)} (off screen)"
+
+
+def _circumstance(screen: Screen, target: Target) -> str:
+    if target.at and not screen.size.contains(target.at):
+        return (
+            f" That is outside the screen, which is {screen.size.width:g} by {screen.size.height:g} points."
+        )
+    if target.ref and target.screen != screen.fingerprint:
+        return f" The screen has changed to {screen.fingerprint}, so {printable(target.ref)} is out of date."
+    if screen.problem:
+        return (
+            f" The snapshot {'failed' if screen.problem == 'failed' else 'is truncated'}, so it may be there."
+        )
+    if screen.alert:
+        return f" An alert is in front: {quote(screen.alert.text, 160)}."
+    return ""
+
+
+def _nearest(screen: Screen, target: Target) -> list[Candidate]:
+    """Likeness only orders this list for people. It never chooses."""
+    if target.ref or target.at:
+        return []
+    elements = [*screen.elements, *screen.offscreen]
+    name = target.label or target.id
+    named = matching(elements, Target(label=name)) if fold(name) else elements
+    wanted_row = _Likeness(" ".join(target.row))
+
+    def closeness(element: Element) -> tuple[bool, float]:
+        row = element.row if target.row else ()
+        return element.role == target.role, max(map(wanted_row.to, row), default=0)
+
+    close = nlargest(_MOST_LISTED, named[:500], key=closeness)
+    found = [Candidate(e, objection(e, target) or "that is only a text inside it") for e in close]
+    if name:
+        wanted = _Likeness(name)
+        seen = {element.index for element in named}
+        same_row = matching(elements, Target(row=target.row, role=target.role)) if target.row else []
+        scores = {
+            e.index: max(map(wanted.to, (e.label, e.id, e.placeholder, *e.inner))) for e in elements[:2000]
+        }
+        scores |= {element.index: 1 + scores.get(element.index, 0) for element in same_row}
+        alike = [e for e in elements if e.index not in seen and scores.get(e.index, 0) >= _LIKENESS]
+        alike = nlargest(3, alike, key=lambda element: scores[element.index])
+        others = [Candidate(element, _difference(element, target)) for element in alike]
+        found = found[: _MOST_LISTED - len(others)] + others
+    return found
+
+
+def _difference(element: Element, target: Target) -> str:
+    if not target.label:
+        return objection(element, target)
+    if fold(element.label).casefold() == fold(target.label).casefold():
+        return "its label differs in case"
+    return "its label is different"
+
+
+class _Likeness:
+    def __init__(self, wanted: str) -> None:
+        self._wanted = wanted.casefold()[:_LONGEST_COMPARED]
+        self._matcher = SequenceMatcher(b=self._wanted)
+
+    def to(self, text: str) -> float:
+        text = text.casefold()[:_LONGEST_COMPARED]
+        if not text:
+            return 0
+        self._matcher.set_seq1(text)
+        floor = _LIKENESS if self._wanted in text else 0
+        if self._matcher.real_quick_ratio() < _LIKENESS or self._matcher.quick_ratio() < _LIKENESS:
+            return floor
+        return max(floor, self._matcher.ratio())
+
+
+def _how_to_narrow(elements: list[Element]) -> str:
+    first, second = elements[:2]
+    if first.role != second.role:
+        return f"Add a role, such as role: {first.role}."
+    if text := next(
+        (text for text in (*first.row, *second.row) if (text in first.row) != (text in second.row)), ""
+    ):
+        return f"Add a text of its row, such as row: {quote(text, 80)}."
+    if first.id != second.id:
+        return f"Add its id, such as id: {quote(first.id or second.id, 80)}."
+    return "Only a ref from the digest tells them apart."

@@ -1,0 +1,51 @@
+"""When an element fits a target. Text is compared whole, and never approximately."""
+
+from collections.abc import Iterable
+
+from lab.screens.element import Element
+from lab.screens.targets import Target
+from lab.screens.text import fold, quote
+from lab.screens.volatile import TIME, steady
+
+
+def matching(elements: Iterable[Element], target: Target) -> list[Element]:
+    if target.label:
+        label = fold(target.label)
+        # Words drawn inside a control count as plain text, so a role rules them out.
+        inner = target.role in ("", "text")
+        elements = [e for e in elements if _among(label, (*_names(e), *e.inner) if inner else _names(e))]
+    return [element for element in elements if not objection(element, target)]
+
+
+def is_named(element: Element, label: str) -> bool:
+    """Whether that is the element's own label, id or placeholder, not merely a text inside it."""
+    return _among(fold(label), _names(element))
+
+
+def objection(element: Element, target: Target) -> str:
+    """Why an element with the right label is still not the one, or "" if it is."""
+    if target.role and element.role != target.role:
+        holds_the_text = target.role == "text" and target.label and _among(fold(target.label), element.inner)
+        if not holds_the_text:
+            return f"its role is {element.role}, not {target.role}"
+    if target.id and not _among(fold(target.id), (element.id or element.label,)):
+        return f"its id is {quote(element.id, 80)}" if element.id else "it has no id"
+    if target.value is not None and fold(target.value) != fold(element.value):
+        return f"its value is {quote(element.value, 80)}"
+    if target.row:
+        row = element.surroundings.row_of(element)
+        for text in target.row:
+            if not _among(fold(text), row):
+                return f"its row has no text {quote(text, 80)}"
+    return ""
+
+
+def _names(element: Element) -> tuple[str, ...]:
+    return element.label, element.id, element.placeholder
+
+
+def _among(wanted: str, texts: Iterable[str]) -> bool:
+    for text in texts:
+        if text and (fold(text) == wanted or (TIME in wanted and fold(steady(text)) == wanted)):
+            return True
+    return False

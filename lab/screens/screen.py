@@ -1,0 +1,216 @@
+"""What a person would see in a tree."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from lab.screens.beyond import Compass, Whereabouts, scroll_bar_directions
+from lab.screens.chrome import find_chrome
+from lab.screens.collect import Collector
+from lab.screens.element import VALUE_ROLES, Direction, Element
+from lab.screens.geometry import Point, Rect
+from lab.screens.nodes import text_of
+from lab.screens.rows import Rows
+from lab.screens.touch import find_hit
+from lab.screens.tree import Tree
+from lab.screens.volatile import steady, steady_name
+
+__all__ = ["SNAPSHOT_DEPTH", "Alert", "Element", "Screen", "read_screen"]
+
+SNAPSHOT_DEPTH = 50  # WebDriverAgent's snapshotMaxDepth. It cuts a tree there without saying so.
+_CLASS_NAME = re.compile(r"_.*|\w+\.\w+|\w+(View|Controller)")
+_LEAVES = ("StaticText", "Image", "Key")
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    text: str
+    buttons: tuple[Element, ...]
+
+
+class Screen:
+    """With an alert or a sheet up, the screen is that alone."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self.app, self.size = tree, tree.app, tree.root.rect
+        self._chrome = find_chrome(tree)
+        collector = Collector(tree, self._chrome, self)
+        collector.run()
+        self._found = collector.found
+        self._scroll_bars = collector.scroll_bars
+        scrollers = [] if self._chrome.alert and not self.offscreen else collector.scrollers
+        self.scrollers = sorted(scrollers, key=lambda scroller: -scroller.area.area)
+        # A lone, nameless list needs no line: it is what scrolls by default.
+        listed = [scroller for scroller in scrollers if len(scrollers) > 1 or scroller.id or scroller.label]
+        self.elements = _in_reading_order([element for element in self._found if element.shown], listed)
+        for number, element in enumerate(self.elements, 1):
+            element.ref = f"e{number}"
+        self.keyboard = self._chrome.keyboard.rect if self._chrome.keyboard else None
+
+    @cached_property
+    def offscreen(self) -> list[Element]:
+        """Elements that are scrolled out of view, or covered by the keyboard or a bar, in tree order."""
+        return [element for element in self._found if not element.shown]
+
+    @property
+    def return_key(self) -> str:
+        return self._chrome.keyboard.return_key if self._chrome.keyboard else ""
+
+    @property
+    def busy(self) -> bool:
+        return any(element.role == "spinner" for element in self.elements)
+
+    @cached_property
+    def alert(self) -> Alert | None:
+        node = self._chrome.alert
+        if node is None:
+            return None
+        texts = [node.label, *(element.label for element in self._found if element.role == "text")]
+        buttons = tuple(element for element in self._found if element.role == "button" and not element.holder)
+        return Alert("\n".join(dict.fromkeys(filter(None, texts))), buttons)
+
+    @cached_property
+    def title(self) -> str:
+        if self.alert:
+            return self.alert.text.partition("\n")[0]
+        for bar in reversed([bar.node for bar in self._chrome.bars if bar.node.type == "NavigationBar"]):
+            inside = [element for element in self.elements if bar.holds(element.index)]
+            texts = [element.label for element in inside if element.role == "text"]
+            if bar.name in texts or (bar.name and not texts and not _CLASS_NAME.fullmatch(bar.name)):
+                return bar.name
+            if texts:
+                return texts[0]
+        for element in self.elements:
+            if element.role == "text" and element.rect.y < self.size.height * 0.3:
+                fixed = not element.scroller or "Header" in self.tree.nodes[element.index].traits
+                if fixed and element.cell < 0 and steady(element.label) == element.label:
+                    return element.label
+        return ""
+
+    @cached_property
+    def problem(self) -> Literal["failed", "truncated"] | None:
+        """Why the tree cannot prove that something is absent."""
+        root = self.tree.root
+        if root.type == "Any" or not root.rect.area or not root.children:
+            return "failed"
+        nodes = self.tree.nodes
+        deepest = max([node.depth for node in nodes])
+        # Whether the limit counts the root is not documented, so both readings are taken for a cut.
+        at_limit = SNAPSHOT_DEPTH - 1 <= deepest <= SNAPSHOT_DEPTH
+        if at_limit and any(node.depth == deepest and node.type not in _LEAVES for node in nodes):
+            return "truncated"
+        return "truncated" if [node for node in nodes if node.type == "Any" and not node.rect.area] else None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for screens that mean the same, wherever things are drawn and whatever the time."""
+        state = (
+            self.tree.root.label,
+            steady(self.title),
+            bool(self.alert),
+            bool(self.keyboard),
+            self.problem,
+        )
+        return _short_hash("\0".join([repr(state), *map(_meaning, self.elements)]))
+
+    @cached_property
+    def layout(self) -> str:
+        """As the fingerprint, but it also changes when anything moves."""
+        return _short_hash(repr([self.fingerprint, self.keyboard, [(*e.rect,) for e in self._found]]))
+
+    @cached_property
+    def beyond(self) -> dict[Direction, list[Element]]:
+        """Each direction in which scrolling shows more, with what the tree knows to lie there."""
+        found: dict[Direction, list[Element]] = {}
+        for element in self.offscreen:
+            if element.scroller and not (element.holder and not element.holder.shown):
+                found.setdefault(self.locate(element).direction, []).append(element)
+        if not self.alert:  # An alert's scroll bars count two pages even when everything fits.
+            for bar in self._scroll_bars:
+                for direction in scroll_bar_directions(bar):
+                    found.setdefault(direction, [])
+        return found
+
+    def element_at(self, point: tuple[float, float]) -> Element | None:
+        """What a touch there would reach: the innermost control on top, else the text or image."""
+        under = [element for element in self.elements if element.shown and element.shown.contains(point)]
+        keyboard = self._chrome.keyboard
+        if keyboard and keyboard.rect.contains(point):
+            under = [element for element in under if keyboard.host.holds(element.index)]
+            if not under:
+                key = next((key for key in keyboard.keys if key.rect.contains(point)), None)
+                node = key or keyboard.host
+                return self.stand_in("key", node.index, text_of(node) or node.name if key else "", node.rect)
+        under = [element for element in under if element.role not in ("list", "group")]
+        return max(under, key=lambda element: (element.is_control, element.index), default=None)
+
+    def stand_in(self, role: str, index: int, label: str, rect: Rect) -> Element:
+        """An element for something the screen does not list, such as a key or a bare point."""
+        element = Element(index, role, label, "", "", True, False, rect, rect, rect, -1, None, self)
+        element.aim = rect.center
+        return element
+
+    def locate(self, element: Element) -> Whereabouts:
+        """Where an element that cannot be touched lies, and what to scroll to reach it."""
+        return self._compass.locate(element)
+
+    def row_of(self, element: Element) -> tuple[str, ...]:
+        """Every text of the element's row, its own included."""
+        return () if element.role in ("key", "list", "point") else self._rows.texts(element)
+
+    def hit_of(self, element: Element) -> Point | None:
+        return find_hit(element, self.elements, self.tree, self._chrome)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return Rows(self.tree, self._chrome.alert, self._found)
+
+    @cached_property
+    def _compass(self) -> Compass:
+        return Compass(self.tree, self.elements, self.offscreen)
+
+
+def read_screen(tree: Tree) -> Screen:
+    return Screen(tree)
+
+
+def _in_reading_order(shown: list[Element], scrollers: list[Element]) -> list[Element]:
+    """Top to bottom, in tree order along a line. A row stays together, and so does a scroller's content."""
+    blocks: dict[int, list[Element]] = {}
+    for element in (*scrollers, *shown):
+        lead = element
+        while lead.holder and lead.holder.shown:
+            lead = lead.holder
+        blocks.setdefault(lead.index, []).append(element)
+    keyed = []
+    line_top = line_limit = float("-inf")
+    for block in sorted(blocks.values(), key=lambda block: block[0].area.y):
+        first = block[0]
+        _, top, _, height = first.area
+        if top >= line_limit:
+            line_top, line_limit = top, top + min(height, 44) / 2
+        region = first if first.role == "list" else first.scroller
+        while region and region.scroller:
+            region = region.scroller
+        place = (region.area.y, region.index) if region else (line_top, first.index)
+        keyed.append((*place, line_top, first.index, block))
+    keyed.sort()
+    return [element for entry in keyed for element in entry[-1]]
+
+
+def _meaning(element: Element) -> str:
+    label, value = element.label, element.value
+    if not element.picks_time:
+        label = steady_name(label) if element.is_control and label[:1].isdigit() else steady(label)
+        if value and element.role not in VALUE_ROLES:
+            value = steady(value)
+    inner = "\1".join(map(steady, element.inner)) if element.inner else ""
+    flags = element.enabled + 2 * element.selected
+    name = element.id and steady(element.id)
+    return f"{element.role}\0{label}\0{name}\0{value}\0{element.placeholder}\0{inner}\0{flags}"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=5).hexdigest()

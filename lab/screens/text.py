@@ -1,0 +1,37 @@
+"""Screen text as it is compared, and as it is shown."""
+
+import unicodedata
+
+_DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_FOLDED = str.maketrans("‘’“”", "''\"\"", _DIRECTION_MARKS)
+_JOINERS = "\u200c\u200d"  # Emoji and Persian need them, and they move nothing.
+_SHOWN_AS = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\u200e": "", "\u200f": ""}
+
+
+def fold(text: str) -> str:
+    """Remove only the differences that nobody can see or type: spacing, direction marks, quote style."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_FOLDED))
+    return " ".join(text.split())
+
+
+def printable(text: str) -> str:
+    """Escape whatever could break a line, drive a terminal or reorder what is read."""
+    return text if text.isprintable() else "".join(map(_printable_character, text))
+
+
+def quote(text: str, limit: int | None = None) -> str:
+    """One quoted line. A cut is marked outside the quotes, where screen text cannot imitate it."""
+    if limit is not None and len(text) > limit:
+        return f"{quote(text[:limit])}…"
+    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable() or character in _JOINERS:
+        return character
+    if character in _SHOWN_AS:
+        return _SHOWN_AS[character]
+    if unicodedata.category(character) == "Zs":
+        return " "
+    return character.encode("unicode_escape").decode()

@@ -1,0 +1,68 @@
+"""Where a touch really lands on an element."""
+
+from collections.abc import Iterable
+
+from lab.screens.chrome import Chrome
+from lab.screens.element import Element
+from lab.screens.geometry import Point, Rect
+from lab.screens.tree import Tree
+
+_SMALLEST = 8  # Points. A gap narrower than this is not worth a touch.
+_MARGIN = 4
+_STATUS_BAR_HEIGHT = 54
+_LINE_HEIGHT = 20
+_MOST_PIECES = 8
+
+
+def find_hit(element: Element, elements: list[Element], tree: Tree, chrome: Chrome) -> Point | None:
+    free = element.shown and _responding_part(element, tree).intersect(element.shown)
+    if not free and element.shown and element.role == "switch":  # A toggle may overhang its row.
+        free = element.control.intersect(element.scroller.area if element.scroller else tree.root.rect)
+    if not free or (free.height < min(_SMALLEST, element.control.height)):
+        return None
+    covers = [bar.node.rect for bar in chrome.bars if bar.node.index > element.index and not chrome.alert]
+    if chrome.keyboard and not chrome.keyboard.host.holds(element.index):
+        covers.append(chrome.keyboard.rect)
+    # What comes earlier in the tree usually lies beneath. Stay off it too, where there is room.
+    doubts = [tree.root.rect._replace(height=_STATUS_BAR_HEIGHT)] if element.scroller else []
+    for other in elements:
+        if other.shown and other.shown.intersect(free) and _takes_touches_from(other, element, tree):
+            (covers if other.index > element.index else doubts).append(other.shown)
+    return _clear_point(free, covers + doubts) or _clear_point(free, covers)
+
+
+def _responding_part(element: Element, tree: Tree) -> Rect:
+    """The frame of a link that wraps takes in the words around it. Its last line starts at the left."""
+    rect, node = element.control, tree.nodes[element.index]
+    if element.role == "link" and rect.height > 1.5 * _LINE_HEIGHT and node.parent >= 0:
+        words = (other for other in tree.nodes[node.parent].children if other.type == "StaticText")
+        if any((shared := rect.intersect(word.rect)) and shared.height > _SMALLEST for word in words):
+            return Rect(rect.x, rect.bottom - _LINE_HEIGHT, _LINE_HEIGHT, _LINE_HEIGHT)
+    return rect
+
+
+def _takes_touches_from(other: Element, element: Element, tree: Tree) -> bool:
+    if tree.nodes[other.index].holds(element.index):
+        return False
+    if other.role == "link" and element.role in ("link", "text") and other.rect.height > 1.5 * _LINE_HEIGHT:
+        return False  # Only its frame overlaps, not its words.
+    if other.is_control:
+        return True
+    floats = other.scroller is not element.scroller and not tree.nodes[element.index].holds(other.index)
+    return floats and other.role == "text" and other.index > element.index
+
+
+def _clear_point(area: Rect, covers: Iterable[Rect]) -> Point | None:
+    """The centre if it is clear, else the centre of the largest clear piece."""
+    center = area.center
+    fingertip = Rect(center.x - _MARGIN, center.y - _MARGIN, 2 * _MARGIN, 2 * _MARGIN)
+    covers = [cover for cover in covers if cover.intersect(area)]
+    if not any(cover.intersect(fingertip) for cover in covers):
+        return center
+    width, height = min(_SMALLEST, area.width), min(_SMALLEST, area.height)
+    pieces = [area]
+    for cover in covers:
+        cut = (part for piece in pieces for part in piece.without(cover))
+        pieces = [part for part in cut if part.width >= width and part.height >= height]
+        pieces = sorted(pieces, key=lambda part: -part.area)[:_MOST_PIECES]
+    return pieces[0].center if pieces else None
