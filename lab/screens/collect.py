@@ -145,14 +145,15 @@ class Collector:
         label, holder = text_of(node), place.holder
         start = len(self.found)
         if not label:
-            pass
+            if node.name.strip() and not holder:  # An empty text that a test may still look up.
+                self._add(node, "text", "", "", place)
         elif holder and not (holder.shown and node.rect.height and not node.rect.intersect(place.clip)):
             place.texts.append(node)
         elif place.within != "Keyboard":
             if holder and holder.role == "cell" and not (holder.label or place.texts):
                 holder.label = label  # A row keeps its name while that part of it is scrolled away.
             plain = not node.value or node.value == label or "Header" in node.traits
-            value = "" if plain or label in node.value else node.value
+            value = label if plain or label in node.value else node.value
             self._add(node, "text", label, value, place)
         if node.children:
             self._walk(node, place)
@@ -213,8 +214,11 @@ class Collector:
             if not (keyboard and node.rect.intersect(keyboard.rect)):
                 return False
             return node.visible or self.tree.nodes[node.parent].visible
-        if node.type == "Cell" or self.tree.nodes[node.parent].type in ("Table", "CollectionView"):
+        parent = self.tree.nodes[node.parent]
+        if node.type == "Cell" or parent.type in ("Table", "CollectionView"):
             return True  # Rows that are off screen may report any frame at all.
+        if parent.rect.area and not (parent.visible or parent.rect.intersect(place.clip)):
+            return True
         return shown is not node.rect and node.rect.area > 0
 
     def _element(

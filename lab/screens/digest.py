@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from lab.screens.element import VALUE_ROLES, Element
-from lab.screens.screen import SNAPSHOT_DEPTH, Screen
+from lab.screens.screen import Screen
 from lab.screens.text import printable, quote
 
 DEFAULT_BUDGET = 6000  # Characters.
@@ -16,7 +16,7 @@ _BARE = re.compile(r"[\w.%/:@+-]{1,80}", re.ASCII)
 _SIDES = {"up": "above", "down": "below", "left": "to the left", "right": "to the right"}
 _PROBLEMS = {
     "failed": "! failed snapshot: iOS gave no usable tree, so nothing is known about this screen",
-    "truncated": f"! truncated snapshot: the tree is cut short (depth limit {SNAPSHOT_DEPTH}), so more may be showing",
+    "truncated": "! truncated snapshot: the tree is cut off at a depth limit, so more may be showing",
 }
 
 
@@ -30,11 +30,11 @@ def render(
     lines, notes = _heading(screen), _notes(screen)
     room = float("inf") if budget is None else budget - sum(len(line) + 1 for line in (*lines, *notes))
     limit = _ALERT_LIMIT if screen.alert else _PROSE_LIMIT
-    names = Counter([(element.role, element.label) for element in screen.elements])
+    names = Counter([element.label for element in screen.elements])
     listed: list[str] = []
     for element in screen.elements:
         ref = refs.get(element.index, element.ref) if refs else element.ref
-        line = f"{ref} {_line(element, limit, twin=names[element.role, element.label] > 1)}"
+        line = f"{ref} {_line(element, limit, twin=names[element.label] > 1)}"
         room -= len(line) + 1
         listed.append(line)
         if room < 0:
@@ -95,7 +95,7 @@ def _line(element: Element, limit: int, *, twin: bool) -> str:
         line += " #" + _token(element.id, 80)
     if element.inner:
         line += "".join(" " + quote(text, limit) for text in _extra_texts(element)[:12])
-    if value and (element.role in VALUE_ROLES or not label.endswith(", " + value)):
+    if value and (element.role in VALUE_ROLES or not (value == label or label.endswith(", " + value))):
         line += " =" + _token(value, limit)
     if element.placeholder and element.placeholder != label:
         line += " hint=" + _token(element.placeholder, limit)
@@ -103,7 +103,7 @@ def _line(element: Element, limit: int, *, twin: bool) -> str:
         line += " selected"
     if not element.enabled:
         line += " disabled"
-    if holder and holder.label and holder.label != label:
+    if holder and (twin or holder.cell >= 0) and holder.label not in ("", label):
         line += " in " + quote(holder.label, _NAME_LIMIT)
     elif not (label or element.id or element.placeholder):
         line += " @{:.0f},{:.0f}".format(*element.area.center)
@@ -134,7 +134,7 @@ def _notes(screen: Screen) -> list[str]:
         )
         covered = [element for element in screen.offscreen if not element.scroller]
         notes.append(f"{note}, covering{_names(covered, 8)}" if covered else note)
-    if not screen.elements and screen.problem != "failed":
+    if not screen.has_content and screen.problem != "failed":
         unseen = [node.label for node in screen.tree.nodes if node.accessible and node.label.strip()]
         listed = " ".join(quote(label, _NAME_LIMIT) for label in unseen[:8])
         notes.append(

@@ -42,6 +42,8 @@ def _forms(element: Element, label: str, name_id: str, row: tuple[str, ...]) -> 
         yield Target(label=label, id=name_id, role=role, row=row)
     if not (label or name_id) and (row or role in VALUE_ROLES or role == "list"):
         yield Target(role=role, row=row)
+        if role == "field" and element.value:  # Older runners give a placeholder only as the value.
+            yield Target(role=role, row=row, value=element.value)
 
 
 def _steadied(row: list[str], *, named: bool) -> tuple[str, ...]:

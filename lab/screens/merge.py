@@ -37,7 +37,8 @@ def control(outer: Element, texts: list[Node], inside: list[Element]) -> list[El
 
 def text(outer: Element, inside: list[Element]) -> list[Element]:
     """React Native wraps each text in a copy of itself."""
-    return [outer, *(e for e in inside if e.role != "text" or e.label != outer.label)]
+    names = (outer.label, outer.id)
+    return [outer, *(e for e in inside if e.is_control or (e.label or e.id) not in names)]
 
 
 def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> bool:

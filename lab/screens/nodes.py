@@ -36,7 +36,7 @@ def text_of(node: Node) -> str:
     """What a node that is no control says. Some apps put that in its value, or only in its name."""
     if node.label.strip():
         return node.label
-    text = node.value or (node.name if node.type == "StaticText" else "")
+    text = node.value or (node.name if node.type == "StaticText" and " " in node.name else "")
     return text if text.strip() else ""
 
 
@@ -57,7 +57,7 @@ def is_scroll_bar(node: Node) -> bool:
         node.value.endswith("%")
         and node.type == "Other"
         and not node.accessible
-        and not node.children
+        and node.end - node.index <= 3
         and min(node.rect.width, node.rect.height) <= 33
         and ("," in node.label or "、" in node.label or "，" in node.label or "،" in node.label)
     )

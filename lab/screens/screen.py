@@ -59,6 +59,10 @@ class Screen:
         return self._chrome.keyboard.return_key if self._chrome.keyboard else ""
 
     @property
+    def has_content(self) -> bool:
+        return any(element.role not in ("group", "list") for element in self.elements)
+
+    @property
     def busy(self) -> bool:
         return any(element.role == "spinner" for element in self.elements)
 
@@ -127,7 +131,7 @@ class Screen:
         for element in self.offscreen:
             if element.scroller and not (element.holder and not element.holder.shown):
                 found.setdefault(self.locate(element).direction, []).append(element)
-        if not self.alert:  # An alert's scroll bars count two pages even when everything fits.
+        if self.has_content and not self.alert:  # An alert's scroll bars count two pages even when everything fits.
             for bar in self._scroll_bars:
                 for direction in scroll_bar_directions(bar):
                     found.setdefault(direction, [])
@@ -205,7 +209,7 @@ def _meaning(element: Element) -> str:
     if not element.picks_time:
         label = steady_name(label) if element.is_control and label[:1].isdigit() else steady(label)
         if value and element.role not in VALUE_ROLES:
-            value = steady(value)
+            value = label if value == element.label else steady(value)
     inner = "\1".join(map(steady, element.inner)) if element.inner else ""
     flags = element.enabled + 2 * element.selected
     name = element.id and steady(element.id)
