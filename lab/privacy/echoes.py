@@ -7,6 +7,7 @@ import base64
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 
 from lab.privacy.spans import Reading, Span, simplified
 
@@ -14,12 +15,13 @@ _SEED = 4  # The shortest piece that counts without an ellipsis beside it.
 _LONG = 8  # From here on a piece counts even inside another word.
 _ENCODED = 12
 _CUT = re.compile(r"\.\.\.|[•●∙*]+")
-_LAST_TYPED = re.compile(r"(?<![•●∙*])[•●∙*]++([^\s•●∙*])(?!\S*\w)")
-_WORD_BEFORE = re.compile(r" ?([^\s.•●∙*\"'“‘(=:]{1,8})")
-_WORD_AFTER = re.compile(r" ?([^\s.•●∙*\"'”’),]{1,8})")
+_LAST_TYPED = re.compile(r"(?<![•●∙*])[•●∙*]++([^\s•●∙*])(?=[,.)\"'”]*+(?!\S))")
+_WORD_BEFORE = re.compile(r" ?([^\s.•●∙*\"'“‘(=:]+)")
+_WORD_AFTER = re.compile(r" ?([^\s.•●∙*\"'”’),]{1,32})")
 _BASE64_RUN = re.compile(r"[\w+/-]{4,}={0,2}", re.ASCII)
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 # Test passwords are built from these. Hiding the label "Password" would only tell readers how one begins.
 _SCREEN_WORDS = re.compile(
@@ -30,6 +32,8 @@ _SCREEN_WORDS = re.compile(
 
 
 def skeleton(text: str) -> str:
+    if text.isascii():
+        return text.lower().encode().translate(None, _ASCII_MARKS).decode()
     return _NOT_ALPHANUMERIC.sub("", text.casefold())
 
 
@@ -41,7 +45,8 @@ class Echoes:
         self._value = simplified(value).strip() or value
         self._bones = skeleton(self._value)
         self._literal = re.compile(re.escape(self._value), re.I)
-        self._marks = set(self._value) - set(filter(str.isalnum, self._value)) - {" "}
+        self._lead_backwards = _spaced(_marks_at_start(self._value)[::-1])
+        self._tail = _spaced(_marks_at_start(self._value[::-1])[::-1])
         self._places: dict[str, list[int]] = defaultdict(list)
         for place in range(len(self._bones) - _SEED + 1):
             self._places[self._bones[place : place + _SEED]].append(place)
@@ -52,6 +57,9 @@ class Echoes:
         """A text without escapes or cut marks holds no echo unless its skeleton holds one of these."""
         encoded = {skeleton(piece)[:_SEED] for piece in self._encoded}
         return (set(self._places) or {self._bones}) | encoded
+
+    def holds(self, bones: str) -> bool:
+        return bones in self._bones
 
     def find(self, text: str, *, authored: bool) -> Iterator[Span]:
         """In authored text, ordinary words that merely occur in the secret are left alone."""
@@ -67,23 +75,24 @@ class Echoes:
         for match in self._literal.finditer(text):
             if anywhere or (_is_edge(text, match.start()) and _is_edge(text, match.end())):
                 yield match.span()
-        if self._bones and (len(self._bones) >= _SEED or not self._marks):
+        if self._bones and (len(self._bones) >= _SEED or self._value.isalnum()):
             for match in re.finditer(re.escape(self._bones), bones.text):
                 start, end = bones.starts[match.start()], bones.ends[match.end() - 1]
                 if len(self._bones) >= _LONG or (_is_edge(text, start) and _is_edge(text, end)):
                     yield self._with_marks(text, start, end)
 
     def _pieces(self, text: str, bones: Reading, authored: bool) -> Iterator[tuple[int, int]]:
-        first = 0
+        first = judged = 0
         while first <= len(bones.text) - _SEED:
             places = self._places.get(bones.text[first : first + _SEED])
             if not places:
                 first += 1
                 continue
             stop = first + max(self._shared(bones.text, first, place) for place in places[:8])
-            if piece := self._telling_part(text, bones, first, stop, authored):
+            if stop > judged and (piece := self._telling_part(text, bones, first, stop, authored)):
                 yield self._with_marks(text, *piece)
-            first = max(first + 1, stop - _LONG) if stop - first < 4 * _LONG else stop
+            judged = max(judged, stop)
+            first = max(first + 1, stop - _LONG)
 
     def _shared(self, bones: str, first: int, place: int) -> int:
         size, most = _SEED, min(len(bones) - first, len(self._bones) - place)
@@ -98,19 +107,19 @@ class Echoes:
         piece = bones.text[first:stop]
         start, end = bones.starts[first], bones.ends[stop - 1]
         cut = _CUT.match(text, end) or text.endswith(("...", "•", "*"), 0, start)
-        if cut and (not authored or len(piece) >= _LONG) and not _SCREEN_WORDS.fullmatch(piece[:32]):
+        alone = _is_edge(text, start) and _is_edge(text, end)
+        if cut and len(piece) >= (_LONG if authored else _SEED if alone else 6) and not _is_ordinary(piece):
             return start, end
         # The match may run on by chance into the words around it.
         opens = (at for at in range(first, stop) if _is_edge(text, bones.starts[at]))
         closes = (at for at in range(stop, first, -1) if _is_edge(text, bones.ends[at - 1]))
         left, right = next(opens, stop), next(closes, first)
         words = bones.text[left:right]
-        ordinary = len(words) < 32 and _SCREEN_WORDS.fullmatch(words)
-        if ordinary or (authored and words.isalpha() and len(words) >= _SEED):
+        if _is_ordinary(words) or (authored and words.isalpha() and len(words) >= _SEED):
             # Only a long stretch, or one that goes well past the words, is more than coincidence.
-            long = len(words) >= 2 * _LONG and not ordinary
+            long = len(words) >= 2 * _LONG
             return (start, end) if long or len(piece) - len(words) >= _SEED else None
-        if len(piece) >= _LONG and not (len(piece) < 32 and _SCREEN_WORDS.fullmatch(piece)):
+        if len(piece) >= _LONG and not _is_ordinary(piece):
             return start, end
         at_an_end = self._bones.startswith(words) or self._bones.endswith(words)
         shortest = _SEED if at_an_end and not authored else 6
@@ -127,7 +136,7 @@ class Echoes:
             if match[1].casefold() in value:
                 yield match.span()
         for cut in _CUT.finditer(text):
-            before = _WORD_BEFORE.match(text[max(cut.start() - 9, 0) : cut.start()][::-1])
+            before = _WORD_BEFORE.match(text[max(cut.start() - 32, 0) : cut.start()][::-1])
             if before and _telling(word := before[1][::-1].casefold(), cut[0]) and value.startswith(word):
                 yield cut.start() - before.end(), cut.start() - before.start(1)
             after = _WORD_AFTER.match(text, cut.end())
@@ -145,17 +154,28 @@ class Echoes:
                 yield match.span()
 
     def _with_marks(self, text: str, start: int, end: int) -> tuple[int, int]:
-        """Take in the secret's own punctuation at either end."""
-        for _ in range(_LONG):
-            if start and text[start - 1] in self._marks and text[start - 1 : start + 1] in self._value:
-                start -= 1
-            if text[end : end + 1] in self._marks and text[end - 1 : end + 1] in self._value:
-                end += 1
+        """Take in the secret's own punctuation at either end, even if it is spaced out."""
+        if lead := self._lead_backwards.match(text[max(start - 64, 0) : start][::-1]):
+            start -= lead.end()
+        if tail := self._tail.match(text, end):
+            end = tail.end()
         return start, end
 
 
+def _marks_at_start(value: str) -> str:
+    return "".join(takewhile(lambda character: not character.isalnum(), value))
+
+
+def _spaced(marks: str) -> re.Pattern[str]:
+    return re.compile("".join(f"[ -]?{re.escape(mark)}" for mark in marks if not mark.isspace()))
+
+
+def _is_ordinary(bones: str) -> bool:
+    return len(bones) < 2 * _LONG and _SCREEN_WORDS.fullmatch(bones) is not None
+
+
 def _telling(word: str, cut: str) -> bool:
-    return (len(word) > 1 or len(cut) > 1 and cut != "...") and not _SCREEN_WORDS.fullmatch(word)
+    return (len(word) > 1 or (len(cut) > 1 and cut != "...")) and not _is_ordinary(word)
 
 
 def _skeleton_of(text: str) -> Reading:

@@ -16,7 +16,7 @@ def mask(
 ) -> bytes | None:
     """The picture with a black box over each rectangle and every other pixel as it was.
 
-    None if the boxes cannot be placed, as when the device turned between tree and picture. Keep no image then.
+    None if the boxes cannot be placed, as when the device has turned since. Keep no image then.
     """
     boxes = tuple((x, y, width, height) for x, y, width, height in rects)
     return _masked(png, boxes, screen_width_points, screen_height_points) if boxes else png

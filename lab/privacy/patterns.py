@@ -85,7 +85,7 @@ def custom(pattern: str) -> Finder:
 
 def _refuse_misspelt_preset(pattern: str) -> None:
     # As a regular expression, "Phones" would hide that word and leave every number in view.
-    name = re.sub(r"(?:[ _-]?(?:number|address))?(?:e?s)?$", "", pattern.strip().lower(), count=1)
+    name = re.sub(r"(?:[ _-]?(?:number|address(?:es)?))?s?$", "", pattern.strip().lower(), count=1)
     if name in PRESETS:
         raise BadInput(
             f"The `redact` pattern {pattern!r} would hide only that word. "

@@ -24,7 +24,6 @@ _SUSPECT = re.compile(
     rf"|a[ks]ia|bearer|-begin|{_ESCAPED}"
 )
 _CUT_OR_ESCAPED = re.compile(rf"\.\.\.|•|●|∙|\*|{_ESCAPED}")
-_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 _MOST_PASSES = 8
 _CACHED_CHARACTERS = 4_000_000
@@ -82,6 +81,12 @@ class Redactor:
         """Where the hidden values of `s` lie, in order and without overlap."""
         return self._spans(s, authored=False) if self._may_hide(s) else []
 
+    def is_part_of_a_secret(self, s: str) -> bool:
+        if not self._echoes:
+            return False
+        bones = skeleton(simplified(s))
+        return any(echoes.holds(bones) for echoes in self._echoes)
+
     def token(self, span: Span) -> str:
         if span.kind == "secret":
             return f"[secret:{span.value}]"
@@ -90,18 +95,15 @@ class Redactor:
 
     def _may_hide(self, s: str) -> bool:
         """The fast path: most labels are ruled out by one or two searches."""
-        is_ascii = s.isascii()
-        lowered = (s if is_ascii else simplified(s)).lower()
-        if _SUSPECT.search(lowered) or self._custom:
+        lowered = simplified(s).lower()
+        if self._custom or _SUSPECT.search(lowered):
             return True
         if self._presets and any(map(str.isdigit, lowered)):
             return True
-        if not self._echoes:
-            return False
-        bones = (
-            lowered.encode().translate(None, _NOT_ALPHANUMERIC).decode() if is_ascii else skeleton(lowered)
-        )
-        return bool(self._seeds.search(bones) or _CUT_OR_ESCAPED.search(lowered))
+        return self._may_echo(lowered)
+
+    def _may_echo(self, text: str) -> bool:
+        return bool(self._echoes and (self._seeds.search(skeleton(text)) or _CUT_OR_ESCAPED.search(text)))
 
     def _hide(self, s: str, *, authored: bool, passes: int = _MOST_PASSES) -> str:
         pieces: list[str] = []
@@ -134,7 +136,7 @@ class Redactor:
         return [self._joined(s, cluster) for cluster in _clusters(found)]
 
     def _find(self, text: str, authored: bool) -> Iterator[Span]:
-        if self._echoes and (self._seeds.search(skeleton(text)) or _CUT_OR_ESCAPED.search(text)):
+        if self._may_echo(text):
             for echoes in self._echoes:
                 yield from echoes.find(text, authored=authored)
         if not authored:

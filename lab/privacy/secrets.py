@@ -51,7 +51,7 @@ def load_secrets(names: Iterable[str]) -> Secrets:
         variable = variable_for(name)
         if owners.setdefault(variable, name) != name:
             raise BadInput(
-                f"The secrets {owners[variable]!r} and {name!r} would both be read from {variable}. Rename one."
+                f"Secrets {owners[variable]!r} and {name!r} would both be read from {variable}. Rename one."
             )
     return Secrets({name: _read(name, variable) for variable, name in owners.items()})
 
