@@ -2,30 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 
 from recorder.database import Database, Row
 
 # "before" and "after" are the hashes of a step's screens, whose ids differ from store to store.
 COVERED = {
-    kind: tuple(columns.split())
-    for kind, columns in {
-        "start": "id batch_id job_id attempt source_id name app agent place seed key_id variant task started_at",
-        "setting": "rule_of_two device evidence",
-        "intent": "number phase action summary aim risk risk_reason before started_at",
-        "outcome": "number status code message after by_frame timings ended_at",
-        "event": "step kind at data",
-        "attachment": "name text",
-        "judgement": "verdict reason code step claim claim_note vacuous tokens cost steps transcript ended_at",
-        "screen": "app title fingerprint tree frame withheld digest",
-        "batch": "id name spec started_at",
-    }.items()
+    "start": "id batch_id job_id attempt source_id name app agent place seed key_id variant task started_at",
+    "setting": "rule_of_two device evidence",
+    "intent": "number phase action summary aim risk risk_reason before started_at",
+    "outcome": "number status code message after by_frame timings ended_at",
+    "event": "step kind at data",
+    "attachment": "name text",
+    "judgement": "verdict reason code step claim claim_note vacuous tokens cost steps transcript ended_at",
+    "screen": "app title fingerprint tree frame withheld digest",
+    "batch": "id name spec started_at",
 }
 
 
 def hash_of(kind: str, row: Row, previous: str = "") -> str:
     """The link that follows `previous` in a session's chain or, without one, the hash of a lone row."""
-    values = [previous, kind, *(row[column] for column in COVERED[kind])]
+    values = [previous, kind, *(row[column] for column in COVERED[kind].split())]
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
@@ -38,11 +34,4 @@ def transcript(database: Database, session_id: str, verdict: str) -> str:
         WHERE session_id = ? ORDER BY number""",
         [session_id],
     )
-    return _hash_lines([*(list(step.values()) for step in steps), verdict])
-
-
-def _hash_lines(lines: Iterable[object]) -> str:
-    digest = hashlib.sha256()
-    for line in lines:
-        digest.update(json.dumps(line).encode() + b"\n")
-    return digest.hexdigest()
+    return hashlib.sha256(json.dumps([steps, verdict]).encode()).hexdigest()

@@ -99,6 +99,11 @@ class Database:
                 statement = ""
         self.run(statement)
 
+    def vacuum(self, pages: int) -> None:
+        """Cut up to this many free pages off the file. Call outside a transaction."""
+        with self._exclusive():  # `execute` would stop after the first page.
+            self.connection.executescript(f"PRAGMA incremental_vacuum({pages})")
+
     def insert(self, table: str, row: Row) -> int:
         """The table and the row's keys are names from the schema, never input."""
         sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"

@@ -55,9 +55,9 @@ class Pictures:
 
     def _prepare(self, png: bytes) -> Ready:
         png_hash = hashlib.sha256(png).digest()
-        if known := self._database.value("SELECT frame FROM pngs WHERE hash = ?", [png_hash]):
-            if self.has(known):
-                return Ready(known, None)
+        known = self._database.value("SELECT frame FROM pngs WHERE hash = ?", [png_hash])
+        if known and self.has(known):
+            return Ready(known, None)
         frame = Frame.of(frames.decode(png))
         packed = None if self.has(frame.hash) else strips.pack(frame, png, self._index)
         return Ready(frame.hash, packed, png_hash)

@@ -12,7 +12,7 @@ CREATE TABLE batches (
     sessions INTEGER NOT NULL DEFAULT 0, -- How many of its sessions this store should hold.
     hash TEXT NOT NULL                   -- Of id, name, spec and started_at.
 ) STRICT;
-CREATE TABLE ledger (                    -- Every session this store should hold, so that a lost one has a name.
+CREATE TABLE ledger (                    -- Every session it should hold, so that a lost one has a name.
     session_id TEXT PRIMARY KEY,
     batch_id TEXT                        -- The batch that counts it.
 ) STRICT, WITHOUT ROWID;

@@ -17,7 +17,8 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 _MATCHES = """WITH
     shown AS MATERIALIZED (SELECT rowid FROM screen_words WHERE screen_words MATCH ?1),
     said AS MATERIALIZED (
-        SELECT text FROM summaries WHERE id IN (SELECT rowid FROM summary_words WHERE summary_words MATCH ?1)
+        SELECT text FROM summaries
+        WHERE id IN (SELECT rowid FROM summary_words WHERE summary_words MATCH ?1)
     )"""
 _BY_INDEX = """SELECT id FROM steps WHERE after_id IN shown
     UNION ALL SELECT id FROM steps WHERE before_id IN shown
