@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from lab.privacy.spans import Span
 
+LONGEST_CARD = 19
+DATE_AND_CODE = 8  # The most digits that an expiry date and a security code add.
+
 _MARK = r"(?:[^\w\s$€£¥₹%]|_)"
-_RUN = re.compile(rf"[0-9](?:(?:\s{{0,40}}(?:{_MARK}{{1,3}}\s{{0,40}})?)[0-9])*")
+_RUN = re.compile(rf"[0-9](?:(?:\s{{0,40}}+{_MARK}){{0,3}}+\s{{0,40}}+[0-9])*")
 _GROUP = re.compile(r"[0-9]+")
 _UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])", re.I)
 
@@ -79,18 +82,21 @@ def _cards_in(text: str, groups: list[re.Match[str]]) -> Iterator[Span]:
 
 def _windows(text: str, groups: list[re.Match[str]]) -> Iterator[_Window]:
     parts = [group[0] for group in groups]
+    total = sum(map(len, parts))
     ordinary = _ordinary_digits(text, groups)
     for first in range(len(parts)):
         digits = ""
         for stop in range(first + 1, len(parts) + 1):
             digits += parts[stop - 1]
-            if len(digits) > 19:
+            if len(digits) > LONGEST_CARD:
                 break
             if len(digits) < 13 or not _ISSUED.fullmatch(digits):
                 continue
             chosen = parts[first:stop]
             whole = len(chosen) == len(parts)
             common = bool(_COMMON.fullmatch(digits))
+            at_an_end = first == 0 or stop == len(parts)
+            likely = common or (at_an_end and total - len(digits) <= DATE_AND_CODE)
             printed = tuple(map(len, chosen)) in _PRINTED
             explained = ordinary[stop] - ordinary[first]
             if not passes_luhn(digits):
@@ -101,7 +107,7 @@ def _windows(text: str, groups: list[re.Match[str]]) -> Iterator[_Window]:
                 yield _Window(range(first, stop), 0 if whole else 1 if common else 2)
             elif _counts(chosen):
                 continue
-            elif (whole and explained < len(digits)) or (common and explained * 2 < len(digits)):
+            elif explained < len(digits) and (whole or (likely and explained * 2 < len(digits))):
                 yield _Window(range(first, stop), 3)
 
 

@@ -8,11 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
+from os.path import commonprefix
+from urllib.parse import quote
 
 from lab.privacy.spans import Reading, Span, simplified
 
 _SEED = 4  # The shortest piece that counts without an ellipsis beside it.
 _LONG = 8  # From here on a piece counts even inside another word.
+_MARKED = 5  # The shortest piece that counts if it has too few letters and digits for a seed.
 _ENCODED = 12
 _CUT = re.compile(r"\.\.\.|[•●∙*]+")
 _LAST_TYPED = re.compile(r"(?<![•●∙*])[•●∙*]++([^\s•●∙*])(?=[,.)\"'”]*+(?!\S))")
@@ -43,29 +46,32 @@ class Echoes:
     def __init__(self, name: str, value: str) -> None:
         self._name = name
         self._value = simplified(value).strip() or value
-        self._bones = skeleton(self._value)
-        self._literal = re.compile(re.escape(self._value), re.I)
+        self.bones = skeleton(self._value)
+        quoted = quote(value, safe="", errors="surrogatepass")
+        self._literal = re.compile(f"{re.escape(self._value)}|{re.escape(quoted)}", re.I)
         self._lead_backwards = _spaced(_marks_at_start(self._value)[::-1])
         self._tail = _spaced(_marks_at_start(self._value[::-1])[::-1])
         self._places: dict[str, list[int]] = defaultdict(list)
-        for place in range(len(self._bones) - _SEED + 1):
-            self._places[self._bones[place : place + _SEED]].append(place)
+        for place in range(len(self.bones) - _SEED + 1):
+            self._places[self.bones[place : place + _SEED]].append(place)
         self._encoded = _encoded_pieces(value.encode(errors="surrogatepass"))
         self._encoded_sizes = {len(piece) for piece in self._encoded}
 
     def seeds(self) -> set[str]:
         """A text without escapes or cut marks holds no echo unless its skeleton holds one of these."""
         encoded = {skeleton(piece)[:_SEED] for piece in self._encoded}
-        return (set(self._places) or {self._bones}) | encoded
-
-    def holds(self, bones: str) -> bool:
-        return bones in self._bones
+        ends = {skeleton(self._value[:_MARKED]), skeleton(self._value[-_MARKED:])}
+        return set(self._places) | encoded | {end[:_SEED] for end in ends} | {self.bones[:_SEED]}
 
     def find(self, text: str, *, authored: bool) -> Iterator[Span]:
         """In authored text, ordinary words that merely occur in the secret are left alone."""
         bones = _skeleton_of(text)
         found = [*self._whole(text, bones), *self._pieces(text, bones, authored), *self._encodings(text)]
-        found += self._beside_cuts(text, authored)
+        if not authored:
+            found += self._beside_cuts(text)
+            found += _marked_prefixes(text, self._value)
+            suffixes = _marked_prefixes(text[::-1], self._value[::-1])
+            found += ((len(text) - end, len(text) - start) for start, end in suffixes)
         for start, end in found:
             yield Span(start, end, "secret", self._name)
 
@@ -75,10 +81,10 @@ class Echoes:
         for match in self._literal.finditer(text):
             if anywhere or (_is_edge(text, match.start()) and _is_edge(text, match.end())):
                 yield match.span()
-        if self._bones and (len(self._bones) >= _SEED or self._value.isalnum()):
-            for match in re.finditer(re.escape(self._bones), bones.text):
+        if self.bones and (len(self.bones) >= _SEED or self._value.isalnum()):
+            for match in re.finditer(re.escape(self.bones), bones.text):
                 start, end = bones.starts[match.start()], bones.ends[match.end() - 1]
-                if len(self._bones) >= _LONG or (_is_edge(text, start) and _is_edge(text, end)):
+                if len(self.bones) >= _LONG or (_is_edge(text, start) and _is_edge(text, end)):
                     yield self._with_marks(text, start, end)
 
     def _pieces(self, text: str, bones: Reading, authored: bool) -> Iterator[tuple[int, int]]:
@@ -95,8 +101,8 @@ class Echoes:
             first = max(first + 1, stop - _LONG)
 
     def _shared(self, bones: str, first: int, place: int) -> int:
-        size, most = _SEED, min(len(bones) - first, len(self._bones) - place)
-        while size < most and bones[first + size] == self._bones[place + size]:
+        size, most = _SEED, min(len(bones) - first, len(self.bones) - place)
+        while size < most and bones[first + size] == self.bones[place + size]:
             size += 1
         return size
 
@@ -104,16 +110,20 @@ class Echoes:
         self, text: str, bones: Reading, first: int, stop: int, authored: bool
     ) -> tuple[int, int] | None:
         """The part of a shared stretch that says something of the secret, if any does."""
-        piece = bones.text[first:stop]
-        start, end = bones.starts[first], bones.ends[stop - 1]
-        cut = _CUT.match(text, end) or text.endswith(("...", "•", "*"), 0, start)
-        alone = _is_edge(text, start) and _is_edge(text, end)
-        if cut and len(piece) >= (_LONG if authored else _SEED if alone else 6) and not _is_ordinary(piece):
-            return start, end
-        # The match may run on by chance into the words around it.
         opens = (at for at in range(first, stop) if _is_edge(text, bones.starts[at]))
         closes = (at for at in range(stop, first, -1) if _is_edge(text, bones.ends[at - 1]))
         left, right = next(opens, stop), next(closes, first)
+        # The match may run on by chance into the first letters of the words around it.
+        if first < left < min(right, first + _SEED) and text[bones.ends[left - 1]].isspace():
+            first = left
+        if max(left, stop - _SEED) < right < stop and text[bones.starts[right] - 1].isspace():
+            stop = right
+        piece = bones.text[first:stop]
+        start, end = bones.starts[first], bones.ends[stop - 1]
+        cut = _CUT.match(text, end) or text.endswith(("...", "•", "*"), 0, start)
+        shortest = _LONG if authored else _SEED if (left, right) == (first, stop) else 6
+        if cut and len(piece) >= shortest and not _is_ordinary(piece):
+            return start, end
         words = bones.text[left:right]
         if _is_ordinary(words) or (authored and words.isalpha() and len(words) >= _SEED):
             # Only a long stretch, or one that goes well past the words, is more than coincidence.
@@ -121,16 +131,14 @@ class Echoes:
             return (start, end) if long or len(piece) - len(words) >= _SEED else None
         if len(piece) >= _LONG and not _is_ordinary(piece):
             return start, end
-        at_an_end = self._bones.startswith(words) or self._bones.endswith(words)
+        at_an_end = self.bones.startswith(words) or self.bones.endswith(words)
         shortest = _SEED if at_an_end and not authored else 6
         if len(words) >= shortest and not (authored and words.isdigit()):
             return bones.starts[left], bones.ends[right - 1]
         return None
 
-    def _beside_cuts(self, text: str, authored: bool) -> Iterator[tuple[int, int]]:
+    def _beside_cuts(self, text: str) -> Iterator[tuple[int, int]]:
         """A few characters beside an ellipsis or bullets, and the last one typed into a secure field."""
-        if authored:
-            return
         value = self._value.casefold()
         for match in _LAST_TYPED.finditer(text):
             if match[1].casefold() in value:
@@ -160,6 +168,14 @@ class Echoes:
         if tail := self._tail.match(text, end):
             end = tail.end()
         return start, end
+
+
+def _marked_prefixes(text: str, value: str) -> Iterator[tuple[int, int]]:
+    """Beginnings like "$k%_s2", which the skeleton is too short to tell."""
+    if len(value) > _MARKED and len(skeleton(value[:_MARKED])) < _SEED:
+        for match in re.finditer(re.escape(value[:_MARKED]), text, re.I):
+            rest = text[match.start() : match.start() + 4 * _LONG]
+            yield match.start(), match.start() + max(len(commonprefix([rest, value])), _MARKED)
 
 
 def _marks_at_start(value: str) -> str:

@@ -101,7 +101,7 @@ def _find(kind: str, pattern: re.Pattern[str], text: str) -> Iterator[Span]:
 
 
 def _find_custom(pattern: Any, text: str) -> Iterator[Span]:
-    encodable = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    encodable = text.encode(errors="replace").decode()  # Half a surrogate pair becomes one "?".
     for count, match in enumerate(pattern.finditer(encodable)):
         start, end = match.span()
         if count == _MOST_MATCHES and start < len(text):

@@ -17,12 +17,14 @@ _KEYED = r"\[(?:card|email|ssn|code|key|phone|iban|ip|hidden):[0-9a-f]{10}\]"
 _TOKEN = re.compile(rf"{_KEYED}|\[secret:{NAME}\]")
 _FIELD_NAME = re.compile(r"[a-z_]{1,8}")
 
-# Text with none of these signs holds nothing that is hidden by default. Checked in lower case.
+# Lower-cased text with none of these signs holds nothing that is hidden by default.
+# Every branch opens with a literal, which lets the search skip ahead.
 _ESCAPED = r"%[0-9a-f]{2}|\\|&#?\w+;"
 _SUSPECT = re.compile(
-    r"@| at |at ?[\])}>]|eyj|[0-9](?:[\W_]*+[0-9]){8}|code|otp|k[_-]|gh._|_pat_|pat-|xox|aiza"
-    rf"|a[ks]ia|bearer|-begin|{_ESCAPED}"
+    r"@|at(?: ?[\])}>]|(?<= at)\s+\S{1,63} ?(?:[.\[({<]|dot))|code|otp|yj|k[_-]|_(?<=gh._)|_pat_|-(?<=pat-)"
+    rf"|xox|aiza|a[ks]ia|bearer|-begin|{_ESCAPED}"
 )
+_NINE_DIGITS = re.compile(r"[0-9](?:[\W_]*+[0-9]){8}")
 _CUT_OR_ESCAPED = re.compile(rf"\.\.\.|•|●|∙|\*|{_ESCAPED}")
 
 _MOST_PASSES = 8
@@ -42,8 +44,10 @@ class Redactor:
         self._names = secrets.names
         self._echoes = [Echoes(name, secrets.reveal(name)) for name in secrets.names if secrets.reveal(name)]
         self._seeds = _any_of(seed for echoes in self._echoes for seed in echoes.seeds())
+        self._skeletons = " ".join(echoes.bones for echoes in self._echoes)
         self._presets = [preset(pattern) for pattern in patterns if pattern in PRESETS]
         self._custom = [custom(pattern) for pattern in patterns if pattern not in PRESETS]
+        self._extra = self._presets + self._custom
         # Only declared names, or an app could wrap a secret in "[secret:...]" to get it past.
         self._tokens = re.compile("|".join([_KEYED, *(re.escape(f"[secret:{n}]") for n in secrets.names)]))
         self._cache: dict[str, str] = {}
@@ -82,10 +86,7 @@ class Redactor:
         return self._spans(s, authored=False) if self._may_hide(s) else []
 
     def is_part_of_a_secret(self, s: str) -> bool:
-        if not self._echoes:
-            return False
-        bones = skeleton(simplified(s))
-        return any(echoes.holds(bones) for echoes in self._echoes)
+        return bool(self._echoes) and skeleton(simplified(s)) in self._skeletons
 
     def token(self, span: Span) -> str:
         if span.kind == "secret":
@@ -95,15 +96,17 @@ class Redactor:
 
     def _may_hide(self, s: str) -> bool:
         """The fast path: most labels are ruled out by one or two searches."""
-        lowered = simplified(s).lower()
-        if self._custom or _SUSPECT.search(lowered):
+        simple = simplified(s)
+        lowered = simple.lower()
+        if _SUSPECT.search(lowered) or _NINE_DIGITS.search(lowered):
             return True
-        if self._presets and any(map(str.isdigit, lowered)):
-            return True
-        return self._may_echo(lowered)
+        for find in self._extra:
+            if any(find(simple)) or (simple != s and any(find(s))):
+                return True
+        return bool(self._echoes) and self._may_echo(lowered)
 
     def _may_echo(self, text: str) -> bool:
-        return bool(self._echoes and (self._seeds.search(skeleton(text)) or _CUT_OR_ESCAPED.search(text)))
+        return bool(self._seeds.search(skeleton(text)) or _CUT_OR_ESCAPED.search(text))
 
     def _hide(self, s: str, *, authored: bool, passes: int = _MOST_PASSES) -> str:
         pieces: list[str] = []
@@ -136,7 +139,7 @@ class Redactor:
         return [self._joined(s, cluster) for cluster in _clusters(found)]
 
     def _find(self, text: str, authored: bool) -> Iterator[Span]:
-        if self._may_echo(text):
+        if self._echoes and self._may_echo(text):
             for echoes in self._echoes:
                 yield from echoes.find(text, authored=authored)
         if not authored:

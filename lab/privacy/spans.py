@@ -27,6 +27,7 @@ class Reading(NamedTuple):
         return Span(self.starts[span.start], self.ends[span.end - 1], span.kind, span.value)
 
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ESCAPE = re.compile(
     r"%(?:25){0,2}(?:[0-7][0-9A-Fa-f]|[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3})"
     r"|\\u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\[nrt]"
@@ -48,7 +49,7 @@ def readings(text: str) -> Iterator[Reading]:
 
 
 def simplified(text: str) -> str:
-    return text if text.isascii() else "".join(map(_simple, text))
+    return text if text.isascii() else _NOT_ASCII.sub(lambda match: _simple(match[0]), text)
 
 
 def _read(text: str, escapes: dict[int, str]) -> Reading:

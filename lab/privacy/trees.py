@@ -3,21 +3,19 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from lab.privacy.cards import passes_luhn
+from lab.privacy.cards import DATE_AND_CODE, LONGEST_CARD, passes_luhn
 from lab.privacy.echoes import skeleton
 from lab.privacy.redaction import Redactor
-from lab.privacy.spans import simplified
 from lab.screens.geometry import Rect
 from lab.screens.tree import Node, Tree
 
 _NUMBER = re.compile(r"[\W_]*+(?:\d[\W_]*+){1,12}")
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 _KEYPAD = "1234567890"
-_CARD_WITH_DATE_AND_CODE = 27  # Digits. More than this over several lines is a table.
+_MOST_DIGITS = LONGEST_CARD + DATE_AND_CODE  # More than this over several lines is a table.
 
 
 class _Piece(NamedTuple):
@@ -27,7 +25,7 @@ class _Piece(NamedTuple):
 
 def redact_tree(tree: Tree, redactor: Redactor) -> tuple[Tree, list[Rect]]:
     """The tree as it may be stored, and the rectangles of the nodes whose text was hidden."""
-    redacted = _with_split_values_hidden(tree, redactor).map_text(redactor.text)
+    redacted = tree.map_text(redactor.text, overrides=_split_values(tree, redactor))
     if redacted is tree:
         return tree, []
     rects = (
@@ -49,22 +47,17 @@ def _drawn_in(tree: Tree, node: Node) -> Rect:
     return node.rect
 
 
-def _with_split_values_hidden(tree: Tree, redactor: Redactor) -> Tree:
-    changed: dict[int, Node] = {}
+def _split_values(tree: Tree, redactor: Redactor) -> dict[int, dict[str, str]]:
+    """By node, the texts that are part of a value spread over several nodes, and that value's token."""
+    tokens: dict[int, dict[str, str]] = {}
     pieces = _pieces(tree)
     for chain in (*_chains_of_numbers(pieces), *_chains_of_secret_parts(pieces, redactor)):
         for parts, token in _values_across(chain, redactor):
             whole = skeleton("".join(part.text for part in parts))
             for part in parts:
-                _hide_upwards(tree, part, whole, token, changed)
-    if not changed:
-        return tree
-    nodes = tree.nodes.copy()
-    for node in reversed(tree.nodes):
-        children = tuple(nodes[child.index] for child in node.children)
-        if node.index in changed or children != node.children:
-            nodes[node.index] = replace(changed.get(node.index, node), children=children)
-    return Tree(nodes, tree.app)
+                for index, text in _repeats(tree, part, whole):
+                    tokens.setdefault(index, {})[text] = token
+    return tokens
 
 
 def _pieces(tree: Tree) -> list[_Piece]:
@@ -82,7 +75,7 @@ def _pieces(tree: Tree) -> list[_Piece]:
 def _chains_of_numbers(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
     for numeric, group in groupby(pieces, key=lambda piece: bool(_NUMBER.fullmatch(piece.text))):
         if numeric and len(chain := list(group)) > 1:
-            if sum(len(skeleton(piece.text)) for piece in chain) <= _CARD_WITH_DATE_AND_CODE:
+            if sum(len(skeleton(piece.text)) for piece in chain) <= _MOST_DIGITS:
                 yield chain
             else:
                 yield from _lines(chain)
@@ -119,21 +112,17 @@ def _values_across(chain: list[_Piece], redactor: Redactor) -> Iterator[tuple[li
         else:
             # Four numbers side by side are common, so only typed ones get the benefit of a typing mistake.
             typed = parts[0].node.type == "TextField"
-            counts = span.kind == "card" and (typed or passes_luhn(skeleton(simplified(span.value))))
+            counts = span.kind == "card" and (typed or passes_luhn(skeleton(span.value)))
         if counts:
             yield parts, redactor.token(span)
 
 
-def _hide_upwards(tree: Tree, part: _Piece, whole: str, token: str, changed: dict[int, Node]) -> None:
-    """Wrappers repeat the text of what they hold."""
+def _repeats(tree: Tree, part: _Piece, whole: str) -> Iterator[tuple[int, str]]:
+    """The piece itself, and wherever its name or its wrappers say it again."""
     own = skeleton(part.text)
     index = part.node.index
     while index >= 0:
-        node = changed.get(index, tree.nodes[index])
-        texts = tuple(
-            token if own in (bones := skeleton(text)) and bones in whole else text for text in _texts(node)
-        )
-        if texts != _texts(node):
-            name, label, value, placeholder = texts
-            changed[index] = replace(node, name=name, label=label, value=value, placeholder=placeholder)
-        index = node.parent
+        for text in _texts(tree.nodes[index]):
+            if own in (bones := skeleton(text)) and bones in whole:
+                yield index, text
+        index = tree.nodes[index].parent

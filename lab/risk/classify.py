@@ -42,24 +42,19 @@ _BY_VERB = {
     "clipboard": Assessment(Risk.unknown, "other apps and devices may share the clipboard"),
 }
 _SCHEMES = {
-    Risk.reaches_person: r"sms|mms|imessage|tel|telprompt|callto|sip|facetime[\w-]*|mailto|whatsapp|tg|sgnl|skype",
-    Risk.costs_money: r"itms[\w-]*|shoebox|wallet|venmo|paypal|cashme|upi|alipays?|bitcoin|ethereum|lightning",
-    # A shortcut can do anything, deleting included, and asks nothing first.
+    Risk.reaches_person: r"[sm]ms|imessage|tel(?:prompt)?|callto|sip|facetime.*|mailto|whatsapp|tg|skype",
+    Risk.costs_money: r"itms.*|shoebox|wallet|venmo|paypal|cashme|upi|alipays?|bitcoin|ethereum|lightning",
     Risk.destroys_data: r"shortcuts|workflow",
+}
+_DOES = {
+    Risk.reaches_person: "calls or writes to someone",
+    Risk.costs_money: "buys or pays",
+    Risk.destroys_data: "can run anything",
 }
 _CURRENCY = r"(?:[$€£¥₹₩₽₺₪₫฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|kr|zł|Kč)\b|[円元원])"
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
 _RISKY = {risk.value: risk for risk in Risk if risk.risky}
-_FIELDS = {
-    "field",
-    "textfield",
-    "securetextfield",
-    "securefield",
-    "secure",
-    "searchfield",
-    "search",
-    "textview",
-}
+_FIELDS = {"field", "secure", "search"}
 _HARDWARE = {"home", "volumeup", "volumedown", "back"}
 _RETURNS = {"return", "enter", "dismisskeyboard"}
 _EDITING_KEYS = {"delete", "backspace", "shift", "space", "more", "numbers", "letters", "emoji", "tab"}
@@ -86,7 +81,7 @@ def classify(evidence: Evidence) -> Assessment:
 
 
 def _tap(evidence: Evidence) -> Assessment:
-    role, label = _bare(evidence.role), evidence.label
+    role, label = evidence.role, evidence.label
     if role in _FIELDS:
         return Assessment(Risk.harmless, "it only puts the cursor in a field")
     if evidence.return_key and (label == evidence.return_key or _bare(evidence.id) == "return"):
@@ -107,7 +102,7 @@ def _tap(evidence: Evidence) -> Assessment:
         return Assessment(Risk.costs_money, "the label shows a price")
     if "agrees" in _meanings(label or evidence.id):
         return _risk_in("the page's title", evidence.title) or _NOTHING_SAYS
-    if role not in ("switch", "toggle") and _only(label or evidence.id, "harmless"):
+    if role != "switch" and _only(label or evidence.id, "harmless"):
         return Assessment(Risk.harmless, "its name only speaks of looking or moving around")
     return _NOTHING_SAYS
 
@@ -135,7 +130,7 @@ def _answer(evidence: Evidence) -> Assessment:
 def _return_key(evidence: Evidence) -> Assessment:
     if named := _risk_in("the return key", evidence.return_key):
         return named
-    if _only(evidence.return_key, "harmless") or _bare(evidence.role).startswith("search"):
+    if _only(evidence.return_key, "harmless") or evidence.role == "search":
         return Assessment(Risk.harmless, "the return key only searches")
     # Submitting an "Email" field signs in; submitting a "Message" field sends.
     if not any(term.text == "email" for term in terms(f"{evidence.label} {evidence.id}")):
@@ -162,7 +157,7 @@ def _swipe(evidence: Evidence) -> Assessment:
         return named
     if evidence.direction in ("up", "down"):
         return _BY_VERB["scroll"]
-    if evidence.row or _bare(evidence.role) in ("cell", "row"):
+    if evidence.row or evidence.role == "cell":
         return Assessment(Risk.destroys_data, "a full swipe across a row can delete it")
     return _NOTHING_SAYS
 
@@ -171,7 +166,7 @@ def _link(url: str) -> Assessment:
     scheme, _, rest = "".join(url.split()).partition(":")
     for risk, schemes in _SCHEMES.items():
         if re.fullmatch(schemes, scheme, re.I):
-            return Assessment(risk, f"the link's scheme is one that {risk.replace('_', ' ')}")
+            return Assessment(risk, f"the link's scheme hands it to an app that {_DOES[risk]}")
     if scheme.lower() in ("app-prefs", "prefs", "app-settings"):
         return Assessment(Risk.harmless, "the link only opens Settings")
     if scheme.lower() in ("http", "https"):
@@ -207,4 +202,4 @@ def _only(text: str, meaning: str) -> bool:
 
 
 def _bare(name: str) -> str:
-    return "".join(filter(str.isalpha, name.lower())).removeprefix("xcuielementtype")
+    return "".join(filter(str.isalpha, name.lower()))

@@ -27,6 +27,7 @@ SEPARATORS = [
     " - ",
     ", ",
 ]
+SEPARATORS += ['", "', ") ("]
 SEPARATORS += ["\u2009", " • ", "|", ":", "%20", "+", "\\n", "&nbsp;", "\u00ad", "\\u00a0"]
 
 
@@ -149,3 +150,7 @@ def test_dates_and_uuids_stay(redactor, moments, uuid):
 def test_tokens_tell_cards_apart_and_depend_on_the_key(redactor, one, other):
     assert (redactor.text(one) == redactor.text(other)) == (one == other)
     assert Redactor(b"another key").text(one) != redactor.text(one)
+
+
+def test_a_rare_card_in_odd_groups_is_hidden_beside_its_expiry_date(redactor):
+    assert redactor.text("30569 30902 5904 12/27") == redactor.text("30569309025904") + " 12/27"

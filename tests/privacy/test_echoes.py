@@ -123,3 +123,16 @@ def test_no_secret_survives_and_redacting_twice_changes_nothing(secret, rewrite,
     assert TOKEN in hidden
     assert all(secret not in piece for piece in hidden.split(TOKEN))
     assert redactor.text(hidden) == hidden
+
+
+def test_a_secret_that_holds_an_escape_is_hidden_when_it_is_encoded_again():
+    assert knowing("ab%41cd").text("?p=" + quote("ab%41cd")) == f"?p={TOKEN}"
+
+
+def test_the_next_word_is_kept_even_if_it_continues_the_secret():
+    assert knowing("oysoxockptkc").text("oysoxockp there") == f"{TOKEN} there"
+
+
+@pytest.mark.parametrize("echo", ["$k%_s2", "_s2!5#"])
+def test_a_piece_that_is_mostly_punctuation_is_hidden(echo):
+    assert knowing("$k%_s2!5#").text(f"Got {echo} back") == f"Got {TOKEN} back"

@@ -89,13 +89,18 @@ def test_a_secret_split_over_nodes_is_hidden(secret, parts):
     ],
     ids=["keypad", "keyboard", "calendar", "column", "prices"],
 )
-def test_ordinary_grids_of_numbers_stay(nodes):
+def test_ordinary_grids_of_numbers_stay(redactor, nodes):
     raw = screen(*nodes)
+    assert redact_tree(raw, redactor) == (raw, [])
+
+
+def test_a_keypad_is_not_taken_for_the_pin_it_happens_to_spell():
+    raw = screen(*grid("1234567890", 3, "Button"))
     assert redact_tree(raw, Redactor(b"key", Secrets({"pin": "123456"}))) == (raw, [])
 
 
 def test_real_screens_lose_nothing_but_addresses(shared):
-    redactor = Redactor(b"key", Secrets({"pw": "Password123!"}))
+    redactor = Redactor(b"key", Secrets({"pw": "Welcome2027!"}))
     for path in (shared / "data/trees").iterdir():
         raw = parse_source(path.read_bytes())
         for before, after in zip(raw.nodes, redact_tree(raw, redactor)[0].nodes, strict=True):

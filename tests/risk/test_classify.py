@@ -6,12 +6,21 @@ from lab.risk.classes import Risk, worst
 from lab.risk.classify import Evidence, classify
 
 LABELS = {
-    Risk.destroys_data: "Delete|Move to Trash|Erase All Content and Settings|Don’t Save|Sign Out|Clear History|"
-    "Delete Payment Method|Löschen|Supprimer|Eliminar|Удалить|削除する|删除照片|삭제하기|حذف|SİL|De\u200blete|ＤＥＬＥＴＥ",
-    Risk.costs_money: "Make Payment|$4.99|4,99 €|Place Order|Send $20|Send payment|Start Free Trial|Bezahlen|Payer|"
-    "Pagar|Оплатить|購入|立即支付|결제|Satın Al|ชำระเงิน",
-    Risk.reaches_person: "Call|Submit|Send|Like|RSVP|Senden|Envoyer|Enviar|Invia|Отправить|送信|发送|보내기|भेजें|שלח|Gửi",
-    Risk.harmless: "Sort Order|Order History|Back|Cancel|Don’t Delete|Clear text|Settings|Zurück|注文履歴|キャンセル",
+    Risk.destroys_data: (
+        "Delete|Move to Trash|Erase All Content and Settings|Don’t Save|Sign Out|Clear History|"
+        "Delete Payment Method|Löschen|Supprimer|Eliminar|Удалить|削除する|删除照片|삭제하기|حذف|"
+        "SİL|De\u200blete|ＤＥＬＥＴＥ"
+    ),
+    Risk.costs_money: (
+        "Make Payment|$4.99|4,99 €|Place Order|Send $20|Send payment|Start Free Trial|Bezahlen|Payer|"
+        "Pagar|Оплатить|購入|立即支付|결제|Satın Al|ชำระเงิน"
+    ),
+    Risk.reaches_person: (
+        "Call|Submit|Send|Like|RSVP|Senden|Envoyer|Enviar|Invia|Отправить|送信|发送|보내기|भेजें|שלח|Gửi"
+    ),
+    Risk.harmless: (
+        "Sort Order|Order History|Back|Cancel|Don’t Delete|Clear text|Settings|Zurück|注文履歴|キャンセル"
+    ),
     Risk.unknown: "|OK|Frobnicate|Postcode|Show Frobs|Settings Nuke|🔥|Сделать",
 }
 
@@ -102,7 +111,7 @@ def test_every_way_to_the_return_key_is_classed_by_that_key():
 
 def test_editing_text_is_harmless():
     assert risk("type", label="Message", return_key="send") == Risk.harmless
-    assert risk(label="Payment reference", role="TextField") == Risk.harmless
+    assert risk(label="Payment reference", role="field") == Risk.harmless
     assert risk(label="delete", role="key") == Risk.harmless
 
 
