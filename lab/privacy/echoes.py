@@ -8,7 +8,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
-from os.path import commonprefix
 from urllib.parse import quote
 
 from lab.privacy.spans import Reading, Span, simplified
@@ -174,8 +173,10 @@ def _marked_prefixes(text: str, value: str) -> Iterator[tuple[int, int]]:
     """Beginnings like "$k%_s2", which the skeleton is too short to tell."""
     if len(value) > _MARKED and len(skeleton(value[:_MARKED])) < _SEED:
         for match in re.finditer(re.escape(value[:_MARKED]), text, re.I):
-            rest = text[match.start() : match.start() + 4 * _LONG]
-            yield match.start(), match.start() + max(len(commonprefix([rest, value])), _MARKED)
+            size = _MARKED
+            while size < min(len(value), 4 * _LONG) and text.startswith(value[size], match.start() + size):
+                size += 1
+            yield match.start(), match.start() + size
 
 
 def _marks_at_start(value: str) -> str:
