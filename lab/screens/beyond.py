@@ -17,12 +17,8 @@ class Whereabouts(NamedTuple):
 class Compass:
     def __init__(self, tree: Tree, elements: list[Element], offscreen: list[Element]) -> None:
         self._tree = tree
-        rows = {
-            self._row(element).index: self._row(element).rect[:2]
-            for element in offscreen
-            if element.cell >= 0
-        }
-        self._rows_at = Counter(rows.values())
+        cells = {element.cell for element in offscreen} - {-1}
+        self._rows_at = Counter([tree.nodes[cell].rect[:2] for cell in cells])
         self._first_shown: dict[int, int] = {}
         for element in elements:
             if element.scroller:
@@ -33,7 +29,7 @@ class Compass:
         scroller, rect = element.scroller, self._row(element).rect
         if scroller is None:
             return Whereabouts("up" if rect.center.y < self._tree.root.rect.center.y else "down", None)
-        if not element.shown and (self._rows_at[rect[:2]] > 1 or not rect.area):
+        if not element.shown and (self._rows_at.get(rect[:2], 0) > 1 or not rect.area):
             return self._by_order(element, scroller)
         # Inside a carousel that is itself half out of view, it is the page that has to move.
         while scroller.scroller and scroller.rect.contains(rect.center):
@@ -72,13 +68,11 @@ def scroll_bar_directions(bar: Node) -> list[Direction]:
 
 def _side(rect: Rect, area: Rect) -> Direction | None:
     """The side of the area that the rectangle sticks out of furthest."""
-    overhang: dict[Direction, float] = {
-        "up": area.y - rect.y,
-        "down": rect.bottom - area.bottom,
-        "left": area.x - rect.x,
-        "right": rect.right - area.right,
-    }
-    if area.x <= rect.center.x < area.right:
-        del overhang["left"], overhang["right"]
-    side = max(overhang, key=overhang.__getitem__)
-    return side if overhang[side] > 0 else None
+    x, y, width, height = rect
+    left, top, right, bottom = area.x, area.y, area.x + area.width, area.y + area.height
+    above, below = top - y, y + height - bottom
+    if not left <= x + width / 2 < right and max(left - x, x + width - right) > max(above, below):
+        return "left" if x + width / 2 < left else "right"
+    if above > 0 or below > 0:
+        return "up" if above > below else "down"
+    return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from lab.screens import merge
-from lab.screens.chrome import Chrome, is_showing
+from lab.screens.chrome import BARS, Chrome, is_showing
 from lab.screens.element import INPUT_ROLES, Element, Surroundings
 from lab.screens.geometry import Rect
 from lab.screens.nodes import ROLE_OF_TYPE, SCROLLERS, is_checkmark, is_decoration, is_scroll_bar, text_of
@@ -24,7 +24,7 @@ class Place:
     cell: int = -1
     holder: Element | None = None  # The control being walked, which takes in the texts it draws.
     texts: list[Node] = field(default_factory=list)
-    within: str = ""  # The type of the TabBar, DatePicker or Keyboard around it.
+    within: str = ""  # The type of the bar, date picker or keyboard around it.
 
     def moved(self, clip: Rect, within: str) -> "Place":
         return Place(clip, self.scroller, self.cell, self.holder, self.texts, within)
@@ -76,9 +76,9 @@ class Collector:
             for inside in self.tree.nodes[node.index : node.end]:
                 if inside.type == "Button":
                     self._control(inside, "button", place)
-        elif kind in ("NavigationBar", "Toolbar", "Window", "Application", "Alert", "Sheet"):
+        elif kind in ("Window", "Application", "Alert", "Sheet"):
             self._walk(node, place)
-        elif kind == "TabBar":
+        elif kind in BARS:
             self._walk(node, place.moved(place.clip, kind))
         elif kind == "DatePicker":
             self._group(node, place.moved(place.clip, kind))
@@ -224,7 +224,7 @@ class Collector:
     def _element(
         self, node: Node, role: str, label: str, value: str, shown: Rect | None, place: Place
     ) -> Element:
-        element = Element(
+        return Element(
             node.index,
             role,
             label,
@@ -238,10 +238,9 @@ class Collector:
             node.index if role == "cell" else place.cell,
             place.scroller,
             self.surroundings,
+            place.holder,
+            place.within,
         )
-        element.holder = place.holder
-        element.picks_time = place.within == "DatePicker"
-        return element
 
 
 def _id_of(node: Node) -> str:

@@ -1,6 +1,7 @@
 """One thing a person sees on a screen, however many nodes the tree spends on it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from lab.screens.geometry import Point, Rect
@@ -38,11 +39,11 @@ class Element:
     cell: int  # The index of the Cell node around it, or -1.
     scroller: "Element | None" = field(compare=False, repr=False)
     surroundings: Surroundings = field(compare=False, repr=False)
+    holder: "Element | None" = field(default=None, compare=False, repr=False)  # The control it is inside.
+    within: str = ""  # The type of the bar, date picker or keyboard around it.
     placeholder: str = ""
     ref: str = ""
     inner: tuple[str, ...] = ()  # Other texts drawn inside it.
-    holder: "Element | None" = field(default=None, compare=False, repr=False)  # The control it is inside.
-    picks_time: bool = False  # Part of a date picker, so a time it shows is no clock.
     decrement: Point | None = None
     increment: Point | None = None
     aim: Point | None = None  # Set when a target named an exact point.
@@ -54,6 +55,11 @@ class Element:
     @property
     def is_input(self) -> bool:
         return self.role in INPUT_ROLES
+
+    @property
+    def picks_time(self) -> bool:
+        """Part of a date picker, so a time it shows is no clock."""
+        return self.within == "DatePicker"
 
     @property
     def area(self) -> Rect:
@@ -69,3 +75,28 @@ class Element:
     def hit(self) -> Point | None:
         """Where a touch lands on this element and on nothing else, if anywhere."""
         return self.aim or self.surroundings.hit_of(self)
+
+    def map_text(self, change: Callable[[str], str]) -> "Element":
+        """A copy in which every text, those of its row too, has passed through `change`."""
+        return replace(
+            self,
+            label=change(self.label),
+            id=change(self.id),
+            value=change(self.value),
+            placeholder=change(self.placeholder),
+            inner=tuple(map(change, self.inner)),
+            holder=None,
+            surroundings=_Known(tuple(map(change, self.surroundings.row_of(self))), self.hit),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Known:
+    row: tuple[str, ...]
+    hit: Point | None
+
+    def row_of(self, element: Element) -> tuple[str, ...]:
+        return self.row
+
+    def hit_of(self, element: Element) -> Point | None:
+        return self.hit

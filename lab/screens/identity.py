@@ -11,25 +11,28 @@ from lab.screens.volatile import TIME, steady, steady_name
 _PROSE = 80
 _MOST_TEXTS = 4
 _STATE = re.compile(r"\W*(on|off|\d{1,3}%?)?\W*", re.IGNORECASE)  # A count, a setting or an icon.
+_GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")  # A character of an icon font.
 
 
 def descriptions(element: Element, everything: list[Element]) -> Iterator[Target]:
     """Each carries the identity of the element's row, so none can slide to another row."""
     name = element.label if fold(element.label) else ""
     label = steady_name(name) if element.is_control else steady(name)
-    if element.picks_time and label != name and element.id:
-        label = ""  # The time is its value.
-    label = (label if _says_something(label) else "") or element.placeholder.strip()
+    if not _says_something(label) or (element.picks_time and element.id):
+        label = element.placeholder if fold(element.placeholder) else ""
     name_id = element.id if steady(element.id) == element.id and fold(element.id) else ""
-    row = [text for text in element.row if fold(text)]
-    steady_row = _steadied(row, named=bool(label))
-    essential = _essential(element, steady_row, everything, named=bool(label))
+    whole_row = [text for text in element.surroundings.row_of(element) if fold(text)]
+    steadied = [steady(text) for text in whole_row]
+    if whole_row and whole_row[0] != name:
+        steadied[0] = steady_name(whole_row[0])
+    own = (label, steady(name))
+    row = tuple(dict.fromkeys(text for text in steadied if _says_something(text) and text not in own))
 
-    for texts in dict.fromkeys((essential, steady_row)):
+    for texts in dict.fromkeys((_essential(element, row, everything, named=bool(label)), row)):
         yield from _forms(element, label, name_id, texts)
     # Among look-alikes a time is the identity: this call or slot, not the one beside it.
     if _has_twin(element, everything):
-        yield from _forms(element, name or label, name_id, tuple(row))
+        yield from _forms(element, name or label, name_id, tuple(text for text in whole_row if text != name))
 
 
 def _forms(element: Element, label: str, name_id: str, row: tuple[str, ...]) -> Iterator[Target]:
@@ -46,41 +49,38 @@ def _forms(element: Element, label: str, name_id: str, row: tuple[str, ...]) -> 
             yield Target(role=role, row=row, value=element.value)
 
 
-def _steadied(row: list[str], *, named: bool) -> tuple[str, ...]:
-    texts = [
-        steady_name(text) if place == 0 and not named else steady(text) for place, text in enumerate(row)
-    ]
-    if row and not any(map(_says_something, texts)):
-        texts = [steady_name(row[0])] if not named else []
-    return tuple(dict.fromkeys(filter(_says_something, texts)))
-
-
 def _essential(
     element: Element, row: tuple[str, ...], everything: list[Element], *, named: bool
 ) -> tuple[str, ...]:
-    """The texts that say which row this is, without prose, states, repeats and actions every row offers."""
+    """The texts that say which row this is, without prose, states, repeats and actions that any row has."""
     actions = {
         other.label
         for other in everything
-        if other.holder and other.is_control and other.cell != element.cell and other.label in row
+        if other.label in row and other.is_control and other.holder and other.cell != element.cell
     }
     own = f", {steady(element.label)}, "
-    texts = tuple(text for text in row if f", {text}, " not in own and not _is_joined(text, row))
+    texts = tuple(
+        text for text in row if not (f", {text}, " in own or _is_joined(text, row) or _GLYPH.fullmatch(text))
+    )
     is_the_row = named and element.holder is None and element.cell >= 0
+    if is_the_row:
+        actions |= {other.label for other in everything if other.holder is element and other.is_control}
     tests: list[Callable[[str], bool]] = [
         lambda text: text not in actions,
         lambda text: not _STATE.fullmatch(text),
         lambda text: len(text) <= _PROSE,
     ]
+    # A row's lead text is its name, whatever it looks like.
+    lead = () if is_the_row else texts[:1]
     for keep in tests:
-        texts = tuple(filter(keep, texts)) or (() if is_the_row else texts)
+        texts = tuple(text for text in texts if keep(text) or text in lead)
     return texts[:_MOST_TEXTS]
 
 
 def _is_joined(text: str, row: tuple[str, ...]) -> bool:
     """Whether it only strings together other texts of the row, as in "Name, detail"."""
     rest = f", {text}, "
-    for part in sorted((*row, TIME), key=len, reverse=True):
+    for part in sorted((*row, TIME), key=len, reverse=True) if ", " in text else ():
         if part != text:
             rest = rest.replace(f", {part}, ", ", ")
     return rest == ", "
@@ -94,6 +94,5 @@ def _says_something(text: str) -> bool:
 
 def _has_twin(element: Element, everything: list[Element]) -> bool:
     label = steady(element.label)
-    return any(
-        e.index != element.index and e.role == element.role and steady(e.label) == label for e in everything
-    )
+    peers = (other for other in everything if other.role == element.role and other.index != element.index)
+    return any(steady(other.label) == label for other in peers)

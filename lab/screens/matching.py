@@ -33,7 +33,8 @@ def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> 
     if len(found) > 1:
         raise Ambiguous(target, found)
     element = found[0] if target.role or target.at else _adjustable_part(screen, found[0], prefer)
-    if element.hit is None and not (element.increment and element.decrement):
+    worked_by_parts = element.shown and (element.increment or element.role in ("list", "group"))
+    if element.hit is None and not worked_by_parts:
         raise OutOfReach(screen, target, element)
     return element
 

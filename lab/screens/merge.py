@@ -50,7 +50,8 @@ def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> 
         group.label = ""  # It only repeats its content.
     if group.id == first.label:
         group.id = ""
-    is_button = not first.is_control and group.rect.height <= _TALLEST_BUTTON
+    fills = not first.is_control or first.rect.area >= group.rect.area / 2
+    is_button = fills and group.rect.height <= _TALLEST_BUTTON
     wraps_one = len(first_two) == 1 and (is_button or node.type in ("Picker", "DatePicker"))
     if wraps_one and not (group.value or (group.id and first.id) or (group.label and first.label)):
         first.id, first.label = first.id or group.id, first.label or group.label
@@ -60,17 +61,22 @@ def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> 
 
 def _take_texts(outer: Element, texts: list[Node]) -> None:
     label = outer.label
-    if len(texts) == 1 and texts[0].label == label and texts[0].value in ("", label):
-        outer.id = outer.id or (texts[0].name if texts[0].name != label else "")
-        return
-    # iOS marks some drawn texts invisible. They count if the label vouches for them, or nothing else shows.
-    drawn = [node for node in texts if node.visible or not outer.shown or text_of(node) in label] or texts
-    words = dict.fromkeys(text_of(node) for node in drawn)
-    words.update((node.value, None) for node in drawn if node.value and node.label not in node.value)
+    if outer.shown:
+        # iOS marks some drawn texts invisible. They count if the label has them, or if nothing else shows.
+        texts = [node for node in texts if node.visible or text_of(node) in label] or texts
     if not label and outer.role not in VALUE_ROLES:
-        label = outer.label = text_of(next((node for node in drawn if node.type != "Image"), drawn[0]))
-    outer.id = outer.id or next((n.name for n in drawn if n.label == label and n.name != label), "")
-    outer.inner = tuple(word for word in words if word != label)
+        lead = texts[0] if texts[0].type != "Image" else min(texts, key=lambda node: node.type == "Image")
+        label = outer.label = text_of(lead)
+    words: dict[str, None] = {}
+    for node in texts:
+        word = text_of(node)
+        if word != label:
+            words[word] = None
+        elif node.name != label and not outer.id:
+            outer.id = node.name
+        if node.value and word not in node.value:
+            words[node.value] = None
+    outer.inner = tuple(words)
     if len(outer.inner) == 1 and not outer.value and outer.role in ("cell", "button"):
         outer.value = outer.inner[0]
     elif len(outer.inner) == 2 and not outer.value and label == ", ".join(outer.inner):

@@ -1,73 +1,98 @@
 """Which texts belong with an element: those of its cell, card, line or alert."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from functools import cached_property
 
 from lab.screens.chrome import BARS
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.nodes import ROLE_OF_TYPE, SCROLLERS, is_checkmark, is_decoration, text_of
 from lab.screens.tree import Node, Tree
 
-_PAGES = SCROLLERS | BARS | {"Window", "Application"}
+_PAGES = SCROLLERS | {"Window", "Application"}
+_STRIPS = BARS | {"Keyboard"}
 _MOST_IN_A_CARD = 16
 
 
 class Rows:
     def __init__(self, tree: Tree, alert: Node | None, elements: list[Element]) -> None:
         """`elements` are in tree order."""
-        self._tree, self._alert, self._elements = tree, alert, elements
+        self._nodes, self._alert, self._elements = tree.nodes, alert, elements
         self._indexes = [element.index for element in elements]
-        self._cells: dict[int, tuple[str, ...]] = {}
+        self._texts_by_cell: dict[int, tuple[str, ...]] = {}
 
     def texts(self, element: Element) -> tuple[str, ...]:
         """Every text of the element's row, its own included."""
-        if element.cell >= 0:
-            if element.cell not in self._cells:
-                self._cells[element.cell] = self._cell_texts(self._tree.nodes[element.cell])
-            return self._cells[element.cell]
+        if cell := self._nodes[element.cell] if element.cell >= 0 else self._cell_beside(element):
+            return self._cell_texts(cell)
         if self._alert:
-            others = [other for other in self._inside(self._alert)[:_MOST_IN_A_CARD] if other.role == "text"]
+            others = [other for other in self._elements[:_MOST_IN_A_CARD] if other.role == "text"]
         else:
-            others = self._neighbours(element)
-        members = sorted({element, *others}, key=lambda member: member.index)
-        return tuple(dict.fromkeys(text for member in members for text in _element_texts(member) if text))
-
-    def _cell_texts(self, cell: Node) -> tuple[str, ...]:
-        texts = (text for node in self._tree.nodes[cell.index : cell.end] for text in _node_texts(node))
+            alone = element.role in ("group", "icon") or element.within in _STRIPS
+            others = [] if alone else self._neighbours(element)
+        members = {member.index: member for member in (element, *others)}
+        texts = (text for index in sorted(members) for text in _element_texts(members[index]))
         return tuple(dict.fromkeys(text for text in texts if text.strip()))
 
-    def _inside(self, node: Node) -> list[Element]:
-        return self._elements[bisect_left(self._indexes, node.index) : bisect_left(self._indexes, node.end)]
+    def _cell_texts(self, cell: Node) -> tuple[str, ...]:
+        if cell.index not in self._texts_by_cell:
+            texts = (text for node in self._nodes[cell.index : cell.end] for text in _node_texts(node))
+            self._texts_by_cell[cell.index] = tuple(dict.fromkeys(text for text in texts if text.strip()))
+        return self._texts_by_cell[cell.index]
+
+    @cached_property
+    def _shown_cells(self) -> list[Node]:
+        cells = {element.cell for element in self._elements if element.shown and element.cell >= 0}
+        return sorted((self._nodes[index] for index in cells), key=lambda cell: (cell.rect.y, cell.index))
+
+    def _cell_beside(self, element: Element) -> Node | None:
+        """The buttons that a swipe reveals stand next to their cell in the tree, not inside it."""
+        if not (element.is_control and element.shown and element.scroller):
+            return None
+        middle = element.rect.center.y
+        place = bisect_right(self._shown_cells, middle, key=lambda cell: cell.rect.y)
+        if not place:
+            return None
+        cell = self._shown_cells[place - 1]
+        level = middle < cell.rect.bottom and element.rect.height <= cell.rect.height + 2
+        return cell if level and self._nodes[element.scroller.index].holds(cell.index) else None
 
     def _neighbours(self, element: Element) -> list[Element]:
         """For apps that build rows from plain views: the nearest wrapper with another name in it."""
-        nodes = self._tree.nodes
-        holder = element.holder
-        while holder and holder.holder:
-            holder = holder.holder
-        if holder:
-            return self._inside(nodes[holder.index])[:_MOST_IN_A_CARD]
-        node = nodes[element.index]
+        place = bisect_left(self._indexes, element.index)
+        node = self._nodes[element.index]
         while node.parent >= 0:
-            node = nodes[node.parent]
-            if node.type in BARS:
-                return []
+            node = self._nodes[node.parent]
+            if node.type == "SegmentedControl":
+                break
             first, last = bisect_left(self._indexes, node.index), bisect_left(self._indexes, node.end)
-            at = bisect_left(self._indexes, element.index)
-            near = self._elements[max(first, at - _MOST_IN_A_CARD) : min(last, at + _MOST_IN_A_CARD)]
-            others = [e for e in near if e.index != element.index and e.role != "group" and e.label]
-            is_page = node.type in _PAGES or node.rect.height > self._tree.root.rect.height / 2
+            near = self._elements[max(first, place - _MOST_IN_A_CARD) : min(last, place + _MOST_IN_A_CARD)]
+            others = [e for e in near if e.label and e.index != element.index and not _is_part(e, element)]
+            is_page = node.type in _PAGES or node.rect.height > self._nodes[0].rect.height / 2
             if is_page or last - first > _MOST_IN_A_CARD or _is_list(element, others):
-                beside = [other for other in others if _level(other, element) and other.cell < 0]
-                return beside if any(other.role == "text" for other in beside) else []
-            if any(other.role == "text" or other.role != element.role for other in others):
+                return _line(element, others)
+            if any(not _is_peer(other, element) for other in others):
                 return others
-            if (
-                len(others) > 0
-                and all(_level(other, element) for other in others)
-                and _is_repeated(nodes, node)
-            ):
-                return others  # A row made of buttons alone, such as a name and Follow.
         return []
+
+
+def _is_part(other: Element, element: Element) -> bool:
+    return other.holder is element or other.cell >= 0 or other.role == "group"
+
+
+def _is_peer(other: Element, element: Element) -> bool:
+    """Keypads, tab strips and date strips are lines of controls of one size, none of which names another."""
+    if not element.is_control or other.role != element.role:
+        return False
+    return (
+        abs(other.rect.width - element.rect.width) <= 2 and abs(other.rect.height - element.rect.height) <= 2
+    )
+
+
+def _line(element: Element, others: list[Element]) -> list[Element]:
+    beside = [other for other in others if _level(other, element)]
+    if element.is_control and any(_is_peer(other, element) for other in beside):
+        return [other for other in beside if not other.is_control]
+    return beside if element.scroller or any(not other.is_control for other in beside) else []
 
 
 def _level(one: Element, other: Element) -> bool:
@@ -79,28 +104,22 @@ def _level(one: Element, other: Element) -> bool:
 
 
 def _is_list(element: Element, others: list[Element]) -> bool:
-    """Whether a wrapper holds several rows, which shows as more of the same control in one column."""
-    return element.is_control and any(
-        other.role == element.role
+    """Whether a wrapper holds several rows: a column of such controls, each with a text of its own."""
+    column = [
+        other
+        for other in others
+        if other.role == element.role
         and not _level(other, element)
         and other.rect.x < element.rect.right
         and element.rect.x < other.rect.right
-        for other in others
+    ]
+    return bool(_line(element, others)) and any(
+        _line(other, [e for e in others if e is not other]) for other in column
     )
 
 
-def _is_repeated(nodes: list[Node], row: Node) -> bool:
-    """Whether it is in a scroller, where rows come and go."""
-    while row.parent >= 0:
-        row = nodes[row.parent]
-        if row.type in SCROLLERS:
-            return True
-    return False
-
-
 def _element_texts(element: Element) -> tuple[str, ...]:
-    state = element.role in VALUE_ROLES
-    return (element.label, *element.inner, "" if state else element.value)
+    return (element.label, *element.inner, element.value if element.role == "text" else "")
 
 
 def _node_texts(node: Node) -> tuple[str, ...]:

@@ -131,7 +131,9 @@ class Screen:
         for element in self.offscreen:
             if element.scroller and not (element.holder and not element.holder.shown):
                 found.setdefault(self.locate(element).direction, []).append(element)
-        if self.has_content and not self.alert:  # An alert's scroll bars count two pages even when everything fits.
+        if (
+            self.has_content and not self.alert
+        ):  # An alert's scroll bars count two pages even when everything fits.
             for bar in self._scroll_bars:
                 for direction in scroll_bar_directions(bar):
                     found.setdefault(direction, [])

@@ -54,8 +54,10 @@ class Target(BaseModel):
     @model_validator(mode="after")
     def _name_something(self) -> Self:
         # A blank that came from an empty input must not quietly widen the target.
-        blank_label = "label" in self.model_fields_set and self.label and not fold(self.label)
-        if blank_label or not all(map(fold, self.row)):
+        blank_label = "label" in self.model_fields_set and not fold(self.label)
+        if (blank_label and (self.label or not (self.id or self.ref or self.at))) or not all(
+            map(fold, self.row)
+        ):
             raise ValueError("A target's label and row texts cannot be blank.")
         if bool(self.ref) != bool(self.screen):
             raise ValueError("A ref means something only on one screen. Give both ref and screen.")

@@ -46,9 +46,11 @@ def _takes_touches_from(other: Element, element: Element, tree: Tree) -> bool:
         return False
     if other.role == "link" and element.role in ("link", "text") and other.rect.height > 1.5 * _LINE_HEIGHT:
         return False  # Only its frame overlaps, not its words.
+    nested = tree.nodes[element.index].holds(other.index)
     if other.is_control:
-        return True
-    floats = other.scroller is not element.scroller and not tree.nodes[element.index].holds(other.index)
+        is_its_body = nested and not element.is_control and other.rect.area >= element.rect.area * 0.9
+        return not is_its_body
+    floats = other.scroller is not element.scroller and not nested
     return floats and other.role == "text" and other.index > element.index
 
 

@@ -20,7 +20,7 @@ _VOLATILE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_MAY_BE_VOLATILE = re.compile(r"\d|now|Now|ago|esterday")
+_MAY_BE_VOLATILE = re.compile(r"\d(?::\d|\s?[^\W\d])|now|Now|ago|esterday")
 _CHOSEN_TIME = re.compile(rf"{_CLOCK}|(?-i:{_SHORT_AGE})$", re.IGNORECASE)
 
 

@@ -1,0 +1,140 @@
+"""Decodes a page source, in whichever form it was saved, into WebDriverAgent's JSON shape."""
+
+import json
+import re
+from typing import Any
+from xml.etree import ElementTree
+
+import msgspec
+
+from lab.errors import BadInput
+
+MAX_BYTES = 64_000_000
+MAX_NODES = 50_000
+MAX_DEPTH = 200
+
+TYPE_PREFIX = "XCUIElementType"
+REMEDY = "Give what WebDriverAgent answers to GET /source, as XML or JSON."
+TOO_DEEP = f"The page source nests deeper than {MAX_DEPTH} levels. Lower WebDriverAgent's snapshotMaxDepth."
+TOO_MANY = f"The page source has over {MAX_NODES:,} nodes. Lower WebDriverAgent's snapshotMaxChildren."
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Whole pairs and escaped backslashes are matched too, so that only a lone half lands in the group.
+_ESCAPED_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+
+Flag = str | bool | int | None
+Text = str | bool | int | float | None
+
+
+class Box(msgspec.Struct, gc=False):
+    x: int | float
+    y: int | float
+    width: int | float
+    height: int | float
+
+
+class Source(msgspec.Struct, gc=False, rename="camel"):
+    """A node. Without a type it is a response envelope, whose value is the root or a whole XML source."""
+
+    type: str = ""
+    rect: Box | None = None
+    name: Text = None
+    label: Text = None
+    value: "Text | Source" = None
+    placeholder_value: Text = None
+    is_enabled: Flag = None
+    is_visible: Flag = None
+    is_accessible: Flag = None
+    traits: str | None = None
+    children: "list[Source] | None" = None
+    bundle_id: str | None = None
+    error: str | None = None
+
+
+_DECODER = msgspec.json.Decoder(Source, strict=False)
+
+
+def read_source(source: str | bytes | dict[str, Any]) -> Source:
+    """The root node."""
+    try:
+        root = (
+            _decode(source)
+            if isinstance(source, str | bytes)
+            else msgspec.convert(source, Source, strict=False)
+        )
+        if not root.type and isinstance(root.value, str) and root.value.lstrip().startswith("<"):
+            root = _decode(root.value)
+    except UnicodeDecodeError as error:
+        raise BadInput(f"The page source is not UTF-8 text, at byte {error.start}. {REMEDY}") from None
+    except ElementTree.ParseError as error:
+        raise BadInput(f"The page source is not valid XML: {error}. {REMEDY}") from None
+    except msgspec.ValidationError as error:
+        raise BadInput(f"This JSON is not a page source: {error}. {REMEDY}") from None
+    except msgspec.DecodeError as error:
+        raise BadInput(f"The page source is neither XML nor whole JSON: {error}. {REMEDY}") from None
+    except RecursionError:
+        raise BadInput(TOO_DEEP) from None
+    if not root.type and isinstance(root.value, Source):
+        root = root.value
+    if root.error and not root.type:
+        raise BadInput(f"This is a WebDriverAgent error, not a page source: {root.error!r:.200}. {REMEDY}")
+    if not root.type:
+        raise BadInput(f'This JSON is not a page source: it has no root node with a "type". {REMEDY}')
+    return root
+
+
+def storable(text: str) -> str:
+    """Without the NULs and halves of surrogate pairs that UTF-8 and SQLite cannot hold."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _decode(source: str | bytes) -> Source:
+    if len(source) > MAX_BYTES:
+        raise BadInput(f"The page source is over {MAX_BYTES // 1_000_000} MB. Read a smaller screen.")
+    text = source if isinstance(source, str) else source.decode(json.detect_encoding(source))
+    text = text.removeprefix("\ufeff")
+    if not text.isascii():
+        text = storable(text)
+    start = text.lstrip()[:1]
+    if not start:
+        raise BadInput(f"The page source is empty. {REMEDY}")
+    if start == "<":
+        return _decode_xml(text.lstrip().replace("\0", "\ufffd"))
+    if "\\" in text:
+        text = _ESCAPED_SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+    return _DECODER.decode(text)
+
+
+def _decode_xml(text: str) -> Source:
+    if "<!DOCTYPE" in text:  # Entities can only be declared there.
+        raise BadInput(f"The XML has a DOCTYPE, which a page source never has. {REMEDY}")
+    if text.count("<") > 2 * MAX_NODES + 3:
+        raise BadInput(TOO_MANY)
+    root = ElementTree.fromstring(text)
+    if len(root) == 1 and root[0].tag.startswith(TYPE_PREFIX) and not root.tag.startswith(TYPE_PREFIX):
+        root = root[0]  # AppiumAUT, or whichever scope was asked for.
+    if not root.tag.startswith(TYPE_PREFIX):
+        raise BadInput(f"This XML is not an iOS page source: its root is {root.tag!r:.80}. {REMEDY}")
+    return _from_xml(root)
+
+
+def _from_xml(element: ElementTree.Element) -> Source:
+    get = element.get
+    try:
+        rect = msgspec.convert(element.attrib, Box, strict=False)
+    except msgspec.ValidationError:
+        rect = None
+    return Source(
+        element.tag,
+        rect,
+        get("name"),
+        get("label"),
+        get("value"),
+        get("placeholderValue"),
+        get("enabled"),
+        get("visible"),
+        get("accessible"),
+        get("traits"),
+        [_from_xml(child) for child in element] if len(element) else None,
+        get("bundleId"),
+    )
