@@ -1,0 +1,1 @@
+"""Apple simulators: cloned from a template for each session, with WebDriverAgent started on them."""

@@ -1,0 +1,78 @@
+"""What `simlab doctor` finds out about this Mac without booting anything."""
+
+import shutil
+
+from lab.devices.apple import ledger
+from lab.devices.apple.bundles import read_bundle
+from lab.devices.apple.settings import GB, apple_home, read_settings
+from lab.devices.apple.shell import Shell
+from lab.devices.apple.simctl import GET_XCODE, Simctl, Unavailable
+from lab.devices.apple.wda_build import TAG, own_project, xcode_version
+from lab.devices.provider import Finding
+from lab.errors import LabError
+
+DISK_NEEDED = 10 * GB
+
+
+def check_mac(detail: str) -> list[Finding]:
+    try:
+        simulator = Finding(subject="Simulator", ok=True, detail=str(Simctl().target(detail)))
+    except Unavailable as error:
+        return [Finding(subject="Xcode", ok=False, detail=error.reason, remedy=error.remedy)]
+    except LabError as error:
+        simulator = _problem("Simulator", error)
+    findings = [_xcode(), simulator]
+    for subject, check in (("WebDriverAgent", _wda), ("Capacity", _capacity)):
+        try:
+            findings.append(Finding(subject=subject, ok=True, detail=check()))
+        except LabError as error:
+            findings.append(_problem(subject, error))
+    return [*findings, _disk(), _leftovers()]
+
+
+def _problem(subject: str, error: LabError) -> Finding:
+    """The last sentence of an error says what to do."""
+    detail, stop, remedy = str(error).rpartition(". ")
+    return Finding(
+        subject=subject, ok=False, detail=f"{detail}." if stop else remedy, remedy=remedy if stop else ""
+    )
+
+
+def _xcode() -> Finding:
+    try:
+        return Finding(subject="Xcode", ok=True, detail=xcode_version(Shell()))
+    except LabError as error:
+        return Finding(subject="Xcode", ok=False, detail=str(error), remedy=GET_XCODE)
+
+
+def _wda() -> str:
+    own = read_settings().own_wda
+    if not own:
+        return f"{TAG}, fetched and built on first use"
+    if own.suffix == ".app":
+        return f"your runner {read_bundle(own).identifier} at {own}"
+    return f"your project at {own_project(own)}"
+
+
+def _capacity() -> str:
+    settings = read_settings()
+    return f"-j {settings.sessions} by default; simulators booted at once: at most {settings.devices}"
+
+
+def _disk() -> Finding:
+    free = shutil.disk_usage(apple_home()).free
+    enough = free >= DISK_NEEDED
+    return Finding(
+        subject="Disk",
+        ok=enough,
+        detail=f"{free / GB:.0f} GB free",
+        remedy="" if enough else f"Free at least {DISK_NEEDED // GB} GB for simulators to boot reliably.",
+    )
+
+
+def _leftovers() -> Finding:
+    names = [folder.name for folder in ledger.abandoned()]
+    if not names:
+        return Finding(subject="Leftovers", ok=True, detail="none")
+    detail = f"A killed run left {', '.join(names)}."
+    return Finding(subject="Leftovers", ok=False, detail=detail, remedy="Run `simlab clean`.")

@@ -1,0 +1,114 @@
+"""What the Mac can do to a simulator that WebDriverAgent cannot."""
+
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.devices.apple.bundles import Bundle, read_bundle, runnable_bundle
+from lab.devices.apple.catalogue import Target
+from lab.devices.apple.simctl import Simctl
+from lab.errors import BadInput, LabError
+
+SERVICES = (
+    *("all", "calendar", "contacts", "contacts-limited", "location", "location-always", "media-library"),
+    *("microphone", "motion", "photos", "photos-add", "reminders", "siri"),
+)
+STATUS_BAR = (
+    *("--time", "9:41", "--dataNetwork", "wifi", "--wifiMode", "active", "--wifiBars", "3"),
+    *("--batteryState", "charged", "--batteryLevel", "100"),
+)
+LOG_KEPT = 1_000_000
+CRASH_REPORT_WAIT = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SimulatorControls:
+    simctl: Simctl
+    udid: str
+    target: Target
+    since: float
+
+    def install(self, path: str) -> None:
+        app = Path(path).expanduser().resolve()
+        runnable_bundle(app, self.target)
+        self.simctl.install(self.udid, app)
+
+    def set_permission(self, app: str, service: str, *, grant: bool) -> None:
+        if service not in SERVICES:
+            raise BadInput(
+                f"A simulator cannot set the permission {service!r}; answer its alert in a step instead. "
+                f"It can set: {', '.join(SERVICES)}."
+            )
+        self.simctl.run("privacy", self.udid, "grant" if grant else "revoke", service, app)
+
+    def set_appearance(self, appearance: str) -> None:
+        if appearance not in ("light", "dark"):
+            raise BadInput(f"The appearance is light or dark, not {appearance!r}.")
+        self.simctl.run("ui", self.udid, "appearance", appearance)
+
+    def set_location(self, latitude: float, longitude: float) -> None:
+        if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+            raise BadInput(
+                f"{latitude}, {longitude} is not a place. "
+                "Give a latitude from -90 to 90, then a longitude from -180 to 180."
+            )
+        self.simctl.run("location", self.udid, "set", f"{latitude:.7f},{longitude:.7f}")
+
+    def clean_status_bar(self) -> None:
+        self.simctl.run("status_bar", self.udid, "override", *STATUS_BAR)
+
+    def app_version(self, app: str) -> str | None:
+        bundle = self._bundle(app)
+        return bundle.version if bundle else None
+
+    def data_folder(self, app: str) -> str | None:
+        folder = self.simctl.container(self.udid, app, "data")
+        return str(folder) if folder else None
+
+    def diagnostics(self, app: str) -> Mapping[str, str]:
+        """Asked for when something has already gone wrong, so a dead simulator gives what it can."""
+        try:
+            log = self._log(app)
+        except LabError as error:
+            log = f"The log could not be read: {error}"
+        reports = self._crash_reports(app)
+        with suppress(LabError):
+            # macOS writes a report some seconds after the crash.
+            deadline = time.monotonic() + (0 if reports or self._is_running(app) else CRASH_REPORT_WAIT)
+            while not reports and time.monotonic() < deadline:
+                self.simctl.shell.pause(0.25)
+                reports = self._crash_reports(app)
+        return {"app.log": log, **reports}
+
+    def _bundle(self, app: str) -> Bundle | None:
+        folder = self.simctl.container(self.udid, app, "app")
+        return read_bundle(folder) if folder else None
+
+    def _log(self, app: str) -> str:
+        bundle = self._bundle(app)
+        if not bundle:
+            return f"{app} is not installed."
+        process = json.dumps(bundle.executable, ensure_ascii=False)
+        text = self.simctl.run(
+            *("spawn", self.udid, "log", "show", "--style", "compact", "--info"),
+            *("--predicate", f"process == {process}", "--start", f"@{int(self.since)}"),
+            timeout=30,
+        )
+        return text if len(text) <= LOG_KEPT else f"[Earlier lines left out]\n{text[-LOG_KEPT:]}"
+
+    def _is_running(self, app: str) -> bool:
+        jobs = self.simctl.run("spawn", self.udid, "launchctl", "list", timeout=30).splitlines()
+        return any(f"UIKitApplication:{app}[" in job and job[:1].isdigit() for job in jobs)
+
+    def _crash_reports(self, app: str) -> dict[str, str]:
+        """The Mac and all simulators share one folder; only this app's reports from this one are taken."""
+        reports = {}
+        for path in sorted((Path.home() / "Library/Logs/DiagnosticReports").glob("*.ips")):
+            with suppress(OSError):  # macOS moves old reports away.
+                text = path.read_text("utf-8", "replace") if path.stat().st_mtime >= self.since else ""
+                if self.udid in text and f'"{app}"' in text:
+                    reports[path.name] = text
+        return reports

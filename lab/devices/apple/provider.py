@@ -1,0 +1,67 @@
+"""`--on apple[:MODEL[:VERSION]]`."""
+
+import atexit
+from collections.abc import Sequence
+
+from lab.devices.apple import ledger
+from lab.devices.apple.catalogue import Target
+from lab.devices.apple.checks import check_mac
+from lab.devices.apple.settings import read_settings
+from lab.devices.apple.simctl import Simctl
+from lab.devices.apple.slot import AppleSlot, app_to_install, device_line
+from lab.devices.apple.templates import Locale, Templates
+from lab.devices.apple.wda_build import wda_build
+from lab.devices.provider import Capacity, Finding, Needs
+from lab.errors import DeviceError
+
+
+class AppleProvider:
+    def __init__(self, detail: str = "") -> None:
+        self._detail = detail
+        self._target: Target | None = None
+        self._templates: Templates | None = None
+        self._removed: list[str] = []  # By `prepare`, for the next `sweep` to name.
+
+    def target(self) -> Target:
+        """The model and iOS version that sessions get. Raises Refused if this machine has none."""
+        self._target = self._target or Simctl().target(self._detail)
+        return self._target
+
+    def prepare(self, needs: Sequence[Needs]) -> None:
+        target, settings, simctl = self.target(), read_settings(), Simctl()
+        locales = dict.fromkeys(Locale.parse(need.locale) for need in needs)
+        for need in {need.install: need for need in needs}.values():
+            app_to_install(need, target)
+        self._removed += ledger.sweep().removed
+        wda_build(settings.own_wda, target, simctl.shell)
+        if not self._templates:
+            self._templates = Templates(target, settings)
+            atexit.register(self.close)
+        for locale in locales:
+            with device_line().turn(simctl.shell, settings.devices):
+                self._templates.get(locale, simctl)
+
+    def close(self) -> None:
+        """Let go of the templates, which `prepare` otherwise keeps until this process ends."""
+        if self._templates:
+            self._templates.close()
+
+    def capacity(self) -> Capacity:
+        self.target()  # Where there are no simulators, that is the thing to say, not how many would fit.
+        return read_settings().capacity
+
+    def slot(self) -> AppleSlot:
+        return AppleSlot(read_settings(), self.target)
+
+    def sweep(self) -> list[str]:
+        swept = ledger.sweep()
+        if swept.stuck:
+            raise DeviceError(
+                f"simctl would not delete {', '.join(swept.stuck)}. "
+                "Restart the Mac, then run `simlab clean` again."
+            )
+        removed, self._removed = self._removed + swept.removed, []
+        return removed
+
+    def diagnose(self) -> list[Finding]:
+        return check_mac(self._detail)

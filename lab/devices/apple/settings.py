@@ -1,0 +1,68 @@
+"""What the user may set for Apple simulators, and how many of them this Mac can hold."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lab.devices.provider import Capacity
+from lab.errors import BadInput
+from lab.home import lab_home
+
+GB = 1024**3
+MEMORY_FOR_MACOS = 6 * GB
+MEMORY_PER_SIMULATOR = 2 * GB
+CORES_PER_SESSION = 2
+CORES_PER_BOOT = 6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    devices: int  # Simulators booted at once, by all of this user's runs together.
+    boots: int  # Simulators booting at once.
+    sessions: int
+    boot_timeout: float
+    runner_timeout: float
+    xcodebuild_timeout: float
+    own_wda: Path | None
+
+    @property
+    def capacity(self) -> Capacity:
+        return Capacity(default=self.sessions, most=self.devices)
+
+
+def read_settings() -> Settings:
+    return settings_for(memory=psutil.virtual_memory().total, cores=os.cpu_count() or 1)
+
+
+def settings_for(*, memory: int, cores: int) -> Settings:
+    fit = max(1, min((memory - MEMORY_FOR_MACOS) // MEMORY_PER_SIMULATOR, cores))
+    devices = _count("SIMLAB_APPLE_DEVICES") or fit
+    timeout = _count("SIMLAB_APPLE_TIMEOUT")
+    own_wda = os.environ.get("SIMLAB_WDA")
+    return Settings(
+        devices=devices,
+        boots=max(1, cores // CORES_PER_BOOT),
+        # Half of the devices, so that each session has room for the next one to warm up.
+        sessions=max(1, min(devices // 2, cores // CORES_PER_SESSION)),
+        boot_timeout=timeout or 300,
+        runner_timeout=timeout or 60,
+        xcodebuild_timeout=timeout or 600,
+        own_wda=Path(own_wda).expanduser().resolve() if own_wda else None,
+    )
+
+
+def apple_home() -> Path:
+    home = lab_home().resolve() / "apple"
+    home.mkdir(exist_ok=True)
+    return home
+
+
+def _count(variable: str) -> int | None:
+    text = os.environ.get(variable, "").strip()
+    if not text:
+        return None
+    if not text.isdecimal() or len(text) > 6 or int(text) < 1:
+        raise BadInput(f"{variable} is {text!r}. Set it to a whole number from 1 to 999999, or unset it.")
+    return int(text)

@@ -1,0 +1,176 @@
+"""Hands out one new simulator for each session, and warms the next one meanwhile."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from lab.devices.apple import ledger
+from lab.devices.apple.bundles import runnable_bundle
+from lab.devices.apple.catalogue import Target
+from lab.devices.apple.lines import Line, Ticket, bookkeeping
+from lab.devices.apple.settings import Settings
+from lab.devices.apple.shell import Shell
+from lab.devices.apple.simctl import Simctl
+from lab.devices.apple.simulators import Recipe, Simulator
+from lab.devices.apple.templates import Locale, Templates
+from lab.devices.apple.wda_build import wda_build
+from lab.devices.provider import Device, Needs
+from lab.errors import DeviceError, LabError
+
+log = logging.getLogger(__name__)
+
+
+def device_line() -> Line:
+    """Whoever has a booted simulator holds one of the first `Settings.devices` places."""
+    return Line.named("devices")
+
+
+def app_to_install(needs: Needs, target: Target) -> Path | None:
+    if not needs.install:
+        return None
+    path = Path(needs.install).expanduser().resolve()
+    runnable_bundle(path, target)
+    return path
+
+
+class AppleSlot:
+    def __init__(self, settings: Settings, find_target: Callable[[], Target]) -> None:
+        self._settings = settings
+        self._find_target = find_target
+        self._templates: Templates | None = None
+        self._recipe: Recipe | None = None
+        self._current: Simulator | None = None
+        self._spare: Spare | None = None
+
+    def fresh(self, needs: Needs) -> Device:
+        target = self._find_target()
+        locale = Locale.parse(needs.locale)
+        install = app_to_install(needs, target)
+        last = self._recipe
+        alike = last and (last.template.locale, last.app, last.install) == (locale, needs.app, install)
+
+        used, self._current = self._current, None
+        try:
+            self._current = self._take_spare() if alike else None
+        finally:
+            if not self._current:
+                self._drop_spare()
+                _remove(used)
+                used = None
+        if not self._current:
+            self._current = self._make(target, locale, needs.app, install)
+        # Only a slot that is asked for the same twice warms ahead: a lone session keeps the Mac to itself.
+        if alike and self._recipe:
+            self._spare = Spare(self._recipe, after=used)
+        return self._current.device
+
+    def discard(self) -> None:
+        used, self._current = self._current, None
+        _remove(used)
+
+    def close(self) -> None:
+        with ExitStack() as steps:
+            if self._templates:
+                steps.callback(self._templates.close)
+            steps.callback(self.discard)
+            self._recipe = None
+            self._drop_spare()
+
+    def _make(self, target: Target, locale: Locale, app: str, install: Path | None) -> Simulator:
+        simctl = Simctl()
+        wda = self._recipe.wda if self._recipe else wda_build(self._settings.own_wda, target, simctl.shell)
+        self._templates = self._templates or Templates(target, self._settings)
+        place = device_line().wait(self._settings.devices, simctl.shell)
+        try:
+            ledger.sweep()  # A killed worker gave up its place, but its simulator is still booted.
+            self._recipe = Recipe(
+                settings=self._settings,
+                target=target,
+                wda=wda,
+                template=self._templates.get(locale, simctl),
+                app=app,
+                install=install,
+            )
+        except BaseException:
+            place.close()
+            raise
+        return _make_in(place, self._recipe, simctl)
+
+    def _take_spare(self) -> Simulator | None:
+        simulator = self._spare.take() if self._spare else None
+        self._spare = None
+        return simulator
+
+    def _drop_spare(self) -> None:
+        if self._spare:
+            self._spare.drop()
+            self._spare = None
+
+
+class Spare:
+    """Deletes the last simulator and makes the next in the background, if no session needs the room."""
+
+    def __init__(self, recipe: Recipe, *, after: Simulator | None) -> None:
+        self._recipe = recipe
+        self._shell = Shell()
+        self._claimed = threading.Event()
+        self._simulator: Simulator | None = None
+        self._app_stamp = _stamp(recipe.install)
+        # A daemon, so that a slot nobody closed cannot keep its process alive; the next sweep tidies up.
+        self._thread = threading.Thread(target=self._run, args=(after,), daemon=True)
+        self._thread.start()
+
+    def take(self) -> Simulator | None:
+        """Waits for it. None if there was no room, or it failed, died or holds an outdated app."""
+        self._claimed.set()
+        self._thread.join()
+        with suppress(DeviceError):
+            current = self._app_stamp == _stamp(self._recipe.install)
+            if self._simulator and current and self._simulator.address.is_ready():
+                return self._simulator
+        self.drop()
+        return None
+
+    def drop(self) -> None:
+        self._shell.cancel()
+        self._claimed.set()
+        self._thread.join()
+        _remove(self._simulator)
+
+    def _run(self, used: Simulator | None) -> None:
+        line, places = device_line(), self._recipe.settings.devices
+        try:
+            _remove(used)
+            with bookkeeping():
+                if len(line.numbers()) >= places:
+                    return
+                place = line.join()
+            self._simulator = _make_in(place, self._recipe, Simctl(self._shell))
+            while not self._claimed.wait(0.25):
+                if len(line.numbers()) > places:  # A session is waiting for the room this spare takes up.
+                    unwanted, self._simulator = self._simulator, None
+                    _remove(unwanted)
+                    return
+        except (LabError, OSError) as error:
+            log.debug("No simulator was warmed: %s", error)  # `fresh` tries itself, and reports the cause.
+
+
+def _make_in(place: Ticket, recipe: Recipe, simctl: Simctl) -> Simulator:
+    """A simulator that gives up `place` once it has been deleted."""
+    with ExitStack() as cleanup:
+        cleanup.callback(place.close)
+        simulator = recipe.make(simctl)
+        cleanup.enter_context(simulator.cleanup)
+        return Simulator(device=simulator.device, address=simulator.address, cleanup=cleanup.pop_all())
+
+
+def _remove(simulator: Simulator | None) -> None:
+    if simulator:
+        simulator.cleanup.close()
+
+
+def _stamp(app: Path | None) -> int:
+    """Changes when the app is rebuilt."""
+    return max((path.lstat().st_mtime_ns for path in app.glob("*")), default=0) if app else 0

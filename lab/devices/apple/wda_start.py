@@ -1,0 +1,185 @@
+"""Starts WebDriverAgent on a booted simulator, and proves that the one answering is the one just started."""
+
+import logging
+import plistlib
+import re
+import secrets
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lab.devices.apple.settings import Settings
+from lab.devices.apple.shell import Group, ToolFailed
+from lab.devices.apple.simctl import Simctl
+from lab.devices.apple.wda_build import WdaBuild
+from lab.errors import DeviceError
+from lab.wda.client import Wda
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = "127.0.0.1"
+PORT_ATTEMPTS = 3
+
+
+class NotStarted(DeviceError):
+    """This way of starting WDA did not work."""
+
+
+class PortTaken(NotStarted):
+    """Another WDA answers on the port."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Address:
+    port: int
+    video_port: int
+    nonce: str
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.port}"
+
+    def variables(self) -> dict[str, str]:
+        return {
+            "USE_IP": LOOPBACK,
+            "USE_PORT": str(self.port),
+            "MJPEG_SERVER_PORT": str(self.video_port),
+            "UPGRADE_TIMESTAMP": self.nonce,
+        }
+
+    def is_ready(self) -> bool:
+        try:
+            with closing(Wda(self.url)) as wda:
+                status = wda.status()
+        except DeviceError:
+            return False
+        build = status.get("build")
+        if not isinstance(build, dict) or build.get("upgradedAt") != self.nonce:
+            raise PortTaken(f"Another WebDriverAgent answers on port {self.port}; it was left alone.")
+        return bool(status.get("ready"))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WdaStarter:
+    simctl: Simctl
+    settings: Settings
+    build: WdaBuild
+    udid: str
+    scratch: Path
+    cleanup: ExitStack  # Takes what must last as long as WDA does.
+
+    def as_app(self) -> Address:
+        """The quick way, from iOS 17: install the runner and launch it like any app."""
+        self.simctl.install(self.udid, self.build.runner)
+        return self._on_a_free_port(self._launch)
+
+    def as_test(self) -> Address:
+        return self._on_a_free_port(self._run_test)
+
+    def _on_a_free_port(self, start: Callable[[Address, ExitStack], None]) -> Address:
+        for _ in range(PORT_ATTEMPTS):
+            with ExitStack() as attempt:
+                video_port = _occupy_port(attempt)
+                address = Address(port=free_port(), video_port=video_port, nonce=secrets.token_hex(16))
+                try:
+                    start(address, attempt)
+                except PortTaken as error:
+                    log.debug("%s", error)
+                    continue
+                self.cleanup.enter_context(attempt.pop_all())
+                return address
+        raise DeviceError(f"Another WebDriverAgent answered on each of {PORT_ATTEMPTS} ports; none was used.")
+
+    def _launch(self, address: Address, _: ExitStack) -> None:
+        try:
+            launched = self.simctl.run(
+                *("launch", "--terminate-running-process", self.udid, self.build.bundle_id),
+                variables={f"SIMCTL_CHILD_{name}": value for name, value in address.variables().items()},
+            )
+        except ToolFailed as error:
+            raise NotStarted(str(error)) from error
+        pid = re.search(r": (\d+)$", launched)  # A simulator's processes are processes of the Mac.
+
+        def ended() -> str | None:
+            return "The runner exited." if pid and not _is_alive(int(pid[1])) else None
+
+        try:
+            self._await_ready(address, ended, self.settings.runner_timeout)
+        except NotStarted:
+            with suppress(ToolFailed):
+                self.simctl.run("terminate", self.udid, self.build.bundle_id)
+            raise
+
+    def _run_test(self, address: Address, attempt: ExitStack) -> None:
+        command = [
+            *("xcodebuild", "test-without-building", "-xctestrun", str(self._plan(address))),
+            *("-destination", f"id={self.udid}", "-derivedDataPath", str(self.scratch / "derived-data")),
+            *("-parallel-testing-enabled", "NO", "-test-timeouts-enabled", "NO"),
+            *("-collect-test-diagnostics", "never"),
+        ]
+        group = attempt.enter_context(closing(Group(command)))
+
+        def ended() -> str | None:
+            status = group.process.poll()  # Even 0 is a failure: xcodebuild lives as long as WDA does.
+            return None if status is None else f"xcodebuild exited with {status}. {group.output().summary()}"
+
+        self._await_ready(address, ended, self.settings.xcodebuild_timeout)
+
+    def _plan(self, address: Address) -> Path:
+        """This simulator's own .xctestrun. Its paths are relative, so it sits beside the original."""
+        if not self.build.xctestrun:
+            raise NotStarted(
+                "xcodebuild cannot start a ready-made runner. "
+                "Set SIMLAB_WDA to the project folder, or unset it."
+            )
+        plan = plistlib.loads(self.build.xctestrun.read_bytes())
+        if "WebDriverAgentRunner" not in plan:
+            raise NotStarted(f"{self.build.xctestrun} has no WebDriverAgentRunner target.")
+        plan["WebDriverAgentRunner"].setdefault("EnvironmentVariables", {}).update(address.variables())
+        path = self.build.xctestrun.with_name(f"{self.scratch.name}.xctestrun")
+        path.write_bytes(plistlib.dumps(plan))
+        self.cleanup.callback(path.unlink, missing_ok=True)
+        return path
+
+    def _await_ready(self, address: Address, ended: Callable[[], str | None], timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while not address.is_ready():
+            if reason := ended():
+                raise NotStarted(reason)
+            if time.monotonic() > deadline:
+                raise NotStarted(f"It was not ready within {timeout:g} s (SIMLAB_APPLE_TIMEOUT allows more).")
+            self.simctl.shell.pause(0.1)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
+
+
+def _occupy_port(stack: ExitStack) -> int:
+    """A port that WDA cannot have, and on which nothing listens.
+
+    WDA streams the screen to the whole network whatever USE_IP says, and has no switch for that. If the
+    stream's port is taken, it carries on without the stream.
+    """
+    blocker = stack.enter_context(socket.socket())
+    blocker.bind(("", 0))
+    port = int(blocker.getsockname()[1])
+    with suppress(OSError):  # There is no IPv6 here, or the port is taken there already.
+        blocker6 = stack.enter_context(socket.socket(socket.AF_INET6))
+        blocker6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        blocker6.bind(("", port))
+    return port
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)

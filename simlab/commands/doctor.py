@@ -1,0 +1,109 @@
+"""`simlab doctor` and `simlab clean`: what each place to run needs, and what killed runs left there."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from simlab.terminal import ERROR, FAILED, json_option, say, say_json, warn
+
+if TYPE_CHECKING:
+    from lab.devices.provider import Finding
+
+ALWAYS_THERE = "virtual"
+PLACES = (ALWAYS_THERE, "apple")
+
+on_option = click.option("--on", metavar="WHERE", help=f"Only this place, instead of {', '.join(PLACES)}.")
+
+
+@click.command()
+@on_option
+@click.option("--selftest", is_flag=True, help="With --on apple: boot, drive and delete one simulator.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    default="simlab-selftest.md",
+    help="Where --selftest writes its report for a bug ticket.",
+)
+@json_option
+@click.pass_context
+def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_json: bool) -> None:
+    """Check each place that sessions can run, and say how to fix what is wrong."""
+    from dataclasses import asdict
+
+    from lab.devices.choose import provider_for
+
+    if selftest and (on or "").partition(":")[0] != "apple":
+        raise click.UsageError("--selftest tries an Apple simulator. Add --on apple.")
+    if selftest and not report.parent.is_dir():
+        raise click.UsageError(f"--report: there is no folder {report.parent}.")
+    places = []
+    healthy = True
+    for place in [on] if on else PLACES:
+        findings = provider_for(place).diagnose()
+        # A provider that does not exist on this machine says so and checks nothing more.
+        available = len(findings) != 1 or findings[0].ok
+        excused = not available and not on and place != ALWAYS_THERE
+        if not as_json:
+            say(place if available else f"{place}: not available here")
+            for finding in findings:
+                _show(finding, excused=excused)
+        if selftest and available:
+            findings += _selftest(place, findings, report, quiet=as_json)
+        healthy &= excused or all(finding.ok for finding in findings)
+        places.append({"on": place, "available": available, "findings": [*map(asdict, findings)]})
+    if as_json:
+        say_json({"ok": healthy, "places": places})
+    if not healthy:
+        ctx.exit(FAILED)
+
+
+@click.command()
+@on_option
+@json_option
+@click.pass_context
+def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
+    """Remove the simulators and processes that killed runs left. Runs that are still going keep theirs."""
+    from lab.devices.choose import provider_for
+    from lab.errors import DeviceError
+
+    removed: list[str] = []
+    failed = False
+    for place in [on] if on else PLACES:
+        try:
+            removed += provider_for(place).sweep()
+        except DeviceError as error:  # The other places can still be tidied.
+            warn(f"Error: {error}")
+            failed = True
+    if as_json:
+        say_json({"removed": removed})
+    elif removed or not failed:
+        say("\n".join(f"Removed {thing}" for thing in removed) or "Nothing was left behind.")
+    if failed:
+        ctx.exit(ERROR)
+
+
+def _selftest(place: str, checks: list["Finding"], report: Path, *, quiet: bool) -> list["Finding"]:
+    from lab.devices.apple.provider import AppleProvider
+    from lab.devices.apple.selftest import Selftest
+
+    test = Selftest(AppleProvider(place.partition(":")[2]), tell=(lambda _: None) if quiet else _show)
+    if not quiet:
+        say("Self-test. The first one builds WebDriverAgent and can take several minutes.")
+    try:
+        test.run()
+    finally:  # Someone who gives up on a hang needs the report most.
+        report.write_text(test.report(checks), encoding="utf-8")
+        if not quiet:
+            say(f"Report: {report}")
+    return test.findings
+
+
+def _show(finding: "Finding", *, excused: bool = False) -> None:
+    mark, colour = ("ok", None) if finding.ok else ("-", None) if excused else ("FAIL", "red")
+    say(f"  {mark:<4}  {finding.subject}: {finding.detail}", colour)
+    if finding.remedy and not finding.ok:
+        say(f"        {finding.remedy}")
+
+
+commands = [doctor, clean]

@@ -1,0 +1,142 @@
+"""Getting, building and starting WebDriverAgent."""
+
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from lab.devices.apple import wda_build, wda_start
+from lab.devices.apple.provider import AppleProvider
+from lab.devices.apple.settings import read_settings
+from lab.devices.apple.shell import Shell
+from lab.devices.provider import Needs
+from lab.errors import BadInput, DeviceError, Refused
+from tests.apple.mac import make_app
+
+SETTINGS = Needs(app="com.apple.Preferences")
+
+
+def build():
+    return wda_build.wda_build(read_settings().own_wda, AppleProvider("").target(), Shell())
+
+
+def test_wda_is_built_once_until_xcode_or_its_source_changes(mac):
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: build(), range(2))
+    assert first == second
+    assert len(mac.calls("build-for-testing")) == 1
+
+    mac.configure(xcode="26.0")
+    third = build()
+    (mac.root / "WebDriverAgent/WebDriverAgent.xcodeproj/project.pbxproj").write_text("edited")
+
+    assert len({first, third, build()}) == 3
+
+
+def test_a_failed_build_shows_the_compilers_error_and_is_not_kept(mac):
+    mac.configure(build_fails=True)
+    with pytest.raises(DeviceError, match="undeclared identifier"):
+        build()
+
+    mac.configure(build_fails=False)
+    assert build().xctestrun.is_file()
+
+
+def test_only_the_pinned_commit_is_built(mac, monkeypatch):
+    source = mac.root / "WebDriverAgent"
+    (source / "WebDriverAgent.xcodeproj/project.pbxproj").touch()
+    git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Release"], ["tag", wda_build.TAG]):
+        subprocess.run([*git, *command], check=True)
+    monkeypatch.delenv("SIMLAB_WDA")
+    monkeypatch.setattr(wda_build, "REPOSITORY", source.as_uri())
+
+    with pytest.raises(Refused, match=f"should be commit {wda_build.COMMIT}"):
+        build()
+    assert not mac.calls("build-for-testing")
+
+    monkeypatch.setattr(wda_build, "COMMIT", subprocess.getoutput(f"git -C '{source}' rev-parse HEAD"))
+    assert build().runner.is_dir()
+
+
+def test_the_users_runner_is_launched_by_its_own_id_without_a_build(mac, monkeypatch, tmp_path):
+    monkeypatch.setenv("SIMLAB_WDA", str(make_app(tmp_path / "Runner.app", "com.example.wda.xctrunner")))
+    with closing(AppleProvider("").slot()) as slot:
+        slot.fresh(SETTINGS)
+    assert mac.calls("launch")[0][-1] == "com.example.wda.xctrunner"
+    assert not mac.calls("build-for-testing")
+
+
+def test_a_wda_setting_that_leads_nowhere_is_refused(mac, monkeypatch, tmp_path):
+    monkeypatch.setenv("SIMLAB_WDA", str(tmp_path))
+    with pytest.raises(BadInput, match="SIMLAB_WDA"):
+        build()
+
+
+def test_a_runner_that_aborts_falls_back_to_xcodebuild_and_is_not_tried_again(mac, slot):
+    mac.configure(runner_aborts=True)
+
+    devices = [slot.fresh(SETTINGS), slot.fresh(SETTINGS)]
+    variables = mac.simulators()[devices[1].udid]["wda"]["variables"]
+    slot.close()
+
+    assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", devices[1].nonce)
+    assert len(mac.calls("launch")) == 1
+    assert not list(mac.root.rglob("simlab-*"))
+    mac.assert_as_found()
+
+
+def test_before_ios_17_only_xcodebuild_is_tried_and_its_quiet_failure_is_reported(mac):
+    mac.configure(test="fails quietly")
+    with closing(AppleProvider(":16").slot()) as slot, pytest.raises(DeviceError, match="Not authorized"):
+        slot.fresh(SETTINGS)
+    assert not mac.calls("launch")
+    mac.assert_as_found()
+
+
+@pytest.fixture
+def other_wda():
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            server.requests.add(f"{self.command} {self.path}")
+            body = json.dumps({"value": {"ready": True, "build": {"upgradedAt": "A"}}, "sessionId": None})
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        do_GET = do_POST = do_DELETE = answer
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests = set()
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.fault("wrong-target")
+@pytest.mark.parametrize("runner_aborts", [False, True])
+def test_another_wda_on_the_planned_port_is_left_alone(mac, slot, other_wda, monkeypatch, runner_aborts):
+    mac.configure(runner_aborts=runner_aborts)
+    free_port = wda_start.free_port
+    planned = [other_wda.server_port, free_port()] * 2
+    monkeypatch.setattr(wda_start, "free_port", lambda: planned.pop(0))
+
+    device = slot.fresh(SETTINGS)
+
+    assert not device.url.endswith(f":{other_wda.server_port}")
+    assert other_wda.requests == {"GET /status"}
+
+
+@pytest.mark.fault("wrong-target")
+def test_a_run_is_refused_if_every_port_leads_to_another_wda(mac, slot, other_wda, monkeypatch):
+    monkeypatch.setattr(wda_start, "free_port", lambda: other_wda.server_port)
+
+    with pytest.raises(DeviceError, match="Another WebDriverAgent"):
+        slot.fresh(SETTINGS)
+
+    assert other_wda.requests == {"GET /status"}
