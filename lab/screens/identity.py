@@ -1,6 +1,7 @@
 """The ways to describe an element, the most readable first."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from lab.screens.element import VALUE_ROLES, Element
@@ -53,11 +54,8 @@ def _essential(
     element: Element, row: tuple[str, ...], everything: list[Element], *, named: bool
 ) -> tuple[str, ...]:
     """The texts that say which row this is, without prose, states, repeats and actions that any row has."""
-    actions = {
-        other.label
-        for other in everything
-        if other.label in row and other.is_control and other.holder and other.cell != element.cell
-    }
+    offered = Counter(other.label for other in everything if other.is_control and other.label in row)
+    actions = {label for label, count in offered.items() if count > 1}
     own = f", {steady(element.label)}, "
     texts = tuple(
         text for text in row if not (f", {text}, " in own or _is_joined(text, row) or _GLYPH.fullmatch(text))

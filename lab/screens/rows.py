@@ -11,6 +11,7 @@ from lab.screens.tree import Node, Tree
 _PAGES = SCROLLERS | {"Window", "Application"}
 _STRIPS = BARS | {"Keyboard"}
 _MOST_IN_A_CARD = 16
+_TALLEST_ROW = 100
 
 
 class Rows:
@@ -68,7 +69,7 @@ class Rows:
             near = self._elements[max(first, place - _MOST_IN_A_CARD) : min(last, place + _MOST_IN_A_CARD)]
             others = [e for e in near if e.label and e.index != element.index and not _is_part(e, element)]
             is_page = node.type in _PAGES or node.rect.height > self._nodes[0].rect.height / 2
-            if is_page or last - first > _MOST_IN_A_CARD or _is_list(element, others):
+            if is_page or last - first > _MOST_IN_A_CARD or _is_list(node, element, others):
                 return _line(element, others)
             if any(not _is_peer(other, element) for other in others):
                 return others
@@ -89,8 +90,12 @@ def _is_peer(other: Element, element: Element) -> bool:
 
 
 def _line(element: Element, others: list[Element]) -> list[Element]:
+    """What stands beside an element. A control beside two lines of text joins them into one row."""
     beside = [other for other in others if _level(other, element)]
-    if element.is_control and any(_is_peer(other, element) for other in beside):
+    if not element.is_control:
+        controls = [other for other in beside if other.is_control and other.rect.height <= _TALLEST_ROW]
+        return [e for e in others if any(_level(e, member) for member in (element, *controls))]
+    if any(_is_peer(other, element) for other in beside):
         return [other for other in beside if not other.is_control]
     return beside if element.scroller or any(not other.is_control for other in beside) else []
 
@@ -103,18 +108,18 @@ def _level(one: Element, other: Element) -> bool:
     return overlap > min(one.rect.height, other.rect.height) / 3
 
 
-def _is_list(element: Element, others: list[Element]) -> bool:
-    """Whether a wrapper holds several rows: a column of such controls, each with a text of its own."""
-    column = [
-        other
-        for other in others
-        if other.role == element.role
-        and not _level(other, element)
+def _is_list(wrapper: Node, element: Element, others: list[Element]) -> bool:
+    """Whether a wrapper holds several rows: a column of such elements, each with a line of its own."""
+    if wrapper.rect.height <= _TALLEST_ROW and sum(each.is_control for each in (element, *others)) <= 1:
+        return False
+    line = {other.index for other in _line(element, others)}
+    rest = [other for other in others if other.index not in line]
+    return bool(line) and any(
+        other.role == element.role
         and other.rect.x < element.rect.right
         and element.rect.x < other.rect.right
-    ]
-    return bool(_line(element, others)) and any(
-        _line(other, [e for e in others if e is not other]) for other in column
+        and _line(other, [each for each in rest if each is not other])
+        for other in rest
     )
 
 

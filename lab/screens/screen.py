@@ -150,7 +150,11 @@ class Screen:
                 node = key or keyboard.host
                 return self.stand_in("key", node.index, text_of(node) or node.name if key else "", node.rect)
         under = [element for element in under if element.role not in ("list", "group")]
-        return max(under, key=lambda element: (element.is_control, element.index), default=None)
+        if not under:
+            return None
+        top = max(under, key=lambda element: element.index)
+        level = [element for element in under if element.scroller is top.scroller or top.role != "text"]
+        return max(level, key=lambda element: (element.is_control, element.index))
 
     def stand_in(self, role: str, index: int, label: str, rect: Rect) -> Element:
         """An element for something the screen does not list, such as a key or a bare point."""

@@ -1,0 +1,105 @@
+"""How small and how quick digests are, beside ios-mcp's.
+
+    SIMLAB_PEER_PYTHON=/path/to/python python benchmarks/digest.py [FOLDER_OF_SOURCES]
+
+That interpreter must have ios-mcp installed; without it the comparison is left out. A time is the median
+from JSON text to the rendered digest. ios-mcp's includes its redaction, and ours does not.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lab.screens.digest import render
+from lab.screens.screen import read_screen
+from lab.screens.tree import parse_source
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+REPEATS = 50
+
+
+class Measure(NamedTuple):
+    characters: int
+    milliseconds: float
+
+
+def ours(source: str, repeats: int = REPEATS) -> Measure:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        digest = render(read_screen(parse_source(source)))
+        times.append((time.perf_counter() - began) * 1000)
+    return Measure(len(digest), statistics.median(times))
+
+
+def peers(python: str, paths: list[Path]) -> list[Measure]:
+    command = [python, SHARED / "tools" / "peer_bench.py", "digest", *paths, "--repeat", str(REPEATS)]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True, timeout=300).stdout)
+    return [Measure(entry["chars"], entry["median_ms"]) for entry in report["files"]]
+
+
+def node(kind: str, y: int, height: int, label: str = "", *children: object) -> dict[str, Any]:
+    rect = {"x": 0, "y": y, "width": 402, "height": height}
+    return {
+        "type": kind,
+        "rect": rect,
+        "label": label,
+        "name": label,
+        "isVisible": y < 874,
+        "children": children,
+    }
+
+
+def long_list(nodes: int) -> str:
+    """Rows of a name, a detail and a button: four nodes each."""
+    rows = []
+    for number in range(nodes // 4):
+        y = 60 * number
+        name, detail = node("StaticText", y, 20, f"Name {number}"), node("StaticText", y + 20, 20, "mobile")
+        rows.append(node("Cell", y, 60, "", name, detail, node("Button", y + 40, 20, "Delete")))
+    return json.dumps(node("Application", 0, 874, "List", node("Table", 0, 874, "", *rows)))
+
+
+def show(name: str, *measures: Measure) -> None:
+    figures = "".join(f"{each.characters:>10,}{each.milliseconds:>9.2f}" for each in measures)
+    print(f"{name:<46}{figures}", flush=True)
+
+
+def summary(measures: list[Measure]) -> Measure:
+    characters, times = zip(*measures, strict=True)
+    return Measure(sum(characters), statistics.median(times))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the size and speed of digests")
+    parser.add_argument("folder", nargs="?", type=Path, default=SHARED / "data" / "trees")
+    folder = parser.parse_args().folder
+    paths = sorted([*folder.glob("*.xml"), *folder.glob("*.json")])
+    if not paths:
+        parser.error(f"{folder} holds no .xml or .json page source")
+    columns = [[ours(parse_source(path.read_bytes()).to_json()) for path in paths]]
+    if python := os.environ.get("SIMLAB_PEER_PYTHON"):
+        columns.append(peers(python, paths))
+
+    print(f"{'':<46}" + "".join(f"{name:>19}" for name in ("simlab", "ios-mcp")[: len(columns)]))
+    print(f"{'':<46}" + f"{'chars':>10}{'ms':>9}" * len(columns))
+    for path, *measures in zip(paths, *columns, strict=True):
+        show(path.name, *measures)
+    totals = [summary(column) for column in columns]
+    show("total size, median time (target: under 0.6 ms)", *totals)
+    if python:
+        mine, theirs = totals
+        print(f"\nSize: {mine.characters / theirs.characters:.1%} of ios-mcp's (target: at most 60%)")
+        print(f"Speed: {theirs.milliseconds / mine.milliseconds:.1f}x ios-mcp's")
+    print("\nA generated list (target: 10,000 nodes in under 100 ms, growing linearly)")
+    for nodes in (1_000, 10_000, 40_000):
+        show(f"{nodes:,} nodes", ours(long_list(nodes), repeats=5))
+
+
+if __name__ == "__main__":
+    main()
