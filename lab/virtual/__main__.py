@@ -1,0 +1,3 @@
+from lab.virtual.command import main
+
+raise SystemExit(main())

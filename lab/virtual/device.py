@@ -1,0 +1,75 @@
+"""What the apps on one phone share: the screen, clock, keychain, permissions and system prompts."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lab.virtual.options import Setup
+
+SECONDS_PER_ACTION = 2
+LOG_LINES = 200
+
+
+def nothing() -> None:
+    """The action of a control that only dismisses, or only looks tappable."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A button in a dialog, a bar or a row."""
+
+    label: str
+    action: Callable[[], object] = nothing
+    destructive: bool = False
+    enabled: bool = True
+    icon: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    title: str
+    message: str
+    choices: Sequence[Choice]
+    kind: Literal["alert", "sheet", "menu"] = "alert"
+
+
+@dataclass(eq=False)
+class Device:
+    setup: Setup
+    appearance: str
+    orientation: str = "PORTRAIT"
+    location: tuple[float, float] | None = None
+    clean_status_bar: bool = False
+    clipboard: bytes = b""
+    actions: int = 0
+    frames: int = 0  # Screenshots taken. Spinners turn by it, so that they need no real clock.
+    keychain: dict[str, dict[str, str]] = field(default_factory=dict)
+    permissions: dict[str, dict[str, bool]] = field(default_factory=dict)
+    prompts: list[Dialog] = field(default_factory=list)  # SpringBoard's alerts, the visible one first.
+    links: list[str] = field(default_factory=list)  # URLs that an app wants the phone to open.
+    logs: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=LOG_LINES)))
+
+    @property
+    def seconds(self) -> int:
+        """The time of day. Seed 0 starts at 9:41."""
+        start = (9 * 60 + 41 + 37 * self.setup.seed) * 60
+        return (start + SECONDS_PER_ACTION * self.actions) % 86400
+
+    @property
+    def clock(self) -> str:
+        if self.clean_status_bar:
+            return "9:41"
+        hour, minute = divmod(self.seconds // 60, 60)
+        return f"{hour % 12 or 12}:{minute:02}" if self.setup.locale == "en_US" else f"{hour:02}:{minute:02}"
+
+    def log(self, bundle_id: str, line: str) -> None:
+        minutes, second = divmod(self.seconds, 60)
+        self.logs[bundle_id].append(f"{minutes // 60:02}:{minutes % 60:02}:{second:02} {line}")
+
+    def permission(self, bundle_id: str, service: str) -> bool | None:
+        """None until the user has been asked."""
+        return self.permissions.get(bundle_id, {}).get(service)
+
+    def set_permission(self, bundle_id: str, service: str, granted: bool) -> None:
+        self.permissions.setdefault(bundle_id, {})[service] = granted

@@ -1,0 +1,1 @@
+"""Turns a list of marks into a PNG."""

@@ -1,0 +1,1 @@
+"""The widget kit that the built-in apps are written in."""

@@ -1,0 +1,1 @@
+"""The WebDriverAgent protocol, spoken on behalf of a phone."""

@@ -1,0 +1,74 @@
+"""The /simlab routes: what `simctl` does for a simulator, and ground truth for tests."""
+
+from lab.virtual.errors import InvalidArgument
+from lab.virtual.options import APPEARANCES
+from lab.virtual.wda.routing import Call, Routes
+
+routes = Routes()
+
+
+@routes.add("POST /simlab/reset", scope="bare", queued=False)
+def reset(call: Call) -> object:
+    if "dirty-reset" not in call.faults:
+        call.runner.reset(call.body)
+    return {"clean": True}
+
+
+@routes.add("GET /simlab/state", scope="bare", queued=False)
+def state(call: Call) -> object:
+    return call.phone.state()
+
+
+@routes.add("POST /simlab/faults", scope="bare", queued=False)
+def faults(call: Call) -> None:
+    call.body.allow_only("faults")
+    call.runner.faults = call.runner.parse_faults(call.body.get("faults", list), call.phone.device.setup.seed)
+
+
+@routes.add("POST /simlab/permission", scope="bare", queued=False)
+def permission(call: Call) -> None:
+    call.body.allow_only("bundleId", "service", "grant")
+    bundle_id = call.body.choice("bundleId", call.phone.versions)
+    call.phone.device.set_permission(bundle_id, call.body.text("service"), call.body.get("grant", bool))
+    call.phone.clean = False
+
+
+@routes.add("POST /simlab/install", scope="bare", queued=False)
+def install(call: Call) -> None:
+    call.body.allow_only("bundleId", "version")
+    phone = call.phone
+    bundle_id = call.body.choice("bundleId", phone.apps)
+    phone.versions[bundle_id] = call.body.text("version", phone.versions.get(bundle_id, "1.0"))
+    phone.terminate(bundle_id)
+    phone.clean = False
+
+
+@routes.add("POST /simlab/device", scope="bare", queued=False)
+def set_device(call: Call) -> None:
+    body, device = call.body, call.phone.device
+    body.allow_only("appearance", "latitude", "longitude", "cleanStatusBar")
+    appearance = body.choice("appearance", APPEARANCES, device.appearance)
+    clean_status_bar = body.get("cleanStatusBar", bool, device.clean_status_bar)
+    if "latitude" in body or "longitude" in body:
+        device.location = (
+            body.number("latitude", low=-90, high=90),
+            body.number("longitude", low=-180, high=180),
+        )
+    device.appearance, device.clean_status_bar = appearance, clean_status_bar
+    call.phone.clean = False
+
+
+@routes.add("POST /simlab/notify", scope="bare", queued=False)
+def notify(call: Call) -> None:
+    call.body.allow_only("bundleId", "text")
+    text = call.body.text("text")
+    if not text:
+        raise InvalidArgument("A notification needs some 'text'.")
+    call.phone.banner = call.body.choice("bundleId", call.phone.versions), text
+    call.phone.clean = False
+
+
+@routes.add("GET /simlab/logs", scope="bare", queued=False)
+def logs(call: Call) -> object:
+    bundle_id = call.body.choice("bundleId", call.phone.apps)
+    return {"log": "\n".join(call.phone.device.logs[bundle_id]), "crash": call.phone.crashes.get(bundle_id)}

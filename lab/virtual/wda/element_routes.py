@@ -1,0 +1,202 @@
+"""Finding elements, reading them and giving them values."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from lab.virtual.app import Adjust, Keys, Touch
+from lab.virtual.elements import TEXT_INPUTS, Element, Point
+from lab.virtual.errors import InvalidArgument, InvalidElementState, NoSuchElement
+from lab.virtual.ui.fields import LONGEST_TEXT
+from lab.virtual.wda.attributes import READERS, reader
+from lab.virtual.wda.gesture_routes import tap_at
+from lab.virtual.wda.lookup import find
+from lab.virtual.wda.routing import Call, Routes
+
+W3C_KEY = "element-6066-11e4-a52e-4f735466cecf"
+routes = Routes()
+
+
+def _references(call: Call, elements: Iterable[Element], names: dict[Element, str]) -> list[object]:
+    compact = call.setting("shouldUseCompactResponses")
+    fields = [] if compact else str(call.setting("elementResponseAttributes")).split(",")
+    readers = {name: read for name in fields if (read := reader(name.removeprefix("attribute/")))}
+    return [
+        dict.fromkeys(("ELEMENT", W3C_KEY), call.own_session.remember(names[element]))
+        | {name: read(element) for name, read in readers.items()}
+        for element in elements
+    ]
+
+
+def _search(call: Call, limit: int | None) -> list[object]:
+    names = call.identities()
+    found = find(call.element(names), call.body.text("using"), call.body.text("value"), call.depth)
+    return _references(call, found[:limit], names)
+
+
+@routes.add("POST /elements", "POST /element/:element/elements")
+def find_all(call: Call) -> object:
+    return _search(call, None)
+
+
+@routes.add("POST /element", "POST /element/:element/element")
+def find_first(call: Call) -> object:
+    if found := _search(call, 1):
+        return found[0]
+    using, value = call.body.text("using"), call.body.text("value")
+    raise NoSuchElement(f"unable to find an element using '{using}', value '{value}'")
+
+
+def _is_focused(call: Call, element: Element) -> bool:
+    # A view that changes by itself is drawn afresh for each look, so compare places, not objects.
+    focus = call.phone.screen().view.focus
+    return focus is not None and (focus.kind, focus.box) == (element.kind, element.box)
+
+
+@routes.add("GET /element/active")
+def active(call: Call) -> object:
+    names = call.identities()
+    for element in names:
+        if element.kind in TEXT_INPUTS and _is_focused(call, element):
+            return _references(call, [element], names)[0]
+    raise NoSuchElement("No element has keyboard focus")
+
+
+@routes.add("GET /element/:element/attribute/:name", name="attribute")
+def attribute(call: Call) -> object:
+    name = call.parameters["name"]
+    if read := reader(name):
+        return read(call.element())
+    raise InvalidArgument(f"The attribute {name!r} is unknown. Valid names: {', '.join(READERS)}.")
+
+
+def _read(name: str, call: Call) -> object:
+    return READERS[name](call.element())
+
+
+for _request, _name in {
+    "GET /window/rect": "rect",
+    "GET /element/:element/rect": "rect",
+    "GET /element/:element/name": "type",
+    "GET /element/:element/enabled": "enabled",
+    "GET /element/:element/displayed": "visible",
+    "GET /element/:element/selected": "selected",
+    "GET /wda/element/:element/accessible": "accessible",
+    "GET /wda/element/:element/accessibilityContainer": "accessibilitycontainer",
+}.items():
+    routes.add(_request)(partial(_read, _name))
+
+
+@routes.add("GET /element/:element/text")
+def text(call: Call) -> str:
+    element = call.element()
+    return element.value or element.label or ""
+
+
+def _scrolled_into_view(call: Call) -> Element:
+    """XCTest scrolls to an element before it taps it."""
+    element = call.element()
+    if not element.visible:
+        middle = call.active()[1].box.centre
+        start = Point(20, middle.y * 0.8)
+        call.phone.send(Touch("drag", start, Point(start.x, 2 * start.y - element.box.centre.y)))
+        element = call.element()
+    if not element.visible:
+        raise InvalidElementState(f"The element {element.name!r} is not hittable")
+    return element
+
+
+@routes.add("POST /wda/element/:element/scrollTo", acts=True)
+def scroll_to(call: Call) -> None:
+    _scrolled_into_view(call)
+
+
+@routes.add("POST /element/:element/click", acts=True)
+def click(call: Call) -> None:
+    element = _scrolled_into_view(call)
+    toggles = element.find("Switch") if element.kind == "Switch" else [element]
+    tap_at(call, toggles[-1].box.centre)  # XCTest aims at a switch's activation point, its toggle.
+
+
+def typed_text(call: Call) -> str:
+    value = call.body.values.get("value", call.body.values.get("text"))
+    if isinstance(value, bool) or not isinstance(value, str | int | float | list):
+        raise InvalidArgument("Neither 'value' nor 'text' parameter is provided")
+    typed = "".join(map(str, value)) if isinstance(value, list) else str(value)
+    if len(typed) > LONGEST_TEXT:
+        raise InvalidArgument(f"At most {LONGEST_TEXT} characters can be typed at once.")
+    return typed
+
+
+def _focus(call: Call) -> None:
+    if not _is_focused(call, call.element()):
+        tap_at(call, _scrolled_into_view(call).box.centre)
+    if call.element().kind in TEXT_INPUTS and not _is_focused(call, call.element()):
+        raise InvalidElementState("Neither element nor any descendant has keyboard focus")
+
+
+@routes.add("POST /element/:element/value", acts=True)
+def set_value(call: Call) -> None:
+    element, value = call.element(), typed_text(call)
+    if element.kind == "Slider" and not _is_fraction(value):
+        raise InvalidArgument("Value of slider should be in 0..1 range")
+    if element.kind in ("Slider", "PickerWheel"):
+        call.phone.send(Adjust(element, value))
+        if element.kind == "PickerWheel" and call.element().value != value:
+            raise InvalidElementState(f"The picker wheel has no value {value!r}")
+    else:
+        _focus(call)
+        call.phone.send(Keys(value))
+
+
+def _is_fraction(value: str) -> bool:
+    try:
+        return 0 <= float(value) <= 1
+    except ValueError:
+        return False
+
+
+@routes.add("POST /element/:element/clear", acts=True)
+def clear(call: Call) -> None:
+    element = call.element()
+    if element.kind not in TEXT_INPUTS:
+        raise InvalidElementState(f"The element {element.name!r} is not a text input")
+    _focus(call)
+    call.phone.send(Keys("\b" * len(element.value or "")))
+
+
+@routes.add("POST /wda/keys", acts=True)
+def keys(call: Call) -> None:
+    call.phone.send(Keys(typed_text(call)))
+
+
+@routes.add("POST /wda/keyboard/dismiss", acts=True, name="dismissKeyboard")
+def dismiss_keyboard(call: Call) -> None:
+    names = call.body.texts("keyNames")
+    for keyboard in call.element().find("Keyboard"):
+        for key in keyboard.find("Key", "Button"):
+            if key.name in names or key.label in names:
+                tap_at(call, key.box.centre)
+                break
+    if call.element().find("Keyboard"):
+        raise InvalidElementState("Did not know how to dismiss the keyboard. Name a key in 'keyNames'.")
+
+
+@routes.add("POST /wda/pickerwheel/:element/select", acts=True)
+def select(call: Call) -> None:
+    wheel = call.element()
+    if wheel.kind != "PickerWheel":
+        raise InvalidArgument(f"The element is expected to be a picker wheel, not a {wheel.kind}")
+    sign = 1 if call.body.choice("order", ("next", "previous")) == "next" else -1
+    offset = call.body.number("offset", 0.2, low=0.01, high=0.5) * wheel.box.height
+    wanted = call.body.text("value", "")
+    for _ in range(int(call.body.number("maxAttempts", 25, low=1, high=1000))):
+        before = call.element().value
+        if wanted and before == wanted:
+            return
+        tap_at(call, Point(wheel.box.centre.x, wheel.box.centre.y + sign * offset))
+        after = call.element().value
+        if after == before:
+            raise InvalidElementState(f"Picker wheel value has not been changed from {before!r}")
+        if wanted in ("", after):
+            return
+    raise InvalidElementState(f"Cannot select the picker wheel value {wanted!r}")

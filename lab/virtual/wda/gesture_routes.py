@@ -1,0 +1,78 @@
+"""Taps, presses, drags and swipes."""
+
+from lab.virtual.app import Keys, Touch
+from lab.virtual.elements import Box, Point
+from lab.virtual.errors import InvalidArgument
+from lab.virtual.wda import w3c
+from lab.virtual.wda.routing import Call, Routes
+
+DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+routes = Routes()
+
+
+def _both_forms(gesture: str) -> tuple[str, str]:
+    return f"POST /wda/{gesture}", f"POST /wda/element/:element/{gesture}"
+
+
+def tap_at(call: Call, point: Point) -> None:
+    call.phone.send(Touch("tap", point, point))
+
+
+def _point(call: Call, box: Box, x: str = "x", y: str = "y") -> Point:
+    """An offset from the box's top left; with none given, its centre."""
+    if (x in call.body) != (y in call.body):
+        raise InvalidArgument(f"Both {x} and {y} coordinates must be provided")
+    return Point(box.x + call.body.number(x), box.y + call.body.number(y)) if x in call.body else box.centre
+
+
+@routes.add(*_both_forms("tap"), acts=True)
+def tap(call: Call) -> None:
+    tap_at(call, _point(call, call.element().box))
+
+
+@routes.add(*_both_forms("doubleTap"), acts=True)
+def double_tap(call: Call) -> None:
+    point = _point(call, call.element().box)
+    call.phone.send(Touch("double", point, point))
+
+
+@routes.add(*_both_forms("touchAndHold"), acts=True)
+def touch_and_hold(call: Call) -> None:
+    point = _point(call, call.element().box)
+    call.phone.send(w3c.stroke(point, point, call.body.number("duration", low=0)))
+
+
+@routes.add(*_both_forms("dragfromtoforduration"), acts=True)
+def drag(call: Call) -> None:
+    box = call.element().box
+    start, end = _point(call, box, "fromX", "fromY"), _point(call, box, "toX", "toY")
+    call.phone.send(w3c.stroke(start, end, call.body.number("duration", 0, low=0)))
+
+
+def _sweep(call: Call, share: float) -> None:
+    """Drag by a share of the element's size; a negative share goes against the named direction."""
+    across, down = DIRECTIONS[call.body.choice("direction", DIRECTIONS)]
+    box = call.element().box
+    start = _point(call, box)
+    end = Point(start.x + across * share * box.width, start.y + down * share * box.height)
+    call.phone.send(Touch("drag", start, end))
+
+
+@routes.add(*_both_forms("swipe"), acts=True)
+def swipe(call: Call) -> None:
+    _sweep(call, 0.45)
+
+
+@routes.add(*_both_forms("scroll"), acts=True)
+def scroll(call: Call) -> None:
+    _sweep(call, -0.75 * call.body.number("distance", 1, low=0))
+
+
+@routes.add("POST /actions", acts=True)
+def actions(call: Call) -> None:
+    call.check_app_is_alive()
+    events: list[Touch | Keys] = w3c.parse(
+        call.body, lambda element_id: call.own_session.recall(element_id, call.identities()).box.centre
+    )
+    for event in events:
+        call.phone.send(event)

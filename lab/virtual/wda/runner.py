@@ -1,0 +1,64 @@
+"""What a WebDriverAgent process holds beside the phone it drives."""
+
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from lab.virtual.app import App
+from lab.virtual.arguments import Arguments
+from lab.virtual.cache import ByteCache
+from lab.virtual.draw.camera import Camera
+from lab.virtual.errors import InvalidArgument
+from lab.virtual.faults import Fault
+from lab.virtual.options import Setup
+from lab.virtual.phone import Phone
+from lab.virtual.wda.session import Session
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    udid: str
+    address: str
+    as_device: bool
+    upgraded_at: str | None
+
+
+class Runner:
+    def __init__(
+        self,
+        identity: Identity,
+        setup: Setup,
+        apps: Sequence[App],
+        faults: Iterable[object],
+        routes: Collection[str],
+    ) -> None:
+        self.identity, self.routes = identity, routes
+        self.initial = self._checked(setup)
+        self.phone = Phone(setup, apps)
+        self.session: Session | None = None
+        self.camera, self.sources = Camera(), ByteCache(5_000_000)
+        self.lasting_faults = self.parse_faults(faults, setup.seed)  # These count on across resets.
+        self.faults: list[Fault] = []
+        self.abandoned = threading.Event()  # Set by a reset, to free the commands that are waiting.
+
+    def parse_faults(self, specs: Iterable[object], seed: int) -> list[Fault]:
+        return [Fault.parse(spec, self.routes, seed) for spec in specs]
+
+    def _checked(self, setup: Setup) -> Setup:
+        for route in setup.latency:
+            if route not in self.routes:
+                raise InvalidArgument(f"No route is named {route!r}. Use one of: {', '.join(self.routes)}.")
+        return setup
+
+    def reset(self, given: Arguments) -> None:
+        setup = self._checked(self.initial.changed(given))
+        self.faults = self.parse_faults(given.get("faults", list, []), setup.seed)
+        self.session = None
+        self.abandoned.set()
+        self.abandoned = threading.Event()
+        self.phone.reset(setup)
+
+    def end_session(self) -> None:
+        session, self.session = self.session, None
+        if session and session.pinned and session.terminates:
+            self.phone.terminate(session.pinned)
