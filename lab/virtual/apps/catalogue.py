@@ -2,8 +2,14 @@
 
 from lab.virtual.app import App
 from lab.virtual.apps.contacts import Contacts
+from lab.virtual.apps.counter import Counter
+from lab.virtual.apps.gallery import Gallery
+from lab.virtual.apps.messages import Messages
+from lab.virtual.apps.notes import Notes
 from lab.virtual.apps.settings import Settings
+from lab.virtual.apps.sign_in import SignIn
+from lab.virtual.apps.wallet import Wallet
 
 
 def built_in_apps() -> list[App]:
-    return [Settings(), Contacts()]
+    return [Settings(), Contacts(), Notes(), Messages(), Wallet(), SignIn(), Gallery(), Counter()]
