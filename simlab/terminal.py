@@ -44,7 +44,9 @@ def say_json(value: object) -> None:
 def exit_code_of(error: Exception) -> int:
     if isinstance(error, StepFailed | Halted):
         return FAILED
-    wrong_path = FileNotFoundError | FileExistsError | PermissionError | IsADirectoryError | NotADirectoryError
+    wrong_path = (
+        FileNotFoundError | FileExistsError | PermissionError | IsADirectoryError | NotADirectoryError
+    )
     return BAD_INPUT if isinstance(error, BadInput | BadStore | wrong_path) else ERROR
 
 

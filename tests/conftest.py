@@ -1,6 +1,7 @@
 import hypothesis
 import pytest
 
+from recorder.store import Store
 from tests.support.needs import SHARED, missing
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -21,3 +22,18 @@ def shared():
     if not SHARED.is_dir():
         missing("the real iOS samples in ../shared are absent")
     return SHARED
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store.open(tmp_path / "simlab.db", create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def virtual():
+    """A virtual phone in this process: `.url`, and `.phone` for its state."""
+    from lab.virtual.server import serving
+
+    with serving() as served:
+        yield served

@@ -1,0 +1,125 @@
+"""Virtual phones, one process each. They exit with the process that started them."""
+
+import os
+import secrets
+import select
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+
+from lab.devices.provider import Capacity, Device, Finding, Needs
+from lab.devices.virtual_controls import VirtualControls
+from lab.errors import BadInput, DeviceError, LabError
+from lab.privacy.secrets import without_secrets
+from lab.wda.client import Wda
+
+START_SECONDS = 60
+MOST_PHONES = 256
+
+
+class VirtualProvider:
+    """`options` are those of `simlab phone`, without dashes and joined by commas: `simulator,model=se`."""
+
+    def __init__(self, options: str = "") -> None:
+        self._arguments = [f"--{option.strip()}" for option in options.split(",") if option.strip()]
+        for argument in self._arguments:
+            if argument.startswith(("--ho", "--p", "--as")):
+                raise BadInput(
+                    f"--on virtual:{argument[2:]} is not available. Start one with `simlab phone`."
+                )
+
+    def prepare(self, needs: Sequence[Needs]) -> None:
+        if self._arguments:
+            VirtualPhone(self._arguments).stop()  # Only the phone knows which options it takes.
+
+    def capacity(self) -> Capacity:
+        return Capacity(default=max(2, min(os.cpu_count() or 2, 8)), most=MOST_PHONES)
+
+    def slot(self) -> "VirtualSlot":
+        return VirtualSlot(self._arguments)
+
+    def sweep(self) -> list[str]:
+        return []
+
+    def diagnose(self) -> list[Finding]:
+        slot = self.slot()
+        try:
+            slot.fresh(Needs(app="com.apple.Preferences"))
+        except LabError as error:
+            remedy = "Reinstall simlab, and check that programs may listen on 127.0.0.1."
+            return [Finding(subject="Virtual phone", ok=False, detail=str(error), remedy=remedy)]
+        finally:
+            slot.close()
+        return [Finding(subject="Virtual phone", ok=True, detail="starts and resets")]
+
+
+class VirtualPhone:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.nonce = secrets.token_hex(8)
+        environment = without_secrets(os.environ) | {"UPGRADE_TIMESTAMP": self.nonce}
+        for name in ("USE_PORT", "USE_IP"):
+            environment.pop(name, None)
+        with tempfile.TemporaryFile() as complaints:
+            self._process = subprocess.Popen(
+                # -P: a folder named `lab` in the user's project must not be imported instead.
+                [sys.executable, "-P", "-m", "lab.virtual", "--exit-with-stdin", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                env=environment,
+                start_new_session=True,  # Ctrl-C reaches the lab, which ends the session in order.
+            )
+            assert self._process.stdout is not None
+            ready, _, _ = select.select([self._process.stdout], [], [], START_SECONDS)
+            url = self._process.stdout.readline().decode().strip() if ready else ""
+            if not url.startswith("http://"):
+                self._kill()
+                complaints.seek(0)
+                cause = "".join(complaints.read().decode(errors="replace").strip().splitlines()[-1:])
+                failure = BadInput if arguments else DeviceError
+                raise failure(f"The virtual phone did not start. {cause}")
+        self.wda = Wda(url, timeout=10)
+
+    def stop(self) -> None:
+        self.wda.close()
+        self._kill()
+
+    def _kill(self) -> None:
+        with self._process as process:
+            process.terminate()
+            try:
+                process.wait(3)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+class VirtualSlot:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._arguments = arguments
+        self._phone: VirtualPhone | None = None
+
+    def fresh(self, needs: Needs) -> Device:
+        if self._phone:
+            try:
+                return self._reset(self._phone, needs)
+            except DeviceError:
+                self.discard()
+        self._phone = VirtualPhone(self._arguments)
+        return self._reset(self._phone, needs)
+
+    def discard(self) -> None:
+        if self._phone:
+            self._phone.stop()
+        self._phone = None
+
+    close = discard
+
+    def _reset(self, phone: VirtualPhone, needs: Needs) -> Device:
+        if phone.wda.status().get("build", {}).get("upgradedAt") != phone.nonce:
+            raise DeviceError("Another server has taken the virtual phone's port.", code="wrong_device")
+        controls = VirtualControls(phone.wda)
+        controls.reset(needs)
+        return Device(
+            url=phone.wda.url, name="", made_by_lab=True, clean=True, nonce=phone.nonce, controls=controls
+        )

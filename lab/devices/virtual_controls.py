@@ -1,0 +1,74 @@
+"""A virtual phone's own routes, which stand where `simctl` stands for an Apple simulator."""
+
+import plistlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from lab.devices.provider import Needs
+from lab.errors import DeviceError, StepFailed
+from lab.wda.client import Wda, WdaError
+
+
+class VirtualControls:
+    def __init__(self, wda: Wda) -> None:
+        self._wda = wda
+
+    def reset(self, needs: Needs) -> None:
+        """The phone's answer is not taken on trust: its state is read back."""
+        options = {"seed": needs.seed} | ({"locale": needs.locale} if needs.locale else {})
+        self._wda.call("POST", "/simlab/reset", options)
+        if self._state().get("clean") is not True:
+            raise DeviceError(
+                "The virtual phone still held earlier state after a reset.", code="reset_failed"
+            )
+        if needs.install:
+            self.install(needs.install)
+
+    def install(self, path: str) -> None:
+        """It cannot run Apple's code, so a bundle only names one of its built-in apps."""
+        request = {"bundleId": path}
+        if (info := Path(path) / "Info.plist").is_file():
+            try:
+                described = plistlib.loads(info.read_bytes())
+                request = {"bundleId": described["CFBundleIdentifier"]}
+            except (ValueError, KeyError):
+                raise StepFailed(f"{info} names no CFBundleIdentifier.", code="app_missing") from None
+            if version := described.get("CFBundleShortVersionString"):
+                request["version"] = version
+        self._post("install", request)
+
+    def set_permission(self, app: str, service: str, *, grant: bool) -> None:
+        self._post("permission", {"bundleId": app, "service": service, "grant": grant})
+
+    def set_appearance(self, appearance: str) -> None:
+        self._post("device", {"appearance": appearance})
+
+    def set_location(self, latitude: float, longitude: float) -> None:
+        self._post("device", {"latitude": latitude, "longitude": longitude})
+
+    def clean_status_bar(self) -> None:
+        self._post("device", {"cleanStatusBar": True})
+
+    def app_version(self, app: str) -> str | None:
+        version: str | None = self._state().get("versions", {}).get(app)
+        return version
+
+    def data_folder(self, app: str) -> None:
+        return None
+
+    def diagnostics(self, app: str) -> Mapping[str, str]:
+        found = self._wda.call("GET", "/simlab/logs?" + urlencode({"bundleId": app}), timeout=2)
+        files = {"app.log": found.get("log"), "crash.txt": found.get("crash")}
+        return {name: text for name, text in files.items() if text}
+
+    def _state(self) -> dict[str, Any]:
+        state: dict[str, Any] = self._wda.call("GET", "/simlab/state")
+        return state
+
+    def _post(self, route: str, body: object) -> None:
+        try:
+            self._wda.call("POST", f"/simlab/{route}", body)
+        except WdaError as error:
+            raise StepFailed(f"The virtual phone could not do this. {error}", code="declined") from None

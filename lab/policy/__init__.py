@@ -1,0 +1,1 @@
+"""What a session may do. Guards only ever narrow it."""

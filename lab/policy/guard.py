@@ -1,0 +1,61 @@
+"""The seam through which every rule sees every step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from lab.risk.classify import Assessment
+from lab.screens.geometry import Point
+from lab.screens.screen import Element, Screen
+from lab.tasks.actions import Action
+from recorder.records import Aim, Capture, Phase
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal:
+    """A resolved action that has not been sent. `screen` and `element` are raw; never store them."""
+
+    action: Action
+    phase: Phase
+    screen: Screen | None  # None before the app is launched.
+    element: Element | None
+    point: Point | None
+    assessment: Assessment
+    sends: bool  # False for checks, waits and values that are already set.
+    capture: Capture | None
+    aim: Aim | None
+
+
+class Guard:
+    """Each method may raise Denied, to refuse one action, or Halted, to end the session."""
+
+    def launch_environment(self) -> Mapping[str, str]:
+        return {}
+
+    def before(self, proposal: Proposal) -> None:
+        """Before the intent is committed."""
+
+    def seen(self, screen: Screen) -> None:
+        """For each new screen, before anything of it is stored or shown."""
+
+    def after(self, proposal: Proposal, screen: Screen | None) -> None:
+        """Once the action has been sent and the screen has settled."""
+
+    def conclude(self) -> None:
+        """After the checks have passed, before the verdict."""
+
+    def close(self) -> None:
+        """Always, at the end. Must not raise."""
+
+
+class Gate(Protocol):
+    """A person's say over each action. Only a session with a gate may reach a physical phone."""
+
+    def admit(self, kind: str) -> None:
+        """Raises Refused unless this kind of device may be used."""
+
+    def ask(self, proposal: Proposal) -> bool:
+        """Whether a person was asked. Raises Halted unless they said yes."""
+
+    def spend(self, proposal: Proposal) -> None:
+        """Given the same action, resolved again on a new read. Raises Halted if its meaning changed."""

@@ -1,0 +1,107 @@
+"""A session's sight: no screen gets past here until policy has seen it."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from lab.errors import Halted, StepFailed
+from lab.policy.guard import Guard
+from lab.session.settling import Settler
+from lab.session.view import View
+from lab.wda.client import SPRINGBOARD, Wda
+from recorder.records import Capture
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.05
+TREE_SECONDS = 1.0  # While waiting, the tree is read this often even if no pixel changes.
+
+
+class AppCrashed(StepFailed):
+    code = "app_crashed"
+
+    def __init__(self, app: str) -> None:
+        super().__init__(f"{app} crashed: it is no longer running, and nothing asked it to quit.")
+
+
+class Eyes:
+    def __init__(self, wda: Wda, settler: Settler, guards: Sequence[Guard]) -> None:
+        self._wda, self.settler, self._guards = wda, settler, guards
+        self.view: View | None = None
+        self.expected_app: str | None = None  # The app that should be running.
+        self.crash: AppCrashed | None = None  # Until an app is opened again.
+        self._withheld: Capture | None = None
+        self._judged: View | None = None
+
+    @property
+    def capture(self) -> Capture | None:
+        return self.view.observation.capture if self.view else self._withheld
+
+    def settle(self, expected: View | None = None) -> View:
+        return self._admit(self.settler.settle(expected))
+
+    def current(self, *, read_tree: bool = False) -> View:
+        if self.crash:
+            raise self.crash
+        return self._admit(self.settler.current(read_tree=read_tree))
+
+    def until(self, attempt: Callable[[View], T], seconds: float, *, read_tree: bool = False) -> T:
+        """Tries on each new view until one fits, and raises the last failure once the time is up."""
+        view = self.current(read_tree=read_tree)
+        read_at = time.monotonic()
+        deadline = read_at + seconds
+        while True:
+            try:
+                return attempt(view)
+            except StepFailed as error:
+                if error.code not in _MAY_PASS or (time.monotonic() >= deadline and not view.by_frame):
+                    raise
+            time.sleep(POLL_SECONDS)
+            stale = view.by_frame or time.monotonic() - read_at > TREE_SECONDS
+            earlier, view = view, self.current(read_tree=stale)
+            read_at = read_at if view is earlier else time.monotonic()
+
+    def _admit(self, view: View) -> View:
+        if view is self._judged and self.view:
+            return view
+        self._judged, self.view, front = view, view, view.screen.app
+        if front == SPRINGBOARD and self.expected_app and not self._wda.is_running(self.expected_app):
+            self.crash, self.expected_app = AppCrashed(self.expected_app), None
+        elif front != SPRINGBOARD:
+            self.expected_app = front
+        try:
+            for guard in self._guards:
+                guard.seen(view.screen)
+        except Halted as halt:
+            why = "the session was halted on this screen"
+            digest = f"Withheld: {why} ({halt.code})."
+            self._withheld = Capture(
+                app=front, title="", fingerprint="", digest=digest, tree="", png=None, withheld=why
+            )
+            self.view = None
+            if not self.crash:
+                raise
+        if self.crash:
+            raise self.crash
+        return view
+
+
+# Failures that a slow app explains, and that are therefore worth waiting out.
+_MAY_PASS = {
+    "ambiguous",
+    "app_missing",
+    "covered",
+    "disabled",
+    "no_alert",
+    "no_focus",
+    "no_match",
+    "not_set",
+    "not_visible",
+    "out_of_reach",
+    "present",
+    "unexpected_alert",
+    "unproven",
+    "unsettled",
+    "wrong_screen",
+    "wrong_value",
+}

@@ -1,0 +1,159 @@
+"""Types into the field that was asked for, and no other, and reads the result back."""
+
+import time
+import unicodedata
+
+from lab.errors import StepFailed
+from lab.screens.digest import describe
+from lab.screens.element import INPUT_ROLES
+from lab.screens.geometry import Point, Rect
+from lab.screens.screen import Element
+from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.view import View
+from lab.tasks.actions import Type, quoted
+
+FOCUS_SECONDS = 0.5
+READ_BACK_SECONDS = 1.5
+_SEPARATORS = " -()/\xa0"  # What an input mask may add. A point or comma would change an amount.
+_SMART = str.maketrans("‘’“”–—", "''\"\"--")
+
+
+def plan_type(action: Type, view: View, stage: Stage) -> Move:
+    point: Point | None = None
+    if action.into:
+        field, point = touchable(view, action.into, INPUT_ROLES)
+    else:
+        field = _focused_field(view, stage)
+    name = describe(view.as_shown(field))
+    if not field.is_input and not action.shows:
+        raise StepFailed(
+            f"{name} is not a text field, so nothing was typed. Tap it first if it opens one.",
+            code="not_a_field",
+        )
+    if "\n" in (action.text or "") and view.screen.tree.nodes[field.index].type != "TextView":
+        raise StepFailed(
+            f"{name} holds one line, where a line break would submit it. Nothing was typed. "
+            "Remove the break, and add `submit: true` to press return.",
+            code="line_break",
+        )
+
+    def send() -> str | None:
+        handle = _focus(field, point, view, stage)
+        before = "" if action.clear else field.value
+        if action.clear and field.value:
+            stage.wda.clear_element(handle)
+        text = stage.reveal_secret(action.secret) if action.secret else action.text or ""
+        if text:
+            stage.wda.send_value(handle, text)
+        note = _read_back(action, field, handle, before, text, name, stage)
+        if action.submit:
+            stage.wda.keys("\n")
+        return note
+
+    return Move(send=send, element=field, point=point)
+
+
+def same_rect(one: Rect, other: Rect) -> bool:
+    return all(abs(a - b) <= 1 for a, b in zip(one, other, strict=True))
+
+
+def _focused_field(view: View, stage: Stage) -> Element:
+    if handle := stage.wda.focused_element():
+        rect = stage.wda.element_rect(handle)
+        for element in view.screen.elements:
+            if element.is_input and same_rect(element.rect, rect):
+                return element
+    require_no_alert(view)
+    raise StepFailed(
+        "No field has the keyboard, so nothing was typed. Name one with `into`.", code="no_focus"
+    )
+
+
+def _focus(field: Element, point: Point | None, view: View, stage: Stage) -> str:
+    """WDA types wherever the keyboard is, so the focus is proved before any text is sent."""
+    if handle := _focused_at(field.rect, stage):
+        return handle  # A second tap would move the cursor or open the edit menu.
+    if point:
+        stage.wda.tap(point)
+    deadline = time.monotonic() + FOCUS_SECONDS
+    while time.monotonic() < deadline:
+        if handle := stage.wda.focused_element():
+            if same_rect(stage.wda.element_rect(handle), field.rect):
+                return handle
+            break
+        time.sleep(0.02)
+    now = stage.settle()  # The field may have moved to make room for the keyboard.
+    moved = [element for element in now.screen.elements if _same_field(element, field)]
+    if len(moved) == 1 and (handle := _focused_at(moved[0].rect, stage)):
+        return handle
+    require_no_alert(now)
+    raise StepFailed(
+        f"{describe(view.as_shown(field))} did not take the keyboard, so nothing was typed.", code="no_focus"
+    )
+
+
+def _focused_at(rect: Rect, stage: Stage) -> str | None:
+    handle = stage.wda.focused_element()
+    return handle if handle and same_rect(stage.wda.element_rect(handle), rect) else None
+
+
+def _same_field(one: Element, other: Element) -> bool:
+    if (one.role, one.label, one.id, one.placeholder) != (
+        other.role,
+        other.label,
+        other.id,
+        other.placeholder,
+    ):
+        return False
+    return one.row == other.row or one.role == "search"  # A search bar gains a Cancel button.
+
+
+def _read_back(
+    action: Type, field: Element, handle: str, before: str, text: str, name: str, stage: Stage
+) -> str | None:
+    deadline = time.monotonic() + READ_BACK_SECONDS
+    while True:
+        shown = stage.wda.element_value(handle)
+        if shown == field.placeholder and shown != before + text:
+            shown = ""
+        if action.shows is not None:
+            if shown == action.shows:
+                return None
+        elif field.role == "secure":
+            lengths = {len(text), len(text.encode("utf-16-le")) // 2}  # iOS counts UTF-16 units.
+            if len(shown) in lengths or len(shown) - len(before) in lengths:
+                return None
+        elif shown == before + text:
+            return None
+        elif _took(before, text, shown):
+            return None if action.secret else f"The field now reads {quoted(shown)}."
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.05)
+    if action.secret or field.role == "secure":
+        raise StepFailed(f"{name} did not take every character. Nothing was submitted.", code="read_back")
+    raise StepFailed(
+        f"{name} reads {quoted(shown)} after {quoted(text)} was typed. Nothing was submitted. "
+        "If the app is meant to rewrite it, give the result as `shows`.",
+        code="read_back",
+    )
+
+
+def _took(before: str, text: str, shown: str) -> bool:
+    """The text went in whole at the cursor, give or take capitals, smart quotes and a mask's separators."""
+    before, text, shown = (
+        unicodedata.normalize("NFC", s).translate(_SMART).lower() for s in (before, text, shown)
+    )
+    at = shown.find(text)
+    while at >= 0 and len(shown) == len(before) + len(text):
+        if shown[:at] + shown[at + len(text) :] == before:
+            return True
+        at = shown.find(text, at + 1)
+    wanted = iter(before + text)
+    upcoming = next(wanted, None)
+    for char in shown:
+        if char == upcoming:
+            upcoming = next(wanted, None)
+        elif char not in _SEPARATORS:
+            return False
+    return upcoming is None

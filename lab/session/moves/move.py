@@ -1,0 +1,70 @@
+"""What a planner is given, and what it returns."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from lab.devices.provider import Controls
+from lab.errors import StepFailed
+from lab.screens.digest import describe
+from lab.screens.geometry import Point
+from lab.screens.matching import NoMatch
+from lab.screens.screen import Element
+from lab.screens.targets import Target
+from lab.session.view import View
+from lab.tasks.actions import quoted
+from lab.tasks.task import Task
+from lab.wda.client import Wda
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stage:
+    wda: Wda
+    controls: Controls | None
+    task: Task
+    launch: Callable[[str], None]  # Starts an app, with the task's arguments if it is the task's own.
+    settle: Callable[[], View]  # For a move that has to look part-way.
+    reveal_secret: Callable[[str], str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Move:
+    send: Callable[[], str | None] | None  # None if there is nothing to do. May return a note.
+    element: Element | None = None
+    point: Point | None = None
+    settles: bool = False  # `send` ends with its own look at the screen.
+    verify: Callable[[View], object] | None = None  # Raises StepFailed until the result shows.
+    note: str = ""
+
+
+class Interrupted(StepFailed):
+    """An alert came up before the action took effect, so it can safely begin again."""
+
+    code = "unexpected_alert"
+
+    def __init__(self, view: View) -> None:
+        buttons = view.shown.alert.buttons if view.shown.alert else ()
+        super().__init__(
+            f"The alert {quoted(view.shown.title)} is in the way "
+            f"(buttons: {', '.join(quoted(button.label) for button in buttons) or 'none'}). "
+            "Answer it with `alert: BUTTON`, or declare it under `interruptions`."
+        )
+
+
+def require_no_alert(view: View) -> None:
+    if view.screen.alert:
+        raise Interrupted(view)
+
+
+def touchable(view: View, target: Target, prefer: Collection[str] = ()) -> tuple[Element, Point]:
+    try:
+        element = view.resolve(target, prefer)
+    except NoMatch:
+        require_no_alert(view)
+        raise
+    name = describe(view.as_shown(element))
+    if not element.enabled:
+        raise StepFailed(f"{name} is disabled, so nothing was sent.", code="disabled")
+    point = element.hit or (element.increment if "stepper" in prefer else None)
+    if point is None:
+        raise StepFailed(f"{name} is covered, so a touch would land elsewhere.", code="covered")
+    return element, point

@@ -1,0 +1,99 @@
+"""Scrolls by a page, or until a target can be touched."""
+
+from lab.errors import StepFailed
+from lab.screens.geometry import Point, Rect
+from lab.screens.matching import NoMatch, OutOfReach
+from lab.screens.targets import Target
+from lab.session.moves.move import Move, Stage, require_no_alert
+from lab.session.moves.touches import across
+from lab.session.view import View
+from lab.tasks.actions import Direction, Scroll
+
+PAGE = 0.7  # Pages overlap, so that no row is skipped.
+OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up", "left": "right", "right": "left"}
+_TAKES_DRAGS = ("picker", "slider", "switch", "stepper", "key")
+
+
+def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
+    if action.until and _reached(view, action.until):
+        return Move(send=None, element=view.resolve(action.until), note="It was already in view.")
+    require_no_alert(view)
+    area = _area(view, action.within)
+    until = action.until
+    if until:
+        return Move(send=lambda: _search(action, until, view, stage), settles=True)
+    return Move(send=lambda: _page(view, area, action.direction or "down", stage), point=area.center)
+
+
+def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
+    ways: list[Direction] = [action.direction] if action.direction else ["down", "up"]
+    seen = {view.screen.layout}
+    for page in range(1, action.most + 1):
+        way, area = ways[0], _area(view, action.within)
+        if (known := _out_of_reach(view, until)) and not action.within:
+            way = known.direction or way
+            area = known.scroller.area if known.scroller else area
+        _page(view, area, way, stage)
+        view = stage.settle()
+        require_no_alert(view)
+        if _reached(view, until):
+            return f"Found after {page} {'page' if page == 1 else 'pages'}."
+        if view.screen.layout in seen:
+            ways, seen = ways[1:], set()
+            if not ways:
+                raise _not_found(view, until, "the list stopped moving")
+        seen.add(view.screen.layout)
+    raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
+
+
+def _reached(view: View, target: Target) -> bool:
+    try:
+        view.resolve(target)
+    except (NoMatch, OutOfReach):
+        return False
+    return True
+
+
+def _out_of_reach(view: View, target: Target) -> OutOfReach | None:
+    try:
+        view.resolve(target)
+    except OutOfReach as error:
+        return error
+    except NoMatch:
+        pass
+    return None
+
+
+def _not_found(view: View, target: Target, why: str) -> StepFailed:
+    if _out_of_reach(view, target):
+        return StepFailed(f"{target} exists but stayed covered: {why}.", code="covered")
+    return StepFailed(f"{target} did not come into view: {why}.", code=NoMatch.code)
+
+
+def _area(view: View, within: Target | None) -> Rect:
+    screen = view.screen
+    if within:
+        element = view.resolve(within)
+        holders = [s for s in screen.scrollers if s.index == element.index] or [
+            s for s in reversed(screen.scrollers) if s.rect.contains(element.rect.center)
+        ]
+        return holders[0].area if holders else element.rect
+    if screen.scrollers:
+        return screen.scrollers[0].area
+    bottom = screen.keyboard.y if screen.keyboard else screen.size.height * 0.88
+    return Rect(0, screen.size.height * 0.15, screen.size.width, bottom - screen.size.height * 0.15)
+
+
+def _page(view: View, area: Rect, way: Direction, stage: Stage) -> None:
+    start, end = across(area, OPPOSITE[way], PAGE)
+    if way in ("up", "down"):
+        # A drag that starts on a wheel or a slider changes its value instead of scrolling.
+        lanes = [start.x, area.x + area.width * 0.25, area.x + 6]
+        x = next((x for x in lanes if not _takes_drags(view, Point(x, start.y))), lanes[-1])
+        start, end = Point(x, start.y), Point(x, end.y)
+    stage.wda.stroke(start, end, hold=0, move=0.25, rest=0.1)
+
+
+def _takes_drags(view: View, point: Point) -> bool:
+    element = view.screen.element_at(point)
+    return element is not None and element.role in _TAKES_DRAGS and element.control.contains(point)

@@ -1,0 +1,133 @@
+"""Moves that need no element: buttons, apps, links and the device's state."""
+
+from lab.devices.provider import Controls
+from lab.errors import StepFailed
+from lab.screens.geometry import Point
+from lab.screens.targets import Target
+from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.view import View
+from lab.tasks.actions import Clipboard, Install, Open, OpenUrl, Permission, Press, SetDevice, Terminate
+from lab.wda.client import SPRINGBOARD, WdaError
+
+BACK_BUTTON = Target(id="BackButton")
+
+
+def plan_press(action: Press, view: View, stage: Stage) -> Move:
+    wda = stage.wda
+    match action.button:
+        case "home":
+            return Move(send=wda.go_home)
+        case "back":
+            return _plan_back(view, stage)
+        case "return":
+            if not view.screen.keyboard and not wda.focused_element():
+                raise StepFailed("No keyboard is showing, so return was not pressed.", code="no_focus")
+            return Move(send=lambda: wda.keys("\n"))
+        case "dismiss_keyboard":
+            return Move(send=wda.dismiss_keyboard if view.screen.keyboard else None)
+    return Move(send=lambda: wda.press("volumeUp" if action.button == "volume_up" else "volumeDown"))
+
+
+def plan_open(action: Open, stage: Stage) -> Move:
+    def send() -> None:
+        try:
+            if action.fresh:
+                stage.wda.terminate(action.app)
+            stage.launch(action.app)
+        except WdaError as error:
+            if error.kind == "invalid session id":
+                raise
+            raise StepFailed(
+                f"{action.app} did not open. Check the bundle id, and that it is installed. {error}",
+                code="app_missing",
+            ) from None
+
+    def verify(view: View) -> None:
+        front = view.screen.app
+        if front != action.app and not (front == SPRINGBOARD and view.screen.alert):
+            raise StepFailed(
+                f"{action.app} did not come to the front; {front} is there. Check the bundle id.",
+                code="app_missing",
+            )
+
+    return Move(send=send, verify=verify)
+
+
+def plan_open_url(action: OpenUrl, stage: Stage) -> Move:
+    def send() -> None:
+        try:
+            stage.wda.open_url(action.url, action.app)
+        except WdaError as error:
+            if error.kind == "invalid session id":
+                raise
+            raise StepFailed(f"No app opened {action.url}. {error}", code="url_refused") from None
+
+    return Move(send=send)
+
+
+def plan_terminate(action: Terminate, stage: Stage) -> Move:
+    return Move(send=lambda: stage.wda.terminate(action.app))
+
+
+def plan_install(action: Install, stage: Stage) -> Move:
+    controls = _controls(stage)
+    return Move(send=lambda: controls.install(action.path))
+
+
+def plan_permission(action: Permission, view: View | None, stage: Stage) -> Move:
+    controls, app = _controls(stage), action.app or stage.task.app
+
+    def send() -> str | None:
+        controls.set_permission(app, action.service, grant=action.grant)
+        if view and view.screen.app == app and not stage.wda.is_running(app):
+            stage.launch(app)
+            return "iOS quit the app to apply this, so it was started again."
+        return None
+
+    return Move(send=send)
+
+
+def plan_device(action: SetDevice, stage: Stage) -> Move:
+    if action.appearance or action.latitude is not None or action.clean_status_bar:
+        _controls(stage)
+
+    def send() -> None:
+        if action.orientation:
+            stage.wda.rotate(action.orientation)
+        if action.appearance:
+            _controls(stage).set_appearance(action.appearance)
+        if action.latitude is not None and action.longitude is not None:
+            _controls(stage).set_location(action.latitude, action.longitude)
+        if action.clean_status_bar:
+            _controls(stage).clean_status_bar()
+
+    return Move(send=send)
+
+
+def plan_clipboard(action: Clipboard, view: View | None, stage: Stage) -> Move:
+    text = action.text
+    if text is not None:
+        return Move(send=lambda: stage.wda.set_clipboard(text))
+    if view:
+        require_no_alert(view)  # A blocked read makes WDA accept whatever alert is up.
+    return Move(send=stage.wda.clipboard)
+
+
+def _plan_back(view: View, stage: Stage) -> Move:
+    require_no_alert(view)
+    if view.find_all(BACK_BUTTON):
+        element, point = touchable(view, BACK_BUTTON)
+        return Move(send=lambda: stage.wda.tap(point), element=element, point=point)
+    size = view.screen.size
+    start, end = Point(1, size.height * 0.4), Point(size.width * 0.8, size.height * 0.4)
+    return Move(send=lambda: stage.wda.stroke(start, end, hold=0, move=0.25, rest=0), point=start)
+
+
+def _controls(stage: Stage) -> Controls:
+    if stage.controls is None:
+        raise StepFailed(
+            "WDA alone cannot do this, and the lab does not manage this device. "
+            "Use --on virtual or --on apple.",
+            code="unsupported",
+        )
+    return stage.controls

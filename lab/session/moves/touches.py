@@ -1,0 +1,104 @@
+"""Taps, swipes, drags and alert buttons."""
+
+from lab.errors import StepFailed
+from lab.screens.geometry import Point, Rect
+from lab.screens.matching import NoMatch
+from lab.screens.screen import Element
+from lab.screens.targets import Target
+from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.view import View
+from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
+from lab.wda.client import WdaError
+
+HEADINGS: dict[Direction, tuple[int, int]] = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+SWIPE_SHARE = 0.5  # Enough to turn a page; a full swipe across a row would delete it unasked.
+
+
+def plan_tap(action: Tap, view: View, stage: Stage) -> Move:
+    element, point = touchable(view, action.target)
+    if action.double:
+        return Move(send=lambda: stage.wda.double_tap(point), element=element, point=point)
+    if action.hold:
+        return Move(send=lambda: stage.wda.hold(point, action.hold), element=element, point=point)
+    return _press(element, point, view, stage)
+
+
+def plan_answer(action: Answer, view: View, stage: Stage) -> Move:
+    if not view.shown.alert:
+        raise StepFailed(f"No alert is showing, so {quoted(action.button)} was not pressed.", code="no_alert")
+    target = Target(label=action.button, role="button")
+    try:
+        view.resolve(target)
+    except NoMatch:
+        names = ", ".join(quoted(button.label) for button in view.shown.alert.buttons)
+        raise StepFailed(
+            f"The alert has no button {quoted(action.button)}. It has: {names}.", code=NoMatch.code
+        ) from None
+    return _press(*touchable(view, target), view, stage)
+
+
+def plan_swipe(action: Swipe, view: View, stage: Stage) -> Move:
+    element, area = None, view.screen.size
+    if action.on:
+        element, point = touchable(view, action.on)
+        area = _swiped_area(element, point, view.screen.size, action.direction)
+    else:
+        require_no_alert(view)
+        if keyboard := view.screen.keyboard:
+            area = Rect(area.x, area.y, area.width, keyboard.y - area.y)
+    start, end = across(area, action.direction, SWIPE_SHARE)
+    return Move(
+        send=lambda: stage.wda.stroke(start, end, hold=0, move=0.15, rest=0), element=element, point=start
+    )
+
+
+def plan_drag(action: Drag, view: View, stage: Stage) -> Move:
+    element, start = touchable(view, action.source)
+    _, end = touchable(view, action.to)
+    return Move(
+        send=lambda: stage.wda.stroke(start, end, hold=action.hold, move=0.5, rest=0.2),
+        element=element,
+        point=start,
+    )
+
+
+def across(area: Rect, direction: Direction, share: float) -> tuple[Point, Point]:
+    dx, dy = HEADINGS[direction]
+    reach_x, reach_y = dx * area.width * share / 2, dy * area.height * share / 2
+    x, y = area.center
+    return Point(x - reach_x, y - reach_y), Point(x + reach_x, y + reach_y)
+
+
+def _swiped_area(element: Element, point: Point, screen: Rect, direction: Direction) -> Rect:
+    """A label in a row stands for the row: a swipe as short as the label would be a tap."""
+    rect = element.rect
+    if direction in ("left", "right"):
+        wide = rect.width >= screen.width / 2
+        left, right = (max(rect.x, 0), min(rect.right, screen.right)) if wide else (0, screen.right)
+        return Rect(left, point.y, right - left, 0)
+    top, bottom = max(rect.y, 0), min(rect.bottom, screen.bottom)
+    if bottom - top >= screen.height / 4:
+        return Rect(point.x, top, 0, bottom - top)
+    reach = screen.height / 4  # The finger starts on the element, however small it is.
+    centre = point.y + HEADINGS[direction][1] * reach * SWIPE_SHARE / 2
+    return Rect(point.x, centre - reach / 2, 0, reach)
+
+
+def _press(element: Element, point: Point, view: View, stage: Stage) -> Move:
+    alert = view.screen.alert
+    named = [button.index for button in alert.buttons if button.label == element.label] if alert else []
+
+    def send() -> None:
+        if named == [element.index]:
+            try:
+                # By name, since system alerts keep portrait coordinates over a landscape app.
+                return stage.wda.press_alert_button(element.label)
+            except WdaError as error:
+                if error.kind != "no such alert":
+                    raise
+            # WDA sees no alert: either it has gone, or it is a menu that only looks like one.
+            if stage.settle().screen.layout != view.screen.layout:
+                raise StepFailed("The alert went away before it was answered.", code="no_alert")
+        return stage.wda.tap(point)
+
+    return Move(send=send, element=element, point=point)

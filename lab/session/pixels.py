@@ -1,0 +1,66 @@
+"""Whether two screenshots show the same thing."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from lab.errors import DeviceError
+from lab.screens.geometry import Rect
+
+if TYPE_CHECKING:
+    from cv2.typing import MatLike
+
+# Shares of an upright iPhone screen, which hold for every model within a point or two.
+STATUS_BAR = 0.062
+SCROLL_BAR = 0.02
+CARET_WIDTH, CARET_HEIGHT = 0.009, 0.05
+MAX_PIXELS = 40_000_000
+
+
+def identical(one: bytes, other: bytes) -> bool:
+    """Every pixel is the same, the status bar aside."""
+    return _difference(one, other, ignore_scroll_bar=False) is None
+
+
+def alike(one: bytes, other: bytes, fields: Sequence[Rect] | None = None) -> bool:
+    """Only the status bar, a scroll bar or a caret in one of `fields` (shares of the screen) differ."""
+    changed = _difference(one, other, ignore_scroll_bar=True)
+    if changed is None:
+        return True
+    is_caret = changed.width <= CARET_WIDTH and changed.height <= CARET_HEIGHT
+    return is_caret and (fields is None or any(_holds(field, changed) for field in fields))
+
+
+def _holds(field: Rect, caret: Rect) -> bool:
+    x, y = caret.x + caret.width / 2, caret.y + caret.height / 2
+    return field.x - CARET_WIDTH <= x <= field.right + CARET_WIDTH and field.y <= y <= field.bottom
+
+
+def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | None:
+    """The box around all that changed, in shares of the screen."""
+    if one == other:
+        return None
+    import cv2
+
+    first, second = _decoded(one), _decoded(other)
+    if first.shape != second.shape:
+        return Rect(0, 0, 1, 1)
+    height, width = first.shape[:2]
+    top = round(height * STATUS_BAR) if height > width else 0
+    right = width - round(width * SCROLL_BAR) if ignore_scroll_bar else width
+    changed = cv2.absdiff(first[top:, :right], second[top:, :right]).reshape(height - top, -1)
+    x, y, columns, rows = cv2.boundingRect(changed)
+    return Rect(x / 3 / width, (top + y) / height, columns / 3 / width, rows / height) if rows else None
+
+
+@lru_cache(maxsize=3)
+def _decoded(png: bytes) -> "MatLike":
+    import cv2
+    import numpy
+
+    size = int.from_bytes(png[16:20]) * int.from_bytes(png[20:24])
+    usable = png.startswith(b"\x89PNG") and 0 < size <= MAX_PIXELS
+    pixels = cv2.imdecode(numpy.frombuffer(png, numpy.uint8), cv2.IMREAD_COLOR) if usable else None
+    if pixels is None:
+        raise DeviceError("WDA sent a screenshot that is not a PNG of at most 40 megapixels.")
+    return pixels

@@ -1,0 +1,80 @@
+"""Waits, for a bounded time, until the screen fits an action."""
+
+from collections.abc import Sequence
+
+from lab.errors import StepFailed
+from lab.screens.matching import OutOfReach
+from lab.session.eyes import AppCrashed, Eyes
+from lab.session.moves.move import Move, Stage
+from lab.session.moves.planner import plan
+from lab.session.view import View
+from lab.tasks.actions import Action, Check, Scroll, Wait
+from recorder.records import Phase
+
+
+class Detour(Exception):
+    """Another step has to come first. It is recorded like any other."""
+
+    def __init__(self, action: Action, phase: Phase) -> None:
+        self.action, self.phase = action, phase
+
+
+class Resolver:
+    def __init__(self, eyes: Eyes, stage: Stage, *, thorough: bool) -> None:
+        self._eyes, self._stage, self._thorough = eyes, stage, thorough
+
+    def patience(self, action: Action) -> float:
+        return self._stage.task.timeout if action.timeout is None else action.timeout
+
+    def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
+        moving: list[tuple[View, Move]] = []
+
+        def attempt(view: View) -> Move:
+            self._stop_for_interruption(detours)
+            try:
+                move = plan(action, view, self._stage)
+            except OutOfReach as error:
+                if detours and error.scroller and not isinstance(action, Scroll):
+                    raise Detour(Scroll(until=error.target), phase) from None
+                raise
+            if move.send and move.element and not view.at_rest:
+                held = moving and moving[0][0] is not view and moving[0][1].point == move.point
+                moving[:] = [(view, move)]
+                if not held:
+                    raise StepFailed("The target kept moving, so nothing was sent.", code="unsettled")
+            return move
+
+        judges = isinstance(action, Check | Wait)
+        return self._eyes.until(
+            attempt, self.patience(action), read_tree=read_tree or self._needs_tree(judges)
+        )
+
+    def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> None:
+        """Returns once all hold on one screen, or time is up. Recording them is what reports a failure."""
+
+        def attempt(view: View) -> None:
+            self._stop_for_interruption(detours)
+            for check in checks:
+                plan(check, view, self._stage)
+
+        try:
+            self._eyes.until(attempt, max(map(self.patience, checks)), read_tree=self._needs_tree(True))
+        except AppCrashed:
+            raise
+        except StepFailed:
+            return
+
+    def on_latest(self, check: Check) -> Move:
+        return plan(check, self._eyes.view, self._stage)
+
+    def interruption_due(self) -> Action | None:
+        view = self._eyes.view
+        rules = self._stage.task.interruptions
+        return next((rule.then for rule in rules if view and view.find_all(rule.when)), None)
+
+    def _stop_for_interruption(self, detours: bool) -> None:
+        if detours and (answer := self.interruption_due()):
+            raise Detour(answer, Phase.INTERRUPTION)
+
+    def _needs_tree(self, judges: bool) -> bool:
+        return self._thorough or bool(judges and self._eyes.view and self._eyes.view.by_frame)

@@ -1,0 +1,262 @@
+"""A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import takewhile
+
+from lab.agents.agent import Agent, Claim
+from lab.agents.choose import agent_for
+from lab.devices.provider import Device, Slot
+from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, StepFailed
+from lab.policy.actions import ActionGuard
+from lab.policy.apps import AppGuard
+from lab.policy.guard import Gate, Guard
+from lab.policy.progress import ProgressGuard
+from lab.privacy.key import key_id, redaction_key
+from lab.privacy.redaction import Redactor
+from lab.privacy.secrets import load_secrets
+from lab.session.assignment import Assignment
+from lab.session.journal import Journal, OnStep
+from lab.session.session import Session
+from lab.session.setting import establish
+from lab.session.settling import Settler
+from lab.tasks.actions import Action, Open, Privileged
+from lab.tasks.task import Task
+from lab.wda.client import Wda
+from recorder import records
+from recorder.errors import StoreError
+from recorder.records import Judgement, Phase, SessionStart, Verdict
+from recorder.store import Store
+
+
+def check_ready(task: Task, agent: str) -> None:
+    """Everything that can be refused without a device."""
+    bound = task.bound()
+    load_secrets(bound.secrets)
+    agent_for(agent).check_ready(bound)
+    wda_timeout()
+
+
+def run_session(
+    assignment: Assignment,
+    slot: Slot,
+    store: Store,
+    *,
+    on_step: OnStep | None = None,
+    agent: Agent | None = None,
+    thorough: bool = False,
+) -> records.Session:
+    """Failures of the app, the device and the agent become the verdict; they are not raised."""
+    agent = agent or agent_for(assignment.agent)
+    run = Run(assignment, slot, store, steered=agent.steered, thorough=thorough, on_step=on_step)
+    with suppress(LabError), run.judged():
+        run.claim = agent.run(run.start(), assignment.seed)
+    return run.finish()
+
+
+def wda_timeout() -> float:
+    given = os.environ.get("SIMLAB_WDA_TIMEOUT", "30")
+    with suppress(ValueError):
+        if 0 < float(given) <= 3600:
+            return float(given)
+    raise BadInput(f"SIMLAB_WDA_TIMEOUT is {given!r}. Give a number of seconds, up to 3600.")
+
+
+class Run:
+    """Begins the recording at once, so that a device that never starts still leaves a session."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        slot: Slot,
+        store: Store,
+        *,
+        steered: bool = False,
+        thorough: bool = False,
+        gate: Gate | None = None,
+        on_step: OnStep | None = None,
+    ) -> None:
+        self.task = assignment.task.bound()
+        self.claim: Claim | None = None
+        self.session: Session | None = None
+        self._assignment, self._slot, self._store = assignment, slot, store
+        self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
+        self._secrets, key = load_secrets(self.task.secrets), redaction_key()
+        self._device: Device | None = None
+        self._wda: Wda | None = None
+        self._guards: list[Guard] = []
+        self._vacuous = False
+        self._result: records.Session | None = None
+        redactor = Redactor(key, self._secrets, self.task.redact)
+        written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
+        recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
+        self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
+
+    def start(self) -> Session:
+        """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
+        task = self.task
+        self._device = device = self._slot.fresh(self._assignment.needs)
+        self._wda = wda = Wda(device.url, timeout=wda_timeout())
+        setting = establish(wda, device, task, self._gate)
+        self.journal.recording.set(setting)
+        self._guards += [AppGuard(task), ActionGuard(task)]
+        if self._steered:
+            self._guards.append(ProgressGuard(task.limits))
+        wda.open_session()
+        virtual = setting.device["kind"] == "virtual"
+        self.session = session = Session(
+            task=task,
+            wda=wda,
+            controls=device.controls,
+            settler=Settler(wda, self.journal.redactor, self._store.warm, virtual=virtual),
+            journal=self.journal,
+            secrets=self._secrets,
+            guards=self._guards,
+            gate=self._gate,
+            thorough=self._thorough,
+        )
+        # Permissions and appearance that lead the set-up are in place before the app first starts.
+        early = tuple(takewhile(lambda action: isinstance(action, Privileged), task.setup))
+        _perform(session, early, Phase.SETUP)
+        session.act(Open(app=task.app, fresh=True), phase=Phase.LAUNCH)
+        _perform(session, task.setup[len(early) :], Phase.SETUP)
+        self._vacuous = session.holds(task.check)
+        return session
+
+    @contextmanager
+    def judged(self) -> Iterator[None]:
+        """Finishes the run however the block ends. What it raises decides the verdict, and goes on up."""
+        try:
+            yield
+        except StoreError:
+            self._release()
+            raise
+        except BaseException as error:
+            self.finish(error)
+            raise
+        self.finish()
+
+    def finish(self, error: BaseException | None = None) -> records.Session:
+        """Runs the checks unless `error` has already decided the verdict. A second call changes nothing."""
+        if self._result is None:
+            try:
+                self._result = self._conclude(error)
+            finally:
+                self._release()
+        return self._result
+
+    def _conclude(self, error: BaseException | None) -> records.Session:
+        session = self.session
+        try:
+            error = self._first_cause(error) or self._run_checks()
+            step = self.journal.last_step
+            if error and not isinstance(error, KeyboardInterrupt):
+                self._attach_diagnostics()
+            if session and not session.ended and (error is None or isinstance(error, StepFailed)):
+                late = _failure_of(session, self.task.teardown)
+                error, step = (error, step) if error else (late, self.journal.last_step)
+        except KeyboardInterrupt as interrupt:
+            self.journal.recording.finish(self._judgement(interrupt, self.journal.last_step))
+            raise
+        if isinstance(error, DeviceError):
+            self._slot.discard()
+        return self.journal.recording.finish(self._judgement(error, step))
+
+    def _first_cause(self, error: BaseException | None) -> BaseException | None:
+        """An agent cannot talk its way past a halt, a dead device or a crash by catching it."""
+        return (self.session and (self.session.ended or self.session.first_crash)) or error
+
+    def _run_checks(self) -> BaseException | None:
+        if self.session is None:
+            return LabError("The session ended before it started.", code="interrupted")
+        try:
+            if self.task.check:
+                self.session.check(self.task.check)
+            for guard in self._guards:
+                guard.conclude()
+        except LabError as error:
+            return error
+        return None
+
+    def _judgement(self, error: BaseException | None, step: int | None) -> Judgement:
+        verdict, code, reason = self._verdict(error)
+        redact = self.journal.redactor.text
+        return Judgement(
+            verdict=verdict,
+            reason=redact(reason),
+            code=code,
+            step=step if error else None,
+            claim=self.claim.outcome if self.claim else "",
+            claim_note=redact(self.claim.note) if self.claim else "",
+            vacuous=self._vacuous,
+            tokens=self.journal.tokens,
+            cost=self.journal.cost,
+        )
+
+    def _verdict(self, error: BaseException | None) -> tuple[Verdict, str, str]:
+        match error:
+            case None if self.task.check:
+                return Verdict.PASSED, "", ""
+            case None:
+                return Verdict.UNCHECKED, "", "The task has no check."
+            case Halted() | Denied():
+                return Verdict.HALTED, error.code, str(error)
+            case StepFailed() if not (
+                error.code == "app_missing" and self.journal.last_phase is Phase.LAUNCH
+            ):
+                return Verdict.FAILED, error.code, str(error)
+            case LabError():
+                return Verdict.ERROR, error.code, str(error)
+            case AssertionError():
+                return Verdict.FAILED, "assertion", str(error) or "An assertion failed."
+            case Exception():
+                return Verdict.ERROR, "exception", f"{type(error).__name__}: {error}"
+        return Verdict.ERROR, "interrupted", "The run was interrupted."
+
+    def _attach_diagnostics(self) -> None:
+        if self.session and self._device and self._device.controls and self._gate is None:
+            with suppress(LabError):
+                for name, text in self._device.controls.diagnostics(self.task.app).items():
+                    self.journal.attach(name, text)
+
+    def _release(self) -> None:
+        while self._guards:
+            self._guards.pop().close()
+        if self.session:
+            self.session.halt("The session has ended.", "ended")
+        if self._wda:
+            if not (self._device and self._device.made_by_lab):
+                self._wda.end_session()
+            self._wda.close()
+
+
+def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
+    for action in actions:
+        session.act(action, phase=phase)
+
+
+def _failure_of(session: Session, teardown: Sequence[Action]) -> LabError | None:
+    try:
+        _perform(session, teardown, Phase.TEARDOWN)
+    except LabError as error:
+        return error
+    return None
+
+
+def _start_of(assignment: Assignment, task: records.Json, key: str, redactor: Redactor) -> SessionStart:
+    return SessionStart(
+        id=assignment.session_id,
+        name=redactor.secrets_only(assignment.task.name),
+        app=assignment.task.bound().app,
+        task=task,
+        agent=redactor.secrets_only(assignment.agent),
+        on=assignment.on,
+        seed=assignment.seed,
+        key_id=key,
+        batch_id=assignment.batch_id,
+        job_id=assignment.job_id,
+        attempt=assignment.attempt,
+        variant=redactor.json(assignment.variant, secrets_only=True),
+        source_id=assignment.source_id,
+    )

@@ -1,0 +1,1 @@
+"""What people write: actions, checks and tasks, and the files that hold them."""

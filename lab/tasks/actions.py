@@ -1,0 +1,334 @@
+"""Actions and checks as data: the one definition behind task files, agents' tools, flows and the store."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from lab.risk.classes import Risk
+from lab.screens.targets import Target
+
+Direction = Literal["up", "down", "left", "right"]
+Text = Annotated[str, Field(min_length=1, max_length=10_000)]
+BundleId = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*)$", max_length=255)]
+Seconds = Annotated[float, Field(ge=0, le=600)]
+Service = Literal[
+    "all",
+    "calendar",
+    "contacts",
+    "contacts-limited",
+    "location",
+    "location-always",
+    "media-library",
+    "microphone",
+    "motion",
+    "photos",
+    "photos-add",
+    "reminders",
+    "siri",
+]
+ANNOTATIONS = ("screen", "risk", "timeout", "why")  # Written beside the verb, not under it.
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+
+
+class Action(Strict):
+    verb: ClassVar[str]
+    main: ClassVar[str]  # The field that `verb: value` fills.
+
+    screen: str | None = Field(None, description="Act only on the screen or alert with this title.")
+    risk: Risk | None = Field(None, description="The class that a reviewer gave this step.")
+    timeout: Seconds | None = Field(None, description="Seconds to wait for a slow app.")
+    why: str | None = Field(None, max_length=2000, description="The reason for this step.")
+
+    def targets(self) -> Iterator[tuple[str, Target]]:
+        return ((name, value) for name, value in self if isinstance(value, Target))
+
+    def to_json(self) -> dict[str, Any]:
+        """The shortest spelling that a task file accepts."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        notes = {key: fields.pop(key) for key in ANNOTATIONS if key in fields}
+        main = type(self).model_fields[self.main].alias or self.main
+        if list(fields) == [main] and (self.main == "target" or not isinstance(fields[main], dict)):
+            return {self.verb: fields[main]} | notes
+        if self.main == "target":
+            target = fields.pop(main)
+            fields = (target if isinstance(target, dict) else {"label": target}) | fields
+        return {self.verb: fields} | notes
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self._details()}".strip()
+
+    def _details(self) -> str:
+        return str(getattr(self, self.main))
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+class Tap(Action):
+    """Tap one element."""
+
+    verb, main = "tap", "target"
+    target: Target
+    double: bool = False
+    hold: float = Field(0, ge=0, le=30, description="Seconds, for a long press.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.double and self.hold:
+            raise ValueError("a tap is either double or held; remove one of the two")
+        return self
+
+    def _details(self) -> str:
+        return f"{self.target}{' twice' if self.double else f' for {self.hold:g} s' if self.hold else ''}"
+
+
+class Type(Action):
+    """Type text, or a declared secret, after what a field holds, and read it back."""
+
+    verb, main = "type", "text"
+    into: Target | None = Field(None, description="By default, the field that has the keyboard.")
+    text: Annotated[str, Field(max_length=10_000)] | None = None
+    secret: Text | None = None
+    clear: bool = Field(False, description="Empty the field first.")
+    submit: bool = Field(False, description="Press the return key afterwards.")
+    shows: str | None = Field(None, description="What the field should then hold, if the app rewrites it.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.text is None) == (self.secret is None):
+            raise ValueError("give either text or secret")
+        if any((char < " " and char != "\n") or char == "\x7f" for char in self.text or ""):
+            raise ValueError("the text holds a control character; to empty a field, use clear: true")
+        return self
+
+    def _details(self) -> str:
+        what = f"secret {self.secret}" if self.secret else quoted(self.text or "")
+        return what + (f" into {self.into}" if self.into else "") + (" and submit" if self.submit else "")
+
+
+class Set(Action):
+    """Set a switch (on, off), slider (40%), picker wheel (its text) or stepper (a number, +2, -1)."""
+
+    verb, main = "set", "to"
+    target: Target
+    to: Text
+
+    def _details(self) -> str:
+        return f"{self.target} to {self.to}"
+
+
+class Scroll(Action):
+    """Bring more of a list into view: one page, or until a target can be touched."""
+
+    verb, main = "scroll", "direction"
+    direction: Direction | None = Field(None, description="Where the hidden content lies.")
+    until: Target | None = None
+    within: Target | None = Field(None, alias="in", description="By default, the largest list.")
+    most: int = Field(60, ge=1, le=1000, alias="max", description="The most pages to scroll.")
+
+    def _details(self) -> str:
+        parts = [self.direction, self.within and f"in {self.within}", self.until and f"until {self.until}"]
+        return " ".join(part for part in parts if part) or "down"
+
+
+class Swipe(Action):
+    """Flick a finger across the screen or one element."""
+
+    verb, main = "swipe", "direction"
+    direction: Direction = Field(description="Where the finger moves.")
+    on: Target | None = None
+
+    def _details(self) -> str:
+        return self.direction + (f" on {self.on}" if self.on else "")
+
+
+class Drag(Action):
+    """Pick one element up and drop it on another."""
+
+    verb, main = "drag", "source"
+    source: Target = Field(alias="from")
+    to: Target
+    hold: float = Field(0.6, ge=0, le=30, description="Seconds before the move.")
+
+    def _details(self) -> str:
+        return f"{self.source} to {self.to}"
+
+
+class Press(Action):
+    """Press a hardware or keyboard button, or go back."""
+
+    verb, main = "press", "button"
+    button: Literal["home", "back", "return", "dismiss_keyboard", "volume_up", "volume_down"]
+
+
+class Open(Action):
+    """Bring an app to the front."""
+
+    verb, main = "open", "app"
+    app: Text
+    fresh: bool = Field(False, description="Quit it first.")
+
+
+class OpenUrl(Action):
+    """Open a link or deep link."""
+
+    verb, main = "open_url", "url"
+    url: Annotated[str, Field(pattern=r"^(\$\{|[A-Za-z][A-Za-z0-9+.-]*:)", max_length=10_000)]
+    app: BundleId | None = Field(None, description="The app to open it in.")
+
+
+class Answer(Action):
+    """Answer the alert or action sheet by a button's name."""
+
+    verb, main = "alert", "button"
+    button: Text
+
+    def _details(self) -> str:
+        return quoted(self.button)
+
+
+class Wait(Action):
+    """Wait until an element shows, or is gone."""
+
+    verb, main = "wait", "target"
+    target: Target
+    gone: bool = False
+
+    def _details(self) -> str:
+        return f"until {self.target} is gone" if self.gone else f"for {self.target}"
+
+
+class Privileged(Action):
+    """Its effect outlives the app's own screens, so an agent needs a grant for it."""
+
+
+class Terminate(Privileged):
+    """Quit an app."""
+
+    verb, main = "terminate", "app"
+    app: BundleId
+
+
+class Install(Privileged):
+    """Install an app."""
+
+    verb, main = "install", "path"
+    path: Text
+
+
+class Permission(Privileged):
+    """Grant or revoke a privacy permission."""
+
+    verb, main = "permission", "service"
+    service: Service
+    app: BundleId | None = Field(None, description="By default, the task's app.")
+    grant: bool = True
+
+    def _details(self) -> str:
+        return f"{self.service} {'granted' if self.grant else 'revoked'}"
+
+
+class SetDevice(Privileged):
+    """Change the device's state."""
+
+    verb, main = "device", "appearance"
+    appearance: Literal["light", "dark"] | None = None
+    orientation: Literal["portrait", "landscape"] | None = None
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+    clean_status_bar: bool = False
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("give latitude and longitude together")
+        if not self._details():
+            raise ValueError("give appearance, orientation, latitude and longitude, or clean_status_bar")
+        return self
+
+    def _details(self) -> str:
+        changes = self.model_dump(exclude_defaults=True, exclude=set(ANNOTATIONS))
+        return ", ".join(f"{name} {value}" for name, value in changes.items())
+
+
+class Clipboard(Privileged):
+    """Put text on the clipboard or, with no text, read it."""
+
+    verb, main = "clipboard", "text"
+    text: Annotated[str, Field(max_length=10_000)] | None = None
+
+    def _details(self) -> str:
+        return "read" if self.text is None else quoted(self.text)
+
+
+class Check(Action):
+    """Reads the screen and sends nothing."""
+
+
+class Visible(Check):
+    """The element is on screen and not covered."""
+
+    verb, main = "visible", "target"
+    target: Target
+
+
+class Absent(Check):
+    """No such element is on this screen, scrolled away or not."""
+
+    verb, main = "absent", "target"
+    target: Target
+
+
+class Value(Check):
+    """One element holds exactly this value."""
+
+    verb, main = "value", "of"
+    of: Target
+    equals: str = Field(alias="is")
+
+    def _details(self) -> str:
+        return f"of {self.of} is {quoted(self.equals)}"
+
+
+class Box(Strict):
+    box: tuple[float, float, float, float] = Field(description="x, y, width and height, in points.")
+
+
+def _region_kind(region: object) -> str:
+    return "box" if isinstance(region, Box) or (isinstance(region, dict) and "box" in region) else "target"
+
+
+Region = Annotated[Annotated[Box, Tag("box")] | Annotated[Target, Tag("target")], Discriminator(_region_kind)]
+
+
+class LooksLike(Check):
+    """The screenshot matches a baseline picture."""
+
+    verb, main = "looks_like", "image"
+    image: Text = Field(description="A PNG, relative to the task file.")
+    tolerance: float = Field(0, ge=0, lt=1, description="The share of pixels that may differ.")
+    ignore: tuple[Region, ...] = ()
+
+
+CHECKS: tuple[type[Action], ...] = (Visible, Absent, Value, LooksLike)
+PRIVILEGED: tuple[type[Action], ...] = (Terminate, Install, Permission, SetDevice, Clipboard)
+_ON_SCREEN: tuple[type[Action], ...] = (
+    Tap,
+    Type,
+    Set,
+    Scroll,
+    Swipe,
+    Drag,
+    Press,
+    Open,
+    OpenUrl,
+    Answer,
+    Wait,
+)
+ACTIONS = {kind.verb: kind for kind in _ON_SCREEN + PRIVILEGED + CHECKS}

@@ -1,0 +1,133 @@
+"""Finds task files and validates all of them before any device is touched."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from lab.errors import BadInput
+from lab.tasks.config import CONFIG_NAME, load_config
+from lab.tasks.placeholders import names_in
+from lab.tasks.subflows import STEP_LISTS, Splicer
+from lab.tasks.task import Task
+from lab.tasks.yaml_files import Items, Section, read_yaml, validated
+
+_PATH_KEYS = {"install": "path", "looks_like": "image"}
+
+
+def load_tasks(paths: Iterable[Path | str]) -> list[Task]:
+    """Raises one BadInput that gives the file, line and cause of every problem."""
+    config, splicer = load_config(), Splicer()
+    named = [Path(path) for path in paths]
+    tasks: dict[str, tuple[Task, str]] = {}
+    errors: list[str] = []
+    nameless: dict[Path, str] = {}
+    for path in _files(named):
+        try:
+            for task, place in _tasks_in(path, splicer, in_folder=path not in named):
+                if task.name in tasks:
+                    raise BadInput(
+                        f"{place}: the name {task.name!r} is taken at {tasks[task.name][1]}. Rename one."
+                    )
+                tasks[task.name] = task, place
+        except _Nameless as error:
+            nameless[path.resolve()] = str(error)
+        except BadInput as error:
+            errors.append(str(error))
+    errors += [message for path, message in nameless.items() if path not in splicer.used]
+    if errors:
+        raise BadInput("\n".join(dict.fromkeys(errors)))
+    if not tasks:
+        raise BadInput(f"No task in {', '.join(map(str, named))}. `simlab init` writes a starter task.")
+    return [config.applied_to(task) for task, _ in tasks.values()]
+
+
+def load_task(path: Path | str) -> Task:
+    tasks = load_tasks([path])
+    if len(tasks) > 1:
+        raise BadInput(f"{path} holds {len(tasks)} tasks. Name a file that holds one.")
+    return tasks[0]
+
+
+class _Nameless(BadInput):
+    """No fault, if some task turns out to `use` the file."""
+
+
+def _files(paths: list[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise BadInput(f"{path}: there is no such file or folder.")
+        for file in _files_under(path) if path.is_dir() else [path]:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith((".", "_")) or entry.name == CONFIG_NAME:
+            continue
+        if entry.is_dir() and not entry.is_symlink():
+            yield from _files_under(entry)
+        elif entry.suffix.lower() in (".yaml", ".yml"):
+            yield entry
+
+
+def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tuple[Task, str]]:
+    documents = read_yaml(path)
+    if not documents:
+        raise BadInput(f"{path}:1: the file is empty. A task needs at least `name` and `app`.")
+    for document in documents:
+        if not isinstance(document, Section):
+            place = document.place if isinstance(document, Items) else f"{path}:1"
+            raise BadInput(f"{place}: a task is a mapping that starts with `name:` and `app:`.")
+        if in_folder and set(document) <= {"inputs", "steps"}:
+            raise _Nameless(
+                f"{document.place}: `name` and `app` are missing. If the file only holds shared steps, "
+                "start its name with _."
+            )
+        splicer.splice_task(document, path)
+        for part in (document, *(document.get(key) for key in STEP_LISTS)):
+            _anchor_paths(part)
+        task = validated(Task, document)
+        _check_names(document, document.place, task)
+        yield task, document.place
+
+
+def _check_names(value: Any, place: str, task: Task) -> None:
+    """Every input and secret that the task uses has to be declared."""
+    if isinstance(value, str):
+        for name in names_in(value):
+            if name not in task.inputs:
+                raise BadInput(f"{place}: ${{{name}}} is not declared. Add it under `inputs`.")
+    elif isinstance(value, Items):
+        for item, here in zip(value, value.places, strict=True):
+            _check_names(item, here, task)
+    elif isinstance(value, Section):
+        secret = value.get("secret")
+        if isinstance(secret, str) and not names_in(secret) and secret not in task.secrets:
+            raise BadInput(
+                f"{value.places['secret']}: the secret is not declared. Add its name to `secrets`."
+            )
+        for key in value.keys() - {"inputs", "redact"}:
+            _check_names(value[key], value.places[key], task)
+
+
+def _anchor_paths(value: Any) -> None:
+    """Makes each path relative to the file that names it, wherever the task is then run from."""
+    if isinstance(value, Items):
+        for item in value:
+            _anchor_paths(item)
+    elif isinstance(value, Section):
+        for key, inner in _PATH_KEYS.items():
+            holder, name = (value[key], inner) if isinstance(value.get(key), Section) else (value, key)
+            if isinstance(holder.get(name), str):
+                holder[name] = _anchored(holder[name], holder.places[name], key)
+
+
+def _anchored(written: str, place: str, key: str) -> str:
+    path = (Path(place.rpartition(":")[0]).parent / Path(written).expanduser()).absolute()
+    if key == "install" and not path.exists() and not names_in(written):
+        if written.endswith((".app", ".app/")) or "/" in written:
+            raise BadInput(f"{place}: {path} does not exist. The path is relative to this file.")
+        return written  # A bundle id: a virtual phone installs its built-in apps by name.
+    return str(path)

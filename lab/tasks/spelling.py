@@ -1,0 +1,63 @@
+"""From the way a step is written, `verb: details`, to its action."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator
+
+from lab.screens.targets import Target
+from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    known = list(known)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known)}"
+
+
+def read_action(step: object) -> Action:
+    """Raises ValueError, which pydantic's own errors are too."""
+    if isinstance(step, Action):
+        return step
+    if not isinstance(step, Mapping):
+        raise ValueError(f"a step is an action and its details, such as `tap: General`, not {step!r:.60}")
+    verbs = [key for key in step if key not in ANNOTATIONS]
+    if len(verbs) != 1:
+        found = f"this one has {', '.join(map(str, verbs))}" if verbs else "this one has none"
+        raise ValueError(
+            f"a step has one action, and {found}; start each step with `- ` and indent its details under it"
+        )
+    verb = verbs[0]
+    if verb not in ACTIONS:
+        raise ValueError(f"{verb!r} is not an action; {suggestion(str(verb), ACTIONS)}")
+    kind = ACTIONS[verb]
+    notes = {key: step[key] for key in ANNOTATIONS if key in step}
+    return kind.model_validate(_fields(kind, step[verb]) | notes)
+
+
+def read_check(step: object) -> Check:
+    action = read_action(step)
+    if not isinstance(action, Check):
+        raise ValueError(f"{action.verb!r} is an action, not a check; move it to `steps`")
+    return action
+
+
+def _fields(kind: type[Action], details: object) -> dict[str, Any]:
+    if details is None:
+        raise ValueError(f"`{kind.verb}:` has nothing after it; give its details, in quotes if they hold a #")
+    if not isinstance(details, Mapping):
+        return {kind.main: details}
+    if kind.main != "target" or "target" in details:
+        return dict(details)
+    own = {
+        key: value
+        for key, value in details.items()
+        if key in kind.model_fields and key not in Target.model_fields
+    }
+    return own | {"target": {key: value for key, value in details.items() if key not in own}}
+
+
+_spelled = PlainSerializer(lambda action: action.to_json())
+WrittenAction = Annotated[Action, PlainValidator(read_action), _spelled]
+WrittenCheck = Annotated[Check, PlainValidator(read_check), _spelled]

@@ -1,0 +1,84 @@
+"""`- use: sign-in.yaml` splices another file's steps in. The task that results stands alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lab.errors import BadInput
+from lab.tasks.placeholders import PLACEHOLDER
+from lab.tasks.spelling import suggestion
+from lab.tasks.yaml_files import Items, Section, read_yaml
+
+STEP_LISTS = ("setup", "steps", "check", "teardown")
+MAX_STEPS = 10_000
+MAX_NESTING = 10
+
+
+class Splicer:
+    def __init__(self) -> None:
+        self.used: set[Path] = set()
+        self._spliced = 0
+
+    def splice_task(self, task: Section, path: Path) -> None:
+        self._spliced = 0
+        for key in STEP_LISTS:
+            if isinstance(task.get(key), Items):
+                task[key] = self._splice(task[key], (path,))
+
+    def _splice(self, steps: Items, chain: tuple[Path, ...]) -> Items:
+        spliced = Items(steps.place)
+        for step, place in zip(steps, steps.places, strict=True):
+            self._spliced += 1
+            if self._spliced > MAX_STEPS:
+                raise BadInput(f"{place}: the task has more than {MAX_STEPS:,} steps. Split it.")
+            if isinstance(step, Section) and "use" in step:
+                inner = self._steps_of(step, chain)
+                spliced.extend(inner)
+                spliced.places.extend(inner.places)
+            else:
+                spliced.add(step, place)
+        return spliced
+
+    def _steps_of(self, step: Section, chain: tuple[Path, ...]) -> Items:
+        given = step.get("with") or {}
+        if set(step) - {"use", "with"} or not isinstance(step["use"], str) or not isinstance(given, dict):
+            raise BadInput(
+                f"{step.place}: write `use: FILE`, with `with: {{input: value}}` under it if needed."
+            )
+        path = chain[-1].parent / step["use"]
+        if not path.is_file():
+            raise BadInput(f"{step.place}: {path} does not exist. The path is relative to this file.")
+        if path.resolve() in [earlier.resolve() for earlier in chain] or len(chain) > MAX_NESTING:
+            raise BadInput(f"{step.place}: {path} uses itself, or files nest more than {MAX_NESTING} deep.")
+        self.used.add(path.resolve())
+        flow = next(iter(read_yaml(path)), None)
+        if not isinstance(flow, Section) or not isinstance(flow.get("steps"), Items):
+            raise BadInput(f"{path}:1: a file that is used by another needs a `steps:` list.")
+        if "name" not in flow and (extra := sorted(set(flow) - {"inputs", "steps"})):
+            raise BadInput(
+                f"{flow.places[extra[0]]}: a shared file holds only `inputs` and `steps`. "
+                f"Move `{extra[0]}` to the task."
+            )
+        declared = flow["inputs"] if isinstance(flow.get("inputs"), Section) else {}
+        for name in given.keys() - declared.keys():
+            raise BadInput(f"{step.place}: {path} has no input {name!r}; {suggestion(name, declared)}")
+        values = {name: value for name, value in {**declared, **given}.items() if isinstance(value, str)}
+        steps: Items = _substituted(self._splice(flow["steps"], (*chain, path)), values)
+        return steps
+
+
+def _substituted(value: Any, values: Mapping[str, str]) -> Any:
+    """Names that the file gives no value stay, for the task's own inputs to fill."""
+    if isinstance(value, str):
+        return PLACEHOLDER.sub(lambda found: found[0] if found[1] else values.get(found[2], found[0]), value)
+    if isinstance(value, Section):
+        section = Section(value.place)
+        section.update({key: _substituted(item, values) for key, item in value.items()})
+        section.places = value.places
+        return section
+    if isinstance(value, Items):
+        items = Items(value.place)
+        for item, place in zip(value, value.places, strict=True):
+            items.add(_substituted(item, values), place)
+        return items
+    return value

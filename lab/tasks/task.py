@@ -1,0 +1,122 @@
+"""A task: an app, what to do in it, how to judge the result, and the limits on whoever does it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from lab.errors import BadInput
+from lab.privacy.patterns import check_pattern
+from lab.screens.targets import Target
+from lab.tasks.actions import Action, BundleId, Region, Seconds, Strict, Text
+from lab.tasks.placeholders import fill
+from lab.tasks.problems import first_problem
+from lab.tasks.spelling import WrittenAction, WrittenCheck
+
+T = TypeVar("T")
+Several = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*$", max_length=100)]
+Grant = Literal["terminate", "install", "permission", "device", "clipboard"]
+
+
+def _valid_pattern(pattern: str) -> str:
+    try:
+        check_pattern(pattern)
+    except BadInput as error:
+        raise ValueError(str(error)) from None
+    return pattern
+
+
+class Launch(Strict):
+    arguments: tuple[str, ...] = ()
+    environment: dict[str, str] = Field({})
+
+
+class Limits(Strict):
+    """Budgets for an agent that chooses its own steps."""
+
+    steps: int = Field(50, ge=1)
+    seconds: float = Field(900, gt=0)
+    tokens: int = Field(500_000, ge=1)
+    cost: float = Field(2.0, ge=0, description="US dollars.")
+
+
+class Interruption(Strict):
+    """Something that may or may not come up, such as a rating prompt, and how to get rid of it."""
+
+    when: Target
+    then: WrittenAction
+
+
+class Policy(Strict):
+    """What a session may do. `simlab.yaml` can set these for every task."""
+
+    apps: Several[BundleId] = Field((), description="If given, the only apps besides the task's own.")
+    block: Several[BundleId] = Field((), description="Apps to block, besides Wallet and Stocks.")
+    unblock: Several[BundleId] = ()
+    risky: Literal["allow", "refuse"] = "allow"
+    grants: Several[Grant] = Field((), description="Actions beyond the screen that an agent may use.")
+    redact: Several[Annotated[str, AfterValidator(_valid_pattern)]] = ()
+    timeout: Seconds = Field(5.0, description="Seconds that a step or check waits for a slow app.")
+    limits: Limits = Limits()
+    interruptions: tuple[Interruption, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_unset(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class Task(Policy):
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    app: Text = Field(description="The app's bundle id.")
+    goal: str = Field("", description="What a model is told.")
+    tags: Several[Text] = ()
+    inputs: dict[Name, str | None] = Field({}, description="Used as ${name}. One with no value is required.")
+    secrets: Several[Name] = ()
+    install: Text | None = Field(None, description="An .app bundle to install first.")
+    launch: Launch = Launch()
+    ignore: tuple[Region, ...] = Field((), description="Elements or boxes that may differ between runs.")
+    setup: tuple[WrittenAction, ...] = ()
+    steps: tuple[WrittenAction, ...] = ()
+    check: tuple[WrittenCheck, ...] = ()
+    teardown: tuple[WrittenAction, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        own = [key for key in Task.model_fields if key not in Policy.model_fields]
+        first = own[: own.index("setup")]
+        return {key: fields[key] for key in (*first, *Policy.model_fields, *own) if key in fields}
+
+    def actions(self) -> Iterator[Action]:
+        yield from (*self.setup, *self.steps, *self.check, *self.teardown)
+        yield from (interruption.then for interruption in self.interruptions)
+
+    def with_inputs(self, values: Mapping[str, str]) -> Self:
+        """The same task with new values for the inputs that it declares."""
+        task = self.model_copy(
+            update={"inputs": {name: values.get(name, value) for name, value in self.inputs.items()}}
+        )
+        task.bound()
+        return task
+
+    def bound(self) -> Self:
+        """The task with every `${name}` replaced by its value."""
+        inputs = {name: value for name, value in self.inputs.items() if value is not None}
+        written = self.to_json()
+        kept = {key: written.pop(key) for key in ("name", "inputs", "redact") if key in written}
+        try:
+            return self.model_validate(fill(written, inputs) | kept)
+        except KeyError as error:
+            name = error.args[0]
+            raise BadInput(
+                f"Task {self.name!r} has no value for ${{{name}}}. "
+                f"Give it under `inputs`, or with --input {name}=VALUE."
+            ) from None
+        except ValidationError as error:
+            problem = first_problem(error, Task)
+            raise BadInput(f"Task {self.name!r}, with its inputs filled in: {problem.message}.") from None

@@ -1,0 +1,178 @@
+"""YAML as people write it: every scalar keeps its spelling, and every value knows its line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from lab.errors import BadInput
+from lab.tasks.problems import problems
+
+MAX_BYTES = 2**20
+MAX_VALUES = 100_000
+MAX_DEPTH = 20
+MOST_PROBLEMS = 10
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Section(dict[str, Any]):
+    def __init__(self, place: str) -> None:
+        self.place = place
+        self.places: dict[str, str] = {}
+
+
+class Items(list[Any]):
+    def __init__(self, place: str) -> None:
+        self.place = place
+        self.places: list[str] = []
+
+    def add(self, item: object, place: str) -> None:
+        self.append(item)
+        self.places.append(place)
+
+
+def read_yaml(path: Path) -> list[Any]:
+    """The file's documents: text, None where nothing is written, Sections and Items."""
+    if not path.is_file():
+        raise BadInput(f"{path}: there is no such file.")
+    if path.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{path}: the file is larger than 1 MB. Split it into several tasks.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}:{line}: the file is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return [document for document in _Reader(path, text).documents() if document is not None]
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        number = mark.line if mark else 0
+        hint = _syntax_hint("".join(text.split("\n")[number : number + 1]))
+        raise BadInput(f"{path}:{number + 1}: this is not valid YAML ({error.problem}). {hint}") from None
+    except yaml.reader.ReaderError as error:
+        raise BadInput(
+            f"{path}: the file holds a control character ({error.character:#04x}). Save it as UTF-8."
+        ) from None
+
+
+def validated(model: type[M], section: Section) -> M:
+    try:
+        return model.model_validate(section)
+    except ValidationError as error:
+        found = problems(error, model)[:MOST_PROBLEMS]
+        raise BadInput(
+            "\n".join(f"{place_of(section, p.path)}: {sentence(p.message)}" for p in found)
+        ) from None
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else text + "."
+
+
+def place_of(root: Section, path: Iterable[str | int]) -> str:
+    """The deepest line that a pydantic location leads to."""
+    value: Any = root
+    place = root.place
+    for part in path:
+        if isinstance(value, Section) and part not in value:  # A step's fields lie under its verb.
+            value = next((v for v in value.values() if isinstance(v, Section) and part in v), value)
+        held = (
+            isinstance(part, int)
+            if isinstance(value, Items)
+            else isinstance(value, Section) and part in value
+        )
+        if held:
+            place, value = value.places[part], value[part]
+    return place
+
+
+def _syntax_hint(line: str) -> str:
+    if "\t" in line:
+        return "Indent with spaces, not tabs."
+    if "\xa0" in line:
+        return "The line holds a no-break space; use plain spaces."
+    if "${" in line:
+        return 'Inside { }, put "${name}" in quotes.'
+    return "Check the indentation, and put text that holds a colon or starts with a symbol in quotes."
+
+
+class _Reader:
+    """Builds values from the parser's events, so that limits hold before anything large exists."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self._path = path
+        self._lines = text.split("\n")
+        self._events = yaml.parse(text, yaml.CBaseLoader)
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def documents(self) -> Iterator[Any]:
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                yield self._value(event, 0)
+
+    def _value(self, event: Any, depth: int) -> Any:
+        place, before = self._place(event), self._values
+        if depth > MAX_DEPTH:
+            raise BadInput(f"{place}: values are nested more than {MAX_DEPTH} deep. Flatten them.")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise BadInput(f"{place}: *{event.anchor} names no anchor. If it is text, put it in quotes.")
+            value, size = self._anchors[event.anchor]
+            self._count(size, place)
+            return value
+        if event.tag:
+            raise BadInput(f"{place}: YAML reads {event.tag} as a tag. If it is text, put it in quotes.")
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(1 + len(event.value) // 100, place)
+            value = self._scalar(event, place)
+        else:
+            self._count(1, place)
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            value = self._items(place, depth) if is_list else self._section(place, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._values - before
+        return value
+
+    def _scalar(self, event: Any, place: str) -> str | None:
+        if event.style:
+            return str(event.value)
+        rest = "".join(self._lines[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
+        if event.value and (cut := re.match(r" #\w+", rest)):
+            raise BadInput(
+                f"{place}: YAML would drop {cut[0].strip()!r} as a comment. "
+                "If it is part of the text, put the text in quotes; if not, add a space after the #."
+            )
+        return event.value or None
+
+    def _items(self, place: str, depth: int) -> Items:
+        items = Items(place)
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.add(self._value(event, depth + 1), self._place(event))
+        return items
+
+    def _section(self, place: str, depth: int) -> Section:
+        section = Section(place)
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            key, here = self._value(event, depth + 1), self._place(event)
+            if not isinstance(key, str):
+                raise BadInput(f"{here}: a key should be plain text. Put text that starts with {{ in quotes.")
+            if key in section:
+                raise BadInput(
+                    f"{here}: {key!r} is given twice (first at {section.places[key]}). "
+                    "Remove one, or start a new step with `- `."
+                )
+            section[key], section.places[key] = self._value(next(self._events), depth + 1), here
+        return section
+
+    def _count(self, values: int, place: str) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            raise BadInput(f"{place}: the file holds more than {MAX_VALUES:,} values. Split it.")
+
+    def _place(self, event: Any) -> str:
+        return f"{self._path}:{event.start_mark.line + 1}"

@@ -1,0 +1,216 @@
+"""Reading what was recorded: `sessions`, `show` and `digest`."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lab.errors import BadInput
+from simlab.terminal import VERDICT_COLOURS, db_option, json_option, say, say_json, warn
+
+if TYPE_CHECKING:
+    from recorder.records import Session, Step
+    from recorder.store import Store
+
+UNFINISHED = "unfinished"
+_MARKS = {"ok": ("✓", None), "unknown": ("?", "yellow")}
+
+
+@click.command()
+@db_option
+@click.option("--batch", metavar="ID", help="Only this batch, or `last`.")
+@click.option("--task", metavar="NAME", help="Only this task.")
+@click.option("--verdict", type=click.Choice(list(VERDICT_COLOURS)), help="Only this verdict.")
+@click.option("-n", "--limit", type=click.IntRange(min=1), help="Only the newest N.")
+@json_option
+def sessions(
+    db: Path, batch: str | None, task: str | None, verdict: str | None, limit: int | None, as_json: bool
+) -> None:
+    """List recorded sessions, the newest last."""
+    from recorder.store import Store
+
+    with Store.open(db, readonly=True) as store:
+        batch_id = store.batch(batch).id if batch else None
+        found = store.sessions(batch=batch_id, name=task, verdict=verdict, limit=limit)[::-1]
+    if as_json:
+        say_json({"sessions": [_brief(session) for session in found]})
+    elif not found:
+        say("No sessions match." if batch or task or verdict else "No sessions yet. Try `simlab demo`.")
+    else:
+        width = min(max(len(session.start.name) for session in found), 40)
+        say(f"{'ID':12}  {'STARTED':16}  {'TASK':{width}}  {'VERDICT':10}  STEPS  REASON")
+        say("\n".join(_line(session, width) for session in found))
+
+
+@click.command()
+@click.argument("session_id", metavar="ID")
+@db_option
+@click.option("--step", "number", type=click.IntRange(min=0), help="Only this step, with its screen.")
+@click.option("--digests", is_flag=True, help="Print the screen after every step.")
+@click.option("--attachment", metavar="NAME", help="Print an attached log or crash report.")
+@click.option(
+    "--screenshots",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the screen after each step as a PNG.",
+)
+@json_option
+def show(
+    session_id: str,
+    db: Path,
+    number: int | None,
+    digests: bool,
+    attachment: str | None,
+    screenshots: Path | None,
+    as_json: bool,
+) -> None:
+    """Show a session's steps, and the screen where it went wrong. ID may be cut short, or be `last`."""
+    from recorder.store import Store
+
+    with Store.open(db, readonly=True) as store:
+        session = store.session(session_id)
+        steps, attached = store.steps(session.start.id), store.attachments(session.start.id)
+        if number is not None:
+            if number >= len(steps):
+                raise BadInput(f"Session {session.start.id} has {len(steps)} steps, numbered from 0.")
+            steps = [steps[number]]
+        if screenshots:
+            _write_screenshots(store, steps, screenshots)
+    if attachment:
+        if attachment not in attached:
+            raise BadInput(f"No attachment is named {attachment!r}. It has: {', '.join(attached) or 'none'}.")
+        say(attached[attachment])
+    elif as_json:
+        setting = asdict(session.setting) if session.setting else {}
+        say_json(_brief(session) | setting | {"attachments": list(attached), "steps": [*map(_step, steps)]})
+    else:
+        _print_session(session, steps, every_screen=digests or number is not None)
+        if attached:
+            say(f"\nAttached (print one with --attachment): {', '.join(attached)}")
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--full", is_flag=True, help="Print all the screen's text, uncut, instead.")
+def digest(file: Any, full: bool) -> None:
+    """Print the redacted digest of a WDA page source, XML or JSON. FILE may be -."""
+    from lab.privacy.key import redaction_key
+    from lab.privacy.redaction import Redactor
+    from lab.privacy.trees import redact_tree
+    from lab.screens.digest import full_text, render
+    from lab.screens.screen import read_screen
+    from lab.screens.sources import MAX_BYTES
+    from lab.screens.tree import parse_source
+
+    try:
+        tree = parse_source(file.read(MAX_BYTES + 1))
+    except BadInput as error:
+        raise BadInput(f"{file.name}: {error}") from None
+    screen = read_screen(redact_tree(tree, Redactor(redaction_key()))[0])
+    say(full_text(screen) if full else render(screen))
+
+
+def _verdict(session: "Session") -> str:
+    return session.judgement.verdict.value if session.judgement else UNFINISHED
+
+
+def _when(session: "Session") -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
+
+
+def _line(session: "Session", width: int) -> str:
+    reason = session.judgement.reason.partition("\n")[0][:70] if session.judgement else ""
+    name = " ".join(session.start.name.split())
+    columns = f"{session.start.id}  {_when(session)}  {name:{width}.{width}}  {_verdict(session):10}"
+    return f"{columns}  {session.steps:5}  {reason}".rstrip()
+
+
+def _brief(session: "Session") -> dict[str, Any]:
+    start, judgement = session.start, session.judgement
+    return {
+        "id": start.id,
+        "task": start.name,
+        "verdict": judgement.verdict if judgement else None,
+        "reason": judgement.reason if judgement else "",
+        "code": judgement.code if judgement else "",
+        "claim": judgement.claim if judgement else "",
+        "vacuous": bool(judgement and judgement.vacuous),
+        "batch": start.batch_id,
+        "agent": start.agent,
+        "on": start.on,
+        "seed": start.seed,
+        "replay_of": start.source_id,
+        "started_at": session.started_at,
+        "step_count": session.steps,
+        "transcript": session.transcript,
+    }
+
+
+def _step(step: "Step") -> dict[str, Any]:
+    return {
+        "number": step.number,
+        "phase": step.phase,
+        "action": step.action,
+        "outcome": step.status,
+        "code": step.code,
+        "message": step.message,
+        "risk": step.risk,
+        "target": asdict(step.aim) if step.aim else None,
+        "timings": step.timings,
+        "by_frame": step.by_frame,
+        "digest": step.after.digest if step.after else "",
+    }
+
+
+def _print_session(session: "Session", steps: list["Step"], *, every_screen: bool) -> None:
+    start, judgement, verdict = session.start, session.judgement, _verdict(session)
+    say(f"{start.name}: {verdict}", VERDICT_COLOURS.get(verdict))
+    say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
+    if setting := session.setting:
+        kind = setting.device["kind"]
+        device = "a virtual phone (not iOS)" if kind in ("virtual", "rehearsal") else f"a {kind}"
+        clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
+        say(f"On {device}, {clean}. Rule of Two: {setting.rule_of_two}")
+    if judgement and judgement.claim:
+        say(f"The agent's claim: {judgement.claim}. {judgement.claim_note}".rstrip())
+    if judgement and judgement.vacuous:
+        say("Every check already held before the agent acted.", "yellow")
+    say()
+    for step in steps:
+        _print_step(step, with_screen=every_screen or bool(judgement and judgement.step == step.number))
+    if judgement and judgement.reason and judgement.reason not in {step.message for step in steps}:
+        say(f"\n{judgement.reason}")
+
+
+def _print_step(step: "Step", *, with_screen: bool) -> None:
+    mark, colour = _MARKS.get(step.status, ("✗", "red"))
+    notes = [
+        step.phase if step.phase not in ("agent", "launch") else "",
+        step.risk.replace("_", " ") if step.risk not in ("harmless", "unknown") else "",
+        step.status if step.status not in ("ok", "failed") else "",
+        "by frame" if step.by_frame else "",
+        f"{sum(step.timings.values()):.2f} s" if step.timings else "",
+    ]
+    say(f"{step.number:3} {mark} {step.summary}  ({', '.join(filter(None, notes))})", colour)
+    screen = step.after or step.before
+    for text in (step.message, f"\n{screen.digest}\n" if with_screen and screen else ""):
+        if text:
+            say("\n".join(f"      {line}".rstrip() for line in text.split("\n")))
+
+
+def _write_screenshots(store: "Store", steps: list["Step"], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    written = 0
+    for step in steps:
+        if step.after and step.after.frame:
+            verb = "".join(filter(str.isalpha, next(iter(step.action), "")))[:20]
+            (folder / f"{step.number:05}-{verb}.png").write_bytes(store.png(step.after.frame))
+            written += 1
+        elif step.after:
+            warn(f"Step {step.number} has no screenshot: {step.after.withheld}.")
+    warn(f"Wrote {written} screenshots to {folder}.")
+
+
+commands = [sessions, show, digest]
