@@ -31,6 +31,7 @@ class View:
     marks: tuple[Mark, ...]  # The picture, back to front. A ready-made PNG is one Bitmap.
     focus: Element | None = None  # The input that has the keyboard.
     status_bar: str | None = None  # The colour to draw it in; None if the picture has its own.
+    at_rest: bool = False  # True promises that nothing changes until the next input.
 
 
 @dataclass(frozen=True, slots=True)

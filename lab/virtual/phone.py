@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 from lab.virtual import springboard
 from lab.virtual.app import App, AppCrashed, AppInfo, Event, Launch, OpenUrl, Touch, View
@@ -144,7 +145,10 @@ class Phone:
         screen = self.screen()
         hit = self._route(event, screen)
         if self.journal:
-            self.journal[-1] |= describe(event, hit, screen.alert or screen.view.root)
+            entry = self.journal[-1]
+            if entry["hit"]:  # One command can hold several touches.
+                entry["earlierHits"] = [*cast(list[object], entry.get("earlierHits", [])), entry["hit"]]
+            entry |= describe(event, hit, screen.alert or screen.view.root)
         while self.device.links:
             url = self.device.links.pop(0)
             if self.handler_of(url):

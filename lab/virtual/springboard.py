@@ -73,7 +73,7 @@ def system_tree(canvas: Canvas, content: Element) -> Element:
 
 
 def system_view(canvas: Canvas, content: Element) -> View:
-    return View(system_tree(canvas, content), tuple(canvas.marks), status_bar=WHITE)
+    return View(system_tree(canvas, content), tuple(canvas.marks), status_bar=WHITE, at_rest=True)
 
 
 def lock_screen(device: Device) -> View:

@@ -7,10 +7,13 @@ from typing import Any
 
 from lab.virtual.app import AppCrashed, AppInfo
 from lab.virtual.device import Choice, Dialog
+from lab.virtual.elements import Box, Element, wrapped
+from lab.virtual.ui.canvas import Canvas, static_text
 from lab.virtual.ui.controls import Picker, Slider, Stepper, Switch
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.page import Page, Section, Tabs
 from lab.virtual.ui.rows import Button, Label, Link, Row, Spinner
+from lab.virtual.ui.widget import cell
 from lab.virtual.ui.widget_app import WidgetApp
 
 PEOPLE = ("Ada Park", "Phil Chen", "Philip Chen", "Grace Ito", "Noor Diaz")
@@ -37,6 +40,14 @@ def phone_mask(text: str) -> str:
     if len(digits) <= 3:
         return digits
     return f"({digits[:3]}) {digits[3:6]}-{digits[6:]}".rstrip("-")
+
+
+class Thicket(Label):
+    """A text 70 levels down, beside 10,000 small ones."""
+
+    def build(self, canvas: Canvas, box: Box) -> Element:
+        items = [static_text(box._replace(width=8, height=8), f"Item {number}") for number in range(10_000)]
+        return cell(box, wrapped(box, super().build(canvas, box), depth=58), *items)
 
 
 class Gallery(WidgetApp):
@@ -83,6 +94,8 @@ class Gallery(WidgetApp):
         self.pop_to_home()
         if wanted in self.screens():
             self.show(wanted)
+        elif wanted == "Deep Tree":  # Too heavy to wander into, so it has no row.
+            self.push(lambda: Page(wanted, [Section(Label("Shallow"), Thicket("Buried"))]))
 
     def count(self, name: str) -> None:
         self.data[name] = self.data.get(name, 0) + 1
@@ -146,7 +159,6 @@ class Gallery(WidgetApp):
         def choices(*labels: str) -> list[Choice]:
             return [Choice(label, self.reports(label)) for label in labels]
 
-        name = self.draft("New Name", "")
         alert = Dialog("Save changes?", "Your edits will be kept.", choices("Cancel", "Save"))
         sheet = Dialog("Share photo", "", choices("Copy", "Print", "Cancel"), "sheet")
         rename = Choice("OK", lambda: self.data.update(Result=self.drafts.get("New Name", "")))
@@ -154,7 +166,10 @@ class Gallery(WidgetApp):
         buttons = Section(
             Button("Show Alert", partial(self.present, alert)),
             Button("Show Sheet", partial(self.present, sheet)),
-            Button("Show Prompt", partial(self.present, prompt, Field("New Name", name))),
+            Button(
+                "Show Prompt",
+                partial(self.present, prompt, lambda: Field("New Name", self.draft("New Name", ""))),
+            ),
             Button("Request Location", self.request_location),
         )
         granted = self.device.permission(self.info.bundle_id, "location")

@@ -111,7 +111,9 @@ class Settings(WidgetApp):
             for label, title in panes.items()
             if query.casefold() in label.casefold()
         ]
-        return Section(*rows or [Label(f"No Results for “{query}”", colour=GREY, align="centre")])
+        if not rows:
+            return Section(Label(f"No Results for “{query}”", colour=GREY, align="centre"))
+        return Section(*rows)
 
     def general(self) -> list[Section]:
         choices = [Choice("Cancel"), Choice("Erase", self.data.clear, destructive=True)]

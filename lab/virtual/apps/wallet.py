@@ -7,8 +7,7 @@ from lab.virtual.app import AppInfo
 from lab.virtual.device import Choice
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.page import Page, Section
-from lab.virtual.ui.rows import Button, Card, Label, Row
-from lab.virtual.ui.theme import GREY
+from lab.virtual.ui.rows import Button, Card, Row
 from lab.virtual.ui.widget_app import WidgetApp
 
 CARDS = {
@@ -34,7 +33,7 @@ class Wallet(WidgetApp):
         sections = [
             Section(Row("Card Number", detail=CARDS[name][0]), Row("Expires", detail="12/30")),
             Section(Button("Send Money", self.opens(self.payment, name))),
-            Section(*paid or [Label("No payments yet", colour=GREY)], header="PAYMENTS"),
+            Section(*paid, header="PAYMENTS"),
         ]
         return Page(name, sections)
 

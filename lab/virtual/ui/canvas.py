@@ -30,7 +30,7 @@ class PageState:
     keyboard: str = "letters"
     swiped: str | None = None
     dialog: Dialog | None = None
-    dialog_field: Field | None = None
+    dialog_field: Callable[[], Field] | None = None
 
 
 @dataclass(slots=True)

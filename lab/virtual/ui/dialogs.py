@@ -41,7 +41,7 @@ def _alert(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
     if field:
         place = Box(room.x, head.bottom - 46, room.width, 32)
         canvas.rect(place, canvas.theme.card, 7)
-        parts.append(field.input(canvas, place.inset(6)))
+        parts.append(field().input(canvas, place.inset(6)))
     if side_by_side:
         places = [half(ALERT_WIDTH // 2, CHOICE_HEIGHT) for half in (foot.leading, foot.trailing)]
         canvas.rect(foot.middle(1, CHOICE_HEIGHT), canvas.theme.fill)

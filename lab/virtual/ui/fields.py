@@ -55,13 +55,14 @@ class Field(Widget):
 
     def _write(self, canvas: Canvas, room: Box, shown: str) -> Box:
         """Draw the text, and return where the caret goes."""
-        lines, line = (shown,), room.leading(room.width, LINE)
+        lines: tuple[str, ...] = (shown,)
+        line = room.leading(room.width, LINE)
         if self.kind == "TextView":
             lines = wrap(shown, room.width, BODY)[-TEXT_VIEW_LINES:]
             line = line._replace(y=room.y + 6)
         for index, text in enumerate(lines):
             canvas.write(line.moved(0, index * LINE), text)
-        end = min(room.width, text_width(lines[-1], BODY))
+        end = min(room.width, text_width(lines[-1], BODY)) if lines[-1] else -2
         return line.leading(2, LINE).moved(end, (len(lines) - 1) * LINE)
 
     def _focus(self, canvas: Canvas) -> None:

@@ -123,9 +123,9 @@ class WidgetApp(ABC):
     def hide_keyboard(self) -> None:
         self.stack[-1].state.focus = None
 
-    def present(self, dialog: Dialog, field: Field | None = None) -> None:
+    def present(self, dialog: Dialog, field: Callable[[], Field] | None = None) -> None:
         state = self.stack[-1].state
-        state.dialog, state.dialog_field, state.focus = dialog, field, field.label if field else None
+        state.dialog, state.dialog_field, state.focus = dialog, field, field().label if field else None
 
     def confirm(self, question: str, label: str, action: Action) -> None:
         self.present(
@@ -178,7 +178,8 @@ class WidgetApp(ABC):
             canvas.live = True
         root = application(self.info.name, canvas.screen, *windows)
         focus = canvas.focused[1] if canvas.focused else None
-        return canvas, View(root, tuple(canvas.marks), focus, canvas.theme.text)
+        at_rest = not (canvas.live or self.timers)
+        return canvas, View(root, tuple(canvas.marks), focus, canvas.theme.text, at_rest)
 
     def _touch(self, canvas: Canvas, touch: Touch) -> Element | None:
         from_edge = touch.at.x < EDGE and touch.to.x - touch.at.x > BACK_SWIPE

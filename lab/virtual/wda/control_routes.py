@@ -19,6 +19,11 @@ def state(call: Call) -> object:
     return call.phone.state()
 
 
+@routes.add("GET /simlab/idle", scope="bare", queued=False)
+def idle(call: Call) -> bool:
+    return call.phone.screen().view.at_rest
+
+
 @routes.add("POST /simlab/faults", scope="bare", queued=False)
 def faults(call: Call) -> None:
     call.body.allow_only("faults")

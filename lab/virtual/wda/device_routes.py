@@ -145,7 +145,7 @@ def rotate(call: Call) -> None:
     wanted, device = call.body.text("orientation").upper(), call.phone.device
     if wanted in ORIENTATIONS:
         before, device.orientation = device.orientation, wanted
-        if orientation(call) in wanted:
+        if str(orientation(call)) in wanted:
             return
         device.orientation = before
     raise WdaError("Unable To Rotate Device")

@@ -105,7 +105,8 @@ class Routes:
         return register
 
     def match(self, method: str, parts: list[str], in_session: bool) -> tuple[Route, dict[str, str]] | None:
-        pattern, parameters = list(parts), {}
+        pattern = list(parts)
+        parameters: dict[str, str] = {}
         for index, part in enumerate(parts[1:], 1):
             if pattern[index - 1] in ("element", "pickerwheel") and part != "active" and not parameters:
                 pattern[index], parameters["element"] = ":element", part
