@@ -45,7 +45,7 @@ def test_the_next_simulator_warms_during_a_session_and_is_clean(mac, slot):
     second.controls.set_appearance("dark")
     [warm] = wait_until(lambda: mac.ready() - {first.udid, second.udid})
 
-    third = slot.fresh(SETTINGS)
+    third = slot.fresh(Needs(app="com.apple.MobileAddressBook"))
 
     assert third.udid == warm
     assert "appearance" not in mac.simulators()[warm]["settings"]

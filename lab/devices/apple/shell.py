@@ -40,9 +40,9 @@ class Output:
 
     def summary(self) -> str:
         """The lines most likely to say what went wrong."""
-        lines = [line.strip() for line in f"{self.stdout}\n{self.stderr}".splitlines() if line.strip()]
-        errors = [line for line in lines[:-4] if "error:" in line or "Error Domain=" in line]
-        return " ".join(line[:400] for line in errors[:3] + lines[-4:])
+        ending = (self.stderr.strip() or self.stdout.strip()).splitlines()[-8:]
+        errors = [line for line in self.stdout.splitlines() if "error:" in line or "Error Domain=" in line]
+        return " ".join(line.strip()[:400] for line in dict.fromkeys(errors[:3] + ending) if line.strip())
 
 
 class Group:

@@ -31,6 +31,7 @@ class SharesFiles(DeviceError):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Simulator:
+    udid: str
     device: Device
     address: Address
     cleanup: ExitStack
@@ -65,7 +66,7 @@ class Recipe:
             # Apps go into each clone, not the template: a clone can keep the paths of its source's apps.
             if self.install:
                 simctl.install(udid, self.install)
-            self._check_own_files(udid, simctl)
+            self.check_own_files(udid, simctl)
             controls.clean_status_bar()
             starter = WdaStarter(
                 simctl=simctl,
@@ -85,7 +86,7 @@ class Recipe:
                 nonce=address.nonce,
                 controls=controls,
             )
-            return Simulator(device=device, address=address, cleanup=cleanup.pop_all())
+            return Simulator(udid=udid, device=device, address=address, cleanup=cleanup.pop_all())
 
     def _new(self, entry: Entry, simctl: Simctl) -> str:
         if self.template.has_learnt(CLONES_SHARE_FILES):
@@ -93,7 +94,7 @@ class Recipe:
         with Line.named("clones").turn(simctl.shell):
             return simctl.clone(self.template.udid, entry.name)
 
-    def _check_own_files(self, udid: str, simctl: Simctl) -> None:
+    def check_own_files(self, udid: str, simctl: Simctl) -> None:
         folder = simctl.container(udid, self.app, "data")
         if folder and self.template.udid in folder.resolve().parts:
             self.template.learn(CLONES_SHARE_FILES)

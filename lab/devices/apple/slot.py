@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lab.devices.apple import ledger
@@ -49,11 +50,13 @@ class AppleSlot:
         locale = Locale.parse(needs.locale)
         install = app_to_install(needs, target)
         last = self._recipe
-        alike = last and (last.template.locale, last.app, last.install) == (locale, needs.app, install)
+        alike = last and (last.template.locale, last.install) == (locale, install)
+        if last:
+            self._recipe = replace(last, app=needs.app)
 
         used, self._current = self._current, None
         try:
-            self._current = self._take_spare() if alike else None
+            self._current = self._take_spare(needs.app) if alike else None
         finally:
             if not self._current:
                 self._drop_spare()
@@ -98,8 +101,8 @@ class AppleSlot:
             raise
         return _make_in(place, self._recipe, simctl)
 
-    def _take_spare(self) -> Simulator | None:
-        simulator = self._spare.take() if self._spare else None
+    def _take_spare(self, app: str) -> Simulator | None:
+        simulator = self._spare.take(app) if self._spare else None
         self._spare = None
         return simulator
 
@@ -122,13 +125,14 @@ class Spare:
         self._thread = threading.Thread(target=self._run, args=(after,), daemon=True)
         self._thread.start()
 
-    def take(self) -> Simulator | None:
+    def take(self, app: str) -> Simulator | None:
         """Waits for it. None if there was no room, or it failed, died or holds an outdated app."""
         self._claimed.set()
         self._thread.join()
         with suppress(DeviceError):
             current = self._app_stamp == _stamp(self._recipe.install)
             if self._simulator and current and self._simulator.address.is_ready():
+                replace(self._recipe, app=app).check_own_files(self._simulator.udid, Simctl())
                 return self._simulator
         self.drop()
         return None
@@ -163,7 +167,7 @@ def _make_in(place: Ticket, recipe: Recipe, simctl: Simctl) -> Simulator:
         cleanup.callback(place.close)
         simulator = recipe.make(simctl)
         cleanup.enter_context(simulator.cleanup)
-        return Simulator(device=simulator.device, address=simulator.address, cleanup=cleanup.pop_all())
+        return replace(simulator, cleanup=cleanup.pop_all())
 
 
 def _remove(simulator: Simulator | None) -> None:
