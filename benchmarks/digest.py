@@ -38,7 +38,8 @@ def ours(source: str, repeats: int = REPEATS) -> Measure:
 
 
 def peers(python: str, paths: list[Path]) -> list[Measure]:
-    command = [python, SHARED / "tools" / "peer_bench.py", "digest", *paths, "--repeat", str(REPEATS)]
+    script = str(SHARED / "tools" / "peer_bench.py")
+    command = [python, script, "digest", *map(str, paths), "--repeat", str(REPEATS)]
     report = json.loads(subprocess.run(command, capture_output=True, check=True, timeout=300).stdout)
     return [Measure(entry["chars"], entry["median_ms"]) for entry in report["files"]]
 

@@ -102,10 +102,10 @@ class Collector:
         inside = place.moved(area or _NOWHERE, place.within)
         if area and not (outer and outer.shown == area):
             inside.scroller = self._element(node, "list", node.label, "", area, place)
-            inside.holder = None
+            inside.holder = None  # What scrolls inside a row is listed apart from it.
             self.scrollers.append(inside.scroller)
         elif outer and area and not (outer.id or outer.label):
-            outer.label, outer.id = node.label, _id_of(node)
+            outer.label, outer.id = node.label, node.name if node.name != node.label else ""
         self._walk(node, inside)
 
     def _control(self, node: Node, role: str, place: Place) -> None:
@@ -241,10 +241,6 @@ class Collector:
             place.holder,
             place.within,
         )
-
-
-def _id_of(node: Node) -> str:
-    return node.name if node.name != node.label else ""
 
 
 def _is_sliver(shown: Rect, whole: Rect) -> bool:

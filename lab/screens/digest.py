@@ -12,6 +12,7 @@ DEFAULT_BUDGET = 6000  # Characters.
 _PROSE_LIMIT = 160
 _ALERT_LIMIT = 1000
 _NAME_LIMIT = 40
+_MOST_TEXTS = 24
 _BARE = re.compile(r"[\w.%/:@+-]{1,80}", re.ASCII)
 _SIDES = {"up": "above", "down": "below", "left": "to the left", "right": "to the right"}
 _PROBLEMS = {
@@ -34,7 +35,7 @@ def render(
     listed: list[str] = []
     for element in screen.elements:
         ref = refs.get(element.index, element.ref) if refs else element.ref
-        line = f"{ref} {_line(element, limit, twin=names[element.label] > 1)}"
+        line = f"{ref} {_line(element, limit, names)}"
         room -= len(line) + 1
         listed.append(line)
         if room < 0:
@@ -88,13 +89,16 @@ def _heading(screen: Screen) -> list[str]:
     return [" ".join(words), _PROBLEMS[screen.problem]] if screen.problem else [" ".join(words)]
 
 
-def _line(element: Element, limit: int, *, twin: bool) -> str:
+def _line(element: Element, limit: int, names: Counter[str]) -> str:
     label, value, holder = element.label, element.value, element.holder
+    twin = names[label] > 1
     line = f"{element.role} {quote(label, limit)}" if label else element.role
     if element.id and (twin or not label):
         line += " #" + _token(element.id, 80)
     if element.inner:
-        line += "".join(" " + quote(text, limit) for text in _extra_texts(element)[:12])
+        extra = _extra_texts(element)
+        line += "".join(" " + quote(text, limit) for text in extra[:_MOST_TEXTS])
+        line += " …" if len(extra) > _MOST_TEXTS else ""
     if value and (element.role in VALUE_ROLES or not (value == label or label.endswith(", " + value))):
         line += " =" + _token(value, limit)
     if element.placeholder and element.placeholder != label:
@@ -105,6 +109,8 @@ def _line(element: Element, limit: int, *, twin: bool) -> str:
         line += " disabled"
     if holder and (twin or holder.cell >= 0) and holder.label not in ("", label):
         line += " in " + quote(holder.label, _NAME_LIMIT)
+        if names[holder.label] > 1 and holder.inner:
+            line += " " + quote(holder.inner[0], _NAME_LIMIT)
     elif not (label or element.id or element.placeholder):
         line += " @{:.0f},{:.0f}".format(*element.area.center)
     return line

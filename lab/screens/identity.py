@@ -11,7 +11,8 @@ from lab.screens.volatile import TIME, steady, steady_name
 
 _PROSE = 80
 _MOST_TEXTS = 4
-_STATE = re.compile(r"\W*(on|off|\d{1,3}%?)?\W*", re.IGNORECASE)  # A count, a setting or an icon.
+_MOST_READ = 32
+_STATE = re.compile(r"\W*+(on|off|\d{1,3}%?)?\W*+", re.IGNORECASE)  # A count, a setting or an icon.
 _GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")  # A character of an icon font.
 
 
@@ -22,7 +23,7 @@ def descriptions(element: Element, everything: list[Element]) -> Iterator[Target
     if not _says_something(label) or (element.picks_time and element.id):
         label = element.placeholder if fold(element.placeholder) else ""
     name_id = element.id if steady(element.id) == element.id and fold(element.id) else ""
-    whole_row = [text for text in element.surroundings.row_of(element) if fold(text)]
+    whole_row = [text for text in element.surroundings.row_of(element)[:_MOST_READ] if fold(text)]
     steadied = [steady(text) for text in whole_row]
     if whole_row and whole_row[0] != name:
         steadied[0] = steady_name(whole_row[0])
@@ -63,6 +64,10 @@ def _essential(
     is_the_row = named and element.holder is None and element.cell >= 0
     if is_the_row:
         actions |= {other.label for other in everything if other.holder is element and other.is_control}
+    if element.holder and element.holder.role == "stepper":
+        actions |= {other.label for other in everything if other.holder is element.holder}
+    if named and element.is_input and element.cell < 0:  # Send, Clear and Dictate come and go as one types.
+        texts = tuple(text for text in texts if text not in offered)
     tests: list[Callable[[str], bool]] = [
         lambda text: text not in actions,
         lambda text: not _STATE.fullmatch(text),

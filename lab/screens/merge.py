@@ -25,11 +25,17 @@ def control(outer: Element, texts: list[Node], inside: list[Element]) -> list[El
     if outer.role == "cell":
         return _cell(outer, texts, inside)
     kept = [outer]
+    echoes: dict[int, Element] = {}
     for element in inside:
+        if element.holder and element.holder.index in echoes:
+            element.holder = outer
         if _echoes(element, outer):
-            _take_echo(outer, element, inside)
+            echoes[element.index] = element
+            _take_echo(outer, element)
         else:
             kept.append(element)
+    if echoes:
+        outer.inner = _distinct(outer.label, outer.inner, *(echo.inner for echo in echoes.values()))
     if outer.role == "stepper" and len(kept) == 3:
         outer.decrement, outer.increment = _stepper_ends(kept[1], kept[2])
     return kept
@@ -91,13 +97,15 @@ def _echoes(inner: Element, outer: Element) -> bool:
     return inner.role == outer.role and (inner.role == "switch" or inner.rect == outer.rect)
 
 
-def _take_echo(outer: Element, echo: Element, inside: list[Element]) -> None:
+def _take_echo(outer: Element, echo: Element) -> None:
     if echo.role == outer.role or outer.role == "link":
         outer.control = echo.control
         outer.value = outer.value or echo.value
     outer.id = outer.id or echo.id
-    outer.inner += tuple(word for word in echo.inner if word not in outer.inner)
-    _hand_over(inside, echo, outer)
+
+
+def _distinct(label: str, *groups: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple({word: None for group in groups for word in group if word and word != label})
 
 
 def _cell(cell: Element, texts: list[Node], inside: list[Element]) -> list[Element]:
@@ -115,10 +123,10 @@ def _cell(cell: Element, texts: list[Node], inside: list[Element]) -> list[Eleme
             return [cell, *inside]
         _hand_over(inside, cell, cell.holder)
         return inside
-    extra = [word for word in (cell.label, *cell.inner) if word and word != main.label]
-    main.inner += tuple(word for word in extra if word not in main.inner)
     if main.role not in VALUE_ROLES:
         main.label, main.value = main.label or cell.label, main.value or cell.value
+    if cell.label or cell.inner:
+        main.inner = _distinct(main.label, main.inner, (cell.label,), cell.inner)
     main.id = main.id or cell.id
     main.selected |= cell.selected
     _hand_over(inside, cell, main)

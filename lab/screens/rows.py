@@ -133,6 +133,8 @@ def _node_texts(node: Node) -> tuple[str, ...]:
     role = ROLE_OF_TYPE.get(node.type)
     if role is None:
         return text_of(node), node.value
+    if role == "spinner":
+        return ()
     if role in VALUE_ROLES or node.value in ("0", "1"):
         return (node.label,)
     return node.label, node.value

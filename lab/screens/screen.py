@@ -4,7 +4,6 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from lab.screens.beyond import Compass, Whereabouts, scroll_bar_directions
 from lab.screens.chrome import find_chrome
@@ -13,15 +12,14 @@ from lab.screens.element import VALUE_ROLES, Direction, Element
 from lab.screens.geometry import Point, Rect
 from lab.screens.nodes import text_of
 from lab.screens.rows import Rows
+from lab.screens.snapshots import SNAPSHOT_DEPTH, Problem, find_problem
 from lab.screens.touch import find_hit
 from lab.screens.tree import Tree
 from lab.screens.volatile import steady, steady_name
 
 __all__ = ["SNAPSHOT_DEPTH", "Alert", "Element", "Screen", "read_screen"]
 
-SNAPSHOT_DEPTH = 50  # WebDriverAgent's snapshotMaxDepth. It cuts a tree there without saying so.
 _CLASS_NAME = re.compile(r"_.*|\w+\.\w+|\w+(View|Controller)")
-_LEAVES = ("StaticText", "Image", "Key")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,18 +92,9 @@ class Screen:
         return ""
 
     @cached_property
-    def problem(self) -> Literal["failed", "truncated"] | None:
+    def problem(self) -> Problem | None:
         """Why the tree cannot prove that something is absent."""
-        root = self.tree.root
-        if root.type == "Any" or not root.rect.area or not root.children:
-            return "failed"
-        nodes = self.tree.nodes
-        deepest = max([node.depth for node in nodes])
-        # Whether the limit counts the root is not documented, so both readings are taken for a cut.
-        at_limit = SNAPSHOT_DEPTH - 1 <= deepest <= SNAPSHOT_DEPTH
-        if at_limit and any(node.depth == deepest and node.type not in _LEAVES for node in nodes):
-            return "truncated"
-        return "truncated" if [node for node in nodes if node.type == "Any" and not node.rect.area] else None
+        return find_problem(self.tree)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -14,7 +14,7 @@ _VOLATILE = re.compile(
     | \bin\s\d+\s?(?:secs?|seconds?|mins?|minutes?|hrs?|hours?)\b
     | \bjust\snow\b
     | \b(?:vor|hace|há|il\sy\sa)\s\d+\s(?:se[ckg]|min|st[du]|h|tag|d[ií]a|jour|woche|sem)\w*
-    | \d+\s?(?:秒|分|分钟|時間|小时|日|天)前
+    | (?<!\d)\d+\s?(?:秒|分|分钟|時間|小时|日|天)前
     # These are ordinary words and sizes too, so they count only as a whole part of a label.
     | (?:^|(?<=[,·•⸱]\s)) (?-i:{_SHORT_AGE}|now|[Yy]esterday) (?=$|,|\s[·•⸱])
     """,

@@ -187,6 +187,20 @@ def test_an_alert_button_belongs_to_its_question():
         )
 
 
+@pytest.mark.fault("wrong-element")
+def test_rows_that_differ_only_in_text_that_is_not_drawn_are_told_apart():
+    def account(y, email):
+        parts = (text("Sam", y), text(email, y + 25, visible=False), button("Delete", y, 290))
+        return [node("Cell", (0, y, 400, 50), None, *parts)]
+
+    recorded = Target.model_validate(identity(screen_of(table(account(200, "b@example.com"))), "Delete"))
+    both = screen_of(table(account(200, "a@example.com"), account(250, "b@example.com")))
+
+    assert resolve(both, recorded).rect.y == 250
+    with pytest.raises(NoMatch):
+        resolve(screen_of(table(account(200, "a@example.com"))), recorded)
+
+
 def test_position_is_used_only_for_true_twins():
     screen = screen_of(table(row(200, "Ada", action="Delete"), row(250, "Ada", action="Delete")))
 

@@ -210,6 +210,11 @@ def test_a_huge_tree_cut_at_the_depth_limit_says_so_and_keeps_to_the_budget():
     assert resolve(screen, target("Seat 9999")).ref == "e10000"
 
 
+def test_a_cut_at_another_depth_shows_in_a_view_that_cannot_be_empty():
+    assert screen_of(text("Inbox"), *deep_tree(20, node("Cell", WHOLE))).problem == "truncated"
+    assert screen_of(*deep_tree(20, node("Other", WHOLE))).problem == "truncated"
+
+
 def test_a_deep_tree_that_is_whole_is_not_called_truncated():
     assert screen_of(*deep_tree(70, button("Pay"))).problem is None
     assert screen_of(*deep_tree(50, text("Hello"))).problem is None
