@@ -129,9 +129,9 @@ def large_store(path: Path, sessions: int) -> None:
         f"{path.stat().st_size / 1e6:.0f} MB",
     )
     with Store.open(path, readonly=True) as store:
+        show("List every session", spread([milliseconds(store.sessions) for _ in range(3)]))
         rare = common[7].digest.split('"')[1]
         reads: dict[str, Callable[[], object]] = {
-            "List every session": store.sessions,
             "Read the newest session": lambda: store.steps(store.session("last").start.id),
             "Search for words on every screen": lambda: store.search("cell contact"),
             "Search for rare words": lambda: store.search(rare),

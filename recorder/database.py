@@ -32,7 +32,7 @@ class Database:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Hold the write lock. A nested transaction that fails undoes only its own writes."""
         with self._exclusive():
-            nested = self.connection.in_transaction
+            nested = self.held_here()
             earlier = len(self._on_commit)
             try:
                 self.connection.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")

@@ -9,12 +9,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from recorder.errors import BadImage
 
 MAX_SIDE = 8192
 MAX_PIXELS = 16_000_000  # The largest iPad has 5.7 million.
 MAX_BYTES = 48 << 20
+
+_HEADER_READERS = {"PNG": PngImageFile, "WEBP": WebPImageFile}
 
 Pixels = NDArray[Any]  # Height x width x channels, in OpenCV's order: blue first.
 
@@ -44,19 +48,20 @@ def frame_hash(png: bytes) -> str:
 
 def size_of(data: bytes, kind: str = "PNG") -> tuple[int, int]:
     """Width and height from the header. Refuses an image past the limits without decoding it."""
-    limits = f"{MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} megapixels and {MAX_BYTES >> 20} MB"
-    too_large = BadImage(f"The screenshot is too large to store: the limits are {limits}.")
-    if len(data) > MAX_BYTES:
-        raise too_large
     try:
-        width, height = Image.open(io.BytesIO(data), formats=[kind]).size
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, ValueError) as error:
+        width, height = _HEADER_READERS[kind](io.BytesIO(data)).size
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise BadImage(f"The screenshot is not a {kind} image, so it cannot be stored or shown.") from error
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise too_large
+    if len(data) > MAX_BYTES or not within_limits(width, height):
+        raise BadImage(
+            f"A screenshot of {width}x{height} and {len(data) >> 20} MB is too large to store. The limits "
+            f"are {MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} megapixels and {MAX_BYTES >> 20} MB."
+        )
     return width, height
+
+
+def within_limits(width: int, height: int) -> bool:
+    return max(width, height) <= MAX_SIDE and width * height <= MAX_PIXELS
 
 
 def decode(data: bytes, kind: str = "PNG") -> Pixels:
@@ -85,5 +90,6 @@ def to_png(pixels: Pixels) -> bytes:
 
 def to_webp(pixels: Pixels) -> bytes:
     output = io.BytesIO()
-    Image.fromarray(to_rgb(pixels)).save(output, "WEBP", lossless=True, method=1, quality=0)
+    # "quality" is effort here. Above 25 the encoder looks further back; more gains next to nothing.
+    Image.fromarray(to_rgb(pixels)).save(output, "WEBP", lossless=True, method=1, quality=30)
     return output.getvalue()

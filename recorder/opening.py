@@ -66,6 +66,8 @@ def connect(path: Path, mode: str) -> Database:
         raise BadStore(f"This Python has SQLite {sqlite3.sqlite_version}; simlab needs 3.37 or later.")
     if not path.is_file():
         raise BadStore(f"{path} is not a file, so it cannot be a store. Name a file such as simlab.db.")
+    if path.stat().st_size == 1:  # SQLite would take it for an empty database.
+        raise BadStore(f"{path} is not a simlab store. It was left untouched. Name another file.")
     uri = f"{path.resolve().as_uri()}?mode={mode}"
     if not os.access(path.resolve().parent, os.W_OK) and not _has_log(path):
         uri += "&immutable=1"  # A read-only folder has no room for the log's index.

@@ -15,6 +15,9 @@ from recorder.strips import Packed, RowIndex
 
 MAX_WARMED = 4
 
+_STRIPS_OF = f"""FROM (SELECT value FROM json_each(?) LIMIT {strips.MAX_STRIPS}) AS wanted
+    LEFT JOIN strips ON strips.id = wanted.value"""
+
 
 @dataclass(frozen=True, slots=True)
 class Ready:
@@ -119,13 +122,10 @@ class Pictures:
             frame = self._database.row("SELECT * FROM frames WHERE hash = ?", [frame_hash])
             if frame is None:
                 raise BadStore(f"{self._database.path} has no screenshot {frame_hash!r}.")
-            parts = self._database.column(
-                """SELECT data FROM json_each(?) AS wanted LEFT JOIN strips ON strips.id = wanted.value
-                ORDER BY wanted.key LIMIT ?""",
-                [frame["strips"], strips.MAX_STRIPS],
-            )
-        if None in parts:
-            raise _damaged(frame_hash, "has lost some of its rows")
+            sizes = self._database.column(f"SELECT length(data) {_STRIPS_OF}", [frame["strips"]])
+            if None in sizes or sum(sizes) > frames.MAX_BYTES:
+                raise _damaged(frame_hash, "has lost some of its rows")
+            parts = self._database.column(f"SELECT data {_STRIPS_OF}", [frame["strips"]])
         return frame["width"], frame["height"], parts, frame["layout"]
 
 

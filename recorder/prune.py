@@ -88,7 +88,8 @@ def _remove_if_spent(database: Database, batch_id: str | None) -> None:
     """A batch goes with its last session, unless it can still be resumed."""
     removed = database.value(
         """DELETE FROM batches WHERE id = :id AND sessions = 0
-        AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = :id AND state != 'done') RETURNING id""",
+        AND NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = :id AND (state != 'done' OR ended_at IS NULL))
+        RETURNING id""",
         {"id": batch_id},
     )
     if removed:

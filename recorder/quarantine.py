@@ -17,7 +17,7 @@ import zstandard
 
 from recorder import opening, rows, schema
 from recorder.database import Database
-from recorder.errors import BadStore, StoreError, StoreFull
+from recorder.errors import BadStore, Damaged, StoreError, StoreFull
 from recorder.records import Phase, Status, Verdict
 from recorder.store import Store
 
@@ -46,6 +46,10 @@ def quarantined(path: Path) -> Iterator[Store]:
                 _check_values(scratch.database)
             except (BadStore, StoreFull):
                 raise
+            except Damaged as error:
+                raise BadStore(
+                    f"{path} cannot be imported: it is damaged or cut short. Export it again."
+                ) from error
             except (StoreError, ValueError) as error:
                 raise BadStore(
                     f"{path} cannot be imported: {error.__cause__ or error}. Export it again."

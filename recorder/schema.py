@@ -147,6 +147,7 @@ CREATE TABLE jobs (
     label TEXT NOT NULL,                 -- The task's name and its cell of the matrix.
     place TEXT NOT NULL,                 -- The --on value.
     state TEXT NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'leased', 'done')),
+    verdict TEXT,                        -- Once it is done. It outlives a pruned session.
     session_id TEXT,                     -- The latest attempt and the lease's token, set before it begins.
     attempts INTEGER NOT NULL DEFAULT 0, -- Sessions started for it.
     failures INTEGER NOT NULL DEFAULT 0, -- Those that count against --retries.
@@ -172,12 +173,8 @@ CREATE TABLE summaries (                 -- Each distinct step summary, so that 
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     text TEXT NOT NULL UNIQUE
 ) STRICT;
-CREATE VIRTUAL TABLE summary_words USING fts5 (
-    text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2'
-);
-CREATE VIRTUAL TABLE screen_words USING fts5 (
-    text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2'
-);
+CREATE VIRTUAL TABLE summary_words USING fts5 (text, content='', tokenize='unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE screen_words USING fts5 (text, content='', tokenize='unicode61 remove_diacritics 2');
 CREATE INDEX steps_by_summary ON steps (summary);
 CREATE INDEX steps_by_before ON steps (before_id) WHERE before_id IS NOT NULL;
 CREATE INDEX steps_by_after ON steps (after_id) WHERE after_id IS NOT NULL;

@@ -15,19 +15,22 @@ FEW = 10_000  # With more matching steps than this, walking back from the newest
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 
 _MATCHES = """WITH
-    shown AS MATERIALIZED (SELECT rowid FROM screen_words WHERE screen_words MATCH ?1),
+    shown AS MATERIALIZED (SELECT rowid FROM screen_words(?1)),
     said AS MATERIALIZED (
         SELECT text FROM summaries
-        WHERE id IN (SELECT rowid FROM summary_words WHERE summary_words MATCH ?1)
+        WHERE id IN (SELECT rowid FROM summary_words(?1))
     )"""
 _BY_INDEX = """SELECT id FROM steps WHERE after_id IN shown
     UNION ALL SELECT id FROM steps WHERE before_id IN shown
     UNION ALL SELECT id FROM steps WHERE summary IN said"""
 # A screen counts for the step that produced it, and for the next only if it changed in between.
-_IS_HIT = """(+steps.after_id IN shown OR +steps.summary IN said OR (+steps.before_id IN shown AND NOT EXISTS (
-    SELECT 1 FROM steps AS last
-    WHERE last.session_id = steps.session_id AND last.number = steps.number - 1 AND +last.after_id IN shown
-)))"""
+_IS_HIT = """(
+    +steps.after_id IN shown OR +steps.summary IN said OR (+steps.before_id IN shown AND NOT EXISTS (
+        SELECT 1 FROM steps AS last
+        WHERE last.session_id = steps.session_id AND last.number = steps.number - 1
+        AND +last.after_id IN shown
+    ))
+)"""
 
 
 def index_screen(database: Database, screen_id: int, screen: Row) -> None:
@@ -78,11 +81,7 @@ def search(database: Database, text: str, filters: dict[str, str | None], limit:
     query = " ".join('"{}"'.format(_words(word).replace('"', '""')) for word in words) + "*"
     where, values = reading.conditions(filters)
     with database.snapshot():
-        few = database.value(f"{_MATCHES} SELECT count(*) < {FEW} FROM ({_BY_INDEX} LIMIT {FEW})", [query])
-        among = f"steps.id IN ({_BY_INDEX})" if few else "1"
-        if values:
-            chosen = f"SELECT id FROM sessions WHERE {where}"
-            among += f" AND +steps.session_id IN ({chosen})"
+        among = _candidates(database, query, where, values)
         found = database.rows(
             f"""{_MATCHES}
             SELECT session_id, name, verdict, sessions.started_at, number, summary, title, frame, digest
@@ -96,6 +95,17 @@ def search(database: Database, text: str, filters: dict[str, str | None], limit:
             [query, *values, limit],
         )
     return [_hit(row, words) for row in found]
+
+
+def _candidates(database: Database, query: str, where: str, values: list[str]) -> str:
+    """A condition on steps that leads SQLite in by the shortest way. A plus keeps it off an index."""
+    chosen = f"steps.session_id IN (SELECT id FROM sessions WHERE {where})"
+    if values and database.value(f"SELECT total(steps) FROM sessions WHERE {where}", values) < FEW:
+        return chosen
+    conditions = [f"+{chosen}"] if values else ["1"]
+    if database.value(f"{_MATCHES} SELECT count(*) FROM ({_BY_INDEX} LIMIT {FEW})", [query]) < FEW:
+        conditions.append(f"steps.id IN ({_BY_INDEX})")
+    return " AND ".join(conditions)
 
 
 def _hit(row: Row, words: list[str]) -> Hit:

@@ -17,9 +17,10 @@ from recorder.errors import BadImage
 from recorder.frames import Frame, Pixels
 
 MAX_STRIPS = 32
+MIN_SHARE = 8  # Fewer rows are cheaper to store again than their strip is to decode.
+PHOTO_BYTES = 1_100_000  # A frame with a larger PNG would take over 100 ms to decode and encode again.
 READ_BUDGET = 3  # A frame draws on strips of at most this many times its height, so reads stay quick.
 REMEMBERED_ROWS = 100_000
-ROW_OVERHEAD = 256  # Bytes that a frame's hashes and index entries take.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,36 +64,49 @@ class RowIndex:
             shares = Counter(self._homes[row] for row in dict.fromkeys(rows) if row in self._homes)
             budget = (READ_BUDGET - 1) * len(rows)
             chosen = {}
-            for strip_id, _ in shares.most_common(MAX_STRIPS - 1):
-                if len(self._strips[strip_id]) <= budget:
+            for strip_id, share in shares.most_common(MAX_STRIPS - 1):
+                if share >= MIN_SHARE and len(self._strips[strip_id]) <= budget:
                     chosen[strip_id] = self._strips[strip_id] = self._strips.pop(strip_id)
                     budget -= len(chosen[strip_id])
             return chosen
 
 
 def pack(frame: Frame, png: bytes | None, index: RowIndex) -> Packed:
-    """Keeps `png` itself if WebP would lose anything or save nothing."""
+    """Keeps a whole PNG if strips would lose anything, save nothing or be slow to read.
+
+    `png` is None for a frame that came out of strips.
+    """
+    if png is None:
+        return _as_strip(frame, index)
+    if not frame.plain:
+        return _whole(frame, png)
+    # A large file may only have been compressed badly.
+    if len(png) > PHOTO_BYTES and len(again := frames.to_png(frame.pixels)) > PHOTO_BYTES:
+        return _whole(frame, min(png, again, key=len))
+    packed = _as_strip(frame, index)
+    return packed if len(packed.strip) + len(packed.layout) < len(png) else _whole(frame, png)
+
+
+def _whole(frame: Frame, png: bytes) -> Packed:
     height, width = frame.pixels.shape[:2]
-    if frame.plain:
-        lenders = index.lenders(frame.rows)
-        borrowed = [row for rows in lenders.values() for row in rows]
-        known = set(borrowed)
-        new = {row: y for y, row in enumerate(frame.rows) if row not in known}
-        strip = frames.to_webp(frame.pixels[list(new.values())]) if new else b""
-        places = {row: place for place, row in enumerate([*borrowed, *new])}
-        jumps = np.diff([places[row] for row in frame.rows], prepend=0).astype("<i4")
-        layout = zstandard.compress(jumps.tobytes())
-        if png is None or len(strip) + len(layout) + ROW_OVERHEAD < len(png):
-            return Packed(
-                width=width,
-                height=height,
-                borrowed=list(lenders),
-                strip=strip,
-                strip_rows=list(new),
-                layout=layout,
-            )
-    whole = png or frames.to_png(frame.pixels)
-    return Packed(width=width, height=height, borrowed=[], strip=whole, strip_rows=[], layout=b"")
+    return Packed(width=width, height=height, borrowed=[], strip=png, strip_rows=[], layout=b"")
+
+
+def _as_strip(frame: Frame, index: RowIndex) -> Packed:
+    lenders = index.lenders(frame.rows)
+    borrowed = [row for rows in lenders.values() for row in rows]
+    known = set(borrowed)
+    new = {row: y for y, row in enumerate(frame.rows) if row not in known}
+    places = {row: place for place, row in enumerate([*borrowed, *new])}
+    jumps = np.diff([places[row] for row in frame.rows], prepend=0).astype("<i4")
+    return Packed(
+        width=frame.pixels.shape[1],
+        height=frame.pixels.shape[0],
+        borrowed=list(lenders),
+        strip=frames.to_webp(frame.pixels[list(new.values())]) if new else b"",
+        strip_rows=list(new),
+        layout=zstandard.compress(jumps.tobytes()),
+    )
 
 
 def unpack(width: int, height: int, strips: Sequence[bytes], layout: bytes) -> Pixels:
@@ -106,7 +120,7 @@ def unpack(width: int, height: int, strips: Sequence[bytes], layout: bytes) -> P
     stock = sum(rows for _, rows in sizes)
     if {columns for columns, _ in sizes} != {width} or stock > READ_BUDGET * height:
         raise misfit
-    if height > frames.MAX_SIDE or width * height > frames.MAX_PIXELS:
+    if not frames.within_limits(width, height):
         raise misfit
     try:
         if zstandard.frame_content_size(layout) != 4 * height:

@@ -2,6 +2,11 @@
 
 import io
 import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from textwrap import dedent
 
 import numpy as np
 from PIL import Image
@@ -19,6 +24,7 @@ from recorder.records import (
     Verdict,
     new_id,
 )
+from tests.support.needs import ROOT
 
 SETTING = Setting(device={"kind": "virtual", "name": "Phone"}, rule_of_two="AC", evidence={"clean": True})
 PASSED = Judgement(verdict=Verdict.PASSED, claim="done")
@@ -77,3 +83,19 @@ def record(store, screens=(0, 1, 2), judgement=PASSED, **changes):
     if judgement:
         recording.finish(judgement)
     return recording.id
+
+
+def count(store, table):
+    return store.database.value(f"SELECT count(*) FROM {table}")
+
+
+def tamper(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(sql)
+
+
+def spawn(code, *arguments):
+    """Another process, with these samples and Store imported."""
+    prelude = "import sys\nfrom tests.recorder.samples import *\nfrom recorder.store import Store\n"
+    command = [sys.executable, "-c", prelude + dedent(code), *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

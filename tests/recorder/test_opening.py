@@ -1,0 +1,133 @@
+import os
+import re
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import sqlite_utils
+
+from recorder import schema
+from recorder.errors import BadStore, StoreError
+from recorder.store import Store
+from recorder.verify import verify
+from tests.recorder.samples import record, spawn, tamper
+from tests.support.needs import ROOT
+
+
+def files_in(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if not file.name.endswith("-shm")}
+
+
+def test_a_missing_store_says_how_to_make_one_and_makes_none(tmp_path):
+    with pytest.raises(BadStore, match="simlab run"):
+        Store.open(tmp_path / "none.db")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("touched", [False, True])
+def test_the_file_and_its_log_are_private(tmp_path, touched):
+    path = tmp_path / "what? 100% #1 é.db"
+    umask = os.umask(0)
+    try:
+        if touched:
+            path.touch()
+        with Store.open(path, create=True) as store:
+            record(store)
+            modes = [stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()]
+    finally:
+        os.umask(umask)
+    assert modes == [0o600] * 3
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def newer(path):
+    Store.open(path, create=True).close()
+    tamper(path, "PRAGMA user_version = 99")
+
+
+def foreign_and_killed(path):
+    code = """
+        import os
+        connection = sqlite3.connect(sys.argv[1])
+        connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
+        os._exit(0)"""
+    spawn(code, path).communicate()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (newer, "format 99.*Upgrade simlab"),
+        (lambda path: tamper(path, "CREATE TABLE sessions (id)"), "another program"),
+        (foreign_and_killed, "another program"),
+        (lambda path: path.write_text("name: bold-text\n" * 99), "not a simlab store"),
+        (lambda path: path.write_text("\n"), "not a simlab store"),
+    ],
+)
+def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, make, message):
+    path = tmp_path / "theirs.db"
+    make(path)
+    before, mode = files_in(tmp_path), path.stat().st_mode
+    for options in ({"create": True}, {"readonly": True}):
+        with pytest.raises(BadStore, match=message):
+            Store.open(path, **options)
+    assert (files_in(tmp_path), path.stat().st_mode) == (before, mode)
+
+
+def test_a_folder_is_refused(tmp_path):
+    with pytest.raises(BadStore, match="not a file"):
+        Store.open(tmp_path, create=True)
+
+
+def test_a_reader_cannot_write(store):
+    with Store.open(store.path, readonly=True) as reader, pytest.raises(StoreError):
+        reader.begin_batch("night", {})
+    assert store.batches() == []
+
+
+def test_an_older_store_is_upgraded_with_its_sessions(store, monkeypatch):
+    record(store)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "ALTER TABLE sessions ADD note TEXT;"])
+    for _ in range(2):
+        with Store.open(store.path, readonly=True) as upgraded:
+            assert upgraded.database.column("SELECT note FROM sessions") == [None]
+            assert verify(upgraded).problems == []
+
+
+def test_a_failed_upgrade_changes_nothing(store, monkeypatch):
+    before = list(store.db.iterdump()), store.database.value("PRAGMA user_version")
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DROP TABLE pins;", "DROP TABLE none;"])
+    with pytest.raises(StoreError):
+        Store.open(store.path)
+    assert (list(store.db.iterdump()), store.database.value("PRAGMA user_version")) == before
+
+
+def test_reading_loads_no_heavy_library(store):
+    record(store)
+    code = """
+import sys
+from recorder.store import Store
+store = Store.open(sys.argv[1], readonly=True)
+store.tree(store.steps(store.sessions()[0].start.id)[0].after.id), store.search("row")
+print(*{"numpy", "cv2", "PIL", "sqlite_utils"} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code, store.path], cwd=ROOT, text=True) == "\n"
+
+
+def test_the_views_read_as_plain_text_in_sqlite_utils(store):
+    record(store, batch_id=store.begin_batch("night", {}))
+    with closing(sqlite3.connect(store.path)) as connection:
+        views = {view.name: list(view.rows) for view in sqlite_utils.Database(connection).views}
+    assert views["batch_log"][0].items() >= {"name": "night", "sessions": 1, "passed": 1}.items()
+    assert views["session_log"][0].items() >= {"device": "Phone", "verdict": "passed", "steps": 3}.items()
+    assert views["step_log"][1]["action"] == '{"tap": "General"}'
+    assert 'cell "Row1"' in views["step_log"][1]["digest"]
+
+
+def test_every_table_and_view_is_documented():
+    page = (ROOT / "docs/store.md").read_text()
+    names = re.findall(r"CREATE (?:VIRTUAL )?(?:TABLE|VIEW) (\w+)", "".join(schema.MIGRATIONS))
+    assert names
+    assert [name for name in names if f"`{name}`" not in page] == []
