@@ -8,6 +8,9 @@ from lab.virtual.device import Device
 from lab.virtual.draw.marks import Mark
 from lab.virtual.elements import Element, Point
 
+LONG_PRESS = 0.4  # Seconds.
+LONGEST_TEXT = 20_000  # Characters typed at once, or held by a field.
+
 
 @dataclass(frozen=True, slots=True)
 class AppInfo:

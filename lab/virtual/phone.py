@@ -27,13 +27,14 @@ class Process:
     launch: Launch
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Screen:
     """The front app's view with the system's layers over it."""
 
     view: View
     overlay: Canvas
     alert: Element | None  # SpringBoard's tree, while it shows an alert.
+    screenshot: bytes = b""  # Kept once taken, since clients ask several times to see it hold still.
 
 
 class Phone:
@@ -54,6 +55,7 @@ class Phone:
         self.banner: tuple[str, str] | None = None
         self.crashes: dict[str, str] = {}
         self.journal: deque[dict[str, object]] = deque(maxlen=JOURNAL_ENTRIES)
+        self.shown: tuple[View, object, Screen] | None = None
         self.clean = True
 
     # Apps.
@@ -119,6 +121,13 @@ class Phone:
 
     def screen(self) -> Screen:
         view = springboard.lock_screen(self.device) if self.locked else self.apps[self.front].view()
+        device = self.device
+        layers = device.clock, device.appearance, device.prompts[:1], self.banner
+        if self.shown is None or self.shown[0] is not view or self.shown[1] != layers:
+            self.shown = view, layers, self._compose(view)
+        return self.shown[2]
+
+    def _compose(self, view: View) -> Screen:
         overlay = Canvas(self.device, landscape=view.root.box.width > view.root.box.height)
         if view.status_bar:
             springboard.draw_status_bar(overlay, view.status_bar)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lab.virtual.app import Touch
+from lab.virtual.app import LONG_PRESS, Touch
 from lab.virtual.device import Device, Dialog
 from lab.virtual.draw.marks import Align, Icon, Mark, Rect, Rule, Text
 from lab.virtual.draw.typeface import text_width, wrap
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from lab.virtual.ui.fields import Field
 
 Action = Callable[[], object]
-LONG_PRESS = 0.4  # Seconds.
 
 
 @dataclass(slots=True)

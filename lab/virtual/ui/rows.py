@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from lab.virtual.app import Touch
+from lab.virtual.app import LONG_PRESS, Touch
 from lab.virtual.device import Choice, Dialog
 from lab.virtual.draw.marks import Align
 from lab.virtual.elements import Box, Element, wrapped
-from lab.virtual.ui.canvas import LONG_PRESS, Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Zone
 from lab.virtual.ui.theme import BLUE, BODY, GREY, RED, SMALL, WHITE
 from lab.virtual.ui.widget import MARGIN, ROW_HEIGHT, Widget, cell
 

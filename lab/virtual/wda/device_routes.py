@@ -5,6 +5,7 @@ import re
 
 from lab.virtual.elements import Box
 from lab.virtual.errors import InvalidArgument, InvalidElementState, WdaError
+from lab.virtual.phone import Screen
 from lab.virtual.springboard import SPRINGBOARD
 from lab.virtual.wda.routing import Call, Routes
 from lab.virtual.wda.source import Source, failed_snapshot, snapshot
@@ -37,16 +38,25 @@ def source(call: Call) -> bytes:
 
 
 @routes.add("GET /screenshot", scope="both", queued=False)
-@routes.add("GET /element/:element/screenshot")
 def screenshot(call: Call) -> bytes:
-    device = call.phone.device
-    device.frames += 1
+    call.phone.device.frames += 1
     screen = call.phone.screen()
-    area = call.element().box if call.parameters else screen.view.root.box
+    screen.screenshot = screen.screenshot or _photograph(call, screen, screen.view.root.box)
+    return screen.screenshot
+
+
+@routes.add("GET /element/:element/screenshot")
+def element_screenshot(call: Call) -> bytes:
+    element, screen = call.element(), call.phone.screen()
+    area = element.box._replace(height=min(element.box.height, screen.view.root.box.height))
     if area.width <= 0 or area.height <= 0:
         raise InvalidElementState("The element has no area to take a screenshot of.")
+    return _photograph(call, screen, area)
+
+
+def _photograph(call: Call, screen: Screen, area: Box) -> bytes:
     marks = (*screen.view.marks, *screen.overlay.marks)
-    return b'"%b"' % call.runner.camera.screenshot(marks, area, device.setup.model.scale)
+    return b'"%b"' % call.runner.camera.screenshot(marks, area, call.phone.device.setup.model.scale)
 
 
 def _size(box: Box) -> dict[str, int]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 
-from lab.virtual.app import Adjust, Keys, Touch
+from lab.virtual.app import LONGEST_TEXT, Adjust, Keys, Touch
 from lab.virtual.elements import TEXT_INPUTS, Element, Point
 from lab.virtual.errors import InvalidArgument, InvalidElementState, NoSuchElement
-from lab.virtual.ui.fields import LONGEST_TEXT
 from lab.virtual.wda.attributes import READERS, reader
 from lab.virtual.wda.gesture_routes import tap_at
 from lab.virtual.wda.lookup import find

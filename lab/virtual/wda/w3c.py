@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from lab.virtual.app import Keys, Touch
+from lab.virtual.app import LONG_PRESS, Keys, Touch
 from lab.virtual.arguments import Arguments
 from lab.virtual.elements import Point
 from lab.virtual.errors import InvalidArgument, WdaError
-from lab.virtual.ui.canvas import LONG_PRESS
 
 SLOP = 10  # Points a finger may stray and still tap.
 DOUBLE_TAP_GAP = 0.35

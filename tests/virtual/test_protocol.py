@@ -1,0 +1,211 @@
+"""The phone answers as WebDriverAgent does."""
+
+import base64
+import io
+import json
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+SETTINGS, GALLERY = "com.apple.Preferences", "dev.simlab.gallery"
+
+
+def test_it_says_that_it_is_a_virtual_simulator(phone):
+    status = phone.client.status()
+    assert status["ios"]["simulatorVersion"]
+    assert (status["simlab"]["virtual"], status["simlab"]["rehearsal"]) == (True, False)
+    assert phone.client.device_info()["isSimulator"] is True
+
+
+def test_a_rehearsal_device_gives_no_simulator_signal(serve):
+    phone = serve(as_device=True)
+    status = phone.get("/status")
+    assert "simulatorVersion" not in status["ios"]
+    assert status["simlab"]["rehearsal"] is True
+    assert phone.get("/wda/device/info")["isSimulator"] is False
+
+
+def test_even_an_invalid_new_session_ends_the_old_one(phone):
+    phone.open()
+    assert phone.error("POST", "/session", {}) == (500, "session not created")
+    assert phone.error("GET", f"{phone.session}/source") == (404, "invalid session id")
+
+
+def test_appium_style_capabilities_launch_the_app_with_its_arguments(phone):
+    wanted = {"appium:bundleId": GALLERY, "arguments": ["-fast"], "environment": {"STAGE": "test"}}
+    created = phone.post(
+        "/session", capabilities={"firstMatch": [wanted | {"initialUrl": "gallery://environment"}]}
+    )
+    assert {"-fast", "STAGE", "test"} <= set(phone.texts())
+    phone.request("DELETE", f"/session/{created['sessionId']}/")
+    assert phone.state["apps"][GALLERY]["running"] is False
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "expected"),
+    [
+        ("POST", "/wda/tap/0", {"x": 1, "y": 1}, (404, "unknown command")),
+        ("POST", "/wda/homescreen", {}, (404, "unknown command")),
+        ("POST", "/wda/tap", {"x": 1}, (400, "invalid argument")),
+        ("POST", "/wda/tap", b'{"x": NaN, "y": 1}', (400, "invalid argument")),
+        ("POST", "/wda/keys", {"value": ["x" * 30_000]}, (400, "invalid argument")),
+        ("POST", "/wda/pressButton", {"name": "volumeUp"}, (500, "unknown error")),
+        ("POST", "/wda/apps/launch", {"bundleId": "no.such.app"}, (500, "unknown error")),
+        ("POST", "/element", {"using": "name", "value": "Nope"}, (404, "no such element")),
+        ("POST", "/element", b"not json", (400, "invalid argument")),
+        ("GET", "/element/active", None, (404, "no such element")),
+        ("GET", "/element/123/rect", None, (404, "stale element reference")),
+        ("GET", "/alert/text", None, (404, "no such alert")),
+        ("POST", "/orientation", {"orientation": "LANDSCAPE"}, (500, "unknown error")),
+        ("POST", "/actions", {"actions": [{"type": "pointer", "actions": []}]}, (500, "unknown error")),
+    ],
+)
+def test_errors_have_wdas_codes(phone, method, path, body, expected):
+    phone.open(SETTINGS)
+    status, value = phone.request(method, phone.session + path, body)
+    assert (status, value["error"]) == expected
+    assert value["traceback"] == ""
+
+
+def test_requests_from_web_pages_and_rebound_names_do_nothing(phone):
+    assert phone.request("POST", "/wda/lock", headers={"Origin": "http://example.com"})[0] == 403
+    assert phone.request("POST", "/wda/lock", headers={"Host": "example.com"})[0] == 421
+    assert phone.request("POST", "/wda/lock", headers={"Host": "127.0.0.1.example.com"})[0] == 421
+    assert phone.request("POST", "/wda/lock", headers={"Content-Length": "2000000"})[0] == 413
+    assert phone.state["clean"] is True
+
+
+def test_both_source_formats_hold_the_same_tree_whatever_was_typed(phone):
+    typed = "a<b>&\"c' \u202e😀"
+    phone.open(SETTINGS)(label="Find").set_text(typed)
+    xml = ElementTree.fromstring(phone.get("/source?scope=AppiumAUT"))
+    assert xml.tag == "AppiumAUT"
+    assert xml[0].get("bundleId") == SETTINGS
+    from_xml = [(e.tag, e.get("name"), e.get("value"), int(e.get("y"))) for e in xml[0].iter()]
+    from_json = [
+        ("XCUIElementType" + n["type"], n["name"], n["value"], n["rect"]["y"]) for n in phone.nodes()
+    ]
+    assert from_xml == from_json
+    assert typed in [value for _, _, value, _ in from_xml]
+
+
+def test_json_nodes_have_the_keys_of_a_real_source(phone, shared):
+    real = json.loads((shared / "data/trees/averi-pin-login.json").read_bytes())["value"]
+    assert set(real) <= set(phone.nodes()[0])
+
+
+def test_attributes_can_be_excluded(phone):
+    assert " visible=" not in phone.get("/source?excluded_attributes=visible")
+    assert "isVisible" not in phone.get("/source?format=json&excluded_attributes=visible")
+
+
+def test_a_deep_tree_is_cut_at_the_snapshot_depth(phone):
+    client = phone.gallery("deep-tree")
+    labels = [node["label"] for node in phone.nodes()]
+    assert len(labels) > 10_000
+    assert "Buried" not in labels
+    client.appium_settings({"snapshotMaxDepth": 100, "noSuchSetting": 1})
+    assert "Buried" in phone.texts()
+
+
+def test_an_element_outlives_a_redraw_but_not_its_page(phone):
+    client = phone.open(SETTINGS)
+    general = phone.element("General")
+    before = phone.get(f"{general}/rect")["y"]
+    client.swipe(200, 500, 200, 480)
+    assert phone.get(f"{general}/rect")["y"] == before - 20
+    phone.post(f"{general}/click")
+    assert phone.error("GET", f"{general}/rect") == (404, "stale element reference")
+
+
+def test_clicking_an_element_below_the_screen_scrolls_to_it(phone):
+    phone.open(SETTINGS)
+    developer = phone.element("Developer")
+    assert phone.get(f"{developer}/displayed") is False
+    phone.post(f"{developer}/click")
+    assert "Dark Appearance" in phone.texts()
+
+
+def test_a_system_alert_belongs_to_springboard_and_a_pinned_session_misses_it(phone):
+    client = phone.open(bundleId=GALLERY)
+    phone.tap("Alerts", "Request Location")
+
+    def alerts(path):
+        return [node for node in phone.nodes(f"{path}/source?format=json") if node["type"] == "Alert"]
+
+    assert alerts("") and not alerts(phone.session)
+    assert phone.get("/wda/activeAppInfo")["bundleId"] == "com.apple.springboard"
+    client.appium_settings({"respectSystemAlerts": True})
+    assert alerts(phone.session)
+    assert client.alert.buttons() == ["Allow Once", "Allow While Using App", "Don’t Allow"]
+    assert phone.error("POST", "/alert/accept", {"name": "Don't Allow"})[0] == 400
+    client.alert.accept()  # The last button, as in WDA.
+    assert phone.state["permissions"] == {GALLERY: {"location": False}}
+
+
+@pytest.mark.parametrize(
+    ("button", "answer", "result"),
+    [("Show Alert", "accept", "Save"), ("Show Alert", "dismiss", "Cancel"), ("Show Sheet", "accept", "Copy")],
+)
+def test_unnamed_answers_pick_wdas_button(phone, button, answer, result):
+    phone.gallery("alerts")
+    phone.tap(button)
+    phone.post(f"/alert/{answer}")
+    assert phone.data["Result"] == result
+
+
+def test_text_typed_into_an_alert_accumulates(phone):
+    phone.gallery("alerts")
+    phone.tap("Show Prompt")
+    for part in ("ab", "c"):
+        phone.post(f"{phone.session}/alert/text", value=part)
+    phone.post("/alert/accept")
+    assert phone.data["Result"] == "abc"
+
+
+def test_a_locked_phone_takes_no_taps(phone):
+    client = phone.open(SETTINGS)
+    client.lock()
+    client.tap(200, 230)
+    assert client.locked()
+    client.unlock()
+    assert phone.state["apps"][SETTINGS]["page"] == "Settings"
+
+
+def test_a_background_app_resumes_and_a_terminated_one_restarts(phone):
+    client = phone.open(SETTINGS)
+    phone.tap("General")
+    client.home()
+    assert client.app_state(SETTINGS).value == 3
+    phone.tap("Settings")
+    assert "About" in phone.texts()
+    client.app_terminate(SETTINGS)
+    assert client.app_state(SETTINGS).value == 1
+    client.app_launch(SETTINGS)
+    assert "About" not in phone.texts()
+
+
+def test_the_pasteboard_holds_what_was_set(phone):
+    phone.open().set_clipboard("héllo")
+    assert base64.b64decode(phone.post("/wda/getPasteboard")).decode() == "héllo"
+
+
+@pytest.mark.parametrize(("model", "scale"), [("standard", 2), ("pro", 3), ("max", 3), ("compact", 2)])
+def test_screenshots_are_points_times_scale_in_both_orientations(phone, model, scale):
+    phone.post("/simlab/reset", model=model)
+    client = phone.gallery("rotation")
+    width, height = client.window_size()
+    assert client.screenshot().size == (width * scale, height * scale)
+    client.orientation = "LANDSCAPE"
+    assert client.screenshot().size == (height * scale, width * scale)
+    phone.tap("Corner")
+    assert phone.data["Result"] == "Corner"
+
+
+def test_an_elements_screenshot_is_that_part_of_the_screen(phone):
+    client = phone.open(SETTINGS)
+    general = phone.element("General")
+    x, y, width, height = (2 * points for points in phone.get(f"{general}/rect").values())
+    part = Image.open(io.BytesIO(base64.b64decode(phone.get(f"{general}/screenshot"))))
+    assert part.tobytes() == client.screenshot().crop((x, y, x + width, y + height)).tobytes()
