@@ -20,6 +20,7 @@ class Database:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
         self.connection = connection
+        self._log = log_of(path)
         self._lock = threading.RLock()
         self._writer: int | None = None
         self._on_commit: list[Callable[[], None]] = []
@@ -99,6 +100,16 @@ class Database:
                 statement = ""
         self.run(statement)
 
+    def require_room(self) -> None:
+        """Refuse new work while there is still room to finish the old, empty the log and prune."""
+        try:
+            pending = self._log.stat().st_size
+            free = shutil.disk_usage(self._log.parent).free
+        except OSError:
+            return  # No log yet. A write that fails will speak for itself.
+        if free < pending + NEARLY_FULL:
+            raise _full(self.path)
+
     def vacuum(self, pages: int) -> None:
         """Cut up to this many free pages off the file. Call outside a transaction."""
         with self._exclusive():  # `execute` would stop after the first page.
@@ -123,14 +134,16 @@ class Database:
                 raise translate(error, self.path) from error
 
 
+def log_of(path: Path) -> Path:
+    """Where SQLite keeps the write-ahead log."""
+    return Path(f"{path.resolve()}-wal")
+
+
 def translate(error: sqlite3.Error, path: Path) -> StoreError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     cannot_write = code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
     if code == sqlite3.SQLITE_FULL or (cannot_write and _nearly_full(path)):
-        return StoreFull(
-            f"The disk that holds {path} is full. What was recorded so far is intact. "
-            "Free some space, or remove old sessions with `simlab prune`."
-        )
+        return _full(path)
     if code == sqlite3.SQLITE_NOTADB:
         return BadStore(f"{path} is not a simlab store. It was left untouched. Name another file.")
     if code == sqlite3.SQLITE_CORRUPT:
@@ -140,6 +153,13 @@ def translate(error: sqlite3.Error, path: Path) -> StoreError:
     if code == sqlite3.SQLITE_BUSY:
         return StoreError(f"Another program keeps {path} locked. Close it and try again.")
     return StoreError(f"The store {path} failed: {error}. What was recorded so far is intact.")
+
+
+def _full(path: Path) -> StoreFull:
+    return StoreFull(
+        f"The disk that holds {path} is full. What was recorded so far is intact. "
+        "Free some space, or remove old sessions with `simlab prune`."
+    )
 
 
 def _nearly_full(path: Path) -> bool:

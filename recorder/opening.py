@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from recorder import schema
-from recorder.database import Database, translate
+from recorder.database import Database, log_of, translate
 from recorder.errors import BadStore
 
 LOCK_TIMEOUT = 60.0  # Seconds.
@@ -25,7 +25,7 @@ def open_database(path: Path, *, create: bool = False, readonly: bool = False) -
         raise BadStore(
             f"There is no store at {path}. `simlab run` or `simlab demo` makes one; --db names another."
         )
-    if _has_log(path):
+    if log_of(path).exists():
         # Closing a writable connection would fold the log into a file that may not be ours.
         probe = connect(path, "ro")
         try:
@@ -56,7 +56,7 @@ def create_private_file(path: Path) -> None:
 def connect_untouched(path: Path) -> Database:
     """For a file that is only to be read, whatever it turns out to be."""
     # A read-only connection would leave new -wal and -shm files behind.
-    database = connect(path, "ro" if _has_log(path) else "rw")
+    database = connect(path, "ro" if log_of(path).exists() else "rw")
     database.run("PRAGMA query_only = ON")
     return database
 
@@ -69,7 +69,7 @@ def connect(path: Path, mode: str) -> Database:
     if path.stat().st_size == 1:  # SQLite would take it for an empty database.
         raise BadStore(f"{path} is not a simlab store. It was left untouched. Name another file.")
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    if not os.access(path.resolve().parent, os.W_OK) and not _has_log(path):
+    if not os.access(path.resolve().parent, os.W_OK) and not log_of(path).exists():
         uri += "&immutable=1"  # A read-only folder has no room for the log's index.
     try:
         connection = sqlite3.connect(
@@ -131,7 +131,3 @@ def _use_write_ahead_log(database: Database) -> None:
             time.sleep(0.005)
     database.run("PRAGMA synchronous = NORMAL")
     database.run("PRAGMA journal_size_limit = 16777216")
-
-
-def _has_log(path: Path) -> bool:
-    return Path(f"{path.resolve()}-wal").exists()

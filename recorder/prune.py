@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from recorder import search
-from recorder.database import Database
-from recorder.errors import BadStore
+from recorder.database import Database, Row
+from recorder.errors import BadStore, StoreFull
 from recorder.recording import remove_session
 from recorder.store import Store
 
@@ -62,19 +63,15 @@ def prune(
     freed = 0
     if not dry_run:
         size = _size(database)
-        database.run("PRAGMA secure_delete = FAST")  # Whole free pages are cut off the file anyway.
-        for chunk in _chunks(found):
-            with database.transaction():
-                for session in chunk:
-                    # It may have been pinned since it was listed.
-                    session.update(
-                        database.row(f"{matching} AND id = :id", filters | {"id": session["id"]}) or {}
-                    )
-                    if not session["kept"]:
-                        remove_session(database, session["id"])
-                        _remove_if_spent(database, session["batch_id"])
-        _remove_unused(database)
-        _shrink(database)
+        try:
+            _remove_sessions(database, found, f"{matching} AND id = :id", filters)
+            _remove_unused(database)
+            _shrink(database)
+        except StoreFull as error:
+            raise StoreFull(
+                f"The disk is too full even to prune {store.path}, which is intact. "
+                "Free about 20 MB by other means, and run this again."
+            ) from error
         freed = max(0, size - _size(database))
     return Pruning(
         removed=[session["id"] for session in found if not session["kept"]],
@@ -82,6 +79,25 @@ def prune(
         running=[session["id"] for session in found if session["kept"] == "running"],
         freed_bytes=freed,
     )
+
+
+@contextmanager
+def _small_transaction(database: Database) -> Iterator[None]:
+    database.run("PRAGMA wal_checkpoint")  # The log is then written over, instead of growing.
+    with database.transaction():
+        yield
+
+
+def _remove_sessions(database: Database, sessions: list[Row], recheck: str, filters: Row) -> None:
+    """Updates each session's "kept": it may have been pinned since it was listed."""
+    database.run("PRAGMA secure_delete = FAST")  # Whole free pages are cut off the file anyway.
+    for chunk in _chunks(sessions):
+        with _small_transaction(database):
+            for session in chunk:
+                session.update(database.row(recheck, filters | {"id": session["id"]}) or {"kept": "changed"})
+                if not session["kept"]:
+                    remove_session(database, session["id"])
+                    _remove_if_spent(database, session["batch_id"])
 
 
 def _remove_if_spent(database: Database, batch_id: str | None) -> None:
@@ -99,13 +115,13 @@ def _remove_if_spent(database: Database, batch_id: str | None) -> None:
 
 def _remove_unused(database: Database) -> None:
     for chunk in _chunks(database.column(f"SELECT id FROM screens WHERE {_UNSEEN}")):
-        with database.transaction():
+        with _small_transaction(database):
             for screen_id in chunk:
                 for screen in database.rows(
                     f"DELETE FROM screens WHERE id = ? AND {_UNSEEN} RETURNING *", [screen_id]
                 ):
                     search.unindex_screen(database, screen)
-    with database.transaction():
+    with _small_transaction(database):
         database.script(
             """DELETE FROM trees WHERE hash NOT IN (SELECT tree FROM screens);
             DELETE FROM frames WHERE hash NOT IN (SELECT frame FROM screens WHERE frame IS NOT NULL);
@@ -113,12 +129,13 @@ def _remove_unused(database: Database) -> None:
             DELETE FROM strips WHERE id NOT IN (SELECT value FROM frames, json_each(frames.strips));"""
         )
         search.drop_unused_summaries(database)
-    with database.transaction():
+    with _small_transaction(database):
         search.compact(database)
 
 
 def _shrink(database: Database) -> None:
     for _ in range(0, database.value("PRAGMA freelist_count"), PAGES_AT_ONCE):
+        database.run("PRAGMA wal_checkpoint")
         database.vacuum(PAGES_AT_ONCE)
     # Waiting for a long reader would hold up writers. The next checkpoint then shrinks the file.
     patience = database.value("PRAGMA busy_timeout")

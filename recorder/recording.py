@@ -64,6 +64,7 @@ class Recording:
 
     def intent(self, intent: Intent) -> int:
         """The step's number. Only when this has returned may the action be sent."""
+        self._database.require_room()
         row = rows.intent_row(intent)
 
         def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> int:

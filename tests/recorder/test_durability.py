@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from recorder.errors import StoreFull
-from recorder.records import Status
+from recorder.records import Outcome, Status
 from recorder.store import Store
 from recorder.verify import verify
-from tests.recorder.samples import PASSED, count, record, screen, spawn, start, step
+from tests.recorder.samples import PASSED, count, record, screen, spawn, start, step, tap
 
 
 def test_processes_create_and_write_one_store_at_once(tmp_path):
@@ -87,3 +88,14 @@ def test_a_full_disk_is_named_and_recording_goes_on_once_there_is_room(store):
     step(recording, screen(number), screen(number + 1))
     recording.finish(PASSED)
     assert verify(store).problems == []
+
+
+def test_a_nearly_full_disk_refuses_new_steps_but_takes_the_outcome_and_verdict(store, monkeypatch):
+    recording = store.begin_session(start())
+    number = recording.intent(tap())
+    nearly_full = shutil.disk_usage(store.path)._replace(free=500_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+    recording.outcome(number, Outcome(status=Status.OK, after=screen(0)))
+    with pytest.raises(StoreFull):
+        recording.intent(tap())
+    assert recording.finish(PASSED).steps == 1

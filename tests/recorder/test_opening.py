@@ -1,3 +1,4 @@
+import gzip
 import os
 import re
 import sqlite3
@@ -12,6 +13,7 @@ import sqlite_utils
 from recorder import schema
 from recorder.errors import BadStore, StoreError
 from recorder.store import Store
+from recorder.transfer import import_file
 from recorder.verify import verify
 from tests.recorder.samples import record, spawn, tamper
 from tests.support.needs import ROOT
@@ -50,7 +52,8 @@ def newer(path):
 
 def foreign_and_killed(path):
     code = """
-        import os
+        import gzip
+import os
         connection = sqlite3.connect(sys.argv[1])
         connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
         os._exit(0)"""
@@ -95,6 +98,16 @@ def test_an_older_store_is_upgraded_with_its_sessions(store, monkeypatch):
         with Store.open(store.path, readonly=True) as upgraded:
             assert upgraded.database.column("SELECT note FROM sessions") == [None]
             assert verify(upgraded).problems == []
+
+
+def test_a_store_of_the_first_format_still_imports_opens_and_verifies(other, tmp_path):
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress((ROOT / "tests/recorder/format-1.db.gz").read_bytes()))
+    assert import_file(other, path).added == ["passed", "killed"]
+    with Store.open(path) as old:
+        record(old)
+        report = verify(old)
+        assert (report.problems, report.steps, len(old.search("row1"))) == ([], 7, 2)
 
 
 def test_a_failed_upgrade_changes_nothing(store, monkeypatch):
