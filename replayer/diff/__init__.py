@@ -1,0 +1,1 @@
+"""What differs between two screens, and between two sessions."""

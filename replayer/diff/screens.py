@@ -1,0 +1,127 @@
+"""The differences between two screens that a person would care about."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from lab.screens.digest import describe
+from lab.screens.geometry import Rect
+from lab.screens.screen import Element, Screen, read_screen
+from lab.screens.screen import _meaning as meaning
+from lab.screens.text import quote
+from lab.screens.tree import parse_source
+from lab.screens.volatile import steady
+from lab.session.regions import declared_areas
+from lab.tasks.actions import Region
+from recorder.records import StoredScreen
+from recorder.store import Store
+
+KEYED_TOKEN = re.compile(r"\[(?!secret:)([a-z]+):[0-9a-f]{10}\]")
+MOST_LISTED = 12
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """One element, or one fact about the whole screen. A side that lacks it is the empty string."""
+
+    expected: str
+    actual: str
+    expected_rect: Rect | None = None
+    actual_rect: Rect | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rules:
+    """What does not count, besides clocks, relative times and where things are drawn."""
+
+    ignore: Sequence[Region] = ()
+    same_key: bool = True  # Tokens made with different redaction keys say nothing but their kind.
+
+    def comparable(self, text: str) -> str:
+        return text if self.same_key else KEYED_TOKEN.sub(r"[\1]", text)
+
+
+def stored_screen(store: Store, screen: StoredScreen) -> Screen:
+    return read_screen(parse_source(store.tree(screen.id)))
+
+
+def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Change]:
+    if (expected.app, expected.fingerprint) == (actual.app, actual.fingerprint):
+        return []
+    ignored = declared_areas(expected, rules.ignore) + declared_areas(actual, rules.ignore)
+    old, new = _counted(expected, ignored), _counted(actual, ignored)
+    changes = [
+        Change(expected=was, actual=now)
+        for was, now in zip(_facts(expected), _facts(actual), strict=True)
+        if rules.comparable(was) != rules.comparable(now)
+    ]
+    old_keys, new_keys = ([rules.comparable(meaning(element)) for element in side] for side in (old, new))
+    matcher = SequenceMatcher(a=old_keys, b=new_keys, autojunk=False)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if kind != "equal":
+            changes += _pairs(old[old_start:old_end], new[new_start:new_end])
+    return changes
+
+
+def change_lines(changes: Sequence[Change]) -> list[str]:
+    lines = []
+    for change in changes[:MOST_LISTED]:
+        lines += [f"{sign} {text}" for sign, text in (("-", change.expected), ("+", change.actual)) if text]
+    if len(changes) > MOST_LISTED:
+        lines.append(f"and {len(changes) - MOST_LISTED} more")
+    return lines
+
+
+def _counted(screen: Screen, ignored: Sequence[Rect]) -> list[Element]:
+    def is_ignored(element: Element) -> bool:
+        overlaps = (area.intersect(element.area) for area in ignored)
+        return any(overlap and overlap.area * 2 >= element.area.area for overlap in overlaps)
+
+    return [element for element in screen.elements if not is_ignored(element)]
+
+
+def _facts(screen: Screen) -> tuple[str, ...]:
+    # A title that an element spells out is compared, or ignored, as that element.
+    spelled = any(element.label == screen.title for element in screen.elements)
+    return (
+        f"the app {screen.app}",
+        f"the title {quote(steady(screen.title), 80)}" if screen.title and not spelled else "",
+        "an alert" if screen.alert else "",
+        "the keyboard" if screen.keyboard else "",
+        f"a {screen.problem} snapshot" if screen.problem else "",
+    )
+
+
+def _pairs(old: Sequence[Element], new: Sequence[Element]) -> Iterator[Change]:
+    for was, now in zip_longest(old, new):
+        expected, actual = _spelled(was), _spelled(now)
+        if expected == actual:
+            expected, actual = _in_full(was), _in_full(now)
+        yield Change(
+            expected=expected,
+            actual=actual,
+            expected_rect=was.rect if was else None,
+            actual_rect=now.rect if now else None,
+        )
+
+
+def _spelled(element: Element | None) -> str:
+    if element is None:
+        return ""
+    words = [describe(element)]
+    if element.value and not element.label.endswith(element.value):
+        words.append(f"= {quote(element.value, 80)}")
+    if element.selected:
+        words.append("(selected)")
+    if not element.enabled:
+        words.append("(disabled)")
+    return " ".join(words)
+
+
+def _in_full(element: Element) -> str:
+    """For two elements whose difference lies in an id, a hint or the far end of a long text."""
+    texts = dict.fromkeys((element.label, element.value, element.placeholder, *element.inner))
+    name = f" with id {quote(element.id)}" if element.id else ""
+    return " ".join([element.role, *(quote(text) for text in texts if text)]) + name

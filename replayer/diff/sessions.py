@@ -1,0 +1,230 @@
+"""Two sessions side by side, step against step."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from textwrap import indent
+from typing import Any, Literal
+
+from recorder.records import Phase, Session, Status, Step, StoredScreen
+from recorder.store import Store
+from replayer.diff.alignment import align, sameness
+from replayer.diff.screens import Change, Rules, change_lines, screen_changes, stored_screen
+from replayer.replay.script import recorded_task
+
+Kind = Literal["same", "changed", "only_a", "only_b"]
+_MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
+_CONTEXT = 2  # Equal steps shown on each side of a difference.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    """A step of each session, or of only one. In `changes`, expected is A and actual is B."""
+
+    a: Step | None
+    b: Step | None
+    screen_a: StoredScreen | None = None  # Where the step led, once loading and interruptions were over.
+    screen_b: StoredScreen | None = None
+    notes: tuple[str, ...] = ()  # How the action, its element, its outcome or its picture differs.
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def step(self) -> Step:
+        step = self.a or self.b
+        assert step is not None
+        return step
+
+    @property
+    def kind(self) -> Kind:
+        if self.a and self.b:
+            return "changed" if self.notes or self.changes else "same"
+        return "only_a" if self.a else "only_b"
+
+    @property
+    def matters(self) -> bool:
+        """A declared interruption may come up in one run and not in the other."""
+        answered = self.step.phase is Phase.INTERRUPTION and self.step.status is Status.OK
+        return self.kind != "same" and not answered
+
+    def text(self) -> str:
+        if self.a and self.b:
+            numbers = f"{self.a.number}" + (
+                "" if self.a.number == self.b.number else f" (B: {self.b.number})"
+            )
+            details = [*self.notes]
+            if self.changes:
+                details += ["The screen after it differs (- A, + B):", *change_lines(self.changes)]
+        else:
+            numbers = f"{self.step.number} of {'A' if self.a else 'B'}"
+            details = [f"{'B' if self.a else 'A'} has no such step."]
+        return f"step {numbers}: {self.step.summary}\n" + indent("\n".join(details), "  ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionDiff:
+    a: Session
+    b: Session
+    rows: tuple[Row, ...]
+    rules: Rules = field(repr=False)
+
+    @cached_property
+    def first(self) -> Row | None:
+        """The first difference that matters."""
+        return next((row for row in self.rows if row.matters), None)
+
+    @property
+    def differs(self) -> bool:
+        return self.first is not None or _verdict(self.a) != _verdict(self.b)
+
+    def text(self) -> str:
+        if self.first:
+            lines = [f"First difference at {self.first.text()}"]
+        elif self.differs:
+            lines = ["The steps and screens are the same, but the verdicts differ."]
+        else:
+            lines = ["No difference that matters."]
+        lines += ["", _heading("A", self.a), _heading("B", self.b)]
+        if not self.rules.same_key:
+            lines.append(
+                "They were recorded with different redaction keys, so hidden values are not compared."
+            )
+        if table := self._table():
+            lines += ["", "     A    B", *table]
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a.start.id,
+            "b": self.b.start.id,
+            "differs": self.differs,
+            "first": next((index for index, row in enumerate(self.rows) if row is self.first), None),
+            "rows": [
+                {
+                    "a": row.a.number if row.a else None,
+                    "b": row.b.number if row.b else None,
+                    "summary": row.step.summary,
+                    "kind": row.kind,
+                    "matters": row.matters,
+                    "notes": row.notes,
+                    "changes": [asdict(change) for change in row.changes],
+                }
+                for row in self.rows
+            ],
+        }
+
+    def _table(self) -> list[str]:
+        marked = [index for index, row in enumerate(self.rows) if row.kind != "same"]
+        shown = {near for index in marked for near in range(index - _CONTEXT, index + _CONTEXT + 1)}
+        lines = []
+        for index, row in enumerate(self.rows if marked else ()):
+            if index in shown:
+                a, b = (str(step.number) if step else "" for step in (row.a, row.b))
+                lines.append(f"{_MARKS[row.kind]} {a:>4} {b:>4}  {row.step.summary}{_aside(row)}")
+            elif index == 0 or index - 1 in shown:
+                lines.append("     …")
+        return lines
+
+
+def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> SessionDiff:
+    """With `visual`, screens whose elements are the same also have to look the same."""
+    first, second = store.session(a), store.session(b)
+    rules = Rules(
+        ignore=recorded_task(first).bound().ignore + recorded_task(second).bound().ignore,
+        same_key=first.start.key_id == second.start.key_id,
+    )
+    steps_a, steps_b = store.steps(first.start.id), store.steps(second.start.id)
+    led_a, led_b = _destinations(steps_a), _destinations(steps_b)
+    comparer = _Comparer(store, rules, visual)
+    rows = (
+        Row(a=x, b=y, screen_a=led_a[x.number] if x else None, screen_b=led_b[y.number] if y else None)
+        for x, y in align(steps_a, steps_b, rules)
+    )
+    return SessionDiff(a=first, b=second, rows=tuple(map(comparer.filled, rows)), rules=rules)
+
+
+def row_picture(store: Store, row: Row, rules: Rules) -> bytes | None:
+    """A PNG of both screens and their difference. None unless both have a screenshot."""
+    from replayer.diff.pictures import stored_pictures_diff
+
+    difference = stored_pictures_diff(store, row.screen_a, row.screen_b, rules)
+    return difference.png(("A", "B")) if difference else None
+
+
+class _Comparer:
+    def __init__(self, store: Store, rules: Rules, visual: bool) -> None:
+        self._store, self._rules, self._visual = store, rules, visual
+        self._known: dict[tuple[int, int], tuple[tuple[Change, ...], str]] = {}
+
+    def filled(self, row: Row) -> Row:
+        if not (row.a and row.b):
+            return row
+        notes = self._step_notes(row.a, row.b)
+        one, other = row.screen_a, row.screen_b
+        if not (one and other) or one.id == other.id:
+            return replace(row, notes=tuple(notes))
+        if (one.id, other.id) not in self._known:
+            self._known[one.id, other.id] = self._screens(one, other)
+        changes, note = self._known[one.id, other.id]
+        return replace(row, notes=tuple(filter(None, [*notes, note])), changes=changes)
+
+    def _step_notes(self, a: Step, b: Step) -> list[str]:
+        notes = []
+        if sameness(a, self._rules) != sameness(b, self._rules):
+            if a.summary != b.summary:
+                notes.append(f"B does this instead: {b.summary}")
+            elif a.aim and b.aim:
+                notes.append(f"It reached another element: {a.aim.selector} in A, {b.aim.selector} in B.")
+            elif (a.status, a.code) == (b.status, b.code):
+                notes.append("The details of the action differ.")
+        if (a.status, a.code) != (b.status, b.code):
+            notes += [
+                f"{side}: {step.status}. {step.message}".rstrip() for side, step in (("A", a), ("B", b))
+            ]
+        return notes
+
+    def _screens(self, one: StoredScreen, other: StoredScreen) -> tuple[tuple[Change, ...], str]:
+        if (one.app, one.fingerprint) != (other.app, other.fingerprint):
+            if not (one.fingerprint and other.fingerprint):
+                return (), "One of the screens after it is withheld."
+            screens = stored_screen(self._store, one), stored_screen(self._store, other)
+            if changes := screen_changes(*screens, self._rules):
+                return tuple(changes), ""
+        if not self._visual or one.frame == other.frame:
+            return (), ""
+        from replayer.diff.pictures import stored_pictures_diff
+
+        difference = stored_pictures_diff(self._store, one, other, self._rules)
+        if difference is None:
+            return (), "One of the screens after it has no picture to compare."
+        return (), f"The screen after it looks different: {difference}." if difference.share else ""
+
+
+def _destinations(steps: list[Step]) -> dict[int, StoredScreen | None]:
+    """The screen that the next real step met, since the one straight after may still have been loading."""
+    led: dict[int, StoredScreen | None] = {}
+    ahead = None
+    for step in reversed(steps):
+        led[step.number] = ahead or step.after
+        ahead = led[step.number] if step.phase is Phase.INTERRUPTION else step.before
+    return led
+
+
+def _verdict(session: Session) -> str:
+    judgement = session.judgement
+    if judgement is None:
+        return "unfinished"
+    return f"{judgement.verdict} ({judgement.code})" if judgement.code else judgement.verdict
+
+
+def _heading(side: str, session: Session) -> str:
+    return f"{side}: {session.start.id} {session.start.name}, {session.steps} steps, {_verdict(session)}"
+
+
+def _aside(row: Row) -> str:
+    if row.kind == "same":
+        return ""
+    if not row.matters:
+        return "  (a declared interruption)"
+    parts = [note.partition("\n")[0] for note in row.notes]
+    if row.changes:
+        parts.append(f"{len(row.changes)} {'change' if len(row.changes) == 1 else 'changes'} on screen")
+    return f"  ({'; '.join(parts)})" if parts else ""

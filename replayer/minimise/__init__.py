@@ -1,0 +1,1 @@
+"""Cuts a failing session down to the steps that make it fail."""

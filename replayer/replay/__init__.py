@@ -1,0 +1,1 @@
+"""Plays a recording again: from the store alone, or on a live device."""

@@ -1,0 +1,76 @@
+"""Keeps a replay from acting on any element but the recorded one."""
+
+import json
+from collections.abc import Iterable
+
+from lab.errors import Refused, StepFailed
+from lab.policy.guard import Guard, Proposal
+from lab.privacy.redaction import Redactor, has_token
+from lab.screens.matching import find_all
+from lab.screens.screen import Screen
+from lab.screens.targets import Target
+from lab.screens.volatile import steady
+from lab.session.session import Session
+from lab.tasks.actions import Type
+from recorder.records import Aim
+from replayer.diff.screens import KEYED_TOKEN, Change, Rules
+from replayer.replay.script import DIVERGED, Cue
+
+
+class OtherElement(StepFailed):
+    code = DIVERGED
+
+    def __init__(self, recorded: Aim, live: Aim | None) -> None:
+        self.change = Change(expected=_named(recorded), actual=_named(live) if live else "")
+        super().__init__("The step now leads to another element than the recorded one. Nothing was sent.")
+
+
+class SameElement(Guard):
+    """It judges the very element that is about to be touched, so no change can slip in between."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self.session: Session | None = None
+        self.cue: Cue | None = None
+
+    def before(self, proposal: Proposal) -> None:
+        recorded = self.cue.step.aim if self.cue and proposal.action is self.cue.action else None
+        if recorded and proposal.sends and proposal.action.verb != "scroll":
+            seen = self.session.last_seen if self.session else None
+            if not (seen and proposal.aim and self._is_same(recorded, proposal.aim, seen.screen)):
+                raise OtherElement(recorded, proposal.aim)
+
+    def _is_same(self, recorded: Aim, live: Aim, screen: Screen) -> bool:
+        if self._identity(recorded) == self._identity(live):
+            return True
+        # A screen with other neighbours may describe the same element in more words or fewer.
+        selector = Target.model_validate(recorded.selector)
+        found = [] if selector.at else find_all(screen, selector)
+        return [(element.role, element.rect) for element in found] == [(recorded.role, live.rect)]
+
+    def _identity(self, aim: Aim) -> str:
+        return self._rules.comparable(json.dumps([aim.role, steady(aim.label), aim.selector], sort_keys=True))
+
+
+def require_known_values(cues: Iterable[Cue], redactor: Redactor, *, same_key: bool) -> None:
+    """Refuses steps that rest on a hidden value which this machine cannot type or recognise."""
+    for cue in cues:
+        step, action = cue.step, cue.action
+        if isinstance(action, Type) and has_token(action.text or ""):
+            raise Refused(
+                f"Step {step.number} typed a value that the recording hides, so it cannot be typed again. "
+                "Record it with `secret: NAME`, or stop before it with --until."
+            )
+        if same_key:
+            continue
+        spelled_out = KEYED_TOKEN.findall(json.dumps(redactor.json(step.action)))
+        needed = set(KEYED_TOKEN.finditer(json.dumps(step.aim.selector))) if step.aim else set()
+        if KEYED_TOKEN.search(json.dumps(step.action)) or len({n[0] for n in needed}) > len(spelled_out):
+            raise Refused(
+                f"Step {step.number} ({step.summary}) knows its element by a hidden value, and the recording "
+                "was made with another redaction key. Nothing was sent. Set SIMLAB_REDACTION_KEY to that key."
+            )
+
+
+def _named(aim: Aim) -> str:
+    return str(Target.model_validate(aim.selector).model_copy(update={"role": aim.role}))

@@ -1,0 +1,223 @@
+"""Replay on a device. It is a session like any other: policy, redaction and recording all apply."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+
+from lab.agents.agent import Agent
+from lab.devices.choose import provider_for
+from lab.devices.provider import Slot
+from lab.errors import BadInput, DeviceError, Halted, LabError
+from lab.privacy.key import key_id, redaction_key
+from lab.privacy.redaction import Redactor
+from lab.session.assignment import Assignment
+from lab.session.journal import OnStep
+from lab.session.run import Run
+from lab.session.session import Session
+from lab.tasks.config import Config
+from lab.tasks.task import Task
+from recorder import records
+from recorder.records import Step, Verdict
+from recorder.store import Store
+from replayer.diff.screens import Rules
+from replayer.replay.identity import SameElement, require_known_values
+from replayer.replay.player import Diverged, Player
+from replayer.replay.report import Divergence, Report
+from replayer.replay.script import Script, deciding_step, read_script
+
+# Given the live session and the recorded step that comes next, if any. True goes on with the recording.
+HandOver = Callable[[Session, Step | None], bool]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Course:
+    """Which part of a recording is played, and who takes over."""
+
+    start: int | None = None  # Begin at this step, on the device as it is.
+    until: int | None = None  # Stop before this step.
+    pause: Callable[[Step], bool] | None = None  # Whether to stop before a step, asked for each.
+    hand_over: HandOver | None = None
+    agent: Agent | None = None  # Takes over at `until`, and the task's checks judge it.
+    edited: Task | None = None  # Its steps go on from `start` or `until`, in place of the recorded ones.
+    loose: bool = False  # Only elements and outcomes have to be as recorded, not whole screens.
+
+    @property
+    def partial(self) -> bool:
+        return self.start is not None or self.until is not None or self.pause is not None
+
+
+def is_partial(session: records.Session) -> bool:
+    """It skipped steps or was handed over, so it proves nothing about its task."""
+    return session.start.variant.get("replay") == "partial"
+
+
+def replay_live(
+    store: Store,
+    session_id: str,
+    on: str,
+    course: Course | None = None,
+    *,
+    slot: Slot | None = None,
+    config: Config | None = None,
+    on_step: OnStep | None = None,
+) -> Report:
+    """Raises DeviceError if the device fails. Give a `slot` of `on` to use one device for many replays."""
+    replay = _Replay(store, read_script(store, session_id), course or Course())
+    assignment = replay.assignment(on, config or Config())
+    with ExitStack() as stack:
+        if slot is None:
+            provider = provider_for(on)
+            provider.prepare([assignment.needs])
+            slot = stack.enter_context(closing(provider.slot()))
+        return replay.run(assignment, slot, on_step)
+
+
+class _Replay:
+    def __init__(self, store: Store, script: Script, course: Course) -> None:
+        self._store, self._script, self._course = store, script, course
+        self._first = 0 if course.start is None else self._index_of(course.start, "--from")
+        self._stop = None if course.until is None else self._index_of(course.until, "--until")
+        if self._stop is not None and self._stop < self._first:
+            raise BadInput(f"--until {course.until} comes before --from {course.start}.")
+        if course.edited and self._stop is None:
+            self._stop = self._first
+        key = redaction_key()
+        same_key = key_id(key) == script.source.start.key_id
+        redactor = Redactor(key, patterns=script.task.redact)
+        require_known_values(script.cues[self._first : self._stop], redactor, same_key=same_key)
+        self._rules = Rules(ignore=script.task.bound().ignore, same_key=same_key)
+        self._guard = SameElement(self._rules)
+        self._played = 0
+        self._left_at = ""  # Why the recording was not followed to its verdict.
+
+    def assignment(self, on: str, config: Config) -> Assignment:
+        course, start = self._course, self._script.source.start
+        task = course.edited or config.applied_to(self._script.task)
+        if course.agent:
+            course.agent.check_ready(task.bound())
+            # The steps that bring it to the place are not the agent's to pay for.
+            limits = task.limits.model_copy(update={"steps": task.limits.steps + (self._stop or 0)})
+            task = task.model_copy(update={"limits": limits})
+        variant = dict(start.variant)
+        if course.partial or course.edited:
+            variant["replay"] = "partial"
+        assignment = Assignment(
+            task=task,
+            agent="replay",
+            on=on,
+            seed=start.seed,
+            locale=self._script.locale,
+            variant=variant,
+            source_id=start.id,
+        )
+        resumes = course.start is not None and on.startswith(("http://", "https://"))
+        return replace(assignment, as_is=True) if resumes else assignment
+
+    def run(self, assignment: Assignment, slot: Slot, on_step: OnStep | None) -> Report:
+        steered = bool(self._course.agent and self._course.agent.steered)
+        run = Run(assignment, slot, self._store, steered=steered, guards=[self._guard], on_step=on_step)
+        divergence = None
+        with suppress(LabError), run.judged():
+            try:
+                self._follow(run, run.start())
+            except Diverged as error:
+                divergence = error.divergence
+                run.journal.event("divergence", {"step": divergence.step, "text": divergence.text()})
+                raise
+        return self._report(run.finish(), divergence)
+
+    def _follow(self, run: Run, session: Session) -> None:
+        script, course = self._script, self._course
+        player = Player(self._store, script, session, self._guard, self._rules, loose=course.loose)
+        with closing(player):
+            for index in range(self._first, len(script.cues) + 1):
+                upcoming = script.cues[index].step if index < len(script.cues) else None
+                player.arrive(index, resuming=index == self._first and course.start is not None)
+                if index == self._stop and (course.agent or course.edited):
+                    return self._let_another_finish(run, session, index)
+                if index == self._stop or (upcoming and course.pause and course.pause(upcoming)):
+                    if not (course.hand_over and course.hand_over(session, upcoming)):
+                        raise self._stopped(f"It stopped {_place(upcoming)}, as asked.")
+                    player.arrive(index, resuming=True)
+                if upcoming:
+                    player.play(index)
+                    self._played += 1
+        if script.cut_short:
+            raise self._stopped(script.cut_short)
+        return None
+
+    def _let_another_finish(self, run: Run, session: Session, index: int) -> None:
+        cues = self._script.cues
+        place = _place(cues[index].step if index < len(cues) else None)
+        if self._course.agent:
+            self._left_at = f"The agent took over {place}."
+            run.claim = self._course.agent.run(session, self._script.source.start.seed)
+            return
+        self._left_at = f"The task file's steps took over {place}."
+        written, done = self._script.task.bound().steps, 0
+        for cue in cues[:index]:  # Scrolls that the lab inserted are in the recording, and not in the file.
+            done += written[done : done + 1] == (cue.action,)
+        for action in session.task.steps[done:]:
+            session.act(action)
+
+    def _stopped(self, why: str) -> Halted:
+        self._left_at = why
+        return Halted(why, code="replay_stopped")
+
+    def _report(self, replay: records.Session, divergence: Divergence | None) -> Report:
+        judgement, steps = replay.judgement, self._store.steps(replay.start.id)
+        assert judgement is not None
+        handed_over = bool(self._left_at) and judgement.code != "replay_stopped"
+        if not (divergence or self._left_at):
+            divergence = self._other_verdict(replay, steps)
+        if judgement.verdict is Verdict.ERROR and (divergence or self._left_at):
+            raise DeviceError(f"{judgement.reason} (session {replay.start.id})", code=judgement.code)
+        notes = [self._left_at] if self._left_at else []
+        if handed_over:
+            notes.append(f"Its verdict is {judgement.verdict}. {judgement.reason}".rstrip())
+        if not self._rules.same_key:
+            notes.append(
+                "The recording was made with another redaction key, so hidden values were not compared."
+            )
+        if divergence and replay.setting and not replay.setting.evidence.get("verified_clean"):
+            notes.append("The lab cannot vouch that this device was clean: earlier runs may have left state.")
+        whole = not (divergence or self._left_at or self._course.start is not None)
+        return Report(
+            source=self._script.source,
+            steps=len(self._script.steps) if whole else self._agreed(divergence),
+            divergence=divergence,
+            replay=replay,
+            by_frame=sum(step.by_frame for step in steps),
+            partial=not (whole or divergence),
+            notes=tuple(notes),
+        )
+
+    def _agreed(self, divergence: Divergence | None) -> int:
+        played = self._script.cues[self._first : self._first + self._played]
+        return sum(not divergence or cue.step.number != divergence.step for cue in played)
+
+    def _other_verdict(self, replay: records.Session, steps: list[Step]) -> Divergence | None:
+        was, now = self._script.source.judgement, replay.judgement
+        assert now is not None
+        recorded, live = self._script.deciding, deciding_step(replay, steps)
+        same_step = (recorded and recorded.action) == (live and live.action)
+        if was and (was.verdict, was.code) == (now.verdict, now.code) and same_step:
+            return None
+        twins = (step for step in reversed(self._script.steps) if live and step.action == live.action)
+        step = next(twins, recorded)
+        reason = f"The recorded verdict is {was.verdict if was else 'missing'}. Now it is {now.verdict}."
+        return Divergence(
+            step=step.number if step else None,
+            summary=step.summary if step else "",
+            reason=f"{reason} {now.reason}".rstrip(),
+        )
+
+    def _index_of(self, number: int, option: str) -> int:
+        steps = self._script.steps
+        if not 0 <= number <= len(steps):
+            raise BadInput(f"{option} {number}: the session's steps are numbered 0 to {len(steps) - 1}.")
+        return sum(cue.step.number < number for cue in self._script.cues)
+
+
+def _place(upcoming: Step | None) -> str:
+    return f"before step {upcoming.number} ({upcoming.summary})" if upcoming else "after the last action"

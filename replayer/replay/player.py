@@ -1,0 +1,186 @@
+"""Sends recorded steps through a live session, and holds each screen against the recording."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from lab.errors import Halted, LabError, StepFailed
+from lab.privacy.redaction import has_token
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, resolve
+from lab.screens.screen import Screen
+from lab.screens.targets import Target
+from lab.screens.tree import parse_source
+from lab.session.eyes import POLL_SECONDS, AppCrashed
+from lab.session.picture_diff import compare_pictures
+from lab.session.session import MOST_DETOURS, Session
+from lab.session.view import Observation, View
+from lab.wda.client import SPRINGBOARD
+from recorder.records import Phase, Step, StoredScreen
+from recorder.store import Store
+from replayer.diff.screens import Change, Rules, screen_changes, stored_screen
+from replayer.replay.identity import OtherElement, SameElement
+from replayer.replay.report import Divergence
+from replayer.replay.script import DIVERGED, Cue, Script
+
+
+class Diverged(StepFailed):
+    code = DIVERGED
+
+    def __init__(self, divergence: Divergence) -> None:
+        self.divergence = divergence
+        place = "" if divergence.step is None else f" at its step {divergence.step}"
+        super().__init__(f"It left the recording{place}. {divergence.reason}")
+
+
+class Player:
+    def __init__(
+        self, store: Store, script: Script, session: Session, guard: SameElement, rules: Rules, *, loose: bool
+    ) -> None:
+        self._store, self._script, self._session = store, script, session
+        self._guard, self._rules, self._loose = guard, rules, loose
+        setting = store.session(session.id).setting
+        # A virtual phone's tree costs less than decoding a picture. A loose replay expects other screens.
+        self._by_frame = not loose and setting is not None and setting.device["kind"] == "simulator"
+        self._decoder = ThreadPoolExecutor(1, "simlab-replay")
+        self._views: dict[int, Future[View | None]] = {}
+        guard.session = session
+
+    def close(self) -> None:
+        self._decoder.shutdown(cancel_futures=True)
+
+    def arrive(self, index: int, *, resuming: bool = False) -> None:
+        """Waits, as long as that step would, for the screen that it was recorded on."""
+        cues = self._script.cues
+        wanted = self._screen_before(index)
+        if wanted is None or not wanted.fingerprint or (self._loose and not resuming):
+            return
+        upcoming = [cues[index].action] if index < len(cues) else self._session.task.check
+        waits = [action.timeout for action in upcoming if action.timeout is not None]
+        try:
+            seen, changes = self._await(wanted, max([self._session.task.timeout, *waits]), resuming)
+        except AppCrashed as crash:
+            if wanted.app == SPRINGBOARD:
+                return  # The recording had lost its app here too.
+            raise self._diverged(self._step_before(index), str(crash), wanted) from None
+        if not changes:
+            return
+        cue = cues[index] if index < len(cues) else None
+        candidates = _miss(cue, seen.screen) if cue else ""
+        if resuming and cue:
+            step, reason = cue.step, "The device is not on the screen that this step needs. It was not sent."
+        else:
+            step, reason = self._step_before(index), "The screen after it is not the recorded one."
+        raise self._diverged(step, reason, wanted, changes, candidates)
+
+    def play(self, index: int) -> None:
+        """Raises the recorded failure if this is the step that failed the session."""
+        cue = self._script.cues[index]
+        expected = self._view_before(index + 1)
+        self._view_before(index + 2)  # Decoded while this step waits for the device.
+        self._guard.cue = cue
+        try:
+            self._session.act(cue.action, phase=cue.step.phase, expected=expected and expected.result())
+        except OtherElement as error:
+            raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
+        except (StepFailed, Halted) as error:
+            self._hold_failure(index, error)
+        else:
+            if cue.failure:
+                reason = f"It succeeds now. In the recording it failed: {cue.step.message}"
+                raise self._diverged(cue.step, reason, cue.step.after)
+        finally:
+            self._guard.cue = None
+            self._views.pop(index + 1, None)
+
+    def _hold_failure(self, index: int, error: LabError) -> None:
+        cue, deciding = self._script.cues[index], self._script.deciding
+        is_last = index + 1 == len(self._script.cues)
+        if is_last and deciding and deciding.phase is Phase.INTERRUPTION and deciding.code == error.code:
+            raise error
+        if error.code != cue.failure:
+            was = f"failed another way ({cue.failure})" if cue.failure else "succeeded"
+            reason = f"In the recording it {was}. Now: {error}"
+            raise self._diverged(cue.step, reason, cue.step.after if cue.failure else cue.step.before)
+        if is_last and cue.step is deciding:
+            raise error
+
+    def _await(self, wanted: StoredScreen, seconds: float, afresh: bool) -> tuple[Observation, list[Change]]:
+        session, deadline = self._session, time.monotonic() + seconds
+        seen = (None if afresh else session.last_seen) or session.look(read_tree=True)
+        recorded: Screen | None = None
+        answers = 0
+        while (seen.capture.app, seen.capture.fingerprint) != (wanted.app, wanted.fingerprint):
+            recorded = recorded or stored_screen(self._store, wanted)
+            changes = screen_changes(recorded, seen.screen, self._rules)
+            due = [rule.then for rule in session.task.interruptions if find_all(seen.screen, rule.when)]
+            if changes and due and answers < MOST_DETOURS:
+                answers += 1
+                session.act(due[0], phase=Phase.INTERRUPTION)
+            elif not changes or time.monotonic() > deadline:
+                return seen, changes
+            time.sleep(POLL_SECONDS)
+            seen = session.look(read_tree=True)
+        return seen, []
+
+    def _screen_before(self, index: int) -> StoredScreen | None:
+        """Rather than the one after the last step, which may have been loading, or held an interruption."""
+        cues = self._script.cues
+        return cues[index].step.before if index < len(cues) else self._script.last_screen
+
+    def _step_before(self, index: int) -> Step | None:
+        if index:
+            return self._script.cues[index - 1].step
+        opening = [step for step in self._script.steps if step.phase in (Phase.LAUNCH, Phase.SETUP)]
+        return opening[-1] if opening else None
+
+    def _view_before(self, index: int) -> Future[View | None] | None:
+        if not self._by_frame or index > len(self._script.cues):
+            return None
+        if index not in self._views:
+            self._views[index] = self._decoder.submit(self._view_of, self._screen_before(index))
+        return self._views[index]
+
+    def _view_of(self, screen: StoredScreen | None) -> View | None:
+        if screen is None or screen.frame is None:
+            return None
+        tree = self._store.tree(screen.id)
+        if has_token(tree):
+            return None  # Pixels that were masked, or never drawn, cannot vouch for a hidden value.
+        return View(parse_source(tree), self._store.png(screen.frame), self._session.redactor)
+
+    def _diverged(
+        self,
+        step: Step | None,
+        reason: str,
+        wanted: StoredScreen | None,
+        changes: list[Change] | None = None,
+        candidates: str = "",
+    ) -> Diverged:
+        seen, picture = self._session.last_seen, None
+        if seen and wanted and wanted.fingerprint:
+            recorded = stored_screen(self._store, wanted)
+            changes = changes or screen_changes(recorded, seen.screen, self._rules)
+            if wanted.frame and seen.capture.png:
+                pictures = self._store.png(wanted.frame), seen.capture.png
+                picture = compare_pictures(*pictures, [seen.screen, recorded], self._rules.ignore).png()
+        return Diverged(
+            Divergence(
+                step=step.number if step else None,
+                summary=step.summary if step else "",
+                reason=reason,
+                changes=tuple(changes or ()),
+                candidates=candidates,
+                picture=picture,
+            )
+        )
+
+
+def _miss(cue: Cue, screen: Screen) -> str:
+    """Why the next step could not have found its element, if it could not."""
+    if cue.step.aim:
+        try:
+            resolve(screen, Target.model_validate(cue.step.aim.selector))
+        except (NoMatch, Ambiguous) as miss:
+            return f"Step {cue.step.number} ({cue.step.summary}) would miss. {miss}"
+        except OutOfReach:
+            pass
+    return ""

@@ -1,0 +1,135 @@
+"""Which steps of a recording a replay sends, and how far it can follow it."""
+
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from lab.errors import BadInput, Refused
+from lab.session.eyes import AppCrashed
+from lab.tasks.actions import Action
+from lab.tasks.spelling import read_action
+from lab.tasks.task import Task
+from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
+from recorder.store import Store
+from replayer.replay.offline import alterations
+
+DIVERGED = "diverged"
+_NOT_THE_APPS_DOING = (DIVERGED, "stuck")
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """A recorded step that is sent again."""
+
+    step: Step
+    action: Action
+
+    @property
+    def failure(self) -> str:
+        """The code that it has to fail with, if any."""
+        return self.step.code if _failed_in_the_app(self.step) else ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Script:
+    source: Session
+    task: Task
+    steps: list[Step]
+    cues: list[Cue]
+    last_screen: StoredScreen | None  # Where the last cue leads.
+    deciding: Step | None  # The step that failed the session.
+    cut_short: str  # Why a replay cannot reach the recorded verdict; empty if it can.
+
+    @property
+    def locale(self) -> str | None:
+        return self.source.start.variant.get("locale")
+
+
+def read_script(store: Store, session_id: str) -> Script:
+    source = store.session(session_id)
+    if problems := alterations(store, source.start.id):
+        raise Refused(f"The recording was altered, so nothing of it is sent. {problems[0]}.")
+    task, steps = recorded_task(source), store.steps(source.start.id)
+    deciding = deciding_step(source, steps)
+    body, checks = _without_closing_checks([s for s in steps if s.phase is not Phase.TEARDOWN], task)
+    cues, last_screen = [], checks[0].before if checks else body[-1].after if body else None
+    cut_short = "" if checks and _has_verdict(source) else _unreachable(source, deciding)
+    for step in body:
+        if step.status is Status.UNKNOWN:
+            cut_short = (
+                f"Step {step.number} may or may not have reached the device, so it is never sent again."
+            )
+            last_screen = step.before
+            break
+        if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
+            cues.append(Cue(step, _action_of(step)))
+    return Script(
+        source=source,
+        task=task,
+        steps=steps,
+        cues=cues,
+        last_screen=last_screen,
+        deciding=deciding,
+        cut_short=cut_short,
+    )
+
+
+def recorded_task(session: Session) -> Task:
+    try:
+        return Task.model_validate(session.start.task)
+    except ValidationError as error:
+        raise BadInput(
+            f"The task of session {session.start.id} cannot be read: {error.errors()[0]['msg']}. "
+            "Use the version of simlab that recorded it."
+        ) from None
+
+
+def deciding_step(session: Session, steps: list[Step]) -> Step | None:
+    """The step at which the app failed the session, if there is one."""
+    judgement = session.judgement
+    if judgement is None or judgement.step is None:
+        return None
+    # An agent may go on after a crash, and the first crash still decides.
+    suspects = steps if judgement.code == AppCrashed.code else steps[judgement.step : judgement.step + 1]
+    return next((step for step in suspects if step.code == judgement.code and _failed_in_the_app(step)), None)
+
+
+def was_sent(step: Step) -> bool:
+    """Or needed no sending. A step that found no target, or was refused, left the app as it was."""
+    return step.status is Status.OK or (step.status is not Status.NOT_SENT and "send" in step.timings)
+
+
+def _failed_in_the_app(step: Step) -> bool:
+    if step.code in _NOT_THE_APPS_DOING:
+        return False
+    return step.status is Status.FAILED or (step.status is Status.HALTED and was_sent(step))
+
+
+def _without_closing_checks(steps: list[Step], task: Task) -> tuple[list[Step], list[Step]]:
+    """The run's own checks judge a replay too, so they are no cues."""
+    own = [check.to_json() for check in task.bound().check]
+    end = len(steps)
+    while end and steps[end - 1].phase is Phase.CHECK and steps[end - 1].action in own:
+        end -= 1
+    return steps[:end], steps[end:]
+
+
+def _has_verdict(source: Session) -> bool:
+    return source.judgement is not None and source.judgement.verdict is not Verdict.ERROR
+
+
+def _unreachable(source: Session, deciding: Step | None) -> str:
+    if source.judgement is None:
+        return "The recording ends without a verdict."
+    if deciding or not source.judgement.code:
+        return ""
+    return f"The recording ends there, for a cause that no step of it repeats: {source.judgement.reason}"
+
+
+def _action_of(step: Step) -> Action:
+    try:
+        return read_action(step.action)
+    except ValueError:
+        raise BadInput(
+            f"Step {step.number} ({step.summary}) is not an action that can be sent again."
+        ) from None
