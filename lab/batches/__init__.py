@@ -1,0 +1,1 @@
+"""Many sessions, unattended. `lab.batches.run` is the way in."""

@@ -1,0 +1,64 @@
+"""Closing one attempt: fence its session, then decide whether the job is done."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lab.batches.pool import Cut, Ended
+from recorder.errors import SessionClosed
+from recorder.queue import Job, Queue
+from recorder.records import Judgement, Session, SessionStart, Verdict
+from recorder.store import Store
+
+FREE_LOSSES = 2  # Beyond these, the job itself is the likely killer of its workers.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settled:
+    session: Session
+    judgement: Judgement
+    failed: bool  # It counts against the retries.
+    final: bool
+
+
+def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
+    """The store decides, not the worker: a verdict committed just before a death still stands."""
+    with queue.held():
+        session = _fence(queue.store, job, ended)
+        judgement = session.judgement
+        assert judgement is not None
+        lost = judgement.code == Cut.WORKER_LOST
+        excused = job.losses < FREE_LOSSES if lost else judgement.code in tuple(Cut)
+        # A halt is not retried: that would give a steered agent another go at the same guard.
+        failed = not excused and judgement.verdict in (Verdict.FAILED, Verdict.ERROR)
+        final = not excused and not (failed and job.failures < retries)
+        queue.release(
+            job, judgement.verdict if final else None, failed=failed, lost=lost, cost=judgement.cost
+        )
+    return Settled(session=session, judgement=judgement, failed=failed, final=final)
+
+
+def _fence(store: Store, job: Job, ended: Ended) -> Session:
+    """Judge the session if its worker did not, so that it takes no late write."""
+    with suppress(SessionClosed):
+        store.begin_session(_start_of(job))  # Taking the id stops a stalled worker from beginning later.
+    return store.abandon(
+        job.session_id, Judgement(verdict=Verdict.ERROR, code=ended.cut, reason=ended.reason)
+    )
+
+
+def _start_of(job: Job) -> SessionStart:
+    task = job.work["task"]
+    return SessionStart(
+        id=job.session_id,
+        name=task["name"],
+        app=task["app"],
+        task=task,
+        agent=job.work["agent"],
+        on=job.place,
+        seed=job.work["seed"],
+        key_id="",
+        batch_id=job.batch_id,
+        job_id=job.id,
+        attempt=job.attempts,
+        variant=job.work["variant"],
+    )

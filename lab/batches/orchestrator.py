@@ -1,0 +1,143 @@
+"""The loop that leases jobs to a pool until the queue is empty or something says stop."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from lab.batches.attempts import Settled, settle
+from lab.batches.pool import Cut, Ended, Note, Pool, Stepped
+from lab.batches.results import attempt_of
+from lab.batches.settings import Settings
+from lab.batches.watcher import Watcher
+from lab.devices.provider import Capacity
+from recorder.errors import StoreError
+from recorder.queue import Job, Queue, State
+from recorder.records import Status, Verdict
+
+TICK_SECONDS = 0.25
+RENEW_SECONDS = 1.0
+PATIENCE = 4  # False starts in a row, beyond one for each worker, before a place is given up.
+
+
+class Orchestrator:
+    """Runs one part of a batch, which `queue` must already hold."""
+
+    def __init__(
+        self,
+        queue: Queue,
+        pool: Pool,
+        capacities: Mapping[str, Capacity],
+        settings: Settings,
+        watcher: Watcher,
+    ) -> None:
+        self.stopped = ""  # Why it ended early.
+        self._queue = queue
+        self._pool = pool
+        self._settings = settings
+        self._watcher = watcher
+        wanted = settings.workers or max((each.default for each in capacities.values()), default=1)
+        self._room = {place: min(wanted, each.most) for place, each in capacities.items()}
+        self._workers = min(wanted, sum(self._room.values()))
+        self._running: dict[str, Job] = {}
+        self._false_starts: dict[str, list[int]] = defaultdict(list)
+        self._earlier = queue.totals()
+        self._cost = self._earlier.cost
+        self._began = self._renewed = time.monotonic()
+
+    def run(self) -> None:
+        left = self._earlier.jobs - self._earlier.done
+        self._watcher.began(self._queue.batch_id, self._earlier, min(self._workers, left))
+        if self._workers < min(self._settings.workers or 0, left):
+            self._watcher.note(f"There is room for only {self._workers} at a time; the rest will queue.")
+        try:
+            self._work()
+        finally:
+            if self._running:
+                self._watcher.note("Stopping the running sessions and removing their devices.")
+            self._pool.close()
+            self._wind_up()
+
+    def _work(self) -> None:
+        if self._out_of_time():
+            return
+        self._fill()
+        while self._running and not self._out_of_time():
+            match self._pool.poll(TICK_SECONDS):
+                case Stepped() as step:
+                    self._watcher.stepped(self._running[step.session_id], step.number, step.summary)
+                case Ended(cut=Cut.STORE_FAILED) as ended:
+                    raise StoreError(ended.reason)
+                case Ended() as ended:
+                    job = self._running.pop(ended.session_id)
+                    self._judge_place(job, self._settle(job, ended))
+                    self._fill()
+                case Note() as note:
+                    self._watcher.note(note.text)
+            if time.monotonic() - self._renewed > RENEW_SECONDS:
+                self._renewed = time.monotonic()
+                self._queue.renew(self._renewed - self._began)
+
+    def _fill(self) -> None:
+        while len(self._running) < self._workers and not self._out_of_money():
+            busy = Counter(job.place for job in self._running.values())
+            job = self._queue.lease([place for place, room in self._room.items() if busy[place] < room])
+            if job is None:
+                self._pool.shed()
+                return
+            self._running[job.session_id] = job
+            self._pool.start(job)
+            self._watcher.started(job)
+
+    def _settle(self, job: Job, ended: Ended) -> Settled:
+        settled = settle(self._queue, job, ended, retries=self._settings.retries or 0)
+        self._cost += settled.judgement.cost
+        attempt = attempt_of(self._queue.store, settled.session, settled.judgement)
+        self._watcher.ended(job, attempt, final=settled.final)
+        return settled
+
+    def _judge_place(self, job: Job, settled: Settled) -> None:
+        """Give up on a place whose devices keep failing to start, and give those jobs back."""
+        if not self._never_started(settled):
+            self._false_starts[job.place].clear()
+            return
+        streak = self._false_starts[job.place]
+        if settled.failed:
+            streak.append(job.id)
+        # One job that cannot start, however often it is retried, says little about the place.
+        if len(set(streak)) >= self._room[job.place] + PATIENCE and self._room[job.place]:
+            self._room[job.place] = 0
+            self.stopped = (
+                f"{len(streak)} sessions in a row could not start on {job.place}. "
+                f"The last said: {settled.judgement.reason}"
+            )
+        while streak and not self._room[job.place]:
+            self._queue.forgive(streak.pop())
+
+    def _never_started(self, settled: Settled) -> bool:
+        if settled.judgement.verdict is not Verdict.ERROR:
+            return False
+        return all(step.status is not Status.OK for step in self._queue.store.steps(settled.session.start.id))
+
+    def _out_of_time(self) -> bool:
+        limit = self._settings.max_seconds
+        if limit is None or self._earlier.seconds + time.monotonic() - self._began < limit:
+            return False
+        self.stopped = f"The batch reached its time limit of {limit:g} s (--max-time)."
+        return True
+
+    def _out_of_money(self) -> bool:
+        limit = self._settings.max_cost
+        if limit is None or self._cost < limit:
+            return False
+        self.stopped = f"The batch reached its cost limit of ${limit:g} (--max-cost)."
+        return True
+
+    def _wind_up(self) -> None:
+        # From the store, not from memory: Ctrl-C may have fallen between the two.
+        for job in self._queue.jobs(State.LEASED):
+            self._settle(job, Ended(session_id=job.session_id))
+        totals = self._queue.totals()
+        with self._queue.held():
+            self._queue.renew(time.monotonic() - self._began, end=True)
+            if totals.done == totals.jobs:
+                self._queue.store.end_batch(self._queue.batch_id)

@@ -1,0 +1,63 @@
+"""Where sessions run. This is all that the orchestrator knows of workers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+from lab.devices.provider import Capacity
+
+if TYPE_CHECKING:  # A worker imports this module before it can afford anything heavy.
+    from lab.session.assignment import Assignment
+    from recorder.queue import Job
+
+
+class Cut(StrEnum):
+    """Why an attempt ended without a verdict of its own. It becomes the session's code."""
+
+    INTERRUPTED = "interrupted"
+    WORKER_LOST = "worker_lost"
+    STORE_FAILED = "store_failed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stepped:
+    session_id: str
+    number: int
+    summary: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ended:
+    """The attempt is over. Its verdict, if it reached one, is in the store."""
+
+    session_id: str
+    cut: Cut = Cut.INTERRUPTED
+    reason: str = "The batch was stopped while this session ran."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Note:
+    text: str
+
+
+Report = Stepped | Ended | Note
+
+
+class Pool(Protocol):
+    def prepare(self, assignments: Iterable["Assignment"]) -> Mapping[str, Capacity]:
+        """Get ready for this work, and say what each of its places can hold.
+
+        Raises BadInput, before any session starts, if some of it cannot run.
+        """
+
+    def start(self, job: "Job") -> None:
+        """Begin a leased job without waiting. Exactly one Ended follows, whatever befalls its worker."""
+
+    def poll(self, timeout: float) -> Report | None: ...
+
+    def shed(self) -> None:
+        """No job is waiting: let idle workers go, since their devices may be wanted elsewhere."""
+
+    def close(self) -> None:
+        """Interrupt what still runs, and return once every worker and device is gone. May be repeated."""

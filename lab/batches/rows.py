@@ -1,0 +1,91 @@
+"""Rows of inputs, from a CSV or JSON file. Every value is text and keeps its spelling."""
+
+import csv
+import io
+import json
+from collections import Counter
+from itertools import zip_longest
+from pathlib import Path
+
+from lab.errors import BadInput
+
+MOST_BYTES = 10_000_000
+
+Row = dict[str, str]
+
+
+def read_rows(path: Path) -> list[Row]:
+    with path.open("rb") as file:
+        data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise BadInput(f"{path} is larger than {MOST_BYTES // 10**6} MB. Split it into several batches.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}:{line}: this is not UTF-8. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
+    rows = _json_rows(path, text) if path.suffix.lower() == ".json" else _csv_rows(path, text)
+    if not rows:
+        raise BadInput(f"{path} has no rows of inputs. Name the inputs on its first line and add rows below.")
+    return rows
+
+
+def _csv_rows(path: Path, text: str) -> list[Row]:
+    # Input names hold none of these marks, so the header shows which one separates the columns.
+    header = next((line for line in text.splitlines() if line.strip()), "")
+    delimiter = max(",;\t", key=header.count)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    try:
+        lines = [(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
+    except csv.Error as error:
+        raise BadInput(
+            f"{path}:{reader.line_num}: {error}. Check the quotes in and above that line."
+        ) from None
+    if not lines:
+        return []
+    (header_line, header_cells), *body = lines
+    names = [cell.strip() for cell in header_cells]
+    _refuse_repeats(f"{path}:{header_line}", [name for name in names if name])
+    return [_csv_row(f"{path}:{line}", names, cells, header_line) for line, cells in body]
+
+
+def _csv_row(where: str, names: list[str], cells: list[str], header_line: int) -> Row:
+    for column, (name, cell) in enumerate(zip_longest(names, cells), start=1):
+        if name and cell is None:
+            raise BadInput(f"{where}: there is no value for {name!r}. Add one, or an empty cell.")
+        if not name and cell and cell.strip():
+            raise BadInput(
+                f"{where}: {cell!r} is in column {column}, which has no name on line {header_line}. "
+                "The first line must name the inputs; a value that holds the separator needs double quotes."
+            )
+    return {name: cell for name, cell in zip(names, cells, strict=False) if name}
+
+
+def _json_rows(path: Path, text: str) -> list[Row]:
+    def distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        _refuse_repeats(str(path), [name for name, _ in pairs])
+        return dict(pairs)
+
+    try:
+        document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=distinct)
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}:{error.lineno}: this is not JSON: {error.msg}.") from None
+    except RecursionError:
+        document = None
+    if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
+        raise BadInput(f'{path} must hold a list of objects, such as [{{"who": "Ada Park"}}].')
+    for number, row in enumerate(document, start=1):
+        for name, value in row.items():
+            if isinstance(value, bool):
+                row[name] = json.dumps(value)
+            elif not isinstance(value, str):
+                raise BadInput(f"{path}: row {number}: {name!r} must be text, a number, true or false.")
+    return document
+
+
+def _refuse_repeats(where: str, names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise BadInput(f"{where}: {name!r} is named {count} times. Keep one.")

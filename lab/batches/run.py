@@ -1,0 +1,105 @@
+"""Start a batch or resume one. Both block until it ends, and leave no process or device behind."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from lab.batches.attempts import settle
+from lab.batches.holder import refuse_if_held, this_process
+from lab.batches.local import LocalPool
+from lab.batches.matrix import Matrix
+from lab.batches.orchestrator import Orchestrator
+from lab.batches.pool import Ended, Pool
+from lab.batches.results import BatchResult, read_result
+from lab.batches.settings import Settings
+from lab.batches.watcher import Watcher
+from lab.batches.work import assignment_for, job_for
+from lab.devices.provider import Capacity
+from lab.errors import BadInput
+from lab.tasks.task import Task
+from recorder.errors import StoreError
+from recorder.queue import LeaseLost, Queue, State
+from recorder.store import Store
+
+
+class BatchInterrupted(KeyboardInterrupt):
+    """Ctrl-C, raised on once the batch has stopped in good order."""
+
+    def __init__(self, result: BatchResult) -> None:
+        super().__init__(f"Batch {result.id} was interrupted.")
+        self.result = result
+
+
+def run_batch(
+    tasks: Sequence[Task],
+    db: Path,
+    matrix: Matrix | None = None,
+    settings: Settings | None = None,
+    *,
+    name: str = "",
+    watcher: Watcher | None = None,
+    pool: Pool | None = None,
+) -> BatchResult:
+    """Run every task in every cell of the matrix. Bad input is raised before anything is written."""
+    matrix, settings = matrix or Matrix(), settings or Settings()
+    with closing(pool or LocalPool(db)) as pool:
+        planned = matrix.expand(tasks)
+        capacities = pool.prepare(assignment for _, assignment in planned)
+        with Store.open(db, create=True) as store:
+            with store.transaction():
+                queue = Queue(store, store.begin_batch(name or _name_for(tasks), matrix.to_json()))
+                queue.add(job_for(label, assignment) for label, assignment in planned)
+                queue.begin_part(this_process(), asdict(settings))
+            return _orchestrate(queue, pool, capacities, settings, watcher)
+
+
+def resume_batch(
+    batch: str,
+    db: Path,
+    settings: Settings | None = None,
+    *,
+    watcher: Watcher | None = None,
+    pool: Pool | None = None,
+) -> BatchResult:
+    """Run what is unfinished in a batch, named by its id, a prefix of it, or "last"."""
+    with closing(pool or LocalPool(db)) as pool, Store.open(db) as store:
+        queue = Queue(store, store.batch(batch).id)
+        earlier = queue.latest_part()
+        if earlier is None:
+            raise BadInput(
+                f"Batch {queue.batch_id} has no queue in {db}. Resume it in the store that ran it."
+            )
+        refuse_if_held(queue.batch_id, earlier)
+        capacities = pool.prepare(assignment_for(job) for job in queue.jobs(State.QUEUED, State.LEASED))
+        settings = (settings or Settings()).over(earlier.settings)
+        with store.transaction():
+            refuse_if_held(queue.batch_id, queue.latest_part())  # Preparing takes long enough for a rival.
+            queue.begin_part(this_process(), asdict(settings))
+            for job in queue.jobs(State.LEASED):
+                orphan = Ended(
+                    session_id=job.session_id, reason="The batch was killed while this session ran."
+                )
+                settle(queue, job, orphan, retries=settings.retries or 0)
+        return _orchestrate(queue, pool, capacities, settings, watcher)
+
+
+def _orchestrate(
+    queue: Queue, pool: Pool, capacities: Mapping[str, Capacity], settings: Settings, watcher: Watcher | None
+) -> BatchResult:
+    orchestrator = Orchestrator(queue, pool, capacities, settings, watcher or Watcher())
+    try:
+        orchestrator.run()
+    except KeyboardInterrupt:
+        stopped = "The batch was interrupted."
+        raise BatchInterrupted(read_result(queue.store, queue.batch_id, stopped=stopped)) from None
+    except LeaseLost:
+        raise
+    except StoreError as error:
+        return read_result(queue.store, queue.batch_id, stopped=str(error))
+    result = read_result(queue.store, queue.batch_id)
+    return replace(result, stopped=orchestrator.stopped) if result.unfinished else result
+
+
+def _name_for(tasks: Sequence[Task]) -> str:
+    return tasks[0].name if len(tasks) == 1 else f"{len(tasks)} tasks"

@@ -1,0 +1,145 @@
+"""A worker process: one device slot, and one session at a time. It ends when its orders' pipe closes.
+
+The operating system closes that pipe however the orchestrator dies, on macOS as on Linux.
+"""
+
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+
+from lab.batches.pool import Cut, Ended, Report, Stepped
+from lab.devices.choose import provider_for
+from lab.devices.provider import Slot
+from recorder.errors import SessionClosed, StoreError
+
+BEATS_PER_LEASE = 10
+OVERTIME = 120  # Seconds past a task's own time limit before a session counts as hung.
+CLEAN_UP_SECONDS = 150  # Deleting simulators is slow.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Briefing:
+    db: Path
+    lease: float
+    import_path: list[str]  # So that an agent which the caller can import is found here too.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Order:
+    batch_id: str
+    job_id: int
+    session_id: str
+
+
+class Worker:
+    def __init__(self, orders: Connection, reports: Connection) -> None:
+        self._briefing: Briefing = orders.recv()
+        self._orders = orders
+        self._reports = reports
+        self._reporting = threading.Lock()
+        self._inbox: SimpleQueue[Order | None] = SimpleQueue()
+        self._stopping = False
+        self._in_session = False
+        self._hung_at = math.inf
+        self._slots: dict[str, Slot] = {}
+
+    def serve(self) -> None:
+        sys.path[:] = self._briefing.import_path
+        signal.signal(signal.SIGINT, self._interrupt)
+        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._beat, daemon=True).start()
+        try:
+            self._take_orders()
+        finally:
+            self._close_slot()
+
+    def _take_orders(self) -> None:
+        # Slow imports come after the heartbeat has started.
+        from lab.batches.work import assignment_for
+        from lab.session.run import run_session
+        from recorder.queue import Queue
+        from recorder.store import Store
+
+        store = None
+        while (order := self._inbox.get()) and not self._stopping:
+            ended = Ended(session_id=order.session_id)
+            try:
+                store = store or Store.open(self._briefing.db)
+                job = Queue(store, order.batch_id).job(order.job_id)
+                assignment = assignment_for(job)
+                slot = self._slot_for(job.place)
+                self._in_session = True
+                if job.session_id == order.session_id and not self._stopping:
+                    on_step = partial(self._stepped, order, assignment.task.limits.seconds)
+                    run_session(assignment, slot, store, on_step=on_step)
+                self._in_session = False
+            except KeyboardInterrupt:
+                pass
+            except SessionClosed:
+                self._in_session = False
+                self._close_slot()
+            except StoreError as error:
+                self._in_session = False
+                ended = Ended(session_id=order.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+            self._hung_at = math.inf
+            self._report(ended)
+        if store:
+            store.close()
+
+    def _slot_for(self, place: str) -> Slot:
+        if place not in self._slots:
+            self._close_slot()
+            self._slots[place] = provider_for(place).slot()
+        return self._slots[place]
+
+    def _close_slot(self) -> None:
+        while self._slots:
+            self._slots.popitem()[1].close()
+
+    def _stepped(self, order: Order, time_limit: float, number: int, summary: str) -> None:
+        # The clock starts with the first step: waiting for a turn to boot is not hanging.
+        self._hung_at = time.monotonic() + time_limit + OVERTIME
+        self._report(Stepped(session_id=order.session_id, number=number, summary=summary))
+
+    def _report(self, report: Report | None) -> None:
+        with self._reporting, suppress(BrokenPipeError):
+            self._reports.send(report)
+
+    def _beat(self) -> None:
+        """Keep the lease, unless the session is hung: then the orchestrator ends this process."""
+        while time.monotonic() < self._hung_at:
+            self._report(None)
+            time.sleep(self._briefing.lease / BEATS_PER_LEASE)
+
+    def _listen(self) -> None:
+        with suppress(EOFError):
+            while True:
+                self._inbox.put(self._orders.recv())
+        self._stopping = True
+        self._inbox.put(None)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+        time.sleep(CLEAN_UP_SECONDS)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    def _interrupt(self, *_: object) -> None:
+        """Break into a session, once, and never into the clean-up that follows it."""
+        if self._in_session:
+            self._in_session = False
+            raise KeyboardInterrupt
+
+
+def main() -> None:
+    orders, reports = (int(fd) for fd in sys.argv[1:])
+    for fd in (orders, reports):
+        os.set_inheritable(fd, False)  # A device that held one would hide this worker's death.
+    with suppress(EOFError):
+        Worker(Connection(orders, writable=False), Connection(reports, readable=False)).serve()

@@ -1,0 +1,198 @@
+"""`simlab run`: a batch of tasks, unattended."""
+
+import re
+import signal
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from simlab.terminal import ERROR, db_option, exit_code_for, json_option, say_json, warn
+
+if TYPE_CHECKING:
+    from lab.batches.pool import Pool
+    from lab.batches.results import BatchResult
+    from lab.batches.settings import Settings
+    from lab.batches.watcher import Watcher
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def parse_duration(_ctx: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text)):
+        raise click.BadParameter(f"{text!r} is not a time. Write it as 90s, 20m or 1.5h.")
+    return float(found[1]) * SECONDS_IN[found[2]]
+
+
+def parse_shard(_ctx: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{1,9})/(\d{1,9})", "1/1" if text is None else text)):
+        raise click.BadParameter(f"{text!r} is not a shard. Write the second of four as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise click.BadParameter(f"{name!r} is not NAME=VALUE. For a file of rows, use --inputs.")
+        if name in inputs:
+            raise click.BadParameter(f"{name!r} is given twice. To try several values, use --inputs.")
+        inputs[name] = value
+    return inputs
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--on",
+    multiple=True,
+    metavar="PLACE",
+    help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL.",
+)
+@click.option("--agent", "agents", multiple=True, metavar="AGENT", help="Who acts; script by default.")
+@click.option(
+    "--locale", "locales", multiple=True, metavar="LOCALE", help="The device's locale, such as de_DE."
+)
+@click.option("--inputs", "rows", type=FILE, help="A CSV or JSON file; tasks run once for each row.")
+@click.option(
+    "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
+)
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only tasks with this tag.")
+@click.option("--skip-tag", "skip_tags", multiple=True, metavar="TAG", help="No tasks with this tag.")
+@click.option("--shard", metavar="I/N", callback=parse_shard, help="Only the I-th of N shares of the jobs.")
+@click.option("--repeat", default=1, metavar="K", help="Run everything K times.")
+@click.option("--seed", default=0, metavar="S", help="Seeds the virtual phone and the agent.")
+@click.option("--vary-seed", is_flag=True, help="Give the repeats seeds S, S+1, ...")
+@click.option(
+    "-j", "--jobs", "workers", type=int, metavar="N", help="Sessions at once; by default what fits."
+)
+@click.option("--retries", type=int, metavar="N", help="Further attempts after a failure or an error.")
+@click.option("--max-time", metavar="TIME", callback=parse_duration, help="Stop after 90s, 20m or 8h.")
+@click.option("--max-cost", type=float, metavar="DOLLARS", help="Start nothing new once this is spent.")
+@click.option(
+    "--resume",
+    is_flag=False,
+    flag_value="last",
+    metavar="[BATCH]",
+    help="Finish a batch; by default the last.",
+)
+@click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
+@json_option
+@db_option
+@click.pass_context
+def run(
+    ctx: click.Context,
+    /,
+    workers: int | None,
+    retries: int | None,
+    max_time: float | None,
+    max_cost: float | None,
+    resume: str | None,
+    junit: Path | None,
+    as_json: bool,
+    db: Path,
+    **selection: Any,
+) -> None:
+    """Run the tasks in these files and folders, and record every step.
+
+    Give --on, --agent or --locale more than once to run every combination.
+    """
+    from lab.batches.local import LocalPool
+
+    _refuse_mixed_usage(ctx, resume, selection)
+    if junit:
+        _make_way(junit)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # How CI cancels a job.
+    with closing(LocalPool(db)) as pool:
+        pool.warm_up()
+        from lab.batches.run import BatchInterrupted, resume_batch
+        from lab.batches.settings import Settings
+        from simlab.progress import progress
+
+        settings = Settings(workers=workers, retries=retries, max_seconds=max_time, max_cost=max_cost)
+        try:
+            with progress(err=as_json) as watcher:
+                if resume is None:
+                    batch = _start(db, settings, watcher, pool, **selection)
+                else:
+                    batch = resume_batch(resume, db, settings, watcher=watcher, pool=pool)
+        except BatchInterrupted as interrupt:
+            batch = interrupt.result
+    _report(batch, db, junit, as_json)
+    ctx.exit(ERROR if batch.unfinished else exit_code_for(job.verdict for job in batch.jobs))
+
+
+def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[str, Any]) -> None:
+    if resume is None:
+        if not selection["paths"]:
+            raise click.UsageError("Name a task file or a folder of them. `simlab init` writes a first task.")
+        return
+    for parameter in ctx.command.params:
+        name = parameter.name or ""
+        if name in selection and ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(
+                f"--resume runs the jobs that the batch already has, so it takes no {parameter.opts[0]}."
+            )
+
+
+def _make_way(junit: Path) -> None:
+    """Fail now rather than after the batch, and leave CI no earlier run's report if this one is killed."""
+    if junit.is_file() and junit.suffix.lower() != ".xml":
+        # A slip such as `--junit task.yaml other.yaml` must not cost a file.
+        raise click.UsageError(f"--junit would overwrite {junit}. Name a file that ends in .xml.")
+    junit.parent.mkdir(parents=True, exist_ok=True)
+    junit.write_bytes(b"")
+
+
+def _start(
+    db: Path,
+    settings: "Settings",
+    watcher: "Watcher",
+    pool: "Pool",
+    *,
+    paths: tuple[Path, ...],
+    tags: tuple[str, ...],
+    skip_tags: tuple[str, ...],
+    on: tuple[str, ...],
+    agents: tuple[str, ...],
+    rows: Path | None,
+    **axes: Any,
+) -> "BatchResult":
+    from lab.batches.matrix import Matrix, select_tasks
+    from lab.batches.rows import read_rows
+    from lab.batches.run import run_batch
+    from lab.tasks.config import load_config
+    from lab.tasks.loading import load_tasks
+
+    config = load_config()
+    tasks = select_tasks(load_tasks(paths), tags, skip_tags)
+    matrix = Matrix(
+        on=on or [config.on or "virtual"],
+        agents=agents or [config.agent or "script"],
+        rows=read_rows(rows) if rows else (),
+        **axes,
+    )
+    settings = settings.over({"workers": config.jobs, "retries": config.retries})
+    return run_batch(tasks, db, matrix, settings, watcher=watcher, pool=pool)
+
+
+def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool) -> None:
+    from dashboards.junit import write_junit
+    from simlab.progress import say_summary
+
+    if as_json:
+        say_json(batch.to_json())
+        if batch.stopped:
+            warn(batch.stopped)
+    else:
+        say_summary(batch, db)
+    if junit:
+        write_junit(batch, junit)
+
+
+commands = [run]

@@ -1,0 +1,189 @@
+"""A batch as a person sees it: a line for each session, a live bar on a terminal, and a closing summary."""
+
+import shlex
+import sys
+import textwrap
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lab.batches.results import FLAKY, GOOD, NOT_RUN, Attempt, BatchResult, JobResult, verdict_of
+from lab.batches.watcher import Watcher
+from lab.privacy.terminal import plain
+from recorder.queue import Job, Totals
+from simlab.terminal import VERDICT_COLOURS, say
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+COLOURS = {**VERDICT_COLOURS, FLAKY: "yellow", NOT_RUN: "yellow"}
+MOST_RUNNING_SHOWN = 8
+MOST_PROBLEMS_SHOWN = 20
+
+
+@contextmanager
+def progress(*, err: bool = False) -> Iterator[Watcher]:
+    """A watcher that writes to standard output, or with `err` to standard error."""
+    if not (sys.stderr if err else sys.stdout).isatty():
+        yield Lines(err=err)
+        return
+    bar = Bar(err=err)
+    with bar.live:
+        yield bar
+
+
+class Lines(Watcher):
+    def __init__(self, *, err: bool) -> None:
+        self._err = err
+        self._jobs = self._done = 0
+
+    def began(self, batch_id: str, totals: Totals, workers: int) -> None:
+        self._jobs, self._done = totals.jobs, totals.done
+        left = totals.jobs - totals.done
+        size = f"{left} of {_count(totals.jobs, 'job')} left" if totals.done else _count(left, "job")
+        self.note(f"Batch {batch_id}: {size}" + (f", {workers} at a time" if workers > 1 else ""))
+
+    def ended(self, job: Job, attempt: Attempt, *, final: bool) -> None:
+        if attempt.interrupted:
+            return
+        self._done += final
+        verdict = verdict_of(job, attempt.judgement.verdict)
+        place = f"{self._done}/{self._jobs}" if final else "retry"
+        self._print(
+            f"{place:>{max(5, 2 * len(str(self._jobs)) + 1)}}  "
+            + click.style(f"{verdict:<9}", fg=COLOURS[verdict])
+            + f"  {attempt.session_id}  {plain(job.label)}  "
+            + click.style(f"{_count(attempt.steps, 'step')}, {_duration(attempt.seconds)}", dim=True)
+        )
+
+    def note(self, text: str) -> None:
+        self._print(plain(text))
+
+    def _print(self, styled: str) -> None:
+        click.echo(styled, err=self._err)
+
+
+class Bar(Lines):
+    """The same lines, with the running sessions, the rate and the time left drawn below them."""
+
+    def __init__(self, *, err: bool) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        super().__init__(err=err)
+        self._running: dict[int, tuple[str, str]] = {}
+        self._counts: Counter[str] = Counter()
+        self._steps = 0
+        self._began = self._last_end = time.monotonic()
+        self.live = Live(
+            console=Console(stderr=err), get_renderable=self._draw, transient=True, refresh_per_second=5
+        )
+
+    def began(self, batch_id: str, totals: Totals, workers: int) -> None:
+        self._began = time.monotonic()
+        super().began(batch_id, totals, workers)
+
+    def started(self, job: Job) -> None:
+        self._running[job.id] = (plain(job.label), "getting a device")
+
+    def stepped(self, job: Job, number: int, summary: str) -> None:
+        self._steps += 1
+        self._running[job.id] = (plain(job.label), f"step {number}: {plain(summary)}")
+
+    def ended(self, job: Job, attempt: Attempt, *, final: bool) -> None:
+        self._running.pop(job.id, None)
+        if final:
+            self._counts[verdict_of(job, attempt.judgement.verdict)] += 1
+            self._last_end = time.monotonic()
+        super().ended(job, attempt, final=final)
+
+    def _print(self, styled: str) -> None:
+        from rich.text import Text
+
+        self.live.console.print(Text.from_ansi(styled), soft_wrap=True)
+
+    def _draw(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        if not self._jobs:
+            return Text("Getting ready", style="dim")
+        running = list(self._running.values())
+        lines = [Text.assemble("  ", label, "  ", (doing, "dim")) for label, doing in running]
+        if len(lines) > MOST_RUNNING_SHOWN:
+            lines[MOST_RUNNING_SHOWN:] = [Text(f"  and {len(lines) - MOST_RUNNING_SHOWN} more", style="dim")]
+        for line in lines:
+            line.no_wrap, line.overflow = True, "ellipsis"
+        status = Table.grid(padding=(0, 2))
+        status.add_row(ProgressBar(self._jobs, self._done, width=16), Text.from_ansi(self._status()))
+        return Group("", *lines, status)
+
+    def _status(self) -> str:
+        now = time.monotonic()
+        counts = self._counts.copy()  # Drawing has a thread of its own.
+        parts = [f"{self._done}/{self._jobs}", f"{self._steps / max(now - self._began, 1):.1f} steps/s"]
+        if counts:
+            left = (self._last_end - self._began) / counts.total() * (self._jobs - self._done)
+            parts += [f"{_duration(max(left - (now - self._last_end), 1), 0)} left", _tally(counts)]
+        return "  ".join(parts)
+
+
+def say_summary(batch: BatchResult, db: Path) -> None:
+    """Each problem with its step, its cause and the command that shows it; then the totals."""
+    db_flag = "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
+    problems: dict[tuple[str, ...], list[tuple[JobResult, Attempt]]] = defaultdict(list)
+    for job in batch.jobs:
+        if job.last and job.verdict not in GOOD:
+            attempt = job.setbacks[-1] if job.verdict == FLAKY and job.setbacks else job.last
+            problems[job.verdict, job.task, attempt.cause].append((job, attempt))
+    for (job, attempt), *alike in list(problems.values())[:MOST_PROBLEMS_SHOWN]:
+        say()
+        say(
+            f"{job.verdict}  {plain(job.label)}" + (f" and {len(alike)} more" if alike else ""),
+            COLOURS[job.verdict],
+        )
+        say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{db_flag}", "  "))
+    if len(problems) > MOST_PROBLEMS_SHOWN:
+        say(f"\nAnd {_count(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{db_flag}")
+    for task in dict.fromkeys(job.task for job in batch.jobs if job.vacuous):
+        say(f"\nvacuous  {plain(task)}", "yellow")
+        say("  Every check already held before the agent acted. Add a check that only the task makes true.")
+    say()
+    cost = f" for ${batch.cost:.2f}" if batch.cost else ""
+    virtual = any(job.on.partition(":")[0] in ("virtual", "docker") for job in batch.jobs)
+    where = " (virtual phones, not iOS)" if virtual else ""
+    click.echo(
+        f"{_tally(batch.counts) or 'No jobs in this shard'} in {_duration(batch.seconds)}{cost}{where}"
+    )
+    if batch.stopped:
+        say(batch.stopped, "yellow")
+    if batch.unfinished:
+        say(f"To run the {_count(batch.unfinished, 'job')} left: simlab run --resume {batch.id}{db_flag}")
+    elif not problems and batch.jobs and (last := batch.jobs[-1].last):
+        say(f"See its steps: simlab show {last.session_id}{db_flag}")
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(
+        click.style(f"{counts[verdict]} {verdict.replace('_', ' ')}", fg=colour)
+        for verdict, colour in COLOURS.items()
+        if counts[verdict]
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _duration(seconds: float, decimals: int = 1) -> str:
+    if seconds < 60:
+        return f"{seconds:.{decimals}f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
