@@ -52,8 +52,7 @@ def newer(path):
 
 def foreign_and_killed(path):
     code = """
-        import gzip
-import os
+        import os
         connection = sqlite3.connect(sys.argv[1])
         connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
         os._exit(0)"""
