@@ -1,0 +1,34 @@
+"""The explorer as an agent."""
+
+from dataclasses import asdict
+
+from lab.agents.agent import Claim
+from lab.agents.explore.report import Report, report_of
+from lab.agents.explore.walk import Walk
+from lab.errors import LabError
+from lab.session.session import Session
+from lab.tasks.task import Task
+
+
+class Explorer:
+    steered = True
+
+    def check_ready(self, task: Task) -> None:
+        """Any task will do: only its app, set-up, inputs and policy are used."""
+
+    def run(self, session: Session, seed: int) -> Claim:
+        walk = Walk(session, seed)
+        try:
+            stopped_by = walk.run()
+        except LabError:
+            _record(session, walk, "ended")  # What was found before a halt is still worth having.
+            raise
+        report = _record(session, walk, stopped_by)
+        return Claim("gave_up" if stopped_by == "failures" else "done", report.summary)
+
+
+def _record(session: Session, walk: Walk, stopped_by: str) -> Report:
+    report = report_of(walk.atlas.places, walk.crashes, walk.pace.steps_used, stopped_by)
+    session.journal.event("explore", asdict(report))
+    session.journal.attach("explore.txt", report.text)
+    return report

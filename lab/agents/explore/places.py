@@ -1,0 +1,103 @@
+"""One screen of the app, whatever data it shows, and what has been tried on it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from lab.agents.explore.probes import Name, Priority, Probe
+from lab.screens.targets import Target
+from lab.tasks.actions import Direction
+
+SAMPLES = 3  # So many alike controls in a row with one result stand for the rest.
+SHORT_LIST = 8  # The rest of a list this short is still tried, last of all.
+MOST_PAGES = 15
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Lead:
+    """A probe as the explorer remembers it."""
+
+    probe: Probe
+    place: "Place"
+    target: Target
+    family: tuple[str, ...]
+    priority: Priority
+    row: bool
+    risky: bool
+    order: int  # Of discovery, which is top to bottom.
+    luck: float  # Seeded; breaks ties.
+    tries: int = 0
+    due: bool = True
+    switches: frozenset[Name] = frozenset()  # Those that were on when it was last tried.
+    leads_to: "Place | None" = None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Place:
+    title: str
+    alert: bool
+    tab: str
+    back_label: str
+    step: int  # The step that first reached it.
+    opener: Lead | None
+    back: "Place | None"  # Where going back leads, as far as is known.
+    titles: set[str]
+    frame: frozenset[Name]
+    controls: set[Name] = field(default_factory=set)
+    leads: dict[Probe, Lead] = field(default_factory=dict)
+    skipped: dict[Name, tuple[str, str]] = field(default_factory=dict)  # Its description, and why.
+    unlabelled: dict[Name, tuple[str, int]] = field(default_factory=dict)  # Its description, and the step.
+    pages: Counter[Direction] = field(default_factory=Counter)
+    more: dict[Direction, bool] = field(default_factory=dict)  # Whether scrolling may still show something.
+    results: defaultdict[tuple[str, ...], list["Place"]] = field(default_factory=lambda: defaultdict(list))
+    is_start: bool = False
+    back_tried: bool = False
+    never_loaded: bool = False
+    search_sampled: bool = False
+
+    def open_leads(self) -> list[tuple[int, Lead]]:
+        """What is still worth trying, each with its priority."""
+        sizes = Counter(lead.family for lead in self.leads.values())
+        found: list[tuple[int, Lead]] = []
+        for lead in self.leads.values():
+            if not lead.due:
+                continue
+            if not self._is_sampled(lead.family):
+                flips_back = lead.tries and lead.probe.verb == "set"
+                found.append((Priority.AGAIN if flips_back else lead.priority, lead))
+            elif lead.probe.verb != "swipe" and sizes[lead.family] <= SHORT_LIST:
+                found.append((Priority.AGAIN, lead))
+        return found
+
+    def ways_to_scroll(self) -> list[Direction]:
+        samples_rows = any(
+            self._is_sampled(lead.family) for lead in self.leads.values() if _opens_a_row(lead)
+        )
+        most = SAMPLES if samples_rows else MOST_PAGES
+        return [way for way, more in self.more.items() if more and self.pages[way] < most]
+
+    @property
+    def may_be_dead_end(self) -> bool:
+        """Every control on it was tried, and none led away."""
+        if self.alert or self.is_start or self.skipped or self.ways_to_scroll():
+            return False
+        untried = any(lead.probe.verb == "tap" for _, lead in self.open_leads())
+        return not untried and not self._has_exit({self})
+
+    @property
+    def is_dead_end(self) -> bool:
+        return self.back_tried and self.back is None and self.may_be_dead_end
+
+    def _has_exit(self, passed: set["Place"]) -> bool:
+        onward = {lead.leads_to for lead in self.leads.values() if lead.leads_to} - passed
+        return any(not place.alert or place._has_exit(passed | onward) for place in onward)
+
+    def _is_sampled(self, family: tuple[str, ...]) -> bool:
+        if family[0] in ("type", "set"):
+            return False
+        enough = SAMPLES if family[0] == "tap" else 1
+        latest = self.results[family][-enough:]
+        return len(latest) == enough and len(set(latest)) == 1
+
+
+def _opens_a_row(lead: Lead) -> bool:
+    return lead.row and lead.probe.verb == "tap"

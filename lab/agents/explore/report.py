@@ -1,0 +1,121 @@
+"""What a walk found, as data and as text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lab.agents.explore.places import Place
+from lab.tasks.actions import quoted
+
+_STOPS = {
+    "": "Nothing that it could reach was left to try.",
+    "steps": "It used all its steps. `limits: {steps: N}` gives it more.",
+    "seconds": "It used all its time. `limits: {seconds: N}` gives it more.",
+    "failures": "The app could not be brought back to a screen that works.",
+    "ended": "The session was ended under it.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    step: int
+    action: str
+    screen: str
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    step: int
+    screen: str
+    alert: bool
+    tried: int
+    untried: int  # Still worth trying; the rows that a sample stands for are not counted.
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    step: int
+    screen: str
+    what: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    steps: int
+    stopped_by: str  # steps, seconds, failures, ended, or nothing if the walk is complete.
+    screens: list[Visit]
+    crashes: list[Crash]
+    dead_ends: list[Finding]
+    unlabelled: list[Finding]
+    never_loaded: list[Finding]
+    skipped: list[Finding]
+
+    @property
+    def summary(self) -> str:
+        alerts = sum(visit.alert for visit in self.screens)
+        crashes = _counted(len(self.crashes), "crash", "crashes")
+        if self.crashes:
+            crashes += f" (first at step {self.crashes[0].step})"
+        return (
+            f"Explored {_counted(len(self.screens) - alerts, 'screen')} and {_counted(alerts, 'alert')} "
+            f"in {_counted(self.steps, 'step')}: {crashes}, {_counted(len(self.dead_ends), 'dead end')}, "
+            f"{_counted(len(self.unlabelled), 'unlabelled control')}."
+        )
+
+    @property
+    def text(self) -> str:
+        lines = [self.summary, _STOPS[self.stopped_by]]
+        lines += _section("Crashes", (_line(each.step, each.screen, each.action) for each in self.crashes))
+        for heading, findings in (
+            ("Dead ends", self.dead_ends),
+            ("Unlabelled controls", self.unlabelled),
+            ("Never finished loading", self.never_loaded),
+            ("Left alone", self.skipped),
+        ):
+            lines += _section(heading, (_line(each.step, each.screen, each.what) for each in findings))
+        lines += _section(
+            "Screens", (_line(each.step, each.screen, _progress(each)) for each in self.screens)
+        )
+        return "\n".join(lines) + "\n"
+
+
+def report_of(places: Sequence[Place], crashes: list[Crash], steps: int, stopped_by: str) -> Report:
+    return Report(
+        steps=steps,
+        stopped_by=stopped_by,
+        screens=[_visit(place) for place in places],
+        crashes=crashes,
+        dead_ends=[Finding(place.step, place.title) for place in places if place.is_dead_end],
+        unlabelled=[
+            Finding(step, place.title, what) for place in places for what, step in place.unlabelled.values()
+        ],
+        never_loaded=[Finding(place.step, place.title) for place in places if place.never_loaded],
+        skipped=[
+            Finding(place.step, place.title, f"{what} ({why})")
+            for place in places
+            for what, why in place.skipped.values()
+        ],
+    )
+
+
+def _visit(place: Place) -> Visit:
+    tried = sum(lead.tries > 0 for lead in place.leads.values())
+    untried = sum(lead.tries == 0 for _, lead in place.open_leads())
+    return Visit(place.step, place.title, place.alert, tried, untried)
+
+
+def _progress(visit: Visit) -> str:
+    left = f", {visit.untried} to go" if visit.untried else ""
+    return f"{'alert, ' if visit.alert else ''}{visit.tried} tried{left}"
+
+
+def _line(step: int, screen: str, what: str) -> str:
+    return f"  step {step:<4} {quoted(screen) if screen else '(no title)'}{': ' if what else ''}{what}"
+
+
+def _section(heading: str, lines: Iterable[str]) -> list[str]:
+    body = list(lines)
+    return ["", heading, *body] if body else []
+
+
+def _counted(number: int, one: str, many: str = "") -> str:
+    return f"{number} {one if number == 1 else many or one + 's'}"
