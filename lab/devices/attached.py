@@ -73,7 +73,7 @@ class AttachedSlot:
         identity.require_simulator()
         _require_possible(needs, identity)
         controls = VirtualControls(self._wda) if identity.virtual else None
-        if controls:
+        if controls and not needs.as_is:
             controls.reset(needs)
         return Device(url=self._wda.url, name=identity.name, controls=controls)
 

@@ -13,6 +13,7 @@ class Needs:
     seed: int = 0
     locale: str | None = None
     install: str | None = None  # Path of an .app bundle.
+    as_is: bool = False  # Go on from where an attached device is, with no reset.
 
 
 class Controls(Protocol):

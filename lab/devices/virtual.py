@@ -1,6 +1,7 @@
 """Virtual phones, one process each. They exit with the process that started them."""
 
 import os
+import re
 import secrets
 import select
 import subprocess
@@ -19,10 +20,11 @@ MOST_PHONES = 256
 
 
 class VirtualProvider:
-    """`options` are those of `simlab phone`, without dashes and joined by commas: `simulator,model=se`."""
+    """`options` are those of `simlab phone`, without dashes and joined by commas: `simulator,model=compact`."""
 
     def __init__(self, options: str = "") -> None:
-        self._arguments = [f"--{option.strip()}" for option in options.split(",") if option.strip()]
+        parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)  # A fault has commas of its own.
+        self._arguments = [f"--{part.strip()}" for part in parts if part.strip()]
         for argument in self._arguments:
             if argument.startswith(("--ho", "--p", "--as")):
                 raise BadInput(

@@ -24,16 +24,16 @@ class AppGuard(Guard):
 
     def before(self, proposal: Proposal) -> None:
         app = _destination(proposal)
-        if app and (why := self._objection(app)):
+        if app and (why := self.objection(app)):
             raise Denied(f"{why} Nothing was sent.", code=OffList.code)
 
     def seen(self, screen: Screen) -> None:
         if screen.app == SPRINGBOARD and screen.alert:
             return  # System alerts belong to SpringBoard, whichever app raised them.
-        if why := self._objection(screen.app):
+        if why := self.objection(screen.app):
             raise OffList(f"The session was halted, and nothing of the app in front was kept. {why}")
 
-    def _objection(self, app: str) -> str:
+    def objection(self, app: str) -> str:
         if not app:
             return "WDA did not say which app is in front."
         if app.lower() in self._blocked:

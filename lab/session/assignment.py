@@ -21,7 +21,10 @@ class Assignment:
     attempt: int = 1
     variant: Mapping[str, str] = field(default_factory=dict)
     source_id: str | None = None
+    as_is: bool = False  # No reset, set-up or relaunch: go on from what an attached device shows.
 
     @property
     def needs(self) -> Needs:
-        return Needs(app=self.task.app, seed=self.seed, locale=self.locale, install=self.task.install)
+        return Needs(
+            app=self.task.app, seed=self.seed, locale=self.locale, install=self.task.install, as_is=self.as_is
+        )

@@ -92,6 +92,7 @@ _MAY_PASS = {
     "app_missing",
     "covered",
     "disabled",
+    "looks_different",
     "no_alert",
     "no_focus",
     "no_match",

@@ -10,8 +10,8 @@ from lab.screens.geometry import Rect
 if TYPE_CHECKING:
     from cv2.typing import MatLike
 
-# Shares of an upright iPhone screen, which hold for every model within a point or two.
-STATUS_BAR = 0.062
+# Shares of the screen.
+TALL_STATUS_BAR, SHORT_STATUS_BAR = 0.055, 0.03  # With a notch or island, and with a Home button.
 SCROLL_BAR = 0.02
 CARET_WIDTH, CARET_HEIGHT = 0.009, 0.05
 MAX_PIXELS = 40_000_000
@@ -31,6 +31,13 @@ def alike(one: bytes, other: bytes, fields: Sequence[Rect] | None = None) -> boo
     return is_caret and (fields is None or any(_holds(field, changed) for field in fields))
 
 
+def status_bar_rows(width: int, height: int) -> int:
+    """How many rows at the top of a screenshot hold the clock and the battery."""
+    if height <= width:
+        return 0
+    return round(height * (TALL_STATUS_BAR if height > 2 * width else SHORT_STATUS_BAR))
+
+
 def _holds(field: Rect, caret: Rect) -> bool:
     x, y = caret.x + caret.width / 2, caret.y + caret.height / 2
     return field.x - CARET_WIDTH <= x <= field.right + CARET_WIDTH and field.y <= y <= field.bottom
@@ -46,7 +53,7 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
     if first.shape != second.shape:
         return Rect(0, 0, 1, 1)
     height, width = first.shape[:2]
-    top = round(height * STATUS_BAR) if height > width else 0
+    top = status_bar_rows(width, height)
     right = width - round(width * SCROLL_BAR) if ignore_scroll_bar else width
     changed = cv2.absdiff(first[top:, :right], second[top:, :right]).reshape(height - top, -1)
     x, y, columns, rows = cv2.boundingRect(changed)

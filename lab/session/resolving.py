@@ -27,9 +27,10 @@ class Resolver:
         return self._stage.task.timeout if action.timeout is None else action.timeout
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
-        moving: list[tuple[View, Move]] = []
+        last_view, last_rect = None, None
 
         def attempt(view: View) -> Move:
+            nonlocal last_view, last_rect
             self._stop_for_interruption(detours)
             try:
                 move = plan(action, view, self._stage)
@@ -38,8 +39,8 @@ class Resolver:
                     raise Detour(Scroll(until=error.target), phase) from None
                 raise
             if move.send and move.element and not view.at_rest:
-                held = moving and moving[0][0] is not view and moving[0][1].point == move.point
-                moving[:] = [(view, move)]
+                held = view is not last_view and move.element.rect == last_rect
+                last_view, last_rect = view, move.element.rect
                 if not held:
                     raise StepFailed("The target kept moving, so nothing was sent.", code="unsettled")
             return move

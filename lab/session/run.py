@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import takewhile
+from pathlib import Path
 
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
@@ -30,11 +31,11 @@ from recorder.records import Judgement, Phase, SessionStart, Verdict
 from recorder.store import Store
 
 
-def check_ready(task: Task, agent: str) -> None:
+def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
     bound = task.bound()
     load_secrets(bound.secrets)
-    agent_for(agent).check_ready(bound)
+    agent_for(agent, db).check_ready(bound)
     wda_timeout()
 
 
@@ -48,7 +49,7 @@ def run_session(
     thorough: bool = False,
 ) -> records.Session:
     """Failures of the app, the device and the agent become the verdict; they are not raised."""
-    agent = agent or agent_for(assignment.agent)
+    agent = agent or agent_for(assignment.agent, store.path)
     run = Run(assignment, slot, store, steered=agent.steered, thorough=thorough, on_step=on_step)
     with suppress(LabError), run.judged():
         run.claim = agent.run(run.start(), assignment.seed)
@@ -74,6 +75,7 @@ class Run:
         *,
         steered: bool = False,
         thorough: bool = False,
+        guards: Sequence[Guard] = (),
         gate: Gate | None = None,
         on_step: OnStep | None = None,
     ) -> None:
@@ -85,7 +87,7 @@ class Run:
         self._secrets, key = load_secrets(self.task.secrets), redaction_key()
         self._device: Device | None = None
         self._wda: Wda | None = None
-        self._guards: list[Guard] = []
+        self._guards = [AppGuard(self.task), ActionGuard(self.task), *guards]
         self._vacuous = False
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, self.task.redact)
@@ -100,7 +102,6 @@ class Run:
         self._wda = wda = Wda(device.url, timeout=wda_timeout())
         setting = establish(wda, device, task, self._gate)
         self.journal.recording.set(setting)
-        self._guards += [AppGuard(task), ActionGuard(task)]
         if self._steered:
             self._guards.append(ProgressGuard(task.limits))
         wda.open_session()
@@ -117,10 +118,12 @@ class Run:
             thorough=self._thorough,
         )
         # Permissions and appearance that lead the set-up are in place before the app first starts.
-        early = tuple(takewhile(lambda action: isinstance(action, Privileged), task.setup))
+        as_is = self._assignment.as_is
+        setup = () if as_is else task.setup
+        early = tuple(takewhile(lambda action: isinstance(action, Privileged), setup))
         _perform(session, early, Phase.SETUP)
-        session.act(Open(app=task.app, fresh=True), phase=Phase.LAUNCH)
-        _perform(session, task.setup[len(early) :], Phase.SETUP)
+        session.act(Open(app=task.app, fresh=not as_is), phase=Phase.LAUNCH)
+        _perform(session, setup[len(early) :], Phase.SETUP)
         self._vacuous = session.holds(task.check)
         return session
 

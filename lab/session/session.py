@@ -26,7 +26,7 @@ from lab.session.settling import QUIET, Settler
 from lab.session.view import Observation, View
 from lab.tasks.actions import Absent, Action, Check, Install, Open, OpenUrl, Terminate, Value
 from lab.tasks.task import Task
-from lab.wda.client import DECLINED, Wda, WdaError
+from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
 
 T = TypeVar("T")
@@ -247,7 +247,7 @@ class Session:
             raise OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.") from None
         finally:
             self._sent_at = time.monotonic()
-        if isinstance(action, Open):
+        if isinstance(action, Open) and action.app != SPRINGBOARD:
             self._eyes.expected_app = action.app
         elif isinstance(action, Install) or (
             isinstance(action, Terminate) and action.app == self._eyes.expected_app

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.errors import BadInput
-from lab.tasks.config import CONFIG_NAME, load_config
+from lab.tasks.config import CONFIG_NAME, Config, load_config
 from lab.tasks.placeholders import names_in
 from lab.tasks.subflows import STEP_LISTS, Splicer
 from lab.tasks.task import Task
@@ -14,9 +14,9 @@ from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 _PATH_KEYS = {"install": "path", "looks_like": "image"}
 
 
-def load_tasks(paths: Iterable[Path | str]) -> list[Task]:
+def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> list[Task]:
     """Raises one BadInput that gives the file, line and cause of every problem."""
-    config, splicer = load_config(), Splicer()
+    config, splicer = config or load_config(), Splicer()
     named = [Path(path) for path in paths]
     tasks: dict[str, tuple[Task, str]] = {}
     errors: list[str] = []
@@ -57,17 +57,18 @@ def _files(paths: list[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise BadInput(f"{path}: there is no such file or folder.")
-        for file in _files_under(path) if path.is_dir() else [path]:
+        for file in _files_under(path, set()) if path.is_dir() else [path]:
             found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
+def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith((".", "_")) or entry.name == CONFIG_NAME:
             continue
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _files_under(entry)
+        if entry.is_dir():
+            yield from () if entry.resolve() in seen else _files_under(entry, seen)
         elif entry.suffix.lower() in (".yaml", ".yml"):
             yield entry
 
@@ -85,12 +86,18 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
                 f"{document.place}: `name` and `app` are missing. If the file only holds shared steps, "
                 "start its name with _."
             )
+        _refuse_blanks(document)
         splicer.splice_task(document, path)
         for part in (document, *(document.get(key) for key in STEP_LISTS)):
             _anchor_paths(part)
         task = validated(Task, document)
         _check_names(document, document.place, task)
         yield task, document.place
+
+
+def _refuse_blanks(task: Section) -> None:
+    if "check" in task and not task["check"]:
+        raise BadInput(f"{task.places['check']}: `check` is empty. Indent the checks under it, or remove it.")
 
 
 def _check_names(value: Any, place: str, task: Task) -> None:

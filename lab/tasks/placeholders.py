@@ -1,10 +1,10 @@
-"""`${name}` in a task's text. `$${` is a literal `${`."""
+"""`${name}` in a task's text. `$${name}` is the literal `${name}`."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-PLACEHOLDER = re.compile(r"\$(\$)?\{([^{}]*)\}")
+PLACEHOLDER = re.compile(r"\$(\$*)\{([^{}]*)\}")
 
 
 def names_in(text: str) -> list[str]:
@@ -12,7 +12,7 @@ def names_in(text: str) -> list[str]:
 
 
 def escape(text: str) -> str:
-    return PLACEHOLDER.sub(lambda found: "$" + found[0] if not found[1] else found[0], text)
+    return PLACEHOLDER.sub(lambda found: "$" + found[0], text)
 
 
 def fill(value: Any, inputs: Mapping[str, str]) -> Any:

@@ -59,6 +59,8 @@ def _explain(detail: ErrorDetails, model: type[BaseModel]) -> str:
             return f"{key!r} is not a key here; {suggestion(key, sorted(set(known) - {key}))}"
         case "string_pattern_mismatch":
             return f"{detail['input']!r:.60} is not valid for `{key}`; {_pattern_hint(key)}"
+        case "model_type" if detail["ctx"]["class_name"] == "Target" and detail["input"] is not None:
+            return f"`{key}` {_SHAPES['string_type']}"
         case kind if kind in _SHAPES:
             return f"`{key}` {'has no value' if detail['input'] is None else _SHAPES[kind]}"
     return f"`{key}`: {detail['msg'][0].lower()}{detail['msg'][1:]}"

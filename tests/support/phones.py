@@ -83,3 +83,13 @@ def simlab(*arguments, cwd=None, env=None, **options):
         timeout=170,
         **options,
     )
+
+
+def app_data(served, app=GALLERY):
+    """What the app on a virtual phone holds: the ground truth."""
+    return served.phone.state()["apps"][app]["data"]
+
+
+def commands(served):
+    """Every acting command that a virtual phone has received since its reset."""
+    return served.phone.state()["log"]

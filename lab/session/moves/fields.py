@@ -11,9 +11,11 @@ from lab.screens.screen import Element
 from lab.session.moves.move import Move, Stage, require_no_alert, touchable
 from lab.session.view import View
 from lab.tasks.actions import Type, quoted
+from lab.wda.client import WdaError
 
 FOCUS_SECONDS = 0.5
 READ_BACK_SECONDS = 1.5
+_GONE = "stale element reference"
 _SEPARATORS = " -()/\xa0"  # What an input mask may add. A point or comma would change an amount.
 _SMART = str.maketrans("‘’“”–—", "''\"\"--")
 
@@ -38,14 +40,26 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
         )
 
     def send() -> str | None:
-        handle = _focus(field, point, view, stage)
-        before = "" if action.clear else field.value
-        if action.clear and field.value:
-            stage.wda.clear_element(handle)
         text = stage.reveal_secret(action.secret) if action.secret else action.text or ""
-        if text:
-            stage.wda.send_value(handle, text)
-        note = _read_back(action, field, handle, before, text, name, stage)
+        try:
+            handle = _focus(field, point, view, stage)
+            if action.clear and field.value:
+                stage.wda.clear_element(handle)
+            if text:
+                stage.wda.send_value(handle, text)
+        except WdaError as error:
+            if error.kind == _GONE:
+                require_no_alert(stage.settle())
+            raise
+        try:
+            note = _read_back(action, field, handle, text, name, stage)
+        except WdaError as error:
+            if error.kind != _GONE:
+                raise
+            # A code field moves on by itself after its last digit, and an alert can come at any moment.
+            note = f"{name} went away before its text could be read back."
+            if action.submit:
+                raise StepFailed(f"{note} Nothing was submitted.", code="read_back") from None
         if action.submit:
             stage.wda.keys("\n")
         return note
@@ -108,9 +122,8 @@ def _same_field(one: Element, other: Element) -> bool:
     return one.row == other.row or one.role == "search"  # A search bar gains a Cancel button.
 
 
-def _read_back(
-    action: Type, field: Element, handle: str, before: str, text: str, name: str, stage: Stage
-) -> str | None:
+def _read_back(action: Type, field: Element, handle: str, text: str, name: str, stage: Stage) -> str | None:
+    before = "" if action.clear else field.value
     deadline = time.monotonic() + READ_BACK_SECONDS
     while True:
         shown = stage.wda.element_value(handle)

@@ -29,6 +29,9 @@ def plan_press(action: Press, view: View, stage: Stage) -> Move:
 
 
 def plan_open(action: Open, stage: Stage) -> Move:
+    if action.app == SPRINGBOARD:
+        return Move(send=stage.wda.go_home)
+
     def send() -> None:
         try:
             if action.fresh:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	$(BIN)/simlab demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 4 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The peer needs Python 3.12 or later: make bench PEER_PYTHON=python3.13
+PEER_PYTHON ?= python3
+bench: .venv/installed-dev .peer/installed
+	SIMLAB_PEER_PYTHON=$(CURDIR)/.peer/bin/python $(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "simlab needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[dev]'
+	@touch $@ .venv/installed
+
+.peer/installed:
+	$(PEER_PYTHON) -m venv .peer
+	.peer/bin/python -m pip install --quiet ios-mcp==0.6.0
+	@touch $@

@@ -1,0 +1,10 @@
+name: bold-text
+app: com.apple.Preferences
+goal: Turn on Bold Text
+steps:
+  - tap: Accessibility
+  - tap: Display & Text Size
+  - set: {target: Bold Text, to: on}
+check:
+  - visible: Larger Text
+  - value: {of: Bold Text, is: on}

@@ -1,0 +1,11 @@
+name: send-message
+app: com.apple.MobileSMS
+goal: Tell Ada Park "${text}"
+inputs: {text: See you at noon}
+steps:
+  - tap: Ada Park
+  - type: {into: Message, text: "${text}"}
+  - tap: Send
+check:
+  - visible: ${text}
+  - value: {of: Message, is: ""}
