@@ -1,0 +1,38 @@
+"""Refuses a scope that leaves part of its task undeclared."""
+
+from collections.abc import Iterator, Mapping
+
+from lab.errors import Refused
+from lab.tasks.placeholders import names_in
+from lab.tasks.task import Task
+
+
+def check_scope(task: Task) -> None:
+    """Takes the task as written, before its inputs are filled in. One with no scope always passes."""
+    if task.scope is None:
+        return
+    covered = set(_inputs_in(task.scope.model_dump(mode="json")))
+    if left_out := [name for name in task.inputs if name not in covered]:
+        listed = ", ".join(f"${{{name}}}" for name in left_out)
+        raise Refused(
+            f"scope_refused: the scope of task {task.name!r} does not cover {listed}. Nothing was started. "
+            "Declare each input in it: as the `record`, under `fields` or under `constants`.",
+            code="scope_refused.uncovered_input",
+        )
+    bound = task.bound()
+    assert bound.scope is not None
+    if not set(bound.scope.secrets) <= set(bound.secrets):
+        # Not named: someone may have put the value where the name belongs.
+        raise Refused(
+            f"scope_refused: the scope of task {task.name!r} uses a secret that the task does not declare. "
+            "Nothing was started. Add its name to `secrets`.",
+            code="scope_refused.undeclared_secret",
+        )
+
+
+def _inputs_in(written: object) -> Iterator[str]:
+    if isinstance(written, str):
+        yield from names_in(written)
+    elif isinstance(written, Mapping | list):
+        for item in written.values() if isinstance(written, Mapping) else written:
+            yield from _inputs_in(item)

@@ -1,0 +1,48 @@
+"""One reading of a URL's origin, for declarations, links and requests alike."""
+
+import ipaddress
+import re
+from typing import NamedTuple
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+# Narrower than any URL parser, so that none can read another host into what this accepts.
+_WEB_URL = re.compile(
+    r"(https?)://([a-z0-9_.-]{1,253}|\[[0-9a-f:]{2,39}\])(?::([0-9]{1,5}))?([/?#][^\x00-\x20\x7f]*)?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str  # An IPv6 address keeps its brackets.
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def authority(self) -> str:
+        return self.host if self.port == DEFAULT_PORTS[self.scheme] else f"{self.host}:{self.port}"
+
+    @property
+    def link_local(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host.strip("[]")).is_link_local
+        except ValueError:
+            return False
+
+
+def split_url(url: str) -> tuple[Origin, str] | None:
+    """The origin and all that follows it, or None for anything but a plain http or https URL."""
+    found = _WEB_URL.fullmatch(url)
+    if not found:
+        return None
+    scheme = found[1].lower()
+    port = int(found[3] or DEFAULT_PORTS[scheme])
+    return (Origin(scheme, found[2].lower(), port), found[4] or "") if 0 < port < 65536 else None
+
+
+def origin_of(url: str) -> Origin | None:
+    parts = split_url(url)
+    return parts[0] if parts else None
