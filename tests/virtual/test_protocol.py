@@ -127,6 +127,15 @@ def test_clicking_an_element_below_the_screen_scrolls_to_it(phone):
     assert "Dark Appearance" in phone.texts()
 
 
+@pytest.mark.parametrize(
+    "body", [{"name": "Developer"}, {"predicateString": "label == 'Developer'"}, {"direction": "down"}]
+)
+def test_scroll_reaches_a_row_by_name_predicate_or_direction(phone, body):
+    phone.open(SETTINGS)
+    phone.post(f"{phone.session}/wda/scroll", **body)
+    assert "Developer" in phone.texts()
+
+
 def test_a_system_alert_belongs_to_springboard_and_a_pinned_session_misses_it(phone):
     client = phone.open(bundleId=GALLERY)
     phone.tap("Alerts", "Request Location")

@@ -22,8 +22,8 @@ STRIP_HEADER = struct.Struct(">II")  # The Adler-32 and the length of the strip'
 
 class Camera:
     def __init__(self) -> None:
-        self.frames = ByteCache(5_000_000)
-        self.strips = ByteCache(2_000_000)
+        self.frames = ByteCache(2_000_000)
+        self.strips = ByteCache(3_000_000)
 
     def screenshot(self, marks: tuple[Mark, ...], area: Box, scale: int) -> bytes:
         """This area of the picture as a base64 PNG."""

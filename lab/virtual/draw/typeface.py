@@ -13,7 +13,7 @@ MEASURING_SIZE = 256
 LONGEST_LINE = 400  # Characters. More never fit across a screen.
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4)  # A face is large, and is needed only for a glyph not yet drawn.
 def _font(file: str, pixels: int) -> ImageFont.FreeTypeFont:
     # Basic layout, because the alternative depends on which system libraries are present.
     return ImageFont.truetype(FONTS / file, pixels, layout_engine=ImageFont.Layout.BASIC)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import partial
 
-from lab.virtual.app import LONGEST_TEXT, Adjust, Keys, Touch
+from lab.virtual.app import LONGEST_TEXT, Adjust, Keys
 from lab.virtual.elements import TEXT_INPUTS, Element, Point
 from lab.virtual.errors import InvalidArgument, InvalidElementState, NoSuchElement
 from lab.virtual.wda.attributes import READERS, reader
-from lab.virtual.wda.gesture_routes import tap_at
+from lab.virtual.wda.gesture_routes import reveal, tap_at
 from lab.virtual.wda.lookup import find
 from lab.virtual.wda.routing import Call, Routes
 
@@ -93,12 +93,8 @@ def text(call: Call) -> str:
 
 def _scrolled_into_view(call: Call) -> Element:
     """XCTest scrolls to an element before it taps it."""
+    reveal(call, call.element())
     element = call.element()
-    if not element.visible:
-        middle = call.active()[1].box.centre
-        start = Point(20, middle.y * 0.8)
-        call.phone.send(Touch("drag", start, Point(start.x, 2 * start.y - element.box.centre.y)))
-        element = call.element()
     if not element.visible:
         raise InvalidElementState(f"The element {element.name!r} is not hittable")
     return element

@@ -1,9 +1,10 @@
 """Taps, presses, drags and swipes."""
 
 from lab.virtual.app import Keys, Touch
-from lab.virtual.elements import Box, Point
-from lab.virtual.errors import InvalidArgument
+from lab.virtual.elements import Box, Element, Point
+from lab.virtual.errors import InvalidArgument, NoSuchElement
 from lab.virtual.wda import w3c
+from lab.virtual.wda.lookup import find
 from lab.virtual.wda.routing import Call, Routes
 
 DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
@@ -16,6 +17,13 @@ def _both_forms(gesture: str) -> tuple[str, str]:
 
 def tap_at(call: Call, point: Point) -> None:
     call.phone.send(Touch("tap", point, point))
+
+
+def reveal(call: Call, element: Element) -> None:
+    """Drag an element that is not visible to the upper middle of the screen, clear of any keyboard."""
+    if not element.visible:
+        start = Point(20, call.active()[1].box.height * 0.4)
+        call.phone.send(Touch("drag", start, Point(start.x, 2 * start.y - element.box.centre.y)))
 
 
 def _point(call: Call, box: Box, x: str = "x", y: str = "y") -> Point:
@@ -65,7 +73,17 @@ def swipe(call: Call) -> None:
 
 @routes.add(*_both_forms("scroll"), acts=True)
 def scroll(call: Call) -> None:
-    _sweep(call, -0.75 * call.body.number("distance", 1, low=0))
+    for key, using in {"name": "name", "predicateString": "predicate string"}.items():
+        if key in call.body:
+            found = find(call.element(), using, call.body.text(key), call.depth)
+            if not found:
+                raise NoSuchElement(f"No element matches the {key} {call.body.text(key)!r}")
+            reveal(call, found[-1])
+            return
+    if "toVisible" in call.body:
+        reveal(call, call.element())
+    else:
+        _sweep(call, -0.75 * call.body.number("distance", 1, low=0))
 
 
 @routes.add("POST /actions", acts=True)

@@ -36,7 +36,7 @@ class Runner:
         self.initial = self._checked(setup)
         self.phone = Phone(setup, apps)
         self.session: Session | None = None
-        self.camera, self.sources = Camera(), ByteCache(3_000_000)
+        self.camera, self.sources = Camera(), ByteCache(2_000_000)
         self.lasting_faults = self.parse_faults(faults, setup.seed)  # These count on across resets.
         self.faults: list[Fault] = []
         self.abandoned = threading.Event()  # Set by a reset, to free the commands that are waiting.
