@@ -65,20 +65,20 @@ class Player:
             return
         cue = cues[index] if index < len(cues) else None
         candidates = _miss(cue, seen.screen) if cue else ""
+        step, reason = self._step_before(index), "The screen after it is not the recorded one."
         if resuming and cue:
             step, reason = cue.step, "The device is not on the screen that this step needs. It was not sent."
-        else:
-            step, reason = self._step_before(index), "The screen after it is not the recorded one."
         raise self._diverged(step, reason, wanted, changes, candidates)
 
     def play(self, index: int) -> None:
         """Raises the recorded failure if this is the step that failed the session."""
         cue = self._script.cues[index]
-        expected = self._view_before(index + 1)
+        decoding = self._view_before(index + 1)
         self._view_before(index + 2)  # Decoded while this step waits for the device.
+        expected = decoding.result() if decoding else None
         self._guard.cue = cue
         try:
-            self._session.act(cue.action, phase=cue.step.phase, expected=expected and expected.result())
+            self._session.act(cue.action, phase=cue.step.phase, expected=expected)
         except OtherElement as error:
             raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
         except (StepFailed, Halted) as error:

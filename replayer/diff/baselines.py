@@ -1,0 +1,53 @@
+"""The visual checks of a session that failed, each with the picture it saw."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.errors import BadInput, Refused, StepFailed
+from lab.session.moves.looks import read_baseline
+from lab.session.picture_diff import compare_pictures
+from lab.tasks.actions import LooksLike
+from lab.tasks.spelling import read_action
+from recorder.store import Store
+from replayer.diff.screens import stored_screen
+from replayer.replay.script import recorded_task
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposed:
+    step: int
+    path: Path
+    screenshot: bytes
+    preview: bytes  # Baseline, screenshot and difference; or the screenshot, if there is no baseline.
+    finding: str
+
+    def accept(self) -> None:
+        if self.path.suffix.lower() != ".png":
+            raise BadInput(f"{self.path} is left as it is: a baseline's name has to end in .png.")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_bytes(self.screenshot)
+
+
+def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
+    session = store.session(session_id)
+    if session.imported:
+        raise Refused(f"Session {session.start.id} was imported, so the files it names are not touched here.")
+    ignore, proposals = recorded_task(session).bound().ignore, []
+    for step in store.steps(session.start.id):
+        if step.code not in ("no_baseline", "looks_different"):
+            continue
+        check, screen = read_action(step.action), step.before
+        assert isinstance(check, LooksLike) and screen
+        if screen.frame is None:
+            raise BadInput(f"Step {step.number} has no screenshot to use: {screen.withheld}.")
+        path, png = Path(check.image), store.png(screen.frame)
+        try:
+            screens = [stored_screen(store, screen)]
+            difference = compare_pictures(read_baseline(path), png, screens, ignore + check.ignore)
+            preview, finding = difference.png(), str(difference)
+        except StepFailed:
+            preview, finding = png, "there is no baseline yet"
+        proposals.append(
+            Proposed(step=step.number, path=path, screenshot=png, preview=preview, finding=finding)
+        )
+    return proposals

@@ -1,0 +1,65 @@
+"""What it means for two sessions to fail the same way."""
+
+import json
+from dataclasses import dataclass
+
+from lab.screens.screen import Screen
+from lab.screens.volatile import steady
+from lab.session.eyes import AppCrashed
+from recorder.records import Session, StoredScreen
+from recorder.store import Store
+from replayer.diff.alignment import sameness
+from replayer.diff.screens import Rules, screen_changes, stored_screen
+from replayer.replay.script import deciding_step
+
+_FRAMES_COMPARED = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Failure:
+    code: str
+    action: str
+    place: tuple[str, str] | None
+    screen: Screen | None  # None for a crash, whose report says more than its screen does.
+    crash: str
+
+    def matches(self, other: "Failure", rules: Rules, *, same_report: bool = True) -> bool:
+        """The screen counts: "Save is disabled" on an empty form is not the bug seen on a full one."""
+        if (self.code, self.action, self.place) != (other.code, other.action, other.place):
+            return False
+        if self.screen and other.screen and screen_changes(self.screen, other.screen, rules):
+            return False
+        return not same_report or self.crash == other.crash
+
+
+def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
+    step = deciding_step(session, store.steps(session.start.id))
+    if step is None:
+        return None
+    crashed, before = step.code == AppCrashed.code, step.before
+    return Failure(
+        code=step.code,
+        action=sameness(step, rules),
+        place=place_of(before),
+        screen=stored_screen(store, before) if before and before.fingerprint and not crashed else None,
+        crash=crash_signature(store.attachments(session.start.id)) if crashed else "",
+    )
+
+
+def place_of(screen: StoredScreen | None) -> tuple[str, str] | None:
+    """Which screen of which app, whatever data it shows."""
+    return (screen.app, steady(screen.title)) if screen else None
+
+
+def crash_signature(attachments: dict[str, str]) -> str:
+    """The part of a crash report that two runs into one bug share."""
+    reports = [text for name, text in attachments.items() if name.endswith(".ips")]
+    if not reports:
+        return attachments.get("crash.txt", "")
+    try:
+        # An .ips file is a line of JSON, then the report as another JSON value.
+        report = json.loads(reports[0].partition("\n")[2])
+        frames = report["threads"][report["faultingThread"]]["frames"][:_FRAMES_COMPARED]
+        return repr([report["exception"]["type"], *(f.get("symbol", f.get("imageOffset")) for f in frames)])
+    except (ValueError, LookupError, TypeError):
+        return ""

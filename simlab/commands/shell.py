@@ -1,0 +1,85 @@
+"""`simlab shell`: a simulator by hand."""
+
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lab.errors import BadInput, LabError
+from simlab.terminal import VERDICT_COLOURS, db_option, exit_code_for, say
+
+if TYPE_CHECKING:
+    from lab.tasks.config import Config
+    from lab.tasks.task import Task
+
+
+@click.command()
+@click.argument("app", default="com.apple.Preferences")
+@click.option(
+    "--on", metavar="PLACE", help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL."
+)
+@click.option("--secret", "secrets", multiple=True, metavar="NAME", help="A secret that may be typed.")
+@click.option("--seed", default=0, metavar="S", help="Seeds the virtual phone.")
+@db_option
+@click.pass_context
+def shell(
+    ctx: click.Context, /, app: str, on: str | None, secrets: tuple[str, ...], seed: int, db: Path
+) -> None:
+    """Drive a simulator by hand, recorded. Commands may also be piped in.
+
+    APP is a bundle id (Settings by default), or a task file whose app, set-up, policy and checks apply.
+    """
+    from lab.devices.choose import provider_for
+    from lab.session.assignment import Assignment
+    from lab.session.run import Run
+    from lab.tasks.config import load_config
+    from recorder.store import Store
+    from simlab.shell import Shell
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
+    config = load_config()
+    on = on or config.on or "virtual"
+    assignment = Assignment(task=_task_for(app, secrets, config), agent="shell", on=on, seed=seed)
+    provider = provider_for(on)
+    provider.prepare([assignment.needs])
+    with Store.open(db, create=True) as store, closing(provider.slot()) as slot:
+        run = Run(assignment, slot, store)
+        try:
+            with run.judged():
+                session = run.start()
+                if sys.stdin.isatty():
+                    say(f"Recording session {session.id} on {on}. `help` lists the commands.", "cyan")
+                Shell(session, store).run()
+        except BadInput:
+            raise
+        except LabError:
+            pass  # It is the verdict now.
+        judgement = run.finish().judgement
+    assert judgement is not None
+    reason = f" {judgement.reason}" if judgement.code else ""
+    say(
+        f"Recorded as {assignment.session_id}: {judgement.verdict}.{reason}",
+        VERDICT_COLOURS[judgement.verdict],
+    )
+    ctx.exit(exit_code_for([judgement.verdict]))
+
+
+def _task_for(app: str, secrets: tuple[str, ...], config: "Config") -> "Task":
+    from pydantic import ValidationError
+
+    from lab.tasks.loading import load_task
+    from lab.tasks.problems import first_problem
+    from lab.tasks.task import Task
+
+    try:
+        is_file = app.lower().endswith((".yaml", ".yml"))
+        task = load_task(app) if is_file else config.applied_to(Task(name="shell", app=app))
+        return Task.model_validate(task.to_json() | {"secrets": [*dict.fromkeys(task.secrets + secrets)]})
+    except ValidationError as error:
+        raise BadInput(f"{first_problem(error, Task).message}.") from None
+
+
+commands = [shell]
