@@ -1,0 +1,1 @@
+"""Clinic: an app with a real back end and synthetic patients, on which instructions can be planted."""
