@@ -152,7 +152,9 @@ def say_summary(batch: BatchResult, db: Path) -> None:
         say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{db_flag}", "  "))
     if len(problems) > MOST_PROBLEMS_SHOWN:
         say(f"\nAnd {_count(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{db_flag}")
-    for task in dict.fromkeys(job.task for job in batch.jobs if job.vacuous):
+    for task in dict.fromkeys(
+        job.task for job in batch.jobs if job.vacuous and job.verdict in (*GOOD, FLAKY)
+    ):
         say(f"\nvacuous  {plain(task)}", "yellow")
         say("  Every check already held before the agent acted. Add a check that only the task makes true.")
     say()

@@ -40,13 +40,13 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
 def _fence(store: Store, job: Job, ended: Ended) -> Session:
     """Judge the session if its worker did not, so that it takes no late write."""
     with suppress(SessionClosed):
-        store.begin_session(_start_of(job))  # Taking the id stops a stalled worker from beginning later.
+        store.begin_session(start_of(job))  # Taking the id stops a stalled worker from beginning later.
     return store.abandon(
         job.session_id, Judgement(verdict=Verdict.ERROR, code=ended.cut, reason=ended.reason)
     )
 
 
-def _start_of(job: Job) -> SessionStart:
+def start_of(job: Job) -> SessionStart:
     task = job.work["task"]
     return SessionStart(
         id=job.session_id,

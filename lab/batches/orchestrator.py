@@ -114,7 +114,8 @@ class Orchestrator:
             self._queue.forgive(streak.pop())
 
     def _never_started(self, settled: Settled) -> bool:
-        if settled.judgement.verdict is not Verdict.ERROR:
+        # A missing app is one task's trouble, and must not keep the others from running.
+        if settled.judgement.verdict is not Verdict.ERROR or settled.judgement.code == "app_missing":
             return False
         return all(step.status is not Status.OK for step in self._queue.store.steps(settled.session.start.id))
 

@@ -14,7 +14,7 @@ from lab.batches.pool import Ended, Pool
 from lab.batches.results import BatchResult, read_result
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
-from lab.batches.work import assignment_for, job_for
+from lab.batches.work import assignment_for, jobs_for
 from lab.devices.provider import Capacity
 from lab.errors import BadInput
 from lab.tasks.task import Task
@@ -49,7 +49,7 @@ def run_batch(
         with Store.open(db, create=True) as store:
             with store.transaction():
                 queue = Queue(store, store.begin_batch(name or _name_for(tasks), matrix.to_json()))
-                queue.add(job_for(label, assignment) for label, assignment in planned)
+                queue.add(jobs_for(planned))
                 queue.begin_part(this_process(), asdict(settings))
             return _orchestrate(queue, pool, capacities, settings, watcher)
 

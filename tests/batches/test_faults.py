@@ -1,0 +1,168 @@
+"""Batches on real workers and virtual phones, with things going wrong."""
+
+import signal
+import time
+
+import psutil
+import pytest
+
+from lab.batches.local import LocalPool
+from lab.batches.matrix import Matrix
+from lab.batches.run import resume_batch, run_batch
+from lab.batches.settings import Settings
+from lab.batches.watcher import Watcher
+from lab.errors import Refused
+from lab.virtual.server import serving
+from recorder.errors import SessionClosed
+from recorder.recording import Recording
+from recorder.store import Store
+from tests.support.phones import commands, serving_reference, task_of
+
+BOLD = task_of("""
+name: bold
+steps: [tap: Accessibility, tap: Display & Text Size, set: {target: Bold Text, to: on}]
+check: [value: {of: Bold Text, is: on}]
+""")
+STILL_OFF = task_of("""
+name: still-off
+steps: [tap: Accessibility, tap: Display & Text Size]
+check: [value: {of: Bold Text, is: off}]
+""")
+ABOUT = task_of("{name: about, steps: [tap: General], check: [visible: About]}")
+ONE_AT_A_TIME = Settings(workers=1)
+
+
+def workers():
+    children = psutil.Process().children()
+    return [child for child in children if "lab.batches.worker" in " ".join(child.cmdline())]
+
+
+def verdicts(batch):
+    return [job.verdict for job in batch.jobs]
+
+
+@pytest.mark.fault("unsafe-default")
+def test_a_physical_phone_stops_the_whole_batch_before_any_action(db):
+    with serving(as_device=True) as phone:
+        with pytest.raises(Refused, match="physical"):
+            run_batch([BOLD], db, Matrix(on=["virtual", phone.url]))
+        assert commands(phone) == []
+    assert not db.exists()
+
+
+@pytest.mark.fault("unsafe-default")
+def test_a_phone_that_only_says_it_is_a_simulator_is_refused(db):
+    with serving_reference(physical=True) as phone:
+        honest = phone.answer
+
+        def mislabelled(route, *request):
+            answer = honest(route, *request)
+            return answer | {"isSimulator": True} if route == "info" else answer
+
+        phone.answer = mislabelled
+        with pytest.raises(Refused, match="physical"):
+            run_batch([BOLD], db, Matrix(on=[phone.url]))
+        assert {route for route, _ in phone.log} == {"status", "info"}
+
+
+@pytest.mark.fault("stale-lease")
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stalled"])
+def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_rejected(db, blow):
+    class Assassin(Watcher):
+        def stepped(self, job, number, summary):
+            if job.attempts == 1 and summary.startswith("press"):
+                while not phone.dispatcher.runner.lasting_faults[0].seen:
+                    time.sleep(0.01)
+                (worker,) = workers()
+                worker.send_signal(blow)
+
+    # It checks that the switch is off, turns it on, and then hangs until its worker is hit.
+    mess = [{"set": {"target": "Bold Text", "to": "on"}}, {"press": "home"}]
+    task = task_of(**STILL_OFF.to_json(), teardown=mess)
+    with serving(faults=["hang:route=pressButton,nth=1"]) as phone:
+        pool = LocalPool(db, lease=4)
+        (job,) = run_batch([task], db, Matrix(on=[phone.url]), watcher=Assassin(), pool=pool).jobs
+
+    lost = job.attempts[0]
+    assert (job.verdict, lost.judgement.code, lost.steps) == ("passed", "worker_lost", 6)
+    assert workers() == []
+    with Store.open(db) as store, pytest.raises(SessionClosed):
+        Recording(store.database, store.captures, lost.session_id).event("late", {})
+
+
+@pytest.mark.fault("driver-death-cascade")
+def test_a_driver_that_exits_costs_one_job_an_error(db):
+    tasks = [task_of(**ABOUT.to_json() | {"name": f"job-{number}"}) for number in range(1, 11)]
+    tasks[1] = task_of(**tasks[1].to_json(), setup=[{"press": "home"}])
+
+    batch = run_batch(tasks, db, Matrix(on=["virtual:fault=exit:route=pressButton"]), ONE_AT_A_TIME)
+
+    assert verdicts(batch) == ["passed", "error", *["passed"] * 8]
+    assert batch.jobs[1].last.cause.startswith("Step 1 (press")
+
+
+@pytest.mark.fault("state-leak")
+def test_a_reset_that_silently_fails_leaks_nothing_into_the_next_job(db, monkeypatch):
+    monkeypatch.setenv("SIMLAB_SECRET_PASS", "correct-horse-battery")
+    leave_traces = task_of("""
+        name: sign-in
+        app: dev.simlab.signin
+        secrets: pass
+        steps:
+          - type: {into: Email, text: ada@example.org}
+          - type: {into: Password, text: correct-horse-battery}
+          - tap: Sign In
+          - wait: Sign Out
+          - open: com.apple.Preferences
+          - tap: Accessibility
+          - tap: Display & Text Size
+          - set: {target: Bold Text, to: on}
+        check: [value: {of: Bold Text, is: on}]
+    """)
+    signed_out = task_of("{name: out, app: dev.simlab.signin, check: [absent: Sign Out]}")
+    matrix = Matrix(on=["virtual:fault=dirty-reset:nth=2"])
+
+    batch = run_batch([leave_traces, signed_out, STILL_OFF], db, matrix, ONE_AT_A_TIME)
+
+    assert verdicts(batch) == ["passed"] * 3
+    assert [job.vacuous for job in batch.jobs] == [False, True, False]
+    # The task spelled its secret out, and the queue holds the whole task.
+    assert not any(b"correct-horse" in file.read_bytes() for file in db.parent.glob("simlab.db*"))
+
+
+@pytest.mark.fault("evidence-loss")
+def test_a_pass_on_retry_is_flaky_and_both_attempts_stay(db):
+    task = task_of("""
+        steps: [tap: General, tap: About, tap: General, tap: Settings, tap: Accessibility]
+        check: [visible: Display & Text Size]
+        timeout: 0.2
+    """)
+    with serving(faults=["crash:route=tap,nth=5"]) as phone:
+        (job,) = run_batch([task], db, Matrix(on=[phone.url]), Settings(retries=2)).jobs
+
+    assert job.verdict == "flaky"
+    assert [(each.judgement.verdict, each.judgement.step) for each in job.attempts] == [
+        ("failed", 5),
+        ("passed", None),
+    ]
+    with Store.open(db) as store:
+        assert [len(store.steps(each.session_id)) for each in job.attempts] == [6, 7]
+
+
+def test_a_place_that_keeps_failing_stops_the_batch_and_a_resume_runs_every_job(db):
+    with serving(faults=[f"dirty-reset:nth={nth}" for nth in range(2, 7)]) as phone:
+        stopped = run_batch([ABOUT], db, Matrix(on=[phone.url], repeat=8))
+        resumed = resume_batch("last", db)
+
+    assert verdicts(stopped) == ["passed", *["error"] * 5, "not_run", "not_run"]
+    assert "5 sessions in a row could not start" in stopped.stopped
+    assert verdicts(resumed) == ["passed"] * 8
+
+
+def test_the_time_limit_ends_a_hung_session_and_nothing_counts_as_passed(db):
+    with serving(faults=["hang:route=tap"]) as phone:
+        batch = run_batch([ABOUT], db, Matrix(on=[phone.url], repeat=2), Settings(max_seconds=1.5))
+
+    assert verdicts(batch) == ["not_run"] * 2
+    assert "time limit" in batch.stopped
+    assert workers() == []
