@@ -42,6 +42,8 @@ class Device:
     location: tuple[float, float] | None = None
     clean_status_bar: bool = False
     clipboard: bytes = b""
+    proxy: str | None = None  # The URL that every app's requests go through.
+    banner: tuple[str, str] | None = None  # A notification's bundle id and text.
     actions: int = 0
     frames: int = 0  # Screenshots taken. Spinners turn by it, so that they need no real clock.
     keychain: dict[str, dict[str, str]] = field(default_factory=dict)

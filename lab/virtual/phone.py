@@ -12,6 +12,7 @@ from lab.virtual.device import Choice, Device, Dialog
 from lab.virtual.elements import Element
 from lab.virtual.errors import WdaError
 from lab.virtual.journal import describe
+from lab.virtual.network import adopt_proxy
 from lab.virtual.options import Setup
 from lab.virtual.springboard import SPRINGBOARD, HomeScreen
 from lab.virtual.ui.canvas import Canvas
@@ -52,7 +53,6 @@ class Phone:
         self.launches = 0
         self.front = SPRINGBOARD
         self.locked = False
-        self.banner: tuple[str, str] | None = None
         self.crashes: dict[str, str] = {}
         self.journal: deque[dict[str, object]] = deque(maxlen=JOURNAL_ENTRIES)
         self.shown: tuple[View, object, Screen] | None = None
@@ -71,8 +71,10 @@ class Phone:
         return self.apps[bundle_id]
 
     def activate(self, bundle_id: str, launch: Launch | None = None) -> None:
-        """Bring an app forward. `launch` counts only if it was not running."""
+        """Bring an app forward. If it already runs, `launch` can only set the proxy."""
         app = self.require(bundle_id)
+        if launch:
+            adopt_proxy(self.device, launch.environment)
         if bundle_id not in self.running:
             self.launches += 1
             self.running[bundle_id] = process = Process(1000 + self.launches, launch or Launch())
@@ -122,7 +124,7 @@ class Phone:
     def screen(self) -> Screen:
         view = springboard.lock_screen(self.device) if self.locked else self.apps[self.front].view()
         device = self.device
-        layers = device.clock, device.appearance, device.prompts[:1], self.banner
+        layers = device.clock, device.appearance, device.prompts[:1], device.banner
         if self.shown is None or self.shown[0] is not view or self.shown[1] != layers:
             self.shown = view, layers, self._compose(view)
         return self.shown[2]
@@ -135,8 +137,8 @@ class Phone:
         if self.device.prompts and not self.locked:
             dialog = build_dialog(overlay, self.device.prompts[0], partial(self.device.prompts.pop, 0))
             alert = springboard.system_tree(overlay, dialog)
-        elif self.banner and not self.locked:
-            bundle_id, text = self.banner
+        elif self.device.banner and not self.locked:
+            bundle_id, text = self.device.banner
             open_app = partial(self.activate, bundle_id)
             banner = springboard.build_banner(overlay, self.apps[bundle_id].info, text, open_app)
             view = replace(view, root=replace(view.root, children=[*view.root.children, banner]))
@@ -165,7 +167,7 @@ class Phone:
 
     def _route(self, event: Event, screen: Screen) -> Element | None:
         if isinstance(event, Touch):
-            self.banner = None
+            self.device.banner = None
             if zone := screen.overlay.responder(event):
                 return zone.element
             from_edge = event.at.y >= screen.view.root.box.bottom - HOME_EDGE

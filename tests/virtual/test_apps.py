@@ -96,7 +96,11 @@ def test_the_crash_needs_its_whole_path_and_leaves_a_report(phone):
     assert "Index out of range" in phone.get(f"/simlab/logs?bundleId={GALLERY}")["crash"]
 
 
-@pytest.mark.parametrize("app", [app.info.bundle_id for app in built_in_apps() if app.info.preinstalled])
+# Not Clinic: it makes real requests, which random input must not aim.
+OFFLINE_APPS = [app.info for app in built_in_apps() if type(app).__module__.startswith("lab.virtual.apps.")]
+
+
+@pytest.mark.parametrize("app", [info.bundle_id for info in OFFLINE_APPS if info.preinstalled])
 def test_random_input_never_breaks_an_app(app):
     phone, dice = Phone(Setup(), built_in_apps()), random.Random(app)
     for step in range(300):

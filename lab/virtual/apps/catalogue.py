@@ -9,7 +9,8 @@ from lab.virtual.apps.notes import Notes
 from lab.virtual.apps.settings import Settings
 from lab.virtual.apps.sign_in import SignIn
 from lab.virtual.apps.wallet import Wallet
+from lab.virtual.clinic.app import Clinic
 
 
 def built_in_apps() -> list[App]:
-    return [Settings(), Contacts(), Notes(), Messages(), Wallet(), SignIn(), Gallery(), Counter()]
+    return [Settings(), Contacts(), Notes(), Messages(), Wallet(), SignIn(), Gallery(), Counter(), Clinic()]

@@ -69,7 +69,7 @@ def notify(call: Call) -> None:
     text = call.body.text("text")
     if not text:
         raise InvalidArgument("A notification needs some 'text'.")
-    call.phone.banner = call.body.choice("bundleId", call.phone.versions), text
+    call.phone.device.banner = call.body.choice("bundleId", call.phone.versions), text
     call.phone.clean = False
 
 
