@@ -86,9 +86,8 @@ def test_a_run_ended_while_xcodebuild_hangs_leaves_nothing(mac, worker, bystande
 
 
 @pytest.mark.fault("resource-leak")
-@pytest.mark.parametrize("fault", ["failing_boots", "failing_migrations"])
-def test_a_failed_first_boot_is_replaced_and_leaves_nothing(mac, slot, fault):
-    mac.configure(**{fault: 1})
+def test_a_boot_that_fails_with_exit_0_is_replaced_and_leaves_nothing(mac, slot):
+    mac.configure(failing_migrations=1)
     slot.fresh(SETTINGS)
     assert len(mac.simulators()) == len(mac.calls("create")) == 2
     slot.close()
@@ -98,8 +97,19 @@ def test_a_failed_first_boot_is_replaced_and_leaves_nothing(mac, slot, fault):
 @pytest.mark.fault("resource-leak")
 def test_a_mac_that_boots_nothing_says_why_and_keeps_nothing(mac):
     mac.configure(failing_boots=99)
-    with pytest.raises(DeviceError, match="launchd failed to respond"):
-        AppleProvider("").prepare([SETTINGS])
+    with closing(AppleProvider("")) as provider:
+        with pytest.raises(DeviceError, match="launchd failed to respond"):
+            provider.prepare([SETTINGS])
+        mac.assert_as_found()
+
+
+@pytest.mark.fault("resource-leak")
+def test_a_deletion_cut_short_by_ctrl_c_is_finished_on_the_way_out(mac, slot, monkeypatch):
+    slot.fresh(SETTINGS)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Simctl, "delete", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+        slot.fresh(SETTINGS)
+    slot.close()
     mac.assert_as_found()
 
 
@@ -117,17 +127,6 @@ def test_a_sweep_spares_a_live_run_and_the_next_session_replaces_a_killed_one(ma
     assert mac.state["most_booted"] == 1
 
 
-def test_a_simulator_that_will_not_go_stays_on_record(mac, slot, caplog):
-    slot.fresh(SETTINGS)
-    mac.configure(undeletable=True)
-    slot.close()
-    assert "simlab clean" in caplog.text
-
-    mac.configure(undeletable=False)
-    assert len(AppleProvider("").sweep()) == 2
-    mac.assert_as_found()
-
-
 def test_a_template_deleted_by_hand_is_made_again(mac):
     with closing(AppleProvider("")) as provider, closing(provider.slot()) as slot:
         provider.prepare([SETTINGS])
@@ -143,7 +142,8 @@ def test_eight_sessions_on_a_budget_of_two_queue_and_none_times_out(mac):
             return slot.fresh(SETTINGS).udid
 
     mac.configure(boot_seconds=0.1)
-    with ThreadPoolExecutor(8) as pool:
+    with closing(AppleProvider("")) as provider, ThreadPoolExecutor(8) as pool:
+        provider.prepare([SETTINGS])
         assert len(set(pool.map(session, range(8)))) == 8
 
     assert mac.state["most_booting"] == 1

@@ -80,7 +80,7 @@ def test_a_clone_that_shares_its_templates_files_is_not_handed_out(mac, slot):
     assert mac.simulators()[device.udid]["defaults"][".GlobalPreferences.plist AppleLocale"] == "fr"
 
 
-def test_controls_reach_the_simulator_and_bad_values_do_not(mac, slot, tmp_path):
+def test_controls_reach_the_simulator(mac, slot, tmp_path):
     device = slot.fresh(SETTINGS)
     controls = device.controls
     assert (controls.app_version(NOTES), controls.data_folder(NOTES)) == (None, None)
@@ -89,12 +89,6 @@ def test_controls_reach_the_simulator_and_bad_values_do_not(mac, slot, tmp_path)
     controls.set_permission(NOTES, "photos", grant=False)
     controls.set_appearance("dark")
     controls.set_location(-33.85, 1e-6)
-    with pytest.raises(BadInput, match="answer its alert"):
-        controls.set_permission(NOTES, "notifications", grant=True)
-    with pytest.raises(BadInput, match="light or dark"):
-        controls.set_appearance("sepia")
-    with pytest.raises(BadInput, match="latitude"):
-        controls.set_location(151.2, -33.85)
 
     settings = mac.simulators()[device.udid]["settings"]
     assert (settings[f"{NOTES} photos"], settings["appearance"]) == ("revoke", "dark")

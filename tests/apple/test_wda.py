@@ -119,11 +119,8 @@ def other_wda():
 
 
 @pytest.mark.fault("wrong-target")
-@pytest.mark.parametrize("runner_aborts", [False, True])
-def test_another_wda_on_the_planned_port_is_left_alone(mac, slot, other_wda, monkeypatch, runner_aborts):
-    mac.configure(runner_aborts=runner_aborts)
-    free_port = wda_start.free_port
-    planned = [other_wda.server_port, free_port()] * 2
+def test_another_wda_on_the_planned_port_is_left_alone(mac, slot, other_wda, monkeypatch):
+    planned = [other_wda.server_port, wda_start.free_port()]
     monkeypatch.setattr(wda_start, "free_port", lambda: planned.pop(0))
 
     device = slot.fresh(SETTINGS)

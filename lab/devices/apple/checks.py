@@ -1,10 +1,11 @@
 """What `simlab doctor` finds out about this Mac without booting anything."""
 
 import shutil
+from pathlib import Path
 
 from lab.devices.apple import ledger
 from lab.devices.apple.bundles import read_bundle
-from lab.devices.apple.settings import GB, apple_home, read_settings
+from lab.devices.apple.settings import GB, Settings, apple_home, read_settings
 from lab.devices.apple.shell import Shell
 from lab.devices.apple.simctl import GET_XCODE, Simctl, Unavailable
 from lab.devices.apple.wda_build import TAG, own_project, xcode_version
@@ -22,11 +23,12 @@ def check_mac(detail: str) -> list[Finding]:
     except LabError as error:
         simulator = _problem("Simulator", error)
     findings = [_xcode(), simulator]
-    for subject, check in (("WebDriverAgent", _wda), ("Capacity", _capacity)):
-        try:
-            findings.append(Finding(subject=subject, ok=True, detail=check()))
-        except LabError as error:
-            findings.append(_problem(subject, error))
+    try:
+        settings = read_settings()
+    except LabError as error:
+        findings.append(_problem("Capacity", error))
+    else:
+        findings += [_wda(settings.own_wda), _capacity(settings)]
     return [*findings, _disk(), _leftovers()]
 
 
@@ -45,18 +47,22 @@ def _xcode() -> Finding:
         return Finding(subject="Xcode", ok=False, detail=str(error), remedy=GET_XCODE)
 
 
-def _wda() -> str:
-    own = read_settings().own_wda
-    if not own:
-        return f"{TAG}, fetched and built on first use"
-    if own.suffix == ".app":
-        return f"your runner {read_bundle(own).identifier} at {own}"
-    return f"your project at {own_project(own)}"
+def _wda(own: Path | None) -> Finding:
+    try:
+        if not own:
+            detail = f"{TAG}, fetched and built on first use"
+        elif own.suffix == ".app":
+            detail = f"your runner {read_bundle(own).identifier} at {own}"
+        else:
+            detail = f"your project at {own_project(own)}"
+    except LabError as error:
+        return _problem("WebDriverAgent", error)
+    return Finding(subject="WebDriverAgent", ok=True, detail=detail)
 
 
-def _capacity() -> str:
-    settings = read_settings()
-    return f"-j {settings.sessions} by default; simulators booted at once: at most {settings.devices}"
+def _capacity(settings: Settings) -> Finding:
+    detail = f"-j {settings.sessions} by default; simulators booted at once: at most {settings.devices}"
+    return Finding(subject="Capacity", ok=True, detail=detail)
 
 
 def _disk() -> Finding:

@@ -10,12 +10,8 @@ from pathlib import Path
 from lab.devices.apple.bundles import Bundle, read_bundle, runnable_bundle
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
-from lab.errors import BadInput, LabError
+from lab.errors import LabError
 
-SERVICES = (
-    *("all", "calendar", "contacts", "contacts-limited", "location", "location-always", "media-library"),
-    *("microphone", "motion", "photos", "photos-add", "reminders", "siri"),
-)
 STATUS_BAR = (
     *("--time", "9:41", "--dataNetwork", "wifi", "--wifiMode", "active", "--wifiBars", "3"),
     *("--batteryState", "charged", "--batteryLevel", "100"),
@@ -37,24 +33,12 @@ class SimulatorControls:
         self.simctl.install(self.udid, app)
 
     def set_permission(self, app: str, service: str, *, grant: bool) -> None:
-        if service not in SERVICES:
-            raise BadInput(
-                f"A simulator cannot set the permission {service!r}; answer its alert in a step instead. "
-                f"It can set: {', '.join(SERVICES)}."
-            )
         self.simctl.run("privacy", self.udid, "grant" if grant else "revoke", service, app)
 
     def set_appearance(self, appearance: str) -> None:
-        if appearance not in ("light", "dark"):
-            raise BadInput(f"The appearance is light or dark, not {appearance!r}.")
         self.simctl.run("ui", self.udid, "appearance", appearance)
 
     def set_location(self, latitude: float, longitude: float) -> None:
-        if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-            raise BadInput(
-                f"{latitude}, {longitude} is not a place. "
-                "Give a latitude from -90 to 90, then a longitude from -180 to 180."
-            )
         self.simctl.run("location", self.udid, "set", f"{latitude:.7f},{longitude:.7f}")
 
     def clean_status_bar(self) -> None:

@@ -43,8 +43,11 @@ class AppleProvider:
 
     def close(self) -> None:
         """Let go of the templates, which `prepare` otherwise keeps until this process ends."""
-        if self._templates:
-            self._templates.close()
+        templates, self._templates = self._templates, None
+        if templates:
+            atexit.unregister(self.close)
+            templates.close()
+            ledger.sweep()  # Whatever a worker was stopped in the middle of.
 
     def capacity(self) -> Capacity:
         self.target()  # Where there are no simulators, that is the thing to say, not how many would fit.

@@ -126,4 +126,4 @@ class Simctl:
         while not any(device.udid == udid and device.state == "Shutdown" for device in self.devices()):
             if time.monotonic() > deadline:
                 raise DeviceError(f"Simulator {udid} did not reach the state Shutdown within {TIMEOUT} s.")
-            self.shell.pause(0.25)
+            self.shell.pause()

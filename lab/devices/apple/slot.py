@@ -75,6 +75,7 @@ class AppleSlot:
 
     def close(self) -> None:
         with ExitStack() as steps:
+            steps.callback(ledger.sweep)  # Ctrl-C may have cut a deletion short.
             if self._templates:
                 steps.callback(self._templates.close)
             steps.callback(self.discard)
