@@ -1,0 +1,35 @@
+"""`simlab replay`, from Python."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from lab.tasks.config import load_config
+from recorder.store import Store
+from replayer.replay.live import replay_live
+from replayer.replay.offline import replay_offline
+from simlab.api.recorded import DEFAULT_DB, Recording, recording_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Replay:
+    diverged: bool
+    step: int | None  # Where it diverged, in the source.
+    text: str  # What `simlab replay` prints.
+    recording: Recording | None  # A replay on a device is itself recorded.
+
+
+def replay(
+    source: str | Recording = "last", *, on: str | None = None, db: str | PathLike[str] | None = None
+) -> Replay:
+    """Checks a recording with no device or, with `on`, sends its steps again and compares each screen."""
+    if isinstance(source, Recording):
+        db = db or source.db
+        source = source.id
+    with Store.open(db or DEFAULT_DB, readonly=on is None) as store:
+        report = replay_live(store, source, on, config=load_config()) if on else replay_offline(store, source)
+        return Replay(
+            diverged=report.diverged,
+            step=report.divergence.step if report.divergence else None,
+            text=report.text(),
+            recording=recording_of(report.replay, store.path) if report.replay else None,
+        )

@@ -1,0 +1,102 @@
+"""Sessions that Python code drives: a block with a phone, or an agent function on a task."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from inspect import iscoroutine
+from os import PathLike
+from typing import Self, Unpack
+
+from lab.agents.agent import Claim
+from lab.errors import BadInput, LabError
+from simlab.api.bench import Bench, Options, TaskLike
+from simlab.api.errors import GaveUp
+from simlab.api.handset import Phone
+from simlab.api.recorded import DEFAULT_DB, Recording, recording, show_command
+
+__tracebackhide__ = True
+AgentFunction = Callable[[Phone], str | None]
+
+
+class Lab:
+    """Keeps one device for many sessions, and resets it before each. Close it, or use it in `with`."""
+
+    def __init__(self, *, on: str | None = None, db: str | PathLike[str] = DEFAULT_DB) -> None:
+        self._bench = Bench(on, db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._bench.close()
+
+    @contextmanager
+    def phone(self, app: str, **options: Unpack[Options]) -> Iterator[Phone]:
+        """A clean phone with `app` in front. The session is judged when the block ends."""
+        run = self._bench.begin_scripted(app, "python", options)
+        try:
+            with run.judged():
+                yield Phone(run.start(), self._bench.db)
+        except Exception as error:
+            error.add_note(f"Recorded: {show_command(run.journal.session_id, self._bench.db)}")
+            raise
+
+    def run_agent(
+        self,
+        agent: AgentFunction,
+        task: TaskLike,
+        *,
+        inputs: Mapping[str, str] | None = None,
+        seed: int = 0,
+        locale: str | None = None,
+    ) -> Recording:
+        """Calls `agent` with a phone, under the task's policy and limits. Only the task's checks judge it.
+
+        A failure of the app or the device becomes the verdict. The agent's own bugs are raised.
+        """
+        if not callable(agent):
+            raise BadInput("Give the agent first, as a function that takes a phone, and then the task.")
+        bench, name = self._bench, f"python:{getattr(agent, '__name__', type(agent).__name__)}"
+        run = bench.begin(bench.task_from(task), name, seed=seed, locale=locale, inputs=inputs, steered=True)
+        with suppress(LabError), run.judged():
+            run.claim = _claim_of(agent, Phone(run.start(), bench.db, judges=False))
+        return recording(run.journal.session_id, db=bench.db)
+
+
+@contextmanager
+def phone(
+    app: str, *, on: str | None = None, db: str | PathLike[str] = DEFAULT_DB, **options: Unpack[Options]
+) -> Iterator[Phone]:
+    """`Lab.phone` on a device of its own, which is removed when the block ends."""
+    with Lab(on=on, db=db) as lab, lab.phone(app, **options) as held:
+        yield held
+
+
+def run_agent(
+    agent: AgentFunction,
+    task: TaskLike,
+    *,
+    on: str | None = None,
+    db: str | PathLike[str] = DEFAULT_DB,
+    inputs: Mapping[str, str] | None = None,
+    seed: int = 0,
+    locale: str | None = None,
+) -> Recording:
+    """`Lab.run_agent` on a device of its own."""
+    with Lab(on=on, db=db) as lab:
+        return lab.run_agent(agent, task, inputs=inputs, seed=seed, locale=locale)
+
+
+def _claim_of(agent: AgentFunction, held: Phone) -> Claim:
+    try:
+        note = agent(held)
+    except GaveUp as reason:
+        return Claim("gave_up", str(reason))
+    if iscoroutine(note):
+        note.close()
+        raise TypeError(
+            "The agent is async, so none of it ran. Wrap it: lambda phone: asyncio.run(agent(phone))"
+        )
+    return Claim("done", note if isinstance(note, str) else "")

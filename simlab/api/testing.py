@@ -1,0 +1,56 @@
+"""One pytest test as one session: the test's outcome and the recording's verdict have to agree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pytest
+
+from lab.agents.agent import Claim
+from lab.errors import Halted
+from lab.privacy.terminal import plain
+from simlab.api.bench import Bench
+from simlab.api.handset import Phone
+from simlab.api.recorded import show_command
+
+__tracebackhide__ = True
+
+
+class RecordedTest:
+    def __init__(self, bench: Bench, app: str, options: Mapping[str, Any]) -> None:
+        self._db = bench.db
+        self._run = bench.begin_scripted(app, "pytest", options)
+        self._error: BaseException | None = None
+        self.id = self._run.journal.session_id
+        self.command = show_command(self.id, bench.db)
+
+    def start(self) -> Phone:
+        return Phone(self._run.start(), self._db)
+
+    def objection(self) -> str:
+        """Why a test that ran to its end cannot pass."""
+        session = self._run.session
+        cause = session and (session.ended or session.first_crash or session.first_failed_check)
+        if not cause:
+            return ""
+        return f"The test caught an error that fails its session: {cause}\nTo branch, use phone.sees()."
+
+    def note(self, report: pytest.TestReport, error: BaseException | None) -> None:
+        """The first phase that does not pass decides."""
+        if self._error or report.passed:
+            return
+        if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            self._error = Halted(f"The test was skipped. {error}".strip(), code="skipped")
+        elif isinstance(error, Exception):
+            self._error = error
+        else:  # pytest.fail, or a strict xfail that passed.
+            self._error = AssertionError(str(error or report.longrepr))
+
+    def description(self) -> str:
+        seen = self._run.session and self._run.session.last_seen
+        screen = ["", "The last screen:", seen.capture.digest] if seen else []
+        return plain("\n".join([f"Recording {self.id}", self.command, *screen]), lines=True)
+
+    def finish(self) -> None:
+        if self._error is None:
+            self._run.claim = Claim("done", "The test passed.")
+        self._run.finish(self._error)
