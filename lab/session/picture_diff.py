@@ -59,7 +59,7 @@ def compare_pictures(
         return PictureDiff(share=1, areas=(screens[0].size,), expected=one, actual=other, changed=None)
     height, width = one.shape[:2]
     scale = width / (screens[0].size.width or width)
-    changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(one, other), np.zeros(3), np.full(3, NOISE)))
+    changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(one, other), np.zeros(3), np.full(3, float(NOISE))))
     changed[: status_bar_rows(width, height)] = 0
     changed[:, width - round(width * SCROLL_BAR) :] = 0
     for screen in screens:

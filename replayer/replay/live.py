@@ -167,11 +167,11 @@ class _Replay:
     def _report(self, replay: records.Session, divergence: Divergence | None) -> Report:
         judgement, steps = replay.judgement, self._store.steps(replay.start.id)
         assert judgement is not None
+        if judgement.verdict is Verdict.ERROR:
+            raise DeviceError(f"{judgement.reason} (session {replay.start.id})", code=judgement.code)
         handed_over = bool(self._left_at) and judgement.code != "replay_stopped"
         if not (divergence or self._left_at):
             divergence = self._other_verdict(replay, steps)
-        if judgement.verdict is Verdict.ERROR and (divergence or self._left_at):
-            raise DeviceError(f"{judgement.reason} (session {replay.start.id})", code=judgement.code)
         notes = [self._left_at] if self._left_at else []
         if handed_over:
             notes.append(f"Its verdict is {judgement.verdict}. {judgement.reason}".rstrip())

@@ -1,0 +1,69 @@
+"""Records and replays on a virtual phone that may have changed in between."""
+
+from contextlib import closing, suppress
+
+from lab.devices.attached import AttachedSlot
+from lab.errors import StepFailed
+from lab.session.assignment import Assignment
+from lab.session.run import run_session
+from lab.tasks.spelling import read_action
+from lab.wda.client import Wda
+from replayer.replay.live import Course, replay_live
+from tests.support.phones import GALLERY, commands, task_of
+
+DELETE_PHIL = """
+steps:
+  - tap: People
+  - tap: {label: Delete, row: Phil Chen}
+check:
+  - absent: Phil Chen
+"""
+
+
+class ChangedPhone(AttachedSlot):
+    """Each reset also applies drift, faults or a seed."""
+
+    def __init__(self, url, changes):
+        super().__init__(url)
+        self.changes = changes
+
+    def fresh(self, needs):
+        device = super().fresh(needs)
+        if self.changes:
+            with closing(Wda(device.url, timeout=30)) as wda:
+                wda.call("POST", "/simlab/reset", self.changes)
+        return device
+
+
+class Stubborn:
+    """An agent that takes these steps whether or not they work."""
+
+    steered = False
+
+    def __init__(self, *steps):
+        self.steps = steps
+
+    def check_ready(self, task):
+        pass
+
+    def run(self, session, seed):
+        for step in self.steps:
+            with suppress(StepFailed):
+                session.act(read_action(step))
+
+
+class Stage:
+    def __init__(self, served, store):
+        self.served, self.url, self.store = served, served.url, store
+
+    def record(self, text="", *, agent=None, app=GALLERY, timeout=0, **changes):
+        assignment = Assignment(task=task_of(text, app=app, timeout=timeout), on=self.url)
+        with closing(ChangedPhone(self.url, changes)) as slot:
+            return run_session(assignment, slot, self.store, agent=agent).start.id
+
+    def replay(self, session_id, course=None, *, loose=False, **changes):
+        with closing(ChangedPhone(self.url, changes)) as slot:
+            return replay_live(self.store, session_id, self.url, course or Course(loose=loose), slot=slot)
+
+    def taps(self):
+        return [entry["hit"]["label"] for entry in commands(self.served) if entry["command"] == "tap"]

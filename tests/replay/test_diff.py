@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from replayer.diff.sessions import diff_sessions
+from tests.replay.stage import DELETE_PHIL
+from tests.replay.test_live import POPUP, RATING
+
+WALK = "steps: [tap: Controls, tap: Enable, press: back, tap: People, press: back]\n"
+MESSAGES = "com.apple.MobileSMS"
+
+
+def kinds(found):
+    return [row.kind for row in found.rows]
+
+
+@pytest.mark.fault("no-run-diff")
+def test_one_label_at_step_four_is_named_and_the_clock_is_not(stage, cli):
+    a, b = stage.record(WALK), stage.record(WALK, seed=9, drift={"rename": {"Noor Diaz": "Nora Diaz"}})
+
+    done = cli("diff", a, b, "--visual")
+
+    assert stage.store.steps(a)[0].after.frame != stage.store.steps(b)[0].after.frame
+    assert done.exit_code == 1
+    assert done.output.startswith('First difference at step 4: tap "People"')
+    assert '- cell "Noor Diaz"\n  + cell "Nora Diaz"' in done.output
+    assert len(list(Path("simlab-diffs").iterdir())) == 1
+
+
+def test_times_on_screen_do_not_count(stage):
+    task = "steps: [tap: Maya Novak, type: {into: {role: field}, text: Hi}, tap: Send, press: back]"
+    a, b = stage.record(task, app=MESSAGES), stage.record(task, app=MESSAGES, seed=9)
+
+    assert stage.store.steps(a)[-1].after.digest != stage.store.steps(b)[-1].after.digest
+    assert not diff_sessions(stage.store, a, b, visual=True).differs
+
+
+def test_inserted_and_dropped_steps_leave_the_rest_aligned(stage):
+    a = stage.record("steps: [tap: People, press: back, tap: Alerts, press: back]")
+    b = stage.record("steps: [tap: Rotation, press: back, tap: People, press: back]")
+
+    found = diff_sessions(stage.store, a, b)
+
+    assert kinds(found) == ["same", "only_b", "only_b", "same", "same", "only_a", "only_a"]
+    assert found.first.b.summary == 'tap "Rotation"'
+
+
+def test_another_row_is_a_changed_step_and_another_spelling_is_not(stage):
+    a = stage.record(DELETE_PHIL)
+    other_row = stage.record(DELETE_PHIL.replace("row: Phil", "row: Philip"))
+    respelled = stage.record(DELETE_PHIL.replace("tap: People", "tap: {label: People, role: cell}"))
+
+    assert kinds(diff_sessions(stage.store, a, other_row)) == ["same", "same", "changed", "changed"]
+    assert not diff_sessions(stage.store, a, respelled).differs
+
+
+def test_a_declared_interruption_is_shown_and_does_not_count(stage, cli):
+    a, b = stage.record(RATING + DELETE_PHIL), stage.record(RATING + DELETE_PHIL, faults=POPUP)
+
+    done = cli("diff", a, b, "--json")
+
+    assert done.exit_code == 0
+    assert [row["kind"] for row in json.loads(done.output)["rows"]].count("only_b") == 1
+
+
+@pytest.mark.parametrize("region", ["Noor Diaz", "{box: [0, 300, 402, 574]}"])
+def test_a_declared_region_does_not_count(stage, region):
+    task = WALK + f"ignore: [{region}]"
+    a, b = stage.record(task), stage.record(task, drift={"rename": {"Noor Diaz": "Nora Diaz"}})
+
+    assert not diff_sessions(stage.store, a, b, visual=True).differs
+
+
+def test_pixels_count_only_when_asked(stage):
+    a, b = stage.record(), stage.record(appearance="dark")
+
+    assert not diff_sessions(stage.store, a, b).differs
+    assert "looks different" in diff_sessions(stage.store, a, b, visual=True).text()
+
+
+def test_screen_text_cannot_drive_the_terminal(stage, cli):
+    a, b = stage.record(), stage.record(drift={"rename": {"People": "\x1b[2J\u202ePeople"}})
+
+    output = cli("diff", a, b).output
+
+    assert "\\x1b[2J\\u202ePeople" in output

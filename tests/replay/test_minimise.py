@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab.agents.explore.explorer import Explorer
+from lab.errors import StepFailed
+from lab.tasks.loading import load_task
+from replayer.minimise.failure import crash_signature
+from replayer.minimise.search import Search
+from replayer.minimise.session import minimise
+from tests.replay.stage import DELETE_PHIL, Stubborn
+from tests.replay.test_live import CRASH
+from tests.support.phones import run_task
+
+SHORTEST = ['tap "Advanced"', 'tap "Storage"', 'set "Compress Index" to on', 'tap "Rebuild"']
+
+
+def test_a_crash_that_the_explorer_finds_late_is_cut_to_its_shortest_path(stage, cli):
+    explored = stage.record("limits: {steps: 120}", agent=Explorer(), timeout=2)
+    crash = next(step for step in stage.store.steps(explored) if step.code == "app_crashed")
+
+    done = cli("minimise", explored, "--on", stage.url, "-o", "crash.yaml")
+
+    task = load_task("crash.yaml")
+    assert crash.number >= 50
+    assert [str(step) for step in task.steps] == SHORTEST, done.output
+    assert len(stage.store.sessions()) == 1
+    assert run_task(task, stage.url, stage.store).judgement.code == "app_crashed"
+
+
+def test_a_failed_check_keeps_the_steps_that_make_its_screen(stage):
+    task = """
+steps: [tap: Rotation, press: back, tap: People, tap: {label: Delete, row: Ada Park}, press: back,
+  tap: People]
+check: [visible: Ada Park]
+"""
+    minimal = minimise(stage.store, stage.record(task), stage.url)
+
+    assert [str(step) for step in minimal.task.steps] == ['tap "People"', 'tap "Delete" in row "Ada Park"']
+    assert len(minimal.task.check) == 1
+
+
+def test_a_failure_that_does_not_come_again_is_not_minimised(stage):
+    recorded = stage.record(DELETE_PHIL, faults=["crash:route=tap,nth=2"])
+
+    with pytest.raises(StepFailed, match="do not fail the same way again"):
+        minimise(stage.store, recorded, stage.url)
+
+
+def test_running_out_of_trials_still_gives_a_task_that_fails(stage):
+    recorded = stage.record(agent=Stubborn({"tap": "People"}, {"press": "back"}, *CRASH))
+
+    minimal = minimise(stage.store, recorded, stage.url, most_trials=1)
+
+    assert (minimal.complete, len(minimal.task.steps)) == (False, 6)
+
+
+def test_what_cannot_be_minimised_is_refused(stage, cli):
+    passed, failed = stage.record(DELETE_PHIL), stage.record("steps: [tap: Nowhere]")
+    Path("mine.yaml").write_text("mine")
+
+    refusals = {
+        "nothing to minimise": cli("minimise", passed),
+        "--on": cli("minimise", failed),
+        "exists": cli("minimise", failed, "--on", stage.url, "-o", "mine.yaml"),
+    }
+
+    assert all(done.exit_code == 2 and cause in done.output for cause, done in refusals.items())
+    assert Path("mine.yaml").read_text() == "mine"
+
+
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=60), st.sets(st.integers(0, 59), max_size=4))
+def test_the_search_keeps_exactly_the_steps_that_are_needed(places, wanted):
+    needed = {step for step in wanted if step < len(places) - 1}
+
+    assert Search(places, lambda kept: needed <= set(kept)).run() == tuple(sorted(needed))
+
+
+def test_steps_that_undo_each_other_go_together():
+    def fails(kept):
+        return {0, 2, 4} <= set(kept) and (1 in kept) == (3 in kept)
+
+    assert Search(range(6), fails).run() == (0, 2, 4)
+
+
+def test_apple_crash_reports_are_told_apart_by_their_stack_alone():
+    def signature(symbol, pid):
+        threads = [{"frames": [{"symbol": "idle"}]}, {"frames": [{"symbol": symbol}, {"imageOffset": 64}]}]
+        report = {
+            "pid": pid,
+            "exception": {"type": "EXC_BREAKPOINT"},
+            "faultingThread": 1,
+            "threads": threads,
+        }
+        return crash_signature({f"App-{pid}.ips": f'{{"bug_type": "309"}}\n{json.dumps(report, indent=2)}'})
+
+    assert signature("rebuild", 1) == signature("rebuild", 2) != signature("compress", 1)
