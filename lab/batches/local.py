@@ -121,7 +121,7 @@ class LocalPool:
         for assignment in assignments:
             pairing = (assignment.task.model_dump_json(), assignment.agent)
             if pairing not in checked:
-                check_ready(assignment.task, assignment.agent)
+                check_ready(assignment.task, assignment.agent, self._briefing.db)
                 checked.add(pairing)
             needs[assignment.on][repr(assignment.needs)] = assignment.needs
         self._providers = {place: provider_for(place) for place in needs}

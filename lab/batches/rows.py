@@ -60,7 +60,7 @@ def _csv_row(where: str, names: list[str], cells: list[str], header_line: int) -
                 f"{where}: {cell!r} is in column {column}, which has no name on line {header_line}. "
                 "The first line must name the inputs; a value that holds the separator needs double quotes."
             )
-    return {name: cell for name, cell in zip(names, cells, strict=False) if name}
+    return {name: cell.strip() for name, cell in zip(names, cells, strict=False) if name}
 
 
 def _json_rows(path: Path, text: str) -> list[Row]:

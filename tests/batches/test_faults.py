@@ -76,10 +76,10 @@ def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_reje
                 (worker,) = workers()
                 worker.send_signal(blow)
 
-    # It checks that the switch is off, turns it on, and then hangs until its worker is hit.
+    # It checks that the switch is off, turns it on, and then waits for a reply until its worker is hit.
     mess = [{"set": {"target": "Bold Text", "to": "on"}}, {"press": "home"}]
     task = task_of(**STILL_OFF.to_json(), teardown=mess)
-    with serving(faults=["hang:route=pressButton,nth=1"]) as phone:
+    with serving(faults=["dribble:route=pressButton,nth=1"]) as phone:
         pool = LocalPool(db, lease=4)
         (job,) = run_batch([task], db, Matrix(on=[phone.url]), watcher=Assassin(), pool=pool).jobs
 

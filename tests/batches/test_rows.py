@@ -27,7 +27,7 @@ def read(tmp_path):
         '\ufeffwho,code\r\n"Park, Ada",007\r\nZoë,1.50',
         "who;code\nPark, Ada;007\nZoë;1.50\n",
         "who\tcode\nPark, Ada\t007\nZoë\t1.50\n",
-        '\nwho , code\n\n"Park, Ada", 007\n,\nZoë, 1.50\n\n',
+        '\nwho , code\n\n"Park, Ada", 007\n,\nZoë , 1.50\n\n',
         'who,code,,\n"Park, Ada",007,,\nZoë,1.50,,\n',
     ],
 )
@@ -63,7 +63,9 @@ def test_a_doubtful_file_is_refused_with_its_place_and_cause(read, content, name
         read(content, name)
 
 
-cells = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12).filter(str.strip)
+cells = (
+    st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12).map(str.strip).filter(bool)
+)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
