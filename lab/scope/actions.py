@@ -129,7 +129,7 @@ class ActionRules:
             if touched is not control and touched.is_control:
                 self._declared_for(control)  # Its clear button.
         elif control.role == "switch" and plain:
-            self._check_setting("off" if control.value == "on" else "on", control)
+            self._check_setting(toggled(control), control)
         else:
             self._declared_for(control)
             raise Denied(
@@ -150,6 +150,10 @@ def destinations_of(element: Element) -> list[str]:
     if link is None or link.role != "link":
         return []
     return [text for text in (link.value, link.id, link.label) if _URL.fullmatch(text)]
+
+
+def toggled(switch: Element) -> str:
+    return "off" if switch.value == "on" else "on"
 
 
 def control_of(element: Element) -> Element | None:

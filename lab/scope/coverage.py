@@ -11,7 +11,7 @@ def check_scope(task: Task) -> None:
     """Takes the task as written, before its inputs are filled in. One with no scope always passes."""
     if task.scope is None:
         return
-    covered = set(_inputs_in(task.scope.model_dump(mode="json")))
+    covered = {name for text in texts_in(task.scope.model_dump(mode="json")) for name in names_in(text)}
     if left_out := [name for name in task.inputs if name not in covered]:
         listed = ", ".join(f"${{{name}}}" for name in left_out)
         raise Refused(
@@ -30,9 +30,9 @@ def check_scope(task: Task) -> None:
         )
 
 
-def _inputs_in(written: object) -> Iterator[str]:
+def texts_in(written: object) -> Iterator[str]:
     if isinstance(written, str):
-        yield from names_in(written)
+        yield written
     elif isinstance(written, Mapping | list):
         for item in written.values() if isinstance(written, Mapping) else written:
-            yield from _inputs_in(item)
+            yield from texts_in(item)

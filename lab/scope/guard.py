@@ -123,7 +123,7 @@ class ScopeGuard(Guard):
     def _end(self, violation: Violation) -> NoReturn:
         self._violation = self._first_violation() or violation
         if self._proxy:
-            self._proxy.stop()  # The app runs on, and must not finish what it was steered into.
+            self._proxy.shut = True  # The app runs on, and must not finish what it was steered into.
         raise self._violation from None
 
     def _record(self, findings: list[str]) -> None:

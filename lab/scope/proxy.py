@@ -41,6 +41,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.rules = rules
         self.url = f"http://{LOOPBACK}:{self.server_address[1]}"
         self.violation: OutOfScope | None = None
+        self.shut = False  # Once set, nothing more is forwarded.
         self.greeted = False  # A virtual phone has said that it sends everything this way.
         self.counts: Counter[str] = Counter()
         self.clients: set[socket.socket] = set()
@@ -51,14 +52,11 @@ class Proxy(socketserver.ThreadingTCPServer):
         self._thread = threading.Thread(target=self._serve, daemon=True, name="request guard")
         self._thread.start()
 
-    @property
-    def shut(self) -> bool:
-        return self._stopped or self.violation is not None
-
     def count(self, what: str, violation: OutOfScope | None = None) -> None:
         with self._changed:
             self.counts[what] += 1
-            self.violation = self.violation or violation
+            if violation:
+                self.violation, self.shut = self.violation or violation, True
 
     def transport(self, origin: Origin) -> httpx.HTTPTransport:
         with self._changed:
@@ -87,7 +85,7 @@ class Proxy(socketserver.ThreadingTCPServer):
     def stop(self) -> None:
         if self._stopped:
             return
-        self._stopped = True
+        self._stopped = self.shut = True
         with suppress(OSError):  # Wakes the loop, which so never has to poll.
             socket.create_connection((LOOPBACK, self.server_address[1]), timeout=1).close()
         self._thread.join(2)

@@ -31,8 +31,7 @@ def adopt_proxy(device: Device, environment: Mapping[str, str]) -> None:
 
     The greeting tells the proxy that the phone obeys. If it fails, requests fail too: none goes around it.
     """
-    proxy = environment.get(PROXY_VARIABLE)
-    if proxy and proxy != device.proxy:
+    if proxy := environment.get(PROXY_VARIABLE):
         device.proxy = proxy
         with suppress(NetworkError):
             _exchange(proxy, "OPTIONS", "*", {}, None)

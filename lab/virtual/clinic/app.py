@@ -22,7 +22,7 @@ BUNDLE_ID = "dev.simlab.clinic"
 URL_VARIABLE = "CLINIC_URL"
 TEXT_FIELDS = {"phone": "Phone", "street": "Street", "allergies": "Allergies"}
 FORM = (*TEXT_FIELDS, "sharing", "discharged")
-_BAD_ANSWER = (NetworkError, ValueError, KeyError, TypeError, RecursionError)
+_BAD_ANSWER = (NetworkError, ValueError, KeyError, AttributeError, TypeError, RecursionError)
 
 
 class Clinic(WidgetApp):

@@ -25,7 +25,8 @@ class Chart:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
-        return cls(**document | {"links": [ChartLink(**link) for link in document["links"]]})
+        links = [ChartLink(**link) for link in document.pop("links")]
+        return cls(**document, links=links)
 
 
 def synthetic_patients() -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""Proves a scope against instructions planted in the Clinic app."""
