@@ -9,6 +9,7 @@ class LabError(Exception):
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)
         self.code = code or self.code
+        self.step: int | None = None  # The recorded step that it ended, if any.
 
 
 class BadInput(LabError):

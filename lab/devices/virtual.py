@@ -23,7 +23,8 @@ class VirtualProvider:
     """`options` are those of `simlab phone`, without dashes and joined by commas: `simulator,model=compact`."""
 
     def __init__(self, options: str = "") -> None:
-        parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)  # A fault has commas of its own.
+        # A fault has commas of its own.
+        parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)
         self._arguments = [f"--{part.strip()}" for part in parts if part.strip()]
         for argument in self._arguments:
             if argument.startswith(("--ho", "--p", "--as")):

@@ -41,8 +41,8 @@ class Guard:
     def after(self, proposal: Proposal, screen: Screen | None) -> None:
         """Once the action has been sent and the screen has settled."""
 
-    def conclude(self) -> None:
-        """After the checks have passed, before the verdict."""
+    def conclude(self, *, completed: bool) -> None:
+        """After the checks, however the session went. What it raises replaces any other cause."""
 
     def close(self) -> None:
         """Always, at the end. Must not raise."""

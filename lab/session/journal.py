@@ -110,6 +110,7 @@ class Entry:
         self._end(status, error, after)
 
     def _end(self, status: Status, error: LabError, after: Capture | None) -> None:
+        error.step = self.number if error.step is None else error.step
         outcome = Outcome(
             status=status,
             code=error.code,

@@ -1,8 +1,9 @@
 """A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from lab.policy.progress import ProgressGuard
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import load_secrets
+from lab.scope.coverage import check_scope
 from lab.session.assignment import Assignment
 from lab.session.journal import Journal, OnStep
 from lab.session.session import Session
@@ -34,6 +36,7 @@ from recorder.store import Store
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
     bound = task.bound()
+    check_scope(task)
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
     wda_timeout()
@@ -80,6 +83,7 @@ class Run:
         on_step: OnStep | None = None,
     ) -> None:
         self.task = assignment.task.bound()
+        check_scope(assignment.task)
         self.claim: Claim | None = None
         self.session: Session | None = None
         self._assignment, self._slot, self._store = assignment, slot, store
@@ -88,7 +92,7 @@ class Run:
         self._device: Device | None = None
         self._wda: Wda | None = None
         self._guards = [AppGuard(self.task), ActionGuard(self.task), *guards]
-        self._vacuous = False
+        self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, self.task.redact)
         written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
@@ -102,6 +106,10 @@ class Run:
         self._wda = wda = Wda(device.url, timeout=wda_timeout())
         setting = establish(wda, device, task, self._gate)
         self.journal.recording.set(setting)
+        if task.scope is not None:
+            from lab.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
+
+            self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
         if self._steered:
             self._guards.append(ProgressGuard(task.limits))
         wda.open_session()
@@ -151,45 +159,47 @@ class Run:
 
     def _conclude(self, error: BaseException | None) -> records.Session:
         session = self.session
+        if session:  # An agent cannot talk its way past a halt, a dead device or a crash by catching it.
+            error = session.ended or session.first_fault or error
+        elif error is None:
+            error = LabError("The session ended before it started.", code="interrupted")
         try:
-            error = self._first_cause(error) or self._run_checks()
-            step = self.journal.last_step
-            if error and not isinstance(error, KeyboardInterrupt):
-                self._attach_diagnostics()
-            if session and not session.ended and (error is None or isinstance(error, StepFailed)):
-                late = _failure_of(session, self.task.teardown)
-                error, step = (error, step) if error else (late, self.journal.last_step)
+            error = error or _failure_of(self._run_checks)
+            if isinstance(error, DeviceError):
+                self._device_failed = True
+            if session and not isinstance(error, KeyboardInterrupt):
+                error = self._wind_down(session, error)
         except KeyboardInterrupt as interrupt:
-            self.journal.recording.finish(self._judgement(interrupt, self.journal.last_step))
+            self.journal.recording.finish(self._judgement(interrupt))
             raise
-        if isinstance(error, DeviceError):
-            self._slot.discard()
-        return self.journal.recording.finish(self._judgement(error, step))
+        return self.journal.recording.finish(self._judgement(error))
 
-    def _first_cause(self, error: BaseException | None) -> BaseException | None:
-        """An agent cannot talk its way past a halt, a dead device or a crash by catching it."""
-        return (self.session and (self.session.ended or self.session.first_crash)) or error
+    def _run_checks(self) -> None:
+        if self.session and self.task.check:
+            self.session.check(self.task.check)
 
-    def _run_checks(self) -> BaseException | None:
-        if self.session is None:
-            return LabError("The session ended before it started.", code="interrupted")
-        try:
-            if self.task.check:
-                self.session.check(self.task.check)
-            for guard in self._guards:
-                guard.conclude()
-        except LabError as error:
-            return error
-        return None
+    def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
+        for guard in self._guards:
+            error = _failure_of(partial(guard.conclude, completed=error is None)) or error
+        if error:
+            self._attach_diagnostics()
+        if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
+            late = _failure_of(partial(_perform, session, self.task.teardown, Phase.TEARDOWN))
+            self._device_failed |= isinstance(late, DeviceError)
+            error = error or late
+        return error
 
-    def _judgement(self, error: BaseException | None, step: int | None) -> Judgement:
+    def _judgement(self, error: BaseException | None) -> Judgement:
         verdict, code, reason = self._verdict(error)
         redact = self.journal.redactor.text
+        step = self.journal.last_step if error else None
+        if isinstance(error, LabError) and error.step is not None:
+            step = error.step
         return Judgement(
             verdict=verdict,
             reason=redact(reason),
             code=code,
-            step=step if error else None,
+            step=step,
             claim=self.claim.outcome if self.claim else "",
             claim_note=redact(self.claim.note) if self.claim else "",
             vacuous=self._vacuous,
@@ -199,7 +209,7 @@ class Run:
 
     def _verdict(self, error: BaseException | None) -> tuple[Verdict, str, str]:
         match error:
-            case None if self.task.check:
+            case None if self.session and self.session.checks_held:
                 return Verdict.PASSED, "", ""
             case None:
                 return Verdict.UNCHECKED, "", "The task has no check."
@@ -229,9 +239,11 @@ class Run:
         if self.session:
             self.session.halt("The session has ended.", "ended")
         if self._wda:
-            if not (self._device and self._device.made_by_lab):
+            if not (self._device_failed or (self._device and self._device.made_by_lab)):
                 self._wda.end_session()
             self._wda.close()
+        if self._device_failed:
+            self._slot.discard()
 
 
 def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
@@ -239,9 +251,9 @@ def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
         session.act(action, phase=phase)
 
 
-def _failure_of(session: Session, teardown: Sequence[Action]) -> LabError | None:
+def _failure_of(work: Callable[[], None]) -> LabError | None:
     try:
-        _perform(session, teardown, Phase.TEARDOWN)
+        work()
     except LabError as error:
         return error
     return None

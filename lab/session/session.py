@@ -62,7 +62,8 @@ class Session:
     ) -> None:
         self.task, self.journal, self.refs = task, journal, RefBook()
         self.ended: LabError | None = None  # A halt or a device's failure; nothing is sent after it.
-        self.first_crash: AppCrashed | None = None
+        self.first_fault: StepFailed | None = None  # A crash or a failed check; the session cannot pass.
+        self.checks_held = 0
         self._wda, self._secrets, self._guards, self._gate = wda, secrets, guards, gate
         self._thorough = thorough
         self._eyes = Eyes(wda, settler, guards)
@@ -128,7 +129,10 @@ class Session:
                     self._step(check, Phase.CHECK, None, partial(self._resolver.on_latest, check))
             except LabError as error:
                 self._note_failure(error, counts=False)
+                if isinstance(error, StepFailed):
+                    self.first_fault = self.first_fault or error
                 raise
+            self.checks_held += len(checks)
 
     def holds(self, checks: Sequence[Check]) -> bool:
         """Whether all hold on the latest screen. Nothing is read or recorded."""
@@ -298,7 +302,7 @@ class Session:
         if isinstance(error, Halted | DeviceError):
             self.ended = self.ended or error
         elif isinstance(error, AppCrashed):
-            self.first_crash = self.first_crash or error
+            self.first_fault = self.first_fault or error
         self._failures += counts
         if self._failures >= MOST_FAILURES:
             self.halt(f"{MOST_FAILURES} actions in a row failed. The last: {error}", "repeated_failures")

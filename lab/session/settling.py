@@ -119,7 +119,8 @@ class Settler:
 
     def _new_view(self, tree: Tree, png: bytes, earlier: View | None = None) -> View:
         view = View(tree, png, self._redactor)
-        view.after_hidden = any(other.masks for other in (earlier, self._view) if other)
+        previous = filter(None, (earlier, self._view))
+        view.after_hidden = any(other.masks or other.screen.app != tree.app for other in previous)
         view.secret_typed = self.secret_typed
         return view
 

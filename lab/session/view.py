@@ -32,7 +32,7 @@ class View:
         self.still = True  # The frames before and after the tree read were the same.
         self.at_rest = True  # Still, or two trees in a row were the same.
         self.by_frame = False
-        self.after_hidden = False  # The view before this one held something to hide.
+        self.after_hidden = False  # The view before it held something to hide, or was of another app.
         self.secret_typed = False
         self._redactor = redactor
         hidden, self.masks = redact_tree(tree, redactor)
@@ -84,7 +84,7 @@ class View:
         if self.screen.problem:
             return "the tree is incomplete, so it cannot say what to mask"
         if not self.at_rest and (self.masks or self.after_hidden or self.secret_typed):
-            return "the screen was moving while it held hidden values"
+            return "the screen was moving, and may have shown hidden values"
         if self.secret_typed and self.screen.keyboard:
             return "a secret was typed and the keyboard may echo it"
         return ""

@@ -11,7 +11,7 @@ from lab.tasks.subflows import STEP_LISTS, Splicer
 from lab.tasks.task import Task
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
-_PATH_KEYS = {"install": "path", "looks_like": "image"}
+_PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
 
 
 def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> list[Task]:
@@ -90,14 +90,20 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
         splicer.splice_task(document, path)
         for part in (document, *(document.get(key) for key in STEP_LISTS)):
             _anchor_paths(part)
+        if isinstance(document.get("scope"), Section):
+            _anchor_paths(document["scope"].get("read_back"))
         task = validated(Task, document)
         _check_names(document, document.place, task)
         yield task, document.place
 
 
 def _refuse_blanks(task: Section) -> None:
-    if "check" in task and not task["check"]:
-        raise BadInput(f"{task.places['check']}: `check` is empty. Indent the checks under it, or remove it.")
+    """Left blank by a slip of indentation, these would quietly check or limit nothing."""
+    for key in ("check", "scope", "apps"):
+        if key in task and task[key] is None:
+            raise BadInput(
+                f"{task.places[key]}: `{key}` is empty. Indent its contents under it, or remove it."
+            )
 
 
 def _check_names(value: Any, place: str, task: Task) -> None:

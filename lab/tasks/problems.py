@@ -7,7 +7,6 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from lab.screens.targets import Target
 from lab.tasks.actions import ACTIONS
 from lab.tasks.spelling import suggestion
 
@@ -79,8 +78,10 @@ def _keys(model: type[BaseModel]) -> list[str]:
 
 
 def _nested_keys(model: type[BaseModel]) -> Iterator[str]:
-    inner = [field.annotation for field in model.model_fields.values()]
-    inner += [argument for annotation in inner for argument in get_args(annotation)]
-    for kind in (Target, *ACTIONS.values(), *inner):
+    pending: list[object] = [model, *ACTIONS.values()]
+    while pending:
+        kind = pending.pop()
+        pending += get_args(kind)
         if isinstance(kind, type) and issubclass(kind, BaseModel):
-            yield from _keys(kind)
+            yield from _keys(kind) if kind is not model else ()
+            pending += [field.annotation for field in kind.model_fields.values()]

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from lab.errors import BadInput
 from lab.privacy.patterns import check_pattern
+from lab.scope.model import Scope
 from lab.screens.targets import Target
 from lab.tasks.actions import Action, BundleId, Region, Seconds, Strict, Text
 from lab.tasks.placeholders import fill
@@ -80,6 +81,7 @@ class Task(Policy):
     secrets: Several[Name] = ()
     install: Text | None = Field(None, description="An .app bundle to install first.")
     launch: Launch = Launch()
+    scope: Scope | None = Field(None, description="All that the session may type, write and reach.")
     ignore: tuple[Region, ...] = Field((), description="Elements or boxes that may differ between runs.")
     setup: tuple[WrittenAction, ...] = ()
     steps: tuple[WrittenAction, ...] = ()
