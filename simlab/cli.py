@@ -1,7 +1,9 @@
 """The `simlab` command. Each module of `simlab.commands` lists its own commands."""
 
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -14,6 +16,8 @@ from simlab.terminal import exit_code_of, warn
 
 class Simlab(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # Screens hold text that a locale may lack.
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -51,7 +51,7 @@ def read_yaml(path: Path) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         number = mark.line if mark else 0
-        hint = _syntax_hint("".join(text.split("\n")[number : number + 1]))
+        hint = _syntax_hint("".join(text.split("\n")[max(number - 1, 0) : number + 1]))
         raise BadInput(f"{path}:{number + 1}: this is not valid YAML ({error.problem}). {hint}") from None
     except yaml.reader.ReaderError as error:
         raise BadInput(
@@ -91,10 +91,12 @@ def place_of(root: Section, path: Iterable[str | int]) -> str:
 
 
 def _syntax_hint(line: str) -> str:
+    if "```" in line:
+        return "Remove the ``` lines that came with it from Markdown."
     if "\t" in line:
         return "Indent with spaces, not tabs."
     if "\xa0" in line:
-        return "The line holds a no-break space; use plain spaces."
+        return "This line or the one above holds a no-break space; use plain spaces."
     if "${" in line:
         return 'Inside { }, put "${name}" in quotes.'
     return "Check the indentation, and put text that holds a colon or starts with a symbol in quotes."
