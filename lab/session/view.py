@@ -9,11 +9,12 @@ from lab.privacy.masking import mask
 from lab.privacy.redaction import Redactor, has_token
 from lab.privacy.trees import redact_tree
 from lab.screens.digest import render
-from lab.screens.geometry import Point
+from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, find_all, identify, resolve
 from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import Tree
+from lab.wda.client import SPRINGBOARD
 from recorder.records import Aim, Capture
 
 
@@ -36,6 +37,7 @@ class View:
         self.secret_typed = False
         self._redactor = redactor
         hidden, self.masks = redact_tree(tree, redactor)
+        self.masks += _behind_system_alert(self.screen)
         self.shown = self.screen if hidden is tree else read_screen(hidden)
 
     def resolve(self, target: Target, prefer: Collection[str] = ()) -> Element:
@@ -110,3 +112,11 @@ class View:
         if found:
             return replace(found, aim=element.aim) if element.aim else found
         return element if screen is self.screen else element.map_text(self._redactor.text)
+
+
+def _behind_system_alert(screen: Screen) -> list[Rect]:
+    """The tree is then SpringBoard's alone, and says nothing of the app that shows around the alert."""
+    if screen.app != SPRINGBOARD or not screen.alert:
+        return []
+    boxes = [node.rect for node in screen.tree.nodes if node.type in ("Alert", "Sheet") and node.visible]
+    return screen.size.without(boxes[-1]) if boxes else [screen.size]

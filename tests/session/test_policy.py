@@ -153,3 +153,15 @@ def test_a_ref_follows_its_element_and_never_passes_to_another(virtual, store):
 
         assert deletes["Phil Chen"] not in session.refs.show(session.look().screen).values()
     assert app_data(virtual)["people"] == ["Ada Park", "Grace Ito", "Noor Diaz"]
+
+
+def test_the_app_behind_a_system_alert_is_not_in_the_picture(virtual, store):
+    with live_session(task_of("setup: [tap: Maya Novak]", app=MESSAGES), virtual.url, store) as session:
+        virtual.phone.ask_for_rating()
+        httpx.post(f"{virtual.url}/simlab/device", json={"cleanStatusBar": True})  # Redraws.
+        seen = session.look(read_tree=True)
+
+    pixels = cv2.imdecode(np.frombuffer(seen.capture.png, np.uint8), cv2.IMREAD_COLOR)
+    assert seen.screen.alert
+    assert not pixels[: len(pixels) // 3].any()  # The message with the card number lies there.
+    assert pixels.any()
