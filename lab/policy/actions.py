@@ -2,6 +2,7 @@
 
 from lab.errors import Denied
 from lab.policy.guard import Guard, Proposal
+from lab.privacy.secrets import Secrets
 from lab.risk.classes import Risk
 from lab.risk.classify import Assessment, Evidence, classify
 from lab.screens.screen import Element, Screen
@@ -11,8 +12,8 @@ from recorder.records import Phase
 
 
 class ActionGuard(Guard):
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, task: Task, secrets: Secrets) -> None:
+        self._task, self._secrets = task, secrets
 
     def before(self, proposal: Proposal) -> None:
         action, task = proposal.action, self._task
@@ -24,8 +25,8 @@ class ActionGuard(Guard):
                 f"(`grants: [{action.verb}]`). Nothing was sent.",
                 code="not_granted",
             )
-        if isinstance(action, Type) and action.secret and action.secret not in task.secrets:
-            declared = ", ".join(task.secrets) or "none"
+        if isinstance(action, Type) and action.secret and action.secret not in self._secrets.names:
+            declared = ", ".join(self._secrets.names) or "none"
             raise Denied(
                 f"That secret is not declared (declared: {declared}). Nothing was typed.", code="not_declared"
             )

@@ -39,15 +39,18 @@ class Redactor:
     """One session's rules. Equal values get equal tokens under one key; the key is needed to test a guess."""
 
     def __init__(self, key: bytes, secrets: Secrets | None = None, patterns: Sequence[str] = ()) -> None:
-        secrets = secrets or Secrets()
         self._key = key
+        self._presets = [preset(pattern) for pattern in patterns if pattern in PRESETS]
+        self._custom = [custom(pattern) for pattern in patterns if pattern not in PRESETS]
+        self._extra = self._presets + self._custom
+        self.hide_secrets(secrets or Secrets())
+
+    def hide_secrets(self, secrets: Secrets) -> None:
+        """These, in place of those it had."""
         self._names = secrets.names
         self._echoes = [Echoes(name, secrets.reveal(name)) for name in secrets.names if secrets.reveal(name)]
         self._seeds = _any_of(seed for echoes in self._echoes for seed in echoes.seeds())
         self._skeletons = " ".join(echoes.bones for echoes in self._echoes)
-        self._presets = [preset(pattern) for pattern in patterns if pattern in PRESETS]
-        self._custom = [custom(pattern) for pattern in patterns if pattern not in PRESETS]
-        self._extra = self._presets + self._custom
         # Only declared names, or an app could wrap a secret in "[secret:...]" to get it past.
         self._tokens = re.compile("|".join([_KEYED, *(re.escape(f"[secret:{n}]") for n in secrets.names)]))
         self._cache: dict[str, str] = {}

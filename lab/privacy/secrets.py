@@ -26,6 +26,9 @@ class Secrets:
     def names(self) -> tuple[str, ...]:
         return tuple(self._values)
 
+    def add(self, name: str, value: str) -> None:
+        self._values[name] = value
+
     def reveal(self, name: str) -> str:
         if name not in self._values:
             # The name is not repeated: a caller may have put the value where the name belongs.

@@ -90,8 +90,8 @@ class Run:
         self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
         self._secrets, key = load_secrets(self.task.secrets), redaction_key()
         self._device: Device | None = None
-        self._wda: Wda | None = None
-        self._guards = [AppGuard(self.task), ActionGuard(self.task), *guards]
+        self.wda: Wda | None = None
+        self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, self.task.redact)
@@ -103,7 +103,7 @@ class Run:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
         task = self.task
         self._device = device = self._slot.fresh(self._assignment.needs)
-        self._wda = wda = Wda(device.url, timeout=wda_timeout())
+        self.wda = wda = Wda(device.url, timeout=wda_timeout())
         setting = establish(wda, device, task, self._gate)
         self.journal.recording.set(setting)
         if task.scope is not None:
@@ -134,6 +134,11 @@ class Run:
         _perform(session, setup[len(early) :], Phase.SETUP)
         self._vacuous = session.holds(task.check)
         return session
+
+    def learn_secret(self, name: str, value: str) -> None:
+        """For a secret that shows up only during the run. It is hidden from now on."""
+        self._secrets.add(name, value)
+        self.journal.redactor.hide_secrets(self._secrets)
 
     @contextmanager
     def judged(self) -> Iterator[None]:
@@ -238,10 +243,10 @@ class Run:
             self._guards.pop().close()
         if self.session:
             self.session.halt("The session has ended.", "ended")
-        if self._wda:
+        if self.wda:
             if not (self._device_failed or (self._device and self._device.made_by_lab)):
-                self._wda.end_session()
-            self._wda.close()
+                self.wda.end_session()
+            self.wda.close()
         if self._device_failed:
             self._slot.discard()
 

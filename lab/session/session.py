@@ -24,7 +24,7 @@ from lab.session.refs import RefBook
 from lab.session.resolving import Detour, Resolver
 from lab.session.settling import QUIET, Settler
 from lab.session.view import Observation, View
-from lab.tasks.actions import Absent, Action, Check, Install, Open, OpenUrl, Terminate, Value
+from lab.tasks.actions import Absent, Action, Check, Install, Open, OpenUrl, Terminate, Type, Value
 from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
@@ -64,7 +64,7 @@ class Session:
         self.ended: LabError | None = None  # A halt or a device's failure; nothing is sent after it.
         self.first_fault: StepFailed | None = None  # A crash or a failed check; the session cannot pass.
         self.checks_held = 0
-        self._wda, self._secrets, self._guards, self._gate = wda, secrets, guards, gate
+        self._wda, self._guards, self._gate = wda, guards, gate
         self._thorough = thorough
         self._eyes = Eyes(wda, settler, guards)
         self._stage = Stage(
@@ -73,7 +73,7 @@ class Session:
             task=task,
             launch=self._launch,
             settle=self._eyes.settle,
-            reveal_secret=self._reveal_secret,
+            reveal_secret=secrets.reveal,
         )
         self._resolver = Resolver(self._eyes, self._stage, thorough=thorough)
         self._lock = threading.RLock()
@@ -117,6 +117,20 @@ class Session:
                 raise
             self._failures = 0
             return result
+
+    def relay(self, action: Action, send: Callable[[], str | None]) -> Result:
+        """As `act`, but `send` delivers the action, so nothing may change the screen before it."""
+
+        def resolve(read_tree: bool = False) -> Move:
+            return replace(self._resolve(action, Phase.AGENT, False, read_tree), send=send, settles=False)
+
+        with self._lock:
+            self._require_open()
+            try:
+                return self._step(action, Phase.AGENT, None, resolve)
+            except LabError as error:
+                self._note_failure(error, counts=False)  # Its sender decides when to give up.
+                raise
 
     def check(self, checks: Sequence[Check]) -> None:
         """Waits until all hold on one screen, and records each. Raises for the first that does not."""
@@ -177,13 +191,13 @@ class Session:
                 raise
 
     def _resolve_and_step(self, action: Action, phase: Phase, expected: View | None, detours: bool) -> Result:
-        def resolve(read_tree: bool = False) -> Move:
-            reopens = isinstance(action, Open | OpenUrl) and self._eyes.crash
-            if not self._launched or reopens:
-                return plan(action, None, self._stage)
-            return self._resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
+        return self._step(action, phase, expected, partial(self._resolve, action, phase, detours))
 
-        return self._step(action, phase, expected, resolve)
+    def _resolve(self, action: Action, phase: Phase, detours: bool, read_tree: bool = False) -> Move:
+        reopens = isinstance(action, Open | OpenUrl) and self._eyes.crash
+        if not self._launched or reopens:
+            return plan(action, None, self._stage)
+        return self._resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
 
     def _step(
         self, action: Action, phase: Phase, expected: View | None, resolve: Callable[..., Move]
@@ -242,6 +256,8 @@ class Session:
             return move.note
         if isinstance(action, Open | OpenUrl):
             self._launched, self._eyes.crash = True, None
+        if isinstance(action, Type) and action.secret:
+            self._eyes.settler.secret_typed = True
         self._eyes.settler.disturb()
         try:
             note = move.send()
@@ -288,10 +304,6 @@ class Session:
         for guard in self._guards:
             environment |= guard.launch_environment()
         return self._wda.launch(app, self.task.launch.arguments, environment)
-
-    def _reveal_secret(self, name: str) -> str:
-        self._eyes.settler.secret_typed = True
-        return self._secrets.reveal(name)
 
     def _require_open(self) -> None:
         if self.ended:

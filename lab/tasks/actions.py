@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, FiniteFloat, Tag, model_validator
 
 from lab.risk.classes import Risk
 from lab.screens.targets import Target
@@ -143,6 +143,10 @@ class Swipe(Action):
     verb, main = "swipe", "direction"
     direction: Direction = Field(description="Where the finger moves.")
     on: Target | None = None
+    path: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = Field(
+        None, description="From x, y to x, y, in points. It moves with the element given as `on`."
+    )
+    seconds: float = Field(0.15, gt=0, le=30, description="How long the finger moves.")
 
     def _details(self) -> str:
         return self.direction + (f" on {self.on}" if self.on else "")

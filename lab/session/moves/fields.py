@@ -97,7 +97,7 @@ def _focus(field: Element, point: Point | None, view: View, stage: Stage) -> str
             break
         time.sleep(0.02)
     now = stage.settle()  # The field may have moved to make room for the keyboard.
-    moved = [element for element in now.screen.elements if _same_field(element, field)]
+    moved = [element for element in now.screen.elements if same_field(element, field)]
     if len(moved) == 1 and (handle := _focused_at(moved[0].rect, stage)):
         return handle
     require_no_alert(now)
@@ -111,7 +111,7 @@ def _focused_at(rect: Rect, stage: Stage) -> str | None:
     return handle if handle and same_rect(stage.wda.element_rect(handle), rect) else None
 
 
-def _same_field(one: Element, other: Element) -> bool:
+def same_field(one: Element, other: Element) -> bool:
     if (one.role, one.label, one.id, one.placeholder) != (
         other.role,
         other.label,
@@ -138,7 +138,7 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
                 return None
         elif shown == before + text:
             return None
-        elif _took(before, text, shown):
+        elif took(before, text, shown):
             return None if action.secret else f"The field now reads {quoted(shown)}."
         if time.monotonic() > deadline:
             break
@@ -152,7 +152,7 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
     )
 
 
-def _took(before: str, text: str, shown: str) -> bool:
+def took(before: str, text: str, shown: str) -> bool:
     """The text went in whole at the cursor, give or take capitals, smart quotes and a mask's separators."""
     before, text, shown = (
         unicodedata.normalize("NFC", s).translate(_SMART).lower() for s in (before, text, shown)

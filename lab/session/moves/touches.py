@@ -47,8 +47,15 @@ def plan_swipe(action: Swipe, view: View, stage: Stage) -> Move:
         if keyboard := view.screen.keyboard:
             area = Rect(area.x, area.y, area.width, keyboard.y - area.y)
     start, end = across(area, action.direction, SWIPE_SHARE)
+    if action.path:
+        x, y, to_x, to_y = action.path
+        dx, dy = (point.x - x, point.y - y) if element and not element.area.contains((x, y)) else (0, 0)
+        dx = 0 if element and element.area.contains((x, y + dy)) else dx
+        start, end = Point(x + dx, y + dy), Point(to_x + dx, to_y + dy)
     return Move(
-        send=lambda: stage.wda.stroke(start, end, hold=0, move=0.15, rest=0), element=element, point=start
+        send=lambda: stage.wda.stroke(start, end, hold=0, move=action.seconds, rest=0),
+        element=element,
+        point=start,
     )
 
 
