@@ -1,0 +1,1 @@
+"""Flows: compiled from a passed session, and repaired when the app changes."""

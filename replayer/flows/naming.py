@@ -1,0 +1,123 @@
+"""The target that a flow gives a recorded element: readable, and true of no other element or row."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from lab.privacy.redaction import has_token
+from lab.screens.matching import identify
+from lab.screens.rules import matching
+from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
+from lab.screens.text import fold
+from lab.tasks.placeholders import names_in
+from replayer.flows.parameters import Parameters
+
+
+def everything(screen: Screen) -> list[Element]:
+    return [*screen.elements, *screen.offscreen, *(each for each in screen.scrollers if not each.ref)]
+
+
+def is_positional(target: Target) -> bool:
+    return bool(target.ref or target.at)
+
+
+def retexted(target: Target, change: Callable[[str], str]) -> Target:
+    texts = {name: change(text) for name in ("label", "id", "value") if (text := getattr(target, name))}
+    return target.model_copy(update=texts | {"row": tuple(map(change, target.row))})
+
+
+class Namer:
+    def __init__(self, parameters: Parameters, screens: Iterable[Screen] = ()) -> None:
+        """`screens` are all that the session saw. They show which texts of a row come and go."""
+        self._parameters = parameters
+        self._screens = list(screens)
+
+    def name(
+        self,
+        screen: Screen,
+        element: Element,
+        *,
+        asked: Target | None = None,
+        written: Target | None = None,
+        with_role: bool = False,
+        prefer: Collection[str] = (),
+    ) -> Target | None:
+        """None if only its position tells the element apart.
+
+        `asked` is the target as it was sent; `written` is the task's own spelling of it, if it has one.
+        """
+        pool = everything(screen)
+
+        def is_exact(target: Target) -> bool:
+            return [other.index for other in matching(pool, target)] == [element.index]
+
+        asked = None if asked is None or is_positional(asked) else retexted(asked, self._parameters.hidden)
+        identity = identify(screen, element)
+        if is_positional(identity) or not is_exact(identity):
+            if asked is None:
+                return None
+            identity = Target(role=element.role)
+        choices = _joined(asked, identity, element) if asked else []
+        target = next(filter(is_exact, [*choices, identity]), None)
+        if target is None:
+            return None
+        if with_role and is_exact(typed := target.model_copy(update={"role": element.role})):
+            target = typed
+        spelling = dict(zip(_texts(asked), _texts(written), strict=True)) if asked and written else {}
+
+        def spell(text: str, *, short: bool = True) -> str:
+            return spelling.get(text) or self._parameters.template(text, prefer, short=short)
+
+        lead = next(iter(screen.row_of(element)), "")
+        row = {text: spell(text, short=text == lead) for text in target.row}
+        # A row that an input names is whichever row has that name, so this one's other texts must go.
+        named = any(
+            names_in(row[text]) for text in row if text == lead or text in spelling or has_token(text)
+        )
+        named |= bool(lead and lead == element.label and names_in(spell(target.label)))
+        for text in reversed(target.row):
+            given = names_in(row[text]) or (asked and text in asked.row)
+            if not given and (named or self._is_detail(screen, element, text)):
+                shorter = target.model_copy(update={"row": tuple(t for t in target.row if t != text)})
+                target = shorter if is_exact(shorter) else target
+        if named and target.id and not (asked and asked.id) and target.label:
+            without_id = target.model_copy(update={"id": ""})
+            target = without_id if is_exact(without_id) else target
+        spelled = retexted(target.model_copy(update={"row": ()}), spell)
+        return spelled.model_copy(update={"row": tuple(row[text] for text in target.row)})
+
+    def _is_detail(self, screen: Screen, element: Element, text: str) -> bool:
+        """Whether the session saw the row without that text, in a list that was otherwise the same."""
+        lead = screen.row_of(element)[0]
+        if text == lead or has_token(text):
+            return False
+        rows = _rows(screen)
+        leads = [row[0] for row in rows]
+        for other in self._screens if leads.count(lead) == 1 else ():
+            if (other.app, other.title) == (screen.app, screen.title) and other is not screen:
+                seen = _rows(other)
+                if [row[0] for row in seen] == leads and text not in seen[leads.index(lead)]:
+                    return True
+        return False
+
+
+def _rows(screen: Screen) -> list[tuple[str, ...]]:
+    cells = {each.cell: each for each in (*screen.elements, *screen.offscreen) if each.cell >= 0}
+    return [row for cell in sorted(cells) if (row := screen.row_of(cells[cell]))]
+
+
+def _joined(asked: Target, identity: Target, element: Element) -> list[Target]:
+    """What the step asked for, made as strict as the element's identity."""
+    label, name_id, row = asked.label or identity.label, asked.id or identity.id, identity.row
+    if identity.label and asked.label and fold(asked.label) != fold(identity.label):
+        if asked.label == element.id:  # Follow and Unfollow may share an id.
+            label, name_id = identity.label, asked.label
+        elif identity.label in element.surroundings.row_of(element):  # It was named by a text inside it.
+            row = (identity.label, *row)
+    row = tuple(dict.fromkeys(text for text in (*row, *asked.row) if text != label))
+    joined = asked.model_copy(update={"label": label, "id": name_id, "row": row})
+    roles = (asked.role or identity.role, element.role)
+    return [joined.model_copy(update={"role": role}) for role in roles]
+
+
+def _texts(target: Target) -> list[str]:
+    return [target.label, target.id, target.value or "", *target.row]

@@ -1,0 +1,219 @@
+"""From recorded steps to a flow's steps, each with its target's identity, its screen and its risk class."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from lab.errors import Refused, StepFailed
+from lab.risk.classes import Risk, worst
+from lab.scope.coverage import texts_in
+from lab.screens.matching import OutOfReach, find_all, resolve
+from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
+from lab.tasks.actions import Action, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
+from lab.tasks.placeholders import escape, names_in
+from lab.tasks.task import Task
+from recorder.records import Step, StoredScreen
+from replayer.flows.naming import Namer, is_positional, retexted
+from replayer.flows.parameters import Parameters
+from replayer.replay.script import Cue
+
+_FREE_TEXTS = ("text", "shows", "to", "url", "equals", "button", "app", "path", "image")
+_POINT_MATTERS = ("slider", "picker", "pager", "stepper")
+_LARGEST_ICON = 120  # Points. Where a larger picture is touched matters, as on a map.
+
+
+@dataclass(frozen=True, slots=True)
+class FlowStep:
+    action: Action  # As the file will spell it, with `${name}`.
+    first: Step  # The recorded steps that it stands for.
+    last: Step
+    authored: bool
+
+
+class StepWriter:
+    def __init__(
+        self, task: Task, parameters: Parameters, namer: Namer, screen_of: Callable[[StoredScreen], Screen]
+    ) -> None:
+        self._parameters, self._namer, self._screen_of = parameters, namer, screen_of
+        self._bound = task.bound()
+        self._unmet = list(zip(self._bound.steps, task.steps, strict=True))
+        self._used: list[str] = []  # Inputs that the latest written step used.
+
+    def write(self, cues: Sequence[Cue]) -> Iterator[FlowStep]:
+        scrolls: list[tuple[Cue, Action | None]] = []
+        for cue, following in zip(cues, [*cues[1:], None], strict=True):
+            written = self._written(cue.action)
+            if isinstance(cue.action, Scroll) or self._swipes_a_list(cue):
+                scrolls.append((cue, written))
+                if following:
+                    continue
+                yield from self._scrolls(scrolls, None)
+                return
+            step = self._step(cue, written)
+            yield from self._scrolls(scrolls, (cue, step.action))
+            scrolls = []
+            yield step
+
+    def _written(self, action: Action) -> Action | None:
+        """The task's own spelling, if this is its next step. Only that knows which texts are inputs."""
+        return self._unmet.pop(0)[1] if self._unmet and self._unmet[0][0] == action else None
+
+    def _step(self, cue: Cue, written: Action | None) -> FlowStep:
+        step, action = cue.step, cue.action
+        screen = self._screen(step.before)
+        if written:
+            self._used = [
+                name for text in texts_in(written.to_json()) for name in names_in(text)
+            ] or self._used
+        risk = worst(Risk(step.risk or Risk.unknown), action.risk or Risk.harmless)
+        spelled = written or self._with_inputs(action)
+        if screen and not written and self._is_return_key(step, screen):
+            spelled = Press(button="return", why=spelled.why)
+        elif screen:
+            spelled = spelled.model_copy(update=self._targets(cue, written, screen, risk))
+            spelled = self._as_setting(spelled, step, screen)
+        notes: dict[str, object] = {"risk": risk}
+        if screen and screen.title and not (written and written.screen):
+            notes["screen"] = self._parameters.title(screen.title, self._used)
+        elif not written:
+            notes["screen"] = None
+        return FlowStep(spelled.model_copy(update=notes), step, step, authored=written is not None)
+
+    def _with_inputs(self, action: Action) -> Action:
+        fields = [name for name in _FREE_TEXTS if isinstance(getattr(action, name, None), str)]
+        if isinstance(action, Press):
+            fields = []
+        texts = {name: self._parameters.template(getattr(action, name)) for name in fields}
+        return action.model_copy(update=texts | {"why": action.why and escape(action.why)})
+
+    def _targets(self, cue: Cue, written: Action | None, screen: Screen, risk: Risk) -> dict[str, Target]:
+        action, step = cue.action, cue.step
+        asked: dict[str, Target | None] = dict(action.targets())
+        if isinstance(action, Type):
+            asked.setdefault("into", None)  # Whichever field has the keyboard is not an identity.
+        found = {}
+        for place, (name, target) in enumerate(asked.items()):
+            own = getattr(written, name) if written else None
+            reads = isinstance(action, Check | Wait) or name == "until"
+            if target and reads and not is_positional(target):
+                found[name] = own or retexted(target, self._parameters.template)
+                continue
+            aimed = step.aim and place == 0 and not isinstance(action, Scroll)
+            selector = Target.model_validate(step.aim.selector) if aimed and step.aim else target
+            element = self._find(screen, selector) if selector else None
+            named = None
+            if element and not (target and target.at and _point_matters(element, action)):
+                named = self._namer.name(
+                    screen, element, asked=target, written=own, with_role=risk.risky, prefer=self._used
+                )
+            if named is None:
+                raise Refused(
+                    f"Step {step.number} ({step.summary}) knows its element only by position: no label, id "
+                    "or row text tells it from the others. No flow was written. Give the element an "
+                    "accessibility label or identifier, or reach it another way, and record again.",
+                    code="no_identity",
+                )
+            found[name] = named
+        return found
+
+    def _as_setting(self, action: Action, step: Step, screen: Screen) -> Action:
+        """A tap on a switch does the opposite when the switch starts the other way. `set` does not."""
+        after = self._screen(step.after)
+        if not (isinstance(action, Tap) and step.aim and step.aim.role == "switch" and after):
+            return action
+        selector = Target.model_validate(step.aim.selector)
+        was, now = self._find(screen, selector), self._find(after, selector)
+        if was is None or was.value not in ("on", "off") or action.double or action.hold:
+            return action
+        if after.alert or (now and now.value != was.value):
+            to = "off" if was.value == "on" else "on"
+            target = action.target.model_copy(update={"value": None})
+            return Set(target=target, to=to, why=action.why, timeout=action.timeout, screen=action.screen)
+        return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
+
+    def _scrolls(
+        self, scrolls: list[tuple[Cue, Action | None]], then: tuple[Cue, Action] | None
+    ) -> Iterator[FlowStep]:
+        """A count of pages holds for one screen size and one list. Looking for the next target always does."""
+        if not scrolls:
+            return
+        cue, written = scrolls[-1]
+        if then and self._was_inserted(cue, written, then[0]):
+            yield from self._scrolls(scrolls[:-1], then)
+            return
+        goal = self._goal(cue.step, then)
+        runs = [list(run) for _, run in groupby(scrolls, lambda each: _course(each[0].action))]
+        sought = cue.action.until if isinstance(cue.action, Scroll) else None
+        merged = runs.pop() if goal and not sought else []
+        yield from (self._step(*scroll) for run in runs for scroll in run)
+        if merged and goal:
+            step = self._step(*merged[0])
+            along = step.action if isinstance(step.action, Scroll) else Scroll(screen=step.action.screen)
+            sideways = along.direction if along.direction in ("left", "right") else None
+            search = along.model_copy(update={"until": goal, "direction": sideways, "risk": Risk.harmless})
+            yield FlowStep(search, step.first, cue.step, step.authored)
+
+    def _was_inserted(self, scroll: Cue, written: Action | None, following: Cue) -> bool:
+        """By the lab, on the way to the next target. It will do so again wherever that is needed."""
+        targets = [target for _, target in following.action.targets()]
+        bare = any(scroll.action == Scroll(until=target) for target in targets)
+        screen = self._screen(scroll.step.before)
+        if written or not (bare and screen) or isinstance(following.action, Check | Wait):
+            return False
+        return any(self._find(screen, target) and not self._in_view(screen, target) for target in targets)
+
+    def _goal(self, last_scroll: Step, then: tuple[Cue, Action] | None) -> Target | None:
+        """What the scrolling was for, as the flow spells it."""
+        if then:
+            cue, spelled = then
+            seeks = isinstance(spelled, Tap | Type | Set | Swipe | Drag | Visible)
+            screen, aim = self._screen(cue.step.before), cue.step.aim
+            element = self._find(screen, Target.model_validate(aim.selector)) if screen and aim else None
+            return next(spelled.targets())[1] if seeks and element and element.scroller else None
+        screen = self._screen(last_scroll.after)
+        for check in self._bound.check:
+            element = self._find(screen, check.target) if screen and isinstance(check, Visible) else None
+            if element and element.scroller and isinstance(check, Visible):
+                return retexted(check.target, self._parameters.template)
+        return None
+
+    def _swipes_a_list(self, cue: Cue) -> bool:
+        action, before, after = cue.action, self._screen(cue.step.before), self._screen(cue.step.after)
+        if not (isinstance(action, Swipe) and action.on is None and before and after):
+            return False
+        towards = {"up": "down", "down": "up"}.get(action.direction)
+        return towards in before.beyond and before.title == after.title
+
+    def _is_return_key(self, step: Step, screen: Screen) -> bool:
+        aim = step.aim
+        pressed = aim and aim.role == "key" and "tap" in step.action
+        return bool(pressed and aim and aim.label and aim.label == screen.return_key)
+
+    def _find(self, screen: Screen, target: Target) -> Element | None:
+        try:
+            return resolve(screen, retexted(target, self._parameters.hidden))
+        except OutOfReach as error:
+            return error.element
+        except StepFailed:
+            return None
+
+    def _in_view(self, screen: Screen, target: Target) -> bool:
+        return any(each.hit for each in find_all(screen, retexted(target, self._parameters.hidden)))
+
+    def _screen(self, stored: StoredScreen | None) -> Screen | None:
+        return self._screen_of(stored) if stored and stored.fingerprint else None
+
+
+def _course(action: Action) -> object:
+    """Scrolls with the same course differ only in how far they go."""
+    if not isinstance(action, Scroll):
+        return None, None, False
+    return action.until, action.within, action.direction in ("left", "right")
+
+
+def _point_matters(element: Element, action: Action) -> bool:
+    if not isinstance(action, Tap | Drag):
+        return False
+    large = min(element.rect.width, element.rect.height) > _LARGEST_ICON
+    return element.role in _POINT_MATTERS or (large and not element.is_control)
