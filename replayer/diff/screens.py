@@ -110,7 +110,8 @@ def _pairs(old: Sequence[Element], new: Sequence[Element]) -> Iterator[Change]:
 def _spelled(element: Element | None) -> str:
     if element is None:
         return ""
-    words = [describe(element)]
+    is_named_row = element.role == "cell" and element.label
+    words = [f"cell {quote(element.label, 80)}" if is_named_row else describe(element)]
     if element.value and not element.label.endswith(element.value):
         words.append(f"= {quote(element.value, 80)}")
     if element.selected:

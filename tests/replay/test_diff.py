@@ -8,7 +8,6 @@ from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import POPUP, RATING
 
 WALK = "steps: [tap: Controls, tap: Enable, press: back, tap: People, press: back]\n"
-MESSAGES = "com.apple.MobileSMS"
 
 
 def kinds(found):
@@ -29,8 +28,8 @@ def test_one_label_at_step_four_is_named_and_the_clock_is_not(stage, cli):
 
 
 def test_times_on_screen_do_not_count(stage):
-    task = "steps: [tap: Maya Novak, type: {into: {role: field}, text: Hi}, tap: Send, press: back]"
-    a, b = stage.record(task, app=MESSAGES), stage.record(task, app=MESSAGES, seed=9)
+    a = stage.record(drift={"rename": {"People": "Synced 5 min ago", "Alerts": "Due at 9:41"}})
+    b = stage.record(drift={"rename": {"People": "Synced 12 min ago", "Alerts": "Due at 10:05"}})
 
     assert stage.store.steps(a)[-1].after.digest != stage.store.steps(b)[-1].after.digest
     assert not diff_sessions(stage.store, a, b, visual=True).differs

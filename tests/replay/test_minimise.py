@@ -44,7 +44,7 @@ check: [visible: Ada Park]
 
 
 def test_a_failure_that_does_not_come_again_is_not_minimised(stage):
-    recorded = stage.record(DELETE_PHIL, faults=["crash:route=tap,nth=2"])
+    recorded = stage.record(DELETE_PHIL, faults=["crash:route=tap,nth=1"])
 
     with pytest.raises(StepFailed, match="do not fail the same way again"):
         minimise(stage.store, recorded, stage.url)

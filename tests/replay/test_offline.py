@@ -20,7 +20,7 @@ steps:
   - value: {of: Notifications, is: on}
   - open_url: gallery://text-input
   - type: {into: PIN, secret: pin}
-  - press: dismiss_keyboard
+  - tap: Done
   - open_url: gallery://alerts
   - tap: Show Alert
   - alert: Save
