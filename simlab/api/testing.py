@@ -29,7 +29,7 @@ class RecordedTest:
     def objection(self) -> str:
         """Why a test that ran to its end cannot pass."""
         session = self._run.session
-        cause = session and (session.ended or session.first_crash or session.first_failed_check)
+        cause = session and (session.ended or session.first_fault)
         if not cause:
             return ""
         return f"The test caught an error that fails its session: {cause}\nTo branch, use phone.sees()."

@@ -24,7 +24,7 @@ class Explorer:
             _record(session, walk, "ended")  # What was found before a halt is still worth having.
             raise
         report = _record(session, walk, stopped_by)
-        return Claim("gave_up" if stopped_by == "failures" else "done", report.summary)
+        return Claim("gave_up" if stopped_by in ("failures", "repeats") else "done", report.summary)
 
 
 def _record(session: Session, walk: Walk, stopped_by: str) -> Report:

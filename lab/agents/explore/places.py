@@ -69,10 +69,9 @@ class Place:
         return found
 
     def ways_to_scroll(self) -> list[Direction]:
-        samples_rows = any(
-            self._is_sampled(lead.family) for lead in self.leads.values() if _opens_a_row(lead)
-        )
-        most = SAMPLES if samples_rows else MOST_PAGES
+        families = {lead.family for lead in self.leads.values() if _opens_a_row(lead)}
+        lists_data = any(self._is_sampled(each) and self.results[each][-1] is not self for each in families)
+        most = SAMPLES if lists_data else MOST_PAGES
         return [way for way, more in self.more.items() if more and self.pages[way] < most]
 
     @property

@@ -11,6 +11,7 @@ _STOPS = {
     "steps": "It used all its steps. `limits: {steps: N}` gives it more.",
     "seconds": "It used all its time. `limits: {seconds: N}` gives it more.",
     "failures": "The app could not be brought back to a screen that works.",
+    "repeats": "Relaunching showed nothing new three times, and a fourth would count as a loop.",
     "ended": "The session was ended under it.",
 }
 
@@ -41,7 +42,7 @@ class Finding:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     steps: int
-    stopped_by: str  # steps, seconds, failures, ended, or nothing if the walk is complete.
+    stopped_by: str  # steps, seconds, failures, repeats, ended, or nothing if the walk is complete.
     screens: list[Visit]
     crashes: list[Crash]
     dead_ends: list[Finding]

@@ -53,7 +53,7 @@ class Walk:
                 if not self._advance(*self._at):
                     break
             elif not self._launch():
-                return "failures"
+                return "repeats"
         return limit
 
     def _catch_up(self) -> None:
