@@ -51,6 +51,7 @@ class Lab:
                 env=os.environ | {"SIMLAB_HOME": self._home},
                 stdout=out,
                 stderr=log,
+                start_new_session=True,
             )
 
     def processes(self) -> list[psutil.Process]:
@@ -139,8 +140,10 @@ def main() -> int:
         lab = Lab(Path(folder))
         try:
             status, hits = run_under_fire(lab, store, options)
-            found = [f"simlab run exited with {status}"] if status else []
-            found += problems(lab, store, options.jobs)
+            if status:
+                found = [f"simlab run exited with {status}:", (lab.folder / "log.txt").read_text()[-3000:]]
+            else:
+                found = list(problems(lab, store, options.jobs))
         finally:
             for process in lab.processes():
                 with suppress(psutil.NoSuchProcess):

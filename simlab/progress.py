@@ -49,7 +49,7 @@ class Lines(Watcher):
         self.note(f"Batch {batch_id}: {size}" + (f", {workers} at a time" if workers > 1 else ""))
 
     def ended(self, job: Job, attempt: Attempt, *, final: bool) -> None:
-        if attempt.interrupted:
+        if attempt.interrupted and not final:
             return
         self._done += final
         verdict = verdict_of(job, attempt.judgement.verdict)

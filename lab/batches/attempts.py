@@ -26,8 +26,10 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
         session = _fence(queue.store, job, ended)
         judgement = session.judgement
         assert judgement is not None
-        lost = judgement.code == Cut.WORKER_LOST
-        excused = job.losses < FREE_LOSSES if lost else judgement.code in tuple(Cut)
+        cut_short = judgement.code in tuple(Cut)
+        # An interruption that the batch did not ask for, such as an agent's sys.exit, is a loss too.
+        lost = cut_short and ended.cut is Cut.WORKER_LOST
+        excused = job.losses < FREE_LOSSES if lost else cut_short
         # A halt is not retried: that would give a steered agent another go at the same guard.
         failed = not excused and judgement.verdict in (Verdict.FAILED, Verdict.ERROR)
         final = not excused and not (failed and job.failures < retries)

@@ -44,7 +44,9 @@ class WorkerProcess:
                 pass_fds=fds,
                 stdin=subprocess.DEVNULL,
                 stdout=STDERR,  # What an agent prints must not end up in --json.
-                start_new_session=True,  # Ctrl-C goes to the orchestrator alone, which stops in order.
+                # Ctrl-C goes to the orchestrator alone. Not a new session: within this one, the kernel
+                # wakes a stopped worker when the orchestrator dies, so that it can end.
+                process_group=0,
             )
         self._send(briefing)
         self._listener = threading.Thread(target=self._listen, args=(briefing.lease, inbox), daemon=True)

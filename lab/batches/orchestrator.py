@@ -136,7 +136,8 @@ class Orchestrator:
     def _wind_up(self) -> None:
         # From the store, not from memory: Ctrl-C may have fallen between the two.
         for job in self._queue.jobs(State.LEASED):
-            self._settle(job, Ended(session_id=job.session_id))
+            reason = "The batch was stopped while this session ran."
+            self._settle(job, Ended(session_id=job.session_id, cut=Cut.INTERRUPTED, reason=reason))
         totals = self._queue.totals()
         with self._queue.held():
             self._queue.renew(time.monotonic() - self._began, end=True)

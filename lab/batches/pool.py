@@ -32,8 +32,8 @@ class Ended:
     """The attempt is over. Its verdict, if it reached one, is in the store."""
 
     session_id: str
-    cut: Cut = Cut.INTERRUPTED
-    reason: str = "The batch was stopped while this session ran."
+    cut: Cut = Cut.WORKER_LOST  # These two are recorded only if it reached none.
+    reason: str = "The worker left the session without a verdict."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,7 +10,7 @@ from lab.batches.holder import refuse_if_held, this_process
 from lab.batches.local import LocalPool
 from lab.batches.matrix import Matrix
 from lab.batches.orchestrator import Orchestrator
-from lab.batches.pool import Ended, Pool
+from lab.batches.pool import Cut, Ended, Pool
 from lab.batches.results import BatchResult, read_result
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
@@ -77,9 +77,8 @@ def resume_batch(
             refuse_if_held(queue.batch_id, queue.latest_part())  # Preparing takes long enough for a rival.
             queue.begin_part(this_process(), asdict(settings))
             for job in queue.jobs(State.LEASED):
-                orphan = Ended(
-                    session_id=job.session_id, reason="The batch was killed while this session ran."
-                )
+                reason = "The batch was killed while this session ran."
+                orphan = Ended(session_id=job.session_id, cut=Cut.INTERRUPTED, reason=reason)
                 settle(queue, job, orphan, retries=settings.retries or 0)
         return _orchestrate(queue, pool, capacities, settings, watcher)
 

@@ -55,6 +55,7 @@ class Worker:
     def serve(self) -> None:
         sys.path[:] = self._briefing.import_path
         signal.signal(signal.SIGINT, self._interrupt)
+        signal.signal(signal.SIGHUP, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._beat, daemon=True).start()
         try:

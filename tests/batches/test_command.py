@@ -32,7 +32,7 @@ def project(tmp_path, monkeypatch):
 def running_until(store, taps, *arguments):
     """The command, once it has begun that many taps. It must take its whole family with it."""
     command = [sys.executable, "-m", "simlab", "run", "about.yaml", *arguments]
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             while store.database.value("SELECT count(*) FROM steps WHERE phase = 'agent'") < taps:
                 assert process.poll() is None
@@ -80,10 +80,15 @@ def test_junit_and_the_summary_tell_a_failure_from_an_error(tmp_path):
 @pytest.mark.fault("crash-resume")
 def test_a_killed_batch_resumes_where_it_stopped(tmp_path, store):
     # Each phone hangs at its sixth tap; the resumed batch has a new phone and five jobs.
-    with running_until(store, 6, "--repeat", "10", "-j", "1", "--on", "virtual:fault=hang:route=tap,nth=6"):
+    on = "virtual:fault=hang:route=tap,nth=6"
+    with running_until(store, 6, "--repeat", "10", "-j", "1", "--on", on) as process:
         with pytest.raises(Refused, match="still running"):
             resume_batch("last", store.path)
         before = [session.start.id for session in reversed(store.sessions())]
+        (worker,) = process.children()
+        worker.suspend()  # Even a worker that cannot run must not outlive its orchestrator.
+        while worker.status() != psutil.STATUS_STOPPED:
+            time.sleep(0.01)
     (tmp_path / "about.yaml").unlink()
 
     done = simlab("run", "--resume", "--json")

@@ -71,6 +71,7 @@ def run(db, *endings, repeat=1, **settings):
         ([Judgement(verdict=Verdict.HALTED), PASS], 3, "halted", 1),
         ([DIES_BEFORE_BEGINNING, PASS], 0, "passed", 2),
         ([DIES_BEFORE_BEGINNING], 0, "error", 3),
+        ([Judgement(verdict=Verdict.ERROR, code="interrupted")], 0, "error", 3),
     ],
 )
 def test_what_is_tried_again(db, endings, retries, verdict, attempts):
