@@ -61,6 +61,21 @@ class Eyes:
             earlier, view = view, self.current(read_tree=stale)
             read_at = read_at if view is earlier else time.monotonic()
 
+    def next_change(self, seconds: float) -> View | None:
+        layout = self.view.screen.layout if self.view else None
+
+        def changed(view: View) -> View:
+            if view.screen.layout == layout:
+                raise StepFailed("Nothing changed.", code="unsettled")
+            return view
+
+        try:
+            return self.until(changed, seconds)
+        except AppCrashed:
+            raise
+        except StepFailed:
+            return None
+
     def _admit(self, view: View) -> View:
         if view is self._judged and self.view:
             return view

@@ -3,28 +3,26 @@
 from collections.abc import Sequence
 
 from lab.errors import StepFailed
-from lab.screens.matching import OutOfReach
+from lab.screens.matching import NoMatch, OutOfReach
 from lab.session.eyes import AppCrashed, Eyes
 from lab.session.moves.move import Move, Stage
 from lab.session.moves.planner import plan
 from lab.session.view import View
-from lab.tasks.actions import Action, Check, Scroll, Wait
+from lab.tasks.actions import Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Wait
 from recorder.records import Phase
 
 
 class Detour(Exception):
     """Another step has to come first. It is recorded like any other."""
 
-    def __init__(self, action: Action, phase: Phase) -> None:
-        self.action, self.phase = action, phase
+    def __init__(self, action: Action, phase: Phase, *, optional: bool = False) -> None:
+        self.action, self.phase, self.optional = action, phase, optional
 
 
 class Resolver:
     def __init__(self, eyes: Eyes, stage: Stage, *, thorough: bool) -> None:
         self._eyes, self._stage, self._thorough = eyes, stage, thorough
-
-    def patience(self, action: Action) -> float:
-        return self._stage.task.timeout if action.timeout is None else action.timeout
+        self.searched = False  # A list is searched once for each action.
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
         last_view, last_rect = None, None
@@ -38,6 +36,11 @@ class Resolver:
                 if detours and error.scroller and not isinstance(action, Scroll):
                     raise Detour(Scroll(until=error.target), phase) from None
                 raise
+            except NoMatch as error:
+                if detours and self._worth_searching(action, view):
+                    self.searched = True
+                    raise Detour(Scroll(until=error.target, timeout=0), phase, optional=True) from None
+                raise
             if move.send and move.element and not view.at_rest:
                 held = view is not last_view and move.element.rect == last_rect
                 last_view, last_rect = view, move.element.rect
@@ -47,7 +50,7 @@ class Resolver:
 
         judges = isinstance(action, Check | Wait)
         return self._eyes.until(
-            attempt, self.patience(action), read_tree=read_tree or self._needs_tree(judges)
+            attempt, self._stage.task.patience(action), read_tree=read_tree or self._needs_tree(judges)
         )
 
     def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> None:
@@ -59,7 +62,9 @@ class Resolver:
                 plan(check, view, self._stage)
 
         try:
-            self._eyes.until(attempt, max(map(self.patience, checks)), read_tree=self._needs_tree(True))
+            self._eyes.until(
+                attempt, max(map(self._stage.task.patience, checks)), read_tree=self._needs_tree(True)
+            )
         except AppCrashed:
             raise
         except StepFailed:
@@ -72,6 +77,12 @@ class Resolver:
         view = self._eyes.view
         rules = self._stage.task.interruptions
         return next((rule.then for rule in rules if view and view.find_all(rule.when)), None)
+
+    def _worth_searching(self, action: Action, view: View) -> bool:
+        """A long list holds only nearby rows. Only a step that names its screen is sure to be at the list."""
+        if self.searched or action.screen is None or not isinstance(action, Tap | Type | Set | Swipe | Drag):
+            return False
+        return bool({"up", "down"} & view.screen.beyond.keys()) and action in self._stage.task.steps
 
     def _stop_for_interruption(self, detours: bool) -> None:
         if detours and (answer := self.interruption_due()):

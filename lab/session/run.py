@@ -35,8 +35,7 @@ from recorder.store import Store
 
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
-    bound = task.bound()
-    check_scope(task)
+    bound = _usable(task)
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
     wda_timeout()
@@ -82,8 +81,7 @@ class Run:
         gate: Gate | None = None,
         on_step: OnStep | None = None,
     ) -> None:
-        self.task = assignment.task.bound()
-        check_scope(assignment.task)
+        self.task = _usable(assignment.task)
         self.claim: Claim | None = None
         self.session: Session | None = None
         self._assignment, self._slot, self._store = assignment, slot, store
@@ -249,6 +247,18 @@ class Run:
             self.wda.close()
         if self._device_failed:
             self._slot.discard()
+
+
+def _usable(task: Task) -> Task:
+    """The task with its inputs filled in."""
+    bound = task.bound()
+    check_scope(task)
+    if task.flow and task.flow.key_id and task.flow.key_id != key_id(redaction_key()):
+        raise BadInput(
+            f"Flow {task.name!r} knows elements by hidden values that were made with another redaction key. "
+            "Set SIMLAB_REDACTION_KEY to that key, or write the real values in place of the tokens."
+        )
+    return bound
 
 
 def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:

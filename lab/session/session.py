@@ -16,6 +16,7 @@ from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
 from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import Secrets
+from lab.screens.matching import NoMatch
 from lab.session.eyes import AppCrashed, Eyes
 from lab.session.journal import Journal
 from lab.session.moves.move import Interrupted, Move, Stage
@@ -73,6 +74,7 @@ class Session:
             task=task,
             launch=self._launch,
             settle=self._eyes.settle,
+            next_change=self._eyes.next_change,
             reveal_secret=secrets.reveal,
         )
         self._resolver = Resolver(self._eyes, self._stage, thorough=thorough)
@@ -160,6 +162,7 @@ class Session:
         self.ended = self.ended or self.journal.cleaned(Halted(reason, code=code))
 
     def _act(self, action: Action, phase: Phase, expected: View | None) -> Result:
+        self._resolver.searched = False
         if isinstance(action, Absent | Value):
             self._let_the_app_answer()
         result = self._around_detours(
@@ -188,6 +191,9 @@ class Session:
             self._resolve_and_step(detour.action, detour.phase, None, False)
         except Interrupted:
             if detour.phase is Phase.INTERRUPTION or not self._resolver.interruption_due():
+                raise
+        except StepFailed as error:
+            if not (detour.optional and error.code == NoMatch.code):
                 raise
 
     def _resolve_and_step(self, action: Action, phase: Phase, expected: View | None, detours: bool) -> Result:
@@ -281,7 +287,7 @@ class Session:
         if not move.settles:
             self._eyes.settle(expected)
         if move.verify:
-            self._eyes.until(move.verify, self._resolver.patience(action))
+            self._eyes.until(move.verify, self.task.patience(action))
 
     def _look_after_failure(self) -> Capture | None:
         if self._launched and self._eyes.view and not self._eyes.crash:

@@ -121,7 +121,7 @@ def _check_names(value: Any, place: str, task: Task) -> None:
             raise BadInput(
                 f"{value.places['secret']}: the secret is not declared. Add its name to `secrets`."
             )
-        for key in value.keys() - {"inputs", "redact"}:
+        for key in value.keys() - {"inputs", "redact", "flow"}:
             _check_names(value[key], value.places[key], task)
 
 

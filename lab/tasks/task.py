@@ -12,6 +12,7 @@ from lab.screens.targets import Target
 from lab.tasks.actions import Action, BundleId, Region, Seconds, Strict, Text
 from lab.tasks.placeholders import fill
 from lab.tasks.problems import first_problem
+from lab.tasks.provenance import Provenance
 from lab.tasks.spelling import WrittenAction, WrittenCheck
 
 T = TypeVar("T")
@@ -87,6 +88,7 @@ class Task(Policy):
     steps: tuple[WrittenAction, ...] = ()
     check: tuple[WrittenCheck, ...] = ()
     teardown: tuple[WrittenAction, ...] = ()
+    flow: Provenance | None = Field(None, description="Where a compiled flow came from.")
 
     def to_json(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude_defaults=True)
@@ -97,6 +99,9 @@ class Task(Policy):
     def actions(self) -> Iterator[Action]:
         yield from (*self.setup, *self.steps, *self.check, *self.teardown)
         yield from (interruption.then for interruption in self.interruptions)
+
+    def patience(self, action: Action) -> float:
+        return self.timeout if action.timeout is None else action.timeout
 
     def with_inputs(self, values: Mapping[str, str]) -> Self:
         """The same task with new values for the inputs that it declares."""
@@ -110,7 +115,7 @@ class Task(Policy):
         """The task with every `${name}` replaced by its value."""
         inputs = {name: value for name, value in self.inputs.items() if value is not None}
         written = self.to_json()
-        kept = {key: written.pop(key) for key in ("name", "inputs", "redact") if key in written}
+        kept = {key: written.pop(key) for key in ("name", "inputs", "redact", "flow") if key in written}
         try:
             return self.model_validate(fill(written, inputs) | kept)
         except KeyError as error:

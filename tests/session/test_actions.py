@@ -198,3 +198,16 @@ def test_launch_arguments_and_environment_reach_the_app(gallery):
     )
 
     assert judgement.verdict == "passed", judgement.reason
+
+
+def test_a_step_that_names_its_screen_searches_a_long_list(gallery, virtual):
+    gallery("steps: [tap: Long List, {tap: Row 70, screen: Long List}, {tap: Row 3, screen: Long List}]")
+    assert app_data(virtual)["Selected"] == "Row 3"
+
+    judgement = gallery("steps: [tap: Long List, {tap: Row 700, screen: Long List}]")
+    assert judgement.code == "no_match"
+    assert "Nearest" in judgement.reason
+
+
+def test_scrolling_waits_for_a_slow_screen(gallery):
+    assert gallery("steps: [tap: Slow Screen, scroll: {until: Continue}]", timeout=20).code == ""

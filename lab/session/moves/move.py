@@ -23,6 +23,7 @@ class Stage:
     task: Task
     launch: Callable[[str], None]  # Starts an app, with the task's arguments if it is the task's own.
     settle: Callable[[], View]  # For a move that has to look part-way.
+    next_change: Callable[[float], View | None]  # Waits so many seconds for the screen to change by itself.
     reveal_secret: Callable[[str], str]
 
 

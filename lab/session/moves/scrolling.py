@@ -26,8 +26,8 @@ def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
 
 
 def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
-    ways: list[Direction] = [action.direction] if action.direction else ["down", "up"]
-    seen = {view.screen.layout}
+    both: list[Direction] = [action.direction] if action.direction else ["down", "up"]
+    ways, seen, patience = both, {view.screen.layout}, stage.task.patience(action)
     for page in range(1, action.most + 1):
         way, area = ways[0], _area(view, action.within)
         if (known := _out_of_reach(view, until)) and not action.within:
@@ -35,13 +35,15 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
             area = known.scroller.area if known.scroller else area
         _page(view, area, way, stage)
         view = stage.settle()
+        if view.screen.layout in seen:
+            ways, seen = ways[1:], set()
+        if not ways and (loaded := stage.next_change(patience)):  # A slow app has only now filled the list.
+            view, ways, patience = loaded, both, 0
         require_no_alert(view)
         if _reached(view, until):
             return f"Found after {page} {'page' if page == 1 else 'pages'}."
-        if view.screen.layout in seen:
-            ways, seen = ways[1:], set()
-            if not ways:
-                raise _not_found(view, until, "the list stopped moving")
+        if not ways:
+            raise _not_found(view, until, "the list stopped moving")
         seen.add(view.screen.layout)
     raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
 
