@@ -20,7 +20,7 @@ MOST_PHONES = 256
 
 
 class VirtualProvider:
-    """`options` are those of `simlab phone`, without dashes and joined by commas: `simulator,model=compact`."""
+    """`options` are those of `simlab phone`, with no dashes, joined by commas: `simulator,model=compact`."""
 
     def __init__(self, options: str = "") -> None:
         # A fault has commas of its own.

@@ -76,14 +76,19 @@ class Eyes:
         except StepFailed:
             return None
 
+    def _watch_for_crash(self, front: str) -> None:
+        earlier = self._judged.screen if self._judged else None
+        if self.expected_app and self.expected_app != front and not self._wda.is_running(self.expected_app):
+            self.crash, self.expected_app = AppCrashed(self.expected_app), None
+        elif front != SPRINGBOARD and earlier and earlier.app == SPRINGBOARD and not earlier.alert:
+            # Opened by its icon. Any other newcomer may be a system sheet, whose process ends by itself.
+            self.expected_app = front
+
     def _admit(self, view: View) -> View:
         if view is self._judged and self.view:
             return view
+        self._watch_for_crash(view.screen.app)
         self._judged, self.view, front = view, view, view.screen.app
-        if front == SPRINGBOARD and self.expected_app and not self._wda.is_running(self.expected_app):
-            self.crash, self.expected_app = AppCrashed(self.expected_app), None
-        elif front != SPRINGBOARD:
-            self.expected_app = front
         try:
             for guard in self._guards:
                 guard.seen(view.screen)

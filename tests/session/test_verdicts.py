@@ -143,3 +143,13 @@ def test_a_script_may_repeat_itself(gallery):
     toggles = ", ".join(["set: {target: Notifications, to: on}, set: {target: Notifications, to: off}"] * 6)
 
     assert gallery(f"steps: [tap: Controls, {toggles}]").verdict == "unchecked"
+
+
+@pytest.mark.fault("false-pass")
+def test_a_crash_is_seen_even_if_the_tap_then_opens_another_app(store):
+    task = task_of("{steps: [tap: {at: [60, 110]}], check: [absent: Error]}", app=GALLERY)
+    with serving(faults=["crash:route=tap"]) as served:
+        judgement = run_task(task, served.url, store).judgement
+
+        assert served.phone.state()["front"] not in (GALLERY, "com.apple.springboard")
+    assert judgement.code == "app_crashed"
