@@ -6,11 +6,11 @@ from lab.errors import Denied
 from lab.policy.guard import Proposal
 from lab.scope.model import Declared, Scope
 from lab.scope.origins import origin_of
-from lab.scope.violations import OutOfScope
+from lab.scope.violations import OutOfScope, cited
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.matching import find_all
 from lab.screens.screen import Screen
-from lab.screens.text import fold, quote
+from lab.screens.text import fold
 from lab.session.moves.values import switch_state
 from lab.tasks import actions
 from lab.wda.client import SPRINGBOARD
@@ -54,6 +54,8 @@ class ActionRules:
                     self._check_typing(action, element, screen)
                 elif isinstance(action, actions.Set) and element:
                     self._check_setting(action.to, element)
+                elif isinstance(action, actions.Press) and action.button == "return":
+                    _refuse_line_break(screen)
                 elif isinstance(action, actions.Tap | actions.Swipe | actions.Drag | actions.Answer):
                     self._check_touch(proposal, screen)
 
@@ -69,11 +71,9 @@ class ActionRules:
         if url.lower().startswith(("http:", "https:")):
             raise OutOfScope(
                 "undeclared_origin",
-                f"{origin or quote(url, 80)} is not among the scope's `origins`. Nothing was sent.",
+                f"{origin or cited(url)} is not among the scope's `origins`. Nothing was sent.",
             )
-        raise OutOfScope(
-            "undeclared_url", f"{quote(url, 80)} is not among the scope's `urls`. Nothing was sent."
-        )
+        raise OutOfScope("undeclared_url", f"{cited(url)} is not among the scope's `urls`. Nothing was sent.")
 
     def _declared_for(self, element: Element) -> list[Declared]:
         names = {fold(name) for name in names_of(element)}
@@ -169,9 +169,9 @@ def _refuse_indirect_text(element: Element, screen: Screen, *, plain: bool) -> N
     on_keyboard = element.role == "key" or bool(
         screen.keyboard and not screen.alert and screen.keyboard.contains(element.area.center)
     )
-    if (on_keyboard or kind == "Key") and not (
-        plain and element.label and element.label == screen.return_key
-    ):
+    if on_keyboard and plain and element.label and element.label == screen.return_key:
+        _refuse_line_break(screen)
+    elif on_keyboard or kind == "Key":
         raise OutOfScope(
             "keyboard_tap", "Keys cannot be tapped under a scope. Nothing was sent. Use `type` instead."
         )
@@ -182,9 +182,18 @@ def _refuse_indirect_text(element: Element, screen: Screen, *, plain: bool) -> N
         )
 
 
+def _refuse_line_break(screen: Screen) -> None:
+    """The tree does not say which field has the keyboard."""
+    if any(node.type == "TextView" for node in screen.tree.nodes):
+        raise Denied(
+            "Here, return could add a line to a field. Nothing was sent. Use `type` with `submit: true`.",
+            code="whole_value_only",
+        )
+
+
 def _named(element: Element) -> str:
     names = names_of(element)
-    return f"the {element.role} {quote(names[0], 10_000)}" if names else f"a {element.role} with no name"
+    return f"the {element.role} {cited(names[0])}" if names else f"a {element.role} with no name"
 
 
 def _undeclared_value(element: Element) -> OutOfScope:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from lab.scope.model import ReadBack
 from lab.scope.values import Row, same
-from lab.scope.violations import BadReadBack
+from lab.scope.violations import BadReadBack, cited
 
 MISSING = "readback_refused.missing"
 PARTIAL = "readback_refused.partial"
@@ -108,7 +108,7 @@ def _without(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"{name!r:.80}" for name in names[:10]) + (", ..." if len(names) > 10 else "")
+    return ", ".join(map(cited, names[:10])) + (", ..." if len(names) > 10 else "")
 
 
 def _stray(what: str) -> BadReadBack:

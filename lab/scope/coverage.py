@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from lab.errors import Refused
+from lab.scope.origins import origin_of
 from lab.tasks.placeholders import names_in
 from lab.tasks.task import Task
 
@@ -21,6 +22,12 @@ def check_scope(task: Task) -> None:
         )
     bound = task.bound()
     assert bound.scope is not None
+    if not all(map(origin_of, (*bound.scope.origins, *bound.scope.drop))):
+        raise Refused(  # An input's value that looks like a placeholder gets past the model's own check.
+            f"scope_refused: an input of task {task.name!r} does not make an origin. Nothing was started. "
+            "Write it as https://HOST or http://HOST:PORT.",
+            code="scope_refused.bad_origin",
+        )
     if not set(bound.scope.secrets) <= set(bound.secrets):
         # Not named: someone may have put the value where the name belongs.
         raise Refused(

@@ -108,7 +108,7 @@ class ScopeGuard(Guard):
         return self._witness.finding(self._task.timeout if claims_success else 0)
 
     def _await_writes(self) -> None:
-        if self._proxy and not self._proxy.wait_for_writes(WRITE_SECONDS) and self._scope.read_back:
+        if self._proxy and self._scope.read_back and not self._proxy.wait_for_writes(WRITE_SECONDS):
             raise BadReadBack(
                 "unsettled", f"A write had no answer after {WRITE_SECONDS} s, so the record may yet change."
             )
@@ -137,7 +137,6 @@ class ScopeGuard(Guard):
             read_back=bool(self._scope.read_back) and self._witness.has_begun,
         )
         report = make_report(self._task.app, self._scope, redaction_key(), held, counts, findings)
-        # As authored, or a digest that happens to be all digits would be hidden as a card number.
         self._journal.event(EVENT, report.model_dump(mode="json"), authored=True)
 
 

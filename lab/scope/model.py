@@ -87,7 +87,10 @@ class Write(Strict):
                 "write a request as a method in capitals and a path with no query, "
                 f"such as PATCH /patients/{RECORD}"
             )
-        if (place := request.split()[1]).startswith("http"):
+        place = request.split()[1]
+        if any("{" in part and part != RECORD and not names_in(part) for part in place.split("/")):
+            raise ValueError(f"a path may hold only {RECORD}, as a whole segment, and inputs")
+        if place.startswith("http"):
             _web_url(place)
         return request
 

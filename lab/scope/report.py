@@ -1,5 +1,6 @@
 """What a session keeps of its scope, and what a flow carries on: names and digests, never values."""
 
+import base64
 import hmac
 import json
 from typing import Annotated, Literal
@@ -15,7 +16,7 @@ from recorder.store import Store
 
 EVENT = "scope"
 
-Digest = Annotated[str, Field(pattern=r"^([0-9a-f]{32}|secret:[\w-]+)$")]
+Digest = Annotated[str, Field(pattern=r"^([a-z2-7]{32}|secret:[\w-]+)$")]
 RequestGuard = Literal[
     "device",  # Every request of every app went through it.
     "app",  # The app sent some requests through it. Whether it sent all is the app's word.
@@ -52,7 +53,8 @@ def make_report(
 
     def digest(purpose: str, value: object) -> str:
         message = json.dumps(["simlab scope 1", purpose, value], sort_keys=True)
-        return hmac.digest(key, message.encode(), "sha256").hex()[:32]
+        # Not hex, in whose runs of digits redaction would now and then find a PIN or a card.
+        return base64.b32encode(hmac.digest(key, message.encode(), "sha256")[:20]).decode().lower()
 
     def digests(declared: dict[str, Declared]) -> dict[str, str]:
         return {

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urljoin
 from lab.scope.model import RECORD, Scope, Write
 from lab.scope.origins import Origin, origin_of, split_url
 from lab.scope.values import Row, flatten, read_json, same, unique
-from lab.scope.violations import OutOfScope
+from lab.scope.violations import OutOfScope, cited
 
 LARGEST_WRITE = 2**20
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -128,8 +128,10 @@ class RequestRules:
             if bound and self.record_before.get(name) == value:
                 continue
             if declared:
-                raise _aborted("undeclared_value", request, f"gives {name!r} a value that is not declared")
-            raise _aborted("undeclared_field", request, f"sets {name!r:.80}, which is not declared for it")
+                raise _aborted(
+                    "undeclared_value", request, f"gives {cited(name)} a value that is not declared"
+                )
+            raise _aborted("undeclared_field", request, f"sets {cited(name)}, which is not declared for it")
 
 
 def _place(write: Write) -> tuple[Origin | None, str]:

@@ -18,8 +18,17 @@ from lab.scope.values import Row, flatten, read_json, unique
 from lab.scope.violations import BadReadBack
 
 LARGEST_SOURCE = 32 * 2**20
-MOST_ROWS = 200_000
+MOST_ROWS = 100_000
 READ_SECONDS = 30
+_FAILURES = (
+    ValueError,
+    OSError,
+    RecursionError,
+    ExpatError,
+    sqlite3.Error,
+    httpx.HTTPError,
+    httpx.InvalidURL,
+)
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
@@ -34,7 +43,7 @@ def read_rows(source: ReadBack, record: str, data_folder: str | None, secrets: S
         else:
             found = _from_app(source, record, data_folder)
         rows = [flatten(row) for row in found]
-    except (ValueError, OSError, RecursionError, ExpatError, sqlite3.Error, httpx.HTTPError) as error:
+    except _FAILURES as error:
         raise unreadable(source, str(error) or type(error).__name__) from None
     if source.key and not all(source.key in row for row in rows):
         raise unreadable(source, f"a row has no column {source.key!r}")
@@ -58,7 +67,9 @@ def _fetch(url: str, token: str | None) -> bytes:
     deadline, body = time.monotonic() + READ_SECONDS, bytearray()
     secure = url.lower().startswith("https:")  # Plain HTTP need not wait for certificates to load.
     with (
-        httpx.Client(trust_env=False, timeout=READ_SECONDS, verify=secure) as client,
+        httpx.Client(
+            transport=httpx.HTTPTransport(verify=secure), trust_env=False, timeout=READ_SECONDS
+        ) as client,
         client.stream("GET", url, headers=headers) as response,
     ):
         if response.status_code != 200:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from lab.scope.violations import cited
+
 Row = Mapping[str, str]
 
 _SWITCHES = {"on": ("on", "true", "1"), "off": ("off", "false", "0")}
@@ -26,7 +28,7 @@ def unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in pairs:
         if name in found:
-            raise ValueError(f"it gives {name!r:.60} twice")
+            raise ValueError(f"it gives {cited(name)} twice")
         found[name] = value
     return found
 

@@ -1,6 +1,14 @@
 """The two ways in which a scope ends a session."""
 
 from lab.errors import Halted
+from lab.screens.text import quote
+
+LONGEST_CITED = 300
+
+
+def cited(text: str) -> str:
+    """Whole or not at all: redaction could miss a value that was cut short."""
+    return quote(text) if len(text) <= LONGEST_CITED else f"({len(text):,} characters)"
 
 
 class Violation(Halted):
