@@ -211,3 +211,7 @@ def test_a_step_that_names_its_screen_searches_a_long_list(gallery, virtual):
 
 def test_scrolling_waits_for_a_slow_screen(gallery):
     assert gallery("steps: [tap: Slow Screen, scroll: {until: Continue}]", timeout=20).code == ""
+
+
+def test_a_simulator_has_no_volume_buttons(gallery):
+    assert gallery("steps: [press: volume_up]").code == "unsupported"

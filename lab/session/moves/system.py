@@ -25,7 +25,9 @@ def plan_press(action: Press, view: View, stage: Stage) -> Move:
             return Move(send=lambda: wda.keys("\n"))
         case "dismiss_keyboard":
             return Move(send=wda.dismiss_keyboard if view.screen.keyboard else None)
-    return Move(send=lambda: wda.press("volumeUp" if action.button == "volume_up" else "volumeDown"))
+    return Move(
+        send=lambda: _press_volume("volumeUp" if action.button == "volume_up" else "volumeDown", stage)
+    )
 
 
 def plan_open(action: Open, stage: Stage) -> Move:
@@ -114,6 +116,15 @@ def plan_clipboard(action: Clipboard, view: View | None, stage: Stage) -> Move:
     if view:
         require_no_alert(view)  # A blocked read makes WDA accept whatever alert is up.
     return Move(send=stage.wda.clipboard)
+
+
+def _press_volume(button: str, stage: Stage) -> None:
+    try:
+        stage.wda.press(button)
+    except WdaError as error:
+        if "not supported" not in str(error):
+            raise
+        raise StepFailed("A simulator has no volume buttons.", code="unsupported") from None
 
 
 def _plan_back(view: View, stage: Stage) -> Move:
