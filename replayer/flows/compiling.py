@@ -13,7 +13,7 @@ from lab.scope.coverage import texts_in
 from lab.scope.report import scope_report
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
-from lab.tasks.actions import Answer, Check, Tap, Type
+from lab.tasks.actions import Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.provenance import Provenance
 from lab.tasks.task import Interruption, Task
@@ -70,7 +70,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
         frame=task.model_copy(update={"steps": (), "secrets": secrets, "flow": None}),
         steps=steps,
         screen_of=screen_of,
-        landed=tuple(cue.step for cue in script.cues if cue.step.status is not Status.OK),
+        landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
     )
     draft = _declare_prompts(draft)
     origin = provenance_of(store, source, draft.task)

@@ -7,7 +7,7 @@ from itertools import groupby
 from lab.errors import Refused, StepFailed
 from lab.risk.classes import Risk, worst
 from lab.scope.coverage import texts_in
-from lab.screens.matching import OutOfReach, find_all, resolve
+from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.tasks.actions import Action, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
@@ -135,7 +135,7 @@ class StepWriter:
     def _scrolls(
         self, scrolls: list[tuple[Cue, Action | None]], then: tuple[Cue, Action] | None
     ) -> Iterator[FlowStep]:
-        """A count of pages holds for one screen size and one list. Looking for the next target always does."""
+        """A count of pages holds for one screen size and one list. A search for the next target, for all."""
         if not scrolls:
             return
         cue, written = scrolls[-1]
@@ -157,11 +157,14 @@ class StepWriter:
     def _was_inserted(self, scroll: Cue, written: Action | None, following: Cue) -> bool:
         """By the lab, on the way to the next target. It will do so again wherever that is needed."""
         targets = [target for _, target in following.action.targets()]
-        bare = any(scroll.action == Scroll(until=target) for target in targets)
         screen = self._screen(scroll.step.before)
-        if written or not (bare and screen) or isinstance(following.action, Check | Wait):
+        if written or screen is None or isinstance(following.action, Check | Wait):
             return False
-        return any(self._find(screen, target) and not self._in_view(screen, target) for target in targets)
+        return any(
+            scroll.action == Scroll(until=target, timeout=0)
+            or (scroll.action == Scroll(until=target) and self._find(screen, target))
+            for target in targets
+        )
 
     def _goal(self, last_scroll: Step, then: tuple[Cue, Action] | None) -> Target | None:
         """What the scrolling was for, as the flow spells it."""
@@ -197,9 +200,6 @@ class StepWriter:
             return error.element
         except StepFailed:
             return None
-
-    def _in_view(self, screen: Screen, target: Target) -> bool:
-        return any(each.hit for each in find_all(screen, retexted(target, self._parameters.hidden)))
 
     def _screen(self, stored: StoredScreen | None) -> Screen | None:
         return self._screen_of(stored) if stored and stored.fingerprint else None

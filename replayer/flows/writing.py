@@ -23,7 +23,7 @@ def flow_text(task: Task, folder: Path) -> str:
         written["flow"] = written.pop("flow")  # The steps are what people come to read.
     pairs = [(_node(key), _top_node(key, value)) for key, value in written.items()]
     root = yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
-    return str(yaml.serialize(root, _Dumper, allow_unicode=True, width=2**30))
+    return str(yaml.serialize(root, Dumper=_Dumper, allow_unicode=True, width=2**30))
 
 
 def write_flow(task: Task, path: Path, *, overwrite: bool = False) -> None:
@@ -91,6 +91,6 @@ def _relative(task: dict[str, Any], folder: Path) -> dict[str, Any]:
     for part in (task, *steps, *task.get("scope", {}).get("read_back", ())):
         for key, inner in _PATH_KEYS.items():
             holder, name = (part[key], inner) if isinstance(part.get(key), dict) else (part, key)
-            if os.path.isabs(holder.get(name) or ""):
+            if Path(holder.get(name) or "").is_absolute():
                 holder[name] = os.path.relpath(holder[name], folder)
     return task

@@ -1,15 +1,25 @@
 """`simlab flow`: compile a session into a flow, and repair one."""
 
 import re
+import signal
+import tempfile
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from lab.errors import BadInput, Refused
 from simlab.terminal import db_option, json_option, say, say_json
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+if TYPE_CHECKING:
+    from replayer.flows.compiling import Draft
 
-force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+FILE = click.Path(dir_okay=False, path_type=Path)
+PLACES = "virtual, docker or apple[:MODEL[:VERSION]]"
+DIFF_COLOURS = {"+": "green", "-": "red"}
+
+force_option = click.option("--force", is_flag=True, help="Replace the file given with -o if it exists.")
 
 
 @click.group()
@@ -20,28 +30,141 @@ def flow() -> None:
 @flow.command("compile")
 @click.argument("session_id", metavar="ID")
 @click.option("-o", "--out", type=FILE, help="The flow to write; by default NAME.flow.yaml.")
+@click.option("--on", metavar="PLACE", help=f"Replay it on {PLACES}, and drop the detours it can do without.")
+@click.option("--keep-detours", is_flag=True, help="Start no device, not even a virtual phone.")
 @force_option
 @json_option
 @db_option
-def compile_(session_id: str, out: Path | None, force: bool, as_json: bool, db: Path) -> None:
+def compile_(
+    session_id: str,
+    out: Path | None,
+    on: str | None,
+    keep_detours: bool,
+    force: bool,
+    as_json: bool,
+    db: Path,
+) -> None:
     """Write a passed session as a flow. ID may be cut short, or be `last`."""
     from recorder.store import Store
     from replayer.flows.compiling import compile_flow
     from replayer.flows.flow import load_flow
     from replayer.flows.writing import require_free, write_flow
 
+    if on and keep_detours:
+        raise click.UsageError("--keep-detours starts no device, so it cannot be used with --on.")
     with Store.open(db, readonly=True) as store:
         draft = compile_flow(store, session_id)
-        out = out or Path(re.sub(r"[^\w-]+", "-", draft.frame.name).strip("-")[:100] + ".flow.yaml")
+        name = re.sub(r"[^\w-]+", "-", draft.frame.name).strip("-_")[:50] or "flow"
+        out = out or Path(f"{name}.flow.yaml")
         require_free(out, overwrite=force)
+        draft = _proved(draft, on, keep_detours=keep_detours)
     write_flow(draft.task, out, overwrite=force)
     written = load_flow(out)
     if as_json:
-        say_json(
-            {"file": str(out), "hash": written.hash, "task": written.task.to_json(), "notes": draft.notes}
+        task = written.task.to_json()
+        say_json({"file": str(out), "hash": written.hash, "task": task, "notes": draft.notes})
+        return
+    steps = [f"{number:3} {action}" for number, action in enumerate(draft.task.steps, 1)]
+    say("\n".join([f"Wrote {out}:", *steps, *draft.notes, f"Run it with: simlab run {out}"]))
+
+
+def _proved(draft: "Draft", on: str | None, *, keep_detours: bool) -> "Draft":
+    from lab.session.run import check_ready
+    from lab.tasks.config import load_config
+    from recorder.store import Store
+    from replayer.flows.compiling import numbered
+    from replayer.flows.detours import detours, shorten
+    from replayer.flows.trials import trials_on
+
+    source, task = draft.source, draft.task
+    has_detours = any(detours(draft))
+    # Unasked, only what costs nothing and can reach nothing: a built-in app with no server or secret.
+    contained = source.start.on == "virtual" and not (source.imported or task.scope or task.secrets)
+    if on is None and contained and not keep_detours and (has_detours or draft.landed):
+        on = "virtual"
+    if on is None and draft.landed:
+        raise Refused(
+            f"No flow was written. Although it failed, {numbered(list(draft.landed))} reached the app, so "
+            "only a replay can show that the flow works without it. Say where, with --on."
         )
-    else:
-        say("\n".join([f"Wrote {out}: {len(draft.steps)} steps.", *draft.notes]))
+    if on is None:
+        note = "It may hold detours. With --on PLACE, those that a replay does without are dropped."
+        return replace(draft, notes=(*draft.notes, note)) if has_detours and not keep_detours else draft
+    check_ready(task, "script")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
+    with (
+        tempfile.TemporaryDirectory(prefix="simlab-compile-") as folder,
+        Store.open(Path(folder) / "trials.db", create=True) as scratch,
+        trials_on(on, scratch, task, source, load_config()) as trials,
+    ):
+        return shorten(draft, trials)
+
+
+@flow.command()
+@click.argument("path", metavar="FLOW", type=FILE)
+@click.option("--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual.")
+@click.option("--agent", metavar="AGENT", help="A model to ask where no rule applies.")
+@click.option("--input", "inputs", multiple=True, metavar="NAME=VALUE", help="A value for the trial runs.")
+@click.option("-o", "--out", type=FILE, help="Save the proposal as a new flow.")
+@force_option
+@json_option
+@db_option
+def repair(
+    path: Path,
+    on: str | None,
+    agent: str | None,
+    inputs: tuple[str, ...],
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    db: Path,
+) -> None:
+    """Propose a change to a flow that no longer passes, and prove it on a clean simulator.
+
+    FLOW is never changed. The exit code is 1 if no safe change makes it pass.
+    """
+    from lab.agents.choose import agent_for
+    from lab.tasks.config import Config, load_config
+    from recorder.store import Store
+    from replayer.flows.flow import load_flow
+    from replayer.flows.repairing import repair_flow
+    from replayer.flows.writing import require_free, write_flow
+
+    config, broken = load_config(), load_flow(path, Config())
+    if out and out.exists() and out.samefile(path):
+        raise BadInput(f"A repaired flow is a new flow, so {path} is never replaced. Name another file.")
+    if out:
+        require_free(out, overwrite=force)
+    if agent in ("script", "explore"):
+        raise BadInput(f"--agent {agent} cannot answer a question. Name a model, or leave --agent out.")
+    values = dict(each.partition("=")[::2] for each in inputs)
+    if not all("=" in each for each in inputs) or values.keys() - broken.task.inputs.keys():
+        names = ", ".join(broken.task.inputs) or "none"
+        raise BadInput(f"Write --input as NAME=VALUE, for one of the flow's inputs ({names}).")
+    model = agent_for(agent, db) if agent else None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Store.open(db, create=True) as store:
+        place = on or config.on or "virtual"
+        found = repair_flow(
+            broken, store, place, agent=model, agent_name=agent or "", inputs=values, config=config
+        )
+    saved = out if found.changes else None
+    if saved:
+        write_flow(found.task, saved, overwrite=force)
+    if as_json:
+        changes = [asdict(change) for change in found.changes]
+        file = str(saved) if saved else None
+        say_json({"changes": changes, "diff": found.diff(path), "proof": found.proof, "file": file})
+        return
+    if not found.changes:
+        say(f"{path} passes as it is (session {found.proof}). There is nothing to repair.")
+        return
+    for line in found.diff(path).split("\n"):
+        say(line, DIFF_COLOURS.get(line[:1]))
+    for change in found.changes:
+        say(f"Step {change.step}: {change.what}, says {'the model' if change.by_model else 'a rule'}.")
+    say(f"With that, it passes on a clean simulator (session {found.proof}). {path} is unchanged.")
+    say(f"Wrote {saved}. It is a new flow: vet it again." if saved else "To keep it, add -o NEW_FILE.")
 
 
 commands = [flow]

@@ -1,0 +1,103 @@
+"""Drops the walks that led nowhere, each only once a replay has passed without it.
+
+A check seldom covers all that a task does, so a pass alone never justifies a cut. Only steps that merely
+move between screens are candidates, and the shorter flow has to end on the same screen too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lab.errors import StepFailed
+from lab.risk.classes import Risk
+from lab.screens.rules import matching
+from lab.screens.targets import Target
+from lab.tasks.actions import Answer, Press, Scroll, Tap
+from recorder.records import Phase, Session, StoredScreen, Verdict
+from replayer.flows.compiling import Draft, numbered
+from replayer.flows.steps import FlowStep
+from replayer.flows.trials import Trials
+from replayer.flows.vocabulary import leaves
+
+MOST_TRIALS = 40
+
+Detour = tuple[FlowStep, ...]
+
+
+def detours(draft: Draft) -> Iterator[Detour]:
+    """Walks that come back to the screen they left. Of those that start together, the longest is first."""
+    for start, first in enumerate(draft.steps):
+        ends, trail = [], [_place(first.first.before)]
+        for end in range(start, len(draft.steps)):
+            step = draft.steps[end]
+            place = _place(step.last.after)
+            if not _only_moves(draft, step, returns=place in trail):
+                break
+            trail = trail[: trail.index(place) + 1] if place in trail else [*trail, place]
+            moved = any(not isinstance(each.action, Scroll) for each in draft.steps[start : end + 1])
+            if moved and _is_same(first.first.before, step.last.after):
+                ends.append(end)
+        yield from (draft.steps[start : end + 1] for end in reversed(ends))
+
+
+def shorten(draft: Draft, trials: Trials) -> Draft:
+    """Raises StepFailed if the flow does not pass as it is."""
+    session, judgement = trials.run(draft.task)
+    if judgement.verdict is not Verdict.PASSED:
+        raise StepFailed(
+            f"The session's steps do not pass again, so no flow was written. {judgement.reason}\n"
+            f"`simlab replay {draft.source.start.id} --on PLACE` shows where they part.",
+            code="not_reproduced",
+        )
+    ending, notes = _ending(trials, session), ["A replay of it passed."]
+    needed: set[tuple[int, ...]] = set()
+    while detour := next((each for each in detours(draft) if _numbers(each) not in needed), None):
+        if len(trials.sessions) > MOST_TRIALS:
+            notes.append(f"{MOST_TRIALS} replays were not enough to try every detour; the rest were kept.")
+            break
+        shorter = replace(
+            draft, steps=tuple(s for s in draft.steps if s.first.number not in _numbers(detour))
+        )
+        session, judgement = trials.run(shorter.task)
+        steps = numbered([step.first for step in detour])
+        if judgement.verdict is Verdict.PASSED and _is_same(ending, _ending(trials, session)):
+            draft = shorter
+            notes.append(f"Dropped a detour, since a replay passed without it: {steps}.")
+        else:
+            needed.add(_numbers(detour))
+            notes.append(f"Kept what looked like a detour, since a replay needs it: {steps}.")
+    return replace(draft, notes=(*draft.notes, *notes))
+
+
+def _only_moves(draft: Draft, step: FlowStep, *, returns: bool) -> bool:
+    action, before, aim = step.action, step.first.before, step.first.aim
+    if isinstance(action, Scroll) or (isinstance(action, Press) and action.button == "back"):
+        return True
+    if not (isinstance(action, Tap | Answer) and before and aim) or action.risk is not Risk.harmless:
+        return False
+    if _place(before) == _place(step.last.after):
+        return False
+    if not returns:
+        return True
+    # Save, Done and a choice from a list lead back too, and leave something behind.
+    found = matching(draft.screen_of(before).elements, Target.model_validate(aim.selector))
+    is_back = any(each.id == "BackButton" for each in found)
+    names_the_parent = step.last.after is not None and aim.label == step.last.after.title
+    in_a_bar = any(each.within == "NavigationBar" for each in found)
+    return is_back or leaves(aim.label) or aim.role == "tab" or (names_the_parent and in_a_bar)
+
+
+def _ending(trials: Trials, session: Session) -> StoredScreen | None:
+    checks = [step for step in trials.store.steps(session.start.id) if step.phase is not Phase.TEARDOWN]
+    return checks[-1].after
+
+
+def _place(screen: StoredScreen | None) -> tuple[str, str] | None:
+    return (screen.app, screen.title) if screen else None
+
+
+def _is_same(one: StoredScreen | None, other: StoredScreen | None) -> bool:
+    return bool(one and other and one.fingerprint and one.fingerprint == other.fingerprint)
+
+
+def _numbers(detour: Detour) -> tuple[int, ...]:
+    return tuple(step.first.number for step in detour)

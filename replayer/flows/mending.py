@@ -1,0 +1,205 @@
+"""The three changes that a repair can make: a new label, a new screen title, and a prompt to put off."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lab.errors import StepFailed
+from lab.privacy.key import redaction_key
+from lab.privacy.redaction import Redactor
+from lab.risk.classes import Risk, worst
+from lab.screens.digest import describe
+from lab.screens.rules import matching
+from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
+from lab.screens.text import quote
+from lab.screens.volatile import steady
+from lab.tasks.actions import Action, Answer, Check, Scroll, Wait
+from lab.tasks.placeholders import names_in
+from lab.tasks.task import Task
+from replayer.flows.compiling import prompt_rule
+from replayer.flows.naming import everything, is_positional, retexted
+from replayer.flows.parameters import Parameters
+from replayer.flows.proving import Break, Promise
+from replayer.flows.renames import Lost, Recorded, holds_the_same
+from replayer.flows.vocabulary import contradiction, puts_off, says_the_same
+
+Ask = Callable[[Task, int, Lost], tuple[Screen, Element]]
+
+
+class NoRepair(StepFailed):
+    code = "no_repair"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    step: int  # Counted from 1, among the flow's steps.
+    what: str
+    by_model: bool = False
+
+
+class Mender:
+    def __init__(self, task: Task, history: list[Recorded], ask: Ask | None) -> None:
+        """`history` holds the aimed steps of the session that the flow came from."""
+        self.task, self._history, self._ask = task, history, ask
+        self.changes: list[Change] = []
+        self.promises: dict[int, Promise] = {}
+        self._renames: set[tuple[str, str]] = set()
+        self._old_titles: dict[str, str] = {}
+        inputs = {name: value for name, value in task.inputs.items() if value is not None}
+        self._parameters = Parameters(inputs, (), Redactor(redaction_key(), patterns=task.redact))
+
+    def mend(self, broke: Break) -> None:
+        """Raises NoRepair, which says why."""
+        action = self.task.bound().steps[broke.index]
+        if not broke.screens:
+            raise NoRepair("The screen was withheld.")
+        screen = broke.screens[0]
+        title = self._parameters.hidden(action.screen or "")
+        misplaced = action.screen is not None and steady(title) != steady(screen.title)
+        if misplaced and self._is_retitled(broke.index, title, screen):
+            self._retitle(broke.index, title, screen.title)
+        elif broke.code == "unexpected_alert" and screen.alert:
+            self._put_off(broke.index, screen)
+        elif misplaced:
+            raise NoRepair("Nothing shows that this is the same screen under a new title.")
+        elif broke.code == "no_match":
+            self._relabel(broke)
+        else:
+            raise NoRepair("That is not a new label, a new title or a prompt, so a person has to look.")
+
+    def _put_off(self, index: int, screen: Screen) -> None:
+        buttons = (
+            [each.label for each in screen.alert.buttons if puts_off(each.label)] if screen.alert else []
+        )
+        if len(buttons) != 1 or not screen.title:
+            raise NoRepair("The alert asks for a decision. Declare the answer under `interruptions`.")
+        rule = prompt_rule(self._parameters.title(screen.title, ()), buttons[0])
+        self.task = self.task.model_copy(update={"interruptions": (*self.task.interruptions, rule)})
+        self.changes.append(Change(index + 1, f"{quote(screen.title)} is put off with {quote(buttons[0])}"))
+
+    def _is_retitled(self, index: int, old: str, screen: Screen) -> bool:
+        written, new = self.task.steps[index].screen or "", screen.title
+        if names_in(written) != names_in(self._parameters.title(new, names_in(written))):
+            return False
+        if any(was.before.title == new for was in self._history):
+            return False  # It is another screen of the same flow.
+        if says_the_same(old, new) or (old, new) in self._renames:
+            return True
+        if not new or screen.alert or names_in(written) or contradiction(old, new) or self._risk_ahead(index):
+            return False
+        return any(was.before.title == old and holds_the_same(was.before, screen) for was in self._history)
+
+    def _retitle(self, index: int, old: str, new: str) -> None:
+        was = self.task.steps[index].screen or ""
+        now = self._parameters.title(new, names_in(was))
+
+        def retitled(action: Action) -> Action:
+            if action.screen != was:
+                return action
+            rows = {
+                name: target.model_copy(update={"row": tuple(now if t == was else t for t in target.row)})
+                for name, target in action.targets()
+                if not isinstance(action, Check)
+            }
+            return action.model_copy(update=rows | {"screen": now})
+
+        self.task = self.task.model_copy(update={"steps": tuple(map(retitled, self.task.steps))})
+        self._old_titles[steady(new)] = steady(old)
+        self.changes.append(Change(index + 1, f"the screen {quote(old)} is now {quote(new)}"))
+
+    def _relabel(self, broke: Break) -> None:
+        bound = self.task.bound()
+        pairs = zip(_targets(self.task.steps[broke.index]), _targets(bound.steps[broke.index]), strict=True)
+        missing = (
+            (written, hidden)
+            for written, target in pairs
+            if not matching(everything(broke.screens[0]), hidden := retexted(target, self._parameters.hidden))
+        )
+        written, target = next(missing, (None, None))
+        if written is None or target is None or is_positional(target) or not target.label:
+            raise NoRepair("Its target has no label that could have changed.")
+        if names_in(written.label):
+            raise NoRepair("Its target is named by an input, so it is the data that is missing.")
+        place = self.task.steps[broke.index].screen
+        users = [
+            index
+            for index, action in enumerate(self.task.steps)
+            if index >= broke.index and action.screen == place and written in _targets(action)
+        ]
+        if any(_judges(self.task.steps[index]) for index in users):
+            raise NoRepair("A check names that target, and a repair never changes a check.")
+        acting = next((n for n in users if not isinstance(bound.steps[n], Scroll | Wait)), broke.index)
+        lost = Lost(
+            action=bound.steps[acting],
+            target=target,
+            recorded=self._recorded(broke.screens[0], target),
+            risk_ahead=self._risk_ahead(broke.index),
+            scope=bound.scope,
+        )
+        choice, refusals = _by_rule(lost, broke.screens)
+        if choice is None and self._ask is None:
+            advice = "No rule finds it under a new label. --agent lets a model look."
+            raise NoRepair("\n".join([advice, *(f"  {refusal}" for refusal in refusals)]))
+        by_model = choice is None
+        if choice is None:
+            assert self._ask is not None
+            choice = self._ask(self.task, broke.index, lost)
+        self._apply(users, written, lost, *choice)
+        what = f"{quote(target.label)} is now {quote(choice[1].label)}"
+        self.changes.append(Change(broke.index + 1, what, by_model))
+
+    def _apply(self, users: list[int], written: Target, lost: Lost, screen: Screen, element: Element) -> None:
+        label = self._parameters.template(element.label, short=False)
+        renamed = written.model_copy(update={"label": label})
+        if len(matching(everything(screen), lost.renamed(element))) > 1:
+            renamed = renamed.model_copy(update={"role": element.role})
+        was, steps = lost.recorded, list(self.task.steps)
+        destination = was.after if was and lost.needs_destination(screen, element) else None
+        for index in users:
+            action = steps[index]
+            fields: dict[str, object] = {name: renamed for name, each in action.targets() if each == written}
+            if isinstance(action, Answer):
+                fields["button"] = label
+            if not isinstance(action, Scroll | Wait):
+                fields["risk"] = worst(action.risk or Risk.harmless, lost.risk_of(screen, element))
+                apps = frozenset({screen.app, was.after.app if was else screen.app})
+                self.promises[index] = Promise(apps=apps, destination=destination)
+                destination = None  # A later visit may find what the flow itself has changed.
+            steps[index] = action.model_copy(update=fields)
+        self.task = self.task.model_copy(update={"steps": tuple(steps)})
+        self._renames.add((lost.target.label, element.label))
+
+    def _recorded(self, screen: Screen, target: Target) -> Recorded | None:
+        title = self._old_titles.get(steady(screen.title), steady(screen.title))
+        same_place = (was for was in self._history if steady(was.before.title) == title)
+        return next((was for was in same_place if matching([was.element], target)), None)
+
+    def _risk_ahead(self, index: int) -> bool:
+        return any(action.risk is None or action.risk.risky for action in self.task.steps[index:])
+
+
+def _by_rule(lost: Lost, screens: tuple[Screen, ...]) -> tuple[tuple[Screen, Element] | None, list[str]]:
+    accepted, refusals = {}, []
+    for screen, element in _evident(lost, screens):
+        if why := lost.objection(screen, element):
+            refusals.append(f"{describe(element)}: {why}")
+        else:
+            accepted[element.label] = screen, element
+    return (accepted.popitem()[1] if len(accepted) == 1 else None), list(dict.fromkeys(refusals))[:5]
+
+
+def _evident(lost: Lost, screens: tuple[Screen, ...]) -> Iterator[tuple[Screen, Element]]:
+    for screen in screens:
+        found = [each for each in everything(screen) if lost.is_evident(screen, each)]
+        if screen.title == screens[0].title:
+            yield from ((screen, each) for each in [e for e in found if e.is_control] or found)
+
+
+def _targets(action: Action) -> list[Target]:
+    if isinstance(action, Answer):
+        return [Target(label=action.button, role="button")]
+    return [target for _, target in action.targets()]
+
+
+def _judges(action: Action) -> bool:
+    return isinstance(action, Check) or (isinstance(action, Wait) and action.gone)
