@@ -11,8 +11,8 @@ from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.volatile import steady
 from lab.session.session import Session
-from lab.tasks.actions import Type
-from recorder.records import Aim
+from lab.tasks.actions import Scroll, Type
+from recorder.records import Aim, Phase
 from replayer.diff.screens import KEYED_TOKEN, Change, Rules
 from replayer.replay.script import DIVERGED, Cue
 
@@ -34,8 +34,8 @@ class SameElement(Guard):
         self.cue: Cue | None = None
 
     def before(self, proposal: Proposal) -> None:
-        recorded = self.cue.step.aim if self.cue and proposal.action is self.cue.action else None
-        if recorded and proposal.sends and proposal.action.verb != "scroll":
+        recorded = self.cue.step.aim if self.cue and proposal.phase is Phase.AGENT else None
+        if recorded and proposal.sends and not isinstance(proposal.action, Scroll):
             seen = self.session.last_seen if self.session else None
             if not (seen and proposal.aim and self._is_same(recorded, proposal.aim, seen.screen)):
                 raise OtherElement(recorded, proposal.aim)

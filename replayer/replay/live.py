@@ -38,6 +38,7 @@ class Course:
     pause: Callable[[Step], bool] | None = None  # Whether to stop before a step, asked for each.
     hand_over: HandOver | None = None
     agent: Agent | None = None  # Takes over at `until`, and the task's checks judge it.
+    agent_name: str = ""
     edited: Task | None = None  # Its steps go on from `start` or `until`, in place of the recorded ones.
     loose: bool = False  # Only elements and outcomes have to be as recorded, not whole screens.
 
@@ -103,7 +104,7 @@ class _Replay:
             variant["replay"] = "partial"
         assignment = Assignment(
             task=task,
-            agent="replay",
+            agent=f"replay, then {course.agent_name or 'an agent'}" if course.agent else "replay",
             on=on,
             seed=start.seed,
             locale=self._script.locale,

@@ -13,6 +13,7 @@ from lab.session.eyes import POLL_SECONDS, AppCrashed
 from lab.session.picture_diff import compare_pictures
 from lab.session.session import MOST_DETOURS, Session
 from lab.session.view import Observation, View
+from lab.tasks.actions import Check
 from lab.wda.client import SPRINGBOARD
 from recorder.records import Phase, Step, StoredScreen
 from recorder.store import Store
@@ -78,7 +79,10 @@ class Player:
         expected = decoding.result() if decoding else None
         self._guard.cue = cue
         try:
-            self._session.act(cue.action, phase=cue.step.phase, expected=expected)
+            if cue.step.phase is Phase.CHECK and isinstance(cue.action, Check):
+                self._session.check([cue.action])
+            else:
+                self._session.act(cue.action, expected=expected)
         except OtherElement as error:
             raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
         except (StepFailed, Halted) as error:

@@ -15,7 +15,7 @@ from lab.tasks.task import Task
 def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> Task:
     """`task` is as it was written; the actions are as they were sent, so a `${` in them is only text."""
     actions = {"steps": [step.to_json() for step in steps], "check": [check.to_json() for check in checks]}
-    return Task.model_validate(task.to_json() | _escaped(actions) | {"goal": ""})
+    return Task.model_validate(task.to_json() | _escaped(actions) | {"goal": "", "flow": None})
 
 
 def require_new(path: Path) -> None:

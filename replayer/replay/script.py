@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from lab.errors import BadInput, Refused
 from lab.session.eyes import AppCrashed
-from lab.tasks.actions import Action
+from lab.tasks.actions import Action, Type
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
@@ -63,9 +63,11 @@ def read_script(store: Store, session_id: str) -> Script:
             break
         if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
             cues.append(Cue(step, _action_of(step)))
+    # A recording proxy names a secret only when it is typed, after the task has been stored.
+    typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     return Script(
         source=source,
-        task=task,
+        task=task.model_copy(update={"secrets": tuple(dict.fromkeys((*task.secrets, *typed)))}),
         steps=steps,
         cues=cues,
         last_screen=last_screen,

@@ -114,7 +114,8 @@ def _replay_live(
         until=until,
         pause=debugger.pauses if stepwise or until is not None else None,
         hand_over=None if as_json else debugger.take_over,
-        agent=agent_for(agent) if agent else None,
+        agent=agent_for(agent, store.path) if agent else None,
+        agent_name=agent or "",
         edited=load_task(task) if task else None,
         loose=loose,
     )

@@ -1,6 +1,7 @@
 import pytest
 
 from lab.errors import DeviceError, Refused
+from lab.tasks.spelling import read_action
 from replayer.replay.live import is_partial, replay_live
 from tests.replay.stage import DELETE_PHIL, Stubborn
 from tests.support.phones import app_data, reference_module, run_task, serving_reference
@@ -231,3 +232,14 @@ def test_a_physical_phone_is_refused(stage, cli):
 
     assert done.exit_code == 2
     assert {route for route, _ in phone.log} <= {"status", "info"}
+
+
+def test_checks_made_along_the_way_judge_the_replay_too(stage):
+    class Checker(Stubborn):
+        def run(self, session, seed):
+            session.check([read_action({"visible": "People"})])
+            session.act(read_action({"tap": "People"}))
+
+    report = stage.replay(stage.record(agent=Checker()))
+
+    assert (report.diverged, report.replay.judgement.verdict) == (False, "passed")
