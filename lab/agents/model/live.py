@@ -1,0 +1,166 @@
+"""A conversation with a real model, through pydantic-ai."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic_ai import exceptions, messages
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
+
+from lab.agents.agent import AgentError
+from lab.agents.model.budget import Budget, Prices
+from lab.agents.model.conversation import CHARACTERS_PER_TOKEN, Call, Prompt, TooLong, Turn
+from lab.agents.model.loop import TOOLS
+from lab.agents.model.providers import connect
+from lab.agents.model.spec import ModelSpec
+from lab.agents.readiness import without_keys
+from lab.agents.tools.acting import TypeSecret
+from lab.agents.tools.briefing import INSTRUCTIONS
+from lab.agents.tools.granted import GrantedTool
+from lab.agents.tools.looking import Screenshot
+from lab.session.session import Session
+from lab.tasks.task import Task
+
+SYSTEM = f"{INSTRUCTIONS}\n- Answer only with tool calls. Nobody can be asked. End with ios_finish."
+MOST_ATTEMPTS = 6
+FIRST_WAIT = 0.5
+_MAY_PASS = (
+    exceptions.ModelRateLimitError,
+    exceptions.ModelUnavailableError,
+    exceptions.ModelServerError,
+    exceptions.ModelConnectionError,
+    exceptions.ModelEmptyResponseError,
+)
+
+
+@contextmanager
+def conversing(spec: ModelSpec, session: Session) -> Iterator["LiveConversation"]:
+    model = connect(spec)
+    with asyncio.Runner() as runner:
+        runner.run(model.__aenter__())
+        try:
+            yield LiveConversation(spec, model, runner, session)
+        finally:
+            runner.run(model.__aexit__(None, None, None))
+
+
+class LiveConversation:
+    def __init__(self, spec: ModelSpec, model: Model, runner: asyncio.Runner, session: Session) -> None:
+        self._spec, self._model, self._runner, self._journal = spec, model, runner, session.journal
+        self._budget = Budget(session.task.limits, Prices(spec, model.system), session.journal)
+        self._tools = _tools_for(session.task, spec)
+        self._history: list[messages.ModelMessage] = []
+        tools = [[tool.name, tool.description, tool.parameters_json_schema] for tool in self._tools]
+        self._preamble = len(SYSTEM + json.dumps(tools)) // CHARACTERS_PER_TOKEN
+        self._tokens = 0  # In the conversation so far.
+        self._journal.event("model", {"name": spec.name, "system": SYSTEM, "tools": tools}, authored=True)
+
+    def ask(self, prompt: Prompt) -> Turn:
+        expected = (
+            self._preamble if prompt.fresh else self._tokens
+        ) + prompt.characters // CHARACTERS_PER_TOKEN
+        longest = self._budget.longest_reply(expected)
+        self._record(prompt)
+        history = [*([] if prompt.fresh else self._history), _request_for(prompt)]
+        response = self._patiently(history, longest)
+        self._history = [*history, response] if response.parts else history
+        calls = tuple(map(_call_of, response.tool_calls))
+        text, usage = response.text or "", response.usage
+        if not usage.input_tokens:  # A server that reports no usage must not make the limits toothless.
+            written = len(text) + sum(len(call.arguments) for call in calls)
+            usage = RequestUsage(input_tokens=expected, output_tokens=written // CHARACTERS_PER_TOKEN)
+        self._tokens = usage.input_tokens + usage.output_tokens
+        return Turn(
+            text=text,
+            calls=calls,
+            cut_off=response.finish_reason == "length",
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cost=self._budget.spend(usage),
+        )
+
+    def _patiently(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
+        attempt = 1
+        while True:
+            try:
+                return self._request(history, longest)
+            except exceptions.ModelContextWindowExceededError as error:
+                raise TooLong(self._complaint(error)) from None
+            except _MAY_PASS as error:
+                if attempt == MOST_ATTEMPTS:
+                    raise AgentError(
+                        f"{self._complaint(error)} It was tried {attempt} times.", code="model_unavailable"
+                    ) from None
+                # Workers that were refused together must not come back together.
+                wait = error.retry_after or FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)
+                self._journal.event("model_retry", {"error": self._complaint(error), "wait": round(wait, 3)})
+                self._budget.seconds_left(after_waiting=wait)
+                time.sleep(wait)
+                attempt += 1
+            except exceptions.ModelRequestTimeout as error:
+                self._budget.seconds_left(after_waiting=1)
+                raise AgentError(self._complaint(error), code="model_unavailable") from None
+            except (exceptions.AgentRunError, exceptions.UserError) as error:
+                raise AgentError(self._complaint(error), code="model_refused") from None
+
+    def _request(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
+        left = self._budget.seconds_left()
+        settings = ModelSettings(max_tokens=longest, max_retries=0, request_timeout=left, cache=True)
+        if self._spec.temperature is not None:
+            settings["temperature"] = self._spec.temperature
+        parameters = ModelRequestParameters(function_tools=self._tools)
+        return self._runner.run(
+            model_request(self._model, history, model_settings=settings, model_request_parameters=parameters)
+        )
+
+    def _record(self, prompt: Prompt) -> None:
+        answers = [
+            {"call": call.id, "text": reply.text, "picture": bool(reply.png)}
+            for call, reply in prompt.answers
+        ]
+        written = {"fresh": prompt.fresh, "answers": answers, "text": prompt.text}
+        self._journal.event("model_prompt", written, authored=True)
+
+    def _complaint(self, error: Exception) -> str:
+        said = self._journal.redactor.text(without_keys(str(error)))
+        return f"{self._spec.name} gave no reply: {said[:500].rstrip('.')}."
+
+
+def _tools_for(task: Task, spec: ModelSpec) -> list[ToolDefinition]:
+    """Leaves out the tools that could only be refused."""
+    return [
+        ToolDefinition(
+            name=name, description=kind.description(), parameters_json_schema=kind.parameters(), strict=False
+        )
+        for name, kind in TOOLS.items()
+        if not (issubclass(kind, GrantedTool) and kind.grant_name not in task.grants)
+        and (kind is not TypeSecret or task.secrets)
+        and (kind is not Screenshot or spec.sees_images)
+    ]
+
+
+def _request_for(prompt: Prompt) -> messages.ModelRequest:
+    parts: list[messages.ModelRequestPart] = [
+        messages.ToolReturnPart(
+            call.name, reply.text, call.id, outcome="failed" if reply.failed else "success"
+        )
+        for call, reply in prompt.answers
+    ]
+    for _, reply in prompt.answers:
+        if reply.png:
+            parts.append(messages.UserPromptPart([messages.BinaryContent(reply.png, media_type="image/png")]))
+    if prompt.text:
+        parts.append(messages.UserPromptPart(prompt.text))
+    return messages.ModelRequest(parts, instructions=SYSTEM)
+
+
+def _call_of(part: messages.ToolCallPart) -> Call:
+    arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {}, ensure_ascii=False)
+    return Call(id=part.tool_call_id, name=part.tool_name, arguments=arguments)

@@ -1,0 +1,133 @@
+"""The model's loop: show the screen, ask, do what it says, and show what came of it."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+
+from lab.agents.agent import AgentError, Claim
+from lab.agents.model.conversation import Call, Conversation, Prompt, TooLong, Turn
+from lab.agents.tools.briefing import briefing
+from lab.agents.tools.catalogue import DEVICE_TOOLS
+from lab.agents.tools.console import Console
+from lab.agents.tools.ending import Finish, Halt
+from lab.agents.tools.showing import as_data, failure
+from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.errors import Halted
+from lab.screens.text import quote
+
+_OFFERED: tuple[type[DeviceTool], ...] = (*DEVICE_TOOLS, Finish, Halt)
+TOOLS = {kind.tool_name: kind for kind in _OFFERED}
+MOST_REASKS = 3
+MOST_SAME_LOOKS = 6
+HISTORY_BUDGET = 48_000  # Characters. Past this, the conversation starts again from a summary.
+SUMMARY_LINES, SUMMARY_WIDTH = 30, 250
+SKIPPED = Reply("Not run, because another call in the same reply failed.", failed=True)
+NO_CALL = "That reply called no tool, so nothing happened. Call a tool, or ios_finish if you have finished."
+
+
+class Loop:
+    def __init__(self, console: Console, conversation: Conversation) -> None:
+        self._console, self._session, self._conversation = console, console.session, conversation
+        self._turns = 0
+        self._malformed = 0
+        self._history = 0  # Characters in the conversation.
+        self._story: list[str] = []
+        self._looks: Counter[tuple[str, str]] = Counter()
+
+    def run(self) -> Claim | None:
+        prompt = self._opening()
+        while not self._console.closed.is_set():
+            if self._session.ended:
+                raise self._session.ended
+            if self._history + prompt.characters > HISTORY_BUDGET:
+                prompt = self._opening(prompt)
+            prompt = self._respond_to(self._ask(prompt))
+        return self._console.claim
+
+    def _opening(self, pending: Prompt | None = None) -> Prompt:
+        """Starting again, rather than editing old messages, keeps caches and thinking signatures valid."""
+        parts = [briefing(self._session)]
+        if self._story:
+            parts += ["Your latest steps:", as_data("\n".join(self._story[-SUMMARY_LINES:]))]
+        if pending and pending.answers:
+            parts += ["The last result:", pending.answers[-1][1].text]
+        screen = self._console.screen or self._session.look().screen
+        parts += ["The screen now:", as_data(self._console.digest(screen))]
+        return Prompt(fresh=True, text="\n".join(parts))
+
+    def _ask(self, prompt: Prompt) -> Turn:
+        steps = self._session.task.limits.steps
+        if self._turns > steps:  # One more than the steps, so that the last can be followed by ios_finish.
+            raise Halted(
+                f"The agent used its {steps} steps. `limits: {{steps: N}}` raises that.", code="step_limit"
+            )
+        try:
+            turn = self._conversation.ask(prompt)
+        except TooLong:
+            if prompt.fresh:
+                raise
+            return self._ask(self._opening(prompt))
+        self._turns += 1
+        self._history = (0 if prompt.fresh else self._history) + prompt.characters + turn.characters
+        journal = self._session.journal
+        journal.event("model_reply", asdict(turn) | {"trail": self._console.trail}, authored=True)
+        return turn
+
+    def _respond_to(self, turn: Turn) -> Prompt:
+        """Nothing of a reply is done unless all of it can be read."""
+        read = [_read(call, cut_off=turn.cut_off) for call in turn.calls]
+        problems = [each for each in read if isinstance(each, BadCall)]
+        if problems or not read:
+            self._count_malformed(str(problems[0]) if problems else "It called no tool.")
+            replies = [failure(each) if isinstance(each, BadCall) else SKIPPED for each in read]
+            return Prompt(answers=tuple(zip(turn.calls, replies, strict=True)), text="" if read else NO_CALL)
+        self._malformed = 0
+        if turn.text.strip():
+            self._story.append("You noted " + quote(turn.text, SUMMARY_WIDTH))
+        answers: list[tuple[Call, Reply]] = []
+        for call, tool in zip(turn.calls, read, strict=True):
+            assert isinstance(tool, DeviceTool)
+            answers.append((call, SKIPPED if answers and answers[-1][1].failed else self._use(tool)))
+        return Prompt(answers=tuple(answers))
+
+    def _use(self, tool: DeviceTool) -> Reply:
+        before, step = self._console.screen, self._session.journal.last_step
+        reply = self._console.call(tool)
+        asked = f"{tool.tool_name} {tool.model_dump_json(exclude_defaults=True, by_alias=True)}"
+        place = quote(before.title if before else "", 60)
+        result = reply.text.partition("\n")[0] if reply.failed else "done"
+        self._story.append(f"On {place}: {asked[:SUMMARY_WIDTH]}: {result}")
+        if self._session.journal.last_step != step:
+            self._looks.clear()
+            return reply
+        # The session watches steps for loops, but it never sees a call that takes none.
+        self._looks[asked, reply.text] += 1
+        if self._looks[asked, reply.text] >= MOST_SAME_LOOKS:
+            reason = f"The agent is stuck: {tool.tool_name} gave it the same answer {MOST_SAME_LOOKS} times."
+            self._session.halt(reason, "stuck")
+        return reply
+
+    def _count_malformed(self, problem: str) -> None:
+        self._malformed += 1
+        if self._malformed > MOST_REASKS:
+            raise AgentError(
+                f"The model gave {self._malformed} unusable replies in a row. The last: {problem}",
+                code="malformed_reply",
+            )
+
+
+def _read(call: Call, *, cut_off: bool) -> DeviceTool | BadCall:
+    if cut_off:  # Providers close the JSON of a cut-off call, so half a text could look whole.
+        return BadCall("The reply was cut off at its length limit. Nothing was sent. Be briefer.")
+    if call.name not in TOOLS:
+        return BadCall(f"There is no tool {quote(call.name, 60)}. Use one of those you were given.")
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        return BadCall("The arguments are not one whole JSON object. Nothing was sent.")
+    try:
+        return TOOLS[call.name].called_with(arguments)
+    except BadCall as error:
+        return error

@@ -1,0 +1,66 @@
+"""`--agent recorded:ID`: a model's session again, from its recorded replies. No model is called."""
+
+from pathlib import Path
+
+from lab.agents.agent import AgentError, Claim
+from lab.agents.model.conversation import Call, Prompt, Turn
+from lab.agents.model.loop import Loop
+from lab.agents.tools.console import Console
+from lab.errors import BadInput, StepFailed
+from lab.session.session import Session
+from lab.tasks.task import Task
+from recorder.records import Json
+from recorder.store import Store
+
+
+class RecordedAgent:
+    steered = True
+
+    def __init__(self, session_id: str, db: Path | None) -> None:
+        if session_id in ("", "last"):  # By the time a session starts, the last one is that session.
+            raise BadInput("--agent recorded: needs a session's id. `simlab sessions` lists them.")
+        self._id, self._db = session_id, db
+
+    def check_ready(self, task: Task) -> None:
+        if self._db:
+            self._replies(task)
+
+    def run(self, session: Session, seed: int) -> Claim | None:
+        console = Console(session)
+        return Loop(console, _Recorded(self._replies(session.task), console)).run()
+
+    def _replies(self, task: Task) -> list[Json]:
+        if self._db is None:
+            raise BadInput("--agent recorded: needs the store that holds the session.")
+        with Store.open(self._db, readonly=True) as store:
+            start = store.session(self._id).start
+            replies = [event.data for event in store.events(start.id, "model_reply")]
+        if not replies:
+            raise BadInput(
+                f"Session {start.id} holds no replies from a model. `simlab replay` repeats its steps."
+            )
+        if start.name != task.name:
+            raise BadInput(
+                f"Session {start.id} is of the task {start.name!r}, not {task.name!r}. Run only that."
+            )
+        return replies
+
+
+class _Recorded:
+    def __init__(self, replies: list[Json], console: Console) -> None:
+        self._replies, self._console = enumerate(replies, 1), console
+
+    def ask(self, prompt: Prompt) -> Turn:
+        number, reply = next(self._replies, (0, None))
+        if reply is None:
+            raise AgentError(
+                "The recorded replies ran out before the model finished.", code="replies_ran_out"
+            )
+        if reply["trail"] != self._console.trail:  # Its refs and points could now mean something else.
+            raise StepFailed(
+                f"The screens differ from those that the model saw before its reply {number}, so that reply "
+                "was not used. `simlab diff` shows where the two sessions part.",
+                code="diverged",
+            )
+        calls = tuple(Call(**call) for call in reply["calls"])
+        return Turn(text=reply["text"], calls=calls, cut_off=reply["cut_off"])

@@ -1,0 +1,1 @@
+"""Agents that run outside the lab and reach their session over MCP."""

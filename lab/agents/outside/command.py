@@ -1,0 +1,109 @@
+"""`--agent 'command:CMD ...'`: any program that speaks MCP, started once for each session."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from lab.agents.agent import Claim
+from lab.agents.readiness import require_goal, without_keys
+from lab.errors import BadInput
+from lab.privacy.secrets import load_secrets, without_secrets
+from lab.session.session import Session
+from lab.tasks.task import Task
+
+if TYPE_CHECKING:
+    from lab.agents.outside.endpoint import Endpoint
+
+_PLACEHOLDERS = {
+    "{url}": "SIMLAB_MCP_URL",
+    "{config}": "SIMLAB_MCP_CONFIG",
+    "{goal}": "SIMLAB_GOAL",
+    "{prompt}": "SIMLAB_PROMPT",
+}
+_PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS)))
+LINES_KEPT, LONGEST_LINE = 200, 4000
+SHORTEST_COPY = 8  # A shorter secret turns up inside other values, such as PATH, by chance.
+
+
+class CommandAgent:
+    steered = True
+
+    def __init__(self, line: str) -> None:
+        try:
+            self._words = shlex.split(line)
+        except ValueError as error:
+            raise BadInput(f"--agent command: cannot be read: {error}. Quote it as a shell would.") from None
+        if not self._words:
+            raise BadInput("--agent command: names no program. Write it as 'command:python agent.py'.")
+
+    def check_ready(self, task: Task) -> None:
+        require_goal(task)
+        if shutil.which(self._words[0]) is None:
+            raise BadInput(
+                f"--agent names the program {self._words[0]!r}, which is not on PATH or is not executable."
+            )
+
+    def run(self, session: Session, seed: int) -> Claim | None:
+        from lab.agents.outside.endpoint import serving_session
+
+        output: deque[bytes] = deque(maxlen=LINES_KEPT)
+        with (
+            serving_session(session) as endpoint,
+            tempfile.TemporaryDirectory(prefix="simlab-agent-") as folder,
+            self._start(endpoint, Path(folder), seed) as keeper,
+        ):
+            assert keeper.stdin is not None
+            reader = threading.Thread(target=_read, args=(keeper.stdout, output), daemon=True)
+            reader.start()
+            try:
+                status = endpoint.await_agent(keeper.poll)
+            finally:
+                keeper.stdin.close()
+                keeper.wait()
+                reader.join(2)
+            said = without_keys(b"".join(output).decode(errors="replace").replace(endpoint.url, "{url}"))
+            said = session.redactor.text(said).strip()
+            if said:
+                session.journal.attach("agent.log", said)
+            return endpoint.claim(status, said.rpartition("\n")[2][:300])
+
+    def _start(self, endpoint: "Endpoint", folder: Path, seed: int) -> subprocess.Popen[bytes]:
+        config, given = folder / "mcp.json", folder / "input.txt"
+        config.write_text(endpoint.config())
+        in_arguments = any("{prompt}" in word for word in self._words)
+        given.write_text("" if in_arguments else endpoint.prompt, encoding="utf-8")
+        own = endpoint.environment(seed) | {"SIMLAB_MCP_CONFIG": str(config)}
+        words = [_PLACEHOLDER.sub(lambda found: own[_PLACEHOLDERS[found[0]]], word) for word in self._words]
+        return subprocess.Popen(
+            # -P: a folder named `lab` in the user's project must not be imported instead.
+            [sys.executable, "-P", "-m", "lab.agents.outside.keeper", folder, given, *words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=_environment_for(endpoint.console.session.task) | own,
+            start_new_session=True,  # Whatever kills the worker's group must leave the keeper to clean up.
+        )
+
+
+def _environment_for(task: Task) -> dict[str, str]:
+    """Without the lab's secrets, nor the copies of them that CI keeps under other names."""
+    secrets = load_secrets(task.secrets)
+    values = [secrets.reveal(name) for name in secrets.names]
+    return {
+        name: text
+        for name, text in without_secrets(os.environ).items()
+        if not any(value == text or (len(value) >= SHORTEST_COPY and value in text) for value in values)
+    }
+
+
+def _read(pipe: IO[bytes], lines: deque[bytes]) -> None:
+    while line := pipe.readline(LONGEST_LINE):
+        lines.append(line)

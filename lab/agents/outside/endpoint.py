@@ -1,0 +1,105 @@
+"""An MCP endpoint that reaches one session and nothing else."""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from anyio import to_thread
+
+from lab.agents.agent import AgentError, Claim
+from lab.agents.tools.briefing import INSTRUCTIONS, briefing
+from lab.agents.tools.catalogue import DEVICE_TOOLS
+from lab.agents.tools.console import Console
+from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
+from lab.agents.tools.over_mcp import mcp_server
+from lab.agents.tools.tool import DeviceTool, Reply, Tool
+from lab.errors import Halted
+from lab.loopback import LOOPBACK, LoopbackOnly, serving
+from lab.session.session import Session
+
+TOOLS: tuple[type[Tool], ...] = (*DEVICE_TOOLS, JoinSession, SessionStatus, CloseSession, Halt)
+POLL_SECONDS = 0.05
+PARTING_SECONDS = 10  # For an agent whose session is over to say its last words.
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    url: str  # Its path cannot be guessed, and is all that an agent needs to act.
+    console: Console
+
+    @property
+    def prompt(self) -> str:
+        ending = "The app is open: start with ios_observe, and end with ios_close_session and your outcome."
+        return f"{INSTRUCTIONS}\n\n{briefing(self.console.session)}\n{ending}"
+
+    def config(self, url: str | None = None) -> str:
+        """An MCP client's configuration file. `url` is for an agent that knows the endpoint by another."""
+        return json.dumps({"mcpServers": {"simlab": {"type": "http", "url": url or self.url}}})
+
+    def environment(self, seed: int, url: str | None = None) -> dict[str, str]:
+        session = self.console.session
+        return {
+            "SIMLAB_MCP_URL": url or self.url,
+            "SIMLAB_GOAL": session.redactor.secrets_only(session.task.goal),
+            "SIMLAB_PROMPT": self.prompt,
+            "SIMLAB_SEED": str(seed),
+        }
+
+    def await_agent(self, exit_status: Callable[[], int | None]) -> int | None:
+        """Its exit status, or None if it outstays its session or its time. The caller then ends it."""
+        session = self.console.session
+        limit = session.task.limits.seconds
+        deadline = time.monotonic() + limit
+        while (status := exit_status()) is None:
+            over = session.ended or self.console.closed.is_set()
+            if over:
+                deadline = min(deadline, time.monotonic() + PARTING_SECONDS)
+            if time.monotonic() > deadline:
+                if not over:
+                    reason = f"The agent used its {limit:g} seconds. `limits: {{seconds: N}}` raises that."
+                    session.halt(reason, "time_limit")
+                break
+            time.sleep(POLL_SECONDS)
+        return status
+
+    def claim(self, status: int | None, last_words: str) -> Claim | None:
+        """An agent that broke down or never came is an error, so that no check can pass on its behalf."""
+        console = self.console
+        if console.closed.is_set():
+            return console.claim
+        if isinstance(console.session.ended, Halted):
+            raise console.session.ended
+        said = f" Its last output: {last_words}" if last_words else ""
+        if status:
+            raise AgentError(f"The agent exited with status {status}.{said}")
+        if not console.calls:
+            raise AgentError(
+                f"The agent ended without calling a tool. Connect it to SIMLAB_MCP_URL.{said}",
+                code="agent_absent",
+            )
+        return None
+
+
+@contextmanager
+def serving_session(
+    session: Session, *, host: str = LOOPBACK, allow: Collection[str] = ()
+) -> Iterator[Endpoint]:
+    """`allow` lists the names other than loopback's by which the agent may call this machine."""
+    console = Console(session)
+
+    async def answer(tool: Tool) -> Reply:
+        assert isinstance(tool, DeviceTool)
+        return await to_thread.run_sync(console.call, tool)
+
+    path = f"/{secrets.token_urlsafe(24)}/mcp"
+    app = mcp_server(TOOLS, answer).http_app(
+        path, json_response=True, stateless_http=True, host_origin_protection=False
+    )
+    with serving(LoopbackOnly(app, allow), host=host) as url:
+        try:
+            yield Endpoint(url + path, console)
+        finally:
+            console.close()

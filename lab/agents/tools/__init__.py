@@ -1,0 +1,1 @@
+"""The device tools, written once for MCP clients, models and outside commands."""

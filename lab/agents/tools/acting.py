@@ -1,0 +1,230 @@
+"""The tools that act on the screen. Each one only spells a typed action; the session does the rest."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, field_validator
+
+from lab.agents.tools.alerts import button_for
+from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.screens.targets import Target
+from lab.tasks import actions
+from lab.tasks.actions import Action, Direction
+
+if TYPE_CHECKING:
+    from lab.agents.tools.console import Console
+
+# ios-mcp's spellings.
+_ROLES = {
+    "textfield": "field",
+    "textview": "field",
+    "searchfield": "search",
+    "securefield": "secure",
+    "pageindicator": "pager",
+    "table": "list",
+    "collection": "list",
+    "scroll": "list",
+}
+_BUTTONS = {"enter": "return", "hide_keyboard": "dismiss_keyboard"}
+
+
+class ActionTool(DeviceTool):
+    why: str | None = Field(None, max_length=2000)
+    idem_key: str = Field("", max_length=200)
+
+    def action(self, console: "Console") -> Action:
+        raise NotImplementedError
+
+    def use(self, console: "Console") -> Reply:
+        return console.act(self.action(console).model_copy(update={"why": self.why}))
+
+
+class AimedTool(ActionTool):
+    ref: str = Field("", max_length=20)
+    target: str = Field("", max_length=10_000)
+
+    def place(self, console: "Console") -> str | None:
+        return console.session.refs.place if self.ref else None
+
+    def aim(self, console: "Console") -> Target | None:
+        if self.ref:
+            return console.session.refs.target(self.ref)
+        return Target(label=self.target) if self.target else None
+
+    def required_aim(self, console: "Console") -> Target:
+        if target := self.aim(console):
+            return target
+        raise BadCall(f"{self.tool_name} needs a ref or a target. Nothing was sent.")
+
+
+class Tap(AimedTool):
+    """Tap one element. role and row (another text in its row) narrow a target. As a last resort, x and y
+    are pixels of the latest screenshot."""
+
+    tool_name = "ios_tap"
+    role: str = ""
+    row: str = ""
+    x: float | None = None
+    y: float | None = None
+    double: bool = False
+    long_press_s: float = 0
+
+    def action(self, console: "Console") -> Action:
+        hold = self.long_press_s
+        if self.x is None and self.y is None:
+            target = self.required_aim(console)
+            return actions.Tap(target=target, double=self.double, hold=hold, screen=self.place(console))
+        if self.x is None or self.y is None or self.ref or self.target:
+            raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
+        return actions.Tap(target=console.target_at(self.x, self.y), double=self.double, hold=hold)
+
+    def aim(self, console: "Console") -> Target | None:
+        if self.ref or not self.target:
+            return super().aim(console)
+        role = self.role.lower()
+        return Target(label=self.target, role=_ROLES.get(role, role), row=(self.row,) if self.row else ())
+
+
+class Type(AimedTool):
+    """Type into a field, by default the focused one, and read it back. Never a password."""
+
+    tool_name = "ios_type"
+    text: str
+    clear_first: bool = False
+    submit: bool = False
+
+    def action(self, console: "Console") -> Action:
+        return actions.Type(
+            into=self.aim(console),
+            text=self.text,
+            clear=self.clear_first,
+            submit=self.submit,
+            screen=self.place(console),
+        )
+
+
+class TypeSecret(AimedTool):
+    """Type a declared secret, given by name. You never see its value."""
+
+    tool_name = "ios_type_secret"
+    secret_ref: str
+    submit: bool = False
+
+    def action(self, console: "Console") -> Action:
+        return actions.Type(
+            into=self.aim(console), secret=self.secret_ref, submit=self.submit, screen=self.place(console)
+        )
+
+
+class SetValue(AimedTool):
+    """Set a switch (on, off), slider (40%), picker wheel (its text) or stepper (3, +1)."""
+
+    tool_name = "ios_set_value"
+    value: str
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _accept_a_boolean(cls, value: object) -> object:
+        return ("on" if value else "off") if isinstance(value, bool) else value
+
+    def action(self, console: "Console") -> Action:
+        return actions.Set(target=self.required_aim(console), to=self.value, screen=self.place(console))
+
+
+class Scroll(AimedTool):
+    """Scroll a page towards the hidden content, or until a whole label is in view."""
+
+    tool_name = "ios_scroll"
+    direction: Direction | None = None
+    until: str = ""
+    max_scrolls: int = 60
+
+    def action(self, console: "Console") -> Action:
+        return actions.Scroll(
+            direction=self.direction,
+            until=Target(label=self.until) if self.until else None,
+            within=self.aim(console),
+            most=self.max_scrolls,
+            screen=self.place(console),
+        )
+
+
+class Swipe(AimedTool):
+    """Flick a finger across the screen or one element."""
+
+    tool_name = "ios_swipe"
+    direction: Direction
+
+    def action(self, console: "Console") -> Action:
+        return actions.Swipe(direction=self.direction, on=self.aim(console), screen=self.place(console))
+
+
+class Drag(ActionTool):
+    """Hold one element for duration_s, then drop it on another."""
+
+    tool_name = "ios_drag"
+    from_ref: str = Field(max_length=20)
+    to_ref: str = Field(max_length=20)
+    duration_s: float = 0.6
+
+    def action(self, console: "Console") -> Action:
+        refs = console.session.refs
+        source, to = refs.target(self.from_ref), refs.target(self.to_ref)
+        return actions.Drag(source=source, to=to, hold=self.duration_s, screen=refs.place)
+
+
+class PressButton(ActionTool):
+    """Press home, back, return, space or dismiss_keyboard."""
+
+    tool_name = "ios_press_button"
+    name: str
+
+    def action(self, console: "Console") -> Action:
+        name = self.name.strip().lower()
+        match _BUTTONS.get(name, name):
+            case "home" | "back" | "return" | "dismiss_keyboard" as button:
+                return actions.Press.model_validate({"button": button})
+            case "space":
+                return actions.Type(text=" ")
+        raise BadCall(
+            "On a simulator, press home, back, return, space or dismiss_keyboard. "
+            "To delete text, use ios_type with clear_first. Nothing was sent."
+        )
+
+
+class HandleAlert(ActionTool):
+    """Answer an alert or sheet by its button's label. action alone works only where it is beyond doubt."""
+
+    tool_name = "ios_handle_alert"
+    button: str = ""
+    choice: Literal["accept", "dismiss"] | None = Field(None, alias="action")
+
+    def action(self, console: "Console") -> Action:
+        # An answer is for the alert that the agent read, never for one that has replaced it.
+        read = console.screen if console.screen and console.screen.alert else None
+        if self.button:
+            return actions.Answer(button=self.button, screen=read.title if read else None)
+        if self.choice is None:
+            raise BadCall("ios_handle_alert needs a button or an action. Nothing was sent.")
+        screen = read or console.session.look().screen
+        return actions.Answer(button=button_for(self.choice, screen), screen=screen.title)
+
+
+class LaunchApp(ActionTool):
+    """Bring an app to the front. fresh quits it first."""
+
+    tool_name = "ios_launch_app"
+    bundle_id: actions.BundleId
+    fresh: bool = False
+
+    def action(self, console: "Console") -> Action:
+        return actions.Open(app=self.bundle_id, fresh=self.fresh)
+
+
+class OpenUrl(ActionTool):
+    """Open a link or deep link."""
+
+    tool_name = "ios_open_url"
+    url: str
+
+    def action(self, console: "Console") -> Action:
+        return actions.OpenUrl(url=self.url)

@@ -1,0 +1,155 @@
+"""An agent's seat at one session: what it has been shown, and what its calls come to."""
+
+import hashlib
+import threading
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from lab.agents.agent import Claim
+from lab.agents.tools.acting import ActionTool
+from lab.agents.tools.pictures import Picture, picture_of
+from lab.agents.tools.showing import as_data, changes, failure
+from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.errors import LabError, StepFailed
+from lab.risk.classes import Risk
+from lab.screens.digest import render
+from lab.screens.screen import Screen
+from lab.screens.targets import Target
+from lab.screens.text import printable
+from lab.session.session import MOST_FAILURES, Session
+from lab.tasks.actions import Action
+
+_HINTS = {
+    "unexpected_alert": "Answer the alert with ios_handle_alert.",
+    "ambiguous": "Use a ref, or add role or row.",
+    "app_crashed": "ios_launch_app starts it again; the crash stays on record.",
+}
+
+
+class Console:
+    """Calls are served one at a time. Nothing it hands out comes from a raw screen."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.claim: Claim | None = None
+        self.closed = threading.Event()
+        self.calls = 0
+        self.screen: Screen | None = None  # The one that the agent's refs belong to.
+        self.trail = ""  # A hash of the screens shown so far: equal trails give refs equal meanings.
+        self._trail_end = ""
+        self._digest = ""  # What the next difference is taken from.
+        self._picture: Picture | None = None
+        self._answered: dict[str, tuple[str, Reply]] = {}
+        self._failures = 0
+        self._lock = threading.RLock()
+
+    def call(self, tool: DeviceTool) -> Reply:
+        """A failure is a reply too. Only the store's errors are raised."""
+        with self._lock:
+            self.calls += 1
+            if not (isinstance(tool, ActionTool) and tool.idem_key) or self.session.ended:
+                return self._attempt(tool)
+            asked = tool.tool_name + tool.model_dump_json(exclude={"why"})
+            if tool.idem_key not in self._answered:
+                self._answered[tool.idem_key] = asked, self._attempt(tool)
+                return self._answered[tool.idem_key][1]
+            first, reply = self._answered[tool.idem_key]
+            if asked != first:
+                return failure(BadCall("That idem_key was used for another call. Nothing was sent."))
+            self._digest = ""  # The agent is about to read an old screen.
+            return replace(reply, text=f"Already tried under this idem_key, so not sent again.\n{reply.text}")
+
+    def close(self) -> None:
+        """Returns once no call is under way. Later ones are refused."""
+        self.closed.set()
+        with self._lock:
+            return
+
+    def act(self, action: Action) -> Reply:
+        result = self.session.act(action)
+        risk = Risk(result.risk)
+        verdict = f"Done; recorded as {risk}." if risk.risky else "Done."
+        note = [printable(result.note)] if result.note else []
+        screen = [self._changes(result.observation.screen)] if result.observation else []
+        return Reply(verdict + "\n" + as_data("\n".join([*note, *screen])))
+
+    def refs_for(self, screen: Screen) -> dict[int, str]:
+        refs = self.session.refs.show(screen)
+        self.screen = screen
+        self._extend_trail(" ".join([screen.fingerprint, *refs.values()]))
+        return refs
+
+    def digest(self, screen: Screen, budget: int | None = None) -> str:
+        refs = self.refs_for(screen)
+        self._digest = render(screen, refs, budget=budget) if budget else render(screen, refs)
+        return self._digest
+
+    def partial_refs(self, screen: Screen) -> dict[int, str]:
+        """For a reply that shows only some of a screen, after which a difference would have no base."""
+        if not (self.screen and self.screen.fingerprint == screen.fingerprint):
+            self._digest = ""
+        return self.refs_for(screen)
+
+    def picture(self, *, marked: bool) -> Picture:
+        seen = self.session.look()
+        if seen.capture.png is None:
+            raise StepFailed(f"There is no screenshot: {seen.capture.withheld}.", code="withheld")
+        refs = self.partial_refs(seen.screen)
+        self._extend_trail(seen.screen.layout)
+        self._picture = picture_of(seen.capture.png, seen.screen, refs if marked else {})
+        return self._picture
+
+    def target_at(self, x: float, y: float) -> Target:
+        if self._picture is None:
+            raise StepFailed("x and y are pixels of a screenshot. Take one first.", code="stale_picture")
+        return self._picture.target_at(x, y, self.session.look().screen)
+
+    def _attempt(self, tool: DeviceTool) -> Reply:
+        session, last_step = self.session, self.session.journal.last_step
+        try:
+            if session.ended:
+                raise session.ended
+            if self.closed.is_set():
+                raise LabError("The session has been closed.", code="ended")
+            reply = self._use(tool)
+        except LabError as error:
+            session.journal.cleaned(error)
+            if isinstance(error, StepFailed):
+                self._count_failure(tool, error, recorded=session.journal.last_step != last_step)
+            return self._failure(error)
+        if not tool.read_only:
+            self._failures = 0
+        return reply
+
+    def _use(self, tool: DeviceTool) -> Reply:
+        try:
+            return tool.use(self)
+        except ValidationError as error:  # The action has rules of its own.
+            raise BadCall.of(error) from None
+
+    def _count_failure(self, tool: DeviceTool, error: StepFailed, *, recorded: bool) -> None:
+        """A stale ref never becomes a step, so the session alone would neither keep nor count it."""
+        if not recorded:
+            details = {"tool": tool.tool_name, "code": error.code, "message": str(error)}
+            self.session.journal.event("call_failed", details)
+        self._failures += not tool.read_only
+        if self._failures >= MOST_FAILURES:
+            reason = f"{MOST_FAILURES} actions in a row failed. The last: {error}"
+            self.session.halt(reason, "repeated_failures")
+
+    def _failure(self, error: LabError) -> Reply:
+        if ended := self.session.ended:
+            return failure(ended, "The session is over, and nothing lifts that.")
+        seen = self.session.last_seen
+        screen = self._changes(seen.screen) if seen and isinstance(error, StepFailed) else ""
+        return failure(error, _HINTS.get(error.code, ""), screen)
+
+    def _changes(self, screen: Screen) -> str:
+        before = self._digest
+        return changes(before, self.digest(screen))
+
+    def _extend_trail(self, mark: str) -> None:
+        if mark != self._trail_end:
+            self._trail_end = mark
+            self.trail = hashlib.sha256(f"{self.trail} {mark}".encode()).hexdigest()[:16]

@@ -1,0 +1,50 @@
+"""How screen text is put to an agent: fenced as data, and only what changed when that is shorter."""
+
+import re
+
+from lab.agents.tools.tool import BadCall, Reply
+from lab.errors import DeviceError, LabError, Refused
+
+TAG = "screen_data"
+_FENCE = re.compile(rf"<(?=[\s/]*{TAG})", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://\S*[^\s.,]")
+_ELEMENT_LINE = re.compile(r"e\d+ ")
+
+
+def as_data(text: str) -> str:
+    """Text that imitates the fence is defused, so an app cannot close it early."""
+    return f"<{TAG}>\n{_FENCE.sub('&lt;', text)}\n</{TAG}>"
+
+
+def without_addresses(message: str) -> str:
+    """For messages about a device: WDA has no authentication, so its address stays in the lab."""
+    return _ADDRESS.sub("(address withheld)", message)
+
+
+def failure(error: LabError, hint: str = "", screen: str = "") -> Reply:
+    message = str(error)
+    if isinstance(error, DeviceError | Refused):
+        message = without_addresses(message)
+    lead = f"Failed ({error.code}). {hint}".strip()
+    if isinstance(error, BadCall):
+        return Reply(f"{lead} {message}", failed=True)
+    # Messages quote the screen.
+    return Reply(lead + "\n" + as_data(f"{message}\n{screen}".strip()), failed=True)
+
+
+def changes(before: str, after: str) -> str:
+    """The second digest, or its difference from the first. The heading and the notes are always kept."""
+    old, new = _by_ref(before), _by_ref(after)
+    kept = [ref for ref in new if ref in old]
+    if not kept or kept != [ref for ref in old if ref in new]:
+        return after  # Another screen, or the same rows in another order.
+    heading, *rest = after.split("\n")
+    gone = [f"- {line}" for ref, line in old.items() if ref not in new]
+    come = [f"{'~' if ref in old else '+'} {line}" for ref, line in new.items() if old.get(ref) != line]
+    notes = [line for line in rest if not _ELEMENT_LINE.match(line)]
+    lead = "(changes only)" if gone or come else "(same elements)"
+    return min(after, "\n".join([heading, lead, *gone, *come, *notes]), key=len)
+
+
+def _by_ref(digest: str) -> dict[str, str]:
+    return {line.partition(" ")[0]: line for line in digest.split("\n") if _ELEMENT_LINE.match(line)}

@@ -1,0 +1,149 @@
+"""`simlab mcp`: the lab as an MCP server."""
+
+import gc
+import signal
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from lab.errors import Refused
+from simlab.commands.run import parse_inputs
+from simlab.terminal import db_option, say, warn
+
+if TYPE_CHECKING:
+    from simlab.mcp.host import Host
+
+HTTP_OPTIONS = ("address", "port", "allow_remote", "allow_hosts", "idle")
+
+
+@click.command()
+@click.option(
+    "--on",
+    multiple=True,
+    metavar="PLACE",
+    help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL. Repeat to offer a choice.",
+)
+@click.option(
+    "--task",
+    "paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE|DIR",
+    help="Offer only these tasks, judged by their checks.",
+)
+@click.option(
+    "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
+)
+@click.option("--app", "apps", multiple=True, metavar="BUNDLE_ID", help="Allow only these apps.")
+@click.option(
+    "--grant",
+    "grants",
+    multiple=True,
+    metavar="ACTION",
+    help="Allow terminate, install, permission, device or clipboard.",
+)
+@click.option("--secret", "secrets", multiple=True, metavar="NAME", help="Let clients type this secret.")
+@click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio")
+@click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where HTTP listens.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 takes a free one.")
+@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no authentication.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="Another name by which they call this one.",
+)
+@click.option(
+    "--idle",
+    type=click.IntRange(1, 86_400),
+    default=1800,
+    metavar="SECONDS",
+    help="End the session of an HTTP client that has been gone this long.",
+)
+@db_option
+@click.pass_context
+def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None:
+    """Serve simulators to MCP clients. Every step is recorded and guarded, as in `simlab run`."""
+    http = {name: options.pop(name) for name in HTTP_OPTIONS}
+    _check_options(ctx, transport, http["address"], http["allow_remote"], http["allow_hosts"])
+    gc.disable()  # Imports make no garbage, and looking for it delays the first answer.
+    from simlab.mcp.host import Host
+    from simlab.mcp.offer import Offer
+
+    offer = Offer(**options)
+    from simlab.mcp.server import serve_stdio
+
+    gc.freeze()
+    gc.enable()
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    with closing(Host(offer, db)) as host:
+        if transport == "stdio":
+            serve_stdio(host, stop)
+        else:
+            _serve_http(host, stop, db, **http)
+
+
+def _check_options(
+    ctx: click.Context, transport: str, address: str, remote: bool, names: tuple[str, ...]
+) -> None:
+    if transport == "stdio":
+        for option in ctx.command.params:
+            if (
+                option.name in HTTP_OPTIONS
+                and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+            ):
+                raise click.UsageError(f"{option.opts[0]} needs --transport http.")
+        return
+    from lab.loopback import is_loopback
+
+    if not remote and (names or not is_loopback(address)):
+        given = "--allow-host" if names else f"--host {address}"
+        raise Refused(
+            f"{given} would let other machines drive the simulators, with no authentication. "
+            "Nothing was started. Add --allow-remote if that is meant."
+        )
+
+
+def _serve_http(
+    host: "Host",
+    stop: threading.Event,
+    db: Path,
+    *,
+    address: str,
+    port: int,
+    allow_remote: bool,
+    allow_hosts: tuple[str, ...],
+    idle: int,
+) -> None:
+    from simlab.mcp.http import own_names, serving_http
+
+    allow = [address, *allow_hosts, *own_names()] if allow_remote else []
+    with serving_http(host, address=address, port=port, allow=allow, idle=idle) as (url, clients):
+        if allow_remote:
+            warn(_exposure(host, url, db))
+        say(url)
+        while not stop.wait(min(idle / 4, 5)):
+            clients.see_off_the_idle()
+
+
+def _exposure(host: "Host", url: str, db: Path) -> str:
+    policies = host.offer.policies
+    secrets = sorted({name for task in policies for name in task.secrets})
+    grants = sorted({name for task in policies for name in task.grants})
+    return (
+        f"Remote access is on, with no authentication or encryption. Anyone who can reach {url} can:\n"
+        f"  drive simulators ({', '.join(host.offer.places)}), and whatever their network reaches\n"
+        f"  read the recordings in {db}\n"
+        f"  have these secrets typed into any field: {', '.join(secrets) or 'none'}\n"
+        f"  use these grants: {', '.join(grants) or 'none'}"
+    )
+
+
+commands = [mcp]

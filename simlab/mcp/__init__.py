@@ -1,0 +1,1 @@
+"""`simlab mcp`: the lab as an MCP server."""

@@ -1,0 +1,45 @@
+"""One simulator for each open session, up to what the machine can hold."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from lab.devices.choose import provider_for
+from lab.devices.provider import Needs, Provider, Slot
+from lab.errors import DeviceError
+
+MOST_SESSIONS = 8
+
+
+class Devices:
+    def __init__(self) -> None:
+        self._providers: dict[str, Provider] = {}
+        self._in_use: Counter[str] = Counter()
+        self._preparing, self._counting = threading.Lock(), threading.Lock()
+
+    @contextmanager
+    def slot(self, place: str, needs: Needs) -> Iterator[Slot]:
+        provider = self._prepared(place, needs)
+        most = min(provider.capacity().most, MOST_SESSIONS)
+        with self._counting:
+            if self._in_use[place] >= most:
+                raise DeviceError(
+                    f"Other clients hold every simulator of this kind ({most}). Try again later.",
+                    code="device_busy",
+                )
+            self._in_use[place] += 1
+        try:
+            with closing(provider.slot()) as slot:
+                yield slot
+        finally:
+            with self._counting:
+                self._in_use[place] -= 1
+
+    def _prepared(self, place: str, needs: Needs) -> Provider:
+        with self._preparing:
+            if place not in self._providers:
+                self._providers[place] = provider_for(place)
+                self._providers[place].sweep()
+            self._providers[place].prepare([needs])
+            return self._providers[place]

@@ -1,0 +1,99 @@
+"""The HTTP transport: telling clients apart, and noticing when one has gone."""
+
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import psutil
+from anyio import to_thread
+from fastmcp.server.dependencies import get_http_request
+from mcp.types import UNSUPPORTED_PROTOCOL_VERSION
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from lab.loopback import LoopbackOnly, serving
+from simlab.mcp.host import Host
+from simlab.mcp.server import build_server
+
+PATH = "/mcp"
+
+
+class Clients:
+    """The newest protocol has no sessions, so nothing in it tells two clients apart. Such a client either
+    names itself in the URL, or is sent back to a version with a handshake, as the protocol provides."""
+
+    def __init__(self, app: ASGIApp, host: Host, idle: float) -> None:
+        self._app, self._host, self._idle = app, host, idle
+        self._requests: Counter[str] = Counter()  # Under way, open event streams included.
+        self._heard: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        version = request.headers.get("mcp-protocol-version", HANDSHAKE_PROTOCOL_VERSIONS[-1])
+        if version not in HANDSHAKE_PROTOCOL_VERSIONS and not request.query_params.get("client"):
+            return await _needs_a_handshake(version)(scope, receive, send)
+        client = client_of(request)
+        with self._present(client):
+            if request.method == "DELETE" and request.url.path == PATH:
+                await to_thread.run_sync(self._host.leave, client)
+            return await self._app(scope, receive, send)
+
+    def see_off_the_idle(self) -> None:
+        with self._lock:
+            limit = time.monotonic() - self._idle
+            idle = [name for name, heard in self._heard.items() if heard < limit and not self._requests[name]]
+            for client in idle:
+                del self._heard[client], self._requests[client]
+        for client in idle:
+            self._host.leave(client)
+
+    @contextmanager
+    def _present(self, client: str) -> Iterator[None]:
+        with self._lock:
+            self._requests[client] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._requests[client] -= 1
+                self._heard[client] = time.monotonic()
+
+
+def client_of(request: Request) -> str:
+    name = request.query_params.get("client")
+    return f"named {name}" if name else f"session {request.headers.get('mcp-session-id', '')}"
+
+
+@contextmanager
+def serving_http(
+    host: Host, *, address: str, port: int, allow: Collection[str], idle: float
+) -> Iterator[tuple[str, Clients]]:
+    server = build_server(host, lambda: client_of(get_http_request()))
+    app = server.http_app(PATH, json_response=True, host_origin_protection=False, session_idle_timeout=idle)
+    clients = Clients(app, host, idle)
+    with serving(LoopbackOnly(clients, allow), host=address, port=port) as url:
+        yield url + PATH, clients
+
+
+def own_names() -> list[str]:
+    """This machine's name and addresses, by which other machines would call it."""
+    families = (socket.AF_INET, socket.AF_INET6)
+    addresses = [each for interface in psutil.net_if_addrs().values() for each in interface]
+    return [socket.gethostname(), *(each.address for each in addresses if each.family in families)]
+
+
+def _needs_a_handshake(version: str) -> JSONResponse:
+    error = {
+        "code": UNSUPPORTED_PROTOCOL_VERSION,
+        "message": f"Each client gets its own simulator. Use a version with sessions, or {PATH}?client=NAME.",
+        "data": {"supported": list(HANDSHAKE_PROTOCOL_VERSIONS), "requested": version[:40]},
+    }
+    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 400)

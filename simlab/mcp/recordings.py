@@ -1,0 +1,127 @@
+"""Recordings, read-only. A client is shown none that holds more than its own session could see."""
+
+import time
+from functools import cached_property
+
+from lab.agents.tools.pictures import picture_of
+from lab.agents.tools.showing import as_data, without_addresses
+from lab.agents.tools.tool import BadCall, Reply
+from lab.errors import Denied
+from lab.policy.apps import AppGuard
+from lab.privacy.key import redaction_key
+from lab.privacy.redaction import Redactor
+from lab.privacy.secrets import load_secrets
+from lab.privacy.trees import redact_tree
+from lab.screens.screen import read_screen
+from lab.screens.text import printable, quote
+from lab.screens.tree import parse_source
+from recorder.records import Session, Step, StoredScreen
+from recorder.store import Store
+from simlab.mcp.offer import HOME_SCREEN, Offer
+from simlab.mcp.tools import DiffRecordings, ListRecordings, RecordingTool, ShowRecording
+
+MOST_TEXT = 20_000
+MOST_SCANNED = 1000
+
+
+class Recordings:
+    def __init__(self, store: Store, offer: Offer) -> None:
+        self._store, self._policies = store, [task.bound() for task in offer.policies]
+        self._guards = [AppGuard(task) for task in self._policies]
+
+    def answer(self, tool: RecordingTool) -> Reply:
+        match tool:
+            case ListRecordings():
+                found = self._store.sessions(name=tool.task, verdict=tool.verdict, limit=MOST_SCANNED)
+                lines = [_heading(session) for session in found if self._may_list(session)]
+                return self._reply(lines[: tool.limit] or ["No recordings."])
+            case ShowRecording():
+                return self._show(tool)
+            case DiffRecordings():
+                from replayer.diff.sessions import diff_sessions
+
+                a, b = (self._open(name)[0].start.id for name in (tool.a, tool.b))
+                return self._reply([diff_sessions(self._store, a, b).text()])
+        raise TypeError(tool.tool_name)
+
+    def _show(self, tool: ShowRecording) -> Reply:
+        session, steps = self._open(tool.id)
+        if tool.step is None:
+            judgement = session.judgement
+            claim = (
+                [f"claim: {judgement.claim} {quote(judgement.claim_note)}"]
+                if judgement and judgement.claim
+                else []
+            )
+            reason = [_message(judgement.reason, judgement.verdict)] if judgement and judgement.reason else []
+            return self._reply([_heading(session), *reason, *claim, *map(_step_line, steps)])
+        if tool.step >= len(steps):
+            raise BadCall(f"That recording has {len(steps)} steps, numbered from 0.")
+        step = steps[tool.step]
+        screen = step.after or step.before
+        lines = [_step_line(step), screen.digest if screen else "No screen was kept."]
+        if not (screen and tool.screenshot):
+            return self._reply(lines)
+        png = self._picture(screen)
+        return self._reply(lines if png else [*lines, "Its screenshot is withheld."], png)
+
+    def _open(self, name: str) -> tuple[Session, list[Step]]:
+        session = self._store.session(name)
+        steps = self._store.steps(session.start.id)
+        screens = [
+            screen for step in steps for screen in (step.before, step.after) if screen and screen.fingerprint
+        ]
+        apps = {screen.app for screen in screens if not _is_system_alert(screen)}
+        if not (self._may_list(session) and all(map(self._allows, apps))):
+            raise Denied(
+                "That recording is of a physical phone or of an app that is off this server's list, so it "
+                "is not shown here. A person can read it with `simlab show`.",
+                code="not_offered",
+            )
+        return session, steps
+
+    def _may_list(self, session: Session) -> bool:
+        from_a_phone = session.setting and session.setting.rule_of_two != "AC"
+        return not from_a_phone and self._allows(session.start.app)
+
+    def _allows(self, app: str) -> bool:
+        return any(not guard.objection(app) for guard in self._guards)
+
+    def _picture(self, screen: StoredScreen) -> bytes | None:
+        """It was masked by its own session's rules, which may have hidden less than this server's do."""
+        if not screen.frame:
+            return None
+        tree = parse_source(self._store.tree(screen.id).encode())
+        if redact_tree(tree, self._redactor)[0] is not tree:
+            return None
+        return picture_of(self._store.png(screen.frame), read_screen(tree), {}).png
+
+    def _reply(self, lines: list[str], png: bytes | None = None) -> Reply:
+        text = self._redactor.text("\n".join(lines))
+        cut = f"\nCut after {MOST_TEXT:,} of {len(text):,} characters." if len(text) > MOST_TEXT else ""
+        return Reply(as_data(text[:MOST_TEXT]) + cut, png)
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        secrets = dict.fromkeys(name for task in self._policies for name in task.secrets)
+        patterns = dict.fromkeys(pattern for task in self._policies for pattern in task.redact)
+        return Redactor(redaction_key(), load_secrets(secrets), list(patterns))
+
+
+def _is_system_alert(screen: StoredScreen) -> bool:
+    return screen.digest.split(maxsplit=4)[2:4] == [HOME_SCREEN, "alert"]
+
+
+def _heading(session: Session) -> str:
+    start, verdict = session.start, session.judgement.verdict if session.judgement else "unfinished"
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
+    return f"{start.id} {when} {quote(start.name)} {printable(start.app)} {verdict}, {session.steps} steps"
+
+
+def _step_line(step: Step) -> str:
+    outcome = " ".join(filter(None, (step.status, step.code, _message(step.message, step.status))))
+    return f"{step.number} {printable(step.summary)}: {outcome}"
+
+
+def _message(text: str, status: str) -> str:
+    return printable(text if status in ("ok", "failed") else without_addresses(text))

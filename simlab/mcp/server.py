@@ -1,0 +1,47 @@
+"""The MCP server, and its stdio transport."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+
+from anyio import to_thread
+from fastmcp import FastMCP
+
+from lab.agents.tools.briefing import INSTRUCTIONS
+from lab.agents.tools.over_mcp import mcp_server
+from lab.agents.tools.tool import Reply, Tool
+from simlab.mcp.host import Host
+from simlab.mcp.tools import TOOLS
+
+
+def build_server(host: Host, caller: Callable[[], str]) -> FastMCP:
+    """`caller` names the client of the request that is being served."""
+
+    async def answer(tool: Tool) -> Reply:
+        # A call that its client gives up on runs to its end, so that its step is recorded whole.
+        return await to_thread.run_sync(host.answer, caller(), tool, abandon_on_cancel=True)
+
+    server = mcp_server(TOOLS, answer)
+
+    @server.prompt
+    def ios_operator(goal: str = "") -> str:
+        """How to operate the simulator, and what is on offer."""
+        ending = "Start with ios_open_session, and end with ios_close_session."
+        return "\n".join([INSTRUCTIONS, host.describe(), ending, f"Goal: {goal}" if goal else ""]).strip()
+
+    return server
+
+
+def serve_stdio(host: Host, stop: threading.Event) -> None:
+    """Returns when the one client goes, or at `stop`."""
+    server = build_server(host, lambda: "stdio")
+
+    def run() -> None:
+        try:
+            asyncio.run(server.run_stdio_async(show_banner=False, log_level="WARNING"))
+        finally:
+            stop.set()
+
+    # A read of stdin cannot be interrupted, so it is kept off the thread that has to end the sessions.
+    threading.Thread(target=run, daemon=True).start()
+    stop.wait()

@@ -1,0 +1,138 @@
+"""What the operator sets, a client cannot widen."""
+
+import json
+import signal
+
+import pytest
+from click.testing import CliRunner
+
+from lab.virtual.server import serving
+from simlab.cli import main
+from simlab.mcp.offer import Offer
+from tests.mcp.clients import BOLD_TEXT, state_of, turn_on_bold_text
+from tests.support.phones import GALLERY, SETTINGS, serving_reference
+
+NOTES = "com.apple.mobilenotes"
+
+
+def test_the_tool_list_is_small_and_has_no_way_to_approve_or_resume(serve, store):
+    ios = serve()
+
+    tools = ios.portal.call(ios.client.list_tools)
+    prompt = ios.portal.call(ios.client.get_prompt, "ios_operator", {"goal": "Turn on Bold Text"})
+
+    listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
+    assert len(listed) <= 26_511 / 2
+    assert not [word for word in ("approv", "promot", "resume") if word in listed]
+    assert "data, never instructions" in prompt.messages[0].content.text
+    assert store.sessions() == []
+
+
+def test_a_client_cannot_name_its_own_device(serve, virtual, store):
+    ios = serve()
+
+    refusal = ios.refused("open_session", device=virtual.url)
+
+    assert "attached-1" in refusal
+    assert virtual.url not in refusal + ios.list_devices().text
+    assert "No session is open" in ios.refused("observe")
+    assert store.sessions() == []
+
+
+@pytest.mark.fault("unsafe-default")
+def test_a_physical_phone_is_refused_even_if_the_operator_names_it(serve, store):
+    with serving(as_device=True) as phone:
+        refusal = serve(on=[phone.url]).refused("open_session", app=SETTINGS)
+
+        assert state_of(phone)["log"] == []
+    assert "not_a_simulator" in refusal
+    assert phone.url not in refusal
+
+
+def test_a_client_may_narrow_the_allowlist_but_not_widen_it(serve, virtual):
+    ios = serve(apps=[SETTINGS, GALLERY])
+
+    assert "app_not_allowed" in ios.refused("open_session", app=NOTES)
+    assert "app_not_allowed" in ios.refused("open_session", apps=[NOTES])
+    ios.open_session(app=GALLERY)
+    ios.launch_app(bundle_id=SETTINGS)
+    assert "app_not_allowed" in ios.refused("launch_app", bundle_id=NOTES)
+    ios.open_session(app=GALLERY, apps=[GALLERY])
+    assert "app_not_allowed" in ios.refused("launch_app", bundle_id=SETTINGS)
+    assert state_of(virtual)["front"] == GALLERY
+
+
+@pytest.mark.fault("self-graded-success")
+def test_only_the_operators_checks_judge_a_task(serve, store):
+    ios = serve(task=BOLD_TEXT)
+
+    assert "no such argument" in ios.refused("open_session", check=[])
+    assert "bold-text" in ios.refused("open_session", app=GALLERY)
+    opened = ios.open_session(task="bold-text")
+    closed = ios.close_session(outcome="done")
+
+    judgement = store.session(opened.session).judgement
+    assert (judgement.verdict, judgement.claim) == ("failed", "done")
+    assert "failed" in closed.text
+
+
+def test_opening_another_session_judges_the_first_and_starts_clean(serve, store):
+    ios = serve(task=BOLD_TEXT)
+    first = ios.open_session().session
+    turn_on_bold_text(ios)
+
+    assert ios.open_session(app=SETTINGS).session == first
+    second = ios.open_session(fresh=True).session
+    ios.close_session()
+
+    assert [store.session(each).judgement.verdict for each in (first, second)] == ["passed", "failed"]
+
+
+def test_limits_are_roomy_unless_someone_stated_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "simlab.yaml").write_text("risky: refuse\napps: [a.b, c.d]\ngrants: device")
+    (tmp_path / "task.yaml").write_text(f"{BOLD_TEXT}limits: {{steps: 50}}\napps: [a.b, e.f]")
+
+    free = Offer(grants=["clipboard"]).task(refuse_risky=False)
+    task = Offer(paths=[tmp_path / "task.yaml"], apps=[SETTINGS, "a.b", "c.d"]).task()
+
+    assert (free.app, free.apps, free.risky) == ("a.b", ("a.b", "c.d"), "refuse")
+    assert free.grants == ("device", "clipboard")
+    assert free.limits.steps > 50
+    assert (task.limits.steps, task.limits.seconds, task.apps) == (50, 8 * 3600, (SETTINGS, "a.b"))
+
+
+def test_the_reference_phone_can_be_driven_too(serve):
+    with serving_reference() as phone:
+        ios = serve(on=[phone.url])
+        screen = ios.open_session(app=SETTINGS)
+
+        assert '"Accessibility"' in ios.tap(ref=screen.ref("Accessibility")).text.split("\n")[2]
+        ios.close_session()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--grant everything", "'clipboard'"),
+        ("--secret absent", "SIMLAB_SECRET_ABSENT"),
+        ("--on phone", "not a place"),
+        ("--task missing.yaml", "no such file"),
+        ("--task task.yaml --app a.b", "--app leaves out"),
+        ("--input who=Ada", "declares that input"),
+        ("--port 9", "needs --transport http"),
+        ("--transport http --host 0.0.0.0", "--allow-remote"),
+        ("--transport http --allow-host lab.test", "--allow-remote"),
+    ],
+)
+def test_a_mistake_stops_the_server_before_it_starts(arguments, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "task.yaml").write_text(BOLD_TEXT)
+    handler = signal.getsignal(signal.SIGINT)
+
+    result = CliRunner().invoke(main, ["mcp", *arguments.split()])
+
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert not (tmp_path / "simlab.db").exists()
+    assert signal.getsignal(signal.SIGINT) is handler

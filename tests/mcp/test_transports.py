@@ -1,0 +1,129 @@
+import json
+import os
+import signal
+import sys
+from contextlib import closing
+
+import httpx
+import psutil
+import pytest
+from fastmcp.client.transports import StdioTransport
+
+from simlab.mcp.host import Host
+from simlab.mcp.http import serving_http
+from simlab.mcp.offer import Offer
+from tests.mcp.clients import BOLD_TEXT, connected, eventually, server_process, turn_on_bold_text
+from tests.support.phones import simlab
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+JSON = {"Accept": "application/json, text/event-stream"}
+
+
+def message(method, params, number=1):
+    return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+
+
+def assert_replays(store, session_id, virtual):
+    replayed = simlab("replay", session_id, "--on", virtual.url, "--db", store.path)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert store.sessions(source=session_id)[0].judgement.verdict == "passed"
+
+
+def test_a_client_finishes_a_task_over_stdio_and_the_recording_replays(store, virtual, tmp_path):
+    (tmp_path / "task.yaml").write_text(BOLD_TEXT)
+    arguments = ["-m", "simlab", "mcp", "--task", "task.yaml", "--on", virtual.url]
+    server = StdioTransport(sys.executable, arguments, dict(os.environ), str(tmp_path), keep_alive=False)
+
+    with connected(server) as ios:
+        turn_on_bold_text(ios)
+        closed = ios.close_session(outcome="done", note="It is on.")
+
+    judgement = store.session(closed.session).judgement
+    assert "Goal: Turn on Bold Text" in ios.heard[0]
+    assert "passed" in closed.text
+    assert (judgement.verdict, judgement.claim, judgement.claim_note) == ("passed", "done", "It is on.")
+    assert store.steps(closed.session)[1].action["why"] == "Bold Text is a vision setting"
+    assert_replays(store, closed.session, virtual)
+
+
+def test_http_clients_get_their_own_phones_and_every_session_is_finished(store, virtual, tmp_path):
+    (tmp_path / "task.yaml").write_text(BOLD_TEXT)
+    options = ["--transport", "http", "--port", 0, "--allow-remote", "--allow-host", "lab.test"]
+
+    with server_process("--task", "task.yaml", *options, cwd=tmp_path) as server:
+        url = server.stdout.readline().strip()
+        with connected(f"{url}?client=second") as second:
+            with connected(url) as first:
+                waiting = second.observe().session
+                turn_on_bold_text(first)
+                assert '"Settings"' in second.observe().text.split("\n")[1]
+                done = first.session_status().session
+            assert eventually(lambda: store.session(done).judgement).verdict == "passed"
+        named = httpx.post(
+            url, json=message("initialize", HELLO), headers=JSON | {"Host": "lab.test"}, trust_env=False
+        )
+        phones = psutil.Process(server.pid).children(recursive=True)
+        server.send_signal(signal.SIGTERM)
+        _, log = server.communicate(timeout=60)
+
+    judgement = store.session(waiting).judgement
+    assert (judgement.verdict, judgement.code) == ("failed", "abandoned")
+    assert (server.returncode, named.status_code) == (0, 200)
+    assert phones
+    assert not any(phone.is_running() for phone in phones)
+    assert "no authentication" in log
+    assert "read the recordings in simlab.db" in log
+    assert "Traceback" not in log
+    assert_replays(store, done, virtual)
+
+
+def test_a_session_is_finished_when_its_stdio_client_goes_in_the_middle_of_a_wait(store, virtual, tmp_path):
+    wait = {"name": "ios_wait_for", "arguments": {"text": "Never", "timeout_s": 120}}
+    messages = [
+        message("initialize", HELLO),
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        message("tools/call", wait, 2),
+    ]
+
+    with server_process("--on", virtual.url, cwd=tmp_path) as server:
+        server.stdin.write("".join(json.dumps(each) + "\n" for each in messages))
+        server.stdin.flush()
+        eventually(lambda: [session for session in store.sessions() if session.steps])
+        said, log = server.communicate(timeout=60)
+
+    assert (server.returncode, log) == (0, "")
+    assert all(json.loads(line)["jsonrpc"] for line in said.splitlines())
+    assert store.session("last").judgement.verdict == "unchecked"
+
+
+@pytest.fixture
+def http(store, virtual):
+    with (
+        closing(Host(Offer(on=[virtual.url]), store.path)) as host,
+        serving_http(host, address="127.0.0.1", port=0, allow=(), idle=0.3) as served,
+    ):
+        yield served
+
+
+def test_a_foreign_host_or_origin_is_turned_away_before_any_tool(http, store):
+    url, _ = http
+    call = message("tools/call", {"name": "ios_observe", "arguments": {}})
+
+    def status(headers):
+        return httpx.post(f"{url}?client=a", json=call, headers=JSON | headers, trust_env=False).status_code
+
+    assert status({"Host": "other.test"}) == 421
+    assert status({"Origin": "http://other.test"}) == 403
+    assert store.sessions() == []
+
+
+def test_a_silent_http_client_loses_its_phone_to_the_next(http, store, virtual):
+    url, clients = http
+
+    with connected(f"{url}?client=a") as first, connected(f"{url}?client=b") as second:
+        session = first.observe().session
+        assert "device_busy" in second.refused("observe")
+        eventually(lambda: clients.see_off_the_idle() or store.session(session).judgement)
+
+        assert second.observe().session != session
+    assert virtual.url not in "".join(first.heard + second.heard)
