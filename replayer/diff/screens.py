@@ -1,7 +1,7 @@
 """The differences between two screens that a person would care about."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -57,11 +57,19 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
         for was, now in zip(_facts(expected), _facts(actual), strict=True)
         if rules.comparable(was) != rules.comparable(now)
     ]
-    old_keys, new_keys = ([rules.comparable(meaning(element)) for element in side] for side in (old, new))
-    matcher = SequenceMatcher(a=old_keys, b=new_keys, autojunk=False)
-    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if kind != "equal":
-            changes += _pairs(old[old_start:old_end], new[new_start:new_end])
+
+    def key(element: Element) -> str:
+        return rules.comparable(meaning(element))
+
+    def key_in_row(element: Element) -> tuple[str, str]:
+        """So that a row that is gone takes its own Delete button with it, and not its neighbour's."""
+        return key(element), key(element.holder) if element.holder else ""
+
+    matcher = SequenceMatcher(a=[*map(key_in_row, old)], b=[*map(key_in_row, new)], autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        for was, now in zip_longest(old[old_start:old_end], new[new_start:new_end]):
+            if not (was and now and key(was) == key(now)):
+                changes.append(_change(was, now))
     return changes
 
 
@@ -94,17 +102,16 @@ def _facts(screen: Screen) -> tuple[str, ...]:
     )
 
 
-def _pairs(old: Sequence[Element], new: Sequence[Element]) -> Iterator[Change]:
-    for was, now in zip_longest(old, new):
-        expected, actual = _spelled(was), _spelled(now)
-        if expected == actual:
-            expected, actual = _in_full(was), _in_full(now)
-        yield Change(
-            expected=expected,
-            actual=actual,
-            expected_rect=was.rect if was else None,
-            actual_rect=now.rect if now else None,
-        )
+def _change(was: Element | None, now: Element | None) -> Change:
+    expected, actual = _spelled(was), _spelled(now)
+    if was and now and expected == actual:
+        expected, actual = _in_full(was), _in_full(now)
+    return Change(
+        expected=expected,
+        actual=actual,
+        expected_rect=was.rect if was else None,
+        actual_rect=now.rect if now else None,
+    )
 
 
 def _spelled(element: Element | None) -> str:

@@ -41,7 +41,8 @@ def test_a_row_that_is_gone_stops_the_replay_with_a_diff(stage):
 
     assert stage.taps() == ["People"]
     assert report.divergence.step == 1
-    assert '- cell "Phil Chen"' in report.text()
+    gone = [change.expected for change in report.divergence.changes]
+    assert gone == ['cell "Phil Chen"', 'button "Delete" in row "Phil Chen"']
     assert 'in row "Philip Chen": its row has no text "Phil Chen"' in report.text()
     assert report.divergence.picture.startswith(b"\x89PNG")
     assert report.replay.judgement.code == "diverged"
