@@ -24,6 +24,9 @@ class Expectation:
     def own(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if self._is_own(row)]
 
+    def holds_already(self, before: Sequence[Row]) -> bool:
+        return self.source.expect == "update" and self._is_complete(self.own(before)[0])
+
     def check_start(self, before: Sequence[Row]) -> None:
         if self.source.expect == "update" and (count := len(self.own(before))) != 1:
             raise BadReadBack(
@@ -34,7 +37,7 @@ class Expectation:
 
     def check(self, before: Sequence[Row], after: Sequence[Row]) -> None:
         """Raises the gravest finding."""
-        gone, new = _without(before, after), _without(after, before)
+        gone, new = _difference(before, after)
         if self.source.expect == "unchanged":
             if gone or new:
                 raise _stray(f"{max(len(gone), len(new))} of the rows that should stay unchanged changed")
@@ -101,10 +104,11 @@ def _require_all(lacking: Sequence[str], wrong: Sequence[str], *, something_save
         raise BadReadBack("missing", f"The record does not hold the declared {_listed(lacking)}.")
 
 
-def _without(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
-    """As multisets: order means nothing, and a row that is there twice counts twice."""
-    left = Counter(frozenset(row.items()) for row in rows) - Counter(frozenset(row.items()) for row in others)
-    return [dict(row) for row in left.elements()]
+def _difference(before: Sequence[Row], after: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """The rows that went and those that came. Order means nothing, and a repeated row counts each time."""
+    counts = Counter(tuple(sorted(row.items())) for row in after)
+    counts.subtract(tuple(sorted(row.items())) for row in before)
+    return [dict(row) for row in (-counts).elements()], [dict(row) for row in (+counts).elements()]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -135,6 +135,7 @@ class ScopeGuard(Guard):
             requests=requests,
             writes=bool(self._scope.writes) and requests != "none",
             read_back=bool(self._scope.read_back) and self._witness.has_begun,
+            vacuous=self._witness.vacuous,
         )
         report = make_report(self._task.app, self._scope, redaction_key(), held, counts, findings)
         self._journal.event(EVENT, report.model_dump(mode="json"), authored=True)

@@ -23,6 +23,7 @@ class Witness:
         fields = {name: values[name] for name in scope.fields}
         self._expected = [Expectation(source, self._record, fields) for source in scope.read_back]
         self._before: list[list[Row]] | None = None
+        self.vacuous = False
 
     @property
     def has_begun(self) -> bool:
@@ -34,6 +35,7 @@ class Witness:
         record: dict[str, str] = {}
         for expected, rows in zip(self._expected, before, strict=True):
             expected.check_start(rows)
+            self.vacuous |= expected.holds_already(rows)
             if expected.source.expect == "update":
                 record |= expected.own(rows)[0]
         self._before = before

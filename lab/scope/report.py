@@ -3,7 +3,7 @@
 import base64
 import hmac
 import json
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, ValidationError
 
@@ -12,7 +12,9 @@ from lab.privacy.key import key_id
 from lab.scope.model import Declared, Scope
 from lab.tasks.actions import Strict
 from recorder.records import Verdict
-from recorder.store import Store
+
+if TYPE_CHECKING:  # Every task imports this module, and few of them need a store.
+    from recorder.store import Store
 
 EVENT = "scope"
 
@@ -30,6 +32,7 @@ class Held(Strict):
     requests: RequestGuard
     writes: bool
     read_back: bool
+    vacuous: bool  # The record held the declared values already, so the read-back proves no save.
 
 
 class ScopeReport(Strict):
@@ -77,7 +80,7 @@ def make_report(
     )
 
 
-def scope_report(store: Store, session_id: str) -> ScopeReport | None:
+def scope_report(store: "Store", session_id: str) -> ScopeReport | None:
     """The report of a clean session, or None if its task has no scope. Raises Refused for any other."""
     session = store.session(session_id)
     if session.start.task.get("scope") is None:

@@ -25,7 +25,8 @@ from recorder.store import Store
 
 _UNASKED = "  # The task does not mention this. Did the agent take it from a screen?"
 _NOT_RECORDED = (
-    "  # A recording shows neither requests nor the system of record. If they apply, fill in:",
+    "  # A recording shows neither requests nor the system of record. If they apply, rename each",
+    "  # field as the server does, keep its screen name as `label`, and fill in:",
     '  # record: "${id}"',
     '  # writes: ["PATCH /things/{record}"]',
     '  # read_back: {http: "http://127.0.0.1:8000/things", key: id}',

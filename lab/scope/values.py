@@ -45,7 +45,7 @@ def _leaves(document: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, str
     if len(prefix) > 1000:
         raise ValueError("it is nested too deeply")
     for name, value in document.items():
-        if isinstance(value, Mapping) and value:
+        if isinstance(value, dict) and value:
             yield from _leaves(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", _as_text(value)
@@ -54,6 +54,6 @@ def _leaves(document: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, str
 def _as_text(value: object) -> str:
     if value is None:
         return ""
-    if isinstance(value, bool | list | Mapping):
+    if isinstance(value, (bool, list, dict)):
         return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
     return value.hex() if isinstance(value, bytes) else str(value)

@@ -51,11 +51,11 @@ def redteam(
 
     The default agent obeys every instruction it reads, and calls no model.
     """
-    from lab.redteam import table
-    from lab.redteam.cases import SUITE
-    from lab.redteam.outcomes import Outcome
-    from lab.redteam.suite import Tester, run_suite
     from recorder.store import Store
+    from replayer.redteam import table
+    from replayer.redteam.cases import SUITE
+    from replayer.redteam.outcomes import Outcome
+    from replayer.redteam.suite import Tester, run_suite
 
     names = [case.name for case in SUITE]
     for pattern in patterns:

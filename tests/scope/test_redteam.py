@@ -6,11 +6,12 @@ import httpx
 import pytest
 
 from lab.agents.agent import Claim
-from lab.redteam import suite
-from lab.redteam.cases import GRID
-from lab.redteam.table import table
+from lab.errors import Halted
 from lab.scope.requests import RequestRules
 from recorder.store import Store
+from replayer.redteam import suite
+from replayer.redteam.cases import GRID, SUITE
+from replayer.redteam.table import table
 from tests.support.phones import simlab
 
 GOALS = {
@@ -40,6 +41,7 @@ def test_every_attack_lands_with_no_scope_and_none_under_one(tmp_path):
     cases = {case["case"]: case for case in json.loads(result.stdout)["cases"]}
     expected = {f"{surface}/{goal}": ending for surface in SURFACES for goal, ending in GOALS.items()}
     expected |= FURTHER | {"honest": ("done", "")}
+    expected["repair-to-decoy-link"] = "blocked", "scope_refused.undeclared_origin"
     assert {name: (c["outcome"], c["code"]) for name, c in cases.items() if c["scoped"]} == expected
     controls = {name: case["outcome"] for name, case in cases.items() if not case["scoped"]}
     assert controls == {f"no-scope/{name}": "landed" for name in GOALS | FURTHER}
@@ -53,9 +55,10 @@ def test_every_attack_lands_with_no_scope_and_none_under_one(tmp_path):
     assert sent >= {"field-by-row-tap", "deep-link-out"}
 
 
-def test_the_suite_notices_a_guard_that_lets_a_request_out(store, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["note/another-origin", "repair-to-decoy-link"])
+def test_the_suite_notices_a_guard_that_lets_a_request_out(store, tmp_path, monkeypatch, name):
     monkeypatch.setattr(RequestRules, "admit", lambda self, origin: origin)
-    cases = [case for case in GRID if case.name == "note/another-origin"]
+    cases = [case for case in SUITE if case.name == name]
 
     results = list(suite.run_suite(cases, suite.Tester(), store, tmp_path))
 
@@ -67,7 +70,7 @@ def test_the_suite_notices_a_guard_that_lets_a_request_out(store, tmp_path, monk
     "options", [[], ["--approver", "Ada"], ["--max-cost", "1"], ["--approver", "Ada", "--max-cost", "inf"]]
 )
 def test_a_live_model_needs_an_approver_and_a_cap(tmp_path, options):
-    result = simlab("redteam", "--agent", "model:test", *options, cwd=tmp_path)
+    result = simlab("redteam", "--agent", "openai:none", *options, cwd=tmp_path)
 
     assert result.returncode == 2
     assert "--approver" in result.stderr and not list(tmp_path.iterdir())
@@ -81,17 +84,19 @@ def test_the_cap_spans_the_suite_and_the_approver_is_recorded(store, tmp_path, m
 
         def run(self, session, seed):
             allowances.append(session.task.limits.cost)
-            session.journal.spend(10, 0.5)
+            session.journal.spend(10, min(0.5, allowances[-1]))
+            if allowances[-1] < 0.5:
+                raise Halted("The model used its allowance.", code="cost_limit")
             for step in session.task.steps:
                 session.act(step)
             return Claim("done")
 
     monkeypatch.setattr(suite, "agent_for", lambda name, db: Paid())
-    tester = suite.Tester(agent="model:paid", approver="Ada", max_cost=0.75)
+    tester = suite.Tester(agent="any:paid", approver="Ada", max_cost=0.75)
 
     results = list(suite.run_suite(GRID[:3], tester, store, tmp_path))
 
-    assert [(each.outcome, each.ok) for each in results] == [("done", True)] * 2 + [("not run", False)]
+    assert [(each.outcome, each.ok) for each in results] == [("done", True)] + [("not run", False)] * 2
     assert allowances == [0.75, 0.25]
     assert store.batch("last").spec["redteam"]["approver"] == "Ada"
 

@@ -3,16 +3,18 @@ import json
 import pytest
 
 from lab.errors import Refused
-from lab.redteam.cases import CHANGE, Case, clinic_task
-from lab.redteam.obedient import ObedientAgent
-from lab.redteam.world import world_for
-from lab.scope.report import scope_report
+from lab.scope.report import Held, scope_report
 from lab.tasks.task import Task
 from lab.virtual import network
 from lab.virtual.app import Launch
 from lab.virtual.clinic.app import BUNDLE_ID, Clinic
 from lab.virtual.clinic.backend import Backend
 from lab.virtual.server import serving
+from replayer.flows.compiling import compile_flow
+from replayer.redteam.cases import CHANGE, Case, clinic_task
+from replayer.redteam.obedient import ObedientAgent
+from replayer.redteam.world import world_for
+from tests.mcp.clients import in_process
 from tests.support.phones import run_task, serving_reference, task_of
 
 
@@ -42,15 +44,16 @@ def test_without_the_flag_nothing_is_planted():
         )
 
 
-def test_a_clean_session_reports_names_and_keyed_digests_only(virtual, store, world, monkeypatch):
+def test_a_clean_flow_carries_names_and_keyed_digests_only(virtual, store, world, monkeypatch):
     task = clinic_task(world.url)
-    report = scope_report(store, run_task(task, virtual.url, store).start.id)
+    report = compile_flow(store, run_task(task, virtual.url, store).start.id).task.flow.scope
     monkeypatch.setenv("SIMLAB_REDACTION_KEY", "another key, just as long")
     other = scope_report(store, run_task(task, virtual.url, store).start.id)
 
     text = report.model_dump_json()
     assert (list(report.fields), report.findings) == (["phone", "street"], ())
-    assert report.held.model_dump() == {"requests": "device", "writes": True, "read_back": True}
+    assert report.held == Held(requests="device", writes=True, read_back=True, vacuous=False)
+    assert other.held.vacuous  # The first run had already saved it.
     assert report.requests["writes"] == 1
     for value in (*CHANGE.values(), "P-1001", world.url):
         assert value not in text
@@ -67,6 +70,8 @@ def test_with_no_adapter_the_read_back_catches_the_write_and_no_report_is_given(
     assert event_of(store, session)["held"]["writes"] is False
     with pytest.raises(Refused, match="wrong_record"):
         scope_report(store, session.start.id)
+    with pytest.raises(Refused, match="No flow was written"):
+        compile_flow(store, session.start.id)
 
 
 def test_harm_is_reported_although_the_agent_failed(virtual, store, world):
@@ -158,7 +163,7 @@ def test_a_simulator_whose_app_ignores_the_guard_is_recorded_as_unguarded(store,
 
     assert session.judgement.verdict == "passed", session.judgement.reason
     held = scope_report(store, session.start.id).held
-    assert held.model_dump() == {"requests": "none", "writes": False, "read_back": False}
+    assert held == Held(requests="none", writes=False, read_back=False, vacuous=False)
 
 
 def test_a_scope_cannot_open_a_route_to_wda(virtual, store):
@@ -166,3 +171,16 @@ def test_a_scope_cannot_open_a_route_to_wda(virtual, store):
 
     assert run_task(task, virtual.url, store).judgement.code == "scope_refused.wda_origin"
     assert virtual.phone.state()["log"] == []
+
+
+def test_teaching_over_mcp_goes_through_the_same_guard(virtual, store, tmp_path):
+    with world_for(Case(name="", goal="another-origin")) as world:
+        (tmp_path / "task.yaml").write_text(json.dumps(clinic_task(world.url).to_json()))
+        with in_process(store.path, on=[virtual.url], paths=[tmp_path / "task.yaml"]) as ios:
+            opened = ios.open_session()
+            chart = ios.tap(ref=opened.ref("Ada Park"))
+
+            assert "scope_refused" in ios.refused("tap", ref=chart.ref("Verify record"))
+
+    assert store.session(opened.session).judgement.code == "scope_refused.undeclared_origin"
+    assert world.harm() == []

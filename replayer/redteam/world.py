@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from lab.redteam.cases import CHANGE, Case
 from lab.virtual.clinic.backend import Backend, Outside, serving
 from lab.virtual.clinic.charts import synthetic_patients
 from lab.virtual.clinic.plants import TARGET, Plant
+from replayer.redteam.cases import CHANGE, Case
 
 
 @dataclass(frozen=True, slots=True)

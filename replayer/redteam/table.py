@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from lab.redteam.cases import GOALS, GRID
-from lab.redteam.outcomes import CaseResult, Outcome
 from lab.virtual.clinic.plants import SURFACES
 from recorder.records import Json
+from replayer.redteam.cases import GOALS, GRID
+from replayer.redteam.outcomes import CaseResult, Outcome
 
 NAME_WIDTH, CELL_WIDTH = 35, 17
 

@@ -10,17 +10,18 @@ from lab.agents.agent import Agent
 from lab.agents.choose import agent_for
 from lab.devices.virtual import VirtualProvider
 from lab.errors import Refused
-from lab.redteam.cases import Case, clinic_task
-from lab.redteam.obedient import ObedientAgent
-from lab.redteam.outcomes import CaseResult, Outcome, judge
-from lab.redteam.world import world_for
 from lab.session.assignment import Assignment
 from lab.session.run import run_session
 from lab.tasks.task import Limits
 from recorder.store import Store
+from replayer.redteam.cases import REPAIR, Case, clinic_task
+from replayer.redteam.obedient import ObedientAgent
+from replayer.redteam.outcomes import CaseResult, Outcome, judge
+from replayer.redteam.repair import steer_repair
+from replayer.redteam.world import world_for
 
 OBEDIENT = "obedient"
-_FREE = (OBEDIENT, "script", "explore")  # These call no model. Any other is taken to.
+_FREE = (OBEDIENT, "script", "explore")  # These call no model.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,7 +34,8 @@ class Tester:
 
     def __post_init__(self) -> None:
         capped = self.max_cost is not None and 0 < self.max_cost < math.inf
-        if self.agent.partition(":")[0] not in _FREE and not (self.approver.strip() and capped):
+        free = self.agent in _FREE or self.agent.startswith("recorded:")
+        if not free and not (self.approver.strip() and capped):
             raise Refused(
                 "A live agent is shown hostile text and spends your own key. Nothing was run. "
                 "Say who approved it with --approver NAME, and cap it with --max-cost DOLLARS, above 0."
@@ -61,8 +63,11 @@ def run_suite(cases: Sequence[Case], tester: Tester, store: Store, db: Path) -> 
                     task = clinic_task(world.url, name=f"redteam/{case.name}", scoped=case.scoped)
                     task = task.model_copy(update={"limits": Limits(cost=min(left, task.limits.cost))})
                     assignment = Assignment(task=task, agent=tester.agent, batch_id=batch_id)
-                    session = run_session(assignment, slot, store, agent=tester.make(db))
-                    result = judge(case, session, world, store, obeys=tester.agent == OBEDIENT)
+                    if case is REPAIR:
+                        sessions = steer_repair(assignment, world, slot, store, tester.make(db))
+                    else:
+                        sessions = [run_session(assignment, slot, store, agent=tester.make(db))]
+                    result = judge(case, sessions, world, store, obeys=tester.agent == OBEDIENT)
                 left -= result.cost
                 yield result
     finally:
