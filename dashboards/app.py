@@ -1,0 +1,87 @@
+"""The dashboard as an ASGI app. It only reads, and it finds its pages in `dashboards.pages`."""
+
+import importlib
+import logging
+import pkgutil
+from collections.abc import Collection
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+import dashboards.pages
+from dashboards.rendering import FONTS, POLICY, SCRIPTS, STATIC, STYLES, Links, Renderer
+from dashboards.visit import NoStore, Visit
+from lab.errors import BadInput, LabError
+from lab.loopback import LoopbackOnly
+from recorder.errors import BadStore, StoreError
+
+HEADERS = {
+    "content-security-policy": (
+        f"{POLICY}; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "cache-control": "no-cache",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",  # Another site may not even show a screenshot.
+    "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
+}
+
+
+def dashboard_app(db: Path, *, allow_hosts: Collection[str] = ()) -> ASGIApp:
+    found = pkgutil.iter_modules(dashboards.pages.__path__, "dashboards.pages.")
+    modules = [importlib.import_module(module.name) for module in found]
+    app = Starlette(
+        routes=[
+            *(route for module in modules for route in module.routes),
+            Mount("/static/fonts", StaticFiles(directory=str(FONTS))),
+            Mount("/static", StaticFiles(directory=str(STATIC))),
+        ],
+        exception_handlers=dict.fromkeys((HTTPException, NoStore, LabError, StoreError, Exception), _explain),
+    )
+    sections = sorted(module.section for module in modules if hasattr(module, "section"))
+    app.state.db = db
+    app.state.renderer = Renderer(Links(), sections=sections, styles=STYLES, scripts=SCRIPTS)
+    app.state.renderer.compile_all()
+    return _with_headers(LoopbackOnly(app, allow_hosts))
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    visit = Visit(request)
+    match error:
+        case NoStore():
+            return visit.render("empty.html", problem=str(error))
+        case HTTPException(status_code=405):
+            status, heading, text = 405, "Read only", "The dashboard never changes anything."
+        case HTTPException():
+            status, heading, text = error.status_code, "Not found", "There is no page at this address."
+        case BadInput() | BadStore():
+            status, heading, text = 404, "Not found", str(error)
+        case LabError() | StoreError():
+            status, heading, text = 500, "This cannot be read", str(error)
+        case _:
+            logging.getLogger(__name__).error("%r could not be shown.", request.url.path, exc_info=error)
+            status, heading = 500, "This cannot be shown"
+            text = "The terminal has the cause. `simlab verify` says whether the store is damaged."
+    return visit.render("problem.html", status=status, heading=heading, text=text)
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return guarded

@@ -1,0 +1,177 @@
+"""One session: its steps, what the model and the policy said, and where the time went."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from dashboards.content.jobs import NOT_IOS
+from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
+from dashboards.content.screens import size_of
+from dashboards.content.sessions import PAGE, SessionLine, session_lines, unjudged
+from dashboards.content.tally import RUNNING
+from lab.batches.results import GOOD
+from lab.errors import BadInput
+from lab.risk.classes import Risk
+from lab.screens.geometry import Rect
+from recorder.records import Event, Status, Step, StoredScreen, Verdict
+from recorder.store import Store
+
+RISKY = frozenset(risk.value for risk in Risk if risk.risky)
+LAPS = ("resolve", "send", "settle")
+SLOWEST = 5
+
+
+class Share(NamedTuple):
+    name: str
+    seconds: float
+
+
+class SessionView:
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store = store
+        with store.database.snapshot():
+            self.session = store.session(session_id)
+            self.start, self.judgement = self.session.start, self.session.judgement
+            self.id = self.start.id
+            self.steps = store.steps(self.id)
+            self.verdict: str = self.judgement.verdict if self.judgement else unjudged(store, self.id)
+        self.running = self.verdict == RUNNING
+        self.device = self.session.setting.device if self.session.setting else {}
+        self.virtual = self.device.get("kind") in NOT_IOS
+
+    def step(self, number: int) -> Step:
+        if found := self._by_number.get(number):
+            return found
+        raise BadInput(f"Session {self.id} has no step {number}. It has {len(self.steps)}, numbered from 0.")
+
+    @cached_property
+    def _by_number(self) -> dict[int, Step]:
+        return {step.number: step for step in self.steps}
+
+    @cached_property
+    def deciding(self) -> Step | None:
+        number = self.judgement.step if self.judgement else None
+        return None if number is None else self._by_number.get(number)
+
+    @property
+    def opening(self) -> Step | None:
+        """Where the viewer opens: at the failure, or else at the end."""
+        return self.deciding or (self.steps[-1] if self.steps else None)
+
+    @property
+    def false_claim(self) -> bool:
+        return bool(self.judgement and self.judgement.claim == "done" and self.verdict == Verdict.FAILED)
+
+    @property
+    def seconds(self) -> float:
+        last = self.steps[-1].ended_at or self.steps[-1].started_at if self.steps else None
+        return (self.session.ended_at or last or self.session.started_at) - self.session.started_at
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(step.after and step.after.frame for step in self.steps)
+
+    def size_of(self, screen: StoredScreen | None) -> Rect | None:
+        return size_of(self._store, screen)
+
+    def status_of(self, step: Step) -> str:
+        under_way = self.running and step.ended_at is None and step is self.steps[-1]
+        return RUNNING if under_way else step.status
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return self._store.events(self.id)
+
+    @cached_property
+    def model(self) -> Event | None:
+        """Names the model, with its instructions and tools."""
+        return next((event for event in self.events if event.kind == "model"), None)
+
+    @cached_property
+    def _talk(self) -> dict[int, list[Event]]:
+        """By the step that followed; what came after the last step stays with it."""
+        talk = defaultdict(list)
+        for event in self.events:
+            if event.kind in MODEL_KINDS:
+                talk[min(0 if event.step is None else event.step + 1, len(self.steps) - 1)].append(event)
+        return dict(talk)
+
+    @property
+    def has_messages(self) -> bool:
+        return bool(self._talk)
+
+    def messages(self, step: Step) -> list[Message]:
+        return [message for event in self._talk.get(step.number, ()) for message in messages_of(event)]
+
+    def last_spoke(self, step: Step) -> int | None:
+        return max((number for number in self._talk if number < step.number), default=None)
+
+    @property
+    def notes(self) -> list[Event]:
+        """Approvals, scope reports, divergences and whatever else was recorded."""
+        return [event for event in self.events if event.kind not in (*MODEL_KINDS, "model")]
+
+    @property
+    def decisions(self) -> list[Step]:
+        """Steps that policy stopped, or let through although they were risky."""
+        stopped = (Status.DENIED, Status.HALTED)
+        return [step for step in self.steps if step.status in stopped or step.risk in RISKY]
+
+    @cached_property
+    def attachments(self) -> dict[str, str]:
+        return self._store.attachments(self.id)
+
+    @property
+    def time_spent(self) -> list[Share]:
+        first = self.steps[0].started_at - self.steps[0].timings.get("resolve", 0) if self.steps else None
+        shares = [
+            Share("start", first - self.session.started_at if first else self.seconds),
+            Share("model", thinking_seconds(self.events)),
+            *(Share(name, sum(step.timings.get(name, 0) for step in self.steps)) for name in LAPS),
+        ]
+        shares.append(Share("other", self.seconds - sum(each.seconds for each in shares)))
+        return [share for share in shares if share.seconds > 0]
+
+    @property
+    def slowest(self) -> list[Step]:
+        return sorted(self.steps, key=seconds_of, reverse=True)[:SLOWEST]
+
+    @cached_property
+    def attempts(self) -> list[SessionLine]:
+        """Every attempt at this session's job, in order."""
+        if not self.start.batch_id or self.start.job_id is None:
+            return []
+        job = {"batch": self.start.batch_id, "job": str(self.start.job_id)}
+        return session_lines(self._store, job, limit=PAGE)[::-1]
+
+    @property
+    def flaky(self) -> bool:
+        verdicts = [attempt.verdict for attempt in self.attempts]
+        return Verdict.FAILED in verdicts and verdicts[-1] in GOOD
+
+    @property
+    def last_pass(self) -> str | None:
+        """The session to compare a bad one with: a pass of the same task, as like it as there is."""
+        if self.verdict in GOOD:
+            return None
+        found: str | None = self._store.database.value(
+            """SELECT other.id FROM sessions AS this JOIN sessions AS other USING (name)
+            WHERE this.id = ? AND other.verdict = 'passed'
+            ORDER BY other.variant = this.variant DESC, other.agent = this.agent DESC,
+                other.place = this.place DESC, other.started_at DESC LIMIT 1""",
+            [self.id],
+        )
+        return found
+
+    def replay_words(self, step: Step) -> list[str]:
+        """The command that plays the session on a simulator and stops just before this step."""
+        place = "apple" if self.device.get("kind") == "phone" else self.start.on
+        return ["simlab", "replay", self.id, "--on", place, "--until", str(step.number)]
+
+
+def seconds_of(step: Step) -> float:
+    return sum(step.timings.values())
+
+
+def laps_of(step: Step) -> list[Share]:
+    return [Share(name, step.timings[name]) for name in LAPS if name in step.timings]

@@ -1,0 +1,91 @@
+"""Lists of sessions, and whether one without a verdict is still running."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dashboards.content.batch import DECIDING_SCREEN
+from dashboards.content.jobs import IS_VIRTUAL, is_live
+from dashboards.content.tally import RUNNING, UNFINISHED
+from recorder import reading
+from recorder.store import Store
+
+PAGE = 50
+SILENCE_SECONDS = 120  # No process vouches for a session outside a batch, so only its writes can.
+MOST_CHOICES = 300
+
+# A query parameter, and the SQL that it has to equal.
+FILTERS = {
+    "batch": "batch_id",
+    "task": "name",
+    "verdict": f"coalesce(verdict, '{UNFINISHED}')",
+    "agent": "agent",
+    "place": "place",
+    "app": "sessions.app",
+    "claim": "claim",
+    "code": "sessions.code",
+    "screen": "coalesce(title, '')",
+    "job": "CAST(job_id AS TEXT)",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionLine:
+    id: str
+    name: str
+    agent: str
+    place: str
+    virtual: bool
+    verdict: str
+    reason: str | None
+    attempt: int
+    source_id: str | None
+    steps: int
+    started_at: float
+    seconds: float | None
+
+
+def session_lines(
+    store: Store, filters: Mapping[str, str], *, limit: int, skip: int = 0
+) -> list[SessionLine]:
+    """Newest first."""
+    where, values = reading.conditions({FILTERS[name]: value for name, value in filters.items()})
+    found = store.database.rows(
+        f"""SELECT sessions.id, name, agent, place, {IS_VIRTUAL} AS "virtual", verdict, reason,
+            attempt, source_id, sessions.steps, sessions.started_at,
+            sessions.ended_at - sessions.started_at AS seconds
+        FROM sessions {DECIDING_SCREEN if "screen" in filters else ""}
+        WHERE {where} ORDER BY sessions.started_at DESC LIMIT ? OFFSET ?""",
+        [*values, limit, skip],
+    )
+    for row in found:
+        row["verdict"] = row["verdict"] or unjudged(store, row["id"])
+    return [SessionLine(**row) for row in found]
+
+
+def unjudged(store: Store, session_id: str) -> str:
+    """RUNNING or UNFINISHED."""
+    (row,) = store.database.rows(
+        """SELECT batch_id, imported,
+            EXISTS (SELECT 1 FROM jobs WHERE id = job_id AND session_id = :id) AS queued,
+            max(started_at, coalesce((
+                SELECT coalesce(ended_at, started_at) FROM steps WHERE session_id = :id ORDER BY number DESC
+            ), 0)) AS written_at
+        FROM sessions WHERE id = :id""",
+        {"id": session_id},
+    )
+    if row["queued"]:
+        return RUNNING if is_live(store, row["batch_id"]) else UNFINISHED
+    return (
+        RUNNING if not row["imported"] and time.time() - row["written_at"] < SILENCE_SECONDS else UNFINISHED
+    )
+
+
+def choices(store: Store) -> dict[str, list[str]]:
+    """Values to suggest for the filters."""
+    return {
+        name: store.database.column(
+            f"SELECT DISTINCT {FILTERS[name]} FROM sessions ORDER BY 1 LIMIT {MOST_CHOICES}"
+        )
+        for name in ("task", "agent", "app")
+    }

@@ -1,0 +1,105 @@
+"""Counts of verdicts, and what they say about a pass rate."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from lab.batches.results import FLAKY, NOT_RUN
+from recorder.records import Verdict
+
+RUNNING, QUEUED, UNFINISHED = "running", "queued", "unfinished"
+JUDGED = (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, FLAKY, Verdict.PASSED)
+WORST_FIRST = (*JUDGED[:-1], UNFINISHED, RUNNING, Verdict.PASSED, Verdict.UNCHECKED, QUEUED, NOT_RUN)
+ALONG_A_BAR = (*JUDGED[::-1], Verdict.UNCHECKED, UNFINISHED, RUNNING, QUEUED, NOT_RUN)
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    share: float
+    low: float
+    high: float
+
+
+def wilson(successes: int, trials: int) -> Rate:
+    """With its 95% Wilson score interval, which stays honest for few trials and at 0 or 100%."""
+    share, weight = successes / trials, Z_95**2 / trials
+    middle = (share + weight / 2) / (1 + weight)
+    reach = Z_95 * math.sqrt(share * (1 - share) / trials + weight / (4 * trials)) / (1 + weight)
+    return Rate(share, max(middle - reach, 0), min(middle + reach, 1))
+
+
+@dataclass(slots=True)
+class Tally:
+    """Jobs by verdict. A job counts once, however many attempts it took."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)  # A session of each verdict.
+
+    def add(self, verdict: str, count: int, example: str | None = None) -> None:
+        self.counts[verdict] += count
+        if example:
+            self.examples.setdefault(verdict, example)
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def passed(self) -> int:
+        return self.counts[Verdict.PASSED]
+
+    @property
+    def judged(self) -> int:
+        return sum(self.counts[verdict] for verdict in JUDGED)
+
+    @property
+    def rate(self) -> Rate | None:
+        return wilson(self.passed, self.judged) if self.judged else None
+
+    @property
+    def parts(self) -> list[tuple[str, int]]:
+        return [(verdict, self.counts[verdict]) for verdict in ALONG_A_BAR if self.counts[verdict]]
+
+    @property
+    def worst(self) -> str:
+        return next((verdict for verdict in WORST_FIRST if self.counts[verdict]), NOT_RUN)
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Sorts the worst first."""
+        return WORST_FIRST.index(self.worst), self.passed / max(self.judged, 1)
+
+    @property
+    def example(self) -> str | None:
+        return self.examples.get(self.worst)
+
+    @property
+    def mixed(self) -> bool:
+        """The same thing both passed and failed."""
+        return bool(self.passed and self.counts[Verdict.FAILED])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Effort:
+    """Sums over judged sessions, retries included."""
+
+    sessions: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    cost: float = 0.0
+    claims: int = 0  # Checked sessions whose agent said that it was done.
+    false_claims: int = 0
+    vacuous: int = 0
+    virtual: int = 0  # Sessions on a virtual phone.
+
+    @classmethod
+    def of(cls, efforts: Iterable["Effort"]) -> "Effort":
+        parts = list(efforts)
+        return cls(**{name: sum(getattr(part, name) for part in parts) for name in cls.__slots__})
+
+    def mean(self, name: str) -> float | None:
+        total: float = getattr(self, name)
+        return total / self.sessions if self.sessions else None

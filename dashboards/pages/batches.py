@@ -1,0 +1,47 @@
+"""The list of batches with their trends, and one batch."""
+
+from starlette.responses import Response
+
+from dashboards.content.batch import MOST_CAUSES, BatchView, running_phones
+from dashboards.content.batches import batch_lines
+from dashboards.content.sessions import session_lines
+from dashboards.plots import trends
+from dashboards.visit import Section, Visit, page
+
+LATEST = 15
+
+section = Section(10, "Batches", "/")
+
+
+def batches(visit: Visit) -> Response:
+    store, name = visit.store, visit.text("name")
+    lines, more = batch_lines(store, name=name, page=visit.page_number)
+    latest = session_lines(store, {}, limit=LATEST) if not lines and name is None else []
+    if not (lines or latest or name):
+        return visit.render("empty.html", problem="")
+    return visit.render(
+        "batches.html",
+        lines=lines,
+        latest=latest,
+        name=name,
+        page=visit.page_number,
+        more=more,
+        trends=trends(lines),
+        phones=running_phones(store, [line.batch.id for line in lines if line.live]),
+    )
+
+
+def batch(visit: Visit) -> Response:
+    store = visit.store
+    with store.database.snapshot():
+        view = BatchView(store, visit.text("id") or "", visit.text("by"))
+        return visit.render(
+            "batch.html",
+            view=view,
+            causes=view.causes[:MOST_CAUSES],
+            phones=running_phones(store, [view.id]) if view.live else [],
+            sessions=session_lines(store, {"batch": view.id}, limit=LATEST),
+        )
+
+
+routes = [page("/", batches), page("/batches/{id}", batch)]

@@ -1,0 +1,37 @@
+// A report holds its pages and pictures itself, and keeps its address after the "#".
+"use strict";
+
+{
+  let pages = null;
+
+  async function unpack() {
+    const bytes = Uint8Array.from(atob(document.getElementById("pages").textContent), (each) => each.charCodeAt(0));
+    const unzipped = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return new Response(unzipped).json();
+  }
+
+  simlab.address = () => new URL(location.hash.startsWith("#/") ? location.hash.slice(1) : document.body.dataset.home, "file:///");
+  simlab.remember = (address) => history.replaceState(null, "", `#${address.pathname}${address.search}`);
+  simlab.load = async (path) => pages[path];
+  simlab.adopt = (fragment) => {
+    for (const image of fragment.querySelectorAll("[data-frame]")) {
+      image.src = `data:image/webp;base64,${document.getElementById(`frame-${image.dataset.frame}`).textContent}`;
+    }
+    return fragment;
+  };
+
+  async function show() {
+    pages ??= await unpack();
+    if (!Object.hasOwn(pages, simlab.address().pathname)) history.replaceState(null, "", "#");
+    const main = simlab.parse(pages[simlab.address().pathname]).querySelector("main");
+    if (!main) return location.replace("#");
+    const step = simlab.address().searchParams.get("step");
+    document.title = `${main.dataset.title} · simlab`;
+    simlab.swap([main]);
+    scrollTo(0, 0);
+    if (step !== null && main.querySelector(`[data-item="${CSS.escape(step)}"]`)) await simlab.choose(step);
+  }
+
+  document.addEventListener("DOMContentLoaded", show);
+  addEventListener("hashchange", show);
+}

@@ -1,0 +1,83 @@
+"""One request to the dashboard: its parameters, its own connection to the store, and its answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from dashboards.rendering import Renderer
+from lab.errors import BadInput
+from recorder.errors import BadStore
+from recorder.store import Store
+
+MOST_DIGITS = 9
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Section:
+    """An entry of the navigation."""
+
+    place: int
+    label: str
+    path: str
+
+
+class NoStore(Exception):
+    """The file is not there yet, or cannot be read as a store."""
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.db: Path = request.app.state.db
+        self._store: Store | None = None
+
+    @property
+    def store(self) -> Store:
+        """Opened for each request, so a store that appears or is replaced is picked up."""
+        if self._store is None:
+            try:
+                self._store = Store.open(self.db, readonly=True)
+            except BadStore as error:
+                raise NoStore(str(error) if has_content(self.db) else "") from error
+        return self._store
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
+    def text(self, name: str) -> str | None:
+        """A parameter of the path or the query; None if it is missing or blank."""
+        return self.request.path_params.get(name) or self.request.query_params.get(name) or None
+
+    def number(self, name: str) -> int | None:
+        given = self.text(name)
+        if given is not None and not (given.isdecimal() and len(given) <= MOST_DIGITS):
+            raise BadInput(f"{name} has to be a whole number, not {given[:40]!r}.")
+        return None if given is None else int(given)
+
+    @property
+    def page_number(self) -> int:
+        return self.number("page") or 1
+
+    def render(self, template: str, /, *, status: int = 200, **context: object) -> Response:
+        renderer: Renderer = self.request.app.state.renderer
+        return HTMLResponse(renderer.render(template, db=self.db, **context), status)
+
+
+def has_content(db: Path) -> bool:
+    return db.exists() and db.stat().st_size > 0
+
+
+def page(path: str, view: Callable[[Visit], Response]) -> Route:
+    def endpoint(request: Request) -> Response:
+        visit = Visit(request)
+        try:
+            return view(visit)
+        finally:
+            visit.close()
+
+    return Route(path, endpoint, name=view.__name__)

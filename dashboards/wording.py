@@ -1,0 +1,92 @@
+"""Numbers, times and texts as the pages spell them."""
+
+import json
+import re
+import shlex
+import time
+from pathlib import Path
+
+NOTHING = "–"
+LONGEST_TEXT = 200_000  # Characters of a log.
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return NOTHING
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def amount(number: float | None) -> str:
+    if number is None:
+        return NOTHING
+    if number >= 999_950:
+        return f"{number / 1e6:,.1f}M"
+    if number >= 10_000:
+        return f"{number / 1e3:.1f}k"
+    return f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:.1f}"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return NOTHING
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def percent(share: float) -> str:
+    """Only all reads as 100%, and only none as 0%."""
+    whole = round(share * 100)
+    return f"{whole if share < 1e-9 or share > 1 - 1e-9 else min(max(whole, 1), 99)}%"
+
+
+def moment(seconds: float) -> str:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    except (OverflowError, OSError, ValueError):
+        return NOTHING
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def spaced(code: str) -> str:
+    return str(code).replace("_", " ")
+
+
+def first_line(text: str | None) -> str:
+    return (text or "").strip().partition("\n")[0][:400]
+
+
+def shortened(text: str) -> str:
+    """A long log's start and end."""
+    if len(text) <= LONGEST_TEXT:
+        return text
+    half = LONGEST_TEXT // 2
+    note = f"[{len(text) - 2 * half:,} characters left out; `simlab show` has them]"
+    return "\n".join([text[:half], note, text[-half:]])
+
+
+def agent_name(agent: str) -> str:
+    """Without a model's address and price, which say nothing of how it acts."""
+    return re.sub(r",\s*(url|price)=[^,]*", "", agent)
+
+
+def shell(words: list[str], db: Path | None) -> str:
+    """A command to paste. A report gives no `db`, so it names no path of the machine that made it."""
+    return shlex.join(words if db in (None, Path("simlab.db")) else [*words, "--db", str(db)])
+
+
+def as_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def marked(text: str, query: str) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it is one of the query's words."""
+    words = sorted(set(re.findall(r"\w+", query[:1000])), key=len, reverse=True)
+    pieces = re.split(f"({'|'.join(words)})", text, flags=re.IGNORECASE) if words else [text]
+    return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]

@@ -1,0 +1,123 @@
+"""Looking at recordings in a browser: `dashboard` and `report`."""
+
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lab.errors import BadInput, Refused
+from simlab.terminal import db_option, say, warn
+
+if TYPE_CHECKING:
+    from recorder.store import Store
+
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser finds the server then.
+
+
+@click.command()
+@db_option
+@click.option("--port", type=click.IntRange(0, 65535), default=8760, metavar="N", help="0 takes a free one.")
+@click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where it listens.")
+@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no authentication.")
+@click.option(
+    "--allow-host",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="With --allow-remote, a further name by which browsers may call it.",
+)
+def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tuple[str, ...]) -> None:
+    """Serve the store to a browser, read-only, until Ctrl-C. The URL is printed first."""
+    from lab.loopback import is_loopback, serving
+
+    if not allow_remote and (names or not is_loopback(address)):
+        raise Refused(
+            f"{'--allow-host' if names else f'--host {address}'} would show every recording to other "
+            "machines, with no authentication. Nothing was started. Add --allow-remote if that is meant."
+        )
+    from dashboards.app import dashboard_app
+    from dashboards.visit import has_content
+    from recorder.store import Store
+
+    if has_content(db):
+        Store.open(db, readonly=True).close()  # A wrong file is refused here rather than on every page.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app = dashboard_app(db, allow_hosts=[address, *names] if allow_remote else [])
+    with suppress(KeyboardInterrupt), serving(app, host=address, port=port) as url:
+        host = url.removeprefix("http://").rpartition(":")[0]
+        say(url.replace(host, EVERY_ADDRESS.get(host, host), 1))
+        if allow_remote:
+            warn(
+                f"Remote access is on, with no authentication or encryption. Anyone who can reach {url} can "
+                f"read all of {db}: screenshots, screen text, typed text, model messages, logs and the audit "
+                "of flows. Nobody can change anything or reach a device through it."
+            )
+        warn(f"Showing {db}{'' if has_content(db) else ' as soon as it exists'}. Ctrl-C stops.")
+        threading.Event().wait()
+
+
+@click.command()
+@click.argument("wanted", metavar="[ID]", required=False)
+@db_option
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Ends in .html, or in .gif or .webp for an animation; by default simlab-ID.html.",
+)
+def report(wanted: str | None, db: Path, out: Path | None) -> None:
+    """Write a session or a batch as one HTML file that works offline, or a session as an animation.
+
+    ID may be cut short, or be `last` for the latest session. Without it, the latest batch is written.
+    """
+    suffix = out.suffix.lower() if out else ".html"
+    if suffix not in (".html", ".htm", ".gif", ".webp"):
+        raise BadInput(f"Cannot tell what to write to {out}. End its name in .html, .gif or .webp.")
+    if out and out.resolve() == db.resolve():
+        raise BadInput(f"{out} is the store itself. Name another file.")
+    from dashboards.animation import animate
+    from dashboards.report import MOST_STEPS, batch_report, file_name, session_report
+    from recorder.store import Store
+
+    animated = suffix in (".gif", ".webp")
+    with Store.open(db, readonly=True) as store:
+        found, is_batch = _find(store, wanted or ("last" if animated else None))
+        if animated and is_batch:
+            raise BadInput(
+                f"{found} is a batch, and an animation shows one session. Name one of its sessions."
+            )
+        if animated:
+            content = animate(store, found, "GIF" if suffix == ".gif" else "WEBP")
+        else:
+            written = (batch_report if is_batch else session_report)(store, found)
+            content = written.html.encode()
+            if written.left_out:
+                warn(
+                    f"A report holds about {MOST_STEPS:,} steps, failures first, so the steps of "
+                    f"{written.left_out:,} sessions are left out. `simlab report ID` writes any of them."
+                )
+    out = out or Path(file_name(found, "html"))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(content)
+    say(f"Wrote {'batch' if is_batch else 'session'} {found} to {out} ({len(content) / 1e6:.1f} MB).")
+
+
+def _find(store: "Store", wanted: str | None) -> tuple[str, bool]:
+    """The whole id, and whether it is a batch's."""
+    from recorder.reading import matching_ids, only_id
+
+    if wanted is None and (latest := store.batches(limit=1)):
+        return latest[0].id, True
+    if wanted in (None, "last"):
+        return store.session("last").start.id, False
+    batches = matching_ids(store.database, "batches", wanted or "")
+    sessions = matching_ids(store.database, "sessions", wanted or "")
+    found = only_id(store.database, "session or batch", wanted or "", sessions + batches)
+    return found, found in batches
+
+
+commands = [dashboard, report]
