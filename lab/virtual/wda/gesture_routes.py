@@ -83,7 +83,7 @@ def scroll(call: Call) -> None:
     if "toVisible" in call.body:
         reveal(call, call.element())
     else:
-        _sweep(call, -0.75 * call.body.number("distance", 1, low=0))
+        _sweep(call, -call.body.number("distance", 1, low=0))
 
 
 @routes.add("POST /actions", acts=True)
