@@ -17,7 +17,7 @@ from lab.policy.guard import Gate, Guard
 from lab.policy.progress import ProgressGuard
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import load_secrets
+from lab.privacy.secrets import Secrets, load_secrets
 from lab.scope.coverage import check_scope
 from lab.session.assignment import Assignment
 from lab.session.journal import Journal, OnStep
@@ -136,7 +136,10 @@ class Run:
     def learn_secret(self, name: str, value: str) -> None:
         """For a secret that shows up only during the run. It is hidden from now on."""
         self._secrets.add(name, value)
-        self.journal.redactor.hide_secrets(self._secrets)
+        values = {known: self._secrets.reveal(known) for known in self._secrets.names}
+        # A password typed key by key would be spelt out by the keys that got hidden.
+        kept = {known: text for known, text in values.items() if len(text) > 1 or known in self.task.secrets}
+        self.journal.redactor.hide_secrets(Secrets(kept))
 
     @contextmanager
     def judged(self) -> Iterator[None]:
