@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -248,8 +249,8 @@ def test_importing_simlab_and_its_plugin_loads_nothing_of_the_lab():
 
 
 def test_every_public_name_exists_and_is_typed():
-    with open(simlab.__file__) as source:
-        typed = {line.split()[-1] for line in source if line.startswith("    from simlab.api")}
+    source = Path(simlab.__file__).read_text().splitlines()
+    typed = {line.split()[-1] for line in source if line.startswith("    from simlab.api")}
 
     assert typed == set(simlab.__all__)
     assert all(getattr(simlab, name).__name__ == name for name in typed)

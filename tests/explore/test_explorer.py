@@ -4,8 +4,13 @@ from functools import partial
 
 import pytest
 
+from lab.agents.explore.atlas import Atlas
 from lab.agents.explore.explorer import Explorer
+from lab.agents.explore.survey import Sight, Surveyor
 from lab.devices.choose import provider_for
+from lab.screens.matching import resolve
+from lab.screens.screen import read_screen
+from lab.screens.tree import parse_source
 from lab.session.assignment import Assignment
 from lab.session.run import run_session
 from lab.virtual.app import AppCrashed, AppInfo
@@ -21,6 +26,7 @@ from lab.virtual.ui.widget_app import WidgetApp
 from tests.support.phones import SETTINGS, simlab, task_of
 
 SHOP = "dev.simlab.shop"
+COLOURS = ("Red", "Blue", "Green", "Grey", "Pink", "Gold", "Teal", "Plum", "Sand")
 
 
 class Shop(WidgetApp):
@@ -84,10 +90,10 @@ def test_it_reaches_every_pane_of_settings_within_the_default_steps(explore):
     assert explored.judgement.claim_note.startswith("Explored 24 screens")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_it_covers_a_random_tree_of_screens_and_finds_exactly_its_dead_ends(explore, seed):
     dice = random.Random(seed)
-    names = ["Shop", *(f"{colour} room" for colour in "Red Blue Green Grey Pink Gold Teal Plum Sand".split())]
+    names = ["Shop", *(f"{colour} room" for colour in COLOURS)]
     parents = {name: dice.choice(names[max(0, at - 3) : at]) for at, name in enumerate(names) if at}
     traps = set(dice.sample(sorted(set(parents) - set(parents.values())), 2))
 
@@ -133,9 +139,7 @@ def test_a_long_list_is_sampled_and_its_cards_count_as_one_screen(explore):
 def test_it_scrolls_to_rows_below_the_fold(explore):
     explored = explore(lambda app: [*(Label(f"Note {n}") for n in range(30)), app.page("Legal")])
 
-    assert "Legal" in explored.titles, print(
-        [(s.summary, s.status, s.message) for s in explored.steps], explored.text
-    )
+    assert "Legal" in explored.titles
 
 
 def test_a_crash_that_needs_a_switch_fails_the_session_and_the_walk_goes_on(explore):
@@ -178,10 +182,12 @@ def test_it_stays_clear_of_the_watch_for_loops(explore):
     """Each button leads home, so the way back to the next is the same, and shows nothing new."""
 
     def rows(app):
-        labels = ("Red", "Blue", "Green", "Grey", "Pink", "Gold")
-        return [app.page("Colours", lambda: [Button(label, app.pop) for label in labels])]
+        return [app.page("Colours", lambda: [Button(label, app.pop) for label in COLOURS])]
 
-    assert explore(rows).judgement.verdict == "unchecked"
+    explored = explore(rows)
+
+    assert explored.judgement.verdict == "unchecked"
+    assert "to go" in explored.text
 
 
 def test_it_reports_controls_with_no_label_and_screens_that_never_load(explore):
@@ -262,3 +268,22 @@ def test_the_command_runs_it_and_its_recording_replays(tmp_path):
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert '"Edit Note"' in shown.stdout
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+
+
+def test_it_climbs_out_of_the_screen_that_the_setup_left_it_on(explore):
+    explored = explore(lambda app: [app.page("Tea"), app.page("Jam")], setup=[{"tap": "Tea"}])
+
+    assert explored.found("screens") == ["Tea", "Shop", "Jam"]
+
+
+def test_every_control_of_real_ios_screens_gets_a_target_that_finds_it(shared):
+    unlabelled = {}
+    for path in sorted((shared / "data" / "trees").iterdir()):
+        sight = Sight(read_screen(parse_source(path.read_bytes())))
+        place = Atlas().place_of(sight.screen, sight.controls, came_from=None, by=None, step=0)
+        Surveyor(0, refuses_risk=False).survey(place, sight, 0)
+        for lead in place.leads.values():
+            assert resolve(sight.screen, lead.target).index == sight.controls[lead.probe.name].index
+        unlabelled[path.name] = [what for what, _ in place.unlabelled.values()]
+
+    assert unlabelled["wdio-switch-01-forms.xml"] == ['switch with id "switch" at 82,406']

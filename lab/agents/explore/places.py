@@ -1,5 +1,6 @@
 """One screen of the app, whatever data it shows, and what has been tried on it."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -8,7 +9,8 @@ from lab.screens.targets import Target
 from lab.tasks.actions import Direction
 
 SAMPLES = 3  # So many alike controls in a row with one result stand for the rest.
-SHORT_LIST = 8  # The rest of a list this short is still tried, last of all.
+SHORT_LIST = 8
+LONG_MENU = 30
 MOST_PAGES = 15
 
 
@@ -29,6 +31,10 @@ class Lead:
     due: bool = True
     switches: frozenset[Name] = frozenset()  # Those that were on when it was last tried.
     leads_to: "Place | None" = None
+
+    @property
+    def wording(self) -> str:
+        return re.sub(r"\d+", "", self.probe.name.label)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -56,7 +62,9 @@ class Place:
 
     def open_leads(self) -> list[tuple[int, Lead]]:
         """What is still worth trying, each with its priority."""
-        sizes = Counter(lead.family for lead in self.leads.values())
+        wordings: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        for lead in self.leads.values():
+            wordings[lead.family][lead.wording] += 1
         found: list[tuple[int, Lead]] = []
         for lead in self.leads.values():
             if not lead.due:
@@ -64,7 +72,7 @@ class Place:
             if not self._is_sampled(lead.family):
                 flips_back = lead.tries and lead.probe.verb == "set"
                 found.append((Priority.AGAIN if flips_back else lead.priority, lead))
-            elif lead.probe.verb != "swipe" and sizes[lead.family] <= SHORT_LIST:
+            elif _may_differ(lead, wordings[lead.family]):
                 found.append((Priority.AGAIN, lead))
         return found
 
@@ -100,3 +108,10 @@ class Place:
 
 def _opens_a_row(lead: Lead) -> bool:
     return lead.row and lead.probe.verb == "tap"
+
+
+def _may_differ(lead: Lead, wordings: Counter[str]) -> bool:
+    """Whether a control that a sample stands for is still tried, last of all: its list may be a menu."""
+    if lead.probe.verb == "tap":
+        return wordings[lead.wording] <= SHORT_LIST and len(wordings) <= LONG_MENU
+    return lead.probe.verb == "hold" and wordings.total() <= SHORT_LIST

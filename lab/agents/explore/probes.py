@@ -11,6 +11,7 @@ from lab.policy.actions import assess
 from lab.screens.element import VALUE_ROLES
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
+from lab.screens.tree import Node
 from lab.screens.volatile import steady_name
 from lab.session.moves.system import BACK_BUTTON
 from lab.tasks.actions import Action, Set, Swipe, Tap, Type
@@ -90,7 +91,7 @@ def verbs_for(screen: Screen, element: Element) -> Iterator[Verb]:
 def family_of(screen: Screen, element: Element, verb: Verb) -> tuple[str, ...]:
     """Controls that are built alike, such as the rows of one list, or the Delete button of each row."""
     if is_row(element):
-        parts = {child.type for child in screen.tree.nodes[element.index].children}
+        parts = {part.type for part in _parts(screen.tree.nodes[element.index])}
         return (verb, element.role, str(_has_chevron(screen, element)), *sorted(parts))
     return verb, element.role, re.sub(r"\d+", "", element.label)
 
@@ -157,6 +158,10 @@ def _letters(text: str) -> str:
 
 
 def _has_chevron(screen: Screen, element: Element) -> bool:
-    return any(
-        (child.name or "").startswith("chevron") for child in screen.tree.nodes[element.index].children
-    )
+    return any((part.name or "").startswith("chevron") for part in _parts(screen.tree.nodes[element.index]))
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        yield child
+        yield from _parts(child)

@@ -93,7 +93,7 @@ def report_of(places: Sequence[Place], crashes: list[Crash], steps: int, stopped
         skipped=[
             Finding(place.step, place.title, f"{what} ({why})")
             for place in places
-            for what, why in place.skipped.values()
+            for what, why in dict.fromkeys(place.skipped.values())
         ],
     )
 

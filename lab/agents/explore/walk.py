@@ -113,7 +113,8 @@ class Walk:
                 goals.append(Goal(price, route.first, partial(self._try, lead)))
             for way in place.ways_to_scroll():
                 goals.append(Goal(cost + Priority.WAY_ON + 1, route.first, partial(self._scroll, place, way)))
-            if not place.back_tried and place.may_be_dead_end:
+            unknown_parent = place.back_label and not place.back  # The task's set-up led here.
+            if not place.back_tried and (unknown_parent or place.may_be_dead_end):
                 goals.append(Goal(cost + Priority.LATE, route.first, partial(self._go_back, place)))
         return goals
 
