@@ -1,0 +1,114 @@
+"""`simlab record`: records an existing Appium or facebook-wda suite."""
+
+import signal
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lab.errors import BadInput
+from simlab.terminal import VERDICT_COLOURS, db_option, exit_code_for, say, warn
+
+if TYPE_CHECKING:
+    from lab.tasks.config import Config
+    from lab.tasks.task import Task
+    from recorder.records import Session
+    from recorder.store import Store
+
+
+@click.command()
+@click.option("--on", metavar="PLACE", help="virtual (default), apple[:MODEL[:VERSION]] or a WDA's URL.")
+@click.option("--port", default=0, metavar="N", help="The proxy's port on 127.0.0.1; 0 takes a free one.")
+@click.option("--app", metavar="BUNDLE_ID", help="The app to launch for a session that names none.")
+@click.option("--name", metavar="NAME", help="The recordings' name.")
+@click.option("--task", "task_file", metavar="FILE", help="A task whose policy, set-up and checks apply.")
+@db_option
+@click.pass_context
+def record(
+    ctx: click.Context,
+    /,
+    on: str | None,
+    port: int,
+    app: str | None,
+    name: str | None,
+    task_file: str | None,
+    db: Path,
+) -> None:
+    """Record any WDA client: give it the URL that this prints in place of WDA's.
+
+    Each WDA session becomes one recording. Stop with Ctrl-C.
+    """
+    from lab.devices.choose import provider_for
+    from lab.privacy.secrets import load_secrets
+    from lab.proxy.proxy import Listener, Proxy
+    from lab.proxy.server import serving_proxy
+    from lab.scope.coverage import check_scope
+    from lab.session.assignment import Assignment
+    from lab.session.run import wda_timeout
+    from lab.tasks.config import load_config
+    from recorder.store import Store
+
+    for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background jobs start with SIGINT ignored.
+        signal.signal(number, signal.default_int_handler)
+    config = load_config()
+    on, task = on or config.on or "virtual", _task_for(task_file, app, name, config)
+    check_scope(task)
+    load_secrets(task.bound().secrets)
+    wda_timeout()
+    provider = provider_for(on)
+    provider.prepare([Assignment(task=task.bound()).needs])
+    verdicts: list[str] = []
+    with Store.open(db, create=True) as store, closing(provider.slot()) as slot:
+        listener = Listener(
+            step=lambda number, summary: warn(f"{number:4}  {summary}"),
+            warn=lambda text: warn(f"      {text}"),
+            recorded=lambda session: verdicts.append(_announce(session, store)),
+        )
+        proxy = Proxy(task, on, slot, store, listener, any_app=task_file is None)
+        with serving_proxy(proxy, listener.warn, port=port) as url, suppress(KeyboardInterrupt):
+            say(url)
+            warn(f"Recording on {on}. Give your client this URL in place of WDA's. Ctrl-C stops.")
+            threading.Event().wait()
+    ctx.exit(exit_code_for(verdicts))
+
+
+def _task_for(task_file: str | None, app: str | None, name: str | None, config: "Config") -> "Task":
+    from pydantic import ValidationError
+
+    from lab.tasks.loading import load_task
+    from lab.tasks.problems import first_problem
+    from lab.tasks.task import Task
+    from lab.wda.client import SPRINGBOARD
+
+    if task_file and app:
+        raise BadInput("Give --task or --app, not both: a task names its own app.")
+    try:
+        if task_file:
+            task = load_task(task_file)
+            return task if name is None else Task.model_validate(task.to_json() | {"name": name})
+        task = config.applied_to(Task(name="record" if name is None else name, app=app or SPRINGBOARD))
+    except ValidationError as error:
+        raise BadInput(f"{first_problem(error, Task).message}.") from None
+    if "grants" in config.model_fields_set:
+        return task
+    # A suite's author wrote its commands, as a task's author writes its steps.
+    return task.model_copy(update={"grants": ("terminate", "device", "clipboard")})
+
+
+def _announce(session: "Session", store: "Store") -> str:
+    from lab.privacy.secrets import variable_for
+
+    judgement = session.judgement
+    assert judgement is not None
+    reason = f" {judgement.reason}" if judgement.code else ""
+    say(f"Recorded as {session.start.id}: {judgement.verdict}.{reason}", VERDICT_COLOURS[judgement.verdict])
+    typed = (step.action.get("type") for step in store.steps(session.start.id))
+    names = dict.fromkeys(what["secret"] for what in typed if isinstance(what, dict) and "secret" in what)
+    if names:
+        warn(f"      A replay on a device needs {', '.join(map(variable_for, names))}.")
+    return judgement.verdict
+
+
+commands = [record]

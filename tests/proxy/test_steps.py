@@ -1,0 +1,195 @@
+"""Each kind of command becomes a typed step, and a replay of it leaves the app in the same state."""
+
+import base64
+
+import pytest
+import wda
+
+from tests.proxy.stage import DOWN, UP, Raw, assert_replays, finger, move, pause, recorded, sent
+from tests.support.phones import GALLERY, app_data, commands
+
+
+@pytest.mark.fault("wrong-element")
+def test_taps_are_sent_once_and_recorded_by_identity(proxy, virtual, store):
+    client = Raw(proxy, "people")
+    client.do("/wda/tap", **client.centre("Delete", "Button", 1))
+    client.click("Delete", "Button", 2)
+    origin = {"element-6066-11e4-a52e-4f735466cecf": client.find("Delete", "Button")}
+    client.do("/actions", actions=finger(move(origin=origin, x=0, y=0), DOWN, pause(100), UP))
+    client.end()
+
+    assert app_data(virtual)["people"] == ["Philip Chen", "Noor Diaz"]
+    assert sent(virtual)[-4:] == ["url", "tap", "click", "actions"]
+    rows = [action["tap"]["row"] for action in recorded(store, proxy.sessions[0])[1:]]
+    assert rows == ["Phil Chen", "Grace Ito", "Ada Park"]
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_a_tap_that_misses_a_switchs_toggle_does_not_flip_it_in_a_replay(proxy, virtual, store):
+    client = Raw(proxy, "controls")
+    client.do("/wda/tap", x=100, y=client.centre("Notifications", "Switch")["y"])
+    client.end()
+
+    assert "Notifications" not in app_data(virtual)
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_switches_sliders_steppers_and_wheels(proxy, virtual, store):
+    client = Raw(proxy, "controls")
+    client.click("Notifications", "Switch")
+    client.do(f"/element/{client.find('Volume', 'Slider')}/value", value="0.8")
+    client.do(f"/element/{client.do('/element', using='name', value='Increment')['ELEMENT']}/click")
+    wheel = client.do("/element", using="class name", value="XCUIElementTypePickerWheel")["ELEMENT"]
+    client.do(f"/element/{wheel}/value", value=["7 o’clock"])
+    client.do(f"/wda/pickerwheel/{wheel}/select", order="next", offset=0.15)
+    client.end()
+
+    data = app_data(virtual)
+    assert (data["Notifications"], data["Volume"], data["Quantity"], data["Hour"]) == (
+        True,
+        80,
+        2,
+        "8 o’clock",
+    )
+    assert {"set": {"target": "Volume", "to": "0.8"}} in recorded(store, proxy.sessions[0])
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_typing_by_element_by_keys_and_by_w3c_keys(proxy, virtual, store):
+    phone = wda.Client(proxy.url).session(GALLERY)
+    phone(label="Text Input").click()
+    plain = phone(type="TextField", label="Plain").get()
+    plain.set_text("first")
+    plain.clear_text()
+    phone.send_keys("secoxx")
+    phone.send_keys("\b\bnd")
+    keys = [{"type": kind, "value": key} for key in "!\ue007" for kind in ("keyDown", "keyUp")]
+    actions = [{"type": "key", "id": "k", "actions": keys}, *finger(pause(0))]
+    phone.http.post(f"/session/{phone.session_id}/actions", {"actions": actions})
+    phone(type="TextField", label="Phone Number").set_text("5551234567")
+    phone.close()
+
+    assert app_data(virtual)["Plain"] == "second!"
+    assert [action["type"] for action in recorded(store, proxy.sessions[0])[1:6]] == [
+        {"into": "Plain", "text": "first"},
+        {"into": "Plain", "text": "", "clear": True},
+        {"into": "Plain", "text": "secoxx"},
+        {"into": "Plain", "text": "second", "clear": True},
+        {"into": "Plain", "text": "!", "submit": True},
+    ]
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_text_that_the_app_cuts_short_is_no_error_for_the_client_and_still_replays(proxy, virtual, store):
+    client = Raw(proxy, "text-input")
+    client.do(f"/element/{client.find('Code', 'TextField')}/value", value="123456")
+    client.do(f"/element/{client.find('Plain', 'TextField')}/value", value="on")
+    client.end()
+
+    assert (app_data(virtual)["Code"], app_data(virtual)["Plain"]) == ("1234", "on")
+    assert store.steps(proxy.sessions[0].start.id)[2].code == "read_back"
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_holds_double_taps_row_swipes_and_drags(proxy, virtual, store):
+    client = Raw(proxy, "gestures")
+    place = client.centre("Double Tap Me")
+    client.do("/actions", actions=finger(move(**place), DOWN, UP, pause(80), DOWN, UP))
+    client.do(f"/wda/element/{client.find('Hold Me')}/touchAndHold", duration=0.8)
+    client.click("Copy")
+    start, end = client.centre("Apple", "Cell"), client.centre("Cherry", "Cell")
+    client.do("/actions", actions=finger(move(**start), DOWN, pause(700), move(300, **end), UP))
+    client.do(f"/wda/element/{client.find('Damson', 'Cell')}/swipe", direction="left")
+    client.click("Delete", "Button")
+    client.end()
+
+    assert app_data(virtual)["fruit"] == ["Banana", "Cherry", "Apple", "Elderberry"]
+    _, double, held, _, drag, swipe, _ = recorded(store, proxy.sessions[0])
+    assert double == {"tap": {"label": "Double Tap Me", "double": True}}
+    assert held == {"tap": {"label": "Hold Me", "hold": 0.8}}
+    assert drag == {"drag": {"from": "Apple", "to": "Cherry", "hold": 0.7}}
+    assert (swipe["swipe"]["direction"], swipe["swipe"]["on"]) == ("left", "Damson")
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+@pytest.mark.fault("scrolling")
+def test_a_replay_scrolls_as_far_as_the_client_did(proxy, virtual, store):
+    client = Raw(proxy, "long-list")
+    client.do("/wda/dragfromtoforduration", fromX=200, fromY=600, toX=200, toY=437, duration=0)
+    client.do("/wda/swipe", direction="up")
+    client.do("/wda/scroll", direction="up", distance=0.4)
+    client.do("/wda/scroll", name="Row 24")
+    client.do("/url", url="gallery://long-list")
+    client.click("Row 17", "StaticText")  # Below the screen, so XCTest would scroll to it unseen.
+    client.end()
+
+    assert app_data(virtual)["Selected"] == "Row 17"
+    assert recorded(store, proxy.sessions[0])[-2:] == [{"scroll": {"until": "Row 17"}}, {"tap": "Row 17"}]
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+@pytest.mark.fault("alert-handling")
+def test_alerts_are_recorded_by_the_button_that_wda_pressed(proxy, virtual, store):
+    client = Raw(proxy, "alerts")
+    for opener, answer in (
+        ("Show Alert", "accept"),
+        ("Show Sheet", "accept"),
+        ("Request Location", "dismiss"),
+    ):
+        client.click(opener, "Button")
+        client.do(f"/alert/{answer}")
+    client.click("Show Prompt", "Button")
+    client.do("/alert/text", value="Holiday")
+    client.do("/alert/accept", name="OK")
+    client.end()
+
+    pressed = [
+        entry["hit"]["label"] for entry in commands(virtual) if entry["command"] in ("accept", "dismiss")
+    ]
+    answers = [action["alert"] for action in recorded(store, proxy.sessions[0]) if "alert" in action]
+    assert answers == pressed == ["Save", "Copy", "Allow Once", "OK"]
+    assert app_data(virtual)["Result"] == "Holiday"
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_alerts_that_the_client_leaves_to_wda_are_steps_too(proxy, virtual, store):
+    client = Raw(proxy, "alerts", defaultAlertAction="dismiss")
+    client.click("Show Alert", "Button")
+    assert client.get("/alert/text").json()["value"]["error"] == "no such alert"
+    client.end()
+
+    assert recorded(store, proxy.sessions[0])[-1] == {"alert": "Cancel"}
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_apps_buttons_and_device_state(proxy, virtual, store):
+    client = Raw(proxy, bundleId=GALLERY, arguments=["-ui", "${x}"], initialUrl="gallery://environment")
+    client.find("${x}")
+    client.do("/orientation", orientation="LANDSCAPE")
+    client.do("/orientation", orientation="PORTRAIT")
+    client.do("/wda/setPasteboard", content=base64.b64encode(b"copied").decode())
+    client.do("/wda/pressButton", name="home")
+    client.do("/wda/apps/launch", bundleId="com.apple.Preferences")
+    assert client.do("/wda/apps/terminate", bundleId="com.apple.Preferences") is True
+    client.do("/wda/apps/activate", bundleId=GALLERY)
+    client.end()
+
+    assert recorded(store, proxy.sessions[0])[3:] == [
+        {"clipboard": "copied"},
+        {"press": "home"},
+        {"open": "com.apple.Preferences"},
+        {"terminate": "com.apple.Preferences"},
+        {"open": GALLERY},
+    ]
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_each_wda_session_is_one_recording_and_the_old_id_is_dead(proxy, virtual, store):
+    first = Raw(proxy, "people")
+    second = Raw(proxy, bundleId="com.apple.Preferences")
+    assert first.post("/wda/tap", x=333, y=201).json()["value"]["error"] == "invalid session id"
+    second.end()
+
+    assert [session.start.app for session in proxy.sessions] == [GALLERY, "com.apple.Preferences"]
+    assert "tap" not in sent(virtual)
+    assert proxy.http.get("/status").json()["sessionId"] is None
