@@ -43,7 +43,7 @@ def alterations(store: Store, session_id: str) -> list[str]:
 class _Deriver:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._screen = lru_cache(maxsize=2)(partial(stored_screen, store))
+        self._screen = lru_cache(maxsize=4)(partial(stored_screen, store))
         self._screens_done: set[int] = set()
         self._aims_done: set[tuple[int, str]] = set()
 
