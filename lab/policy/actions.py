@@ -71,5 +71,6 @@ def _link(element: Element | None) -> str:
 def _navigates(screen: Screen, element: Element) -> bool:
     if element.role == "tab" or element.id == "BackButton":
         return True
-    children = screen.tree.nodes[element.index].children
-    return any((child.name or "").startswith("chevron") for child in children)
+    node = screen.tree.nodes[element.index]
+    inside = screen.tree.nodes[node.index + 1 : node.end] if element.role in ("cell", "button") else ()
+    return any(part.name.startswith("chevron") for part in inside)
