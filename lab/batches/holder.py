@@ -10,7 +10,7 @@ from lab.errors import Refused
 from recorder.queue import Part
 from recorder.records import Json
 
-SILENCE_SECONDS = 30  # After this, a holder on another host is taken for dead.
+SILENCE_SECONDS = 30  # After this, a holder that cannot be looked up is taken for dead.
 
 
 def this_process() -> Json:
@@ -21,7 +21,8 @@ def refuse_if_held(batch_id: str, part: Part | None) -> None:
     if part is None or part.ended_at is not None:
         return
     host, pid = part.holder["host"], part.holder["pid"]
-    if host == socket.gethostname():
+    # This very process may have left a part open, on a full disk, so its being alive proves nothing.
+    if host == socket.gethostname() and pid != os.getpid():
         if _alive(pid, part.holder["started"]):
             raise Refused(
                 f"Process {pid} is still running batch {batch_id}. Let it finish, or stop it first."

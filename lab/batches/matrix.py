@@ -1,6 +1,7 @@
 """From tasks and a matrix to the list of jobs."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
@@ -39,10 +40,15 @@ class Matrix:
                 raise BadInput(f"{option} takes a list, such as [{values!r}].")
             if len(set(values)) < len(values):
                 raise BadInput(f"{option} has the same value twice. To run tasks again, use --repeat.")
+        for locale in self.locales:
+            if not re.fullmatch(r"[a-z]{2,3}([_-][A-Za-z0-9]{2,8}){0,3}", locale):
+                raise BadInput(f"--locale {locale!r} is not a locale. Write it as de_DE or zh-Hans_CN.")
         columns = self._columns()
         for number, row in enumerate(self.rows, start=1):
             for name in sorted(columns - row.keys()):
                 raise BadInput(f"Row {number} of the inputs has no {name!r}, which other rows have. Add it.")
+            _refuse_broken_text(f"Row {number} of the inputs", row)
+        _refuse_broken_text("--input", self.inputs)
         for name in sorted(columns & self.inputs.keys()):
             raise BadInput(f"{name!r} is given by both --input and --inputs. Keep one.")
 
@@ -124,6 +130,12 @@ class Matrix:
             task=task, agent=agent, on=on, seed=seed, locale=locale or None, variant=variant
         )
         return f"{task.name} [{cell}]" if cell else task.name, assignment
+
+
+def _refuse_broken_text(source: str, values: Mapping[str, str]) -> None:
+    for name, value in values.items():
+        if re.search("[\ud800-\udfff]", value):
+            raise BadInput(f"{source}: the value of {name!r} is not valid Unicode. Give it as UTF-8.")
 
 
 def select_tasks(tasks: Sequence[Task], tags: Collection[str], skip_tags: Collection[str]) -> list[Task]:

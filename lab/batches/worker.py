@@ -22,7 +22,7 @@ from lab.devices.provider import Slot
 from recorder.errors import SessionClosed, StoreError
 
 BEATS_PER_LEASE = 10
-OVERTIME = 120  # Seconds past a task's own time limit before a session counts as hung.
+OVERTIME = 720  # A step may wait 600 s. One that outlasts the task's time limit by this much is hung.
 CLEAN_UP_SECONDS = 150  # Deleting simulators is slow.
 
 

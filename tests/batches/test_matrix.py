@@ -54,6 +54,8 @@ def test_shards_cover_every_job_once(count):
         ({"rows": [{"Ada": "Bo"}]}, "first line must name them"),
         ({"rows": [{"who": "Bo"}, {}]}, "Row 2 of the inputs has no 'who'"),
         ({"rows": [{"who": "Bo"}], "inputs": {"who": "Cy"}}, "both --input and --inputs"),
+        ({"locales": ["de,fr"]}, "not a locale"),
+        ({"rows": [{"who": "\ud83d"}]}, "Row 1"),
         ({"shard": (0, 2)}, "counted from 1"),
         ({"repeat": 10**12}, "at most 100,000"),
         ({"on": ["virtual", "virtual"]}, "same value twice"),
