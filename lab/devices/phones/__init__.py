@@ -1,0 +1,1 @@
+"""Physical phones, and virtual ones that stand in for them. No provider hands these out."""
