@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-docker lint bench
 
 demo: .venv/installed
 	$(BIN)/simlab demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal -m "not docker"
+
+# Builds images on the engine that DOCKER_HOST names.
+test-docker: .venv/installed-dev
+	$(BIN)/pytest -m docker tests/docker
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

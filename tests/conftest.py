@@ -10,10 +10,13 @@ hypothesis.settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
-    """No test reads or writes the user's keys, caches or keyring."""
+    """No test reads or writes the user's keys, caches, keyring, containers or phones."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SIMLAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
+        nowhere = tmp_path_factory.mktemp("sockets")
+        patch.setenv("DOCKER_HOST", f"unix://{nowhere}/docker.sock")
+        patch.setenv("USBMUXD_SOCKET_ADDRESS", f"UNIX:{nowhere}/usbmuxd")
         yield
 
 

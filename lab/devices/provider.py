@@ -1,8 +1,13 @@
 """What every kind of device offers the lab. A device knows nothing of tasks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
+
+
+def is_virtual(on: str) -> bool:
+    """Whether this `--on` value gives virtual phones, whose results must never be taken for iOS's."""
+    return on.partition(":")[0] in ("virtual", "docker", "compose", "twin")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +52,8 @@ class Device:
     clean: bool = False  # The lab saw it reset, or cloned it from a template.
     nonce: str | None = None  # The WDA that the lab started echoes this; any other does not.
     controls: Controls | None = None
+    # For a device with no network: opens a way to one loopback server of the lab's, and gives its URL there.
+    way_out: Callable[[str], str] | None = None
 
 
 class Slot(Protocol):

@@ -46,11 +46,13 @@ class ScopeGuard(Guard):
         self._virtual = kind in ("virtual", "rehearsal")
         # A physical phone has no route to this machine's loopback.
         self._proxy = None if kind == "phone" else Proxy(self._requests)
+        self._way_out = device.way_out
 
     def launch_environment(self) -> Mapping[str, str]:
         if self._proxy is None:
             return {}
-        return dict.fromkeys(PROXY_VARIABLES, self._proxy.url) | {"no_proxy": "", "NO_PROXY": ""}
+        url = self._way_out(self._proxy.url) if self._way_out else self._proxy.url
+        return dict.fromkeys(PROXY_VARIABLES, url) | {"no_proxy": "", "NO_PROXY": ""}
 
     def before(self, proposal: Proposal) -> None:
         self._raise_any_violation()

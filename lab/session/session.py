@@ -88,6 +88,10 @@ class Session:
         return self.journal.session_id
 
     @property
+    def device_url(self) -> str:
+        return self._wda.url
+
+    @property
     def redactor(self) -> Redactor:
         return self.journal.redactor
 

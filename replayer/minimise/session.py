@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from lab.devices.choose import provider_for
-from lab.devices.provider import Needs, Slot
+from lab.devices.provider import Needs, Slot, is_virtual
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
@@ -190,7 +190,7 @@ class _Trials:
 
 def _own_place(source: Session) -> str:
     """Whatever answers at a recorded address today, nobody has asked for it to be driven."""
-    if source.imported or source.start.on.partition(":")[0] not in ("virtual", "docker", "apple"):
+    if source.imported or not (is_virtual(source.start.on) or source.start.on.startswith("apple")):
         raise BadInput(f"Say where the trials should run with --on. The session ran on {source.start.on}.")
     return source.start.on
 

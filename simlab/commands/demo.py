@@ -13,10 +13,12 @@ BUGGY_TASK = "rebuild-index"
 
 
 @click.command()
+@click.option("--on", default="virtual", metavar="PLACE", help="Virtual phones elsewhere, such as docker.")
 @db_option
 @click.pass_context
-def demo(ctx: click.Context, db: Path) -> None:
+def demo(ctx: click.Context, on: str, db: Path) -> None:
     """Run the bundled batch on virtual phones, replay it, and look into its one failure."""
+    from lab.batches.matrix import Matrix
     from lab.batches.run import run_batch
     from lab.batches.settings import Settings
     from lab.devices.choose import provider_for
@@ -28,8 +30,9 @@ def demo(ctx: click.Context, db: Path) -> None:
     from simlab.progress import progress
 
     _heading("Running a batch on virtual phones. They speak WebDriverAgent, but they are not iOS.")
+    settings = Settings(workers=3 if on == "virtual" else None)
     with progress() as watcher:
-        batch = run_batch(load_tasks([TASKS], Config()), db, settings=Settings(workers=3), watcher=watcher)
+        batch = run_batch(load_tasks([TASKS], Config()), db, Matrix(on=[on]), settings, watcher=watcher)
     attempts = {job.task: job.last for job in batch.jobs if job.last}
     surprises = [
         job for job in batch.jobs if job.verdict != ("failed" if job.task == BUGGY_TASK else "passed")
@@ -40,10 +43,10 @@ def demo(ctx: click.Context, db: Path) -> None:
         ctx.exit(ERROR)
 
     _heading(f"Replaying each recording in {db}: first with no device, then on a reset phone.")
-    with Store.open(db) as store, closing(provider_for("virtual").slot()) as slot:
+    with Store.open(db) as store, closing(provider_for(on).slot()) as slot:
         for task, attempt in attempts.items():
             offline = replay_offline(store, attempt.session_id)
-            live = replay_live(store, attempt.session_id, "virtual", slot=slot)
+            live = replay_live(store, attempt.session_id, on, slot=slot)
             for report in (offline, live):
                 if report.diverged:
                     say(report.text(), "red")
