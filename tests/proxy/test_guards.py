@@ -6,9 +6,14 @@ import wda
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.errors import BadInput, Refused
+from lab.errors import BadInput, Refused, StepFailed
+from lab.proxy.fidelity import Fidelity
 from lab.proxy.routes import read_command
+from lab.proxy.scene import Meaning
 from lab.proxy.translators import TRANSLATORS
+from lab.screens.matching import resolve
+from lab.screens.targets import Target
+from lab.tasks.actions import OpenUrl, Tap
 from lab.virtual.server import serving
 from recorder.records import Status, Verdict
 from replayer.replay.live import replay_live
@@ -26,7 +31,7 @@ from tests.proxy.stage import (
     recorded,
     sent,
 )
-from tests.support.phones import app_data
+from tests.support.phones import app_data, live_session
 
 
 def add_fault(phone, fault):
@@ -220,6 +225,33 @@ def test_a_crash_fails_the_recording_even_if_the_client_goes_on(proxy):
         "failed",
         "app_crashed",
     )
+
+
+@pytest.mark.fault("wrong-element")
+def test_a_command_is_not_sent_once_its_element_has_moved_from_under_it(virtual, store):
+    fidelity, sends = Fidelity(), []
+    with live_session("app: dev.simlab.gallery", virtual.url, store, guards=[fidelity]) as session:
+        session.act(OpenUrl(url="gallery://people"))
+        target = Target(label="Delete", row="Phil Chen")
+        fidelity.meaning = Meaning(Tap(target=target), resolve(session.look().screen, target))
+        session.act(Tap(target=Target(label="Delete", row="Ada Park")))  # The rows below move up.
+        with pytest.raises(StepFailed, match="another element"):
+            session.relay(fidelity.meaning.action, lambda: sends.append("tap"))
+    assert sends == []
+
+
+@pytest.mark.fault("replay-nondeterminism")
+def test_the_tasks_interruptions_are_answered_for_the_client(virtual, store):
+    with proxying(
+        virtual.url, store, interruptions=[{"when": "Not Now", "then": {"alert": "Not Now"}}]
+    ) as proxy:
+        client = Raw(proxy, "gestures")
+        add_fault(virtual, "rating:route=click,nth=1")
+        client.click("Tap Me")
+        client.click("Tap Me")
+
+    assert app_data(virtual)["Tap Me"] == 2 and "accept" in sent(virtual)
+    assert_replays(store, proxy.sessions[0], virtual)
 
 
 def test_web_pages_cannot_use_it(proxy, store):

@@ -118,7 +118,7 @@ def test_a_replay_scrolls_as_far_as_the_client_did(proxy, virtual, store):
     client.do("/wda/dragfromtoforduration", fromX=200, fromY=600, toX=200, toY=437, duration=0)
     client.do("/wda/swipe", direction="up")
     client.do("/wda/scroll", direction="up", distance=0.4)
-    client.do("/wda/scroll", name="Row 24")
+    client.do("/wda/scroll", name="Row 20")
     client.do("/url", url="gallery://long-list")
     client.click("Row 17", "StaticText")  # Below the screen, so XCTest would scroll to it unseen.
     client.end()
