@@ -1,0 +1,76 @@
+"""The user's own record of vetting, promotions and approvals. It only grows, and no store can change it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from lab.errors import LabError
+from lab.home import lab_home
+from replayer.graduation.records import Attempt, Decision, Result, Revocation, SignedPromotion
+
+Entry = Attempt | Result | SignedPromotion | Revocation | Decision
+E = TypeVar("E", Attempt, Result, SignedPromotion, Revocation, Decision)
+
+_SCHEMA = """
+PRAGMA synchronous = FULL;
+CREATE TABLE IF NOT EXISTS entries (
+    seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, flow TEXT NOT NULL, body TEXT NOT NULL,
+    UNIQUE (kind, key)
+);
+CREATE INDEX IF NOT EXISTS by_flow ON entries (kind, flow);
+"""
+
+
+class LedgerError(LabError):
+    code = "ledger"
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(
+            f"The ledger {ledger_path()} cannot be used: {cause}. Nothing reaches a phone without it. "
+            "Make it readable and writable, or move it away and vet and promote your flows again."
+        )
+
+
+def ledger_path() -> Path:
+    return lab_home() / "ledger.db"
+
+
+def enter(entry: Entry, *, once: str | None = None) -> bool:
+    """On disk when this returns. False if it is there already, or another entry had the same `once`."""
+    ledger_path().touch(mode=0o600)
+    with _opened("rw") as db:
+        db.executescript(_SCHEMA)
+        added = db.execute(
+            "INSERT OR IGNORE INTO entries (kind, key, flow, body) VALUES (?, ?, ?, ?)",
+            [entry.purpose, once or entry.digest, entry.flow, entry.model_dump_json()],
+        )
+        return added.rowcount == 1
+
+
+def entries(kind: type[E], flow: str | None = None, *, last: int | None = None) -> list[E]:
+    """Oldest first. Reading makes no ledger."""
+    if not ledger_path().exists() or not ledger_path().stat().st_size:
+        return []
+    where, values = ("kind = ? AND flow = ?", [kind.purpose, flow]) if flow else ("kind = ?", [kind.purpose])
+    with _opened("ro") as db:
+        found = db.execute(
+            f"SELECT body FROM entries WHERE {where} ORDER BY seq DESC LIMIT ?", [*values, last or -1]
+        ).fetchall()
+    try:
+        return [kind.model_validate_json(body) for (body,) in reversed(found)]
+    except ValidationError:
+        raise LedgerError(f"a {kind.purpose} in it is damaged, or from a newer simlab") from None
+
+
+@contextmanager
+def _opened(mode: str) -> Iterator[sqlite3.Connection]:
+    address = f"{ledger_path().absolute().as_uri()}?mode={mode}"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=30, isolation_level=None)) as db:
+            yield db
+    except sqlite3.Error as error:
+        raise LedgerError(error) from None
