@@ -207,6 +207,7 @@ class Session:
         reopens = isinstance(action, Open | OpenUrl) and self._eyes.crash
         if not self._launched or reopens:
             return plan(action, None, self._stage)
+        detours = detours and phase is not Phase.INTERRUPTION
         return self._resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
 
     def _step(
