@@ -7,7 +7,9 @@ import select
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol
 
 from lab.devices.provider import Capacity, Device, Finding, Needs
 from lab.devices.virtual_controls import VirtualControls
@@ -19,18 +21,29 @@ START_SECONDS = 60
 MOST_PHONES = 256
 
 
-class VirtualProvider:
+def phone_arguments(options: str) -> list[str]:
     """`options` are those of `simlab phone`, with no dashes, joined by commas: `simulator,model=compact`."""
+    # A fault has commas of its own.
+    parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)
+    arguments = [f"--{part.strip()}" for part in parts if part.strip()]
+    for argument in arguments:
+        if argument.startswith(("--ho", "--p", "--as", "--w")):
+            raise BadInput(f"The option {argument[2:]} is not available in --on. Use `simlab phone`.")
+    return arguments
 
+
+class Phone(Protocol):
+    """A running virtual phone, wherever it runs."""
+
+    nonce: str
+    wda: Wda
+
+    def stop(self) -> None: ...
+
+
+class VirtualProvider:
     def __init__(self, options: str = "") -> None:
-        # A fault has commas of its own.
-        parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)
-        self._arguments = [f"--{part.strip()}" for part in parts if part.strip()]
-        for argument in self._arguments:
-            if argument.startswith(("--ho", "--p", "--as")):
-                raise BadInput(
-                    f"--on virtual:{argument[2:]} is not available. Start one with `simlab phone`."
-                )
+        self._arguments = phone_arguments(options)
 
     def prepare(self, needs: Sequence[Needs]) -> None:
         if self._arguments:
@@ -40,7 +53,7 @@ class VirtualProvider:
         return Capacity(default=max(2, min(os.cpu_count() or 2, 8)), most=MOST_PHONES)
 
     def slot(self) -> "VirtualSlot":
-        return VirtualSlot(self._arguments)
+        return VirtualSlot(partial(VirtualPhone, self._arguments))
 
     def sweep(self) -> list[str]:
         return []
@@ -98,9 +111,9 @@ class VirtualPhone:
 
 
 class VirtualSlot:
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self._arguments = arguments
-        self._phone: VirtualPhone | None = None
+    def __init__(self, start: Callable[[], Phone]) -> None:
+        self._start = start
+        self._phone: Phone | None = None
 
     def fresh(self, needs: Needs) -> Device:
         if self._phone:
@@ -108,7 +121,7 @@ class VirtualSlot:
                 return self._reset(self._phone, needs)
             except DeviceError:
                 self.discard()
-        self._phone = VirtualPhone(self._arguments)
+        self._phone = self._start()
         return self._reset(self._phone, needs)
 
     def discard(self) -> None:
@@ -118,7 +131,7 @@ class VirtualSlot:
 
     close = discard
 
-    def _reset(self, phone: VirtualPhone, needs: Needs) -> Device:
+    def _reset(self, phone: Phone, needs: Needs) -> Device:
         if phone.wda.status().get("build", {}).get("upgradedAt") != phone.nonce:
             raise DeviceError("Another server has taken the virtual phone's port.", code="wrong_device")
         controls = VirtualControls(phone.wda)
