@@ -17,7 +17,7 @@ from lab.screens.touch import find_hit
 from lab.screens.tree import Tree
 from lab.screens.volatile import steady, steady_name
 
-__all__ = ["SNAPSHOT_DEPTH", "Alert", "Element", "Screen", "read_screen"]
+__all__ = ["SNAPSHOT_DEPTH", "Alert", "Element", "Screen", "meaning", "read_screen"]
 
 _CLASS_NAME = re.compile(r"_.*|\w+\.\w+|\w+(View|Controller)")
 
@@ -106,7 +106,7 @@ class Screen:
             bool(self.keyboard),
             self.problem,
         )
-        return _short_hash("\0".join([repr(state), *map(_meaning, self.elements)]))
+        return _short_hash("\0".join([repr(state), *map(meaning, self.elements)]))
 
     @cached_property
     def layout(self) -> str:
@@ -199,7 +199,7 @@ def _in_reading_order(shown: list[Element], scrollers: list[Element]) -> list[El
     return [element for entry in keyed for element in entry[-1]]
 
 
-def _meaning(element: Element) -> str:
+def meaning(element: Element) -> str:
     label, value = element.label, element.value
     if not element.picks_time:
         label = steady_name(label) if element.is_control and label[:1].isdigit() else steady(label)

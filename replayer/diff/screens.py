@@ -8,8 +8,7 @@ from itertools import zip_longest
 
 from lab.screens.digest import describe
 from lab.screens.geometry import Rect
-from lab.screens.screen import Element, Screen, read_screen
-from lab.screens.screen import _meaning as meaning
+from lab.screens.screen import Element, Screen, meaning, read_screen
 from lab.screens.text import quote
 from lab.screens.tree import parse_source
 from lab.screens.volatile import steady
