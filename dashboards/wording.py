@@ -34,7 +34,9 @@ def amount(number: float | None) -> str:
 def dollars(cost: float | None) -> str:
     if cost is None:
         return NOTHING
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+    if 0 < cost < 0.0001:
+        return "<$0.0001"
+    return f"${cost:.4f}".removesuffix("00") if cost < 0.1 else f"${cost:,.2f}"
 
 
 def percent(share: float) -> str:

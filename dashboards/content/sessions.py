@@ -24,7 +24,7 @@ FILTERS = {
     "app": "sessions.app",
     "claim": "claim",
     "code": "sessions.code",
-    "screen": "coalesce(title, '')",
+    "screen": "iif(title != '', title, '(untitled)')",
     "job": "CAST(job_id AS TEXT)",
 }
 

@@ -3,15 +3,14 @@
 import cv2
 from starlette.responses import RedirectResponse, Response
 
-from dashboards.content.screens import size_of
+from dashboards.content.comparison import pair_at
 from dashboards.content.sessions import PAGE, session_lines
 from dashboards.pictures import GRADES, painted, webp
 from dashboards.rendering import url
 from dashboards.visit import Section, Visit, page
 from lab.errors import BadInput
-from lab.screens.geometry import Rect
 from replayer.diff.pictures import stored_pictures_diff
-from replayer.diff.sessions import Row, SessionDiff, diff_sessions
+from replayer.diff.sessions import SessionDiff, diff_sessions
 
 RED = (48, 59, 255)
 
@@ -31,25 +30,22 @@ def choose(visit: Visit) -> Response:
 def compare(visit: Visit) -> Response:
     diff, asked = _diff(visit), visit.number("row")
     first = next((place for place, row in enumerate(diff.rows) if row is diff.first), 0)
-    index = first if asked is None else asked
-    row = _row(diff, index) if diff.rows else None
-    sizes = _sizes(visit, row) if row else []
-    return visit.render("compare.html", diff=diff, first=first, index=index, row=row, sizes=sizes)
+    shown = pair_at(visit.store, diff, first if asked is None else asked) if diff.rows else None
+    return visit.render("compare.html", diff=diff, first=first, pair=shown)
 
 
 def pair(visit: Visit) -> Response:
-    diff, index = _diff(visit), visit.number("row") or 0
-    row = _row(diff, index)
-    return visit.render("pair.html", diff=diff, index=index, row=row, sizes=_sizes(visit, row))
+    diff = _diff(visit)
+    return visit.render("pair.html", diff=diff, pair=pair_at(visit.store, diff, visit.number("row") or 0))
 
 
 def difference(visit: Visit) -> Response:
     """B, faded, with the pixels that differ from A in red."""
     diff = _diff(visit)
-    row = _row(diff, visit.number("row") or 0)
+    shown = pair_at(visit.store, diff, visit.number("row") or 0)
 
     def paint() -> bytes:
-        found = stored_pictures_diff(visit.store, row.screen_a, row.screen_b, diff.rules)
+        found = stored_pictures_diff(visit.store, shown.a, shown.b, diff.rules)
         if found is None:
             raise BadInput("One of these steps has no screenshot.")
         faded = cv2.convertScaleAbs(found.actual, alpha=0.3, beta=178)
@@ -61,16 +57,6 @@ def difference(visit: Visit) -> Response:
 
 def _diff(visit: Visit) -> SessionDiff:
     return diff_sessions(visit.store, visit.text("a") or "", visit.text("b") or "")
-
-
-def _row(diff: SessionDiff, index: int) -> Row:
-    if index >= len(diff.rows):
-        raise BadInput(f"This comparison has {len(diff.rows)} rows, numbered from 0.")
-    return diff.rows[index]
-
-
-def _sizes(visit: Visit, row: Row) -> list[Rect | None]:
-    return [size_of(visit.store, screen) for screen in (row.screen_a, row.screen_b)]
 
 
 routes = [

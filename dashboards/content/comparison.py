@@ -1,0 +1,36 @@
+"""One row of two aligned sessions, with the screens to show for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dashboards.content.screens import size_of
+from lab.errors import BadInput
+from lab.screens.geometry import Rect
+from recorder.records import StoredScreen
+from recorder.store import Store
+from replayer.diff.screens import Change, screen_changes, stored_screen
+from replayer.diff.sessions import Row, SessionDiff
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pair:
+    index: int
+    row: Row
+    a: StoredScreen | None
+    b: StoredScreen | None
+    sizes: tuple[Rect | None, Rect | None]
+    changes: Sequence[Change]
+
+
+def pair_at(store: Store, diff: SessionDiff, index: int) -> Pair:
+    """A session that lacks the step is shown where it stood, so that what the step did stands out."""
+    if index >= len(diff.rows):
+        raise BadInput(f"This comparison has {len(diff.rows)} rows, numbered from 0.")
+    row, so_far = diff.rows[index], diff.rows[index::-1]
+    a = next((earlier.screen_a for earlier in so_far if earlier.a), None)
+    b = next((earlier.screen_b for earlier in so_far if earlier.b), None)
+    sizes = size_of(store, a), size_of(store, b)
+    changes: Sequence[Change] = row.changes
+    if a and b and all(sizes) and not (row.a and row.b):
+        changes = screen_changes(stored_screen(store, a), stored_screen(store, b), diff.rules)
+    return Pair(index=index, row=row, a=a, b=b, sizes=sizes, changes=changes)
