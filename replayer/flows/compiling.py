@@ -13,8 +13,9 @@ from lab.scope.coverage import texts_in
 from lab.scope.report import scope_report
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
+from lab.screens.text import quote
 from lab.tasks.actions import Answer, Check, Scroll, Tap, Type
-from lab.tasks.placeholders import escape, names_in
+from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import Provenance
 from lab.tasks.task import Interruption, Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
@@ -75,7 +76,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
     draft = _declare_prompts(draft)
     origin = provenance_of(store, source, draft.task)
     failed = [step for step in script.steps if step.phase is Phase.AGENT and step.status is not Status.OK]
-    notes = (*draft.notes, *_cautions(draft, origin, failed))
+    notes = (*draft.notes, *_cautions(draft, origin, failed, parameters))
     return replace(draft, frame=draft.frame.model_copy(update={"flow": origin}), notes=notes)
 
 
@@ -130,7 +131,7 @@ def prompt_rule(title: str, button: str) -> Interruption:
     return Interruption(when=Target(label=escape(button), row=(title,)), then=then)
 
 
-def _cautions(draft: Draft, origin: Provenance, failed: list[Step]) -> list[str]:
+def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: Parameters) -> list[str]:
     task, notes = draft.task, []
     if failed:
         notes.append(f"Left out, since they failed: {numbered(failed)}.")
@@ -140,6 +141,11 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[Step]) -> list[str]
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
         )
+    for number, step in enumerate(draft.steps, 1):
+        literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
+        texts = (PLACEHOLDER.sub("", text) for text in literal)
+        if not step.authored and (kept := next(filter(parameters.names, texts), None)):
+            notes.append(f"In step {number}, {quote(kept)} holds an input's value, and was left as it is.")
     if origin.key_id:
         notes.append(
             "It knows some elements by a hidden value, so it runs only with this redaction key. "

@@ -30,7 +30,10 @@ def detours(draft: Draft) -> Iterator[Detour]:
         for end in range(start, len(draft.steps)):
             step = draft.steps[end]
             place = _place(step.last.after)
-            if not _only_moves(draft, step, returns=place in trail):
+            cancelled = any(
+                each.first.aim and each.first.aim.label == "Cancel" for each in draft.steps[end + 1 : end + 2]
+            )
+            if not _only_moves(draft, step, returns=place in trail, cancelled=cancelled):
                 break
             trail = trail[: trail.index(place) + 1] if place in trail else [*trail, place]
             moved = any(not isinstance(each.action, Scroll) for each in draft.steps[start : end + 1])
@@ -68,22 +71,22 @@ def shorten(draft: Draft, trials: Trials) -> Draft:
     return replace(draft, notes=(*draft.notes, *notes))
 
 
-def _only_moves(draft: Draft, step: FlowStep, *, returns: bool) -> bool:
+def _only_moves(draft: Draft, step: FlowStep, *, returns: bool, cancelled: bool) -> bool:
     action, before, aim = step.action, step.first.before, step.first.aim
     if isinstance(action, Scroll) or (isinstance(action, Press) and action.button == "back"):
         return True
-    if not (isinstance(action, Tap | Answer) and before and aim) or action.risk is not Risk.harmless:
+    after = step.last.after
+    if not (isinstance(action, Tap | Answer) and before and after and aim and action.risk):
         return False
-    if _place(before) == _place(step.last.after):
+    if action.risk.risky or _place(before) == _place(after):
         return False
     if not returns:
-        return True
+        return action.risk is Risk.harmless or aim.label == after.title or cancelled
     # Save, Done and a choice from a list lead back too, and leave something behind.
     found = matching(draft.screen_of(before).elements, Target.model_validate(aim.selector))
     is_back = any(each.id == "BackButton" for each in found)
-    names_the_parent = step.last.after is not None and aim.label == step.last.after.title
     in_a_bar = any(each.within == "NavigationBar" for each in found)
-    return is_back or leaves(aim.label) or aim.role == "tab" or (names_the_parent and in_a_bar)
+    return is_back or leaves(aim.label) or aim.role == "tab" or (in_a_bar and aim.label == after.title)
 
 
 def _ending(trials: Trials, session: Session) -> StoredScreen | None:

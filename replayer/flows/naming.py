@@ -60,6 +60,8 @@ class Namer:
         target = next(filter(is_exact, [*choices, identity]), None)
         if target is None:
             return None
+        # Without a role, a label also matches the subtitle of another row.
+        with_role |= element.role == "cell" and bool(element.inner)
         if with_role and is_exact(typed := target.model_copy(update={"role": element.role})):
             target = typed
         spelling = dict(zip(_texts(asked), _texts(written), strict=True)) if asked and written else {}
@@ -68,6 +70,8 @@ class Namer:
             return spelling.get(text) or self._parameters.template(text, prefer, short=short)
 
         lead = next(iter(screen.row_of(element)), "")
+        if element.scroller and (element.cell >= 0 or lead != element.label):
+            self._parameters.note_row_name(lead)
         row = {text: spell(text, short=text == lead) for text in target.row}
         # A row that an input names is whichever row has that name, so this one's other texts must go.
         named = any(

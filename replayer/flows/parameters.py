@@ -18,6 +18,7 @@ class Parameters:
         """`authored` are texts that the task or the agent spelled out, so they need no token."""
         self._redactor = redactor
         self._plain = {hidden: text for text in authored if (hidden := redactor.text(text)) != text}
+        self._row_names: set[str] = set()
         self._names: dict[str, list[str]] = {}
         for name, value in inputs.items():
             for spelling in {value, fold(value), redactor.text(value)} if fold(value) else ():
@@ -40,6 +41,16 @@ class Parameters:
             return escape(self._plain[text])
         if "${" in text:
             return escape(text)
+        parts = text.split(", ") if text in self._row_names else [text]
+        return ", ".join(self._with_parts(part, prefer, whole=text in self._row_names) for part in parts)
+
+    def note_row_name(self, text: str) -> None:
+        """Half a name is no parameter: a search for Phil that led to Phil Chen does not mean Ada Chen."""
+        self._row_names.add(text)
+
+    def _with_parts(self, text: str, prefer: Collection[str], *, whole: bool) -> str:
+        if whole and any(map(str.isalnum, self._part.sub("", text))):
+            return text
         return self._part.sub(lambda found: self._placeholder(found[0], prefer), text)
 
     def title(self, text: str, prefer: Collection[str]) -> str:

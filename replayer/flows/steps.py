@@ -146,6 +146,14 @@ class StepWriter:
         runs = [list(run) for _, run in groupby(scrolls, lambda each: _course(each[0].action))]
         sought = cue.action.until if isinstance(cue.action, Scroll) else None
         merged = runs.pop() if goal and not sought else []
+        searches_both_ways = isinstance(cue.action, Scroll) and cue.action.direction is None
+        if (
+            sought
+            and searches_both_ways
+            and len(runs) > 1
+            and _course(runs[-2][0][0].action) == (None, *_course(cue.action)[1:])
+        ):
+            del runs[-2]  # The search that follows goes wherever those pages led.
         yield from (self._step(*scroll) for run in runs for scroll in run)
         if merged and goal:
             step = self._step(*merged[0])
@@ -205,7 +213,7 @@ class StepWriter:
         return self._screen_of(stored) if stored and stored.fingerprint else None
 
 
-def _course(action: Action) -> object:
+def _course(action: Action) -> tuple[Target | None, Target | None, bool]:
     """Scrolls with the same course differ only in how far they go."""
     if not isinstance(action, Scroll):
         return None, None, False

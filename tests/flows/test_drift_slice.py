@@ -1,0 +1,27 @@
+"""A slice of the drift benchmark."""
+
+import pytest
+
+from benchmarks.drifts.phone import SCENARIOS, phone_cases
+from benchmarks.drifts.trees import Refusals, tree_cases
+from lab.screens import rules
+
+pytestmark = pytest.mark.fault("wrong-element")
+
+
+def faults(outcomes):
+    return [each.detail for each in outcomes if each.wrong or each.false_stop]
+
+
+def test_real_trees_give_no_wrong_action_and_no_false_stop(shared):
+    assert faults(tree_cases(shared / "data" / "trees", 120, Refusals())) == []
+
+
+def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
+    assert faults(phone_cases(store, 2 * len(SCENARIOS))) == []
+
+
+def test_the_benchmark_catches_a_matcher_that_takes_philip_for_phil(shared, monkeypatch):
+    monkeypatch.setattr(rules, "_among", lambda wanted, texts: any(wanted in text for text in texts))
+
+    assert any(each.wrong for each in tree_cases(shared / "data" / "trees", 120, Refusals()))
