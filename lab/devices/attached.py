@@ -88,6 +88,7 @@ class AttachedSlot:
 def _require_possible(needs: Needs, identity: Identity) -> None:
     if identity.virtual:
         return
+    needs.require_native()
     if needs.install:
         raise Refused(
             f"The lab cannot install an app on the simulator at {identity.url}. "

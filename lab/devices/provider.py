@@ -1,13 +1,24 @@
 """What every kind of device offers the lab. A device knows nothing of tasks."""
 
+import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
+
+from lab.errors import Refused
 
 
 def is_virtual(on: str) -> bool:
     """Whether this `--on` value gives virtual phones, whose results must never be taken for iOS's."""
     return on.partition(":")[0] in ("virtual", "docker", "compose", "twin")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WebNeeds:
+    origins: tuple[str, ...] = ()
+    background: tuple[str, ...] = ()
+    clock: str | None = None  # ISO 8601.
+    seed: int | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,6 +30,13 @@ class Needs:
     locale: str | None = None
     install: str | None = None  # Path of an .app bundle.
     as_is: bool = False  # Go on from where an attached device is, with no reset.
+    web: WebNeeds | None = None  # Set exactly when `app` is a URL.
+
+    def require_native(self) -> None:
+        if self.web:
+            raise Refused(
+                f"{self.app} is a web app, which runs in Chromium on a virtual phone. Use --on virtual."
+            )
 
 
 class Controls(Protocol):
@@ -52,6 +70,7 @@ class Device:
     clean: bool = False  # The lab saw it reset, or cloned it from a template.
     nonce: str | None = None  # The WDA that the lab started echoes this; any other does not.
     controls: Controls | None = None
+    connect: Callable[[float], socket.socket] | None = None  # The way to its WDA, if not by `url`.
     # For a device with no network: opens a way to one loopback server of the lab's, and gives its URL there.
     way_out: Callable[[str], str] | None = None
 

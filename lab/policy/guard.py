@@ -24,6 +24,7 @@ class Proposal:
     sends: bool  # False for checks, waits and values that are already set.
     capture: Capture | None
     aim: Aim | None
+    png: bytes | None = None  # Raw, like `screen`.
 
 
 class Guard:

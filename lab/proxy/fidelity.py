@@ -4,7 +4,8 @@ from lab.errors import StepFailed
 from lab.policy.guard import Guard, Proposal
 from lab.proxy.scene import Meaning
 from lab.screens.screen import Screen
-from lab.session.moves.fields import same_field, same_rect, took
+from lab.session.moves.fields import same_field, took
+from lab.session.moves.move import same_rect
 from lab.tasks.actions import Type
 
 

@@ -8,7 +8,7 @@ from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.tree import Node
-from lab.session.moves.fields import same_rect
+from lab.session.moves.move import same_rect
 
 FINGERTIP = 22  # Points.
 _SAME_ANYWHERE = {"button", "cell", "field", "icon", "link", "search", "secure", "switch", "tab"}

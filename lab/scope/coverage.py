@@ -6,6 +6,7 @@ from lab.errors import Refused
 from lab.scope.origins import origin_of
 from lab.tasks.placeholders import names_in
 from lab.tasks.task import Task
+from lab.tasks.web import is_web_app
 
 
 def check_scope(task: Task) -> None:
@@ -26,6 +27,13 @@ def check_scope(task: Task) -> None:
         raise Refused(  # An input's value that looks like a placeholder gets past the model's own check.
             f"scope_refused: an input of task {task.name!r} does not make an origin. Nothing was started. "
             "Write it as https://HOST or http://HOST:PORT.",
+            code="scope_refused.bad_origin",
+        )
+    reachable = set(map(origin_of, bound.scope.origins))
+    if is_web_app(bound.app) and (origin_of(bound.app) not in reachable or (bound.web and bound.web.origins)):
+        raise Refused(
+            f"scope_refused: the web app of task {task.name!r} may reach only its scope's `origins`. "
+            "Nothing was started. List the app's own origin there, and any from `web` too.",
             code="scope_refused.bad_origin",
         )
     if not set(bound.scope.secrets) <= set(bound.secrets):

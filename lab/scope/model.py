@@ -1,22 +1,16 @@
 """What a task's `scope` may say."""
 
 import re
-from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from lab.scope.origins import split_url
-from lab.tasks.actions import BundleId, Strict, Text
+from lab.tasks.actions import BundleId, OneOrMore, Strict, Text
 from lab.tasks.placeholders import names_in
 
 RECORD = "{record}"  # In a path or URL, stands for the scope's record.
-
-T = TypeVar("T")
-OneOrMore = Annotated[
-    tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Mapping) else given)
-]
 
 
 def _web_url(url: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lab.devices.provider import Needs
-from lab.tasks.task import Task
+from lab.devices.provider import Needs, WebNeeds
+from lab.tasks.task import STEP_LISTS, Task
+from lab.tasks.web import Web, is_web_app
 from recorder.records import new_id
 
 
@@ -25,6 +26,9 @@ class Assignment:
 
     @property
     def needs(self) -> Needs:
+        no_steps = dict.fromkeys(STEP_LISTS, ())  # Steps are slow to bind, and a batch has many jobs.
+        task = self.task.model_copy(update=no_steps).bound()
+        web = WebNeeds(**dict(task.web or Web())) if is_web_app(task.app) else None
         return Needs(
-            app=self.task.app, seed=self.seed, locale=self.locale, install=self.task.install, as_is=self.as_is
+            app=task.app, seed=self.seed, locale=self.locale, install=task.install, as_is=self.as_is, web=web
         )

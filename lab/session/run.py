@@ -79,6 +79,7 @@ class Run:
         thorough: bool = False,
         guards: Sequence[Guard] = (),
         gate: Gate | None = None,
+        hide: Sequence[str] = (),  # As the task's `redact`, but the patterns are not stored.
         on_step: OnStep | None = None,
     ) -> None:
         self.task = _usable(assignment.task)
@@ -92,7 +93,7 @@ class Run:
         self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
-        redactor = Redactor(key, self._secrets, self.task.redact)
+        redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
         written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
         self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
@@ -101,7 +102,7 @@ class Run:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
         task = self.task
         self._device = device = self._slot.fresh(self._assignment.needs)
-        self.wda = wda = Wda(device.url, timeout=wda_timeout())
+        self.wda = wda = Wda(device.url, timeout=wda_timeout(), connect=device.connect)
         setting = establish(wda, device, task, self._gate)
         self.journal.recording.set(setting)
         if task.scope is not None:

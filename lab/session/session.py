@@ -76,6 +76,7 @@ class Session:
             settle=self._eyes.settle,
             next_change=self._eyes.next_change,
             reveal_secret=secrets.reveal,
+            attended=gate is not None,
         )
         self._resolver = Resolver(self._eyes, self._stage, thorough=thorough)
         self._lock = threading.RLock()
@@ -223,6 +224,8 @@ class Session:
             if self._gate and self._gate.ask(proposal):
                 move = resolve(read_tree=True)
                 proposal = self._propose(action, phase, move)
+                for guard in self._guards:
+                    guard.before(proposal)
                 self._gate.spend(proposal)
         except LabError as error:
             entry.refuse(error, self._eyes.capture, proposal)
@@ -260,6 +263,7 @@ class Session:
             sends=move.send is not None,
             capture=self._eyes.capture,
             aim=view.aim(move.element, move.point) if view and move.element else None,
+            png=view.png if view else None,
         )
 
     def _send(self, action: Action, move: Move) -> str:

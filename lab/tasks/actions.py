@@ -1,14 +1,27 @@
 """Actions and checks as data: the one definition behind task files, agents' tools, flows and the store."""
 
 import json
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, FiniteFloat, Tag, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    FiniteFloat,
+    Tag,
+    model_validator,
+)
 
 from lab.risk.classes import Risk
 from lab.screens.targets import Target
 
+T = TypeVar("T")
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Mapping) else given)
+]
 Direction = Literal["up", "down", "left", "right"]
 Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 BundleId = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*)$", max_length=255)]
@@ -216,7 +229,7 @@ class Terminate(Privileged):
     """Quit an app."""
 
     verb, main = "terminate", "app"
-    app: BundleId
+    app: Text
 
 
 class Install(Privileged):

@@ -7,8 +7,8 @@ from typing import Any
 from lab.errors import BadInput
 from lab.tasks.config import CONFIG_NAME, Config, load_config
 from lab.tasks.placeholders import names_in
-from lab.tasks.subflows import STEP_LISTS, Splicer
-from lab.tasks.task import Task
+from lab.tasks.subflows import Splicer
+from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
 _PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}

@@ -7,9 +7,9 @@ from typing import Any
 from lab.errors import BadInput
 from lab.tasks.placeholders import PLACEHOLDER
 from lab.tasks.spelling import suggestion
+from lab.tasks.task import STEP_LISTS
 from lab.tasks.yaml_files import Items, Section, read_yaml
 
-STEP_LISTS = ("setup", "steps", "check", "teardown")
 MAX_STEPS = 10_000
 MAX_NESTING = 10
 

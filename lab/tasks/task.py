@@ -1,24 +1,22 @@
 """A task: an app, what to do in it, how to judge the result, and the limits on whoever does it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from lab.errors import BadInput
 from lab.privacy.patterns import check_pattern
 from lab.scope.model import Scope
 from lab.screens.targets import Target
-from lab.tasks.actions import Action, BundleId, Region, Seconds, Strict, Text
-from lab.tasks.placeholders import fill
+from lab.tasks.actions import Action, BundleId, OneOrMore, Region, Seconds, Strict, Text
+from lab.tasks.placeholders import fill, names_in
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
 from lab.tasks.spelling import WrittenAction, WrittenCheck
+from lab.tasks.web import Web, is_web_app
 
-T = TypeVar("T")
-Several = Annotated[
-    tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+STEP_LISTS = ("setup", "steps", "check", "teardown")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*$", max_length=100)]
 Grant = Literal["terminate", "install", "permission", "device", "clipboard"]
 
@@ -55,12 +53,12 @@ class Interruption(Strict):
 class Policy(Strict):
     """What a session may do. `simlab.yaml` can set these for every task."""
 
-    apps: Several[BundleId] = Field((), description="If given, the only apps besides the task's own.")
-    block: Several[BundleId] = Field((), description="Apps to block, besides Wallet and Stocks.")
-    unblock: Several[BundleId] = ()
+    apps: OneOrMore[BundleId] = Field((), description="If given, the only apps besides the task's own.")
+    block: OneOrMore[BundleId] = Field((), description="Apps to block, besides Wallet and Stocks.")
+    unblock: OneOrMore[BundleId] = ()
     risky: Literal["allow", "refuse"] = "allow"
-    grants: Several[Grant] = Field((), description="Actions beyond the screen that an agent may use.")
-    redact: Several[Annotated[str, AfterValidator(_valid_pattern)]] = ()
+    grants: OneOrMore[Grant] = Field((), description="Actions beyond the screen that an agent may use.")
+    redact: OneOrMore[Annotated[str, AfterValidator(_valid_pattern)]] = ()
     timeout: Seconds = Field(5.0, description="Seconds that a step or check waits for a slow app.")
     limits: Limits = Limits()
     interruptions: tuple[Interruption, ...] = ()
@@ -75,13 +73,14 @@ class Policy(Strict):
 
 class Task(Policy):
     name: Annotated[str, Field(min_length=1, max_length=200)]
-    app: Text = Field(description="The app's bundle id.")
+    app: Text = Field(description="The app's bundle id, or a web app's URL.")
     goal: str = Field("", description="What a model is told.")
-    tags: Several[Text] = ()
+    tags: OneOrMore[Text] = ()
     inputs: dict[Name, str | None] = Field({}, description="Used as ${name}. One with no value is required.")
-    secrets: Several[Name] = ()
+    secrets: OneOrMore[Name] = ()
     install: Text | None = Field(None, description="An .app bundle to install first.")
     launch: Launch = Launch()
+    web: Web | None = None
     scope: Scope | None = Field(None, description="All that the session may type, write and reach.")
     ignore: tuple[Region, ...] = Field((), description="Elements or boxes that may differ between runs.")
     setup: tuple[WrittenAction, ...] = ()
@@ -89,6 +88,12 @@ class Task(Policy):
     check: tuple[WrittenCheck, ...] = ()
     teardown: tuple[WrittenAction, ...] = ()
     flow: Provenance | None = Field(None, description="Where a compiled flow came from.")
+
+    @model_validator(mode="after")
+    def _web_needs_a_url(self) -> Self:
+        if self.web and not (is_web_app(self.app) or names_in(self.app)):
+            raise ValueError("`web` is for an app that is given as a URL; remove it, or change `app`")
+        return self
 
     def to_json(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude_defaults=True)

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -13,7 +14,7 @@ import wda.usbmux
 
 from lab.errors import DeviceError, OutcomeUnknown
 from lab.screens.geometry import Point, Rect
-from lab.wda.transport import Transport
+from lab.wda.transport import Connect, Transport
 
 SPRINGBOARD = "com.apple.springboard"
 SETTINGS = {
@@ -65,12 +66,12 @@ class WdaError(DeviceError):
 class Wda:
     """Every call has a total deadline. A POST is sent at most once; a GET may be asked twice."""
 
-    def __init__(self, url: str, *, timeout: float = 60.0) -> None:
+    def __init__(self, url: str, *, timeout: float = 60.0, connect: Connect | None = None) -> None:
         self.url = url.rstrip("/")
         self.timeout = timeout
         self.session_id: str | None = None
         self.delivered = 0  # Commands that WDA has carried out.
-        self._transport = Transport(self.url)
+        self._transport = Transport(self.url, connect)
         self._client = wda.Client(self.url)
         self._client.unregister_callback()
 
@@ -193,6 +194,16 @@ class Wda:
     def elements_of_type(self, node_type: str) -> list[str]:
         found = self._post("/elements", {"using": "class name", "value": "XCUIElementType" + node_type})
         return [self._handle(element) for element in found or ()]
+
+    def elements_named(self, node_type: str, name: str) -> list[str]:
+        predicate = f'type == "XCUIElementType{node_type}"'
+        if name:
+            predicate += f" AND name == {json.dumps(name, ensure_ascii=False)}"
+        found = self._post("/elements", {"using": "predicate string", "value": predicate})
+        return [self._handle(element) for element in found or ()]
+
+    def tap_element(self, handle: str, offset: Point) -> None:
+        self._post(f"/wda/element/{handle}/tap", {"x": offset.x, "y": offset.y})
 
     def element_rect(self, handle: str) -> Rect:
         rect = self._mapping(self._get(f"/element/{handle}/rect"))

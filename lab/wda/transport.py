@@ -5,17 +5,19 @@ import json
 import select
 import socket
 import time
+from collections.abc import Callable
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
 
 from wda.usbmux import HTTPResponseWrapper, http_create
-from wda.usbmux.exceptions import MuxError
 
 from lab.errors import NotSent, OutcomeUnknown
 
 MAX_REPLY_BYTES = 64 * 2**20
 CONNECT_SECONDS = 5.0
 IDLE_SECONDS = 20.0  # WDA up to 16.6 closes a connection after 30.
+
+Connect = Callable[[float], socket.socket]  # Given a timeout. Raises OSError.
 
 
 class _DeadlineReader(io.RawIOBase):
@@ -44,8 +46,8 @@ class _DeadlineReader(io.RawIOBase):
 
 
 class Transport:
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, connect: Connect | None = None) -> None:
+        self._url, self._tunnel = url, connect
         self._connection: HTTPConnection | None = None
         self._used_at = 0.0
 
@@ -86,14 +88,24 @@ class Transport:
             return self._connection
         self.close()
         try:
-            connection: HTTPConnection = http_create(self._url)
-            connection.timeout = timeout
-            connection.connect()
-        except (OSError, HTTPException, MuxError) as error:
+            connection = self._open(timeout)
+        except (OSError, HTTPException) as error:
             raise NotSent(
                 f"Cannot reach WDA at {self._url}: {error}. Nothing was sent. Is it running?"
             ) from None
         self._connection = connection
+        return connection
+
+    def _open(self, timeout: float) -> HTTPConnection:
+        if self._tunnel:
+            connection = HTTPConnection("localhost")
+            connection.auto_open, connection.sock = 0, self._tunnel(timeout)
+        elif self._url.startswith(("http://", "https://")):
+            connection = http_create(self._url)
+            connection.timeout = timeout
+            connection.connect()
+        else:  # facebook-wda's own usbmux client has no timeouts.
+            raise OSError("only `simlab device run` has a route to it")
         return connection
 
     def _still_open(self, connection: HTTPConnection) -> bool:

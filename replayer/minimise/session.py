@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from lab.devices.choose import provider_for
-from lab.devices.provider import Needs, Slot, is_virtual
+from lab.devices.provider import Slot, is_virtual
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
@@ -79,7 +79,7 @@ def minimise(
     require_known_values(walk.cues, Redactor(key, patterns=script.task.redact), same_key=rules.same_key)
     on = on or _own_place(source)
     provider = provider_for(on)
-    provider.prepare([Needs(app=source.start.app, locale=script.locale, install=script.task.bound().install)])
+    provider.prepare([Assignment(task=script.task, locale=script.locale).needs])
     with (
         tempfile.TemporaryDirectory(prefix="simlab-minimise-") as folder,
         Store.open(Path(folder) / "trials.db", create=True) as scratch,

@@ -1,5 +1,7 @@
 """`simlab phone`."""
 
+from contextlib import ExitStack
+
 import click
 
 
@@ -7,9 +9,11 @@ import click
 @click.argument("options", nargs=-1, type=click.UNPROCESSED)
 def phone(options: tuple[str, ...]) -> None:
     """Serve one virtual phone and print its URL."""
+    from lab.devices.phones.rehearsal import announced
     from lab.virtual.command import main  # It parses its own options, so that it can start without click.
 
-    main(list(options))
+    with ExitStack() as stack:
+        raise SystemExit(main(list(options), lambda udid, url: stack.enter_context(announced(udid, url))))
 
 
 commands = [phone]

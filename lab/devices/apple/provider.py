@@ -28,6 +28,8 @@ class AppleProvider:
         return self._target
 
     def prepare(self, needs: Sequence[Needs]) -> None:
+        for need in needs:
+            need.require_native()
         target, settings, simctl = self.target(), read_settings(), Simctl()
         locales = dict.fromkeys(Locale.parse(need.locale) for need in needs)
         for need in {need.install: need for need in needs}.values():

@@ -10,6 +10,7 @@ from lab.session.moves.move import Interrupted, Move, require_no_alert
 from lab.session.moves.values import switch_state
 from lab.session.view import View
 from lab.tasks.actions import Value, quoted
+from lab.tasks.web import is_web_app
 from lab.wda.client import SPRINGBOARD
 
 
@@ -43,7 +44,8 @@ def check_absent(target: Target, view: View) -> Move:
         raise StepFailed(f"The screen is still loading, so {target} may yet appear.", code="unproven")
     if screen.alert:
         behind = {text for node in screen.tree.nodes for text in (node.label, node.name)}
-        if screen.app == SPRINGBOARD or (target.label or target.id or "") in behind | {""}:
+        hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
+        if hides_the_app or (target.label or target.id or "") in behind | {""}:
             raise Interrupted(view)
     return Move(send=None)
 

@@ -8,7 +8,7 @@ from lab.screens.digest import describe
 from lab.screens.element import INPUT_ROLES
 from lab.screens.geometry import Point, Rect
 from lab.screens.screen import Element
-from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
 from lab.session.view import View
 from lab.tasks.actions import Type, quoted
 from lab.wda.client import WdaError
@@ -61,14 +61,11 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             if action.submit:
                 raise StepFailed(f"{note} Nothing was submitted.", code="read_back") from None
         if action.submit:
+            look_again(view, stage)
             stage.wda.keys("\n")
         return note
 
     return Move(send=send, element=field, point=point)
-
-
-def same_rect(one: Rect, other: Rect) -> bool:
-    return all(abs(a - b) <= 1 for a, b in zip(one, other, strict=True))
 
 
 def _focused_field(view: View, stage: Stage) -> Element:
@@ -88,7 +85,7 @@ def _focus(field: Element, point: Point | None, view: View, stage: Stage) -> str
     if handle := _focused_at(field.rect, stage):
         return handle  # A second tap would move the cursor or open the edit menu.
     if point:
-        stage.wda.tap(point)
+        tap(field, point, view, stage)
     deadline = time.monotonic() + FOCUS_SECONDS
     while time.monotonic() < deadline:
         if handle := stage.wda.focused_element():

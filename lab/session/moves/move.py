@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lab.devices.provider import Controls
 from lab.errors import StepFailed
 from lab.screens.digest import describe
-from lab.screens.geometry import Point
+from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
@@ -25,6 +25,7 @@ class Stage:
     settle: Callable[[], View]  # For a move that has to look part-way.
     next_change: Callable[[float], View | None]  # Waits so many seconds for the screen to change by itself.
     reveal_secret: Callable[[str], str]
+    attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +55,30 @@ class Interrupted(StepFailed):
 def require_no_alert(view: View) -> None:
     if view.screen.alert:
         raise Interrupted(view)
+
+
+def same_rect(one: Rect, other: Rect) -> bool:
+    return all(abs(a - b) <= 1 for a, b in zip(one, other, strict=True))
+
+
+def tap(element: Element, point: Point, view: View, stage: Stage) -> None:
+    """Attended, WDA is given the element, so that nothing is tapped if it has gone since the last read."""
+    if not stage.attended:
+        return stage.wda.tap(point)
+    node = view.screen.tree.nodes[element.index]
+    for handle in stage.wda.elements_named(node.type, node.name):
+        if same_rect(stage.wda.element_rect(handle), node.rect):
+            return stage.wda.tap_element(handle, Point(point.x - node.rect.x, point.y - node.rect.y))
+    raise StepFailed(f"{describe(view.as_shown(element))} moved, so nothing was tapped.", code="moved")
+
+
+def look_again(view: View, stage: Stage) -> None:
+    """Between the commands of one attended action."""
+    if stage.attended:
+        now = stage.settle().screen
+        alerts = {screen.alert and screen.alert.text for screen in (now, view.screen)}
+        if now.app != view.screen.app or len(alerts) > 1:
+            raise StepFailed("The screen changed part-way, so the rest was not sent.", code="moved")
 
 
 def touchable(view: View, target: Target, prefer: Collection[str] = ()) -> tuple[Element, Point]:

@@ -4,7 +4,7 @@ from lab.devices.provider import Controls
 from lab.errors import StepFailed
 from lab.screens.geometry import Point
 from lab.screens.targets import Target
-from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.moves.move import Move, Stage, require_no_alert, tap, touchable
 from lab.session.view import View
 from lab.tasks.actions import Clipboard, Install, Open, OpenUrl, Permission, Press, SetDevice, Terminate
 from lab.wda.client import SPRINGBOARD, WdaError
@@ -131,7 +131,7 @@ def _plan_back(view: View, stage: Stage) -> Move:
     require_no_alert(view)
     if view.find_all(BACK_BUTTON):
         element, point = touchable(view, BACK_BUTTON)
-        return Move(send=lambda: stage.wda.tap(point), element=element, point=point)
+        return Move(send=lambda: tap(element, point, view, stage), element=element, point=point)
     size = view.screen.size
     start, end = Point(1, size.height * 0.4), Point(size.width * 0.8, size.height * 0.4)
     return Move(send=lambda: stage.wda.stroke(start, end, hold=0, move=0.25, rest=0), point=start)

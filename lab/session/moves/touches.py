@@ -5,7 +5,7 @@ from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.moves.move import Move, Stage, require_no_alert, tap, touchable
 from lab.session.view import View
 from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
 from lab.wda.client import WdaError
@@ -106,6 +106,6 @@ def _press(element: Element, point: Point, view: View, stage: Stage) -> Move:
             # WDA sees no alert: either it has gone, or it is a menu that only looks like one.
             if stage.settle().screen.layout != view.screen.layout:
                 raise StepFailed("The alert went away before it was answered.", code="no_alert")
-        return stage.wda.tap(point)
+        return tap(element, point, view, stage)
 
     return Move(send=send, element=element, point=point)

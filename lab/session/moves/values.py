@@ -7,8 +7,7 @@ from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.geometry import Point
 from lab.screens.screen import Element
-from lab.session.moves.fields import same_rect
-from lab.session.moves.move import Move, Stage, require_no_alert, touchable
+from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
 from lab.session.view import View
 from lab.tasks.actions import Set, quoted
 
@@ -33,7 +32,7 @@ def plan_set(action: Set, view: View, stage: Stage) -> Move:
             state = switch_state(action.to)
             if not state:
                 raise _unusable(action, name, "on or off")
-            send, reached = (lambda: stage.wda.tap(point)), (lambda value: value == state)
+            send, reached = (lambda: tap(element, point, view, stage)), (lambda value: value == state)
         case "slider":
             share = _share(action.to)
             if share is None:
@@ -68,6 +67,7 @@ def _plan_stepper(action: Set, stepper: Element, name: str, view: View, stage: S
 
         def tap_along() -> None:
             for _ in range(abs(taps)):
+                look_again(view, stage)
                 stage.wda.tap(point)
 
         return Move(send=tap_along, element=stepper, point=point)
