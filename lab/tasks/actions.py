@@ -143,7 +143,8 @@ class Scroll(Action):
     direction: Direction | None = Field(None, description="Where the hidden content lies.")
     until: Target | None = None
     within: Target | None = Field(None, alias="in", description="By default, the largest list.")
-    most: int = Field(60, ge=1, le=1000, alias="max", description="The most pages to scroll.")
+    most: int = Field(60, ge=1, le=1000, alias="max", description="The most pages to scroll each way.")
+    unique: bool = Field(False, description="Read the whole list, and stop if `until` is in it twice.")
 
     def _details(self) -> str:
         parts = [self.direction, self.within and f"in {self.within}", self.until and f"until {self.until}"]

@@ -1,8 +1,10 @@
 """Scrolls by a page, or until a target can be touched."""
 
+from collections.abc import Iterator
+
 from lab.errors import StepFailed
 from lab.screens.geometry import Point, Rect
-from lab.screens.matching import NoMatch, OutOfReach
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.touches import across
@@ -15,6 +17,9 @@ _TAKES_DRAGS = ("picker", "slider", "switch", "stepper", "key")
 
 
 def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
+    if action.unique and (sole := action.until) and {"up", "down"} & view.screen.beyond.keys():
+        require_no_alert(view)
+        return Move(send=lambda: _sweep(action, sole, view, stage), settles=True)
     if action.until and _reached(view, action.until):
         return Move(send=None, element=view.resolve(action.until), note="It was already in view.")
     require_no_alert(view)
@@ -28,7 +33,7 @@ def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
 def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     both: list[Direction] = [action.direction] if action.direction else ["down", "up"]
     ways, seen, patience = both, {view.screen.layout}, stage.task.patience(action)
-    for page in range(1, action.most + 1):
+    for page in range(1, action.most * len(both) + 1):
         way, area = ways[0], _area(view, action.within)
         if (known := _out_of_reach(view, until)) and not action.within:
             way = known.direction or way
@@ -46,6 +51,39 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
             raise _not_found(view, until, "the list stopped moving")
         seen.add(view.screen.layout)
     raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
+
+
+def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
+    """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
+    for top in _pages(action, view, "up", stage):
+        view = top
+    found, last_y = 0, None
+    for page in _pages(action, view, "down", stage):
+        view, element = page, page.resolve(until) if _reached(page, until) else None
+        y = element.rect.y if element and element.scroller else None
+        # Pages overlap, and on the way down a row that is seen again has moved up.
+        found += y is not None and (last_y is None or y > last_y + 1)
+        last_y = y
+        if found > 1:
+            raise StepFailed(
+                f"{until} is in this list more than once, so none was chosen. Add a text of its row.",
+                code=Ambiguous.code,
+            )
+    if not _reached(view, until):
+        _search(action.model_copy(update={"direction": "up"}), until, view, stage)
+    return "No other row that was read matches."
+
+
+def _pages(action: Scroll, view: View, way: Direction, stage: Stage) -> Iterator[View]:
+    """This view, and each that follows until the list stops moving."""
+    yield view
+    for _ in range(action.most):
+        _page(view, _area(view, action.within), way, stage)
+        earlier, view = view, stage.settle()
+        require_no_alert(view)
+        if view.screen.layout == earlier.screen.layout:
+            return
+        yield view
 
 
 def _reached(view: View, target: Target) -> bool:
