@@ -147,7 +147,7 @@ class Collector:
         if not label:
             if node.name.strip() and not holder:  # An empty text that a test may still look up.
                 self._add(node, "text", "", "", place)
-        elif holder and not (holder.shown and node.rect.height and not node.rect.intersect(place.clip)):
+        elif holder and not (holder.shown and _is_out_of_sight(node, place)):
             place.texts.append(node)
         elif place.within != "Keyboard":
             if holder and holder.role == "cell" and not (holder.label or place.texts):
@@ -207,6 +207,8 @@ class Collector:
 
     def _is_waiting(self, node: Node, shown: Rect | None, place: Place) -> bool:
         """Whether an unseen node is out of view, as opposed to hidden by the app."""
+        if _is_covered(node):
+            return True
         if place.holder and not place.holder.shown:
             return True
         if place.scroller is None:
@@ -241,6 +243,15 @@ class Collector:
             place.holder,
             place.within,
         )
+
+
+def _is_covered(node: Node) -> bool:
+    """A web page has laid something over it."""
+    return "Covered" in node.traits
+
+
+def _is_out_of_sight(node: Node, place: Place) -> bool:
+    return _is_covered(node) or bool(node.rect.height and not node.rect.intersect(place.clip))
 
 
 def _is_sliver(shown: Rect, whole: Rect) -> bool:

@@ -268,3 +268,10 @@ def test_a_redacted_copy_of_an_element_keeps_none_of_its_text():
 
     assert describe(call) == 'button "Call [name]"'
     assert (call.row, call.hit) == (("[name]",), screen.elements[1].hit)
+
+
+def test_what_a_web_page_covers_is_present_but_not_in_view():
+    screen = screen_of(button("Shown"), button("Under", 300, visible=False, traits="Covered"))
+
+    assert [element.label for element in screen.elements] == ["Shown"]
+    assert [element.label for element in screen.offscreen] == ["Under"]
