@@ -2,7 +2,7 @@
 
     SIMLAB_PEER_PYTHON=/path/to/its/venv/bin/python python benchmarks/mcp_tools.py [ROUNDS]
 
-Targets: at most half of ios-mcp 0.6.0's 26,511 characters, and sooner. Exits with 1 if one is missed.
+Targets: at most half of ios-mcp 0.6.0's 26,511 characters, and sooner.
 Both servers get the same three messages over stdio, in alternation, after one launch each to warm caches.
 """
 
@@ -16,6 +16,7 @@ import time
 from dataclasses import dataclass
 
 import psutil
+from support import peer_python, report
 
 PUBLISHED_SIZE = 26_511
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
@@ -30,11 +31,13 @@ class Launch:
 
 
 def launch(command: list[str], folder: str) -> Launch:
+    # Both run from bytecode, as installed packages do, even from a source tree.
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
     started = time.perf_counter()
     with subprocess.Popen(
         command,
         cwd=folder,
-        env=os.environ | {"SIMLAB_HOME": folder, "FASTMCP_CHECK_FOR_UPDATES": "off"},
+        env=os.environ | {"SIMLAB_HOME": folder, "FASTMCP_CHECK_FOR_UPDATES": "off"} | bytecode,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -55,11 +58,9 @@ def launch(command: list[str], folder: str) -> Launch:
     return Launch(seconds, cpu, len(tools), len(json.dumps(tools)))
 
 
-def main() -> int:
+def main() -> None:
     rounds = int(sys.argv[1]) if sys.argv[1:] else 7
-    servers = {"simlab": [sys.executable, "-m", "simlab", "mcp"]}
-    if peer := os.environ.get("SIMLAB_PEER_PYTHON"):
-        servers["ios-mcp"] = [peer, "-m", "ios_mcp"]
+    servers = {"simlab": [sys.executable, "-m", "simlab", "mcp"], "ios-mcp": [peer_python(), "-m", "ios_mcp"]}
     launches: dict[str, list[Launch]] = {name: [] for name in servers}
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(rounds + 1):
@@ -72,15 +73,12 @@ def main() -> int:
         seconds[name] = statistics.median(each.seconds for each in timed)
         cpu = statistics.median(each.cpu for each in timed)
         print(f"{name:8} {first.tools:5} {first.characters:10,} {seconds[name]:8.2f} {cpu:6.2f}")
-    targets = {"half the size": launches["simlab"][0].characters <= PUBLISHED_SIZE / 2}
-    if peer:
-        targets["sooner"] = seconds["simlab"] < seconds["ios-mcp"]
-    else:
-        print("Set SIMLAB_PEER_PYTHON to compare the times.")
-    for target, met in targets.items():
-        print(f"{target}: {'met' if met else 'MISSED'}")
-    return 0 if all(targets.values()) else 1
+    size, ours, theirs = launches["simlab"][0].characters, seconds["simlab"], seconds["ios-mcp"]
+    report(
+        "tools/list, size", f"{size:,} characters", f"half of {PUBLISHED_SIZE:,}", size <= PUBLISHED_SIZE / 2
+    )
+    report("tools/list, after launch", f"{ours:.2f} s; ios-mcp {theirs:.2f} s", "sooner", ours < theirs)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

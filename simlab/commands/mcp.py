@@ -3,7 +3,8 @@
 import gc
 import signal
 import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,15 +72,12 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
     """Serve simulators to MCP clients. Every step is recorded and guarded, as in `simlab run`."""
     http = {name: options.pop(name) for name in HTTP_OPTIONS}
     _check_options(ctx, transport, http["address"], http["allow_remote"], http["allow_hosts"])
-    gc.disable()  # Imports make no garbage, and looking for it delays the first answer.
-    from simlab.mcp.host import Host
-    from simlab.mcp.offer import Offer
+    with _importing_quickly():
+        from simlab.mcp.host import Host
+        from simlab.mcp.offer import Offer
+        from simlab.mcp.server import serve_stdio
 
     offer = Offer(**options)
-    from simlab.mcp.server import serve_stdio
-
-    gc.freeze()
-    gc.enable()
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
@@ -88,6 +86,21 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
             serve_stdio(host, stop)
         else:
             _serve_http(host, stop, db, **http)
+
+
+@contextmanager
+def _importing_quickly() -> Iterator[None]:
+    """A client waits for these imports. They make no garbage, and most of their models are never used."""
+    gc.disable()
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"]
+        gc.freeze()
+        gc.enable()
 
 
 def _check_options(

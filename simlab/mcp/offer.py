@@ -120,9 +120,12 @@ def _require_allowed(apps: Sequence[str], task: Task) -> None:
 def _load(paths: Sequence[Path], inputs: Mapping[str, str]) -> list[Task]:
     tasks: list[Task] = []
     if paths:
+        from lab.scope.coverage import check_scope
         from lab.tasks.loading import load_tasks
 
         tasks = [task.with_inputs(inputs) for task in load_tasks(paths)]
+        for task in tasks:
+            check_scope(task)
     if unused := inputs.keys() - {name for task in tasks for name in task.inputs}:
         raise BadInput(f"--input {min(unused)}: no task given with --task declares that input.")
     return tasks

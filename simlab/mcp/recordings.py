@@ -15,6 +15,7 @@ from lab.privacy.trees import redact_tree
 from lab.screens.screen import read_screen
 from lab.screens.text import printable, quote
 from lab.screens.tree import parse_source
+from lab.tasks.task import Task
 from recorder.records import Session, Step, StoredScreen
 from recorder.store import Store
 from simlab.mcp.offer import HOME_SCREEN, Offer
@@ -27,7 +28,7 @@ MOST_SCANNED = 1000
 class Recordings:
     def __init__(self, store: Store, offer: Offer) -> None:
         self._store, self._policies = store, [task.bound() for task in offer.policies]
-        self._guards = [AppGuard(task) for task in self._policies]
+        self._guards = [_guard_for(task) for task in self._policies]
 
     def answer(self, tool: RecordingTool) -> Reply:
         match tool:
@@ -106,6 +107,13 @@ class Recordings:
         secrets = dict.fromkeys(name for task in self._policies for name in task.secrets)
         patterns = dict.fromkeys(pattern for task in self._policies for pattern in task.redact)
         return Redactor(redaction_key(), load_secrets(secrets), list(patterns))
+
+
+def _guard_for(task: Task) -> AppGuard:
+    if task.scope is None:
+        return AppGuard(task)
+    apps = [app for app in task.scope.apps if not AppGuard(task).objection(app)]
+    return AppGuard(task.model_copy(update={"apps": (task.app, *apps)}))
 
 
 def _is_system_alert(screen: StoredScreen) -> bool:

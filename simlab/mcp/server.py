@@ -3,15 +3,26 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from anyio import to_thread
 from fastmcp import FastMCP
+from fastmcp.prompts import Prompt, PromptArgument
 
 from lab.agents.tools.briefing import INSTRUCTIONS
 from lab.agents.tools.over_mcp import mcp_server
 from lab.agents.tools.tool import Reply, Tool
 from simlab.mcp.host import Host
 from simlab.mcp.tools import TOOLS
+
+
+class _OperatorPrompt(Prompt):
+    offered: str
+
+    async def render(self, arguments: dict[str, Any] | None = None) -> str:
+        ending = "Start with ios_open_session, and end with ios_close_session."
+        goal = (arguments or {}).get("goal")
+        return "\n".join([INSTRUCTIONS, self.offered, ending, f"Goal: {goal}" if goal else ""]).strip()
 
 
 def build_server(host: Host, caller: Callable[[], str]) -> FastMCP:
@@ -22,13 +33,14 @@ def build_server(host: Host, caller: Callable[[], str]) -> FastMCP:
         return await to_thread.run_sync(host.answer, caller(), tool, abandon_on_cancel=True)
 
     server = mcp_server(TOOLS, answer)
-
-    @server.prompt
-    def ios_operator(goal: str = "") -> str:
-        """How to operate the simulator, and what is on offer."""
-        ending = "Start with ios_open_session, and end with ios_close_session."
-        return "\n".join([INSTRUCTIONS, host.describe(), ending, f"Goal: {goal}" if goal else ""]).strip()
-
+    server.add_prompt(
+        _OperatorPrompt(
+            name="ios_operator",
+            description="How to operate the simulator, and what is on offer.",
+            arguments=[PromptArgument(name="goal")],
+            offered=host.describe(),
+        )
+    )
     return server
 
 

@@ -215,6 +215,30 @@ def test_a_risky_action_is_marked_or_refused_and_approve_changes_nothing(serve, 
     assert state_of(virtual)["apps"][MESSAGES]["data"]["sent"] == []
 
 
+def test_a_risky_answer_to_an_alert_is_refused_by_every_route(serve):
+    class Eraser(WidgetApp):
+        info = AppInfo("dev.example.eraser", "Eraser")
+
+        def home(self):
+            question = Dialog(
+                "Delete all notes?", "", [Choice("Cancel"), Choice("OK", lambda: erased.append(1))]
+            )
+            return Page("Eraser", [Section(Button("Options", lambda: self.present(question)))])
+
+    erased = []
+    with serving(apps=[Eraser()]) as phone:
+        ios = serve("risky: refuse", on=[phone.url])
+        ios.open_session(app=Eraser.info.bundle_id, refuse_risky=False)
+        ok = ios.tap(target="Options").ref("OK")
+
+        assert "(risky)" in ios.refused("handle_alert", action="accept")
+        assert "(risky)" in ios.refused("handle_alert", button="OK")
+        assert "(risky)" in ios.refused("tap", ref=ok)
+        ios.handle_alert(action="dismiss")
+        ios.close_session()
+    assert erased == []
+
+
 def test_recordings_show_no_more_than_this_servers_own_sessions_could(serve, virtual, store):
     def record(text):
         return run_task(text, virtual.url, store).start.id

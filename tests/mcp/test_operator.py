@@ -10,7 +10,7 @@ from lab.virtual.server import serving
 from simlab.cli import main
 from simlab.mcp.offer import Offer
 from tests.mcp.clients import BOLD_TEXT, state_of, turn_on_bold_text
-from tests.support.phones import GALLERY, SETTINGS, serving_reference
+from tests.support.phones import GALLERY, SETTINGS, run_task, serving_reference
 
 NOTES = "com.apple.mobilenotes"
 
@@ -136,3 +136,30 @@ def test_a_mistake_stops_the_server_before_it_starts(arguments, cause, tmp_path,
     assert cause in result.stderr
     assert not (tmp_path / "simlab.db").exists()
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_task_is_done_under_its_scope(serve, virtual, store):
+    elsewhere = run_task("steps: [{tap: General}]", virtual.url, store).start.id
+    ios = serve(task=f"name: note\napp: {GALLERY}\nscope:\n  fields: {{Plain: hello}}")
+
+    assert "Plain: hello" in ios.open_session().text
+    ios.tap(target="Text Input")
+    ios.type(target="Plain", text="hello")
+
+    assert "scope_refused" in ios.refused("type", target="Plain", text="planted", clear_first=True)
+    assert state_of(virtual)["apps"][GALLERY]["data"]["Plain"] == "hello"
+    assert "not_offered" in ios.refused("show_recording", id=elsewhere)
+
+
+def test_an_action_whose_outcome_cannot_be_stored_is_never_sent_again(serve, virtual, store):
+    ios = serve()
+    ios.open_session(app=GALLERY)
+    ios.tap(target="Gestures")
+    with store.transaction() as db:
+        db.execute("CREATE TRIGGER full BEFORE UPDATE ON steps BEGIN SELECT RAISE(FAIL, 'disk full'); END")
+
+    for _ in range(2):
+        ios.refused("tap", target="Tap Me", idem_key="once")
+
+    assert state_of(virtual)["apps"][GALLERY]["data"]["Tap Me"] == 1
+    assert store.session("last").judgement.verdict == "error"

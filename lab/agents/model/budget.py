@@ -68,6 +68,6 @@ class Budget:
 
 def _spent(amount: str, limit: str, code: str) -> Halted:
     return Halted(
-        f"Another call to the model would pass the agent's {amount}. `limits: {{{limit}: N}}` raises that.",
+        f"The model cannot go on within the agent's {amount}. `limits: {{{limit}: N}}` raises that.",
         code=code,
     )

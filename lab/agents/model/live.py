@@ -68,7 +68,7 @@ class LiveConversation:
         ) + prompt.characters // CHARACTERS_PER_TOKEN
         longest = self._budget.longest_reply(expected)
         self._record(prompt)
-        history = [*([] if prompt.fresh else self._history), _request_for(prompt)]
+        history = [*([] if prompt.fresh else self._history), _request_for(prompt, self._spec)]
         response = self._patiently(history, longest)
         self._history = [*history, response] if response.parts else history
         calls = tuple(map(_call_of, response.tool_calls))
@@ -146,7 +146,7 @@ def _tools_for(task: Task, spec: ModelSpec) -> list[ToolDefinition]:
     ]
 
 
-def _request_for(prompt: Prompt) -> messages.ModelRequest:
+def _request_for(prompt: Prompt, spec: ModelSpec) -> messages.ModelRequest:
     parts: list[messages.ModelRequestPart] = [
         messages.ToolReturnPart(
             call.name, reply.text, call.id, outcome="failed" if reply.failed else "success"
@@ -154,7 +154,9 @@ def _request_for(prompt: Prompt) -> messages.ModelRequest:
         for call, reply in prompt.answers
     ]
     for _, reply in prompt.answers:
-        if reply.png:
+        if reply.png and not spec.sees_images:
+            parts.append(messages.UserPromptPart("You cannot be shown pictures. Use ios_observe."))
+        elif reply.png:
             parts.append(messages.UserPromptPart([messages.BinaryContent(reply.png, media_type="image/png")]))
     if prompt.text:
         parts.append(messages.UserPromptPart(prompt.text))

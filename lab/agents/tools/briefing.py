@@ -26,9 +26,13 @@ def briefing(session: "Session") -> str:
     lines = [f"Goal: {task.goal}"] if task.goal else []
     lines.append(f"App: {task.app}. You have {task.limits.steps} steps.")
     facts = {"Other allowed apps": task.apps, "Secrets you can type": task.secrets, "Grants": task.grants}
-    for name, values in facts.items():
-        if listed := [value for value in values if value != task.app]:
+    for name, items in facts.items():
+        if listed := [item for item in items if item != task.app]:
             lines.append(f"{name}: {', '.join(listed)}.")
     if task.risky == "refuse":
         lines.append("Actions that destroy data, cost money or reach another person are refused.")
+    if scope := task.scope:
+        declared = scope.fields | scope.constants
+        values = [f"{each.label or name}: {each.value}" for name, each in declared.items() if not each.secret]
+        lines.append(f"Apart from secrets, only these may be typed or set: {'; '.join(values) or 'nothing'}.")
     return session.redactor.secrets_only("\n".join(lines))

@@ -37,7 +37,7 @@ class Console:
         self.calls = 0
         self.screen: Screen | None = None  # The one that the agent's refs belong to.
         self.trail = ""  # A hash of the screens shown so far: equal trails give refs equal meanings.
-        self._trail_end = ""
+        self._trail_ends: dict[str, str] = {}
         self._digest = ""  # What the next difference is taken from.
         self._picture: Picture | None = None
         self._answered: dict[str, tuple[str, Reply]] = {}
@@ -45,7 +45,7 @@ class Console:
         self._lock = threading.RLock()
 
     def call(self, tool: DeviceTool) -> Reply:
-        """A failure is a reply too. Only the store's errors are raised."""
+        """A failure is a reply too."""
         with self._lock:
             self.calls += 1
             if not (isinstance(tool, ActionTool) and tool.idem_key) or self.session.ended:
@@ -77,7 +77,7 @@ class Console:
     def refs_for(self, screen: Screen) -> dict[int, str]:
         refs = self.session.refs.show(screen)
         self.screen = screen
-        self._extend_trail(" ".join([screen.fingerprint, *refs.values()]))
+        self._extend_trail("refs", " ".join([screen.fingerprint, *refs.values()]))
         return refs
 
     def digest(self, screen: Screen, budget: int | None = None) -> str:
@@ -96,7 +96,7 @@ class Console:
         if seen.capture.png is None:
             raise StepFailed(f"There is no screenshot: {seen.capture.withheld}.", code="withheld")
         refs = self.partial_refs(seen.screen)
-        self._extend_trail(seen.screen.layout)
+        self._extend_trail("points", seen.screen.layout)
         self._picture = picture_of(seen.capture.png, seen.screen, refs if marked else {})
         return self._picture
 
@@ -127,6 +127,13 @@ class Console:
             return tool.use(self)
         except ValidationError as error:  # The action has rules of its own.
             raise BadCall.of(error) from None
+        except LabError:
+            raise
+        except Exception as error:
+            # The action may have landed unrecorded, so the agent must not go on, or try it again.
+            broken = LabError(f"The lab failed. {type(error).__name__}: {error}", code="exception")
+            self.session.ended = self.session.ended or broken
+            raise broken from None
 
     def _count_failure(self, tool: DeviceTool, error: StepFailed, *, recorded: bool) -> None:
         """A stale ref never becomes a step, so the session alone would neither keep nor count it."""
@@ -149,7 +156,7 @@ class Console:
         before = self._digest
         return changes(before, self.digest(screen))
 
-    def _extend_trail(self, mark: str) -> None:
-        if mark != self._trail_end:
-            self._trail_end = mark
+    def _extend_trail(self, kind: str, mark: str) -> None:
+        if mark != self._trail_ends.get(kind):
+            self._trail_ends[kind] = mark
             self.trail = hashlib.sha256(f"{self.trail} {mark}".encode()).hexdigest()[:16]

@@ -70,5 +70,7 @@ def _mark(image: Image.Image, screen: Screen, marks: Mapping[int, str]) -> None:
             area, ref = element.area, marks[element.index]
             left, top = area.x * scale, area.y * scale
             draw.rectangle((left, top, area.right * scale, area.bottom * scale), outline=MARK_COLOUR)
+            if area.height * scale < 32:  # Inside so low a box, the ref would hide the text.
+                top = max(top - 11, 0)
             draw.rectangle((left, top, left + draw.textlength(ref, font) + 3, top + 11), fill=MARK_COLOUR)
             draw.text((left + 2, top - 1), ref, fill="white", font=font)
