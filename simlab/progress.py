@@ -14,6 +14,7 @@ import click
 
 from lab.batches.results import FLAKY, GOOD, NOT_RUN, Attempt, BatchResult, JobResult, verdict_of
 from lab.batches.watcher import Watcher
+from lab.devices.provider import is_virtual
 from lab.privacy.terminal import plain
 from recorder.queue import Job, Totals
 from simlab.terminal import VERDICT_COLOURS, say
@@ -159,7 +160,7 @@ def say_summary(batch: BatchResult, db: Path) -> None:
         say("  Every check already held before the agent acted. Add a check that only the task makes true.")
     say()
     cost = f" for ${batch.cost:.2f}" if batch.cost else ""
-    virtual = any(job.on.partition(":")[0] in ("virtual", "docker") for job in batch.jobs)
+    virtual = any(is_virtual(job.on) for job in batch.jobs)
     where = " (virtual phones, not iOS)" if virtual else ""
     click.echo(
         f"{_tally(batch.counts) or 'No jobs in this shard'} in {_duration(batch.seconds)}{cost}{where}"
