@@ -11,6 +11,14 @@ def provider_for(on: str) -> Provider:
             from lab.devices.virtual import VirtualProvider
 
             return VirtualProvider(detail)
+        case "docker":
+            from lab.devices.docker.provider import DockerProvider
+
+            return DockerProvider(detail)
+        case "compose":
+            from lab.devices.docker.compose import ComposeProvider
+
+            return ComposeProvider(detail)
         case "apple":
             from lab.devices.apple.provider import AppleProvider
 
@@ -21,5 +29,5 @@ def provider_for(on: str) -> Provider:
             return AttachedProvider(on)
     raise BadInput(
         f"--on {on!r} is not a place to run. Use virtual, docker, apple[:MODEL[:VERSION]], "
-        "or the URL of a running WDA such as http://127.0.0.1:8100."
+        "compose:SERVICE, or the URL of a running WDA such as http://127.0.0.1:8100."
     )

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lab.devices.provider import Finding
 
 ALWAYS_THERE = "virtual"
-PLACES = (ALWAYS_THERE, "apple")
+PLACES = (ALWAYS_THERE, "docker", "apple")
 
 on_option = click.option("--on", metavar="WHERE", help=f"Only this place, instead of {', '.join(PLACES)}.")
 
@@ -63,15 +63,18 @@ def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_
 @json_option
 @click.pass_context
 def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
-    """Remove the simulators and processes that killed runs left. Runs that are still going keep theirs."""
+    """Remove the simulators, containers and processes that killed runs left. Live runs keep theirs."""
     from lab.devices.choose import provider_for
-    from lab.errors import DeviceError
+    from lab.errors import DeviceError, Refused
 
     removed: list[str] = []
     failed = False
     for place in [on] if on else PLACES:
         try:
             removed += provider_for(place).sweep()
+        except Refused:  # The place does not exist on this machine.
+            if on:
+                raise
         except DeviceError as error:  # The other places can still be tidied.
             warn(f"Error: {error}")
             failed = True

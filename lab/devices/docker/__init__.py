@@ -1,0 +1,1 @@
+"""Virtual phones in containers, and the one stream by which the lab reaches each."""

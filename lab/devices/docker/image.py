@@ -1,0 +1,98 @@
+"""The phone's image. It is built from the installed code and named after it, so it is never stale."""
+
+import hashlib
+import io
+import logging
+import os
+import tarfile
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import filelock
+
+from lab.devices.docker.engine import asking_to
+from lab.errors import Refused
+from lab.home import lab_home
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+log = logging.getLogger(__name__)
+
+REPOSITORY = "simlab-phone"
+ROOT = Path(__file__).parents[3]
+RECIPE = "lab/devices/docker/phone.Dockerfile"
+SOURCES = (RECIPE, "lab/devices/docker/relay.py", "lab/devices/docker/tunnel.py", "lab/virtual/**/*")
+BASE_VARIABLE = "BASE_IMAGE"
+BUILD_SECONDS = 1200
+
+
+def phone_tag() -> str:
+    base = os.environ.get(BASE_VARIABLE, "")
+    return f"{REPOSITORY}:{hashlib.sha256(base.encode() + _context()).hexdigest()[:12]}"
+
+
+def has_image(api: "APIClient", image: str) -> bool:
+    from docker.errors import NotFound
+
+    with asking_to(f"look for the image {image}"):
+        try:
+            api.inspect_image(image)
+        except NotFound:
+            return False
+    return True
+
+
+def phone_image(api: "APIClient") -> str:
+    """Its tag, once it is there."""
+    tag = phone_tag()
+    if not has_image(api, tag):
+        with filelock.FileLock(lab_home() / "docker-build.lock"):
+            if not has_image(api, tag):
+                _build(api, tag)
+    return tag
+
+
+def _build(api: "APIClient", tag: str) -> None:
+    log.warning("Building the image %s. This happens once for each version of the virtual phone.", tag)
+    base = os.environ.get(BASE_VARIABLE)
+    said = ""
+    with asking_to(f"build {tag}"):
+        for progress in api.build(
+            fileobj=io.BytesIO(_context()),
+            custom_context=True,
+            dockerfile=RECIPE,
+            target="phone",
+            tag=tag,
+            buildargs={BASE_VARIABLE: base} if base else {},
+            rm=True,
+            forcerm=True,
+            decode=True,
+            timeout=BUILD_SECONDS,
+        ):
+            line = progress.get("stream", "").removeprefix("\x1b[91m").strip().partition("\n")[0]
+            said = line if line.startswith("ERROR") else said
+            if "error" in progress:
+                cause = " ".join((said or progress["error"]).split()).rstrip(".")
+                raise Refused(
+                    f"The phone's image could not be built{f' on {base}' if base else ''}: {cause}. "
+                    f"Check the engine's network, or set {BASE_VARIABLE} to an image that it has, "
+                    "with Python 3.11 or later and pip.",
+                    code="no_image",
+                )
+
+
+@cache
+def _context() -> bytes:
+    """With no times or owners, so the same code gives the same bytes from a checkout and from a wheel."""
+    found = {path for pattern in SOURCES for path in ROOT.glob(pattern) if path.is_file()}
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for path in sorted(found):
+            if "__pycache__" not in path.parts and not path.name.startswith("."):
+                content = path.read_bytes()
+                entry = tarfile.TarInfo(path.relative_to(ROOT).as_posix())
+                entry.size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()
