@@ -1,0 +1,57 @@
+"""Each flow's way from draft to promoted, and the audit. Both come from the ledger, not from the store."""
+
+import json
+from collections.abc import Iterable
+
+from starlette.responses import Response
+
+from dashboards.visit import NoStore, Section, Visit, page
+from lab.errors import BadInput
+from replayer.graduation.listing import audit, standing_of, standings
+
+LATEST, PAGE = 20, 100
+
+section = Section(40, "Flows", "/flows")
+
+
+def flows(visit: Visit) -> Response:
+    decisions = audit(limit=LATEST)
+    held = _held(visit, (decision.session for decision in decisions))
+    return visit.render("flows.html", standings=standings(), decisions=decisions, held=held)
+
+
+def flow(visit: Visit) -> Response:
+    wanted = visit.text("hash") or ""
+    decisions = audit(wanted, limit=LATEST)
+    standing = next((each for each in standings() if each.hash == wanted), None)
+    if standing is None and not decisions:
+        raise BadInput(f"This machine's ledger has no flow {wanted[:64]!r}.")
+    standing = standing or standing_of(wanted, decisions[0].name)  # It was refused before any vetting.
+    sessions = [run.attempt.session for run in standing.runs] + [each.session for each in decisions]
+    return visit.render("flow.html", standing=standing, decisions=decisions, held=_held(visit, sessions))
+
+
+def whole_audit(visit: Visit) -> Response:
+    wanted, end = visit.text("flow"), visit.page_number * PAGE
+    found = audit(wanted, limit=end + 1)
+    decisions = found[end - PAGE : end]
+    return visit.render(
+        "audit.html",
+        flow=wanted,
+        decisions=decisions,
+        held=_held(visit, (decision.session for decision in decisions)),
+        page=visit.page_number,
+        more=len(found) > end,
+    )
+
+
+def _held(visit: Visit, sessions: Iterable[str]) -> set[str]:
+    """Those that this store has. The ledger speaks of every store on the machine."""
+    query = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?))"
+    try:
+        return set(visit.store.database.column(query, [json.dumps(list(sessions))]))
+    except NoStore:
+        return set()
+
+
+routes = [page("/flows", flows), page("/flows/audit", whole_audit), page("/flows/{hash}", flow)]
