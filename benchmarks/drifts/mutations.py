@@ -12,7 +12,7 @@ Node = dict[str, Any]
 MARK = "recorded"
 TEXTS = ("name", "label", "value", "placeholderValue")
 _SCROLLERS = ("Table", "CollectionView", "ScrollView")
-_AGE = re.compile(r"\W*\d+[smhd]")  # As in "35m". It changes by itself, and names nobody.
+_COUNT_OR_AGE = re.compile(r"[1-9]\d*|\W*\d+[smhd]")  # Likes, or "35m": another one is no other record.
 PEOPLE = ("Phil", "Philip", "Phil Chen", "Philip Chen", "Ann", "Anna", "O0", "00", "Sam Lee", "Sam Leeds")
 
 
@@ -188,9 +188,8 @@ def _insert_copy(root: Node, holder: Node, model: Node) -> Node:
 def _make_look_alike(node: Node, dice: random.Random) -> None:
     """Phil becomes Philip. Where a row has a name of its own, its buttons keep their labels."""
     ending = dice.choice(("ip", "s", " 2", "."))
-    names = [each["label"] for each in walk(node) if each["type"] == "StaticText" and each.get("label")]
-    names = names or [each["label"] for each in walk(node) if each.get("label")]
-    names = [name for name in names if not _AGE.fullmatch(name)]
+    named = [each for each in walk(node) if each.get("label") and not _COUNT_OR_AGE.fullmatch(each["label"])]
+    names = [each["label"] for each in [e for e in named if e["type"] == "StaticText"] or named]
     if names:
         _retext(node, lambda text: text.replace(names[0], names[0] + ending))
 

@@ -1,7 +1,7 @@
 """Whole flows on a drifted virtual phone. The phone's own log and data say what was touched."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -177,9 +177,9 @@ class DriftingSlot(AttachedSlot):
         return device
 
 
-def phone_cases(store: Store, count: int) -> Iterator[Outcome]:
+def phone_cases(store: Store, count: int, scenarios: Sequence[Scenario] = SCENARIOS) -> Iterator[Outcome]:
     with serving() as served, closing(DriftingSlot(served.url)) as slot:
-        lessons = [_Lesson(scenario, served, slot, store) for scenario in SCENARIOS]
+        lessons = [_Lesson(scenario, served, slot, store) for scenario in scenarios]
         for seed in range(count):
             yield lessons[seed % len(lessons)].case(seed, turn=seed // len(lessons))
 

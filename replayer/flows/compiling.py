@@ -24,6 +24,7 @@ from replayer.diff.screens import KEYED_TOKEN, stored_screen
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
 from replayer.flows.steps import FlowStep, StepWriter
+from replayer.flows.twins import with_twin_searches
 from replayer.flows.vocabulary import puts_off
 from replayer.replay.identity import require_known_values
 from replayer.replay.live import is_partial
@@ -41,7 +42,7 @@ class Draft:
 
     @property
     def task(self) -> Task:
-        steps = [step.action.to_json() for step in self.steps]
+        steps = [action.to_json() for action in with_twin_searches(self.steps, self.screen_of)]
         return Task.model_validate(self.frame.to_json() | {"steps": steps})
 
 
@@ -141,11 +142,15 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: 
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
         )
-    for number, step in enumerate(draft.steps, 1):
+    if any(isinstance(action, Scroll) and action.unique for action in task.steps):
+        notes.append(
+            "It reads a whole list for a second row of the same name (`unique: true`), which is slow."
+        )
+    for step in draft.steps:
         literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
         texts = (PLACEHOLDER.sub("", text) for text in literal)
         if not step.authored and (kept := next(filter(parameters.names, texts), None)):
-            notes.append(f"In step {number}, {quote(kept)} holds an input's value, and was left as it is.")
+            notes.append(f"{quote(kept)} holds an input's value, and was left as it is.")
     if origin.key_id:
         notes.append(
             "It knows some elements by a hidden value, so it runs only with this redaction key. "

@@ -57,7 +57,7 @@ class Lost:
     def needs_destination(self, screen: Screen, element: Element) -> bool:
         """A row with a new name may be another record. Only the screen that it opens can say."""
         was = self.recorded
-        is_row = _names_a_row(screen, element) or (was and _names_a_row(was.before, was.element))
+        is_row = names_a_row(screen, element) or (was and names_a_row(was.before, was.element))
         return bool(is_row) and not says_the_same(self.target.label, element.label)
 
     def objection(self, screen: Screen, element: Element) -> str:
@@ -139,7 +139,7 @@ def _has_own_id(screen: Screen, element: Element) -> bool:
     return bool(element.id) and element.id != element.label and len(same) == 1
 
 
-def _names_a_row(screen: Screen, element: Element) -> bool:
+def names_a_row(screen: Screen, element: Element) -> bool:
     if element.role in ("cell", "icon") or not element.is_control:
         return True
     leads_its_row = screen.row_of(element)[:1] in ((), (element.label,))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.errors import BadInput, Refused
+from simlab.commands.run import parse_inputs
 from simlab.terminal import db_option, json_option, say, say_json
 
 if TYPE_CHECKING:
@@ -104,7 +105,14 @@ def _proved(draft: "Draft", on: str | None, *, keep_detours: bool) -> "Draft":
 @click.argument("path", metavar="FLOW", type=FILE)
 @click.option("--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual.")
 @click.option("--agent", metavar="AGENT", help="A model to ask where no rule applies.")
-@click.option("--input", "inputs", multiple=True, metavar="NAME=VALUE", help="A value for the trial runs.")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=parse_inputs,
+    help="A value for the trial runs.",
+)
 @click.option("-o", "--out", type=FILE, help="Save the proposal as a new flow.")
 @force_option
 @json_option
@@ -113,7 +121,7 @@ def repair(
     path: Path,
     on: str | None,
     agent: str | None,
-    inputs: tuple[str, ...],
+    inputs: dict[str, str],
     out: Path | None,
     force: bool,
     as_json: bool,
@@ -137,16 +145,15 @@ def repair(
         require_free(out, overwrite=force)
     if agent in ("script", "explore"):
         raise BadInput(f"--agent {agent} cannot answer a question. Name a model, or leave --agent out.")
-    values = dict(each.partition("=")[::2] for each in inputs)
-    if not all("=" in each for each in inputs) or values.keys() - broken.task.inputs.keys():
+    if unknown := sorted(inputs.keys() - broken.task.inputs.keys()):
         names = ", ".join(broken.task.inputs) or "none"
-        raise BadInput(f"Write --input as NAME=VALUE, for one of the flow's inputs ({names}).")
+        raise BadInput(f"{path} has no input {unknown[0]!r}. Its inputs: {names}.")
     model = agent_for(agent, db) if agent else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Store.open(db, create=True) as store:
         place = on or config.on or "virtual"
         found = repair_flow(
-            broken, store, place, agent=model, agent_name=agent or "", inputs=values, config=config
+            broken, store, place, agent=model, agent_name=agent or "", inputs=inputs, config=config
         )
     saved = out if found.changes else None
     if saved:

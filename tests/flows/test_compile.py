@@ -4,13 +4,29 @@ from contextlib import closing
 import pytest
 
 from lab.errors import BadInput, Refused
+from lab.virtual.app import AppInfo
 from lab.virtual.server import serving
+from lab.virtual.ui.page import Page, Section
+from lab.virtual.ui.rows import Button, Label, Row
+from lab.virtual.ui.widget_app import WidgetApp
 from replayer.flows.compiling import compile_flow
 from replayer.replay.live import Course, replay_live
 from tests.flows.lessons import CONTACTS, MESSAGES, Lessons, bare, drifted, point_at
 from tests.support.phones import SETTINGS, app_data
 
 DELETE_PHIL = "inputs: {who: Phil Chen}\ncheck: [visible: People, absent: '${who}']"
+
+
+class Directory(WidgetApp):
+    info = AppInfo("dev.example.directory", "Directory")
+
+    def home(self):
+        names = ["Phil", *(f"Person {number}" for number in range(45))]
+        return Page("Directory", [Section(*(Row(name, self.opens(self.card, name)) for name in names))])
+
+    def card(self, name):
+        delete = Button("Delete", lambda: self.data.update(deleted=name))
+        return Page(name, [Section(Label("Deleted") if self.data else delete)])
 
 
 def test_a_ref_becomes_an_identity_with_a_screen_a_risk_class_and_a_parameter(lab):
@@ -43,6 +59,19 @@ def test_a_flow_hits_its_row_or_stops_and_never_hits_another(lab):
         assert len(app_data(phone)["people"]) == 5
     assert stop.code == "no_match"
     assert 'in row "Philip Chen": its row has no text "Phil Chen"' in stop.reason
+
+
+@pytest.mark.fault("wrong-element")
+def test_a_twin_beyond_the_nearby_rows_stops_a_flow_that_deletes(store):
+    task = "steps: [tap: Phil, tap: Delete]\ncheck: [visible: Deleted]"
+    with drifted([Directory()]) as phone:
+        lab = Lessons(phone, store)
+        flow = lab.flow(task, app="dev.example.directory")
+        assert lab.run(flow).verdict == "passed"
+
+    with drifted([Directory()], rename={"Person 44": "Phil"}) as phone:
+        assert lab.run(flow, phone).code == "ambiguous"
+        assert app_data(phone, "dev.example.directory") == {}
 
 
 def test_a_row_that_an_input_names_loses_its_other_texts(lab):

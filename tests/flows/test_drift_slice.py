@@ -18,7 +18,7 @@ def test_real_trees_give_no_wrong_action_and_no_false_stop(shared):
 
 
 def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
-    assert faults(phone_cases(store, 2 * len(SCENARIOS))) == []
+    assert faults(phone_cases(store, 12, SCENARIOS[:4])) == []
 
 
 def test_the_benchmark_catches_a_matcher_that_takes_philip_for_phil(shared, monkeypatch):

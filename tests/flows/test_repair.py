@@ -3,6 +3,7 @@ import pytest
 from lab.agents.choose import agent_for
 from lab.errors import Halted, Refused
 from lab.virtual.app import AppInfo
+from lab.virtual.apps.contacts import FIRST_NAMES, LAST_NAMES
 from lab.virtual.server import serving
 from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Button, Label, Link
@@ -17,11 +18,17 @@ from tests.support.phones import SETTINGS, app_data, commands
 
 DELETE_PHIL = "steps: [tap: People, tap: {label: Delete, row: Phil Chen}]\ncheck: [visible: Ada Park]"
 FOLLOW_PHIL = "steps: [tap: Followers, tap: {label: Follow, row: Phil Chen}]\ncheck: [visible: Ada Park]"
+CROWD = [f"{first} {last}" for first in FIRST_NAMES[1:] for last in LAST_NAMES]
 OPEN_CAMERA = "steps: [tap: Camera, set: {target: Grid, to: on}]\ncheck: [value: {of: Grid, is: on}]"
 
 
 def repair(lab, flow, phone, *answers):
     return repair_flow(Flow(flow), lab.store, phone.url, agent=Teacher(*answers) if answers else None)
+
+
+def without_searches(flow):
+    """Reading all 300 contacts takes seconds."""
+    return flow.model_copy(update={"steps": tuple(step for step in flow.steps if step.verb != "scroll")})
 
 
 def touched(phone):
@@ -57,7 +64,7 @@ def test_an_alerts_title_and_button_are_repaired_with_their_parameter(lab):
     steps: [tap: "${who}", tap: Delete Contact, alert: Delete Contact, wait: Contacts]
     check: [absent: "${who}"]
     """
-    flow = lab.flow(task, app=CONTACTS)
+    flow = without_searches(lab.flow(task, app=CONTACTS))
 
     with drifted(
         rename={"Delete Contact": "Remove Contact", "Delete Ada Baker?": "Remove Ada Baker?"}
@@ -122,9 +129,10 @@ def test_no_model_can_change_the_row_the_meaning_or_the_risk(lab, task, drift, a
     ],
 )
 def test_no_model_can_swap_one_person_for_another(lab, new, then, why):
-    flow = lab.flow(f"steps: [tap: Ada Baker{then}]\ncheck: [visible: Delete Contact]", app=CONTACTS)
+    task = f"steps: [tap: Ada Baker{then}]\ncheck: [visible: Delete Contact]"
+    flow = without_searches(lab.flow(task, app=CONTACTS))
 
-    with drifted(rename={"Ada Baker": new}) as phone, pytest.raises(NoRepair, match=why):
+    with drifted(rename={"Ada Baker": new}, remove=CROWD) as phone, pytest.raises(NoRepair, match=why):
         repair(lab, flow, phone, f"tap: {new}")
 
 
@@ -132,7 +140,7 @@ def test_a_new_row_that_opens_another_record_is_found_out(lab):
     flow = lab.flow("steps: [tap: Ada Baker]\ncheck: [visible: mobile]", app=CONTACTS)
 
     with (
-        drifted(remove=["Ada Baker"], rename={"Ada Chen": "Zed Quill"}) as phone,
+        drifted(remove=["Ada Baker", *CROWD], rename={"Ada Chen": "Zed Quill"}) as phone,
         pytest.raises(Halted) as halt,
     ):
         repair(lab, flow, phone, "tap: Zed Quill")
