@@ -55,11 +55,10 @@ def entries(kind: type[E], flow: str | None = None, *, last: int | None = None) 
     """Oldest first. Reading makes no ledger."""
     if not ledger_path().exists() or not ledger_path().stat().st_size:
         return []
-    where, values = ("kind = ? AND flow = ?", [kind.purpose, flow]) if flow else ("kind = ?", [kind.purpose])
+    query = f"SELECT body FROM entries WHERE kind = :kind {'AND flow = :flow' if flow else ''}"
+    values = {"kind": kind.purpose, "flow": flow, "last": last or -1}
     with _opened("ro") as db:
-        found = db.execute(
-            f"SELECT body FROM entries WHERE {where} ORDER BY seq DESC LIMIT ?", [*values, last or -1]
-        ).fetchall()
+        found = db.execute(f"{query} ORDER BY seq DESC LIMIT :last", values).fetchall()
     try:
         return [kind.model_validate_json(body) for (body,) in reversed(found)]
     except ValidationError:

@@ -184,4 +184,5 @@ class Decision(Record):
     channel: Channel | None = None
     code: str = ""
     reason: str = ""
+    chain_head: str = ""  # Of the finished recording, which its signature thus vouches for.
     signature: Signature | None = None  # Of this record without it.

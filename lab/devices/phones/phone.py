@@ -1,5 +1,6 @@
 """A phone as this machine knows it. Nothing here is the word of the phone's own WDA."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,3 +25,8 @@ class Phone:
 def plain_udid(udid: str) -> str:
     """Some versions of usbmuxd leave out the dash that Apple's tools print."""
     return udid.strip().replace("-", "").upper()
+
+
+def is_udid(text: str) -> bool:
+    """24 digits on phones since 2018, 40 on older ones, and 32 on a rehearsal device."""
+    return re.fullmatch(r"[0-9A-F]{24}|[0-9A-F]{32}|[0-9A-F]{40}", plain_udid(text)) is not None

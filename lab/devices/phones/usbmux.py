@@ -1,0 +1,113 @@
+"""A client for usbmuxd, which carries TCP connections to the phones that are paired with this machine."""
+
+import os
+import plistlib
+import socket
+import struct
+import time
+from typing import Any
+from xml.parsers.expat import ExpatError
+
+from lab.devices.phones.phone import Phone, plain_udid
+from lab.errors import BadInput
+
+ADDRESS_VARIABLE = "USBMUXD_SOCKET_ADDRESS"
+LIST_SECONDS = 5.0
+_USUAL_ADDRESS = "/var/run/usbmuxd"
+_HEADER = struct.Struct("<4I")  # Length, version, type and tag.
+_PLIST = 1, 8  # The version and type of a message that holds a property list.
+_LARGEST_MESSAGE = 2**20
+
+
+def address() -> str | tuple[str, int]:
+    """In libusbmuxd's spelling (UNIX:PATH, HOST:PORT) or go-ios's (PATH, unix://PATH, tcp://HOST:PORT)."""
+    given = os.environ.get(ADDRESS_VARIABLE) or _USUAL_ADDRESS
+    if given.lower().startswith("unix:"):
+        return given[5:].removeprefix("//")
+    if given.startswith("/"):
+        return given
+    host, _, port = given.removeprefix("tcp://").rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 65536):
+        raise BadInput(f"{ADDRESS_VARIABLE} is {given!r}. Write it as UNIX:PATH or HOST:PORT.")
+    return host.strip("[]"), int(port)
+
+
+def list_phones() -> list[Phone]:
+    """Raises OSError if usbmuxd does not answer."""
+    udids = dict.fromkeys(udid for udid, _ in _attached(time.monotonic() + LIST_SECONDS))
+    return [Phone(udid=udid, sources=("usbmux",)) for udid in udids]
+
+
+def connect(udid: str, port: int, timeout: float) -> socket.socket:
+    """usbmuxd numbers phones anew as they come and go, so each connection looks the UDID up again."""
+    deadline = time.monotonic() + timeout
+    numbers = [number for other, number in _attached(deadline) if plain_udid(other) == plain_udid(udid)]
+    if not numbers:
+        raise OSError("the phone is no longer connected")
+    sock = _dial(deadline)
+    try:
+        request = {"MessageType": "Connect", "DeviceID": numbers[0], "PortNumber": socket.htons(port)}
+        if _exchange(sock, request, deadline).get("Number") != 0:
+            raise OSError(f"nothing listens on the phone's port {port}")
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _attached(deadline: float) -> list[tuple[str, int]]:
+    """UDIDs and usbmuxd's numbers for them. A phone's cable comes before its Wi-Fi."""
+    with _dial(deadline) as sock:
+        reply = _exchange(sock, {"MessageType": "ListDevices"}, deadline)
+    try:
+        listed = sorted(
+            reply["DeviceList"], key=lambda each: each["Properties"].get("ConnectionType") != "USB"
+        )
+        return [(str(each["Properties"]["SerialNumber"]), int(each["DeviceID"])) for each in listed]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise OSError("usbmuxd's list of devices cannot be read") from None
+
+
+def _dial(deadline: float) -> socket.socket:
+    place = address()
+    if isinstance(place, tuple):
+        return socket.create_connection(place, _left(deadline))
+    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock.settimeout(_left(deadline))
+        sock.connect(place)
+    except OSError as error:
+        sock.close()
+        raise OSError(f"usbmuxd does not answer at {place} ({error.strerror or error})") from None
+    return sock
+
+
+def _exchange(sock: socket.socket, request: dict[str, Any], deadline: float) -> dict[str, Any]:
+    client = {"ProgName": "simlab", "ClientVersionString": "simlab", "kLibUSBMuxVersion": 3}
+    body = plistlib.dumps(request | client)
+    sock.sendall(_HEADER.pack(_HEADER.size + len(body), *_PLIST, 1) + body)
+    length = _HEADER.unpack(_read(sock, _HEADER.size, deadline))[0] - _HEADER.size
+    try:
+        reply = plistlib.loads(_read(sock, length, deadline)) if 0 < length <= _LARGEST_MESSAGE else None
+    except (ValueError, ExpatError):
+        reply = None
+    if not isinstance(reply, dict):
+        raise OSError("the answer is not usbmuxd's")
+    return reply
+
+
+def _read(sock: socket.socket, count: int, deadline: float) -> bytes:
+    """Not a byte more: after a Connect, what follows is the phone's."""
+    data = bytearray()
+    while len(data) < count:
+        sock.settimeout(_left(deadline))
+        if not (part := sock.recv(count - len(data))):
+            raise OSError("usbmuxd closed the connection")
+        data += part
+    return bytes(data)
+
+
+def _left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError("usbmuxd did not answer in time")
+    return left

@@ -1,0 +1,213 @@
+"""Holds a run on a phone to the promoted steps, and asks a person before each that is not harmless.
+
+observe -> resolve -> ask -> observe and resolve again -> compare -> recheck -> spend -> intent -> send once
+"""
+
+import time
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from lab.errors import Halted, Refused
+from lab.policy.guard import Guard, Proposal
+from lab.privacy.key import redaction_key
+from lab.privacy.redaction import Redactor
+from lab.risk.classes import Risk, worst
+from lab.screens.matching import find_all
+from lab.screens.screen import Screen
+from lab.screens.volatile import steady
+from lab.session.run import Run
+from lab.tasks.actions import Action, Scroll, quoted
+from lab.tasks.spelling import read_action
+from lab.wda.client import SPRINGBOARD
+from recorder.records import Phase
+from replayer.graduation.approvers import Approver
+from replayer.graduation.card import Answer, Attendant, Card
+from replayer.graduation.card_writer import CardWriter
+from replayer.graduation.clearance import Clearance, promotion_in_force, require_kind
+from replayer.graduation.ledger import enter
+from replayer.graduation.meaning import meaning_of
+from replayer.graduation.plan import answers, planned, position
+from replayer.graduation.records import Decision, Ruling
+
+APPROVAL_SECONDS = 120.0
+EVENT = "approval"
+
+
+@dataclass(frozen=True, slots=True)
+class _Approval:
+    card: Card
+    action: str
+    deadline: float  # By the monotonic clock, which cannot be set back but stops while a laptop sleeps.
+
+
+class PhoneGate(Guard):
+    """Both the run's gate and a guard on it. `attach` comes before anything else."""
+
+    def __init__(self, clearance: Clearance, approver: Approver, attendant: Attendant) -> None:
+        self._clearance, self._promotion = clearance, clearance.promotion
+        self._approver, self._attendant = approver, attendant
+        self._launched = False
+        self._next = 0  # The first step that has not been taken.
+        self._sending = False  # That step is on its way, so the screen may already be the following one's.
+        self._approval: _Approval | None = None
+
+    def attach(self, run: Run, requester: str, reason: str) -> None:
+        self._run, self._plan = run, planned(run.task)
+        self._writer = CardWriter(self._clearance, run, requester, reason)
+        self._as_vetted = Redactor(redaction_key(), patterns=run.task.redact)
+
+    def admit(self, kind: str) -> None:
+        require_kind(kind, self._clearance.slot)
+
+    def ask(self, proposal: Proposal) -> bool:
+        self.void("the screen had moved on")
+        place, ruling = self._place_of(proposal)
+        is_next = self._is_next(proposal)
+        self._sending = False
+        if not proposal.sends:
+            self._next += is_next
+            return False
+        if proposal.screen and proposal.screen.problem == "failed":
+            raise Halted("The phone's screen cannot be read, so nothing was sent.", code="unreadable_screen")
+        self._require_in_force()
+        risk = worst(ruling.risk, proposal.assessment.risk)
+        if ruling.harmless and risk is ruling.risk and not (proposal.screen and proposal.screen.problem):
+            self._sending = is_next
+            return False
+        self._approval = self._obtain(proposal, place, risk)
+        return True
+
+    def spend(self, proposal: Proposal) -> None:
+        approval = self._approval
+        assert approval is not None
+        card = approval.card
+        if meaning_of(proposal) != card.meaning:
+            self._halt("the screen changed after the card was shown", "screen_changed")
+        if time.time() > card.expires_at or time.monotonic() > approval.deadline:
+            self._halt("it ran out before it could be used", "approval_expired")
+        self._require_in_force()
+        self._approval = None
+        if not self.record("spent", once=card.digest, request=card.digest, action=approval.action):
+            raise Halted("That approval has been used before. Nothing was sent.", code="approval_spent")
+        self._sending = self._is_next(proposal)
+
+    def seen(self, screen: Screen) -> None:
+        if screen.alert and not self._expects(screen):
+            what = "A system alert" if screen.app == SPRINGBOARD else f"The alert {quoted(screen.title)}"
+            raise Halted(
+                f"{what} came up, which the flow does not expect here. It was left unanswered.",
+                code="unexpected_alert",
+            )
+
+    def after(self, proposal: Proposal, screen: Screen | None) -> None:
+        self._launched = True
+        self._next += self._is_next(proposal)
+        self._sending = False
+
+    def void(self, why: str) -> None:
+        if approval := self._approval:
+            self._approval = None
+            self.record("voided", request=approval.card.digest, action=approval.action, reason=why)
+
+    def record(self, outcome: str, *, once: str | None = None, signed: bool = False, **details: Any) -> bool:
+        """In the ledger first, since that is what counts, and then in the recording while it is open."""
+        decision = Decision.model_validate(
+            {
+                "flow": self._promotion.flow,
+                "name": self._promotion.name,
+                "outcome": outcome,
+                "at": time.time(),
+                "device": self._clearance.slot.phone.udid,
+                "session": self._run.journal.session_id,
+                "approver": self._approver.name,
+                **details,
+            }
+        )
+        if signed:
+            decision = decision.model_copy(update={"signature": self._approver.sign(decision)})
+        entered = enter(decision, once=once)
+        if entered and outcome != "ended":
+            self._run.journal.recording.event(EVENT, decision.model_dump(mode="json"))
+        return entered
+
+    def conclude(self, *, completed: bool) -> None:
+        self.void("the screen no longer offered the action")
+
+    def _is_next(self, proposal: Proposal) -> bool:
+        return self._next < len(self._plan) and proposal.action is self._plan[self._next]
+
+    def _place_of(self, proposal: Proposal) -> tuple[str, Ruling]:
+        """Besides the next step, only the launch, a declared answer or a scroll to the target may be sent."""
+        action, promotion, step = (
+            proposal.action,
+            self._promotion,
+            f"step {self._next + 1} of {len(self._plan)}",
+        )
+        if not self._launched:
+            if proposal.phase is Phase.LAUNCH:
+                return "start", Ruling(action=str(action), risk=Risk.unknown)
+        elif self._is_next(proposal):
+            return step, promotion.steps[self._next]
+        elif (index := position(action, answers(self._run.task))) is not None:
+            return "an interruption", promotion.interruptions[index]
+        elif any(action in _scrolls_to(each) for each in self._plan[self._next : self._next + 1]):
+            return f"on the way to {step}", Ruling(
+                action=str(action), risk=Risk.harmless, harmless=promotion.scrolls
+            )
+        raise Halted("That is not the flow's next step, so it was not sent.", code="not_in_flow")
+
+    def _obtain(self, proposal: Proposal, place: str, risk: Risk) -> _Approval:
+        deadline = time.monotonic() + APPROVAL_SECONDS
+        card, png = self._writer.write(proposal, place, risk, time.time() + APPROVAL_SECONDS)
+        try:
+            answer = self._attendant.ask(card, png, APPROVAL_SECONDS)
+        except (Exception, KeyboardInterrupt) as error:
+            answer = Answer(False, "terminal", f"the question was cut short ({type(error).__name__})")
+        action = self._summary(proposal.action)
+        outcome = "approved" if answer.approved else "refused"
+        self.record(
+            outcome,
+            signed=True,
+            request=card.digest,
+            action=action,
+            channel=answer.channel,
+            reason=answer.reason,
+        )
+        if not answer.approved:
+            raise Halted(f"Not approved: {answer.reason}. The action was not sent.", code="not_approved")
+        return _Approval(card, action, deadline)
+
+    def _summary(self, action: Action) -> str:
+        """Redacted before it is put into words, since quoting could disguise a value."""
+        try:
+            return str(read_action(self._run.journal.authored(action.to_json())))
+        except ValueError:
+            return action.verb
+
+    def _require_in_force(self) -> None:
+        try:
+            self._approver.require_trusted()
+            current = promotion_in_force(self._promotion.flow, self._promotion.name)
+        except Refused as error:
+            self.void("its promotion or its approver no longer held")
+            raise Halted(str(error), code=error.code) from None
+        if current != self._promotion:
+            self._halt("the flow was promoted anew during the run", "not_promoted")
+
+    def _expects(self, alerted: Screen) -> bool:
+        if any(find_all(alerted, rule.when) for rule in self._run.task.interruptions):
+            return True
+        titles = steady(alerted.title), steady(self._as_vetted.text(alerted.title))
+        due = slice(self._next, self._next + 1 + self._sending)
+        return any(
+            ruling.alert is not None and steady(action.screen or ruling.alert) in titles
+            for action, ruling in zip(self._plan[due], self._promotion.steps[due], strict=True)
+        )
+
+    def _halt(self, why: str, code: str) -> NoReturn:
+        self.void(why)
+        raise Halted(f"The run was halted: {why}. The action was not sent.", code=code)
+
+
+def _scrolls_to(step: Action) -> list[Scroll]:
+    return [Scroll(until=target, timeout=wait) for _, target in step.targets() for wait in (None, 0)]

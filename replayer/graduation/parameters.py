@@ -1,0 +1,99 @@
+"""The values that a flow's inputs may take on a phone."""
+
+from collections.abc import Iterable, Mapping
+
+import re2  # type: ignore[import-untyped]
+
+from lab.errors import BadInput, Refused
+from lab.privacy.redaction import has_token
+from lab.privacy.terminal import plain
+from lab.scope.coverage import texts_in
+from lab.tasks.actions import Open, OpenUrl
+from lab.tasks.placeholders import names_in
+from lab.tasks.task import Task
+from replayer.graduation.records import Domain
+
+LONGEST_VALUE = 900
+SHORTEST_HIDDEN = 3  # Hiding every "1" or "on" would leave nothing of a recording.
+
+
+def named_values(option: str, given: Iterable[str], task: Task) -> list[tuple[str, str]]:
+    pairs = [each.partition("=") for each in given]
+    if not all(equals and name in task.inputs for name, equals, _ in pairs):
+        names = ", ".join(task.inputs) or "it has none"
+        raise BadInput(f"Write {option} as NAME=VALUE, for one of the flow's inputs ({names}).")
+    return [(name, value) for name, _, value in pairs]
+
+
+def read_domains(allow: Iterable[str], patterns: Iterable[str], task: Task) -> dict[str, Domain]:
+    listed, matched = named_values("--allow", allow, task), named_values("--pattern", patterns, task)
+    if len(dict(matched)) < len(matched):
+        raise BadInput("An input has one --pattern. Join alternatives with |.")
+    return {
+        name: Domain(values=tuple(text for of, text in listed if of == name), pattern=dict(matched).get(name))
+        for name in dict(listed + matched)
+    }
+
+
+def values_of(task: Task) -> dict[str, str]:
+    return {name: value for name, value in task.inputs.items() if value is not None}
+
+
+def require_usable(task: Task, domains: Mapping[str, Domain]) -> None:
+    places = [each.to_json() for each in task.actions() if isinstance(each, Open | OpenUrl)]
+    reach = task.scope.model_dump(mode="json", include={"apps", "origins", "urls"}) if task.scope else {}
+    written = [task.app, task.launch.model_dump(mode="json"), places, reach, list(task.secrets)]
+    steering = {name for text in texts_in(written) for name in names_in(text)}
+    for name, domain in domains.items():
+        for value in domain.values:
+            _require_plain(name, value)
+        if domain.pattern is not None and name in steering:
+            raise BadInput(
+                f"The input {name} chooses an app, an address, a secret or how the app starts, so it cannot "
+                f"have a pattern. List its values with --allow {name}=VALUE."
+            )
+        _matches(domain, "")
+
+
+def require_within(values: Mapping[str, str], domains: Mapping[str, Domain]) -> None:
+    """The messages leave the value out, since they are kept in the audit."""
+    for name, value in values.items():
+        _require_plain(name, value)
+        domain = domains.get(name, Domain())
+        if value not in domain.values and not _matches(domain, value):
+            raise Refused(
+                f"The promotion does not allow that value for {name}. Nothing was sent. "
+                "`simlab flow status FLOW` shows what it allows.",
+                code="value_not_allowed",
+            )
+
+
+def hiding_patterns(values: Mapping[str, str]) -> list[str]:
+    """For a Redactor."""
+    quoted = (
+        value.replace("\\E", "\\E\\\\E\\Q") for value in values.values() if len(value) >= SHORTEST_HIDDEN
+    )
+    return [f"(?i)\\Q{value}\\E" for value in quoted]
+
+
+def _require_plain(name: str, value: str) -> None:
+    """A line break submits, and the others would make the card show something else than what is used."""
+    if plain(value) != value or has_token(value) or len(value) > LONGEST_VALUE:
+        raise Refused(
+            f"The value of {name} holds a line break, an invisible character or a redaction token, or is "
+            f"longer than {LONGEST_VALUE} characters. Nothing was sent. Give it as one line of plain text.",
+            code="value_not_allowed",
+        )
+
+
+def _matches(domain: Domain, value: str) -> bool:
+    if domain.pattern is None:
+        return False
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(domain.pattern, options).fullmatch(value) is not None
+    except (re2.error, UnicodeError):
+        raise BadInput(
+            f"The pattern {domain.pattern!r} cannot be used. Write it in RE2 syntax, such as [0-9]{{1,3}}."
+        ) from None

@@ -1,0 +1,57 @@
+"""A flow's steps in the order that a run takes them, and what keeps a flow off phones."""
+
+from collections.abc import Iterator
+
+from lab.errors import Refused
+from lab.tasks import actions
+from lab.tasks.actions import Action
+from lab.tasks.task import Task
+from lab.wda.client import SPRINGBOARD
+
+
+def planned(task: Task) -> tuple[Action, ...]:
+    return (*task.setup, *task.steps, *task.check, *task.teardown)
+
+
+def answers(task: Task) -> tuple[Action, ...]:
+    return tuple(rule.then for rule in task.interruptions)
+
+
+def position(action: Action, among: tuple[Action, ...], start: int = 0) -> int | None:
+    """By identity: a step that only looks like one of the flow's is not one."""
+    return next((index for index in range(start, len(among)) if among[index] is action), None)
+
+
+def require_fit(task: Task) -> None:
+    """Refuses a flow that could never be promoted, before any device is started."""
+    if not task.check:
+        problems = ["it has no `check`, so no run can show that it works"]
+    elif all(isinstance(step, actions.Check | actions.Wait) for step in task.steps):
+        problems = ["it has no step that acts"]
+    elif task.app.lower() == SPRINGBOARD:
+        problems = ["its app is the home screen, which leads everywhere"]
+    else:
+        problems = [f"`{action}` {why}" for action in task.actions() for why in _objections(action)]
+    if problems:
+        raise Refused(
+            f"Flow {task.name!r} cannot be vetted: {'; '.join(problems)}. Nothing was started.",
+            code="not_vettable",
+        )
+
+
+def _objections(action: Action) -> Iterator[str]:
+    if any(target.at or target.ref for _, target in action.targets()):
+        yield "finds its element by position, so name it by label, id or row"
+    match action:
+        case actions.Type(into=None):
+            yield "types wherever the keyboard is, so give it `into`"
+        case actions.OpenUrl(app=None):
+            yield "lets iOS choose an app, so give it `app`"
+        case actions.LooksLike():
+            yield "rests on a picture that the flow's hash does not cover, so check text or values"
+        case actions.Press(button="home") | actions.Open(app="com.apple.springboard") | actions.Terminate():
+            yield "goes to the home screen, which leads everywhere, so use `open`"
+        case actions.Clipboard():
+            yield "would reach a phone's clipboard, so use `type`"
+        case actions.Privileged():
+            yield "is for simulators alone, so remove it (a permission alert can be an interruption)"

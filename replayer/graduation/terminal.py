@@ -1,0 +1,134 @@
+"""The person at the controlling terminal. No pipe, file or option can speak for them."""
+
+import os
+import select
+import termios
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from lab.errors import Refused
+from lab.privacy.terminal import plain
+from replayer.graduation.approvers import Approver, key_holder, unlock
+from replayer.graduation.card import Answer, Card, Section
+from replayer.graduation.pictures import in_blocks
+
+PATIENCE = 900  # Seconds, for anything but an approval.
+PICTURE_COLUMNS = 30
+_SIDE_BY_SIDE = 100
+_STYLES = {"": "", "action": "bold", "warning": "yellow", "quote": "cyan"}
+_LOCAL_MODES = 3  # Their place in what tcgetattr gives.
+
+
+@contextmanager
+def controlling_terminal() -> Iterator["Terminal"]:
+    try:
+        attended = os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp()
+        descriptor = os.open("/dev/tty", os.O_RDWR) if attended else None
+    except OSError:
+        descriptor = None
+    if descriptor is None:
+        raise Refused(
+            "This needs a person at a terminal, so nothing was done. "
+            "Run it in the foreground of one, with nothing piped into it.",
+            code="no_terminal",
+        )
+    with os.fdopen(descriptor, "w", errors="replace") as file:
+        yield Terminal(file)
+
+
+class Terminal:
+    def __init__(self, file: TextIO) -> None:
+        self._descriptor = file.fileno()
+        self._console = Console(file=file, markup=False, highlight=False, emoji=False)
+
+    def say(self, text: str = "") -> None:
+        self._console.print(plain(text, lines=True), soft_wrap=True)
+
+    def show(self, heading: str, sections: Sequence[Section], png: bytes | None) -> None:
+        """Every text stays in its own column, so that none can pass for another section."""
+        console = self._console
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="dim", width=12)
+        table.add_column(overflow="fold")
+        for label, lines, tone in sections:
+            table.add_row(Text(label), Text("\n".join(lines), style=_STYLES[tone]))
+        console.print()
+        console.rule(Text(plain(heading), style="bold"), align="left", style="dim")
+        if png is None or console.color_system is None or console.no_color:
+            console.print(table)
+        elif console.width < _SIDE_BY_SIDE:
+            console.print(in_blocks(png, PICTURE_COLUMNS), table, sep="\n")
+        else:
+            beside = Table.grid(padding=(0, 2))
+            beside.add_column(width=PICTURE_COLUMNS, vertical="bottom")
+            beside.add_column(vertical="bottom")
+            beside.add_row(in_blocks(png, PICTURE_COLUMNS), table)
+            console.print(beside)
+
+    def prompt(self, question: str) -> None:
+        """What was typed before the question cannot answer it."""
+        termios.tcflush(self._descriptor, termios.TCIFLUSH)
+        self._console.print(plain(question), end="", soft_wrap=True)
+
+    def line(self, seconds: float) -> str | None:
+        """None for silence. Raises EOFError at the end of input."""
+        if not select.select([self._descriptor], [], [], seconds)[0]:
+            return None
+        typed = os.read(self._descriptor, 4096).decode(errors="replace")
+        if not typed.endswith("\n"):
+            raise EOFError
+        return typed[:-1]
+
+    def reply(self, question: str) -> str:
+        self.prompt(question)
+        with suppress(EOFError):
+            if (typed := self.line(PATIENCE)) is not None:
+                return typed
+        self.say()
+        raise Refused("There was no answer, so nothing was done.", code="no_answer")
+
+    def passphrase(self, question: str) -> str:
+        modes = termios.tcgetattr(self._descriptor)
+        quiet = modes.copy()
+        quiet[_LOCAL_MODES] = modes[_LOCAL_MODES] & ~termios.ECHO | termios.ECHONL
+        termios.tcsetattr(self._descriptor, termios.TCSANOW, quiet)
+        try:
+            return self.reply(question)
+        finally:
+            termios.tcsetattr(self._descriptor, termios.TCSANOW, modes)
+
+    def unlock(self, name: str | None) -> Approver:
+        """A program can fake a terminal, but does not know the passphrase. A slip gets two more tries."""
+        name = key_holder(name)
+        for _ in range(2):
+            try:
+                return unlock(name, self.passphrase(f"Passphrase of {name}: "))
+            except Refused as error:
+                if error.code != "wrong_passphrase":
+                    raise
+                self.say("That is not it.")
+        return unlock(name, self.passphrase(f"Passphrase of {name}: "))
+
+    def ask(self, card: Card, png: bytes | None, seconds: float) -> Answer:
+        """The code is the card's own, so no habit or script can answer ahead."""
+        code = f"{int(card.digest, 16) % 10_000:04}"
+        self.show(card.heading, card.sections, png)
+        self.prompt(f"Type {code} within {seconds:g} s to approve. Anything else refuses: ")
+        try:
+            typed = self.line(seconds)
+        except EOFError:
+            self.say()
+            return Answer(False, "terminal", "the input ended")
+        if typed is None:
+            self.say()
+            return Answer(False, "terminal", "nobody answered in time")
+        return (
+            Answer(True, "terminal")
+            if typed.strip() == code
+            else Answer(False, "terminal", "it was declined")
+        )

@@ -1,0 +1,199 @@
+"""Replays a flow on clean simulators, and enters each run in the ledger before it begins."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from lab.agents.script import ScriptAgent
+from lab.devices.provider import Device, Needs, Slot
+from lab.errors import BadInput, DeviceError, LabError, Refused
+from lab.policy.guard import Guard, Proposal
+from lab.screens.screen import Screen
+from lab.session.assignment import Assignment
+from lab.session.run import Run
+from lab.wda.client import SPRINGBOARD
+from recorder.records import Session, Setting, Verdict, new_id
+from recorder.store import Store
+from replayer.flows.flow import Flow
+from replayer.graduation.ledger import enter
+from replayer.graduation.listing import VettingRun
+from replayer.graduation.parameters import values_of
+from replayer.graduation.plan import planned, position, require_fit
+from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, Sighting
+
+AGENT = "vet"
+NOT_EVIDENCE = "not_evidence"
+
+
+def vet(flow: Flow, pattern: Assignment, slot: Slot, store: Store, runs: int) -> Iterator[VettingRun]:
+    """`pattern` holds the flow's task with the inputs to try. It stops at the first run that fails."""
+    if runs < FEWEST_RUNS:
+        raise BadInput(f"Vetting takes at least {FEWEST_RUNS} runs.")
+    require_fit(flow.task)
+    _require_steps_needed(flow, pattern, slot)
+    for _ in range(runs):
+        run = _vet_once(flow, replace(pattern, agent=AGENT, session_id=new_id()), slot, store)
+        yield run
+        if not run.passed:
+            return
+
+
+def require_own_devices(on: str) -> None:
+    """An attached phone would be reset before the lab could tell that it gives no evidence."""
+    if on.startswith(("http:", "https:")):
+        raise _not_evidence()
+
+
+def conditions_of(setting: Setting) -> Conditions:
+    """Raises Refused unless the lab made the device, saw it clean, and it is no twin or other imitation."""
+    device, proof = setting.device, setting.evidence
+    if device["kind"] not in ("virtual", "simulator") or not (
+        proof["made_by_lab"] and proof["verified_clean"]
+    ):
+        raise _not_evidence()
+    return Conditions(
+        kind=device["kind"],
+        app_version=device["app_version"],
+        ios=major(device["os"]),
+        locale=device["locale"],
+        simlab=version("simlab"),
+    )
+
+
+def major(os_version: str) -> str:
+    return os_version.partition(".")[0]
+
+
+def _require_steps_needed(flow: Flow, pattern: Assignment, slot: Slot) -> None:
+    """A check may hold from the start, or come true by itself. Only a run with no steps can tell."""
+    idle = pattern.task.model_copy(update={"steps": (), "teardown": ()})
+    with (
+        tempfile.TemporaryDirectory(prefix="simlab-vet-") as folder,
+        Store.open(Path(folder) / "idle.db", create=True) as scratch,
+    ):
+        session = _Trial(replace(pattern, task=idle, session_id=new_id()), slot, scratch).play()
+    judgement = session.judgement
+    assert judgement is not None
+    if judgement.verdict is Verdict.ERROR:
+        raise _trouble(session)
+    if judgement.verdict is Verdict.PASSED:
+        raise Refused(
+            f"Flow {flow.task.name!r} passes with no action at all, so its checks do not show that it works. "
+            "Check something that only its steps bring about.",
+            code="vacuous",
+        )
+
+
+def _vet_once(flow: Flow, assignment: Assignment, slot: Slot, store: Store) -> VettingRun:
+    trial = _Trial(assignment, slot, store, flow)
+    try:
+        session = trial.play()
+    finally:  # An interrupted run counts too.
+        result = trial.enter_result()
+    if trial.attempt is None:
+        raise _trouble(session)  # No device came up, which says nothing of the flow.
+    return VettingRun(trial.attempt, result)
+
+
+def _not_evidence() -> Refused:
+    return Refused(
+        "Only a virtual phone or a simulator that the lab itself made and reset gives evidence; a twin or a "
+        "device at a URL does not. Nothing was sent. Use --on virtual, docker or apple.",
+        code=NOT_EVIDENCE,
+    )
+
+
+def _trouble(session: Session) -> LabError:
+    assert session.judgement is not None
+    kind = Refused if session.judgement.code == NOT_EVIDENCE else DeviceError
+    return kind(session.judgement.reason, code=session.judgement.code)
+
+
+class _Trial(Guard):
+    """One run: its slot's keeper and its witness. With a flow, it counts as that flow's evidence."""
+
+    def __init__(self, assignment: Assignment, slot: Slot, store: Store, flow: Flow | None = None) -> None:
+        self._assignment, self._store, self._flow = assignment, store, flow
+        self._slot = _Remembering(slot)
+        self._run = Run(assignment, self._slot, store, thorough=True, guards=[self])
+        self._plan = planned(self._run.task)
+        self._conditions: Conditions | None = None
+        self._sightings: dict[int, Sighting] = {}
+        self._apps: dict[str, str | None] = {}
+        self.attempt: Attempt | None = None
+
+    def play(self) -> Session:
+        with suppress(LabError), self._run.judged():
+            ScriptAgent().run(self._run.start(), self._assignment.seed)
+        return self._run.finish()
+
+    def before(self, proposal: Proposal) -> None:
+        if self._conditions is None:
+            self._begin()
+        index = position(proposal.action, self._plan, max(self._sightings, default=0))
+        if index is not None:
+            last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
+            self._sightings[index] = Sighting(
+                number=0 if last is None else last + 1,
+                risk=proposal.assessment.risk,
+                alert=proposal.capture.title if alert and proposal.capture else None,
+            )
+
+    def seen(self, screen: Screen) -> None:
+        device = self._slot.device
+        if screen.app not in self._apps and not (screen.app == SPRINGBOARD and screen.alert):
+            self._apps[screen.app] = device.controls.app_version(screen.app) if device.controls else None
+
+    def enter_result(self) -> Result | None:
+        if self.attempt is None:
+            return None
+        session = self._store.session(self.attempt.session)
+        if session.judgement is None:
+            return None
+        result = Result(
+            flow=self.attempt.flow,
+            session=self.attempt.session,
+            verdict=session.judgement.verdict,
+            reason=session.judgement.reason,
+            chain_head=session.chain_head,
+            apps=self._apps,
+            steps=tuple(self._sightings.values()),
+        )
+        enter(result)
+        return result
+
+    def _begin(self) -> None:
+        session_id = self._assignment.session_id
+        setting = self._store.session(session_id).setting
+        assert setting is not None
+        self._conditions = conditions_of(setting)
+        if self._flow is None:
+            return
+        self._store.pin(session_id, f"It is evidence for flow {self._flow.hash[:12]}.")
+        attempt = Attempt(
+            flow=self._flow.hash,
+            name=self._flow.task.name,
+            session=session_id,
+            store=str(self._store.path.absolute()),
+            conditions=self._conditions,
+            inputs=self._run.journal.authored(values_of(self._assignment.task)),
+            at=time.time(),
+        )
+        enter(attempt)
+        self.attempt = attempt
+
+
+class _Remembering:
+    device: Device
+
+    def __init__(self, slot: Slot) -> None:
+        self._slot = slot
+        self.discard, self.close = slot.discard, slot.close
+
+    def fresh(self, needs: Needs) -> Device:
+        self.device = self._slot.fresh(needs)
+        return self.device
