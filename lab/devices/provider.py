@@ -30,6 +30,7 @@ class Needs:
     locale: str | None = None
     install: str | None = None  # Path of an .app bundle.
     as_is: bool = False  # Go on from where an attached device is, with no reset.
+    scoped: bool = False  # The session will have a request guard.
     web: WebNeeds | None = None  # Set exactly when `app` is a URL.
 
     def require_native(self) -> None:

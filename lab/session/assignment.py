@@ -30,5 +30,11 @@ class Assignment:
         task = self.task.model_copy(update=no_steps).bound()
         web = WebNeeds(**dict(task.web or Web())) if is_web_app(task.app) else None
         return Needs(
-            app=task.app, seed=self.seed, locale=self.locale, install=task.install, as_is=self.as_is, web=web
+            app=task.app,
+            seed=self.seed,
+            locale=self.locale,
+            install=task.install,
+            as_is=self.as_is,
+            scoped=task.scope is not None,
+            web=web,
         )
