@@ -1,6 +1,6 @@
 """The size of tools/list and how soon after launch it arrives, beside ios-mcp's.
 
-    SIMLAB_PEER_PYTHON=/path/to/its/venv/bin/python python benchmarks/mcp_tools.py [ROUNDS]
+    SIMLAB_PEER_PYTHON=/path/to/its/venv/bin/python python -m benchmarks.mcp_tools
 
 Targets: at most half of ios-mcp 0.6.0's 26,511 characters, and sooner.
 Both servers get the same three messages over stdio, in alternation, after one launch each to warm caches.
@@ -16,9 +16,11 @@ import time
 from dataclasses import dataclass
 
 import psutil
-from support import peer_python, report
+
+from benchmarks.support import peer_python, report
 
 PUBLISHED_SIZE = 26_511
+ROUNDS = 7
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 
 
@@ -59,11 +61,11 @@ def launch(command: list[str], folder: str) -> Launch:
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 7
+
     servers = {"simlab": [sys.executable, "-m", "simlab", "mcp"], "ios-mcp": [peer_python(), "-m", "ios_mcp"]}
     launches: dict[str, list[Launch]] = {name: [] for name in servers}
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(rounds + 1):
+        for _ in range(ROUNDS + 1):
             for name, command in servers.items():
                 launches[name].append(launch(command, folder))
 

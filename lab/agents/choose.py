@@ -27,6 +27,10 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
         from lab.agents.outside.command import CommandAgent
 
         return CommandAgent(detail)
+    if kind == "docker":
+        from lab.agents.container.agent import ContainerAgent
+
+        return ContainerAgent(detail)
     if kind == "recorded":
         from lab.agents.model.recorded import RecordedAgent
 
@@ -37,5 +41,5 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
         return ModelAgent(name)
     raise BadInput(
         f"--agent {name!r} is not an agent. Use script, explore, a model as PROVIDER:MODEL, "
-        "'command:PROGRAM ...' or recorded:SESSION."
+        "'command:PROGRAM ...', docker:IMAGE or recorded:SESSION."
     )

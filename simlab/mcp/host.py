@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lab.agents.tools.tool import DeviceTool, Reply, Tool
+from lab.devices.provider import is_virtual
 from lab.errors import LabError
 from lab.screens.text import quote
 from recorder.store import Store
@@ -41,7 +42,7 @@ class Host:
     def describe(self) -> str:
         """No task's goal is given here: it may hold a secret that only its session knows to hide."""
         lines = [f"Simulators: {', '.join(self.offer.places)}. No physical phone can be reached from here."]
-        if any(place.startswith(("virtual", "docker")) for place in self.offer.places):
+        if any(map(is_virtual, self.offer.places)):
             lines.append("A virtual phone is not iOS. Its home screen shows its apps.")
         if self.offer.tasks:
             lines.append(f"Tasks for ios_open_session: {', '.join(map(quote, self.offer.tasks))}.")

@@ -24,7 +24,7 @@ def connect(spec: ModelSpec) -> Model:
     except ValueError:
         raise BadInput(
             f"--agent {spec.name!r}: {provider!r} is not a model provider or a kind of agent. Use anthropic, "
-            "openai, google, local, or another of pydantic-ai's; or command: or recorded:."
+            "openai, google, local, or another of pydantic-ai's; or command:, docker: or recorded:."
         ) from None
     if spec.url and "base_url" not in inspect.signature(kind).parameters:
         raise BadInput(f"--agent {spec.name}: this provider takes no url. Use openai-chat or local.")

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -58,10 +59,10 @@ class CommandAgent:
         with (
             serving_session(session) as endpoint,
             tempfile.TemporaryDirectory(prefix="simlab-agent-") as folder,
-            self._start(endpoint, Path(folder), seed) as keeper,
         ):
+            keeper = self._start(endpoint, Path(folder), seed)
             assert keeper.stdin is not None
-            reader = threading.Thread(target=_read, args=(keeper.stdout, output), daemon=True)
+            reader = threading.Thread(target=read_lines, args=(keeper.stdout, output), daemon=True)
             reader.start()
             try:
                 status = endpoint.await_agent(keeper.poll)
@@ -69,31 +70,52 @@ class CommandAgent:
                 keeper.stdin.close()
                 keeper.wait()
                 reader.join(2)
-            said = without_keys(b"".join(output).decode(errors="replace").replace(endpoint.url, "{url}"))
-            said = session.redactor.text(said).strip()
-            if said:
-                session.journal.attach("agent.log", said)
-            return endpoint.claim(status, said.rpartition("\n")[2][:300])
+            return conclude(endpoint, status, output)
 
     def _start(self, endpoint: "Endpoint", folder: Path, seed: int) -> subprocess.Popen[bytes]:
         config, given = folder / "mcp.json", folder / "input.txt"
         config.write_text(endpoint.config())
-        in_arguments = any("{prompt}" in word for word in self._words)
-        given.write_text("" if in_arguments else endpoint.prompt, encoding="utf-8")
+        given.write_text(standard_input(self._words, endpoint), encoding="utf-8")
         own = endpoint.environment(seed) | {"SIMLAB_MCP_CONFIG": str(config)}
-        words = [_PLACEHOLDER.sub(lambda found: own[_PLACEHOLDERS[found[0]]], word) for word in self._words]
         return subprocess.Popen(
             # -P: a folder named `lab` in the user's project must not be imported instead.
-            [sys.executable, "-P", "-m", "lab.agents.outside.keeper", folder, given, *words],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "lab.agents.outside.keeper",
+                folder,
+                given,
+                *filled(self._words, own),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=_environment_for(endpoint.console.session.task) | own,
+            env=environment_for(endpoint.console.session.task) | own,
             start_new_session=True,  # Whatever kills the worker's group must leave the keeper to clean up.
         )
 
 
-def _environment_for(task: Task) -> dict[str, str]:
+def filled(words: Sequence[str], own: Mapping[str, str]) -> list[str]:
+    """In one pass, so that a placeholder inside a goal stays as it is. `own` holds the SIMLAB_ variables."""
+    return [_PLACEHOLDER.sub(lambda found: own[_PLACEHOLDERS[found[0]]], word) for word in words]
+
+
+def standard_input(words: Sequence[str], endpoint: "Endpoint") -> str:
+    return "" if any("{prompt}" in word for word in words) else endpoint.prompt
+
+
+def conclude(endpoint: "Endpoint", status: int | None, output: Iterable[bytes]) -> Claim | None:
+    """Keeps what the agent printed, and gives its claim."""
+    session = endpoint.console.session
+    said = without_keys(b"".join(output).decode(errors="replace").replace(endpoint.url, "{url}"))
+    said = session.redactor.text(said).strip()
+    if said:
+        session.journal.attach("agent.log", said)
+    return endpoint.claim(status, said.rpartition("\n")[2][:300])
+
+
+def environment_for(task: Task) -> dict[str, str]:
     """Without the lab's secrets, nor the copies of them that CI keeps under other names."""
     secrets = load_secrets(task.secrets)
     values = [secrets.reveal(name) for name in secrets.names]
@@ -104,6 +126,7 @@ def _environment_for(task: Task) -> dict[str, str]:
     }
 
 
-def _read(pipe: IO[bytes], lines: deque[bytes]) -> None:
-    while line := pipe.readline(LONGEST_LINE):
-        lines.append(line)
+def read_lines(pipe: IO[bytes], lines: deque[bytes]) -> None:
+    with pipe:
+        while line := pipe.readline(LONGEST_LINE):
+            lines.append(line)
