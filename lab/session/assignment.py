@@ -23,6 +23,10 @@ class Assignment:
     variant: Mapping[str, str] = field(default_factory=dict)
     source_id: str | None = None
     as_is: bool = False  # No reset, set-up or relaunch: go on from what an attached device shows.
+    worker: str = ""  # The fleet worker that runs it.
+    files: Mapping[str, str] = field(
+        default_factory=dict
+    )  # That worker's copies of the files the task names.
 
     @property
     def needs(self) -> Needs:
@@ -33,7 +37,7 @@ class Assignment:
             app=task.app,
             seed=self.seed,
             locale=self.locale,
-            install=task.install,
+            install=task.install and self.files.get(task.install, task.install),
             as_is=self.as_is,
             scoped=task.scope is not None,
             web=web,

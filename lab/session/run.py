@@ -24,6 +24,7 @@ from lab.session.journal import Journal, OnStep
 from lab.session.session import Session
 from lab.session.setting import establish
 from lab.session.settling import Settler
+from lab.session.step import Stepper
 from lab.tasks.actions import Action, Open, Privileged
 from lab.tasks.task import Task
 from lab.wda.client import Wda
@@ -97,6 +98,8 @@ class Run:
         written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
         self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
+        if assignment.worker:
+            self.journal.event("worker", {"name": assignment.worker}, authored=True)
 
     def start(self) -> Session:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
@@ -113,17 +116,19 @@ class Run:
             self._guards.append(ProgressGuard(task.limits))
         wda.open_session()
         virtual = setting.device["kind"] == "virtual"
-        self.session = session = Session(
+        stepper = Stepper(
             task=task,
             wda=wda,
             controls=device.controls,
             settler=Settler(wda, self.journal.redactor, self._store.warm, virtual=virtual),
             journal=self.journal,
             secrets=self._secrets,
+            files=self._assignment.files,
             guards=self._guards,
             gate=self._gate,
             thorough=self._thorough,
         )
+        self.session = session = Session(stepper)
         # Permissions and appearance that lead the set-up are in place before the app first starts.
         as_is = self._assignment.as_is
         setup = () if as_is else task.setup

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from lab.errors import Denied, LabError, StepFailed
-from lab.session.session import Result, Session
+from lab.session.session import Session
+from lab.session.step import Result
 from lab.tasks import actions
 from lab.tasks.actions import Action, Check, Direction
 from lab.tasks.spelling import read_action

@@ -3,23 +3,22 @@
 from pathlib import Path
 
 from lab.errors import StepFailed
-from lab.session.moves.move import Move
+from lab.session.moves.move import Move, Stage
 from lab.session.picture_diff import compare_pictures
 from lab.session.view import View
 from lab.tasks.actions import LooksLike
-from lab.tasks.task import Task
 from recorder.errors import BadImage
 from recorder.frames import MAX_BYTES, decode
 
 _REMEDY = "`simlab baseline last` shows this screen, and with --accept saves it there."
 
 
-def check_looks(action: LooksLike, view: View, task: Task) -> Move:
-    baseline = read_baseline(Path(action.image))
+def check_looks(action: LooksLike, view: View, stage: Stage) -> Move:
+    baseline = read_baseline(Path(stage.local_path(action.image)))
     capture = view.observation.capture
     if capture.png is None:
         raise StepFailed(f"There is no picture to compare: {capture.withheld}.", code="unproven")
-    difference = compare_pictures(baseline, capture.png, [view.screen], (*task.ignore, *action.ignore))
+    difference = compare_pictures(baseline, capture.png, [view.screen], (*stage.task.ignore, *action.ignore))
     if difference.share > action.tolerance:
         raise StepFailed(
             f"The screen does not look like {action.image}: {difference}. {_REMEDY}", code="looks_different"

@@ -25,6 +25,7 @@ class Stage:
     settle: Callable[[], View]  # For a move that has to look part-way.
     next_change: Callable[[float], View | None]  # Waits so many seconds for the screen to change by itself.
     reveal_secret: Callable[[str], str]
+    local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
 
 

@@ -59,7 +59,7 @@ def _plan_on_screen(action: Action, view: View, stage: Stage) -> Move:
         case actions.LooksLike():
             from lab.session.moves.looks import check_looks
 
-            return check_looks(action, view, stage.task)
+            return check_looks(action, view, stage)
     raise TypeError(f"No planner for {action.verb}")
 
 

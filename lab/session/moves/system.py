@@ -76,7 +76,7 @@ def plan_terminate(action: Terminate, stage: Stage) -> Move:
 
 def plan_install(action: Install, stage: Stage) -> Move:
     controls = _controls(stage)
-    return Move(send=lambda: controls.install(action.path))
+    return Move(send=lambda: controls.install(stage.local_path(action.path)))
 
 
 def plan_permission(action: Permission, view: View | None, stage: Stage) -> Move:

@@ -1,0 +1,204 @@
+"""The one door to the device.
+
+resolve target -> policy -> commit intent -> send once -> settle -> redact -> commit outcome
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lab.devices.provider import Controls
+from lab.errors import DeviceError, Halted, LabError, OutcomeUnknown, StepFailed
+from lab.policy.actions import assess
+from lab.policy.guard import Gate, Guard, Proposal
+from lab.privacy.secrets import Secrets
+from lab.session.eyes import AppCrashed, Eyes
+from lab.session.journal import Journal
+from lab.session.moves.move import Move, Stage
+from lab.session.moves.planner import plan
+from lab.session.resolving import Resolver
+from lab.session.settling import QUIET, Settler
+from lab.session.view import Observation, View
+from lab.tasks.actions import Action, Install, Open, OpenUrl, Terminate, Type
+from lab.tasks.task import Task
+from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
+from recorder.records import Capture, Phase
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    step: int
+    observation: Observation | None  # None only for steps taken before the app is launched.
+    changed: bool
+    note: str
+    risk: str
+
+
+class Stepper:
+    def __init__(
+        self,
+        *,
+        task: Task,
+        wda: Wda,
+        controls: Controls | None,
+        settler: Settler,
+        journal: Journal,
+        secrets: Secrets,
+        files: Mapping[str, str],
+        guards: Sequence[Guard],
+        gate: Gate | None,
+        thorough: bool,
+    ) -> None:
+        self.task, self.wda, self.journal, self.thorough = task, wda, journal, thorough
+        self.ended: LabError | None = None
+        self.first_fault: StepFailed | None = None
+        self.eyes = Eyes(wda, settler, guards)
+        self.stage = Stage(
+            wda=wda,
+            controls=controls,
+            task=task,
+            launch=self._launch,
+            settle=self.eyes.settle,
+            next_change=self.eyes.next_change,
+            reveal_secret=secrets.reveal,
+            local_path=lambda path: files.get(path, path),
+            attended=gate is not None,
+        )
+        self.resolver = Resolver(self.eyes, self.stage, thorough=thorough)
+        self._guards, self._gate = guards, gate
+        self._launched = False
+        self._sent_at = 0.0
+
+    def require_open(self) -> None:
+        if self.ended:
+            raise self.ended.with_traceback(None)
+
+    def note_failure(self, error: LabError) -> None:
+        self.journal.cleaned(error)
+        if isinstance(error, Halted | DeviceError):
+            self.ended = self.ended or error
+        elif isinstance(error, AppCrashed):
+            self.first_fault = self.first_fault or error
+
+    def resolve(self, action: Action, phase: Phase, detours: bool, read_tree: bool = False) -> Move:
+        reopens = isinstance(action, Open | OpenUrl) and self.eyes.crash
+        if not self._launched or reopens:
+            return plan(action, None, self.stage)
+        detours = detours and phase is not Phase.INTERRUPTION
+        return self.resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
+
+    def take(
+        self, action: Action, phase: Phase, expected: View | None, resolve: Callable[..., Move]
+    ) -> Result:
+        entry = self.journal.entry(action, phase)
+        proposal = None
+        try:
+            move = resolve()
+            proposal = self._propose(action, phase, move)
+            for guard in self._guards:
+                guard.before(proposal)
+            if self._gate and self._gate.ask(proposal):
+                move = resolve(read_tree=True)
+                proposal = self._propose(action, phase, move)
+                for guard in self._guards:
+                    guard.before(proposal)
+                self._gate.spend(proposal)
+            self.require_open()  # Another thread may have halted it while it waited for the target.
+        except LabError as error:
+            entry.refuse(error, self.eyes.capture, proposal)
+            raise
+
+        before, delivered = self.eyes.view, self.wda.delivered
+        entry.intend(self.eyes.capture, proposal)
+        try:
+            note = self._send(action, move)
+            entry.lap("send")
+            if move.send:
+                self._observe(action, move, expected)
+                for guard in self._guards:
+                    guard.after(proposal, self.eyes.view.screen if self.eyes.view else None)
+        except LabError as error:
+            after = None if isinstance(error, DeviceError) else self._look_after_failure()
+            entry.fail(error, after, partly_sent=self.wda.delivered > delivered)
+            raise
+        view = self.eyes.view
+        note = entry.succeed(self.eyes.capture, note, by_frame=bool(move.send and view and view.by_frame))
+        changed = not (before and view and before.screen.layout == view.screen.layout)
+        risk = proposal.assessment.risk
+        return Result(
+            step=entry.number,
+            observation=view.observation if view else None,
+            changed=changed,
+            note=note,
+            risk=risk,
+        )
+
+    def _propose(self, action: Action, phase: Phase, move: Move) -> Proposal:
+        view = self.eyes.view
+        screen = view.screen if view else None
+        return Proposal(
+            action=action,
+            phase=phase,
+            screen=screen,
+            element=move.element,
+            point=move.point,
+            assessment=assess(action, screen, move.element),
+            sends=move.send is not None,
+            capture=self.eyes.capture,
+            aim=view.aim(move.element, move.point) if view and move.element else None,
+            png=view.png if view else None,
+        )
+
+    def _send(self, action: Action, move: Move) -> str:
+        if move.send is None:
+            return move.note
+        if isinstance(action, Open | OpenUrl):
+            self._launched, self.eyes.crash = True, None
+        if isinstance(action, Type) and action.secret:
+            self.eyes.settler.secret_typed = True
+        self.eyes.settler.disturb()
+        try:
+            note = move.send()
+        except WdaError as error:
+            if error.kind in DECLINED:
+                raise StepFailed(f"The device turned the action down. {error}", code="declined") from None
+            raise OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.") from None
+        finally:
+            self._sent_at = time.monotonic()
+        if isinstance(action, Open) and action.app != SPRINGBOARD:
+            self.eyes.expected_app = action.app
+        elif isinstance(action, Install) or (
+            isinstance(action, Terminate) and action.app == self.eyes.expected_app
+        ):
+            self.eyes.expected_app = None
+        return note or move.note
+
+    def _observe(self, action: Action, move: Move, expected: View | None) -> None:
+        if not self._launched:
+            return  # Whatever is on screen before the launch is not this session's to see.
+        if not move.settles:
+            self.eyes.settle(expected)
+        if move.verify:
+            self.eyes.until(move.verify, self.task.patience(action))
+
+    def _look_after_failure(self) -> Capture | None:
+        if self._launched and self.eyes.view and not self.eyes.crash:
+            try:
+                self.eyes.current()
+            except LabError as error:
+                self.note_failure(error)
+        return self.eyes.capture
+
+    def let_the_app_answer(self) -> None:
+        """What holds an instant after an action proves little: the error may still be on its way."""
+        wait = self._sent_at + QUIET - time.monotonic()
+        if wait > 0 and not self.eyes.settler.is_idle():
+            time.sleep(wait)
+
+    def _launch(self, app: str) -> None:
+        if app != self.task.app:
+            return self.wda.launch(app, (), {})
+        environment = dict(self.task.launch.environment)
+        for guard in self._guards:
+            environment |= guard.launch_environment()
+        return self.wda.launch(app, self.task.launch.arguments, environment)
