@@ -113,7 +113,10 @@ class Session:
 
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
-        self._stepper.note_failure(Halted(reason, code=code))
+        self.end(Halted(reason, code=code))
+
+    def end(self, cause: LabError) -> None:
+        self._stepper.ended = self.ended or self.journal.cleaned(cause)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
