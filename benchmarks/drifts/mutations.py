@@ -159,7 +159,12 @@ def _whole_control(root: Node) -> tuple[Node, Node]:
     label = path[-1].get("label")
     tops = (n for n, node in enumerate(path) if n > 1 and label and node.get("label") == label)
     top = next(tops, len(path) - 1)
-    return path[top - 1], path[top]
+    parent, control = path[top - 1], path[top]
+    # iOS lists some controls twice, and a change to the app would change both copies.
+    keys = ("type", "label", "rect")
+    copies = [each for each in parent["children"] if all(each.get(key) == control.get(key) for key in keys)]
+    parent["children"] = [each for each in parent["children"] if each is control or each not in copies]
+    return parent, control
 
 
 def _move(node: Node, down: float, root: Node) -> None:

@@ -78,6 +78,11 @@ def _at(screen: Screen, point: Point) -> list[Element]:
 
 def _narrow(found: list[Element], target: Target, prefer: Collection[str]) -> list[Element]:
     found = [element for element in found if element.role in prefer] or found
+    # A row that is half in view is listed apart from its own control, and means that control.
+    halves = [
+        e.holder for e in found if e.is_control and e.holder and not e.shown and e.label == e.holder.label
+    ]
+    found = [e for e in found if not (e.role == "cell" and e.shown and any(e is half for half in halves))]
     if target.label:
         controls = [element for element in found if element.is_control]
         found = [element for element in controls if is_named(element, target.label)] or controls or found
