@@ -11,10 +11,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
-from lab.devices.provider import Capacity, Device, Finding, Needs
-from lab.devices.virtual_controls import VirtualControls
-from lab.errors import BadInput, DeviceError, LabError
+from lab.devices.provider import Capacity, Device, Finding, Needs, WebNeeds
+from lab.devices.virtual_controls import VirtualControls, check_web_apps
+from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.privacy.secrets import without_secrets
+from lab.virtual.web.installation import NoBrowser, find_chromium
 from lab.wda.client import Wda
 
 START_SECONDS = 60
@@ -27,7 +28,7 @@ def phone_arguments(options: str) -> list[str]:
     parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)
     arguments = [f"--{part.strip()}" for part in parts if part.strip()]
     for argument in arguments:
-        if argument.startswith(("--ho", "--p", "--as", "--w")):
+        if argument.startswith(("--ho", "--p", "--as")):
             raise BadInput(f"The option {argument[2:]} is not available in --on. Use `simlab phone`.")
     return arguments
 
@@ -46,6 +47,14 @@ class VirtualProvider:
         self._arguments = phone_arguments(options)
 
     def prepare(self, needs: Sequence[Needs]) -> None:
+        check_web_apps(needs)
+        if any(need.web for need in needs):
+            try:
+                find_chromium()
+            except NoBrowser as error:
+                raise Refused(
+                    f"{error.cause} Nothing was started. {error.remedy}", code="no_browser"
+                ) from None
         if self._arguments:
             VirtualPhone(self._arguments).stop()  # Only the phone knows which options it takes.
 
@@ -62,12 +71,26 @@ class VirtualProvider:
         slot = self.slot()
         try:
             slot.fresh(Needs(app="com.apple.Preferences"))
+            return [
+                Finding(subject="Virtual phone", ok=True, detail="starts and resets"),
+                _diagnose_web(slot),
+            ]
         except LabError as error:
             remedy = "Reinstall simlab, and check that programs may listen on 127.0.0.1."
             return [Finding(subject="Virtual phone", ok=False, detail=str(error), remedy=remedy)]
         finally:
             slot.close()
-        return [Finding(subject="Virtual phone", ok=True, detail="starts and resets")]
+
+
+def _diagnose_web(slot: "VirtualSlot") -> Finding:
+    try:
+        path = find_chromium()
+        slot.fresh(Needs(app="http://doctor.invalid", web=WebNeeds()))  # Chromium starts, and opens nothing.
+    except NoBrowser as error:
+        return Finding(subject="Web apps", ok=False, detail=error.cause, remedy=error.remedy)
+    except LabError as error:
+        return Finding(subject="Web apps", ok=False, detail=str(error), remedy="See docs/web-apps.md.")
+    return Finding(subject="Web apps", ok=True, detail=f"{path} starts (Chromium, not Safari)")
 
 
 class VirtualPhone:

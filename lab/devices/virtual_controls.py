@@ -1,14 +1,35 @@
 """A virtual phone's own routes, which stand where `simctl` stands for an Apple simulator."""
 
 import plistlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from lab.devices.provider import Needs
-from lab.errors import DeviceError, StepFailed
+from lab.devices.provider import Needs, WebNeeds
+from lab.errors import BadInput, DeviceError, StepFailed
+from lab.virtual.arguments import Arguments
+from lab.virtual.errors import InvalidArgument
+from lab.virtual.web.site import Site
 from lab.wda.client import Wda, WdaError
+
+BROWSER_SECONDS = 60  # For Chromium to start.
+
+
+def web_request(needs: Needs) -> dict[str, object]:
+    web = needs.web or WebNeeds()
+    lists = {"origins": list(web.origins), "background": list(web.background)}
+    return {"url": needs.app, "clock": web.clock, "seed": web.seed, **lists}
+
+
+def check_web_apps(needs: Sequence[Needs]) -> None:
+    """Refuses, with no phone, what a phone would."""
+    for need in needs:
+        if need.web:
+            try:
+                Site.parse(Arguments(web_request(need)))
+            except InvalidArgument as error:
+                raise BadInput(f"A task's web app cannot run. {error}") from None
 
 
 class VirtualControls:
@@ -25,6 +46,11 @@ class VirtualControls:
             )
         if needs.install:
             self.install(needs.install)
+        if needs.web:
+            try:
+                self._wda.call("POST", "/simlab/web", web_request(needs), timeout=BROWSER_SECONDS)
+            except WdaError as error:
+                raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
 
     def install(self, path: str) -> None:
         """It cannot run Apple's code, so a bundle only names one of its built-in apps."""

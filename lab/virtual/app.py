@@ -1,8 +1,8 @@
 """The one protocol between the phone and its apps. The WDA routes know nothing else about an app."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from lab.virtual.device import Device
 from lab.virtual.draw.marks import Mark
@@ -35,6 +35,7 @@ class View:
     focus: Element | None = None  # The input that has the keyboard.
     status_bar: str | None = None  # The colour to draw it in; None if the picture has its own.
     at_rest: bool = False  # True promises that nothing changes until the next input.
+    late_marks: Callable[[], tuple[Mark, ...]] = tuple  # In front of `marks`, and made only for a screenshot.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,3 +89,10 @@ class App(Protocol):
 
     def state(self) -> Mapping[str, object]:
         """Ground truth for tests, as JSON values."""
+
+
+@runtime_checkable
+class Stoppable(Protocol):
+    """An app that would go on working between calls, unless it is told that it has been quit."""
+
+    def stop(self) -> None: ...

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.faults import KINDS
@@ -61,7 +61,7 @@ def _stop_with_stdin(server: Server) -> None:
     server.stop()
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, announce: Callable[[str, str], object] | None = None) -> int:
     """Returns the exit code: 2 for bad options or a taken port, 3 after an `exit` fault."""
     given = _parser().parse_args(argv)
     try:
@@ -86,6 +86,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"simlab phone: cannot listen on {place}: {error}. Try another --port or --host.", file=sys.stderr
         )
         return 2
+    if given.as_device and announce:
+        announce(server.dispatcher.runner.identity.udid, server.url)
     print(server.url, flush=True)
     if given.exit_with_stdin:
         threading.Thread(target=_stop_with_stdin, args=(server,), daemon=True).start()

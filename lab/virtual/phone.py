@@ -7,10 +7,10 @@ from functools import partial
 from typing import cast
 
 from lab.virtual import springboard
-from lab.virtual.app import App, AppCrashed, AppInfo, Event, Launch, OpenUrl, Touch, View
+from lab.virtual.app import App, AppCrashed, AppInfo, Event, Launch, OpenUrl, Stoppable, Touch, View
 from lab.virtual.device import Choice, Device, Dialog
 from lab.virtual.elements import Element
-from lab.virtual.errors import WdaError
+from lab.virtual.errors import InvalidArgument, WdaError
 from lab.virtual.journal import describe
 from lab.virtual.network import adopt_proxy
 from lab.virtual.options import Setup
@@ -42,12 +42,15 @@ class Phone:
     def __init__(self, setup: Setup, apps: Sequence[App]) -> None:
         home = HomeScreen(self._icons, self.activate)
         self.apps: dict[str, App] = {app.info.bundle_id: app for app in (home, *apps)}
+        self._guests: set[str] = set()
         self.reset(setup)
 
     def reset(self, setup: Setup) -> None:
         self.device = Device(setup, setup.appearance)
         for app in self.apps.values():
             app.reset(self.device)
+        while self._guests:
+            del self.apps[self._guests.pop()]
         self.versions = {bundle: "1.0" for bundle, app in self.apps.items() if app.info.preinstalled}
         self.running = {SPRINGBOARD: Process(100, Launch())}
         self.launches = 0
@@ -59,6 +62,15 @@ class Phone:
         self.clean = True
 
     # Apps.
+
+    def add(self, app: App) -> None:
+        """Install an app that the phone was not made with. The next reset removes it."""
+        bundle_id = app.info.bundle_id
+        if bundle_id in self.apps:
+            raise InvalidArgument(f"{bundle_id!r} is already installed. Reset the phone first.")
+        app.reset(self.device)
+        self.apps[bundle_id], self.versions[bundle_id], self.clean = app, "1.0", False
+        self._guests.add(bundle_id)
 
     def _icons(self) -> list[AppInfo]:
         return [self.apps[bundle].info for bundle in self.versions if bundle != SPRINGBOARD]
@@ -77,14 +89,17 @@ class Phone:
             adopt_proxy(self.device, launch.environment)
         if bundle_id not in self.running:
             self.launches += 1
-            self.running[bundle_id] = process = Process(1000 + self.launches, launch or Launch())
+            process = Process(1000 + self.launches, launch or Launch())
             self.device.log(bundle_id, f"Launched version {self.versions[bundle_id]} as pid {process.pid}")
             app.launch(process.launch)
+            self.running[bundle_id] = process
         self.front, self.clean = bundle_id, False
 
     def terminate(self, bundle_id: str) -> bool:
         if bundle_id == SPRINGBOARD or self.running.pop(bundle_id, None) is None:
             return False
+        if isinstance(app := self.apps[bundle_id], Stoppable):
+            app.stop()
         if self.front == bundle_id:
             self.front = SPRINGBOARD
         return True
@@ -122,12 +137,19 @@ class Phone:
         return SPRINGBOARD if self.locked else self.front
 
     def screen(self) -> Screen:
-        view = springboard.lock_screen(self.device) if self.locked else self.apps[self.front].view()
+        view = springboard.lock_screen(self.device) if self.locked else self._front_view()
         device = self.device
         layers = device.clock, device.appearance, device.prompts[:1], device.banner
         if self.shown is None or self.shown[0] is not view or self.shown[1] != layers:
             self.shown = view, layers, self._compose(view)
         return self.shown[2]
+
+    def _front_view(self) -> View:
+        try:
+            return self.apps[self.front].view()
+        except AppCrashed as crash:
+            self.crash(str(crash))
+            return self.apps[SPRINGBOARD].view()
 
     def _compose(self, view: View) -> Screen:
         overlay = Canvas(self.device, landscape=view.root.box.width > view.root.box.height)

@@ -57,7 +57,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
         # The same machine and port give the same phone again, as a real one keeps its UDID.
         udid = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{socket.gethostname()}/{self.url}")).upper()
-        identity = Identity(udid, reachable, as_device, upgraded_at)
+        identity = Identity(udid, reachable, port, as_device, upgraded_at)
         try:
             runner = Runner(identity, setup, [*built_in_apps(), *apps], faults, ROUTE_NAMES)
         except InvalidArgument:
@@ -79,6 +79,8 @@ class Server(socketserver.ThreadingTCPServer):
             for connection in list(self.connections):
                 with contextlib.suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
+            with self.dispatcher.lock:
+                self.dispatcher.runner.close()
 
     def stop(self) -> None:
         if self.stopped.is_set():

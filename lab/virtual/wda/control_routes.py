@@ -3,6 +3,7 @@
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.options import APPEARANCES
 from lab.virtual.wda.routing import Call, Routes
+from lab.virtual.web.site import Site
 
 routes = Routes()
 
@@ -46,6 +47,11 @@ def install(call: Call) -> None:
     phone.versions[bundle_id] = call.body.text("version", phone.versions.get(bundle_id, "1.0"))
     phone.terminate(bundle_id)
     phone.clean = False
+
+
+@routes.add("POST /simlab/web", scope="bare", queued=False)
+def install_web_app(call: Call) -> None:
+    call.runner.install_web_app(Site.parse(call.body))
 
 
 @routes.add("POST /simlab/device", scope="bare", queued=False)

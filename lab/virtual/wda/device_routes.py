@@ -55,7 +55,7 @@ def element_screenshot(call: Call) -> bytes:
 
 
 def _photograph(call: Call, screen: Screen, area: Box) -> bytes:
-    marks = (*screen.view.marks, *screen.overlay.marks)
+    marks = (*screen.view.marks, *screen.view.late_marks(), *screen.overlay.marks)
     return b'"%b"' % call.runner.camera.screenshot(marks, area, call.phone.device.setup.model.scale)
 
 

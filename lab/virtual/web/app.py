@@ -1,0 +1,309 @@
+"""A URL as an app of the virtual phone."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from playwright.async_api import BrowserContext, Error
+
+from lab.virtual.app import Adjust, AppCrashed, AppInfo, Event, Keys, Launch, OpenUrl, Touch, View
+from lab.virtual.device import Device
+from lab.virtual.elements import Element, Point
+from lab.virtual.errors import InvalidArgument, InvalidElementState, WdaError
+from lab.virtual.web.chromium import STOP_SECONDS, Chromium, first_line
+from lab.virtual.web.fingers import Finger, type_keys
+from lab.virtual.web.questions import Question, failure_question, options_question, page_question
+from lab.virtual.web.reading import Contents, Handle, read_page
+from lab.virtual.web.site import Site, origin_of
+from lab.virtual.web.tab import Unreadable, ask
+from lab.virtual.web.visit import Calm, Interrupted, Visit
+from lab.virtual.web.window import (
+    NAME,
+    Window,
+    canvas_for,
+    dialog_window,
+    loading_window,
+    page_box,
+    page_window,
+)
+
+OPEN_SECONDS = 15
+FRESH_SECONDS = 0.03  # One command looks several times.
+BACK_EDGE, BACK_SWIPE = 8, 100
+
+
+class WebApp:
+    """Its bundle id is its URL. Cookies and storage outlast a relaunch, as an app's data does."""
+
+    def __init__(self, site: Site, chromium: Chromium) -> None:
+        self.info = AppInfo(site.url, NAME, "language", "#007aff", ("http", "https"))
+        self._site, self._chromium = site, chromium
+        self._context: BrowserContext | None = None
+        self._proxy: str | None = None
+        self._visit: Visit | None = None
+        self._finger = Finger()
+        self._question: Question | None = None
+        self._window: Window | None = None
+        self._calm: Calm | None = None
+        self._conditions: object = None
+        self._seen_at = 0.0
+
+    def reset(self, device: Device) -> None:
+        self._device = device
+        self._chromium.run(self._forget())
+
+    def launch(self, launch: Launch) -> None:
+        self._question = self._window = None
+        try:
+            self._chromium.run(self._open())
+        except (Error, AppCrashed) as error:
+            self._chromium.run(self._forget())
+            cause = first_line(error) if isinstance(error, Error) else str(error)
+            raise WdaError(f"The page did not open: {cause}") from None
+
+    def stop(self) -> None:
+        if self._visit:
+            with suppress(Error):
+                self._chromium.run(self._visit.close())
+
+    def view(self) -> View:
+        return self._current().view
+
+    def handle(self, event: Event) -> Element | None:
+        window = self._current()
+        self._seen_at = 0.0
+        match event:
+            case OpenUrl():
+                self._act(partial(self._go_to, self._allowed(event.url)))
+            case Touch() if zone := window.canvas.responder(event):
+                return zone.element
+            case Keys() if window.canvas.focused:
+                window.canvas.focused[0].type(window.canvas, event.text)
+                return window.canvas.focused[1]
+            case Touch() if window.contents:
+                return self._touch(event, window.contents)
+            case Keys() if window.contents:
+                self._type(event.text, window.contents)
+                return window.contents.focus
+            case Adjust() if window.contents:
+                self._adjust(event, window.contents)
+                return event.element
+        return None
+
+    def state(self) -> Mapping[str, object]:
+        contents = self._window and self._window.contents
+        return {"page": contents.title if contents else None, "data": {}}
+
+    # Starting and stopping.
+
+    @property
+    def _running(self) -> Visit:
+        if self._visit is None:
+            raise AppCrashed("Chromium has gone.")
+        return self._visit
+
+    async def _forget(self) -> None:
+        context, self._context, self._visit = self._context, None, None
+        if context:
+            try:
+                await asyncio.wait_for(context.close(), STOP_SECONDS)
+            except (Error, TimeoutError):
+                await self._chromium.discard()
+
+    async def _open(self) -> None:
+        device, site = self._device, self._site
+        if self._proxy != device.proxy or (self._visit and self._visit.has_crashed):
+            await self._forget()
+        if self._context is None:
+            self._context, self._proxy = (
+                await self._chromium.context(site, device, page_box(device)),
+                device.proxy,
+            )
+            self._visit = Visit(
+                self._context, site, partial(device.log, site.url), proxied=bool(device.proxy)
+            )
+            self._conditions = None
+        visit = self._running
+        visit.traffic.failure = ""
+        await self._context.new_page()
+        await self._follow_device()
+        tab = await visit.front()
+        with suppress(Error):  # The visit has noted why, or shows a spinner.
+            await tab.page.goto(site.url, wait_until="commit", timeout=OPEN_SECONDS * 1000)
+        with suppress(Interrupted):
+            await visit.attempt(tab.protocol.send("Page.resetNavigationHistory"), reads=True)  # about:blank
+        if not visit.traffic.navigating:
+            await visit.settle(after_input=True)
+        if visit.traffic.failure or visit.traffic.navigating:
+            raise AppCrashed(visit.traffic.failure or f"Its server gave no answer in {OPEN_SECONDS} seconds.")
+
+    async def _follow_device(self) -> None:
+        device, visit = self._device, self._running
+        if await (await visit.front()).follow(device, page_box(device)):
+            self._calm = None
+        conditions = device.location, device.permission(self._site.url, "location")
+        if conditions != self._conditions:
+            self._conditions = conditions
+            await visit.context.clear_permissions()
+            if device.location and conditions[1]:
+                await visit.context.grant_permissions(["geolocation"])
+                await visit.context.set_geolocation(
+                    {"latitude": device.location[0], "longitude": device.location[1]}
+                )
+
+    # Output.
+
+    def _current(self) -> Window:
+        if self._proxy != self._device.proxy:
+            self.launch(Launch())  # No page may run on outside a proxy that has been set.
+        if self._window is None or time.monotonic() - self._seen_at > FRESH_SECONDS or self._is_outdated():
+            try:
+                self._window = self._chromium.run(self._look())
+            except Unreadable as error:
+                raise AppCrashed(f"The page cannot be read: {error}.") from None
+            self._seen_at = time.monotonic()
+        return self._window
+
+    def _is_outdated(self) -> bool:
+        shown, due = self._window and self._window.canvas, canvas_for(self._device)
+        return not shown or (shown.screen, shown.theme) != (due.screen, due.theme)
+
+    async def _look(self) -> Window:
+        visit, device = self._running, self._device
+        with suppress(Interrupted):
+            if not (self._question or visit.is_blocked or visit.is_leaving):
+                await visit.attempt(self._follow_device(), reads=True)
+            if not self._question and (calm := await visit.settle(after_input=False)):
+                if calm.at_rest and calm == self._calm and self._window and self._window.contents:
+                    return self._window
+                self._calm = None
+                window = await visit.attempt(self._read(calm), reads=True)
+                self._calm = calm
+                return window
+        if not self._question and visit.dialogs:
+            self._question = page_question(visit.dialogs[0], self._answer)
+        elif not self._question and visit.traffic.failure:
+            self._question = failure_question(visit.traffic.failure, self._leave_failed_page)
+        if question := self._question:
+            return dialog_window(device, question.dialog, question.state, self._close_question)
+        return loading_window(device, self._go_back)
+
+    async def _read(self, calm: Calm) -> Window:
+        visit, device = self._running, self._device
+        main = (await visit.front()).page.main_frame
+        contents, has_past = await asyncio.gather(read_page(main, page_box(device)), visit.can_go_back())
+        back = self._go_back if has_past else None
+        return page_window(
+            device, contents, self._photograph, back=back, loading=calm.loading, at_rest=calm.at_rest
+        )
+
+    def _photograph(self) -> bytes | None:
+        async def take() -> bytes:
+            return await (await self._running.front()).photograph()
+
+        try:
+            return self._chromium.run(self._running.attempt(take(), reads=True))
+        except (Interrupted, AppCrashed):
+            self._window = None  # The next look finds out what happened.
+            return None
+
+    # Input.
+
+    def _act(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        """Does it once, and waits for the page's answer."""
+
+        async def act() -> None:
+            with suppress(Interrupted):
+                await self._running.attempt(work(), reads=False)
+            await self._running.settle(after_input=True)
+
+        self._window = None
+        with suppress(Unreadable):  # The next look reports it.
+            self._chromium.run(act())
+
+    def _touch(self, touch: Touch, contents: Contents) -> Element | None:
+        async def send() -> None:
+            await self._finger.touch(await self._running.front(), touch, box, contents.zoom)
+
+        box, hit = page_box(self._device), _element_at(contents, touch.at)
+        if touch.at.x <= BACK_EDGE and touch.to.x - touch.at.x > BACK_SWIPE:
+            self._go_back()
+        elif box.holds(touch.at):
+            self._act(send)
+            if hit and hit.kind == "PickerWheel" and hit.enabled and touch.kind == "tap":
+                handle = contents.handles[hit]
+                self._question = options_question(
+                    hit.label, self._options(handle), partial(self._set, handle)
+                )
+            return hit
+        return None
+
+    def _type(self, text: str, contents: Contents) -> None:
+        async def send() -> None:
+            await type_keys(await self._running.front(), text, handle, len(field.value or "") if field else 0)
+
+        field = contents.focus
+        handle = contents.handles[field] if field else None
+        self._act(send)
+
+    def _adjust(self, event: Adjust, contents: Contents) -> None:
+        # A page that changes by itself is read afresh for each look, so compare places, not objects.
+        wanted = event.element
+        found = [
+            at for each, at in contents.handles.items() if (each.key, each.box) == (wanted.key, wanted.box)
+        ]
+        if len(found) != 1:
+            raise InvalidElementState("The control moved before it could be set.")
+        if wanted.kind == "PickerWheel" and (options := self._options(found[0])).count(event.value) != 1:
+            count = "several options" if event.value in options else "no option"
+            raise InvalidElementState(
+                f"It has {count} {event.value!r}. Its options: {', '.join(map(repr, options))}"
+            )
+        self._set(found[0], event.value)
+
+    def _options(self, handle: Handle) -> list[str]:
+        with suppress(Interrupted):
+            asking = ask(handle.frame, list[str], "optionsOf", handle.key)
+            return self._chromium.run(self._running.attempt(asking, reads=True))
+        return []
+
+    def _set(self, handle: Handle, value: str) -> None:
+        self._act(partial(ask, handle.frame, type(None), "adjust", handle.key, value))
+
+    def _go_back(self) -> None:
+        self._act(self._running.go_back)
+
+    def _close_question(self) -> None:
+        self._question = self._window = None
+
+    def _answer(self, accept: bool, text: str | None) -> None:
+        self._chromium.run(self._running.answer(accept=accept, text=text))
+        self._act(partial(asyncio.sleep, 0))
+
+    def _leave_failed_page(self) -> None:
+        async def leave() -> None:
+            visit.traffic.failure = ""
+            await (visit.go_back() if await visit.can_go_back() else self._go_to(self._site.url))
+
+        visit = self._running
+        self._act(leave)
+
+    def _allowed(self, url: str) -> str:
+        origin = origin_of(url)
+        if origin is None:
+            raise InvalidArgument("A web app opens only http and https URLs.")
+        if not self._proxy and origin not in self._site.origins:
+            raise InvalidArgument(f"{origin} is not the app's own origin, nor listed under web: origins.")
+        return url
+
+    async def _go_to(self, url: str) -> None:
+        await (await self._running.front()).open(url)
+
+
+def _element_at(contents: Contents, point: Point) -> Element | None:
+    """The innermost control there, or else the text."""
+    under = [each for each in contents.handles if each.visible and each.accessible and each.box.holds(point)]
+    return min(under, key=lambda each: each.kind in ("StaticText", "Image"), default=None)

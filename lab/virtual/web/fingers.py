@@ -1,0 +1,75 @@
+"""Gives a page the phone's touches and keys as real input events."""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import Awaitable
+
+from lab.virtual.app import Touch
+from lab.virtual.elements import Box, Point
+from lab.virtual.web.reading import Handle
+from lab.virtual.web.tab import Tab, ask
+
+DRAG_STEPS = 4
+STILL_SECONDS = 0.12  # A finger that has rested this long starts no fling when it lifts.
+LONG_PRESS_SECONDS, LONGEST_HOLD = 0.6, 5.0
+DOUBLE_TAP_SECONDS, DOUBLE_TAP_POINTS = 0.45, 30
+MOST_KEY_PRESSES = 200  # A longer text goes in at once, as if pasted.
+
+
+class Finger:
+    def __init__(self) -> None:
+        self._last_tap = Point(0, 0), -math.inf
+
+    async def touch(self, tab: Tab, touch: Touch, page: Box, zoom: float) -> None:
+        async def send(kind: str, *points: Point) -> None:
+            spots = [{"x": (point.x - page.x) / zoom, "y": (point.y - page.y) / zoom} for point in points]
+            await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": spots})
+
+        place, when = self._last_tap
+        if math.dist(place, touch.at) < DOUBLE_TAP_POINTS:  # Two steps must not land as one double tap.
+            await asyncio.sleep(max(0.0, when + DOUBLE_TAP_SECONDS - time.monotonic()))
+        if touch.kind in ("tap", "double"):
+            # All at once, or a busy machine would stretch the tap into a long press.
+            events = [("touchStart", touch.at), ("touchEnd",)] * (2 if touch.kind == "double" else 1)
+            await asyncio.gather(*(send(*event) for event in events))
+            self._last_tap = touch.at, time.monotonic()
+        elif touch.kind == "hold":
+            await send("touchStart", touch.at)
+            await asyncio.sleep(min(max(touch.held, LONG_PRESS_SECONDS), LONGEST_HOLD))
+            await send("touchEnd")
+        else:
+            first, *rest = (_along(touch, step / DRAG_STEPS) for step in range(1, DRAG_STEPS + 1))
+            await asyncio.gather(
+                send("touchStart", touch.at), _after(min(touch.held, LONGEST_HOLD), send("touchMove", first))
+            )
+            for point in rest:
+                await send("touchMove", point)
+            await asyncio.sleep(STILL_SECONDS)
+            await send("touchEnd")
+
+
+async def _after(seconds: float, work: Awaitable[None]) -> None:
+    await asyncio.sleep(seconds)
+    await work
+
+
+def _along(touch: Touch, share: float) -> Point:
+    (x, y), (to_x, to_y) = touch.at, touch.to
+    return Point(x + (to_x - x) * share, y + (to_y - y) * share)
+
+
+async def type_keys(tab: Tab, text: str, field: Handle | None, held: int) -> None:
+    """`held` is the length of what the field shows."""
+    clears = text == "\b" * len(text) and len(text) >= held
+    if not text or (field and not await ask(field.frame, bool, "readyForKeys", text, clears)):
+        return
+    keyboard = tab.page.keyboard
+    for part in ["\b"] if clears else re.split("([\b\n])", text):
+        if part in ("\b", "\n"):
+            await keyboard.press("Enter" if part == "\n" else "Backspace")
+        elif len(part) > MOST_KEY_PRESSES or not part.isprintable():  # The tab key would leave the field.
+            await keyboard.insert_text(part)
+        else:
+            await keyboard.type(part)

@@ -1,0 +1,68 @@
+// Does what a phone's own pickers and keyboard would, and offers the phone this folder's functions.
+
+const PICKED_TYPES = new Set(['date', 'time', 'datetime-local', 'month', 'week']);
+
+function setValue(element, value) {
+  // React replaces the element's own setter, and would then take the change for its own.
+  Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value').set.call(element, value);
+  announce(element);
+}
+
+function announce(element) {
+  element.dispatchEvent(new Event('input', {bubbles: true, composed: true}));
+  element.dispatchEvent(new Event('change', {bubbles: true}));
+}
+
+const choosable = select => [...select.options].filter(option => !option.matches(':disabled') && !option.hidden);
+
+function optionsOf(key) {
+  return choosable(elementsByKey.get(key)).map(option => tidy(option.label));
+}
+
+// Turns a drop-down to the option with this text, or moves a range to this fraction.
+function adjust(key, value) {
+  const element = elementsByKey.get(key);
+  if (element.matches(':disabled')) return;
+  if (isDropDown(element)) {
+    choosable(element).find(option => tidy(option.label) === value).selected = true;
+    announce(element);
+  } else if (element instanceof HTMLInputElement) {
+    const [low, high] = rangeOf(element);
+    setValue(element, low + Number(value) * (high - low));
+  }
+}
+
+// Puts the caret at the end, or selects all that is to be deleted. Says whether keys must still be pressed.
+function readyForKeys(text, clears) {
+  const element = focusedElement();
+  if (element instanceof HTMLInputElement && PICKED_TYPES.has(element.type) && text !== '\n') {
+    if (!element.readOnly) setValue(element, clears ? '' : text);
+    return false;
+  }
+  if (clears) document.execCommand('selectAll');
+  else getSelection().modify('move', 'forward', 'documentboundary');
+  return true;
+}
+
+// Chromium's own pop-ups are windows that no screenshot shows, and they would swallow the next touch.
+function withoutPopUp(event) {
+  const target = focusTarget(event);
+  if (event.defaultPrevented || !target) return;
+  if (event.type === 'mousedown' && isDropDown(target)) {
+    event.preventDefault();
+    target.focus();
+  } else if (event.type === 'click' && (PICKED_TYPES.has(target.type) || ['color', 'file'].includes(target.type))) {
+    event.preventDefault();
+  }
+}
+
+const focusTarget = event => event.composedPath().find(node => node.matches?.('input, select'));
+
+addEventListener('mousedown', withoutPopUp);
+addEventListener('click', withoutPopUp);
+
+const stringify = JSON.stringify;
+const offered = {status, read, placeOfFrame, coveredInFrame, optionsOf, adjust, readyForKeys};
+Object.defineProperty(window, '__simlab', {
+  value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null)}),
+});

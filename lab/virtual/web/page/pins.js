@@ -1,0 +1,60 @@
+// Pins the clock and randomness, and removes what could reach the network around the proxy.
+// The files of this folder run as one function, whose argument is `settings`.
+
+for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection', 'WebTransport']) delete window[name];
+delete Navigator.prototype.serviceWorker;
+
+// Calls `around(original, self, args)` in place of a method, if the page has it.
+function intercept(owner, name, around) {
+  if (typeof owner?.[name] === 'function') owner[name] = new Proxy(owner[name], {apply: around});
+}
+
+// A pinned clock moves only by what the page waits for. One that stood still would hang debouncers.
+const pinned = {elapsed: 0};
+
+if (settings.clock !== null) {
+  const now = () => Math.floor(settings.clock + pinned.elapsed);
+  const RealDate = Date;
+  RealDate.now = now;
+  window.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
+    apply: () => new RealDate(now()).toString(),
+    construct: (original, args, kind) => Reflect.construct(original, args.length ? args : [now()], kind),
+  });
+  const formats = Intl.DateTimeFormat.prototype;
+  const formatOf = Object.getOwnPropertyDescriptor(formats, 'format').get;
+  Object.defineProperty(formats, 'format', {
+    get() {
+      return (date = now()) => formatOf.call(this)(date);
+    },
+  });
+  intercept(formats, 'formatToParts', (original, self, [date = now()]) => original.call(self, date));
+  // Vue drops an event that is no younger than its listener.
+  for (const type of ['pointerdown', 'keydown']) addEventListener(type, () => (pinned.elapsed += 10), true);
+}
+
+if (settings.seed !== null) {
+  // Each page of a visit has its own sequence, or an app would make the same "unique" id twice.
+  let state = settings.seed >>> 0;
+  for (const character of `${history.length}${location.pathname}`) {
+    state = (Math.imul(state, 31) + character.codePointAt(0)) >>> 0;
+  }
+  const next = () => {
+    // SplitMix32.
+    state = (state + 0x9e3779b9) >>> 0;
+    let mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+    return (mixed ^ (mixed >>> 15)) >>> 0;
+  };
+  Math.random = () => next() / 2 ** 32;
+  intercept(Crypto.prototype, 'getRandomValues', (original, self, [array]) => {
+    original.call(self, array); // It throws for what it cannot fill.
+    const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+    bytes.forEach((_, index) => (bytes[index] = next()));
+    return array;
+  });
+  intercept(Crypto.prototype, 'randomUUID', () =>
+    'xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx'.replace(/[xy]/g, place =>
+      (place === 'x' ? next() % 16 : 8 + (next() % 4)).toString(16),
+    ),
+  );
+}

@@ -1,0 +1,246 @@
+// Reads one frame into nodes of XCUIElement types.
+
+const MOST_NODES = 10000;
+const MOST_LEVELS = 400;
+const WIDEST_TOGGLE = 100; // A client taps a wider switch near its trailing end.
+const LEAVES = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'ProgressIndicator', 'Image', 'Frame']);
+const TOUCHED = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'Button', 'Link', 'Switch']);
+const keys = new WeakMap();
+let lastKey = 0;
+let elementsByKey = new Map(); // Those of the latest reading.
+
+function keyOf(element) {
+  if (!keys.has(element)) keys.set(element, ++lastKey);
+  elementsByKey.set(keys.get(element), element);
+  return keys.get(element);
+}
+
+function focusedElement() {
+  let element = document.activeElement;
+  while (element && shadowOf(element)?.activeElement) element = shadowOf(element).activeElement;
+  return element;
+}
+
+const isPlain = node => node.kind === 'StaticText' || node.kind === 'Image';
+
+// `place` says where the walk is: its clips, the list that nodes go into, and the line of text being gathered.
+class Reading {
+  content = [];
+  layers = []; // What floats over the page and does not scroll with it.
+  dialogs = [];
+  probes = [];
+  count = 0;
+  truncated = false;
+  hasGhosts = false; // Something lets touches through, so a hit test alone would not find it.
+  focus = focusedElement();
+
+  constructor() {
+    elementsByKey = new Map();
+    const clip = pageClip();
+    const place = {clip, outerClip: clip, out: this.content, line: [], depth: 0};
+    this.visit(document.documentElement, place);
+    this.findCovered();
+    this.dialogs.forEach(promoteToAlert);
+  }
+
+  visit(element, around) {
+    if (UNSPOKEN.has(element.localName)) return;
+    const style = getComputedStyle(element);
+    if (style.display !== 'contents' && !element.checkVisibility()) return;
+    // A see-through input over a drawing of one is how apps restyle them.
+    if ((style.opacity === '0' && !element.matches('input, select')) || isStyledAway(element)) return;
+    if (style.position !== 'static' && isCutAway(element)) return;
+    if (this.count >= MOST_NODES || around.depth > MOST_LEVELS) {
+      this.truncated = true;
+      return;
+    }
+    this.hasGhosts ||= style.pointerEvents === 'none';
+    const kind = style.visibility === 'visible' ? kindOf(element, style) : undefined;
+    const tappable = !kind && looksTappable(element, style, around.style);
+    const place = {...around, style, depth: around.depth + 1};
+    place.header ||= /^h[1-6]$/.test(element.localName) || element.role === 'heading';
+    if (!kind && !tappable && continuesLine(element, style)) {
+      this.visitChildren(element, place);
+      return;
+    }
+    this.endLine(around);
+    const floats = style.position === 'fixed' && !element.offsetParent;
+    if (floats) place.clip = fixedClip();
+    else if (['absolute', 'fixed'].includes(style.position)) place.clip = around.outerClip;
+    const nodes = this.nodesOf(element, kind, tappable, place);
+    (floats ? this.layers : around.out).push(...nodes);
+  }
+
+  nodesOf(element, kind, tappable, place) {
+    if (LEAVES.has(kind)) return this.control(element, kind, [], place);
+    const {clip, scrolls} = clipInside(element, place.style, place.clip);
+    const positions = place.style.position !== 'static' || place.style.transform !== 'none';
+    const inside = {...place, clip, outerClip: positions ? clip : place.outerClip, out: [], line: []};
+    if (place.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
+    this.endLine(inside);
+    let nodes = inside.out;
+    if (scrolls) nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, {children: nodes});
+    if (kind === 'Cell') return this.cell(element, nodes, place);
+    // A listener on a large container is there for its children.
+    const isButton = tappable && nodes.length <= 4 && nodes.every(isPlain) && isSmall(element);
+    if (kind || isButton) return this.control(element, kind ?? 'Button', nodes, place);
+    return this.container(element, nodes, place);
+  }
+
+  visitChildren(element, place) {
+    for (const child of childrenOf(element)) {
+      if (element.localName === 'slot') slotted.set(child, element);
+      if (child instanceof Element) this.visit(child, place);
+      else if (child.nodeType === Node.TEXT_NODE && place.style.visibility === 'visible') {
+        place.line.push({child, owner: element, style: place.style, header: place.header});
+      }
+    }
+  }
+
+  // Words that run on through <b> and <span> are one text, as a reader sees them.
+  endLine(place) {
+    const parts = place.line.splice(0);
+    const label = tidy(parts.map(part => asDrawn(part.child.data, part.style)).join(''));
+    if (!label) return;
+    const range = document.createRange();
+    const pieces = parts.flatMap(({child, owner}) => {
+      range.selectNodeContents(child);
+      return [...range.getClientRects()].map(rect => Object.assign(rect, {owner}));
+    });
+    place.out.push(...this.node('StaticText', null, pieces, place, {label, header: parts[0].header}));
+  }
+
+  control(element, kind, inside, place) {
+    const source = element.localName === 'label' ? (element.control ?? element) : element;
+    const label = nameOf(source, kind);
+    const value = valueOf(source, kind);
+    if (kind === 'Image' && !label) return [];
+    let pieces = [element.getBoundingClientRect()];
+    let children = inside;
+    if (place.style.display === 'inline' && !LEAVES.has(kind)) {
+      // The box around a wrapped link takes in its neighbours. Its text keeps that box, for masks.
+      const lines = [...element.getClientRects(), ...(inside.every(isPlain) ? inside : []).map(node => node.line)];
+      const size = area => (area.right - area.left) * (area.bottom - area.top);
+      pieces = lines.sort((one, other) => size(other) - size(one)).slice(0, 1);
+    } else if (inside.length === 1 && isPlain(inside[0]) && inside[0].label === label) {
+      children = [];
+    }
+    const disabled = source.matches(':disabled') || Boolean(source.closest('[aria-disabled=true]'));
+    const nodes = this.node(kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind, element, pieces, place, {
+      label,
+      value,
+      children,
+      identifier: identifierOf(source),
+      hint: TEXT_INPUTS.has(kind) ? tidy(element.getAttribute('placeholder')) : '',
+      enabled: !disabled && !(TOUCHED.has(kind) && place.style.pointerEvents === 'none'),
+      selected: kind !== 'Switch' && isSelected(element),
+      focused: element === this.focus,
+    });
+    return nodes.length ? nodes : inside;
+  }
+
+  // Rows do not nest: a list inside a row follows it, so that its texts cannot name the outer row.
+  cell(element, inside, place) {
+    const isRows = node => node.kind === 'Cell' || node.children.some(isRows);
+    const children = inside.filter(node => !isRows(node));
+    const nested = inside.filter(isRows);
+    if (!children.length) return nested;
+    const tall = element.getBoundingClientRect().height > visualViewport.height * 2;
+    if (tall && nested.length) return inside; // A table that lays out the page.
+    const own = element.getBoundingClientRect();
+    const pieces = nested.length || !isRoomy(own) ? [union(children.map(node => node.area))] : [own];
+    const fields = {children, identifier: testIdOf(element), selected: isSelected(element)};
+    const cell = this.node('Cell', element, pieces, place, fields);
+    return cell.length ? [...cell, ...nested] : inside;
+  }
+
+  container(element, nodes, place) {
+    const isDialog = element.matches('dialog:modal, [role=alertdialog]');
+    const spins = element.ariaBusy === 'true';
+    const box = () => [element.getBoundingClientRect()];
+    if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), place, {label: 'Loading'}));
+    if (!isDialog && nodes.length === 1 && nodes[0].kind === 'StaticText') {
+      nodes[0].identifier ||= identifierOf(element);
+    } else if (isDialog || testIdOf(element)) {
+      const group = this.node('Other', element, box(), place, {identifier: testIdOf(element), children: nodes});
+      if (isDialog) this.dialogs.push(...group);
+      if (group.length) return group;
+    }
+    return nodes;
+  }
+
+  // A list of one node, or of none if no scrolling could show it.
+  node(kind, element, pieces, {clip}, fields) {
+    const reachable = pieces.filter(piece => isRoomy(overlap(piece, clip.reach)));
+    if (!reachable.length) return [];
+    const area = overlap(union(reachable), clip.reach);
+    const shown = reachable.filter(piece => isRoomy(overlap(overlap(piece, clip.reach), clip.view)));
+    const node = {kind, area, children: [], key: element ? keyOf(element) : 0, ...fields};
+    Object.defineProperty(node, 'line', {value: overlap(reachable[0], clip.reach)});
+    this.count++;
+    if (shown.length) {
+      const piece = shown[Math.floor(shown.length / 2)];
+      const part = overlap(overlap(piece, clip.reach), clip.view);
+      node.aim = centreOf(part);
+      if (kind === 'Switch' && area.right - area.left > WIDEST_TOGGLE) node.aim[0] = part.right - 33;
+      if (!['ScrollView', 'Frame', 'Other'].includes(kind)) this.probes.push({node, element: element ?? piece.owner});
+    }
+    return [node];
+  }
+
+  findCovered() {
+    for (const {node, element} of this.probes) {
+      node.covered = TOUCHED.has(node.kind) && node.enabled && !takesTouch(element, node.aim);
+    }
+    const look = () => {
+      for (const {node, element} of this.probes) {
+        const isDrawnByOthers = element.matches('input, select') && getComputedStyle(element).opacity === '0';
+        node.covered ||= !isDrawnByOthers && isPaintedOver(element, node.aim);
+      }
+    };
+    if (this.hasGhosts) withEverythingSolid(look);
+    else look();
+  }
+}
+
+function continuesLine(element, style) {
+  if (style.display === 'contents') return true;
+  if (style.display !== 'inline' || ['br', 'svg'].includes(element.localName) || identifierOf(element)) return false;
+  return [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].every(gap => parseFloat(gap) < 2);
+}
+
+const isSmall = element => element.getBoundingClientRect().height <= visualViewport.height / 4;
+
+// A modal that only asks a question is an alert. One with a form in it is part of the page.
+function promoteToAlert(dialog) {
+  const parts = dialog.children;
+  const asks = parts.some(node => node.kind === 'Button') && parts.every(node => isPlain(node) || node.kind === 'Button');
+  if (asks && parts.every(node => node.aim && !node.covered)) {
+    Object.assign(dialog, {kind: 'Alert', label: parts.find(node => node.kind === 'StaticText')?.label ?? ''});
+  }
+}
+
+function read() {
+  const {content, layers, truncated} = new Reading();
+  return {title: tidy(document.title), view: pageClip().view, content, layers, truncated};
+}
+
+// Where a child frame's own pixels lie in this one.
+function placeOfFrame(element) {
+  const box = element.getBoundingClientRect();
+  const style = getComputedStyle(element);
+  const scale = box.width / (element.offsetWidth || 1);
+  return {
+    key: keys.get(element) ?? 0,
+    left: box.left + (element.clientLeft + parseFloat(style.paddingLeft)) * scale,
+    top: box.top + (element.clientTop + parseFloat(style.paddingTop)) * scale,
+    scale,
+  };
+}
+
+// For each point inside a child frame, whether something in this frame lies over it.
+function coveredInFrame(key, points) {
+  const element = elementsByKey.get(key);
+  const untouched = points.map(point => !takesTouch(element, point));
+  return withEverythingSolid(() => points.map((point, index) => untouched[index] || isPaintedOver(element, point)));
+}

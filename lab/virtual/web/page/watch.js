@@ -1,0 +1,148 @@
+// Knows what the page has yet to do, so that the phone says "at rest" only when it is.
+
+const BRIEF_DELAY = 600; // Milliseconds. A debounce is waited for; a toast's lifetime is not.
+const LONGEST_CHAIN = 3; // A timer that keeps setting the next one is a loop, not an answer.
+const native = {setTimeout: setTimeout.bind(window), nextFrame: requestAnimationFrame.bind(window)};
+const scheduled = new Map(); // Whether each callback that is still to come is brief.
+const shadows = new WeakMap(); // By host, closed ones too.
+const listening = new WeakSet(); // Elements with a click listener.
+const watched = new Set();
+let changes = 0;
+let promises = 0;
+let chain = 0;
+let unknowable = false; // The page uses something that can wake it at any moment.
+
+const changed = () => void changes++;
+const mutations = new MutationObserver(changed);
+
+function watch(root) {
+  if (watched.has(root)) return;
+  watched.add(root);
+  mutations.observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
+  for (const type of ['scroll', 'focusin', 'focusout', 'input']) root.addEventListener(type, changed, true);
+}
+
+function watchTimer(start, cancel, family, {repeats = false, usualDelay = 0} = {}) {
+  intercept(window, start, (original, _, [callback, ...rest]) => {
+    if (typeof callback !== 'function') {
+      unknowable = true;
+      return original.call(window, callback, ...rest);
+    }
+    const delay = Number(rest[0]) || usualDelay;
+    const depth = chain + 1;
+    let due = pinned.elapsed + delay;
+    function run(...args) {
+      if (!repeats) scheduled.delete(family + id);
+      pinned.elapsed = Math.max(pinned.elapsed, due);
+      due += delay;
+      chain = repeats ? LONGEST_CHAIN : depth;
+      try {
+        return callback.apply(this, args);
+      } finally {
+        chain = 0;
+      }
+    }
+    const id = original.call(window, run, ...rest);
+    scheduled.set(family + id, !repeats && delay <= BRIEF_DELAY && depth <= LONGEST_CHAIN);
+    return id;
+  });
+  intercept(window, cancel, (original, _, [id]) => {
+    scheduled.delete(family + id);
+    return original.call(window, id);
+  });
+}
+
+function watchPromises(owner, names) {
+  for (const name of names) {
+    intercept(owner, name, (original, self, args) => {
+      const promise = Reflect.apply(original, self, args);
+      if (self instanceof Response && settings.background.some(start => self.url.startsWith(start))) {
+        unknowable = true;
+        return promise;
+      }
+      promises++;
+      return promise.finally(() => {
+        promises--;
+        changed();
+      });
+    });
+  }
+}
+
+function noticing(owner, name, notice) {
+  intercept(owner, name, (original, self, args) => {
+    const result = Reflect.apply(original, self, args);
+    notice(self, args, result);
+    return result;
+  });
+}
+
+const giveUp = () => void (unknowable = true);
+
+watch(document);
+watchTimer('setTimeout', 'clearTimeout', 'timer');
+watchTimer('setInterval', 'clearInterval', 'timer', {repeats: true, usualDelay: 1});
+watchTimer('requestAnimationFrame', 'cancelAnimationFrame', 'frame', {usualDelay: 16});
+watchTimer('requestIdleCallback', 'cancelIdleCallback', 'idle');
+watchPromises(Response.prototype, ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData']);
+watchPromises(Blob.prototype, ['text', 'arrayBuffer', 'bytes']);
+watchPromises(WebAssembly, ['compile', 'instantiate', 'compileStreaming', 'instantiateStreaming']);
+watchPromises(window.SubtleCrypto?.prototype, Object.keys(window.SubtleCrypto?.prototype ?? {}));
+watchPromises(window.Scheduler?.prototype, ['postTask', 'yield']);
+noticing(MessagePort.prototype, 'postMessage', changed); // React yields this way while it renders.
+addEventListener('message', changed);
+noticing(Element.prototype, 'attachShadow', (host, _, root) => {
+  shadows.set(host, root);
+  watch(root);
+});
+noticing(EventTarget.prototype, 'addEventListener', (target, [type]) => {
+  if (type === 'click' && target instanceof Element) listening.add(target);
+});
+for (const [kind, methods] of Object.entries({
+  IDBFactory: ['open'],
+  CacheStorage: ['open', 'match'],
+  LockManager: ['request'],
+  ReadableStream: ['getReader', 'pipeTo', 'pipeThrough', 'values', Symbol.asyncIterator],
+  Geolocation: ['getCurrentPosition', 'watchPosition'],
+})) {
+  for (const method of methods) noticing(window[kind]?.prototype, method, giveUp);
+}
+for (const kind of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker', 'BroadcastChannel', 'FileReader']) {
+  if (!window[kind]) continue;
+  window[kind] = new Proxy(window[kind], {
+    construct(...args) {
+      giveUp();
+      return Reflect.construct(...args);
+    },
+  });
+}
+
+// A blinking caret or a fading highlight would make equal screens look different.
+const steadyLook = new CSSStyleSheet();
+steadyLook.replaceSync(
+  '* { caret-color: transparent !important; -webkit-tap-highlight-color: transparent !important }',
+);
+
+function status() {
+  if (mutations.takeRecords().length) changed();
+  if (!document.adoptedStyleSheets.includes(steadyLook)) document.adoptedStyleSheets.push(steadyLook);
+  const roots = [...watched].filter(root => root.isConnected);
+  const running = roots.flatMap(root => root.getAnimations()).filter(each => each.playState === 'running');
+  const playing = roots.some(root => [...root.querySelectorAll('video, audio')].some(each => !each.paused));
+  const refresh = parseInt(document.querySelector('meta[http-equiv=refresh i]')?.content);
+  const ends = animation => animation.effect?.getComputedTiming().endTime <= 1000;
+  return {
+    stamp: `${performance.timeOrigin} ${changes} ${visualViewport.pageLeft} ${visualViewport.pageTop}`,
+    loading: document.readyState !== 'complete' || promises > 0 || document.fonts.status === 'loading',
+    finishing: [...scheduled.values()].includes(true) || running.some(ends) || refresh === 0,
+    live: unknowable || scheduled.size > 0 || running.length > 0 || playing || refresh >= 0,
+  };
+}
+
+// Resolves once what has been asked for so far is drawn.
+function drawn() {
+  return new Promise(done => {
+    native.nextFrame(() => native.nextFrame(() => done()));
+    native.setTimeout(done, 1000);
+  });
+}

@@ -1,0 +1,195 @@
+"""Reads a page and its frames into elements, in the phone's points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from playwright.async_api import Error, Frame
+
+from lab.virtual.elements import TEXT_INPUTS, Box, Element
+from lab.virtual.web.tab import ask, live_frames
+
+DEEPEST = 30  # Levels. A client takes a tree of 50 for one that was cut.
+MOST_FRAMES = 50
+Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+Spot = tuple[Number, Number]
+Kind = Literal[
+    "ActivityIndicator", "Alert", "Button", "Cell", "Frame", "Image", "Link", "Other", "PickerWheel",
+    "ProgressIndicator", "ScrollView", "SearchField", "SecureTextField", "Slider", "StaticText", "Switch",
+    "TextField", "TextView",
+]  # fmt: skip
+CONTAINERS = frozenset({"Alert", "Cell", "Frame", "Other", "ScrollView"})
+
+
+class Area(msgspec.Struct):
+    left: Number
+    top: Number
+    right: Number
+    bottom: Number
+
+    def holds(self, spot: Spot) -> bool:
+        return self.left <= spot[0] < self.right and self.top <= spot[1] < self.bottom
+
+
+class Node(msgspec.Struct, eq=False):
+    kind: Kind
+    area: Area
+    key: int
+    children: list[Node]
+    label: str = ""
+    identifier: str = ""
+    value: str = ""
+    hint: str = ""
+    enabled: bool = True
+    selected: bool = False
+    focused: bool = False
+    header: bool = False
+    covered: bool = False
+    aim: Spot | None = None  # Where a touch would go, if any of it is in view.
+
+
+class Document(msgspec.Struct):
+    title: str
+    view: Area
+    content: list[Node]
+    layers: list[Node]
+    truncated: bool
+
+
+class Placement(msgspec.Struct):
+    """Takes one frame's coordinates to another's."""
+
+    left: Number
+    top: Number
+    scale: Number
+    key: int = 0
+
+    def spot(self, x: float, y: float) -> Spot:
+        return self.left + x * self.scale, self.top + y * self.scale
+
+    def area(self, area: Area) -> Area:
+        return Area(*self.spot(area.left, area.top), *self.spot(area.right, area.bottom))
+
+
+class Handle(NamedTuple):
+    """How the page's script knows an element."""
+
+    frame: Frame
+    key: int
+
+
+@dataclass(slots=True)
+class Contents:
+    title: str = ""
+    scrolling: list[Element] = field(default_factory=list)
+    floating: list[Element] = field(default_factory=list)
+    focus: Element | None = None
+    handles: dict[Element, Handle] = field(default_factory=dict)
+    truncated: bool = False
+    zoom: float = 1.0  # Points for each CSS pixel. A page that is not made for phones is shrunk to fit.
+
+
+async def read_page(main: Frame, box: Box) -> Contents:
+    reader = _Reader()
+    document = await reader.document(main)
+    view = document.view
+    zoom = box.width / max(view.right - view.left, 1)
+    contents = Contents(document.title, truncated=reader.truncated, zoom=zoom)
+    builder = _Builder(
+        contents, reader.frames, Placement(box.x - view.left * zoom, box.y - view.top * zoom, zoom)
+    )
+    contents.scrolling = builder.elements(document.content, 0)
+    contents.floating = builder.elements(document.layers, 0)
+    return contents
+
+
+def _walk(nodes: list[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        yield from _walk(node.children)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.frames: dict[Node, Frame] = {}
+        self.truncated = False
+        self._count = 0
+
+    async def document(self, frame: Frame) -> Document:
+        """With the nodes of its frames inside theirs."""
+        document = await ask(frame, Document, "read")
+        self.truncated |= document.truncated
+        nodes = list(_walk([*document.content, *document.layers]))
+        self.frames |= dict.fromkeys(nodes, frame)
+        hosts = {node.key: node for node in nodes if node.kind == "Frame"}
+        for child in live_frames(frame) if hosts else ():
+            self._count += 1
+            if self._count > MOST_FRAMES:
+                self.truncated = True
+                break
+            try:
+                await self._graft(frame, child, hosts)
+            except Error:  # It is changing its page, or going.
+                self.truncated = True
+        return document
+
+    async def _graft(self, parent: Frame, child: Frame, hosts: dict[int, Node]) -> None:
+        element = await child.frame_element()
+        written = await element.evaluate("element => __simlab.call('placeOfFrame', [element])")
+        await element.dispose()
+        placement = msgspec.json.decode(written, type=Placement)
+        if not (host := hosts.get(placement.key)):
+            return  # A hidden frame.
+        document = await self.document(child)
+        host.children = [*document.content, *document.layers]
+        aimed: list[Node] = []
+        for node in _walk(host.children):
+            node.area = placement.area(node.area)
+            node.focused &= host.focused
+            aim = node.aim and placement.spot(*node.aim)
+            node.aim = aim if aim and host.aim and host.area.holds(aim) else None
+            if node.aim and not node.covered and node.kind not in ("Frame", "ScrollView", "Other"):
+                aimed.append(node)
+        spots = [list(node.aim or ()) for node in aimed]
+        for node, covered in zip(
+            aimed, await ask(parent, list[bool], "coveredInFrame", host.key, spots), strict=False
+        ):
+            node.covered = covered
+
+
+class _Builder:
+    def __init__(self, contents: Contents, frames: dict[Node, Frame], placement: Placement) -> None:
+        self._contents, self._frames, self._placement = contents, frames, placement
+
+    def elements(self, nodes: list[Node], depth: int) -> list[Element]:
+        if depth > DEEPEST:
+            self._contents.truncated |= bool(nodes)
+            return []
+        return [self._element(node, depth) for node in nodes]
+
+    def _element(self, node: Node, depth: int) -> Element:
+        area = self._placement.area(node.area)
+        left, top = round(area.left), round(area.top)
+        traits = {"Selected": node.selected, "Header": node.header, "Covered": node.covered}
+        element = Element(
+            "ScrollView" if node.kind == "Frame" else node.kind,
+            Box(left, top, max(1, round(area.right) - left), max(1, round(area.bottom) - top)),
+            node.label or None,
+            node.identifier or None,
+            # As on iOS, a text's value is its label and an empty field's is its placeholder.
+            node.label if node.kind == "StaticText" else node.value or node.hint or None,
+            node.hint or None,
+            enabled=node.enabled,
+            visible=node.aim is not None and not node.covered,
+            accessible=node.kind not in CONTAINERS,
+            traits=", ".join(trait for trait, holds in traits.items() if holds),
+            key=str(node.key) if node.key else None,
+            children=self.elements(node.children, depth + 1),
+        )
+        self._contents.handles[element] = Handle(self._frames[node], node.key)
+        if node.focused and node.kind in TEXT_INPUTS:
+            self._contents.focus = element
+        return element

@@ -1,0 +1,140 @@
+"""One page of a visit, and what only Chromium's own protocol can do with it."""
+
+import asyncio
+import base64
+import time
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import msgspec
+from playwright.async_api import CDPSession, Error, Frame, Page
+
+from lab.virtual.device import Device
+from lab.virtual.elements import Box
+
+T = TypeVar("T")
+
+ANNOUNCEMENT_SECONDS = 2  # From a script asking for a page until its request shows.
+LARGEST_ANSWER = 16 * 2**20
+
+
+class Unreadable(Exception):
+    """The page has broken the script that reads it, or holds too much."""
+
+
+class Status(msgspec.Struct, frozen=True):
+    stamp: str  # Changes whenever the page does.
+    loading: bool
+    finishing: bool  # A brief timer or animation has yet to end.
+    live: bool  # It may change by itself.
+
+
+async def ask(frame: Frame, answer: type[T], function: str, *arguments: object) -> T:
+    """Calls a function of page/*.js. It shares a world with the page, so its answer is checked."""
+    text = await frame.evaluate("([name, args]) => __simlab.call(name, args)", [function, list(arguments)])
+    if not isinstance(text, str) or len(text) > LARGEST_ANSWER:
+        raise Unreadable(f"it holds more than {LARGEST_ANSWER // 2**20} MB of text")
+    try:
+        return msgspec.json.decode(text, type=answer)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Unreadable(str(error)) from None
+
+
+def live_frames(parent: Frame) -> list[Frame]:
+    """A lazy frame has no document until it is scrolled near, and asking it would wait for one."""
+    return [frame for frame in parent.child_frames if frame.url and not frame.is_detached()]
+
+
+class Tab:
+    def __init__(self, page: Page, protocol: CDPSession) -> None:
+        self.page, self.protocol = page, protocol
+        self._leaving_until = 0.0
+        self._conditions: object = None
+        protocol.on("Page.frameRequestedNavigation", self._announced)
+        protocol.on("Page.frameStartedLoading", self._announcement_over)
+        protocol.on("Page.navigatedWithinDocument", self._announcement_over)
+
+    @classmethod
+    async def of(cls, page: Page) -> Self:
+        tab = cls(page, await page.context.new_cdp_session(page))
+        await tab.protocol.send("Page.enable")
+        return tab
+
+    @property
+    def is_leaving(self) -> bool:
+        return time.monotonic() < self._leaving_until
+
+    def _announced(self, event: dict[str, Any]) -> None:
+        if event["disposition"] == "currentTab" and event["url"].startswith("http"):
+            self._leaving_until = time.monotonic() + ANNOUNCEMENT_SECONDS
+
+    def _announcement_over(self, event: object) -> None:
+        self._leaving_until = min(self._leaving_until, time.monotonic() + 0.03)
+
+    async def follow(self, device: Device, area: Box) -> bool:
+        """Takes on the phone's orientation and appearance, and says whether either changed."""
+        conditions = area, device.appearance
+        if conditions == self._conditions:
+            return False
+        await self.page.set_viewport_size({"width": area.width, "height": area.height})
+        await self.page.emulate_media(color_scheme="dark" if device.appearance == "dark" else "light")
+        # Playwright has set the same, but a screenshot takes its scale from the session that asks.
+        wide = area.width > area.height
+        metrics = {
+            **dict.fromkeys(("width", "screenWidth"), area.width),
+            **dict.fromkeys(("height", "screenHeight"), area.height),
+            "deviceScaleFactor": device.setup.model.scale,
+            "mobile": True,
+            "screenOrientation": {
+                "type": "landscapePrimary" if wide else "portraitPrimary",
+                "angle": 90 * wide,
+            },
+        }
+        await self.protocol.send("Emulation.setDeviceMetricsOverride", metrics)
+        self._conditions = conditions
+        return True
+
+    async def status(self, *, once_drawn: bool) -> Status:
+        """Of all its frames together."""
+        main = self.page.main_frame
+        if once_drawn:
+            await main.evaluate("__simlab.drawn()")
+        parts = await self._statuses(main)
+        return Status(
+            stamp=" ".join(part.stamp for part in parts),
+            loading=any(part.loading for part in parts),
+            finishing=any(part.finishing for part in parts),
+            live=any(part.live for part in parts),
+        )
+
+    async def _statuses(self, frame: Frame) -> list[Status]:
+        own = await ask(frame, Status, "status")
+        return [
+            own,
+            *(
+                part
+                for parts in await asyncio.gather(*map(self._inner, live_frames(frame)))
+                for part in parts
+            ),
+        ]
+
+    async def _inner(self, frame: Frame) -> list[Status]:
+        with suppress(Error):
+            return await self._statuses(frame)
+        return [Status(stamp="", loading=False, finishing=False, live=True)]
+
+    async def open(self, url: str) -> None:
+        """Returns once it has begun."""
+        self._leaving_until = time.monotonic() + ANNOUNCEMENT_SECONDS
+        opening = asyncio.ensure_future(self.protocol.send("Page.navigate", {"url": url}))
+        opening.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([opening], timeout=ANNOUNCEMENT_SECONDS)
+
+    async def photograph(self) -> bytes:
+        reply = await self.protocol.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        return base64.b64decode(reply["data"])
+
+    async def earlier_entry(self) -> int | None:
+        history = await self.protocol.send("Page.getNavigationHistory")
+        place = history["currentIndex"]
+        return int(history["entries"][place - 1]["id"]) if place > 0 else None

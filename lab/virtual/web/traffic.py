@@ -1,0 +1,119 @@
+"""The requests that a visit's pages are waiting for, and those that failed."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from playwright.async_api import BrowserContext, Error, Frame, Request, Response
+
+from lab.virtual.web.site import Site, origin_of
+
+# These stay open by design, or change nothing when they end.
+UNAWAITED = frozenset({"eventsource", "websocket", "media", "ping", "manifest", "other"})
+BAD_GATEWAY = 502
+
+
+class Traffic:
+    def __init__(
+        self, context: BrowserContext, site: Site, log: Callable[[str], None], *, proxied: bool
+    ) -> None:
+        self._site, self._log, self._proxied = site, log, proxied
+        self._awaited: dict[Request, float] = {}  # When each began.
+        self._background: set[Request] = set()
+        self._unanswered_pages: set[Request] = set()
+        self.events = 0
+        self.failure = ""  # Why the last page did not open.
+        self.refreshes = False  # The page's headers say that it will load again.
+        context.on("request", self._began)
+        context.on("response", self._answered)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._failed)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._pending() or self._background or self.refreshes)
+
+    @property
+    def navigating(self) -> bool:
+        """The front page is about to be replaced, and Chromium answers no question about it meanwhile."""
+        return not self._unanswered_pages.isdisjoint(self._pending())
+
+    def is_waiting(self, younger_than: float = float("inf")) -> bool:
+        return any(time.monotonic() - began < younger_than for began in self._pending().values())
+
+    def _pending(self) -> dict[Request, float]:
+        """A frame that has gone says nothing more of its requests."""
+        for request in list(self._awaited):
+            frame = _frame_of(request)
+            if frame and (frame.is_detached() or frame.page.is_closed()):
+                del self._awaited[request]
+        return self._awaited
+
+    def _began(self, request: Request) -> None:
+        in_background = request.url.startswith(self._site.background) and not request.is_navigation_request()
+        if in_background:
+            self._background.add(request)
+        elif request.resource_type not in UNAWAITED:
+            self.events += 1
+            self._awaited[request] = time.monotonic()
+            if _opens_page(request):
+                self._unanswered_pages.add(request)
+
+    def _answered(self, response: Response) -> None:
+        request = response.request
+        self._unanswered_pages.discard(request)
+        if response.status >= 400:
+            self._log(f"{request.method} {_place(request.url)}: status {response.status}")
+        if request.resource_type == "fetch" and request not in self._background:
+            self._ended(request)  # A body that no script reads never ends. The page counts those it reads.
+        if not request.is_navigation_request() or not _replaces_page(response):
+            return
+        if _opens_page(request):
+            self.refreshes = "refresh" in response.headers
+            if self._proxied and response.status == BAD_GATEWAY:
+                self.failure = f"{_place(request.url)} did not answer."
+        frame = _frame_of(request)
+        for other in [*self._awaited, *self._background]:
+            if other is not request and _frame_of(other) is frame:
+                self._ended(other)  # The old document's.
+
+    def _ended(self, request: Request) -> None:
+        if request in self._awaited or request in self._background:
+            self.events += 1
+        self._awaited.pop(request, None)
+        self._background.discard(request)
+        self._unanswered_pages.discard(request)
+
+    def _failed(self, request: Request) -> None:
+        self._ended(request)
+        cause, origin = request.failure or "", origin_of(request.url)
+        if cause == "net::ERR_ABORTED":  # Cancelled, or a download.
+            return
+        if origin and not self._proxied and origin not in self._site.origins:
+            why = f"{origin} was blocked. To allow it, list it in the task under web: origins."
+        else:
+            why = f"{_place(request.url)} did not load ({cause.removeprefix('net::')})."
+        self._log(why)
+        if _opens_page(request):
+            self.failure = why
+
+
+def _frame_of(request: Request) -> Frame | None:
+    with suppress(Error):  # A pop-up has no frame until its first page arrives.
+        return request.frame
+    return None
+
+
+def _opens_page(request: Request) -> bool:
+    frame = _frame_of(request)
+    return request.is_navigation_request() and (frame is None or frame.parent_frame is None)
+
+
+def _replaces_page(response: Response) -> bool:
+    is_download = response.headers.get("content-disposition", "").startswith("attachment")
+    return not (is_download or response.status in (204, 205, 301, 302, 303, 307, 308))
+
+
+def _place(url: str) -> str:
+    """Without the query, where tokens travel."""
+    return url.partition("?")[0][:200]

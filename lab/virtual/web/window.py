@@ -1,0 +1,98 @@
+"""What the phone draws around a page: its bar, and the alerts that stand for its dialogs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lab.virtual.app import View
+from lab.virtual.device import Device, Dialog
+from lab.virtual.draw.marks import Bitmap, Mark
+from lab.virtual.elements import Box, Element, group
+from lab.virtual.ui.bars import BAR
+from lab.virtual.ui.canvas import Action, Canvas, PageState, application
+from lab.virtual.ui.dialogs import build_dialog
+from lab.virtual.ui.theme import BLUE, GREY
+from lab.virtual.web.reading import Contents
+
+NAME = "Web App"  # Not its address: a screen is the same screen on any port.
+
+
+def canvas_for(device: Device, state: PageState | None = None) -> Canvas:
+    return Canvas(device, landscape="LANDSCAPE" in device.orientation, state=state)
+
+
+def page_box(device: Device) -> Box:
+    canvas = canvas_for(device)
+    return Box(0, canvas.top + BAR, canvas.screen.width, canvas.bottom - canvas.top - BAR)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Window:
+    view: View
+    canvas: Canvas  # It takes the touches that are not the page's.
+    contents: Contents | None = None
+
+
+def page_window(
+    device: Device,
+    contents: Contents,
+    photograph: Callable[[], bytes | None],
+    *,
+    back: Action | None,
+    loading: bool,
+    at_rest: bool,
+) -> Window:
+    canvas, box = _blank(device), page_box(device)
+    parts = [group("WebView", box, *contents.scrolling), *contents.floating]
+    parts.append(_bar(canvas, contents.title, back, loading=loading))
+    if contents.truncated:
+        parts.append(Element("Any", Box(0, 0, 0, 0), visible=False))  # How XCTest gives what it has lost.
+
+    def picture() -> tuple[Mark, ...]:
+        png = photograph()
+        return (Bitmap(box, png),) if png else ()
+
+    view = View(
+        _root(canvas, *parts), tuple(canvas.marks), contents.focus, canvas.theme.text, at_rest, picture
+    )
+    return Window(view=view, canvas=canvas, contents=contents)
+
+
+def loading_window(device: Device, stop: Action) -> Window:
+    """The page that is on its way out is not shown, so that no check can pass on it."""
+    canvas = _blank(device)
+    root = _root(canvas, _bar(canvas, "", stop, loading=True))
+    return Window(view=View(root, tuple(canvas.marks), status_bar=canvas.theme.text), canvas=canvas)
+
+
+def dialog_window(device: Device, dialog: Dialog, state: PageState, close: Action) -> Window:
+    canvas = _blank(device, state)
+    root = _root(canvas, build_dialog(canvas, dialog, close))
+    focus = canvas.focused[1] if canvas.focused else None
+    return Window(
+        view=View(root, tuple(canvas.marks), focus, canvas.theme.text, not canvas.live), canvas=canvas
+    )
+
+
+def _blank(device: Device, state: PageState | None = None) -> Canvas:
+    canvas = canvas_for(device, state)
+    canvas.rect(canvas.screen, canvas.theme.page)
+    return canvas
+
+
+def _root(canvas: Canvas, *parts: Element) -> Element:
+    return application(NAME, canvas.screen, group("Window", canvas.screen, *parts))
+
+
+def _bar(canvas: Canvas, title: str, back: Action | None, *, loading: bool) -> Element:
+    """The title names the screen and is no element, so that no target or check takes it for the page."""
+    box = Box(0, canvas.top, canvas.screen.width, BAR)
+    bar = Element("NavigationBar", box, identifier=title or None)
+    canvas.write(box.inset(BAR + 8), title[:200], size=15, bold=True, align="centre")
+    canvas.rule(box.moved(0, BAR - 1))
+    if back:
+        canvas.icon(box.leading(BAR, BAR), "arrow_back_ios_new", BLUE, 22)
+        bar.children.append(canvas.button(box.leading(BAR, BAR), "Previous Page", back, "BackButton"))
+    if loading:
+        canvas.icon(box.trailing(BAR, BAR), "hourglass_bottom", GREY, 22)
+        bar.children.append(Element("ActivityIndicator", box.trailing(BAR, BAR), "Loading", value="1"))
+    return bar
