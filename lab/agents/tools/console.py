@@ -132,7 +132,7 @@ class Console:
         except Exception as error:
             # The action may have landed unrecorded, so the agent must not go on, or try it again.
             broken = LabError(f"The lab failed. {type(error).__name__}: {error}", code="exception")
-            self.session.ended = self.session.ended or broken
+            self.session.end(broken)
             raise broken from None
 
     def _count_failure(self, tool: DeviceTool, error: StepFailed, *, recorded: bool) -> None:
