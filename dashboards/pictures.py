@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import cv2
 from PIL import Image
@@ -13,9 +13,23 @@ from recorder.store import Store
 
 T = TypeVar("T")
 
+
+class Grade(NamedTuple):
+    side: int  # The longest, in pixels.
+    quality: int
+    usual_bytes: int  # With less room than this, it is not worth a try.
+
+
+GRADES = (
+    Grade(1400, 85, 60_000),
+    Grade(1100, 70, 30_000),
+    Grade(900, 60, 15_000),
+    Grade(760, 40, 10_000),
+    Grade(620, 30, 6_000),
+    Grade(480, 25, 4_000),
+    Grade(320, 20, 0),
+)
 THUMBNAIL_SIDE = 480
-# Longest side in pixels and WebP quality, from the best to the smallest.
-GRADES = ((1400, 85), (1100, 70), (900, 55), (760, 40), (620, 30), (480, 25), (320, 20))
 
 # A decoded screenshot takes up to 48 MB, so only these threads ever hold one.
 painters = ThreadPoolExecutor(2, "simlab-pictures")
@@ -48,12 +62,10 @@ def thumbnail(store: Store, frame: str) -> bytes:
 def within(store: Store, frame: str, most_bytes: int) -> bytes:
     """The best grade that fits, or else the smallest."""
     pixels = store.captures.pictures.pixels(frame)
-    hoped = 0.0  # Bytes for each pixel of the longest side, in the last try.
-    for side, quality in GRADES:
-        if hoped * side > most_bytes * 2 and side != GRADES[-1][0]:
-            continue
-        data = webp(pixels, side, quality)
-        if len(data) <= most_bytes:
-            break
-        hoped = len(data) / side
+    for grade in GRADES:
+        if grade.usual_bytes <= most_bytes:
+            pixels = scaled(pixels, grade.side)
+            data = webp(pixels, grade.side, grade.quality)
+            if len(data) <= most_bytes:
+                break
     return data

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboards.content.jobs import IS_VIRTUAL, count_jobs, is_live, sum_effort
+from dashboards.content.jobs import IS_VIRTUAL, TASK_AND_AGENT, count_jobs, is_live, sum_effort
 from dashboards.content.tally import Effort, Tally
 from recorder.queue import Queue
 from recorder.store import Store
@@ -45,8 +45,8 @@ class Cause:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Phone:
-    session_id: str
-    name: str
+    session_id: str | None  # None until its worker has begun.
+    task: str
     agent: str
     place: str
     virtual: bool
@@ -135,9 +135,9 @@ class BatchView:
 def running_phones(store: Store, batch_ids: list[str]) -> list[Phone]:
     """What each phone of these live batches showed last."""
     found = store.database.rows(
-        f"""SELECT sessions.id AS session_id, name, agent, jobs.place, {IS_VIRTUAL} AS "virtual",
+        f"""SELECT sessions.id AS session_id, {TASK_AND_AGENT}, jobs.place, {IS_VIRTUAL} AS "virtual",
             number AS step, summary, frame
-        FROM jobs JOIN sessions ON sessions.id = jobs.session_id
+        FROM jobs LEFT JOIN sessions ON sessions.id = jobs.session_id
         LEFT JOIN steps ON steps.session_id = sessions.id AND number = sessions.steps - 1
         LEFT JOIN screens ON screens.id = coalesce(after_id, before_id)
         WHERE jobs.batch_id IN (SELECT value FROM json_each(?)) AND state = 'leased'

@@ -1,7 +1,8 @@
-"""One row of two aligned sessions, with the screens to show for it."""
+"""Two aligned sessions, and the screens to show for each of their rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from dashboards.content.screens import size_of
 from lab.errors import BadInput
@@ -9,7 +10,7 @@ from lab.screens.geometry import Rect
 from recorder.records import StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, screen_changes, stored_screen
-from replayer.diff.sessions import Row, SessionDiff
+from replayer.diff.sessions import Row, SessionDiff, diff_sessions
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,6 +21,31 @@ class Pair:
     b: StoredScreen | None
     sizes: tuple[Rect | None, Rect | None]
     changes: Sequence[Change]
+
+
+@dataclass(frozen=True, slots=True)
+class _Contents:
+    """Equal as long as neither session has grown and the store numbers their screens the same."""
+
+    a: str
+    b: str
+    state: tuple[str, ...]
+    store: Store = field(compare=False)
+
+
+def compared(store: Store, a: str, b: str) -> SessionDiff:
+    """The latest comparisons are kept, since each row and each picture is a request of its own."""
+    sessions = store.session(a), store.session(b)
+    ids = [session.start.id for session in sessions]
+    screens = store.database.value(
+        "SELECT group_concat(before_id) || group_concat(after_id) FROM steps WHERE session_id IN (?, ?)", ids
+    )
+    return _compared(_Contents(ids[0], ids[1], (*(each.chain_head for each in sessions), screens), store))
+
+
+@lru_cache(maxsize=4)
+def _compared(contents: _Contents) -> SessionDiff:
+    return diff_sessions(contents.store, contents.a, contents.b)
 
 
 def pair_at(store: Store, diff: SessionDiff, index: int) -> Pair:

@@ -20,12 +20,14 @@ def _listed(words: Sequence[str]) -> str:
 
 
 IS_VIRTUAL = f"json_extract(device, '$.kind') IN {_listed(NOT_IOS)}"
+# Of a job joined to its session. The job's JSON is slow to read, so it serves only until there is one.
+TASK_AND_AGENT = """coalesce(name, json_extract(work, '$.task.name')) AS task,
+    coalesce(agent, json_extract(work, '$.agent')) AS agent"""
 
 # An imported batch has no queue, so its jobs are worked out from their attempts.
 _JOBS = f"""
 WITH wanted AS (SELECT value FROM json_each(:batches)), live AS (SELECT value FROM json_each(:live))
-SELECT jobs.batch_id, coalesce(name, json_extract(work, '$.task.name')) AS task,
-    coalesce(agent, json_extract(work, '$.agent')) AS agent, jobs.place, variant, sessions.id AS session,
+SELECT jobs.batch_id, {TASK_AND_AGENT}, jobs.place, variant, sessions.id AS session,
     CASE WHEN failures AND jobs.verdict IN {_listed(GOOD)} THEN '{FLAKY}'
         WHEN jobs.verdict IS NOT NULL THEN jobs.verdict
         WHEN jobs.batch_id IN live THEN iif(state = 'leased', '{RUNNING}', '{QUEUED}')

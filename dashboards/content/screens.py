@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lab.errors import BadInput
 from lab.screens.geometry import Rect
 from lab.screens.matching import identify
+from lab.screens.nodes import SCROLLERS
 from lab.screens.screen import Element, Screen
 from lab.screens.tree import Node, parse_source
 from lab.tasks.placeholders import escape
@@ -64,6 +65,9 @@ def inspect(store: Store, screen_id: int) -> Inspection:
     # Another version of simlab may have numbered the elements differently.
     by_ref = {each.ref: each for each in screen.elements} if screen.fingerprint == stored.fingerprint else {}
     nodes = screen.tree.nodes
+    for node in nodes[:MOST_NODES]:  # A label inside a button stands for that button.
+        if node.index not in targets and node.parent in targets and nodes[node.parent].type not in SCROLLERS:
+            targets[node.index] = targets[node.parent]
     return Inspection(
         lines=[_line(text, by_ref, targets) for text in texts],
         nodes=nodes[:MOST_NODES],

@@ -1,6 +1,7 @@
 """One session: its steps, what the model and the policy said, and where the time went."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -77,6 +78,13 @@ class SessionView:
     def status_of(self, step: Step) -> str:
         under_way = self.running and step.ended_at is None and step is self.steps[-1]
         return RUNNING if under_way else step.status
+
+    @property
+    def listing(self) -> Iterator[tuple[Step, str, str]]:
+        """Each step with its status, and the frame that stands for it in the film strip."""
+        for step in self.steps:
+            screen = step.after or step.before
+            yield step, self.status_of(step), (screen.frame or "") if screen else ""
 
     @cached_property
     def events(self) -> list[Event]:

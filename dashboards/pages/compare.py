@@ -3,14 +3,14 @@
 import cv2
 from starlette.responses import RedirectResponse, Response
 
-from dashboards.content.comparison import pair_at
+from dashboards.content.comparison import compared, pair_at
 from dashboards.content.sessions import PAGE, session_lines
 from dashboards.pictures import GRADES, painted, webp
 from dashboards.rendering import url
 from dashboards.visit import Section, Visit, page
 from lab.errors import BadInput
 from replayer.diff.pictures import stored_pictures_diff
-from replayer.diff.sessions import SessionDiff, diff_sessions
+from replayer.diff.sessions import SessionDiff
 
 RED = (48, 59, 255)
 
@@ -50,13 +50,13 @@ def difference(visit: Visit) -> Response:
             raise BadInput("One of these steps has no screenshot.")
         faded = cv2.convertScaleAbs(found.actual, alpha=0.3, beta=178)
         faded[slice(None) if found.changed is None else found.changed > 0] = RED
-        return webp(faded, *GRADES[0])
+        return webp(faded, GRADES[0].side, GRADES[0].quality)
 
     return Response(painted(paint), media_type="image/webp")
 
 
 def _diff(visit: Visit) -> SessionDiff:
-    return diff_sessions(visit.store, visit.text("a") or "", visit.text("b") or "")
+    return compared(visit.store, visit.text("a") or "", visit.text("b") or "")
 
 
 routes = [

@@ -12,7 +12,7 @@
   let pinned = null;
 
   function chosenSide() {
-    const asked = simlab.address().searchParams.get("side");
+    const asked = simlab.address.searchParams.get("side");
     if (SIDES.includes(asked) && shot(asked).dataset.screen) return asked;
     return shot("after").dataset.screen ? "after" : "before";
   }

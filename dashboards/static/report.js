@@ -10,22 +10,20 @@
     return new Response(unzipped).json();
   }
 
-  simlab.address = () => new URL(location.hash.startsWith("#/") ? location.hash.slice(1) : document.body.dataset.home, "file:///");
-  simlab.remember = (address) => history.replaceState(null, "", `#${address.pathname}${address.search}`);
+  simlab.written = (address) => `#${address.pathname}${address.search}`;
   simlab.load = async (path) => pages[path];
+  simlab.thumbnail = (frame) => `data:image/webp;base64,${document.getElementById(`frame-${frame}`).textContent}`;
   simlab.adopt = (fragment) => {
-    for (const image of fragment.querySelectorAll("[data-frame]")) {
-      image.src = `data:image/webp;base64,${document.getElementById(`frame-${image.dataset.frame}`).textContent}`;
-    }
+    for (const image of fragment.querySelectorAll("[data-frame]")) image.src = simlab.thumbnail(image.dataset.frame);
     return fragment;
   };
 
   async function show() {
     pages ??= await unpack();
-    if (!Object.hasOwn(pages, simlab.address().pathname)) history.replaceState(null, "", "#");
-    const main = simlab.parse(pages[simlab.address().pathname]).querySelector("main");
-    if (!main) return location.replace("#");
-    const step = simlab.address().searchParams.get("step");
+    const isPage = (path) => pages[path.split("?")[0]]?.startsWith?.("<main");
+    simlab.address = new URL([location.hash.slice(1), document.body.dataset.home].find(isPage), "file:///");
+    const main = simlab.parse(pages[simlab.address.pathname]).querySelector("main");
+    const step = simlab.address.searchParams.get("step");
     document.title = `${main.dataset.title} · simlab`;
     simlab.swap([main]);
     scrollTo(0, 0);

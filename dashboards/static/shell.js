@@ -1,10 +1,19 @@
 // What every page has: the theme, copying, keys, and keeping a live page current.
 "use strict";
 
-// report.js replaces `address`, `remember`, `load` and `adopt`, since a file has no server.
+// report.js replaces those that fetch or use the address, since a file has no server.
 const simlab = {
-  address: () => new URL(location.href),
-  remember: (address) => history.replaceState(null, "", address),
+  address: new URL(location.href), // With the step, the tab and the side that are showing.
+  written: (address) => address,
+
+  setParameter(name, value) {
+    simlab.address.searchParams.set(name, value);
+    try {
+      history.replaceState(null, "", simlab.written(simlab.address));
+    } catch {
+      // Safari refuses while a key is held down, and so do some frames. Only the address bar falls behind.
+    }
+  },
 
   async load(path) {
     const response = await fetch(path);
@@ -119,11 +128,11 @@ const simlab = {
   };
 
   async function refresh() {
-    const address = location.href;
+    const address = simlab.address.href;
     const next = simlab.parse(await simlab.load(address)).querySelector("main");
     const main = document.querySelector("main");
     await simlab.pictures(next);
-    if (address !== location.href) return;
+    if (address !== simlab.address.href) return;
     if (ids(next) !== ids(main) || tabs(next) !== tabs(main)) return location.reload();
     if (!ids(next) && next.textContent !== main.textContent) return location.reload();
     const changed = liveParts(next).filter((part) => part.outerHTML !== simlab.served.get(part.id));
@@ -144,7 +153,7 @@ const simlab = {
   }
 
   document.addEventListener("DOMContentLoaded", () => {
-    for (const part of liveParts(document)) simlab.served.set(part.id, part.outerHTML);
+    for (const part of document.querySelectorAll("[data-refresh] [data-live]")) simlab.served.set(part.id, part.outerHTML);
     simlab.announce();
     keepCurrent();
   });

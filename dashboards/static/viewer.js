@@ -3,12 +3,6 @@
 
 simlab.viewer = () => document.querySelector("[data-viewer]");
 
-simlab.setParameter = (name, value) => {
-  const address = simlab.address();
-  address.searchParams.set(name, value);
-  simlab.remember(address);
-};
-
 // Scrolls only the list that holds the element, never the page.
 simlab.reveal = (element, list) => {
   const [inner, outer] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
@@ -90,7 +84,7 @@ simlab.reveal = (element, list) => {
   const tabs = () => [...document.querySelectorAll("[role=tab]")];
 
   function showTab() {
-    const asked = simlab.address().searchParams.get("tab");
+    const asked = simlab.address.searchParams.get("tab");
     const chosen = tabs().find((tab) => tab.dataset.tab === asked) ?? tabs()[0];
     if (!chosen) return;
     const name = (simlab.viewer().dataset.showing = chosen.dataset.tab);

@@ -1,5 +1,6 @@
 """Looking at recordings in a browser: `dashboard` and `report`."""
 
+import gc
 import signal
 import threading
 from contextlib import suppress
@@ -46,6 +47,7 @@ def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tupl
         Store.open(db, readonly=True).close()  # A wrong file is refused here rather than on every page.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app = dashboard_app(db, allow_hosts=[address, *names] if allow_remote else [])
+    gc.freeze()  # What was just imported stays, so no page should wait for it to be searched for garbage.
     with suppress(KeyboardInterrupt), serving(app, host=address, port=port) as url:
         host = url.removeprefix("http://").rpartition(":")[0]
         say(url.replace(host, EVERY_ADDRESS.get(host, host), 1))

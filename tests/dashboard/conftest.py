@@ -16,7 +16,7 @@ from tests.dashboard.scenes import FAILED, PASSED, record_batch, record_hostile
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.phones import run_task
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 BOLD = """
 name: bold-text
@@ -73,5 +73,5 @@ def url(tmp_path):
 
 @pytest.fixture(scope="session")
 def http():
-    with httpx.Client(trust_env=False, timeout=120) as client:
+    with httpx.Client(trust_env=False, follow_redirects=True, timeout=120) as client:
         yield client

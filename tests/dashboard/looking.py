@@ -8,7 +8,9 @@ TABS = ("Step", "Digest", "Tree", "Model", "Policy", "Session")
 def widths(images):
     """Of the pictures as they were decoded. It fails if one is broken."""
     expect(images.first).to_be_visible()
-    return images.evaluate_all("(all) => Promise.all(all.map((one) => one.decode().then(() => one.naturalWidth)))")
+    return images.evaluate_all(
+        "(all) => Promise.all(all.map((one) => one.decode().then(() => one.naturalWidth)))"
+    )
 
 
 def expect_step(page, number):

@@ -14,7 +14,7 @@ from recorder.records import Aim, Capture, Intent, Judgement, Outcome, Phase, St
 from tests.recorder.samples import SETTING, start
 
 HOSTILE = (
-    '</script></style></title></textarea>"\'><img src=x class=planted onerror=alert(1)>'
+    "</script></style></title></textarea>\"'><img src=x class=planted onerror=alert(1)>"
     "<script>alert(2)</script>{{7*7}}${x}\u202eEVIL"
 )
 PASSED = Judgement(verdict=Verdict.PASSED)
@@ -58,7 +58,9 @@ def tap(recording, before, after, label="Next", **outcome):
         risk_reason=label,
     )
     number = recording.intent(intent)
-    recording.outcome(number, Outcome(**{"status": Status.OK, "after": after, "timings": {"send": 0.1}} | outcome))
+    recording.outcome(
+        number, Outcome(**{"status": Status.OK, "after": after, "timings": {"send": 0.1}} | outcome)
+    )
 
 
 def record(store, screens=(HOME, NEXT), judgement=PASSED, **fields):
@@ -73,7 +75,10 @@ def record(store, screens=(HOME, NEXT), judgement=PASSED, **fields):
 def queue_of(store, jobs, name="nightly", holder=None):
     """`jobs` are pairs of a task's name and an agent."""
     queue = Queue(store, store.begin_batch(name, {}))
-    works = ({"task": {"name": task, "app": "app"}, "agent": agent, "seed": 0, "variant": {}} for task, agent in jobs)
+    works = (
+        {"task": {"name": task, "app": "app"}, "agent": agent, "seed": 0, "variant": {}}
+        for task, agent in jobs
+    )
     queue.add(NewJob(label="job", place="virtual", work=work) for work in works)
     queue.begin_part(holder or {}, {})
     return queue
@@ -103,7 +108,9 @@ def record_hostile(store):
     queue = queue_of(store, [(HOSTILE, HOSTILE)], HOSTILE)
     job = queue.lease(["virtual"])
     fields = fields_of(job) | {"app": HOSTILE, "on": HOSTILE, "variant": {HOSTILE: HOSTILE}}
-    recording = store.begin_session(start(task={"name": "task", "app": "app", "goal": HOSTILE, "inputs": {"x": "1"}}, **fields))
+    recording = store.begin_session(
+        start(task={"name": "task", "app": "app", "goal": HOSTILE, "inputs": {"x": "1"}}, **fields)
+    )
     recording.set(replace(SETTING, device={"name": HOSTILE, HOSTILE: HOSTILE}, evidence={HOSTILE: [HOSTILE]}))
     shown = screen(HOSTILE, HOSTILE, "Safe")
     tap(recording, None, shown, HOSTILE)

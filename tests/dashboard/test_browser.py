@@ -61,14 +61,17 @@ def test_the_touch_is_marked_and_the_picture_is_linked_to_digest_and_tree(page, 
     scale = 402 / picture["width"]
     assert ((x - picture["x"]) * scale, (y - picture["y"]) * scale) == pytest.approx(step.aim.point, abs=2)
 
+    page.mouse.move(x, y)
+    expect(page.locator("#target")).to_have_text('"Accessibility"')
     page.mouse.click(x, y)
+    page.mouse.move(0, 0)  # A click keeps the element chosen.
     expect(page.locator(".line.lit")).to_contain_text('"Accessibility"')
     page.keyboard.press("c")
     expect(page.get_by_role("status")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == '"Accessibility"'
 
     page.get_by_role("tab", name="Tree").click()
-    page.locator(".line[data-target='\"General\"']:visible").hover()
+    page.locator(".line[data-target='\"General\"']:visible").first.hover()
     general = resolve(stored_screen(lab.store, step.before), Target(label="General"))
     expect(page.locator("[data-side=before] .hover")).to_have_attribute("y", f"{general.rect.y:g}")
 
@@ -151,7 +154,7 @@ def test_hostile_text_stays_text_in_every_view(page, lab):
         f"/batches/{lab.hostile_batch}",
         "/sessions",
         f"/compare/{lab.hostile}/{lab.passed}",
-        f"/compare?a={lab.hostile}",
+        "/compare",
         "/search?q=<img src=x class=planted",
         "/sessions?code=<img src=x class=planted onerror=alert(3)>",
     ]:
@@ -160,7 +163,9 @@ def test_hostile_text_stays_text_in_every_view(page, lab):
     page.goto(f"{lab.url}/sessions/{lab.hostile}")
     expect_inert_session(page)
 
-    offered = page.locator("[data-inspects=before] .line", has_text="button").first.get_attribute("data-target")
+    offered = page.locator("[data-inspects=before] .line", has_text="button").first.get_attribute(
+        "data-target"
+    )
     target = Target.model_validate(fill(yaml.safe_load(offered), {}))
     assert resolve(stored_screen(lab.store, lab.store.steps(lab.hostile)[0].after), target).rect.y == 200
 
@@ -176,7 +181,11 @@ def test_markup_that_got_through_could_neither_run_nor_load(page, lab):
 
 def test_no_view_is_wider_than_a_phone_in_either_theme(page, lab):
     page.set_viewport_size(PHONE)
-    sessions = [f"/sessions/{lab.boasted}", f"/sessions/{lab.hostile}", f"/compare/{lab.passed}/{lab.hostile}"]
+    sessions = [
+        f"/sessions/{lab.boasted}",
+        f"/sessions/{lab.hostile}",
+        f"/compare/{lab.passed}/{lab.hostile}",
+    ]
     batches = [f"/batches/{lab.batch}", f"/batches/{lab.hostile_batch}"]
     for path in ["/", "/sessions", "/search?q=planted", *batches, *sessions]:
         page.goto(lab.url + path)

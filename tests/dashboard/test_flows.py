@@ -24,7 +24,11 @@ def vet(flow, name, verdicts, sessions=()):
     for number, verdict in enumerate(verdicts):
         session = sessions[number] if number < len(sessions) else f"{flow[:11]}{number}"
         run = {"flow": flow, "session": session}
-        enter(records.Attempt(name=name, store="", conditions=VIRTUAL, inputs={"who": name}, at=time.time(), **run))
+        enter(
+            records.Attempt(
+                name=name, store="", conditions=VIRTUAL, inputs={"who": name}, at=time.time(), **run
+            )
+        )
         reason = "" if verdict == "passed" else f"Nothing matches {name}."
         enter(records.Result(verdict=verdict, reason=reason, chain_head="", apps={}, steps=(), **run))
 
@@ -54,7 +58,11 @@ def promote(flow, name, approver):
 
 
 def decide(flow, name, outcome, **details):
-    enter(records.Decision(flow=flow, name=name, outcome=outcome, at=time.time(), device="rehearsal-1", **details))
+    enter(
+        records.Decision(
+            flow=flow, name=name, outcome=outcome, at=time.time(), device="rehearsal-1", **details
+        )
+    )
 
 
 def fill_ledger(session):

@@ -92,7 +92,9 @@ def test_a_killed_batch_and_its_session_say_so_and_keep_their_steps(url, http, s
 def test_sessions_without_steps_pictures_or_trees_are_shown_for_what_they_are(url, http, store):
     never = store.begin_session(start(task={"name": "task", "app": "app"}))
     never.finish(Judgement(verdict=Verdict.ERROR, reason="The simulator did not boot."))
-    hidden = replace(scenes.HOME, png=None, tree="", digest="", fingerprint="", withheld="the app is not allowed")
+    hidden = replace(
+        scenes.HOME, png=None, tree="", digest="", fingerprint="", withheld="the app is not allowed"
+    )
     withheld = scenes.record(store, [hidden], replace(scenes.PASSED, vacuous=True))
 
     assert "The simulator did not boot." in http.get(f"{url}/sessions/{never.id}").text
@@ -145,7 +147,10 @@ def test_remote_access_has_to_be_asked_for_and_says_what_it_exposes(tmp_path, ht
     refused = simlab("dashboard", "--host", "0.0.0.0", cwd=tmp_path)
     assert (refused.returncode, "Add --allow-remote" in refused.stderr) == (2, True)
 
-    with command("--db", tmp_path / "a.db", "--allow-remote", "--allow-host", "lab.invalid") as (process, url):
+    with command("--db", tmp_path / "a.db", "--allow-remote", "--allow-host", "lab.invalid") as (
+        process,
+        url,
+    ):
         assert "screenshots, screen text" in process.stderr.readline()
         assert http.get(url, headers={"Host": "lab.invalid:80"}).status_code == 200
         assert http.get(url, headers={"Host": "other.invalid"}).status_code == 421
