@@ -13,8 +13,26 @@ from lab.errors import LabError
 from recorder.errors import StoreError
 from simlab.terminal import exit_code_of, warn
 
+SECTIONS = {
+    "Start": "demo init doctor",
+    "Run": "run mcp shell record phone",
+    "Look and debug": "sessions show dashboard report replay diff minimise baseline digest",
+    "Flows and phones": "flow device scope redteam clinic",
+    "Scale": "twin scheduler worker certificates",
+    "Housekeeping": "verify export import prune clean schema",
+}
+
 
 class Simlab(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, names in SECTIONS.items():
+            listed = [self.commands[name] for name in names.split() if name in self.commands]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in listed]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Screens hold text that a locale may lack.
