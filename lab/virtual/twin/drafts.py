@@ -1,0 +1,79 @@
+"""Text typed since a recorded state, and the recorded ways that end with the same text in the same fields."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from lab.virtual.app import LONGEST_TEXT
+from lab.virtual.twin.graph import Edge, Gesture, Graph
+
+BACKSPACES = "\b\x7f\ue003"
+MOST_VISITS = 2000  # Bounds the search in a map that was made to be slow.
+
+Says = Callable[[Gesture, str], bool]  # Whether a gesture's text, sealed or not, is this one.
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    was: str  # What the field showed before.
+    kept: str  # What is left of that.
+    added: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.kept + self.added
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.kept == self.was and not self.added
+
+    def after(self, keys: str) -> "Edit":
+        kept, added = list(self.kept), list(self.added)
+        for key in keys:
+            if key in BACKSPACES:
+                del (added or kept)[-1:]
+            else:
+                added.append(key)
+        return replace(self, kept="".join(kept), added="".join(added[:LONGEST_TEXT]))
+
+    def is_that_of(self, gesture: Gesture, says: Says) -> bool:
+        return self.kept == ("" if gesture.clear else self.was) and says(gesture, self.added)
+
+
+@dataclass(slots=True)
+class Draft:
+    state: int
+    edits: dict[str, Edit] = field(default_factory=dict)
+
+    def type(self, name: str, keys: str, shown: str) -> None:
+        edit = self.edits.pop(name, None) or Edit(shown, shown)
+        # The app may have rewritten what was typed, so emptying what shows empties all of it.
+        emptied = shown and keys.startswith("\b" * len(shown))
+        edit = (Edit(edit.was, "") if emptied else edit).after(keys)
+        if not edit.is_nothing:
+            self.edits[name] = edit
+
+    def ways(self, graph: Graph, says: Says, *, submitted: str = "") -> Iterator[list[Edge]]:
+        """The fields may have been filled in another order. `submitted` names one, which then comes last."""
+        edits = ({submitted: Edit("", "")} if submitted else {}) | self.edits
+        pending: list[tuple[int, Mapping[str, Edit], list[Edge]]] = [(self.state, edits, [])]
+        visited: set[tuple[int, frozenset[str]]] = set()
+        while pending and len(visited) < MOST_VISITS:
+            state, left, way = pending.pop(0)
+            if way and not left:
+                yield way
+            elif (state, frozenset(left)) not in visited:
+                visited.add((state, frozenset(left)))
+                for edge in graph.states[state].edges:
+                    gesture = edge.gesture
+                    if gesture.zone not in left:
+                        continue
+                    rest = {name: edit for name, edit in left.items() if name != gesture.zone}
+                    submits = gesture.zone == submitted
+                    if gesture.kind == "tap" and edge.focus:
+                        pending.append((edge.to, left, [*way, edge]))
+                    elif (
+                        (gesture.kind, gesture.submit) == ("type", submits)
+                        and not (submits and rest)
+                        and left[gesture.zone].is_that_of(gesture, says)
+                    ):
+                        pending.append((edge.to, rest, [*way, edge]))

@@ -1,0 +1,163 @@
+"""A twin's map: screens, the states that show them, and the recorded gestures between states."""
+
+import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lab.virtual.elements import Box, Point
+
+NO_SCREEN = -1
+FIELDS = ("field", "secure", "search")
+TAKES_STROKES = ("picker", "slider")
+# On these, it matters where a touch lands. "" is a place with no zone.
+POSITIONAL = ("", "group", "image", "keyboard", "list", "pager", "picker", "slider", "stepper")
+LEFT_EDGE = "the left edge"
+EDGE_POINTS = 12
+
+Kind = Literal["tap", "double", "hold", "stroke", "drag", "type", "return", "adjust", "command", "wait"]
+
+
+@dataclass(frozen=True, slots=True)
+class Zone:
+    """What a touch can land on."""
+
+    name: str  # Unique on its screen, and the same on every screen that shows this element.
+    role: str
+    box: Box
+    node: int = -1  # Its place in the tree, in document order.
+    control: bool = False  # Counts towards coverage.
+
+
+NOWHERE = Zone("", "", Box(0, 0, 0, 0))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Screen:
+    app: str
+    title: str
+    fingerprint: str
+    place: int  # Shared by the versions of one screen: scrolled, filled in, a row deleted.
+    zones: tuple[Zone, ...]  # Topmost first.
+    alert: bool = False
+    picture: bool = False
+    recorded: bool = True  # False if it only stands in for a screen that nobody captured.
+
+
+@dataclass(frozen=True, slots=True)
+class Gesture:
+    kind: Kind
+    zone: str = ""  # For a command, its name.
+    text: str = ""  # What was typed or chosen, a stroke's direction, where a drag ended, or an argument.
+    sealed: bool = False  # `text` is then only a seal of it.
+    x: int = 0  # From the corner of a positional zone.
+    y: int = 0
+    length: int = 0
+    times: int = 1  # Repeats with no screen kept in between. 0 for a search that found nothing.
+    leaps: bool = False  # It was repeated until something showed, so the first repeat may do for all.
+    clear: bool = False
+    submit: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Edge:
+    gesture: Gesture
+    to: int
+    sessions: tuple[int, ...]
+    # The versions of the destination's place that the recordings had last seen. NO_SCREEN stands for none.
+    after: tuple[int, ...] = ()
+    seconds: float = 0.0
+    focus: str = ""  # The field that has the keyboard afterwards.
+    token: str = ""  # What the screens show in place of a sealed text.
+    reads: str = ""  # What a field held just before it was submitted, or what the clipboard held.
+    crashes: str = ""  # The app that died.
+    refused: bool = False  # The device answered with an error.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class State:
+    screen: int
+    edges: tuple[Edge, ...] = ()
+    focus: str = ""  # A field that had the keyboard with no tap.
+    used: bool = False  # A step was taken or checked here.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """One recording."""
+
+    id: str
+    name: str
+    start: int
+    seed: int = 0
+    locale: str = ""
+    device: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Graph:
+    app: str
+    app_version: str
+    width: int
+    height: int
+    scale: int
+    salt: str
+    key_check: str  # A seal of the salt, which tells whether a key is the right one.
+    hides_values: bool
+    sources: tuple[Source, ...]
+    screens: tuple[Screen, ...]
+    states: tuple[State, ...]
+
+
+def twin_key(redaction_key: bytes, salt: str) -> str:
+    """Good for this twin's seals and nothing else, so a phone can be given it."""
+    return hmac.digest(redaction_key, f"simlab twin {salt}".encode(errors="replace"), "sha256").hex()
+
+
+def seal(key: str, text: str) -> str:
+    return hmac.digest(key.encode(errors="replace"), text.encode(errors="surrogatepass"), "sha256").hex()
+
+
+def zone_at(zones: Sequence[Zone], point: Point) -> Zone:
+    return next((zone for zone in zones if zone.box.holds(point)), NOWHERE)
+
+
+def touch_at(kind: Kind, zones: Sequence[Zone], point: Point) -> Gesture:
+    zone = zone_at(zones, point)
+    if zone.role not in POSITIONAL:
+        return Gesture(kind, zone.name)
+    return Gesture(kind, zone.name, x=round(point.x - zone.box.x), y=round(point.y - zone.box.y))
+
+
+def stroke_from(zones: Sequence[Zone], start: Point, direction: str, length: float) -> Gesture:
+    """Up and down it moves a list, whichever row it starts on. Sideways, the row matters."""
+    if direction in ("up", "down"):
+        name = zone_at([zone for zone in zones if zone.role in (*TAKES_STROKES, "list")], start).name
+    else:
+        name = LEFT_EDGE if start.x <= EDGE_POINTS else zone_at(zones, start).name
+    return Gesture("stroke", name, direction, length=round(length))
+
+
+def describe(gesture: Gesture) -> str:
+    zone = gesture.zone or "the screen"
+    text = "a hidden text" if gesture.sealed else f'"{gesture.text}"'
+    times = f" {gesture.times} times" if gesture.times > 1 else ""
+    match gesture.kind:
+        case "type" if gesture.text or gesture.sealed:
+            return f"type {text} into {zone}{' and submit' if gesture.submit else ''}"
+        case "type":
+            return f"{'submit' if gesture.submit else 'clear'} {zone}"
+        case "stroke":
+            return f"swipe {gesture.text} on {zone}{times}"
+        case "drag":
+            return f"drag {zone} to {gesture.text or 'the screen'}"
+        case "adjust":
+            return f"set {zone} to {text}"
+        case "command":
+            return f"{zone} {'(hidden)' if gesture.sealed else gesture.text}".rstrip()
+        case "return":
+            return "press return"
+        case "wait":
+            return "wait"
+    place = f" at {gesture.x},{gesture.y}" if gesture.x or gesture.y else ""
+    return f"{'double tap' if gesture.kind == 'double' else gesture.kind} {zone}{place}{times}"
