@@ -36,6 +36,12 @@ class Denied(StepFailed):
     code = "denied"
 
 
+class OffMap(StepFailed):
+    """A twin has no recording of this. The session may go on, and its verdict is an error."""
+
+    code = "off_map"
+
+
 class Halted(LabError):
     """Policy ended the session. Every later action is refused."""
 

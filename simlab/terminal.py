@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from lab.errors import BadInput, Halted, StepFailed
+from lab.errors import BadInput, Halted, OffMap, StepFailed
 from lab.privacy.terminal import plain
 from recorder.errors import BadStore
 
@@ -42,7 +42,7 @@ def say_json(value: object) -> None:
 
 
 def exit_code_of(error: Exception) -> int:
-    if isinstance(error, StepFailed | Halted):
+    if isinstance(error, StepFailed | Halted) and not isinstance(error, OffMap):
         return FAILED
     wrong_path = (
         FileNotFoundError | FileExistsError | PermissionError | IsADirectoryError | NotADirectoryError
@@ -52,4 +52,4 @@ def exit_code_of(error: Exception) -> int:
 
 def exit_code_for(verdicts: Iterable[str]) -> int:
     seen = set(verdicts)
-    return ERROR if "error" in seen else FAILED if seen & {"failed", "halted"} else FINE
+    return ERROR if seen & {"error", OffMap.code} else FAILED if seen & {"failed", "halted"} else FINE

@@ -12,10 +12,10 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
     """`db` is the store in which `recorded:ID` finds its replies."""
     if name == "script":
         return ScriptAgent()
-    if name == "explore":
+    if name.partition(":")[0] == "explore":
         from lab.agents.explore.explorer import Explorer
 
-        return Explorer()
+        return Explorer(name.partition(":")[2])
     for variable, key in api_keys().items():
         if key in name:
             raise BadInput(

@@ -29,6 +29,7 @@ class Needs:
     seed: int = 0
     locale: str | None = None
     install: str | None = None  # Path of an .app bundle.
+    replays: str | None = None  # The session that is being replayed, which a twin then follows.
     as_is: bool = False  # Go on from where an attached device is, with no reset.
     scoped: bool = False  # The session will have a request guard.
     web: WebNeeds | None = None  # Set exactly when `app` is a URL.

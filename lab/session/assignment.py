@@ -38,6 +38,7 @@ class Assignment:
             seed=self.seed,
             locale=self.locale,
             install=task.install and self.files.get(task.install, task.install),
+            replays=self.source_id,
             as_is=self.as_is,
             scoped=task.scope is not None,
             web=web,

@@ -10,11 +10,12 @@ from pathlib import Path
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.devices.provider import Device, Slot
-from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, StepFailed
+from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, OffMap, StepFailed
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
 from lab.policy.progress import ProgressGuard
+from lab.policy.twin import TwinGuard
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import Secrets, load_secrets
@@ -91,6 +92,7 @@ class Run:
         self._secrets, key = load_secrets(self.task.secrets), redaction_key()
         self._device: Device | None = None
         self.wda: Wda | None = None
+        self.twin: TwinGuard | None = None
         self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
@@ -114,8 +116,12 @@ class Run:
             self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
         if self._steered:
             self._guards.append(ProgressGuard(task.limits))
+        if setting.device["kind"] == "twin":
+            self.twin = TwinGuard(wda, self.journal.redactor, redaction_key())
+            self.twin.spell_out(task.to_json())
+            self._guards.append(self.twin)
         wda.open_session()
-        virtual = setting.device["kind"] == "virtual"
+        virtual = setting.device["kind"] in ("virtual", "twin")
         stepper = Stepper(
             task=task,
             wda=wda,
@@ -177,6 +183,7 @@ class Run:
             error = LabError("The session ended before it started.", code="interrupted")
         try:
             error = error or _failure_of(self._run_checks)
+            error = self.twin.judge(error) if self.twin else error
             if isinstance(error, DeviceError):
                 self._device_failed = True
             if session and not isinstance(error, KeyboardInterrupt):
@@ -225,6 +232,8 @@ class Run:
                 return Verdict.PASSED, "", ""
             case None:
                 return Verdict.UNCHECKED, "", "The task has no check."
+            case OffMap():
+                return Verdict.ERROR, error.code, str(error)
             case Halted() | Denied():
                 return Verdict.HALTED, error.code, str(error)
             case StepFailed() if not (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from lab.errors import Halted, LabError, StepFailed
+from lab.errors import Halted, LabError, OffMap, StepFailed
 from lab.privacy.redaction import Redactor
 from lab.screens.matching import NoMatch
 from lab.session.moves.move import Interrupted, Move
@@ -74,7 +74,7 @@ class Session:
             with self._turn():
                 result = self._act(action, phase, None if self._stepper.thorough else expected)
         except LabError as error:
-            self._failures += phase is Phase.AGENT
+            self._failures += phase is Phase.AGENT and not isinstance(error, OffMap)
             if self._failures >= MOST_FAILURES:
                 self.halt(f"{MOST_FAILURES} actions in a row failed. The last: {error}", "repeated_failures")
             raise

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lab.devices.provider import Controls
-from lab.errors import DeviceError, Halted, LabError, OutcomeUnknown, StepFailed
+from lab.errors import DeviceError, Halted, LabError, OffMap, OutcomeUnknown, StepFailed
 from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
 from lab.privacy.secrets import Secrets
@@ -77,7 +77,7 @@ class Stepper:
         self.journal.cleaned(error)
         if isinstance(error, Halted | DeviceError):
             self.ended = self.ended or error
-        elif isinstance(error, AppCrashed):
+        elif isinstance(error, AppCrashed | OffMap):
             self.first_fault = self.first_fault or error
 
     def resolve(self, action: Action, phase: Phase, detours: bool, read_tree: bool = False) -> Move:

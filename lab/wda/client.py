@@ -12,7 +12,7 @@ from urllib.parse import quote
 import wda
 import wda.usbmux
 
-from lab.errors import DeviceError, OutcomeUnknown
+from lab.errors import DeviceError, OffMap, OutcomeUnknown
 from lab.screens.geometry import Point, Rect
 from lab.wda.transport import Connect, Transport
 
@@ -80,6 +80,8 @@ class Wda:
         try:
             return self._client.http.fetch(method, path, body, timeout=timeout or self.timeout)["value"]
         except wda.WDARequestError as error:
+            if error.value["error"] == "off map":
+                raise OffMap(str(error.value.get("message", ""))[:2000]) from None
             raise WdaError(str(error.value["error"]), str(error.value.get("message", ""))) from None
         except (wda.WDAError, ValueError, LookupError, AttributeError, TypeError, RecursionError):
             # Not chained: facebook-wda puts the request's body, typed text included, in its errors.

@@ -18,13 +18,16 @@ class Identity:
     has_simulator_version: bool
     says_simulator: bool
     virtual: bool
+    twin: bool = False
 
     @property
     def simulated(self) -> bool:
         return self.has_simulator_version and self.says_simulator
 
     @property
-    def kind(self) -> Literal["virtual", "simulator", "rehearsal", "phone"]:
+    def kind(self) -> Literal["virtual", "twin", "simulator", "rehearsal", "phone"]:
+        if self.twin and self.simulated:
+            return "twin"
         if self.virtual:
             return "virtual" if self.simulated else "rehearsal"
         return "simulator" if self.simulated else "phone"
@@ -56,6 +59,7 @@ def identify_device(wda: Wda) -> Identity:
         has_simulator_version=bool(_field(status, "ios", "simulatorVersion")),
         says_simulator=info.get("isSimulator") is True,
         virtual=_field(status, "simlab", "virtual") is True,
+        twin=bool(_field(status, "simlab", "twin")),
     )
 
 

@@ -129,6 +129,8 @@ class _Replay:
 
     def _follow(self, run: Run, session: Session) -> None:
         script, course = self._script, self._course
+        if run.twin:
+            run.twin.spell_out([cue.step.action for cue in script.cues])
         player = Player(self._store, script, session, self._guard, self._rules, loose=course.loose)
         with closing(player):
             for index in range(self._first, len(script.cues) + 1):

@@ -10,10 +10,12 @@ import click
 def phone(options: tuple[str, ...]) -> None:
     """Serve one virtual phone and print its URL."""
     from lab.devices.phones.rehearsal import announced
+    from lab.privacy.key import redaction_key
     from lab.virtual.command import main  # It parses its own options, so that it can start without click.
 
     with ExitStack() as stack:
-        raise SystemExit(main(list(options), lambda udid, url: stack.enter_context(announced(udid, url))))
+        code = main(list(options), lambda udid, url: stack.enter_context(announced(udid, url)), redaction_key)
+    raise SystemExit(code)
 
 
 commands = [phone]

@@ -171,6 +171,7 @@ def _print_session(session: "Session", steps: list["Step"], *, every_screen: boo
     if setting := session.setting:
         kind = setting.device["kind"]
         device = "a virtual phone (not iOS)" if kind in ("virtual", "rehearsal") else f"a {kind}"
+        device = "a twin (recorded screens, not iOS)" if kind == "twin" else device
         clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
         say(f"On {device}, {clean}. Rule of Two: {setting.rule_of_two}")
     if judgement and judgement.claim:

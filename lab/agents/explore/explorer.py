@@ -1,8 +1,10 @@
 """The explorer as an agent."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 from lab.agents.agent import Claim
+from lab.agents.explore.gaps import Gaps
 from lab.agents.explore.report import Report, report_of
 from lab.agents.explore.walk import Walk
 from lab.errors import LabError
@@ -13,11 +15,15 @@ from lab.tasks.task import Task
 class Explorer:
     steered = True
 
+    def __init__(self, twin: str = "") -> None:
+        """With a twin's file, what that has no recording of comes first."""
+        self._gaps = Gaps(Path(twin)) if twin else None
+
     def check_ready(self, task: Task) -> None:
         """Any task will do: only its app, set-up, inputs and policy are used."""
 
     def run(self, session: Session, seed: int) -> Claim:
-        walk = Walk(session, seed)
+        walk = Walk(session, seed, self._gaps)
         try:
             stopped_by = walk.run()
         except LabError:

@@ -27,6 +27,7 @@ class Lead:
     risky: bool
     order: int  # Of discovery, which is top to bottom.
     luck: float  # Seeded; breaks ties.
+    delay: int = 0  # For one that a twin has a recording of.
     tries: int = 0
     due: bool = True
     switches: frozenset[Name] = frozenset()  # Those that were on when it was last tried.

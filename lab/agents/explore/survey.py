@@ -3,6 +3,7 @@
 import re
 from random import Random
 
+from lab.agents.explore.gaps import Gaps
 from lab.agents.explore.places import Lead, Place
 from lab.agents.explore.probes import (
     Name,
@@ -45,8 +46,8 @@ class Sight:
 
 
 class Surveyor:
-    def __init__(self, seed: int, *, refuses_risk: bool) -> None:
-        self._dice, self._refuses_risk = Random(seed), refuses_risk
+    def __init__(self, seed: int, *, refuses_risk: bool, gaps: Gaps | None = None) -> None:
+        self._dice, self._refuses_risk, self._gaps = Random(seed), refuses_risk, gaps
 
     def survey(self, place: Place, sight: Sight, step: int) -> None:
         if sight.search:
@@ -90,6 +91,7 @@ class Surveyor:
                     risky=risky,
                     order=len(place.leads),
                     luck=self._dice.random(),
+                    delay=self._gaps.delay(screen, element) if self._gaps else 0,
                 )
 
 

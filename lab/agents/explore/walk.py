@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from lab.agents.explore.atlas import Atlas, Hop
+from lab.agents.explore.gaps import Gaps
 from lab.agents.explore.pace import Pace
 from lab.agents.explore.places import Lead, Place
 from lab.agents.explore.probes import Priority, action_for, is_risky, is_row
 from lab.agents.explore.report import Crash
 from lab.agents.explore.survey import Sight, Surveyor, is_loading
-from lab.errors import StepFailed
+from lab.errors import OffMap, StepFailed
 from lab.screens.matching import identify
 from lab.screens.screen import Screen
 from lab.session.eyes import POLL_SECONDS, AppCrashed
@@ -31,9 +32,9 @@ class Goal:
 
 
 class Walk:
-    def __init__(self, session: Session, seed: int) -> None:
+    def __init__(self, session: Session, seed: int, gaps: Gaps | None = None) -> None:
         self._session, self._task = session, session.task
-        self._surveyor = Surveyor(seed, refuses_risk=self._task.risky == "refuse")
+        self._surveyor = Surveyor(seed, refuses_risk=self._task.risky == "refuse", gaps=gaps)
         self._relaunch = Open(app=self._task.app, fresh=True)
         self.atlas, self.pace = Atlas(), Pace(session)
         self.crashes: list[Crash] = []
@@ -109,7 +110,7 @@ class Walk:
             cost = -Priority.AGAIN if place is here and here.alert else route.cost
             for priority, lead in place.open_leads():
                 out_of_view = place is here and not sight.touchable(lead.probe.name)
-                price = cost + priority + out_of_view + lead.luck
+                price = cost + priority + out_of_view + lead.luck + lead.delay
                 goals.append(Goal(price, route.first, partial(self._try, lead)))
             for way in place.ways_to_scroll():
                 goals.append(Goal(cost + Priority.WAY_ON + 1, route.first, partial(self._scroll, place, way)))
@@ -198,7 +199,7 @@ class Walk:
 
     def _take(self, action: Action, *, by: Lead | None = None, stays: bool = False) -> bool:
         """Whether the action was done. `stays` says that it does not lead to another screen."""
-        before, crashed, done = self._screen, False, False
+        before, crashed, done, off_map = self._screen, False, False, False
         if self.pace.would_loop(before, action):
             return False
         try:
@@ -208,11 +209,11 @@ class Walk:
         except AppCrashed:
             crashed = True
             self.crashes.append(Crash(self.pace.step, str(action), before.title if before else ""))
-        except StepFailed:
-            pass  # It is in the recording, and the walk goes on from whatever now shows.
+        except StepFailed as error:  # It is in the recording, and the walk goes on from whatever now shows.
+            off_map = isinstance(error, OffMap)
         seen = self._session.last_seen
         self._screen = seen.screen if seen else None
-        self.pace.count(before, action, self._screen, failed=not done)
+        self.pace.count(before, action, self._screen, failed=not (done or off_map))
         if crashed:
             self._at = None
         else:
