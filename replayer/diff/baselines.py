@@ -43,7 +43,7 @@ def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
         path, png = Path(check.image), store.png(screen.frame)
         try:
             screens = [stored_screen(store, screen)]
-            difference = compare_pictures(read_baseline(path), png, screens, ignore + check.ignore)
+            difference = compare_pictures(read_baseline(path, str(path)), png, screens, ignore + check.ignore)
             preview, finding = difference.png(), str(difference)
         except StepFailed:
             preview, finding = png, "there is no baseline yet"

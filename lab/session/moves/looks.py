@@ -14,7 +14,7 @@ _REMEDY = "`simlab baseline last` shows this screen, and with --accept saves it 
 
 
 def check_looks(action: LooksLike, view: View, stage: Stage) -> Move:
-    baseline = read_baseline(Path(stage.local_path(action.image)))
+    baseline = read_baseline(Path(stage.local_path(action.image)), action.image)
     capture = view.observation.capture
     if capture.png is None:
         raise StepFailed(f"There is no picture to compare: {capture.withheld}.", code="unproven")
@@ -26,15 +26,15 @@ def check_looks(action: LooksLike, view: View, stage: Stage) -> Move:
     return Move(send=None, note=f"Within tolerance: {difference}." if difference.share else "")
 
 
-def read_baseline(path: Path) -> bytes:
+def read_baseline(path: Path, name: str) -> bytes:
     if not path.is_file():
-        raise StepFailed(f"The baseline {path} does not exist. {_REMEDY}", code="no_baseline")
+        raise StepFailed(f"The baseline {name} does not exist. {_REMEDY}", code="no_baseline")
     try:
         with path.open("rb") as file:
             png = file.read(MAX_BYTES + 1)
         decode(png)
     except (OSError, BadImage):
         raise StepFailed(
-            f"The baseline {path} is not a readable PNG. {_REMEDY}", code="no_baseline"
+            f"The baseline {name} is not a readable PNG. {_REMEDY}", code="no_baseline"
         ) from None
     return png
