@@ -34,13 +34,13 @@ def plan_set(action: Set, view: View, stage: Stage) -> Move:
                 raise _unusable(action, name, "on or off")
             send, reached = (lambda: tap(element, point, view, stage)), (lambda value: value == state)
         case "slider":
-            share = _share(action.to)
+            share = share_of(action.to)
             if share is None:
                 raise _unusable(action, name, "a share such as 40% or 0.4")
             send = lambda: stage.wda.send_value(_handle(element, view, stage), f"{share:g}")  # noqa: E731
             if "%" not in element.value:
                 return Move(send=send, element=element, note="The slider reports no percentage to confirm.")
-            reached = lambda value: _near(_share(value), share)  # noqa: E731
+            reached = lambda value: _near(share_of(value), share)  # noqa: E731
         case "picker":
             send = lambda: stage.wda.send_value(_handle(element, view, stage), action.to)  # noqa: E731
             reached = lambda value: _wheel_shows(value, action.to)  # noqa: E731
@@ -71,7 +71,7 @@ def _plan_stepper(action: Set, stepper: Element, name: str, view: View, stage: S
                 stage.wda.tap(point)
 
         return Move(send=tap_along, element=stepper, point=point)
-    wanted, value = float(action.to), _number(stepper.value)
+    wanted, value = float(action.to), number_in(stepper.value)
     if value is None:
         raise _unusable(action, name, "a count of taps such as +2 or -1, as it reports no number")
     if value == wanted:
@@ -86,7 +86,7 @@ def _plan_stepper(action: Set, stepper: Element, name: str, view: View, stage: S
             now = stage.settle()
             require_no_alert(now)
             element = _again(action, stepper, now)
-            reading = _number(element.value)
+            reading = number_in(element.value)
             if reading == wanted:
                 return
             if reading is None or reading == last or (reading > wanted) == rising:
@@ -133,13 +133,13 @@ def _unusable(action: Set, name: str, wanted: str) -> StepFailed:
     return StepFailed(f"{name} cannot be set to {quoted(action.to)}. Give {wanted}.", code="bad_value")
 
 
-def _number(text: str) -> float | None:
+def number_in(text: str) -> float | None:
     numbers = _NUMBER.findall(text)
     return float(numbers[0]) if len(numbers) == 1 else None
 
 
-def _share(text: str) -> float | None:
-    number = _number(text)
+def share_of(text: str) -> float | None:
+    number = number_in(text)
     share = number / 100 if number is not None and "%" in text else number
     return share if share is not None and 0 <= share <= 1 else None
 
