@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from lab.agents.script import ScriptAgent
 from lab.errors import LabError
+from lab.privacy.terminal import plain
 from lab.session.assignment import Assignment
 from lab.session.journal import OnStep
 from lab.session.run import Run
@@ -39,7 +40,9 @@ def run_attended(
     with suppress(LabError), run.judged():
         terms = promotion.model_dump(mode="json", include={"flow", "apps", "reviewer", "expires_at"})
         run.journal.recording.event("promotion", terms | {"promotion": promotion.digest})
-        gate.record("started", reason=run.journal.redactor.text(f"Asked by {requester}. {reason}".strip()))
+        gate.record(
+            "started", reason=plain(run.journal.redactor.text(f"Asked by {requester}. {reason}".strip()))
+        )
         ScriptAgent().run(run.start(), assignment.seed)
     session = run.finish()
     judgement = session.judgement

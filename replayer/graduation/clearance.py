@@ -12,6 +12,7 @@ from lab.devices.phones.slot import WDA_PORT, PhoneSlot
 from lab.errors import BadInput, Refused
 from lab.privacy.key import redaction_key
 from lab.privacy.redaction import Redactor
+from lab.privacy.terminal import plain
 from lab.session.run import check_ready
 from lab.tasks.task import Task
 from replayer.flows.flow import Flow
@@ -38,11 +39,17 @@ def refusals_audited(flow: Flow, udid: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
-        reason = Redactor(redaction_key(), patterns=flow.task.redact).text(str(error))
+        reason = Redactor(redaction_key(), patterns=flow.task.redact).text(plain(str(error)))
         name, code, now = flow.task.name, error.code, time.time()
         enter(
             Decision(
-                flow=flow.hash, name=name, outcome="refused", at=now, device=udid, code=code, reason=reason
+                flow=flow.hash,
+                name=name,
+                outcome="refused",
+                at=now,
+                device=plain(udid),
+                code=code,
+                reason=reason,
             )
         )
         raise

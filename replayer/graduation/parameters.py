@@ -22,6 +22,8 @@ def named_values(option: str, given: Iterable[str], task: Task) -> list[tuple[st
     if not all(equals and name in task.inputs for name, equals, _ in pairs):
         names = ", ".join(task.inputs) or "it has none"
         raise BadInput(f"Write {option} as NAME=VALUE, for one of the flow's inputs ({names}).")
+    for name, _, value in pairs:
+        _require_plain(name, value)
     return [(name, value) for name, _, value in pairs]
 
 

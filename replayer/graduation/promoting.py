@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from lab.devices.phones.phone import is_udid
 from lab.errors import BadInput, Refused
 from lab.policy.actions import assess
+from lab.privacy.terminal import plain
 from lab.risk.classes import Risk, worst
 from lab.wda.client import SPRINGBOARD
 from recorder.store import Store
@@ -130,7 +131,11 @@ def revoke(standing: Standing, reason: str) -> None:
     """It only takes away, so it needs no key."""
     known = tuple(each.promotion.digest for each in entries(SignedPromotion, standing.hash))
     by, now = getpass.getuser(), time.time()
-    enter(Revocation(flow=standing.hash, name=standing.name, promotions=known, by=by, reason=reason, at=now))
+    enter(
+        Revocation(
+            flow=standing.hash, name=standing.name, promotions=known, by=by, reason=plain(reason), at=now
+        )
+    )
 
 
 def _failed(runs: tuple[VettingRun, ...]) -> bool:

@@ -305,9 +305,9 @@ def run_(
     from replayer.graduation.terminal import controlling_terminal
 
     loaded = load_flow(path)
-    values = dict(named_values("--input", inputs, loaded.task))
     _end_in_order()
     with refusals_audited(loaded, udid), ExitStack() as stack:
+        values = dict(named_values("--input", inputs, loaded.task))
         terminal = stack.enter_context(controlling_terminal())
         if promotion:
             accept(promotion)
