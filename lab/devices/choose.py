@@ -19,6 +19,10 @@ def provider_for(on: str) -> Provider:
             from lab.devices.docker.compose import ComposeProvider
 
             return ComposeProvider(detail)
+        case "twin":
+            from lab.devices.twin import TwinProvider
+
+            return TwinProvider(detail)
         case "apple":
             from lab.devices.apple.provider import AppleProvider
 
@@ -29,5 +33,5 @@ def provider_for(on: str) -> Provider:
             return AttachedProvider(on)
     raise BadInput(
         f"--on {on!r} is not a place to run. Use virtual, docker, apple[:MODEL[:VERSION]], "
-        "compose:SERVICE, or the URL of a running WDA such as http://127.0.0.1:8100."
+        "compose:SERVICE, twin:FILE, or the URL of a running WDA such as http://127.0.0.1:8100."
     )

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lab.devices.provider import Finding
 
 ALWAYS_THERE = "virtual"
+EXTRAS = ("Web apps",)  # Findings about what many users never need.
 PLACES = (ALWAYS_THERE, "docker", "apple")
 
 on_option = click.option("--on", metavar="WHERE", help=f"Only this place, instead of {', '.join(PLACES)}.")
@@ -47,10 +48,10 @@ def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_
         if not as_json:
             say(place if available else f"{place}: not available here")
             for finding in findings:
-                _show(finding, excused=excused)
+                _show(finding, excused=excused or finding.subject in EXTRAS)
         if selftest and available:
             findings += _selftest(place, findings, report, quiet=as_json)
-        healthy &= excused or all(finding.ok for finding in findings)
+        healthy &= excused or all(finding.ok or finding.subject in EXTRAS for finding in findings)
         places.append({"on": place, "available": available, "findings": [*map(asdict, findings)]})
     if as_json:
         say_json({"ok": healthy, "places": places})

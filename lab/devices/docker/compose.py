@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from lab.devices.docker.link import Busy, Declined, Link
-from lab.devices.docker.phones import RelayedPhone, RelayedSlot, try_phone
+from lab.devices.docker.phones import RelayedPhone, RelayedSlot, check_needs, try_phone
 from lab.devices.docker.relay import PORT, Order
 from lab.devices.docker.tunnel import CONNECT_SECONDS, Address
 from lab.devices.provider import Capacity, Finding, Needs
@@ -32,6 +32,7 @@ class ComposeProvider:
         self._arguments = phone_arguments(found[3] or "")
 
     def prepare(self, needs: Sequence[Needs]) -> None:
+        check_needs(needs)
         self._replicas()
         if self._arguments:
             RelayedPhone(self._connect, self._arguments).stop()
@@ -61,7 +62,8 @@ class ComposeProvider:
         return [(address, self._port) for address in sorted(set(addresses))]
 
     @contextmanager
-    def _connect(self, order: Order) -> Iterator[Link]:
+    def _connect(self, order: Order, web: bool) -> Iterator[Link]:
+        """Whether a replica has Chromium is settled when its image is built."""
         with ExitStack() as stack:
             yield self._first_free(order, stack)
 

@@ -9,10 +9,10 @@ import struct
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import psutil
 
@@ -52,28 +52,25 @@ class Container:
     def __init__(self, api: "APIClient", spec: Spec) -> None:
         self.name = f"simlab-{spec.role}-{secrets.token_hex(4)}"
         self._api = api
-        self._attachment: Any = None
-        try:
-            with asking_to(f"make a container from {spec.image}"):
-                self.id = _create(api, self.name, spec)
-                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-                self._attachment = api.attach_socket(self.id, streams)
-        except BaseException:
-            self.close()
-            raise
-        # The SDK gives a read-only wrapper, except over TLS and SSH.
-        self.stream: socket.socket = getattr(self._attachment, "_sock", self._attachment)
-        self.stream.settimeout(None)
+        with ExitStack() as undo, asking_to(f"make a container from {spec.image}"):
+            undo.callback(self._remove)
+            self.id = _create(api, self.name, spec)
+            self._attachment = api.attach_socket(self.id, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+            # The SDK gives a read-only wrapper, except over TLS and SSH.
+            self.stream = cast(socket.socket, getattr(self._attachment, "_sock", self._attachment))
+            self.stream.settimeout(None)
+            undo.pop_all()
 
     def start(self) -> None:
         with asking_to(f"start {self.name}"):
             self._api.start(self.id)
 
     def close(self) -> None:
-        if self._attachment:
-            with suppress(OSError):
-                self.stream.shutdown(socket.SHUT_RDWR)
-            self.stream.close()
+        with closing(self.stream), suppress(OSError):
+            self.stream.shutdown(socket.SHUT_RDWR)
+        self._remove()
+
+    def _remove(self) -> None:
         try:
             _remove(self._api, self.name)
         except DeviceError as error:
@@ -134,6 +131,8 @@ def sweep(api: "APIClient") -> list[str]:
 
 
 def _create(api: "APIClient", name: str, spec: Spec) -> str:
+    from docker.types import LogConfig
+
     shared = f"container:{spec.inside}" if spec.inside else None
     memory = spec.megabytes * 2**20
     limits = api.create_host_config(
@@ -151,7 +150,7 @@ def _create(api: "APIClient", name: str, spec: Spec) -> str:
         pids_limit=MOST_PROCESSES,
         init=not shared,
         auto_remove=True,
-        log_config={"type": "none"},  # The stream carries screens and secrets that are not yet redacted.
+        log_config=LogConfig(type="none"),  # The stream carries screens and secrets, not yet redacted.
     )
     created = api.create_container(
         spec.image,

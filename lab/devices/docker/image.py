@@ -7,7 +7,7 @@ import os
 import tarfile
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import filelock
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-REPOSITORY = "simlab-phone"
 ROOT = Path(__file__).parents[3]
 RECIPE = "lab/devices/docker/phone.Dockerfile"
 SOURCES = (RECIPE, "lab/devices/docker/relay.py", "lab/devices/docker/tunnel.py", "lab/virtual/**/*")
@@ -28,33 +27,36 @@ BASE_VARIABLE = "BASE_IMAGE"
 BUILD_SECONDS = 1200
 
 
-def phone_tag() -> str:
+def phone_tag(*, web: bool = False) -> str:
     base = os.environ.get(BASE_VARIABLE, "")
-    return f"{REPOSITORY}:{hashlib.sha256(base.encode() + _context()).hexdigest()[:12]}"
+    return f"simlab-{_target(web)}:{hashlib.sha256(base.encode() + _context()).hexdigest()[:12]}"
 
 
-def has_image(api: "APIClient", image: str) -> bool:
+def find_image(api: "APIClient", image: str) -> dict[str, Any] | None:
     from docker.errors import NotFound
 
     with asking_to(f"look for the image {image}"):
         try:
-            api.inspect_image(image)
+            return dict(api.inspect_image(image))  # type: ignore[no-untyped-call]
         except NotFound:
-            return False
-    return True
+            return None
 
 
-def phone_image(api: "APIClient") -> str:
+def phone_image(api: "APIClient", *, web: bool = False) -> str:
     """Its tag, once it is there."""
-    tag = phone_tag()
-    if not has_image(api, tag):
+    tag = phone_tag(web=web)
+    if not find_image(api, tag):
         with filelock.FileLock(lab_home() / "docker-build.lock"):
-            if not has_image(api, tag):
-                _build(api, tag)
+            if not find_image(api, tag):
+                _build(api, tag, _target(web))
     return tag
 
 
-def _build(api: "APIClient", tag: str) -> None:
+def _target(web: bool) -> str:
+    return "web-phone" if web else "phone"
+
+
+def _build(api: "APIClient", tag: str, target: str) -> None:
     log.warning("Building the image %s. This happens once for each version of the virtual phone.", tag)
     base = os.environ.get(BASE_VARIABLE)
     said = ""
@@ -63,7 +65,7 @@ def _build(api: "APIClient", tag: str) -> None:
             fileobj=io.BytesIO(_context()),
             custom_context=True,
             dockerfile=RECIPE,
-            target="phone",
+            target=target,
             tag=tag,
             buildargs={BASE_VARIABLE: base} if base else {},
             rm=True,

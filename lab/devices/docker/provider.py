@@ -5,15 +5,15 @@ from contextlib import contextmanager
 
 from lab.devices.docker import containers
 from lab.devices.docker.engine import NoEngine, asking_to, engine
-from lab.devices.docker.image import has_image, phone_image, phone_tag
+from lab.devices.docker.image import find_image, phone_image, phone_tag
 from lab.devices.docker.link import Link
-from lab.devices.docker.phones import RelayedPhone, RelayedSlot, try_phone
+from lab.devices.docker.phones import RelayedPhone, RelayedSlot, check_needs, try_phone
 from lab.devices.docker.relay import Order
 from lab.devices.provider import Capacity, Finding, Needs
 from lab.devices.virtual import MOST_PHONES, phone_arguments
 from lab.errors import DeviceError
 
-MEGABYTES = 512  # The limit on one phone.
+MEGABYTES, WEB_MEGABYTES = 512, 1536  # The limit on one phone.
 TYPICAL_MEGABYTES = 128
 
 
@@ -24,8 +24,10 @@ class DockerProvider:
         self._arguments = phone_arguments(options)
 
     def prepare(self, needs: Sequence[Needs]) -> None:
+        check_needs(needs)
         with engine() as api:
-            phone_image(api)
+            for web in {each.web is not None for each in needs}:
+                phone_image(api, web=web)
         if self._arguments:
             RelayedPhone(_connect, self._arguments).stop()  # Only the phone knows which options it takes.
 
@@ -45,7 +47,7 @@ class DockerProvider:
     def diagnose(self) -> list[Finding]:
         try:
             with engine() as api, asking_to("describe itself"):
-                info, built = api.info(), has_image(api, phone_tag())
+                info, built = api.info(), find_image(api, phone_tag())
         except NoEngine as error:
             return [Finding(subject="Engine", ok=False, detail=error.problem, remedy=error.remedy)]
         except DeviceError as error:
@@ -74,8 +76,10 @@ class DockerProvider:
 
 
 @contextmanager
-def _connect(order: Order) -> Iterator[Link]:
+def _connect(order: Order, web: bool) -> Iterator[Link]:
     with engine() as api:
-        spec = containers.Spec(role="phone", image=phone_image(api), megabytes=MEGABYTES)
+        spec = containers.Spec(
+            role="phone", image=phone_image(api, web=web), megabytes=WEB_MEGABYTES if web else MEGABYTES
+        )
         with containers.relay_container(api, spec, order) as (_, link):
             yield link

@@ -1,0 +1,1 @@
+"""Outside agents in containers, where the lab decides what they can reach."""
