@@ -11,6 +11,7 @@ from lab.virtual.errors import InvalidArgument
 from lab.virtual.faults import KINDS
 from lab.virtual.options import MODELS
 from lab.virtual.server import Server
+from lab.virtual.twin.routes import serve_twin
 
 
 def _port(text: str) -> int:
@@ -50,6 +51,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KIND[:KEY=VALUE,...]",
         help=f"kinds: {', '.join(KINDS)}; keys: route, nth, probability, seconds",
     )
+    add("--twin", metavar="FILE", help="serve this twin in place of the built-in apps")
+    add(
+        "--recorded-latency", action="store_true", help="a twin's steps take as long as they were recorded to"
+    )
     add("--exit-with-stdin", action="store_true", help="exit when standard input closes")
     return parser
 
@@ -61,7 +66,11 @@ def _stop_with_stdin(server: Server) -> None:
     server.stop()
 
 
-def main(argv: Sequence[str] | None = None, announce: Callable[[str, str], object] | None = None) -> int:
+def main(
+    argv: Sequence[str] | None = None,
+    announce: Callable[[str, str], object] | None = None,
+    redaction_key: Callable[[], bytes] | None = None,
+) -> int:
     """Returns the exit code: 2 for bad options or a taken port, 3 after an `exit` fault."""
     given = _parser().parse_args(argv)
     try:
@@ -77,6 +86,10 @@ def main(argv: Sequence[str] | None = None, announce: Callable[[str, str], objec
             animation=given.animation,
             latency=dict(given.latency),
         )
+        if given.twin is not None:
+            serve_twin(server.dispatcher.runner, given.twin, redaction_key, paced=given.recorded_latency)
+        elif given.recorded_latency:
+            raise InvalidArgument("--recorded-latency needs --twin FILE.")
     except InvalidArgument as error:
         print(f"simlab phone: {error}", file=sys.stderr)
         return 2

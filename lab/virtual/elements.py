@@ -69,7 +69,8 @@ class Element:
     visible: bool = True
     accessible: bool = False
     traits: str = ""
-    key: str | None = None  # Never shown. Tells an element from its siblings when its name does not.
+    # Never shown. Tells an element from its siblings when its name does not; after a "/", from all others.
+    key: str | None = None
     children: list[Element] = field(default_factory=list)
 
     @property

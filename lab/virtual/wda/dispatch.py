@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 from lab.virtual.arguments import Arguments
 from lab.virtual.errors import InvalidSession, UnknownCommand, WdaError
+from lab.virtual.twin.routes import with_twins
 from lab.virtual.wda import (
     alert_routes,
     control_routes,
@@ -28,7 +29,7 @@ WDA = Routes(
     gesture_routes.routes,
     alert_routes.routes,
 )
-ROUTES = Routes(WDA, control_routes.routes)
+ROUTES = with_twins(Routes(WDA, control_routes.routes))
 ROUTE_NAMES = sorted({route.name for route in WDA.table.values()} | {"reset"})
 
 

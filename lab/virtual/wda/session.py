@@ -33,7 +33,8 @@ def identities(root: Element, owner: str) -> dict[Element, str]:
         for child in parent.children:
             step = f"{child.kind}:{child.key or child.name}"
             seen[step] += 1
-            names[child] = f"{names[parent]}/{step}:{seen[step]}"
+            anchored = child.key and child.key.startswith("/")
+            names[child] = f"{owner if anchored else names[parent]}/{step}:{seen[step]}"
     return names
 
 
