@@ -180,7 +180,7 @@ def measure(db: Path, scratch: Path) -> None:
         report(f"Report of {REPORTED} steps, every screenshot different", figure, "10 MB", size < 10)
         with (
             running("dashboard", "--db", db, "--port", 0) as dashboard,
-            running("run", ROOT / "simlab/demo", "--db", db, "-j", 1, "--repeat", 50) as batch,
+            running("run", ROOT / "simlab/demo", "--db", db, "-j", 1, "--repeat", 200) as batch,
             chromium() as browser,
             watched_page(browser) as page,
         ):
@@ -190,6 +190,7 @@ def measure(db: Path, scratch: Path) -> None:
             ):
                 time.sleep(0.2)
             time_pages(url, paths, server)
+            page.goto(f"{url}/sessions?page=2")  # A session is opened from a list, in a running browser.
             time_opening(page, f"{url}/sessions/long-a", "A 1,000-step session opens in Chromium", 1)
             memory = server.memory_info().rss
             for _ in range(40):

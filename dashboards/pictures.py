@@ -1,6 +1,7 @@
 """Stored screenshots at the sizes that pages, reports and animations need."""
 
 import io
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
@@ -29,7 +30,7 @@ GRADES = (
     Grade(480, 25, 4_000),
     Grade(320, 20, 0),
 )
-THUMBNAIL_SIDE = 480
+THUMBNAIL_SIDE, PREVIEW_SIDE = 480, 2000
 
 # A decoded screenshot takes up to 48 MB, so only these threads ever hold one.
 painters = ThreadPoolExecutor(2, "simlab-pictures")
@@ -57,6 +58,16 @@ def webp(pixels: Pixels, longest_side: int, quality: int) -> bytes:
 
 def thumbnail(store: Store, frame: str) -> bytes:
     return webp(store.captures.pictures.pixels(frame), THUMBNAIL_SIDE, 75)
+
+
+def preview(store: Store, frame: str) -> bytes:
+    """A JPEG, which takes a fraction of a PNG's time to encode and to draw."""
+    pixels = store.captures.pictures.pixels(frame)
+    side = max(pixels.shape[:2])
+    fewer = scaled(pixels, side // math.ceil(side / PREVIEW_SIDE))  # Whole factors are the quickest.
+    output = io.BytesIO()
+    Image.fromarray(to_rgb(fewer)).save(output, "JPEG", quality=92, subsampling="4:4:4")
+    return output.getvalue()
 
 
 def within(store: Store, frame: str, most_bytes: int) -> bytes:

@@ -57,7 +57,7 @@ class Links:
         return Markup('href="{}"').format(url(*parts, **query))
 
     def picture(self, frame: str, *, small: bool = False) -> Markup:
-        return Markup('src="{}"').format(url("thumbnails" if small else "frames", frame))
+        return Markup('src="{}"').format(url("thumbnails" if small else "previews", frame))
 
 
 class ReportLinks(Links):

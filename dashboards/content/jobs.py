@@ -12,7 +12,7 @@ from recorder.database import Row
 from recorder.queue import Queue
 from recorder.store import Store
 
-NOT_IOS = ("virtual", "rehearsal")
+NOT_IOS = ("virtual", "rehearsal", "twin")
 
 
 def _listed(words: Sequence[str]) -> str:

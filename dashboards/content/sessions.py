@@ -37,6 +37,7 @@ class SessionLine:
     place: str
     virtual: bool
     verdict: str
+    code: str | None
     reason: str | None
     attempt: int
     source_id: str | None
@@ -52,7 +53,7 @@ def session_lines(
     where, values = reading.conditions({FILTERS[name]: value for name, value in filters.items()})
     found = store.database.rows(
         f"""SELECT sessions.id, name, agent, place, {IS_VIRTUAL} AS "virtual", verdict, reason,
-            attempt, source_id, sessions.steps, sessions.started_at,
+            sessions.code, attempt, source_id, sessions.steps, sessions.started_at,
             sessions.ended_at - sessions.started_at AS seconds
         FROM sessions {DECIDING_SCREEN if "screen" in filters else ""}
         WHERE {where} ORDER BY sessions.started_at DESC LIMIT ? OFFSET ?""",

@@ -10,7 +10,7 @@ from recorder.records import Verdict
 
 RUNNING, QUEUED, UNFINISHED = "running", "queued", "unfinished"
 JUDGED = (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, FLAKY, Verdict.PASSED)
-WORST_FIRST = (*JUDGED[:-1], UNFINISHED, RUNNING, Verdict.PASSED, Verdict.UNCHECKED, QUEUED, NOT_RUN)
+WORST_FIRST = (*JUDGED[:-1], UNFINISHED, NOT_RUN, RUNNING, QUEUED, Verdict.PASSED, Verdict.UNCHECKED)
 ALONG_A_BAR = (*JUDGED[::-1], Verdict.UNCHECKED, UNFINISHED, RUNNING, QUEUED, NOT_RUN)
 Z_95 = 1.959964
 
@@ -68,12 +68,13 @@ class Tally:
 
     @property
     def rank(self) -> tuple[int, float]:
-        """Sorts the worst first."""
-        return WORST_FIRST.index(self.worst), self.passed / max(self.judged, 1)
+        """Sorts the worst first. Only trouble counts, so that a live grid holds still."""
+        trouble = min(WORST_FIRST.index(self.worst), WORST_FIRST.index(RUNNING))
+        return trouble, self.passed / self.judged if self.judged else 1
 
     @property
     def example(self) -> str | None:
-        return self.examples.get(self.worst)
+        return next((self.examples[verdict] for verdict in WORST_FIRST if verdict in self.examples), None)
 
     @property
     def mixed(self) -> bool:

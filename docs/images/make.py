@@ -96,7 +96,7 @@ def main() -> None:
         record()
         with Store.open(DB) as store:
             batch = store.batch("last").id
-            failed = store.sessions(name="rebuild-index")[0].start.id
+            failed = store.sessions(name="rebuild-index", verdict="failed")[0].start.id
             hasty = next(
                 each for each in store.sessions(verdict="failed") if each.start.name != "rebuild-index"
             )
@@ -104,6 +104,7 @@ def main() -> None:
             with watched_page(browser, device_scale_factor=1.5) as page:
                 page.goto(f"{url}/sessions/{failed}")
                 photograph(page, "session")
+                page.set_viewport_size({"width": 1440, "height": 1260})
                 page.goto(f"{url}/batches/{batch}")
                 photograph(page, "batch")
             with watched_page(browser, device_scale_factor=1.5, color_scheme="dark") as page:

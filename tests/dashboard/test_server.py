@@ -30,6 +30,7 @@ def test_it_answers_no_foreign_host_or_origin_and_takes_no_writes(lab, http):
 
     assert http.get(frame, headers={"Host": "rebound.invalid"}).status_code == 421
     assert http.get(frame, headers={"Origin": "http://other.invalid"}).status_code == 403
+    assert http.get(frame).content == lab.store.png(frame.rpartition("/")[2])
     assert http.post(f"{lab.url}/sessions/{lab.passed}").status_code == 405
     for address in (frame, lab.url, f"{lab.url}/nowhere", f"{lab.url}/static/shell.js"):
         headers = http.get(address).headers
@@ -105,6 +106,15 @@ def test_sessions_without_steps_pictures_or_trees_are_shown_for_what_they_are(ur
     assert "a pass proves nothing" in page
     assert "No tree was kept" in http.get(f"{url}/screens/1").text
     assert never.id in http.get(url).text  # With no batch, the front page lists sessions.
+
+
+def test_a_twin_is_not_ios_and_leaving_its_map_is_not_called_a_fault(url, http, store):
+    recording = store.begin_session(start())
+    recording.set(replace(scenes.SETTING, device={"kind": "twin"}))
+    recording.finish(Judgement(verdict=Verdict.ERROR, code="off_map"))
+
+    for page in (http.get(f"{url}/sessions/last").text, http.get(f"{url}/sessions").text):
+        assert "off the map" in page and "not iOS" in page
 
 
 def test_damage_is_named_without_a_traceback(url, http, store):
