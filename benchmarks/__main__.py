@@ -1,0 +1,31 @@
+"""Runs each benchmark in a process of its own: `python -m benchmarks [NAME...]`."""
+
+import subprocess
+import sys
+
+ALL = (
+    "steps",
+    "replay",
+    "digest",
+    "redaction",
+    "storage",
+    "virtual_phone",
+    "batch",
+    "commands",
+    "python_api",
+    "mcp_tools",
+    "proxy",
+    "dashboard",
+    "drift",
+    "twins",
+    "web_apps",
+    "fleet",
+    "chaos",
+)
+
+broken = []
+for name in sys.argv[1:] or ALL:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        broken.append(name)
+sys.exit(f"These did not finish cleanly: {', '.join(broken)}" if broken else 0)
