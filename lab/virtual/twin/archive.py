@@ -193,3 +193,9 @@ def _check_references(graph: Graph) -> None:
         and all(edge.seconds >= 0 and edge.gesture.times >= 0 for edge in edges)
     ):
         raise damaged("its map points at something that it does not hold")
+    for source in graph.sources:
+        state = graph.states[source.start]
+        for number in source.path:
+            if not 0 <= number < len(state.edges):
+                raise damaged("a recording's path leaves its map")
+            state = graph.states[state.edges[number].to]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from lab.virtual.twin.graph import NO_SCREEN, Edge, Graph
+from lab.virtual.twin.graph import NO_SCREEN, Edge, Graph, Screen
 
 
 @dataclass(slots=True)
@@ -11,6 +11,7 @@ class Place:
     """One screen of the app, in all its versions."""
 
     number: int
+    name: str
     screens: list[int] = field(default_factory=list)
     states: int = 0
     controls: dict[str, None] = field(default_factory=dict)  # By name, in reading order.
@@ -28,16 +29,19 @@ class Coverage:
         self.graph = graph
         self.places: dict[int, Place] = {}
         for number, screen in enumerate(graph.screens):
-            place = self.places.setdefault(screen.place, Place(screen.place))
+            place = self.places.setdefault(screen.place, Place(screen.place, _name(screen)))
             place.screens.append(number)
             controls = sorted(
                 (zone for zone in screen.zones if zone.control), key=lambda zone: zone.box[1::-1]
             )
-            place.controls |= dict.fromkeys(zone.name for zone in controls)
+            if screen.app == graph.app or screen.alert:  # The home screen's icons are no gaps in this app.
+                place.controls |= dict.fromkeys(zone.name for zone in controls)
         for number, state in enumerate(graph.states):
             if found := self.place_of(number):
                 found.states += 1
                 found.edges += state.edges
+        self.states = sum(place.states for place in self.places.values())
+        self.actions = sum(len(state.edges) for state in graph.states)
         self.controls = sum(len(place.controls) for place in self.places.values())
         self.covered = self.controls - sum(len(place.gaps) for place in self.places.values())
 
@@ -59,3 +63,10 @@ class Coverage:
                 steps[earlier] = steps[number] + 1
                 pending.append(earlier)
         return steps
+
+
+def _name(screen: Screen) -> str:
+    texts = sorted(
+        (zone for zone in screen.zones if zone.name.startswith('text "')), key=lambda zone: zone.box.y
+    )
+    return screen.title or next((zone.name.split('"')[1] for zone in texts), "") or screen.app

@@ -36,7 +36,6 @@ NOWHERE = Zone("", "", Box(0, 0, 0, 0))
 class Screen:
     app: str
     title: str
-    fingerprint: str
     place: int  # Shared by the versions of one screen: scrolled, filled in, a row deleted.
     zones: tuple[Zone, ...]  # Topmost first.
     alert: bool = False
@@ -53,7 +52,7 @@ class Gesture:
     x: int = 0  # From the corner of a positional zone.
     y: int = 0
     length: int = 0
-    times: int = 1  # Repeats with no screen kept in between. 0 for a search that found nothing.
+    times: int = 1  # Repeats with no screen kept in between. 0 for a search of a whole list.
     leaps: bool = False  # It was repeated until something showed, so the first repeat may do for all.
     clear: bool = False
     submit: bool = False
@@ -63,7 +62,6 @@ class Gesture:
 class Edge:
     gesture: Gesture
     to: int
-    sessions: tuple[int, ...]
     # The versions of the destination's place that the recordings had last seen. NO_SCREEN stands for none.
     after: tuple[int, ...] = ()
     seconds: float = 0.0
@@ -89,6 +87,7 @@ class Source:
     id: str
     name: str
     start: int
+    path: tuple[int, ...] = ()  # From there, the number of each edge that it took among its state's.
     seed: int = 0
     locale: str = ""
     device: str = ""
@@ -147,6 +146,8 @@ def describe(gesture: Gesture) -> str:
             return f"type {text} into {zone}{' and submit' if gesture.submit else ''}"
         case "type":
             return f"{'submit' if gesture.submit else 'clear'} {zone}"
+        case "stroke" if not gesture.times:
+            return "search the whole list"
         case "stroke":
             return f"swipe {gesture.text} on {zone}{times}"
         case "drag":

@@ -46,16 +46,22 @@ class TwinPhone(Phone):
         self._quit_at: int | None = None  # The state in which an app was just quit.
 
     def replay(self, session_id: str) -> None:
-        """Where recordings disagree, go as this one did. One that the twin does not hold changes nothing."""
-        for number, source in enumerate(self.graph.sources):
+        """A session that the twin was not built from changes nothing."""
+        for source in self.graph.sources:
             if source.id == session_id:
-                self.walker.source, self.twin.start, self.twin.knows_locale = number, source.start, True
+                self.twin.start, self.twin.knows_locale = source.start, True
+                self.walker.replay(source)
                 self.start_over()
 
     def start_over(self) -> None:
         self.walker.start_over(self.twin.start)
         self.twin.blank, self._quit_at = False, None
         self.running, self.front = {SPRINGBOARD: self.running[SPRINGBOARD]}, SPRINGBOARD
+
+    def begin(self, command: str) -> None:
+        if command == "session":  # A client that knows nothing of resets gets a fresh app with each session.
+            self.start_over()
+        super().begin(command)
 
     def screen(self) -> Screen:
         self.twin.view()
@@ -153,6 +159,6 @@ class TwinPhone(Phone):
                 self.running[bundle_id] = Process(1000 + self.launches, Launch())
         if self.front not in self.running:
             self.front = SPRINGBOARD
-        seconds = min(sum(edge.seconds for edge in followed), LONGEST_DELAY)
+        seconds = min(sum(edge.seconds for edge in followed if edge.gesture.kind != "wait"), LONGEST_DELAY)
         if self.walker.paced and seconds:  # The next page source takes as long as the recorded step did.
             self.device.setup = replace(self._setup, latency={**self._setup.latency, "source": seconds})

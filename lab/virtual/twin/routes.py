@@ -83,12 +83,13 @@ def standing(call: Call) -> object:
     phone, body = call.phone, call.body
     if not isinstance(phone, TwinPhone):
         raise InvalidArgument("This phone holds no twin. Start it with --twin FILE.")
-    body.allow_only("source", "recordedLatency", "key", "spellings")
+    body.allow_only("source", "recordedLatency", "key", "spellings", "stepBegins")
     walker, spellings = phone.walker, phone.walker.spellings | body.mapping("spellings")
     if len(spellings) > MOST_SPELLINGS:
         raise InvalidArgument(f"A twin takes at most {MOST_SPELLINGS:,} spellings.")
     walker.key, walker.spellings = body.text("key", walker.key), spellings
     walker.paced = body.get("recordedLatency", bool, walker.paced)
+    walker.searching &= not body.get("stepBegins", bool, False)
     if "source" in body:
         phone.replay(body.text("source"))
     phone.screen()
@@ -115,13 +116,6 @@ def _device_info(call: Call, phone: TwinPhone, usual: Handler) -> object:
     info = usual(call)
     assert isinstance(info, dict)
     return info | {"name": f"Twin of {phone.graph.app}"}
-
-
-def _new_session(call: Call, phone: TwinPhone, usual: Handler) -> object:
-    """A client that knows nothing of resets gets a fresh start with each session."""
-    call.runner.end_session()
-    phone.start_over()
-    return usual(call)
 
 
 def _source(call: Call, phone: TwinPhone, usual: Handler) -> object:
@@ -156,7 +150,6 @@ def _command(name: str, keys: tuple[str, ...], call: Call, phone: TwinPhone, usu
 _OVERRIDES: dict[str, Override] = {
     "GET /status": _status,
     "GET /wda/device/info": _device_info,
-    "POST /session": _new_session,
     "GET /source": _source,
     "POST /element/:element/value": _set_value,
     "POST /wda/keyboard/dismiss": _dismiss_keyboard,

@@ -50,7 +50,7 @@ class Views:
         return View(root, tuple(marks), fields.get(focus), at_rest=True)
 
     def _read(self, number: int) -> tuple[Element, bytes | None]:
-        screen, nodes = self._graph.screens[number], []
+        screen, nodes = self._graph.screens[number], list[Element]()
         tree = self._archive.tree(number)
         try:
             root = _element(tree, 0, nodes)

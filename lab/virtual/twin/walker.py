@@ -3,12 +3,13 @@
 import hmac
 import math
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lab.virtual.errors import InvalidElementState, WdaError
 from lab.virtual.twin.drafts import Draft
-from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, describe, seal
+from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, describe, seal
 
 NEAR = 12  # Points between two touches that count as the same one.
 SAME_LENGTH = 0.15  # Of the screen's width: half a swipe shows Delete, and a whole one deletes.
@@ -32,7 +33,7 @@ class Lap:
 class Walker:
     def __init__(self, graph: Graph, state: int) -> None:
         self.graph, self.state = graph, state
-        self.source: int | None = None  # The recording that is being replayed, whose own edges come first.
+        self.searching = False  # A replayed search of a whole list has ended, and its strokes have not.
         self.key = ""
         self.paced = False
         self.unrecorded = False  # What shows is the last recorded screen, and the app's would differ.
@@ -43,6 +44,7 @@ class Walker:
         self.first_miss = ""
         self.leaps = 0
         self._seen: dict[int, int] = {}  # By place, the screen that last showed.
+        self._script: deque[Edge] | None = None  # What is left of the recording that is being replayed.
         self._laps: list[Lap] = []
         self._repeating: tuple[str, ...] = ()
         self._arrived_at = time.monotonic()
@@ -87,6 +89,12 @@ class Walker:
 
     def repeat(self, wanted: Gesture) -> None:
         """For a gesture that a recording may hold several of in one edge, as a scroll until a row shows."""
+        upcoming = self._script[0] if self._script else None
+        if wanted.kind == "stroke" and (self.searching or (upcoming and not upcoming.gesture.times)):
+            if upcoming and not self.searching:
+                self.take(wanted, [upcoming])
+            self.searching = True
+            return
         repeating = wanted.kind, wanted.zone, wanted.text
         laps = self._laps[-LONGEST_RUN:] if repeating == self._repeating else []
         if not self.unrecorded:
@@ -95,7 +103,7 @@ class Walker:
             (max(edge.gesture.times - lap.repeats, 1), edge)
             for lap in reversed(laps)
             for edge in self.edges_like(wanted, lap.state)
-            if edge.gesture.times > lap.repeats or (not edge.gesture.times and self._is_own(edge))
+            if edge.gesture.times > lap.repeats
         ]
         options = [option for option in options if self._is_own(option[1])] or options
         if not options:
@@ -165,10 +173,19 @@ class Walker:
             if self.state in passed or time.monotonic() < self._arrived_at + dwell:
                 return True
             passed.add(self.state)
-            self._follow(replace(waits[0], focus=self.focus, seconds=0))
+            focus = self.focus
+            self._follow(waits[0])
+            self.focus = self.focus or focus
             if self.drafts:
                 self.drafts = [*self.drafts[-LONGEST_RUN:], Draft(self.state)]
         return False
+
+    def replay(self, source: Source) -> None:
+        """Where recordings differ, go as this one did."""
+        state, self._script = source.start, deque()
+        for number in source.path:
+            self._script.append(self.graph.states[state].edges[number])
+            state = self._script[-1].to
 
     def start_over(self, state: int) -> None:
         self.drafts, self._laps, self._seen = [], [], {}
@@ -177,22 +194,23 @@ class Walker:
     def miss(self, wanted: Gesture, why: str = "") -> OffMap:
         """The message never holds text that was typed, since it may be a password."""
         edges = self.graph.states[self.state].edges
-        if why:
-            pass
-        elif self.drafts and self.drafts[-1].edits:
-            why = f"No recording has the text that is now in {' and '.join(self.drafts[-1].edits)}."
-        elif self.unrecorded:
-            why = "No recording has the screen that the last action led to."
-        else:
-            known = list(dict.fromkeys(describe(edge.gesture) for edge in edges))
-            more = ", ..." if len(known) > MOST_SUGGESTIONS else ""
-            why = f"Recorded here: {', '.join(known[:MOST_SUGGESTIONS]) or 'nothing'}{more}."
+        why = why or self._what_is_known()
         if not self.has_key and any(edge.gesture.sealed for edge in edges):
             why += " Hidden texts match only under the twin's redaction key: set SIMLAB_REDACTION_KEY to it."
         place = f' on "{self.screen.title}"' if self.screen and self.screen.title else ""
         message = f"The twin does not know what follows from this{place}: {describe(wanted)}. {why}"
         self.first_miss = self.first_miss or message
         return OffMap(message)
+
+    def _what_is_known(self) -> str:
+        if self.drafts and self.drafts[-1].edits:
+            return f"No recording has the text that is now in {' and '.join(self.drafts[-1].edits)}."
+        if self.unrecorded:
+            return "No recording has the screen that the last action led to."
+        gestures = (edge.gesture for edge in self.graph.states[self.state].edges)
+        known = list(dict.fromkeys(describe(gesture) for gesture in gestures if gesture.times))
+        more = ", ..." if len(known) > MOST_SUGGESTIONS else ""
+        return f"Recorded here: {', '.join(known[:MOST_SUGGESTIONS]) or 'nothing'}{more}."
 
     def _is_like(self, recorded: Gesture, wanted: Gesture) -> bool:
         if (recorded.kind, recorded.zone) != (wanted.kind, wanted.zone):
@@ -204,13 +222,13 @@ class Walker:
         return near and self.says(recorded, wanted.text)
 
     def _is_own(self, edge: Edge) -> bool:
-        return self.source in edge.sessions
+        return bool(self._script and self._script[0] is edge)
 
     def _may_wait_along(self, edge: Edge) -> bool:
-        return self.source is None or self._is_own(edge)
+        return self._script is None or self._is_own(edge)
 
     def _best(self, ways: Sequence[tuple[Draft, list[Edge]]]) -> tuple[Draft, list[Edge]]:
-        return next((each for each in ways if all(map(self._is_own, each[1]))), ways[0])
+        return next((each for each in ways if self._is_own(each[1][0])), ways[0])
 
     def _require_current(self, edge: Edge, wanted: Gesture) -> None:
         """A switch that this run turned on must not come back off, nor a deleted row return."""
@@ -232,6 +250,8 @@ class Walker:
             self._follow(edge)
 
     def _follow(self, edge: Edge) -> None:
+        if self._script and self._is_own(edge):
+            self._script.popleft()
         self.followed.append(edge)
         self._arrive(edge.to, edge.focus)
 

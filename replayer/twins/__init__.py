@@ -1,0 +1,1 @@
+"""Builds twins from recordings and from saved page sources."""

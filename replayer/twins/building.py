@@ -1,0 +1,215 @@
+"""From traces to a twin's file."""
+
+import statistics
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lab.errors import BadInput
+from lab.privacy.redaction import has_token
+from lab.virtual.twin import archive
+from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, State
+from recorder.store import Store
+from replayer.twins.looks import Look
+from replayer.twins.merging import Link, Merged, Node, merge
+from replayer.twins.page_sources import read_script
+from replayer.twins.places import last_seen, places_of
+from replayer.twins.recordings import Reader, sessions_named, why_unusable
+from replayer.twins.sealing import Sealer
+from replayer.twins.trace import Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Built:
+    graph: Graph
+    warnings: list[str]
+
+
+def build_twin(
+    output: Path, store: Store | None, names: Sequence[str], scripts: Sequence[Path] = ()
+) -> Built:
+    """`names` are sessions and batches of the store, and `scripts` tell of saved page sources."""
+    _require_replaceable(output)
+    sealer, warnings = Sealer(), list[str]()
+    traces = _recorded(store, names, sealer, warnings) if store else []
+    traces += [trace for script in scripts for trace in read_script(script, sealer)]
+    _require_one_app(traces, warnings)
+    merged = merge(traces)
+    mapper = _Mapper(traces, merged)
+    graph = mapper.graph(sealer)
+    _save(output, graph, list(mapper.looks.values()))
+    return Built(graph, [*warnings, *sealer.warnings, *_disagreements(graph)])
+
+
+def _recorded(store: Store, names: Sequence[str], sealer: Sealer, warnings: list[str]) -> list[Trace]:
+    reader, traces = Reader(store, sealer), []
+    for session in sessions_named(store, names):
+        why = why_unusable(session)
+        trace = None if why else reader.trace(session)
+        if trace is None or trace.look is None:
+            warnings.append(f"Session {session.start.id} is left out: {why or 'it shows no screen'}.")
+        elif session.start.key_id != sealer.key_id and any(map(_hides_values, _looks_in([trace]))):
+            raise BadInput(
+                f"Session {session.start.id} hides values under another redaction key, so the twin could not "
+                "recognise them. Set SIMLAB_REDACTION_KEY to the key that it was recorded with."
+            )
+        else:
+            traces.append(trace)
+    return traces
+
+
+class _Mapper:
+    def __init__(self, traces: Sequence[Trace], merged: Merged) -> None:
+        self._traces, self._merged = traces, merged
+        self._places = places_of(traces)
+        self._last_seen = [list(last_seen(trace, self._places)) for trace in traces]
+        self._states = {node: number for number, node in enumerate(merged.nodes)}
+        self.looks: dict[str, Look] = {}
+        for look in _looks_in(traces):
+            if look.key not in self.looks or (look.picture and not self.looks[look.key].picture):
+                self.looks[look.key] = look
+        self._numbers = {key: number for number, key in enumerate(self.looks)}
+        # A screen that some recording found so on its first visit needs no earlier visit to explain it.
+        self._pristine = {
+            hop.look.key
+            for trace, seen in zip(traces, self._last_seen, strict=True)
+            for hop, earlier in zip(trace.hops, seen, strict=True)
+            if hop.look and earlier is None
+        }
+
+    def graph(self, sealer: Sealer) -> Graph:
+        first, looks = self._traces[0], self.looks.values()
+        width, height = _size(first)
+        starts = zip(self._traces, self._merged.starts, strict=True)
+        return Graph(
+            app=first.app,
+            app_version=first.app_version,
+            width=width,
+            height=height,
+            scale=next((_scale(look) for look in looks if look.picture), 2),
+            salt=sealer.salt,
+            key_check=sealer.key_check,
+            hides_values=any(map(_hides_values, looks)),
+            sources=tuple(self._source(trace, start) for trace, start in starts),
+            screens=tuple(map(self._screen, looks)),
+            states=tuple(map(self._state, self._merged.nodes)),
+        )
+
+    def _source(self, trace: Trace, start: Node) -> Source:
+        node, path = start, []
+        for hop in trace.hops:
+            path.append(list(node.links).index(hop.gesture))
+            node = node.links[hop.gesture].to
+        return replace(trace.source, start=self._states[start], path=tuple(path))
+
+    def _screen(self, look: Look) -> Screen:
+        screen = look.screen
+        return Screen(
+            app=screen.app,
+            title=screen.title,
+            place=self._places[look.key],
+            zones=look.zones,
+            alert=bool(screen.alert),
+            picture=look.picture is not None,
+            recorded=look.recorded,
+        )
+
+    def _state(self, node: Node) -> State:
+        return State(
+            screen=self._numbers.get(node.sign[0], NO_SCREEN),
+            edges=tuple(self._edge(gesture, link) for gesture, link in node.links.items()),
+            focus=next((hop.focused for hop in node.arrivals if hop.focused), ""),
+            used=any(hop.used for hop in node.arrivals),
+        )
+
+    def _edge(self, gesture: Gesture, link: Link) -> Edge:
+        hops = [self._traces[trace].hops[index] for trace, index in link.uses]
+        after = {
+            self._numbers.get(self._last_seen[trace][index] or "", NO_SCREEN) for trace, index in link.uses
+        }
+        if link.to.sign[0] in self._pristine:
+            after.add(NO_SCREEN)
+        return Edge(
+            gesture=gesture,
+            to=self._states[link.to],
+            after=tuple(sorted(after)),
+            seconds=statistics.median_low(hop.seconds for hop in hops),
+            focus=hops[0].focus,
+            token=hops[0].token,
+            reads=hops[0].reads,
+            crashes=hops[0].crashes,
+            refused=hops[0].refused,
+        )
+
+
+def _looks_in(traces: Sequence[Trace]) -> list[Look]:
+    return list(dict.fromkeys(hop.look for trace in traces for hop in trace.hops if hop.look))
+
+
+def _hides_values(look: Look) -> bool:
+    texts = (text for node in look.screen.tree.nodes for text in (node.name, node.label, node.value))
+    return any(has_token(text.replace("[secret:", "")) for text in texts)
+
+
+def _size(trace: Trace) -> tuple[int, int]:
+    """Upright, whichever way it was held."""
+    sizes = (look.screen.size for look in _looks_in([trace]) if look.recorded)
+    size = next((size for size in sizes if size.area), None)
+    return (round(min(size[2:])), round(max(size[2:]))) if size else (402, 874)
+
+
+def _scale(look: Look) -> int:
+    png = look.picture() if look.picture else b""
+    return min(4, max(1, round(int.from_bytes(png[16:20]) / (look.screen.size.width or 1))))
+
+
+def _require_one_app(traces: Sequence[Trace], warnings: list[str]) -> None:
+    if not traces:
+        raise BadInput(" ".join(["There is nothing to build a twin from.", *warnings[:5]]))
+    first = traces[0]
+    for trace in traces:
+        if (trace.app, _size(trace)) != (first.app, _size(first)):
+            told = (f"{each.source.id} is of {each.app} at %d x %d" % _size(each) for each in (first, trace))
+            raise BadInput(
+                f"A twin is of one app on one size of screen, but {' and '.join(told)}. Name fewer."
+            )
+    if len(versions := sorted({trace.app_version for trace in traces} - {""})) > 1:
+        warnings.append(f"The recordings are of different versions of the app: {', '.join(versions)}.")
+
+
+def _disagreements(graph: Graph) -> list[str]:
+    usual: dict[str, int] = {}
+    odd = [each.id for each in graph.sources if usual.setdefault(each.locale, each.start) != each.start]
+    if not odd:
+        return []
+    return [
+        f"In {', '.join(odd[:5])}{', ...' if odd[5:] else ''} the same steps had other results than in an "
+        "earlier recording. A run goes as the first recording with its seed did."
+    ]
+
+
+def _require_replaceable(output: Path) -> None:
+    if not output.absolute().parent.is_dir():
+        raise BadInput(f"The folder {output.parent} does not exist. Make it, or give -o another path.")
+    try:
+        if output.exists():
+            archive.Archive.open(output).close()
+    except archive.BadTwin:
+        raise BadInput(
+            f"{output} exists and is not a twin, so it is left alone. Give -o a new name."
+        ) from None
+
+
+def _save(output: Path, graph: Graph, looks: Sequence[Look]) -> None:
+    """The file appears whole or not at all, readable only by its owner as the store is."""
+    members = ((look.screen.tree.to_json(), look.picture() if look.picture else None) for look in looks)
+    with tempfile.TemporaryDirectory(dir=output.absolute().parent, prefix=".twin-") as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600)
+        try:
+            with draft.open("wb") as file:
+                archive.write(file, graph, members)
+        except archive.BadTwin as error:
+            raise BadInput(f"{output} {error}") from None
+        draft.replace(output)

@@ -1,0 +1,249 @@
+"""From one of the lab's actions to the gestures that a phone receives for it."""
+
+import base64
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from lab.errors import StepFailed
+from lab.screens.geometry import Point, Rect
+from lab.screens.matching import OutOfReach, resolve
+from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
+from lab.session.moves.fields import same_field
+from lab.session.moves.scrolling import OPPOSITE, PAGE
+from lab.session.moves.touches import HEADINGS, SWIPE_SHARE, across
+from lab.session.moves.values import number_in, share_of
+from lab.tasks import actions
+from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
+from lab.tasks.task import Launch
+from lab.virtual import elements
+from lab.virtual.app import LONG_PRESS
+from lab.virtual.twin.graph import LEFT_EDGE, Gesture, Kind, stroke_from, touch_at, zone_at
+from lab.virtual.twin.phone import launch_text
+from lab.wda.client import SPRINGBOARD
+from replayer.twins.looks import Look
+from replayer.twins.sealing import Sealer
+from replayer.twins.trace import Hop
+
+BACK_SWIPE = 0.8  # Of the screen's width.
+_PAGES = re.compile(r"Found after (\d+) page")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deed:
+    """An action that was sent, and what came of it."""
+
+    action: Action
+    before: Look | None
+    after: Look | None
+    element: Element | None = None  # Of `before`.
+    point: Point | None = None
+    code: str = ""  # How it failed, if it did.
+    note: str = ""
+    first: bool = False  # It is the session's launch.
+
+
+class Translator:
+    def __init__(self, app: str, launch: Launch, sealer: Sealer) -> None:
+        self._app, self._launch, self._sealer = app, launch, sealer
+
+    def hops(self, deed: Deed) -> list[Hop]:
+        """Empty for an action that left the phone alone."""
+        action, before = deed.action, deed.before
+        if commands := list(self._commands(deed)):
+            hops = [Hop(gesture=gesture, look=before) for gesture in commands]
+            hops[-1].look = deed.after
+            if isinstance(action, actions.Clipboard) and action.text is None:
+                hops[-1].reads = deed.note
+            return hops
+        if before is None:
+            return []
+        if isinstance(action, Type) and deed.element:
+            return self._typing(action, deed, before, deed.element)
+        hops = [Hop(gesture=gesture, look=deed.after) for gesture in self._on_screen(deed, before)]
+        if hops and hops[0].gesture.kind == "tap" and deed.element and deed.element.is_input:
+            hops[0].focus = _field_afterwards(deed.element, deed.after)
+        return hops
+
+    def _commands(self, deed: Deed) -> Iterator[Gesture]:
+        def command(name: str, text: object = "", *, private: bool = False) -> Gesture:
+            written = text if isinstance(text, str) else json.dumps(text, sort_keys=True)
+            return self._sealer.with_text(Gesture("command", name), written, private=private)
+
+        match action := deed.action:
+            case actions.Press(button="home"):
+                yield command("home")
+            case actions.Open() if action.app == SPRINGBOARD:
+                yield command("home")
+            case actions.Open():
+                launch = self._launch if action.app == self._app else Launch()
+                text = launch_text(action.app, launch.arguments, launch.environment)
+                name = "restart" if action.fresh and not deed.first else "open"
+                yield command(name, text, private=bool(launch.environment))
+            case actions.OpenUrl():
+                yield command("open_url", action.url)
+            case actions.Terminate():
+                yield command("terminate", action.app)
+            case actions.Install():
+                yield command("install")
+            case actions.Permission():
+                app = action.app or self._app
+                yield command(
+                    "permission", {"bundleId": app, "service": action.service, "grant": action.grant}
+                )
+            case actions.Clipboard() if action.text is None:
+                yield command("read_clipboard")
+            case actions.Clipboard():
+                content = base64.b64encode((action.text or "").encode()).decode()
+                yield command("clipboard", {"content": content}, private=True)
+            case actions.Press(button="dismiss_keyboard") if deed.before and deed.before.screen.keyboard:
+                yield command("dismiss_keyboard")
+            case actions.SetDevice():
+                changes = (
+                    action.orientation and {"orientation": action.orientation.upper()},
+                    action.appearance and {"appearance": action.appearance},
+                    action.latitude is not None
+                    and {"latitude": action.latitude, "longitude": action.longitude},
+                    action.clean_status_bar and {"cleanStatusBar": True},
+                )
+                yield from (command("device", change) for change in changes if change)
+
+    def _typing(self, action: Type, deed: Deed, before: Look, field: Element) -> list[Hop]:
+        name = before.name_of(field)
+        if deed.code == "no_focus":
+            return [Hop(gesture=Gesture("tap", name), look=deed.after)]
+        submits = action.submit and deed.code not in ("read_back", "unexpected_alert")
+        gesture = Gesture("type", name, clear=action.clear and bool(field.value), submit=submits)
+        hop = Hop(gesture=gesture, look=deed.after)
+        hop.focus = "" if submits else _field_afterwards(field, deed.after)
+        if action.secret:
+            hop.gesture = self._sealer.with_secret(gesture, action.secret, _bullets(field, hop))
+            token = f"[secret:{action.secret}]"
+        elif action.text:
+            hop.gesture = self._sealer.with_text(gesture, action.text, private=field.role == "secure")
+            token = self._sealer.redacted(action.text)
+        else:
+            hop.gesture = gesture if gesture.clear or submits else Gesture("tap", name)
+            return [hop]
+        if field.role != "secure":
+            hop.token = token if token.startswith("[") and token.endswith("]") and hop.gesture.sealed else ""
+            hop.reads = self._sealer.redacted(action.shows or "") if submits else ""
+        return [hop]
+
+    def _on_screen(self, deed: Deed, before: Look) -> list[Gesture]:
+        def touch(kind: Kind, point: Point | None = deed.point) -> list[Gesture]:
+            return [touch_at(kind, before.zones, elements.Point(*point))] if point else []
+
+        element, size = deed.element, before.screen.size
+        match action := deed.action:
+            case actions.Tap():
+                return touch("double" if action.double else "hold" if action.hold >= LONG_PRESS else "tap")
+            case actions.Answer():
+                return touch("tap", element.rect.center if element else None)
+            case actions.Press(button="return"):
+                return [Gesture("return")]
+            case actions.Press(button="back"):
+                swipe = Gesture("stroke", LEFT_EDGE, "right", length=round(size.width * BACK_SWIPE))
+                return touch("tap") or [swipe]
+            case Scroll():
+                return _scrolling(action, deed, before)
+            case Swipe():
+                return [_swiping(action, deed, before)]
+            case actions.Drag() if deed.point:
+                return _dragging(action, deed.point, before)
+            case Set() if element and not deed.note.startswith("It already"):
+                return self._setting(action, element, before) or touch("tap")
+        return []
+
+    def _setting(self, action: Set, element: Element, before: Look) -> list[Gesture]:
+        adjust = Gesture("adjust", before.name_of(element))
+        if element.role == "slider":
+            return [replace(adjust, text=f"{share_of(action.to) or 0:g}")]
+        if element.role == "picker":
+            return [self._sealer.with_text(adjust, action.to)]
+        if element.role != "stepper":
+            return []
+        counted = action.to[0] in "+-"
+        taps = float(action.to) - (0 if counted else number_in(element.value) or 0)
+        point = (element.increment if taps > 0 else element.decrement) or element.rect.center
+        tap = touch_at("tap", before.zones, elements.Point(*point))
+        # The size of its step is not known, so the taps to a value are an estimate.
+        times = round(abs(taps)) if counted else math.ceil(abs(taps))
+        return [replace(tap, times=times, leaps=not counted and times > 1)] if times else []
+
+
+def find(screen: Screen, target: Target | None) -> Element | None:
+    """Also one that is out of reach."""
+    try:
+        return resolve(screen, target) if target else None
+    except OutOfReach as error:
+        return error.element
+    except StepFailed:
+        return None
+
+
+def _scrolling(action: Scroll, deed: Deed, before: Look) -> list[Gesture]:
+    pages = _PAGES.match(deed.note)
+    if action.until and not pages:
+        # It went to the ends of the list. Only a replay of this session can be told that it found the same.
+        return [] if deed.note.startswith("It was already") else [Gesture("stroke", times=0)]
+    screen, way = before.screen, action.direction or "down"
+    holder = find(screen, action.within)
+    scroller = holder if holder is None or holder.role == "list" else holder.scroller
+    wanted = None if action.within else find(screen, action.until)
+    if wanted and wanted.hit is None:
+        way, scroller = screen.locate(wanted)
+    scroller = scroller or next(iter(screen.scrollers), None)
+    start, end = across(scroller.area if scroller else screen.size, OPPOSITE[way], PAGE)
+    # The lab keeps its finger off wheels and sliders.
+    zones = [zone for zone in before.zones if zone.role == "list" or way in ("left", "right")]
+    page = stroke_from(zones, elements.Point(*start), OPPOSITE[way], math.dist(start, end))
+    times = int(pages[1]) if pages else 1
+    return [replace(page, times=times, leaps=times > 1)]
+
+
+def _swiping(action: Swipe, deed: Deed, before: Look) -> Gesture:
+    size, sideways = before.screen.size, action.direction in ("left", "right")
+    area = Rect(0, 0, size.width, before.screen.keyboard.y) if before.screen.keyboard else size
+    start, end = across(area, action.direction, SWIPE_SHARE)
+    length = math.dist(start, end)
+    if action.path:
+        start, length = Point(*action.path[:2]), math.dist(action.path[:2], action.path[2:])
+    elif deed.element and not sideways:
+        length = max(min(deed.element.rect.height, size.height), size.height / 4) * SWIPE_SHARE
+    elif deed.element and deed.element.rect.width >= size.width / 2:
+        length = min(deed.element.rect.width, size.width) * SWIPE_SHARE
+    return stroke_from(before.zones, elements.Point(*(deed.point or start)), action.direction, length)
+
+
+def _dragging(action: actions.Drag, start: Point, before: Look) -> list[Gesture]:
+    target = find(before.screen, action.to)
+    if not (target and target.hit):
+        return []
+    at, to = elements.Point(*start), elements.Point(*target.hit)
+    if action.hold >= LONG_PRESS:
+        return [Gesture("drag", zone_at(before.zones, at).name, zone_at(before.zones, to).name)]
+    way = max(HEADINGS, key=lambda way: HEADINGS[way][0] * (to.x - at.x) + HEADINGS[way][1] * (to.y - at.y))
+    return [stroke_from(before.zones, at, way, math.dist(at, to))]
+
+
+def _field_afterwards(field: Element, after: Look | None) -> str:
+    fields = [element for element in after.screen.elements if element.role == field.role] if after else []
+    alike = [each for each in fields if same_field(each, field)] or [
+        each for each in fields if (each.id, each.placeholder) == (field.id, field.placeholder)
+    ]
+    nearest = min(alike, key=lambda each: math.dist(each.rect.center, field.rect.center), default=None)
+    return after.name_of(nearest) if after and nearest else ""
+
+
+def _bullets(field: Element, hop: Hop) -> set[int]:
+    """The lengths that the typed text can have had, if a secure field shows it."""
+    if field.role != "secure" or hop.look is None:
+        return set()
+    shown = (
+        len(each.value) for each in hop.look.screen.elements if hop.look.name_of(each) == hop.focus != ""
+    )
+    return {length for count in shown if count for length in (count, count - len(field.value))}

@@ -1,0 +1,139 @@
+"""Merges traces into one map.
+
+The traces first form a tree. Each of its nodes, shallowest first, is then folded into the first earlier
+state that shows the same screen, unless some run of gestures from the two leads to different screens.
+So every trace remains a path of the map, and look-alikes that behave differently stay apart.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lab.virtual.twin.graph import Gesture
+from replayer.twins.trace import WAIT, Hop, Trace
+
+Sign = tuple[str, tuple[tuple[str, str], ...]]  # A look's key, and the seal of each password typed so far.
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    sign: Sign
+    typed: dict[str, str]  # By field, the other text that was typed on the way here.
+    arrivals: list[Hop] = field(default_factory=list)
+    links: dict[Gesture, "Link"] = field(default_factory=dict)
+    settled: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Link:
+    to: Node
+    uses: list[tuple[int, int]] = field(default_factory=list)  # A trace's number, and its hop's.
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    nodes: list[Node]
+    starts: list[Node]  # For each trace.
+
+
+def merge(traces: Sequence[Trace]) -> Merged:
+    roots: defaultdict[str, list[Node]] = defaultdict(list)
+    starts = [_plant(number, trace, roots[trace.source.locale]) for number, trace in enumerate(traces)]
+    nodes = list(dict.fromkeys(starts))
+    settled: defaultdict[Sign, list[Node]] = defaultdict(list)
+    for root in nodes:
+        root.settled = True
+    pending = deque(link for root in nodes for link in root.links.values())
+    while pending:
+        link = pending.popleft()
+        node = link.to
+        for peer in settled[node.sign]:
+            link.to = peer
+            if (adopted := _fold(node, peer)) is not None:
+                pending += adopted
+                break
+        else:
+            link.to, node.settled = node, True
+            settled[node.sign].append(node)
+            nodes.append(node)
+            pending += node.links.values()
+    return Merged(nodes, starts)
+
+
+def _plant(number: int, trace: Trace, roots: list[Node]) -> Node:
+    """Recordings in which the same steps had different results cannot share a start."""
+    path = _path_of(trace)
+    root = next((root for root in roots if _agrees(root, trace, path)), None)
+    if root is None:
+        roots.append(root := Node(("", ()), {}))
+    node = root
+    for index, (hop, onward) in enumerate(zip(trace.hops, path, strict=True)):
+        link = node.links.setdefault(hop.gesture, Link(onward))
+        link.uses.append((number, index))
+        node = link.to
+        node.arrivals.append(hop)
+    return root
+
+
+def _path_of(trace: Trace) -> list[Node]:
+    """No screen shows which password was typed, nor need the next one show any other text."""
+    nodes, passwords, typed = list[Node](), dict[str, str](), dict[str, str]()
+    for hop in trace.hops:
+        gesture = hop.gesture
+        role = gesture.zone.partition(" ")[0]
+        if gesture.kind == "type" and role != "search":
+            texts = passwords if role == "secure" else typed
+            texts[gesture.zone] = ("" if gesture.clear else texts.get(gesture.zone, "")) + gesture.text
+        # What was set up before the launch has no screen to tell it by.
+        key = hop.look.key if hop.look else repr([each.gesture for each in trace.hops[: len(nodes) + 1]])
+        sign = key, tuple(sorted(item for item in passwords.items() if item[1]))
+        nodes.append(Node(sign, dict(typed)))
+    return nodes
+
+
+def _agrees(node: Node, trace: Trace, path: list[Node]) -> bool:
+    for hop, onward in zip(trace.hops, path, strict=True):
+        link = node.links.get(hop.gesture)
+        if link is None:
+            return True
+        if link.to.sign != onward.sign:
+            return False
+        node = link.to
+    return True
+
+
+def _fold(node: Node, peer: Node) -> list[Link] | None:
+    """Returns the links that settled nodes have gained, or None, with nothing changed, at a conflict."""
+    gained: list[tuple[Node, Gesture]] = []
+    earlier_typed: list[tuple[Node, dict[str, str]]] = []
+    joined: list[tuple[Link, Link]] = []
+    pairs = [(node, peer)]
+    for source, target in pairs:
+        if _differ(source, target):
+            for owner, gesture in gained:
+                del owner.links[gesture]
+            for owner, typed in reversed(earlier_typed):
+                owner.typed = typed
+            return None
+        earlier_typed.append((target, target.typed))
+        target.typed = target.typed | source.typed
+        for gesture, link in list(source.links.items()):
+            if known := target.links.get(gesture):
+                joined.append((link, known))
+                pairs.append((link.to, known.to))
+            else:
+                target.links[gesture] = link
+                gained.append((target, gesture))
+    # Last first, since an earlier pair's source may be a later pair's target.
+    for source, target in reversed(pairs):
+        target.arrivals += source.arrivals
+    for link, known in reversed(joined):
+        known.uses += link.uses
+    return [owner.links[gesture] for owner, gesture in gained if owner.settled]
+
+
+def _differ(one: Node, other: Node) -> bool:
+    if one.sign != other.sign or any(other.typed.get(name, text) != text for name, text in one.typed.items()):
+        return True
+    # One that goes on by itself is not one that stays.
+    return bool(one.links and other.links) and (WAIT in one.links) != (WAIT in other.links)

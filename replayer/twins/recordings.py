@@ -1,0 +1,135 @@
+"""Reads recorded sessions as traces."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from lab.errors import BadInput, Refused
+from lab.screens.geometry import Point
+from lab.screens.screen import Element, read_screen
+from lab.screens.tree import parse_source
+from lab.session.eyes import AppCrashed
+from lab.tasks.actions import Type
+from lab.tasks.spelling import read_action
+from lab.tasks.web import is_web_app
+from lab.virtual.twin.graph import Source
+from recorder import reading
+from recorder.errors import BadStore
+from recorder.records import Aim, Phase, Session, Status, Step, StoredScreen
+from recorder.store import Store
+from replayer.diff.screens import stored_screen
+from replayer.replay.live import is_partial
+from replayer.replay.offline import alterations
+from replayer.replay.script import recorded_task, was_sent
+from replayer.twins.gestures import Deed, Translator
+from replayer.twins.looks import Look
+from replayer.twins.sealing import Sealer
+from replayer.twins.trace import Trace
+
+REFUSALS = ("declined", "url_refused", "app_missing")
+WITHHELD_SIZE = {"x": 0, "y": 0, "width": 402, "height": 874}
+
+
+def sessions_named(store: Store, names: Iterable[str]) -> list[Session]:
+    """Each name is a session or a batch. `last` is the last session, with the rest of its batch."""
+    found: dict[str, Session] = {}
+    for name in names:
+        batch = store.session(name).start.batch_id if name == "last" else None
+        if name != "last" and not reading.matching_ids(store.database, "sessions", name):
+            if not reading.matching_ids(store.database, "batches", name):
+                raise BadStore(
+                    f"{store.path} has no session or batch {name!r}. `simlab sessions` lists them."
+                )
+            batch = store.batch(name).id
+        sessions = store.sessions(batch=batch) if batch else [store.session(name)]
+        in_order = sorted(sessions, key=lambda each: (each.start.job_id or 0, each.start.attempt))
+        found |= {session.start.id: session for session in in_order}
+    return list(found.values())
+
+
+def why_unusable(session: Session) -> str:
+    kind = session.setting.device["kind"] if session.setting else None
+    if kind is None or not session.steps:
+        return "it never reached a device"
+    if kind == "twin":
+        return "it ran on a twin, so it shows nothing new of the app"
+    if session.setting and session.setting.rule_of_two != "AC":
+        return "it ran on a physical phone, whose screens may hold real data"
+    if is_web_app(session.start.app):
+        return "it is of a web app, which runs on a virtual phone as it is"
+    return "it began in the middle of another session" if is_partial(session) else ""
+
+
+class Reader:
+    def __init__(self, store: Store, sealer: Sealer) -> None:
+        self._store, self._sealer = store, sealer
+        self._looks: dict[int, Look] = {}
+
+    def trace(self, session: Session) -> Trace:
+        start, device = session.start, session.setting.device if session.setting else {}
+        if problems := alterations(self._store, start.id):
+            raise Refused(f"Session {start.id} was altered, so no twin is built from it. {problems[0]}.")
+        task = recorded_task(session).bound()
+        self._sealer.hide(task.redact)
+        source = Source(
+            id=start.id,
+            name=self._sealer.redacted(start.name),
+            start=0,
+            seed=start.seed,
+            locale=start.variant.get("locale", ""),
+            device=str(device["kind"]),
+        )
+        trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
+        translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
+        for step in self._store.steps(start.id):
+            if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
+                break  # The device failed, and what the app did is not known.
+            self._add(step, trace, translator, step.started_at - seen_at)
+            if "send" in step.timings or not seen_at:
+                seen_at = (step.ended_at or step.started_at) - step.timings.get("settle", 0)
+        return trace
+
+    def _add(self, step: Step, trace: Trace, translator: Translator, waited: float) -> None:
+        before, after = self._look(step.before), self._look(step.after)
+        crashed = trace.app if step.code == AppCrashed.code else ""
+        if before and trace.hops:
+            trace.reach(before, round(waited, 2), crashes=crashed)
+            trace.hops[-1].used = True
+        if not was_sent(step) or (before and not after):
+            return
+        try:
+            action = read_action(step.action)
+        except ValueError:
+            raise BadInput(f"Session {trace.source.id}: step {step.number} is not a known action.") from None
+        element = _aimed_at(step.aim, before) if step.aim and before else None
+        if isinstance(action, Type) and not action.into and before and element and trace.hops:
+            trace.hops[-1].focused = before.name_of(element)
+        deed = Deed(
+            action=action,
+            before=before,
+            after=after,
+            element=element,
+            point=Point(*step.aim.point) if step.aim and step.aim.point else None,
+            code=step.code,
+            note=step.message if step.status is Status.OK else "",
+            first=step.phase is Phase.LAUNCH,
+        )
+        if hops := translator.hops(deed):
+            hops[0].seconds = round(step.timings.get("send", 0) + step.timings.get("settle", 0), 2)
+            hops[-1].crashes, hops[-1].refused = crashed, step.code in REFUSALS
+            trace.hops += hops
+
+    def _look(self, screen: StoredScreen | None) -> Look | None:
+        if screen and screen.id not in self._looks:
+            if screen.fingerprint:
+                picture = partial(self._store.png, screen.frame) if screen.frame else None
+                self._looks[screen.id] = Look.of(stored_screen(self._store, screen), picture)
+            else:  # Policy halted the session at the sight of this app, and will again.
+                window = {"type": "Window", "rect": WITHHELD_SIZE}
+                bare = parse_source(window | {"type": "Application", "children": [window]}, app=screen.app)
+                self._looks[screen.id] = Look.of(read_screen(bare), recorded=False)
+        return self._looks[screen.id] if screen else None
+
+
+def _aimed_at(aim: Aim, look: Look) -> Element | None:
+    same_place = (each for each in look.screen.elements if each.rect == tuple(aim.rect))
+    return max(same_place, key=lambda each: (each.role == aim.role, each.label == aim.label), default=None)

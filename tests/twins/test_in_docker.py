@@ -1,0 +1,22 @@
+from contextlib import closing
+
+from lab.devices.choose import provider_for
+from lab.session.assignment import Assignment
+from lab.session.run import run_session
+from tests.docker.conftest import client, engine  # noqa: F401
+from tests.support.phones import task_of
+
+
+def test_a_twin_runs_in_a_container_that_sees_no_file_of_the_hosts(settings, store, engine):  # noqa: F811
+    assignment = Assignment(task=task_of("{steps: [tap: General], check: [visible: About]}"))
+    provider = provider_for(f"twin:{settings.path},docker")
+    provider.prepare([assignment.needs])
+
+    with closing(provider.slot()) as slot:
+        sessions = [run_session(Assignment(task=assignment.task), slot, store) for _ in range(2)]
+        (container,) = engine.made("phone")
+
+    assert [(each.judgement.verdict, each.setting.device["kind"]) for each in sessions] == [
+        ("passed", "twin")
+    ] * 2
+    assert not [mount for mount in container.attrs["Mounts"] if mount["Type"] == "bind"]
