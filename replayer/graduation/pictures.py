@@ -17,7 +17,7 @@ def marked(
     rect: tuple[float, float, float, float] | None,
     point: tuple[float, float] | None,
 ) -> bytes:
-    """All but the target is dimmed, which an app cannot imitate by drawing a mark of its own."""
+    """All but the target is dimmed, so that it stands out in a terminal's coarse likeness too."""
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.thumbnail((_WIDEST, 3 * _WIDEST))
     scale = image.width / (points_wide or image.width)

@@ -328,7 +328,7 @@ def test_return_is_not_pressed_if_an_alert_came_up_while_typing(store, phone):
     )
     vetted(flow, store)
     promoted(flow, store, phone.udid)
-    post(phone, "/simlab/faults", faults=["rating:route=value"])
+    post(phone, "/simlab/faults", faults=["rating:route=attribute"])
 
     assert attend(flow, store, phone.udid).judgement.verdict == "failed"
     assert commands(phone)[-1]["command"] == "value"

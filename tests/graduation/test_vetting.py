@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
+from lab.devices.choose import provider_for
 from lab.errors import BadInput, DeviceError, Refused
-from lab.session import run as running
+from lab.session.assignment import Assignment
 from recorder.store import Store
 from replayer.graduation import approvers
 from replayer.graduation.ledger import LedgerError, enter, ledger_path
@@ -15,9 +16,11 @@ from replayer.graduation.listing import standing_of, standings
 from replayer.graduation.plan import require_fit
 from replayer.graduation.promoting import Terms, accept, issue, prepare, revoke
 from replayer.graduation.records import DAY, Domain, Promotion
+from replayer.graduation.vetting import vet
 from simlab.cli import main
 from tests.graduation.bench import MESSAGES, SEND, approver, flow_of, key_of, post, promoted, vetted
 from tests.support.phones import run_task
+from tests.twins.support import build
 
 UDID = "00008110-0000000000000001"
 TERMS = Terms(apps=[MESSAGES], devices=[UDID])
@@ -141,16 +144,13 @@ def test_only_a_clean_device_that_the_lab_made_gives_evidence(store, claims):
     assert standings() == []
 
 
-def test_a_twin_gives_no_evidence(store, monkeypatch):
-    establish = running.establish
+def test_a_twin_gives_no_evidence(send, store):
+    twin = build(store, [store.sessions()[0].start.id])
+    flow = flow_of(goal="Vetted on its twin")
+    with closing(provider_for(f"twin:{twin}").slot()) as slot:
+        assert refusal(list, vet(flow, Assignment(task=flow.task), slot, store, 3)).code == "not_evidence"
 
-    def as_twin(*arguments):
-        setting = establish(*arguments)
-        setting.device["kind"] = "twin"
-        return setting
-
-    monkeypatch.setattr(running, "establish", as_twin)
-    assert refusal(vetted, flow_of(), store).code == "not_evidence"
+    assert standing_of(flow.hash, "send").runs == ()
 
 
 @pytest.mark.fault("no-resume")
