@@ -97,6 +97,7 @@ class VirtualPhone:
     def __init__(self, arguments: Sequence[str]) -> None:
         self.nonce = secrets.token_hex(8)
         environment = without_secrets(os.environ) | {"UPGRADE_TIMESTAMP": self.nonce}
+        environment.setdefault("MALLOC_ARENA_MAX", "1")  # Or each thread keeps its own heap of old frames.
         for name in ("USE_PORT", "USE_IP"):
             environment.pop(name, None)
         with tempfile.TemporaryFile() as complaints:

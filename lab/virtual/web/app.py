@@ -133,8 +133,6 @@ class WebApp:
         tab = await visit.front()
         with suppress(Error):  # The visit has noted why, or shows a spinner.
             await tab.page.goto(site.url, wait_until="commit", timeout=OPEN_SECONDS * 1000)
-        with suppress(Interrupted):
-            await visit.attempt(tab.protocol.send("Page.resetNavigationHistory"), reads=True)  # about:blank
         if not visit.traffic.navigating:
             await visit.settle(after_input=True)
         if visit.traffic.failure or visit.traffic.navigating:
@@ -284,12 +282,7 @@ class WebApp:
         self._act(partial(asyncio.sleep, 0))
 
     def _leave_failed_page(self) -> None:
-        async def leave() -> None:
-            visit.traffic.failure = ""
-            await (visit.go_back() if await visit.can_go_back() else self._go_to(self._site.url))
-
-        visit = self._running
-        self._act(leave)
+        self._act(partial(self._running.leave_failed_page, self._site.url))
 
     def _allowed(self, url: str) -> str:
         origin = origin_of(url)

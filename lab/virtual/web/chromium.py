@@ -26,8 +26,10 @@ T = TypeVar("T")
 
 START_SECONDS, STOP_SECONDS = 50, 5
 NOWHERE = "http://blocked.invalid:9"  # A proxy whose name never resolves: what is sent to it fails at once.
+# The driver only passes messages on, and Node's defaults would give it 40 MB of room for garbage.
+SMALL_DRIVER = {"NODE_OPTIONS": "--max-semi-space-size=1 --v8-pool-size=1", "MALLOC_ARENA_MAX": "1"}
 SCRIPTS = ("pins", "watch", "names", "geometry", "read", "edit")
-# This replaces Playwright's own list, so it repeats those that keep Chromium off the network.
+# Our lists of features replace Playwright's own, so they repeat those that keep Chromium off the network.
 DISABLED_FEATURES = (
     *("AutofillServerCommunication", "AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying"),
     *("OptimizationHints", "PreconnectToSearch", "Translate", "HttpsUpgrades"),
@@ -42,7 +44,9 @@ FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's spelling.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-gpu",
+    "--num-raster-threads=1",
     "--disable-partial-raster",  # Redrawing part of a tile leaves pixels that depend on timing.
+    "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies",
     f"--disable-features={','.join(DISABLED_FEATURES)}",
 )
 # It asks for mobile pages as Chrome on a phone does, and does not claim to be Safari on iOS.
@@ -109,7 +113,7 @@ class Chromium:
 
     async def _launch(self, hosts: set[str]) -> Browser:
         path = find_chromium()
-        self._playwright = self._playwright or await async_playwright().start()
+        self._playwright = self._playwright or await _start_driver()
         resolver = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {host}" for host in sorted(hosts))])
         try:
             return await self._playwright.chromium.launch(
@@ -133,6 +137,17 @@ class Chromium:
         await self.discard()
         if self._playwright:
             await self._playwright.stop()
+
+
+async def _start_driver() -> Playwright:
+    """Playwright takes its driver's environment from this process's, and from nowhere else."""
+    added = {name: value for name, value in SMALL_DRIVER.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        return await async_playwright().start()
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
 
 
 def first_line(error: Error) -> str:

@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Awaitable
+from itertools import chain
 
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Point
@@ -32,8 +33,10 @@ class Finger:
             await asyncio.sleep(max(0.0, when + DOUBLE_TAP_SECONDS - time.monotonic()))
         if touch.kind in ("tap", "double"):
             # All at once, or a busy machine would stretch the tap into a long press.
-            events = [("touchStart", touch.at), ("touchEnd",)] * (2 if touch.kind == "double" else 1)
-            await asyncio.gather(*(send(*event) for event in events))
+            taps = [
+                (send("touchStart", touch.at), send("touchEnd")) for _ in range(1 + (touch.kind == "double"))
+            ]
+            await asyncio.gather(*chain.from_iterable(taps))
             self._last_tap = touch.at, time.monotonic()
         elif touch.kind == "hold":
             await send("touchStart", touch.at)

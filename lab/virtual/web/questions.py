@@ -45,7 +45,8 @@ def failure_question(why: str, leave: Action) -> Question:
 
 
 def options_question(name: str | None, options: list[str], choose: Callable[[str], None]) -> Question | None:
-    if not 0 < len(options) <= MOST_OPTIONS:
+    """None unless they fit, and each has a name of its own."""
+    if not 0 < len(options) <= MOST_OPTIONS or len({*options, "Cancel"}) <= len(options):
         return None
     choices = [Choice(option, partial(choose, option)) for option in options]
     return Question(Dialog(name or "Choose", "", [*choices, Choice("Cancel")], "sheet"))

@@ -130,11 +130,16 @@ class Tab:
         opening.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.wait([opening], timeout=ANNOUNCEMENT_SECONDS)
 
+    async def return_to(self, entry: int) -> None:
+        self._leaving_until = time.monotonic() + ANNOUNCEMENT_SECONDS
+        await self.protocol.send("Page.navigateToHistoryEntry", {"entryId": entry})
+
     async def photograph(self) -> bytes:
         reply = await self.protocol.send("Page.captureScreenshot", {"optimizeForSpeed": True})
         return base64.b64decode(reply["data"])
 
     async def earlier_entry(self) -> int | None:
         history = await self.protocol.send("Page.getNavigationHistory")
-        place = history["currentIndex"]
-        return int(history["entries"][place - 1]["id"]) if place > 0 else None
+        earlier = history["entries"][: history["currentIndex"]]
+        # Every tab begins on a blank page, which is no part of the app.
+        return int(earlier[-1]["id"]) if earlier and earlier[-1]["url"] != "about:blank" else None

@@ -87,17 +87,33 @@ class Visit:
             self._pop_up_until = 0.0
             await tab.protocol.send("Page.stopLoading")
         elif (entry := await tab.earlier_entry()) is not None:
-            await tab.protocol.send("Page.navigateToHistoryEntry", {"entryId": entry})
+            await tab.return_to(entry)
         elif len(self._pages) > 1:
             await tab.page.close()
+
+    async def leave_failed_page(self, home: str) -> None:
+        self.traffic.failure, self._pop_up_until = "", 0.0
+        entry = None
+        for _ in range(100):  # Chromium refuses until its error page has taken its place in the history.
+            with suppress(Error):
+                tab = await self.front()
+                await tab.status(once_drawn=True)
+                entry = await tab.earlier_entry()
+                break
+            await asyncio.sleep(POLL)
+        tab = await self.front()
+        if entry is not None:
+            await tab.return_to(entry)
+        else:
+            await (tab.page.close() if len(self._pages) > 1 else tab.open(home))
 
     async def close(self) -> None:
         for page in list(self._pages):
             await page.close()
 
-    async def attempt(self, work: Coroutine[Any, Any, T], *, reads: bool, seconds: float = HUNG) -> T:
+    async def attempt(self, work: Coroutine[Any, Any, T], *, reads: bool) -> T:
         """Raises Interrupted once the work can no longer end, and AppCrashed if the page has hung."""
-        task, deadline = asyncio.ensure_future(work), time.monotonic() + seconds
+        task, deadline = asyncio.ensure_future(work), time.monotonic() + HUNG
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # It may be left behind.
         while not (await asyncio.wait([task], timeout=POLL))[0]:
             hung = time.monotonic() > deadline
@@ -129,8 +145,9 @@ class Visit:
                 continue
             try:
                 status = await self.attempt(self._status(once_drawn=looks > 0), reads=True)
-            except Interrupted:
+            except Interrupted as why:
                 if began > deadline + GLANCE:
+                    self._log(f"The page could not be read. {str(why)[:200]}")
                     return None
                 await asyncio.sleep(POLL)
                 continue
@@ -147,7 +164,12 @@ class Visit:
         return None
 
     async def _status(self, *, once_drawn: bool) -> Status:
-        return await (await self.front()).status(once_drawn=once_drawn)
+        tab = await self.front()
+        status = await tab.status(once_drawn=once_drawn)
+        if tab.page.url.startswith("chrome-error:") and not self.is_leaving:
+            # It is blank, so anything would be absent from it.
+            self.traffic.failure = self.traffic.failure or "The page did not load."
+        return status
 
     def _opened(self, page: Page) -> None:
         self._pop_up_until = 0.0

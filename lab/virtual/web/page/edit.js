@@ -13,7 +13,8 @@ function announce(element) {
   element.dispatchEvent(new Event('change', {bubbles: true}));
 }
 
-const choosable = select => [...select.options].filter(option => !option.matches(':disabled') && !option.hidden);
+const choosable = select =>
+  [...select.options].filter(option => !option.matches(':disabled') && !option.hidden);
 
 function optionsOf(key) {
   return choosable(elementsByKey.get(key)).map(option => tidy(option.label));
@@ -51,7 +52,10 @@ function withoutPopUp(event) {
   if (event.type === 'mousedown' && isDropDown(target)) {
     event.preventDefault();
     target.focus();
-  } else if (event.type === 'click' && (PICKED_TYPES.has(target.type) || ['color', 'file'].includes(target.type))) {
+  } else if (
+    event.type === 'click' &&
+    (PICKED_TYPES.has(target.type) || ['color', 'file'].includes(target.type))
+  ) {
     event.preventDefault();
   }
 }

@@ -2,8 +2,6 @@
 
 const EVERYWHERE = {left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity};
 const PICTURES = new Set(['img', 'video', 'canvas', 'iframe']);
-const everythingSolid = new CSSStyleSheet();
-everythingSolid.replaceSync('*, ::before, ::after { pointer-events: auto !important }');
 
 const isRoomy = area => area.right - area.left >= 2 && area.bottom - area.top >= 2;
 const centreOf = area => [(area.left + area.right) / 2, (area.top + area.bottom) / 2];
@@ -43,7 +41,8 @@ function fixedClip() {
 // The clip for an element's children, and whether a finger can scroll them.
 function clipInside(element, style, clip) {
   const root = document.documentElement;
-  const forViewport = element === root || (element === document.body && getComputedStyle(root).overflow === 'visible');
+  const forViewport =
+    element === root || (element === document.body && getComputedStyle(root).overflow === 'visible');
   if (forViewport || style.overflow === 'visible' || ['inline', 'contents'].includes(style.display)) {
     return {clip, scrolls: false};
   }
@@ -90,7 +89,8 @@ function hides(cover, element) {
   return PICTURES.has(cover.localName) || cover.matches(':modal') || isPainted(getComputedStyle(cover));
 }
 
-const isOwn = (element, other) => holds(element, other) || [...(element.labels ?? [])].some(label => holds(label, other));
+const isOwn = (element, other) =>
+  holds(element, other) || [...(element.labels ?? [])].some(label => holds(label, other));
 
 function takesTouch(element, point) {
   const top = stackAt(document, point)[0];
@@ -106,7 +106,8 @@ function isPaintedOver(element, point) {
 
 // Runs `look` while hit tests also find what touches pass through, such as a toast or a loading mask.
 function withEverythingSolid(look) {
-  const roots = [...watched].filter(root => root.isConnected);
+  const everythingSolid = sheetOf('*, ::before, ::after { pointer-events: auto !important }');
+  const roots = currentRoots();
   for (const root of roots) root.adoptedStyleSheets.push(everythingSolid);
   try {
     return look();

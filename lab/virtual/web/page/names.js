@@ -22,7 +22,9 @@ const KIND_OF_TAG = new Map(
   }).flatMap(([kind, tags]) => tags.split(' ').map(tag => [tag, kind])),
 );
 const KIND_OF_INPUT = {
-  ...Object.fromEntries(['button', 'submit', 'reset', 'image', 'file', 'color'].map(type => [type, 'Button'])),
+  ...Object.fromEntries(
+    ['button', 'submit', 'reset', 'image', 'file', 'color'].map(type => [type, 'Button']),
+  ),
   checkbox: 'Switch',
   radio: 'Switch',
   range: 'Slider',
@@ -95,7 +97,8 @@ function spokenPart(node, parentStyle) {
   return inline ? spokenContent(node) : ` ${given || spokenContent(node)} `;
 }
 
-const svgTitle = element => element.localName === 'svg' && element.querySelector(':scope > title')?.textContent;
+const svgTitle = element =>
+  element.localName === 'svg' && element.querySelector(':scope > title')?.textContent;
 
 function nameOf(element, kind) {
   const spoken = labels => tidy([...(labels ?? [])].map(spokenContent).join(' '));
@@ -140,7 +143,10 @@ function valueOf(element, kind) {
 }
 
 function rangeOf(element) {
-  return [Number(element.min || element.ariaValueMin || 0), Number(element.max || element.ariaValueMax || 100)];
+  return [
+    Number(element.min || element.ariaValueMin || 0),
+    Number(element.max || element.ariaValueMax || 100),
+  ];
 }
 
 function isSelected(element) {

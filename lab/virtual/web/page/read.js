@@ -79,7 +79,8 @@ class Reading {
     if (place.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
     this.endLine(inside);
     let nodes = inside.out;
-    if (scrolls) nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, {children: nodes});
+    if (scrolls)
+      nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, {children: nodes});
     if (kind === 'Cell') return this.cell(element, nodes, place);
     // A listener on a large container is there for its children.
     const isButton = tappable && nodes.length <= 4 && nodes.every(isPlain) && isSmall(element);
@@ -119,23 +120,32 @@ class Reading {
     let children = inside;
     if (place.style.display === 'inline' && !LEAVES.has(kind)) {
       // The box around a wrapped link takes in its neighbours. Its text keeps that box, for masks.
-      const lines = [...element.getClientRects(), ...(inside.every(isPlain) ? inside : []).map(node => node.line)];
+      const lines = [
+        ...element.getClientRects(),
+        ...(inside.every(isPlain) ? inside : []).map(node => node.line),
+      ];
       const size = area => (area.right - area.left) * (area.bottom - area.top);
       pieces = lines.sort((one, other) => size(other) - size(one)).slice(0, 1);
     } else if (inside.length === 1 && isPlain(inside[0]) && inside[0].label === label) {
       children = [];
     }
     const disabled = source.matches(':disabled') || Boolean(source.closest('[aria-disabled=true]'));
-    const nodes = this.node(kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind, element, pieces, place, {
-      label,
-      value,
-      children,
-      identifier: identifierOf(source),
-      hint: TEXT_INPUTS.has(kind) ? tidy(element.getAttribute('placeholder')) : '',
-      enabled: !disabled && !(TOUCHED.has(kind) && place.style.pointerEvents === 'none'),
-      selected: kind !== 'Switch' && isSelected(element),
-      focused: element === this.focus,
-    });
+    const nodes = this.node(
+      kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind,
+      element,
+      pieces,
+      place,
+      {
+        label,
+        value,
+        children,
+        identifier: identifierOf(source),
+        hint: TEXT_INPUTS.has(kind) ? tidy(element.getAttribute('placeholder')) : '',
+        enabled: !disabled && !(TOUCHED.has(kind) && place.style.pointerEvents === 'none'),
+        selected: kind !== 'Switch' && isSelected(element),
+        focused: element === this.focus,
+      },
+    );
     return nodes.length ? nodes : inside;
   }
 
@@ -162,7 +172,10 @@ class Reading {
     if (!isDialog && nodes.length === 1 && nodes[0].kind === 'StaticText') {
       nodes[0].identifier ||= identifierOf(element);
     } else if (isDialog || testIdOf(element)) {
-      const group = this.node('Other', element, box(), place, {identifier: testIdOf(element), children: nodes});
+      const group = this.node('Other', element, box(), place, {
+        identifier: testIdOf(element),
+        children: nodes,
+      });
       if (isDialog) this.dialogs.push(...group);
       if (group.length) return group;
     }
@@ -183,7 +196,8 @@ class Reading {
       const part = overlap(overlap(piece, clip.reach), clip.view);
       node.aim = centreOf(part);
       if (kind === 'Switch' && area.right - area.left > WIDEST_TOGGLE) node.aim[0] = part.right - 33;
-      if (!['ScrollView', 'Frame', 'Other'].includes(kind)) this.probes.push({node, element: element ?? piece.owner});
+      if (!['ScrollView', 'Frame', 'Other'].includes(kind))
+        this.probes.push({node, element: element ?? piece.owner});
     }
     return [node];
   }
@@ -205,8 +219,11 @@ class Reading {
 
 function continuesLine(element, style) {
   if (style.display === 'contents') return true;
-  if (style.display !== 'inline' || ['br', 'svg'].includes(element.localName) || identifierOf(element)) return false;
-  return [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].every(gap => parseFloat(gap) < 2);
+  if (style.display !== 'inline' || ['br', 'svg'].includes(element.localName) || identifierOf(element))
+    return false;
+  return [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].every(
+    gap => parseFloat(gap) < 2,
+  );
 }
 
 const isSmall = element => element.getBoundingClientRect().height <= visualViewport.height / 4;
@@ -214,9 +231,14 @@ const isSmall = element => element.getBoundingClientRect().height <= visualViewp
 // A modal that only asks a question is an alert. One with a form in it is part of the page.
 function promoteToAlert(dialog) {
   const parts = dialog.children;
-  const asks = parts.some(node => node.kind === 'Button') && parts.every(node => isPlain(node) || node.kind === 'Button');
+  const asks =
+    parts.some(node => node.kind === 'Button') &&
+    parts.every(node => isPlain(node) || node.kind === 'Button');
   if (asks && parts.every(node => node.aim && !node.covered)) {
-    Object.assign(dialog, {kind: 'Alert', label: parts.find(node => node.kind === 'StaticText')?.label ?? ''});
+    Object.assign(dialog, {
+      kind: 'Alert',
+      label: parts.find(node => node.kind === 'StaticText')?.label ?? '',
+    });
   }
 }
 
@@ -242,5 +264,7 @@ function placeOfFrame(element) {
 function coveredInFrame(key, points) {
   const element = elementsByKey.get(key);
   const untouched = points.map(point => !takesTouch(element, point));
-  return withEverythingSolid(() => points.map((point, index) => untouched[index] || isPaintedOver(element, point)));
+  return withEverythingSolid(() =>
+    points.map((point, index) => untouched[index] || isPaintedOver(element, point)),
+  );
 }

@@ -18,6 +18,7 @@ const mutations = new MutationObserver(changed);
 function watch(root) {
   if (watched.has(root)) return;
   watched.add(root);
+  changed();
   mutations.observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
   for (const type of ['scroll', 'focusin', 'focusout', 'input']) root.addEventListener(type, changed, true);
 }
@@ -118,15 +119,32 @@ for (const kind of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker', 'Broad
 }
 
 // A blinking caret or a fading highlight would make equal screens look different.
-const steadyLook = new CSSStyleSheet();
-steadyLook.replaceSync(
-  '* { caret-color: transparent !important; -webkit-tap-highlight-color: transparent !important }',
-);
+const STEADY_LOOK =
+  '* { caret-color: transparent !important; -webkit-tap-highlight-color: transparent !important }';
+const steadyLooks = new WeakMap();
+
+function sheetOf(rules) {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(rules);
+  return sheet;
+}
+
+// A pop-up or frame keeps its window, and so this script, when its first page replaces the blank one.
+function currentRoots() {
+  watch(document);
+  for (const root of watched) {
+    if ((root.ownerDocument ?? root) !== document) watched.delete(root);
+  }
+  return [...watched].filter(root => root.isConnected);
+}
 
 function status() {
   if (mutations.takeRecords().length) changed();
-  if (!document.adoptedStyleSheets.includes(steadyLook)) document.adoptedStyleSheets.push(steadyLook);
-  const roots = [...watched].filter(root => root.isConnected);
+  if (!document.adoptedStyleSheets.includes(steadyLooks.get(document))) {
+    steadyLooks.set(document, sheetOf(STEADY_LOOK));
+    document.adoptedStyleSheets.push(steadyLooks.get(document));
+  }
+  const roots = currentRoots();
   const running = roots.flatMap(root => root.getAnimations()).filter(each => each.playState === 'running');
   const playing = roots.some(root => [...root.querySelectorAll('video, audio')].some(each => !each.paused));
   const refresh = parseInt(document.querySelector('meta[http-equiv=refresh i]')?.content);

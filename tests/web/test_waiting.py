@@ -1,0 +1,104 @@
+"""A page that is slow, stuck or broken never passes a check early."""
+
+import threading
+import time
+
+import httpx
+import pytest
+
+from lab.virtual.web import visit as visits
+
+pytestmark = pytest.mark.fault("false-pass")
+SHOW = "fetch('/slow').then(r => r.text()).then(text => document.body.insertAdjacentHTML('beforeend', text))"
+
+
+def slowly(page, seconds=1.5):
+    return lambda: time.sleep(seconds) or page
+
+
+@pytest.fixture
+def stuck():
+    """A page that is not answered until the test is over."""
+    over = threading.Event()
+    yield lambda: over.wait(60) and "Late"
+    over.set()
+
+
+@pytest.mark.parametrize(
+    "script", [SHOW, f"setTimeout(() => {SHOW}, 300)", "location = '/slow'", "window.open('/slow')"]
+)
+def test_a_check_waits_for_the_slow_answer(run, site, script):
+    site.pages["/slow"] = slowly("<p>Error")
+
+    session = run(
+        f'<button onclick="{script}">Go</button>', "{timeout: 0, steps: [tap: Go], check: [absent: Error]}"
+    )
+
+    assert (session.judgement.verdict, session.judgement.code) == ("failed", "present")
+
+
+@pytest.mark.parametrize(
+    ("script", "check"), [(SHOW, "absent: Error"), ("location = '/slow'", "visible: Go")]
+)
+def test_nothing_is_proved_while_the_answer_is_overdue(run, site, stuck, monkeypatch, script, check):
+    monkeypatch.setattr(visits, "LOADING", 1.0)
+    monkeypatch.setattr("lab.session.settling.LIMIT", 0.2)
+    site.pages["/slow"] = stuck
+
+    session = run(
+        f'<button onclick="{script}">Go</button>', f"{{timeout: 0, steps: [tap: Go], check: [{check}]}}"
+    )
+
+    assert session.judgement.verdict == "failed"
+    assert session.judgement.step == 2
+
+
+def test_a_long_poll_that_is_declared_is_not_waited_for(run, site, stuck):
+    site.pages["/slow"] = stuck
+
+    session = run(f"<p>Inbox<script>{SHOW}</script>", "{web: {background: /slow}, check: [absent: Error]}")
+
+    assert session.judgement.verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("script", "idle"),
+    [
+        ("clearTimeout(setTimeout(() => {}, 50000))", True),
+        ("setTimeout(() => {}, 50000)", False),
+        ("setInterval(() => {}, 50000)", False),
+        ("document.body.animate({opacity: [1, 0.9]}, {duration: 900, iterations: Infinity})", False),
+        ("new Worker(URL.createObjectURL(new Blob([''])))", False),
+    ],
+)
+def test_the_phone_is_idle_only_if_nothing_can_wake_the_page(visit, phone, script, idle):
+    with visit(f"<p>Hello<script>{script}</script>"):
+        assert httpx.get(f"{phone.url}/simlab/idle", trust_env=False, timeout=30).json()["value"] is idle
+
+
+def test_a_page_that_did_not_open_proves_nothing_absent(run, site):
+    site.pages["/broken"] = 302, {"Location": "/broken"}, ""
+
+    session = run("<a href=/broken>Go</a>", "{timeout: 0, steps: [tap: Go], check: [absent: Error]}")
+
+    assert session.judgement.code == "unexpected_alert"
+
+
+def test_a_server_that_is_down_is_an_error_and_no_failure_of_the_app(run, site):
+    site.shutdown()
+    site.server_close()
+
+    judgement = run("", "check: [absent: Error]").judgement
+
+    assert judgement.verdict == "error"
+    assert "CONNECTION_REFUSED" in judgement.reason
+
+
+def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(run, monkeypatch):
+    page = "<button onclick='for (;;);'>Go</button>"
+    with monkeypatch.context() as patch:
+        patch.setattr(visits, "HUNG", 3.0)
+        hung = run(page, "{steps: [tap: Go], check: [absent: Error]}")
+
+    assert hung.judgement.code == "app_crashed"
+    assert run(page, "check: [visible: Go]").judgement.verdict == "passed"
