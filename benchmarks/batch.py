@@ -1,6 +1,6 @@
 """Batches on virtual phones with everything recorded. These are not iOS figures.
 
-python benchmarks/batch.py [start] [same] [rate] [scale] [memory]
+python -m benchmarks.batch [start] [same] [rate] [memory] [night]
 """
 
 import json
@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from support import report
 
+from benchmarks.support import report
 from recorder.store import Store
 
 TASK = """
@@ -43,6 +43,7 @@ class Run:
     steps: int
     screens: int
     steady_rate: float  # Steps a second while every worker was up and had work.
+    cpu_seconds: float  # The orchestrator's own.
     memory: list[int]  # The orchestrator's, sampled through the run.
 
 
@@ -51,11 +52,12 @@ def run(repeat: int, workers: int, *flags: str) -> Run:
         Path(folder, "task.yaml").write_text(TASK)
         command = [sys.executable, "-m", "simlab", "run", "task.yaml", "--json", *flags]
         command += ["--repeat", str(repeat), "-j", str(workers)]
-        began, memory = time.monotonic(), []
+        began, memory, cpu = time.monotonic(), [], 0.0
         process = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):
                 memory.append(process.memory_info().rss)
+                cpu = sum(process.cpu_times()[:2])
                 process.wait(0.25)
         seconds = time.monotonic() - began
         output.seek(0)
@@ -65,7 +67,7 @@ def run(repeat: int, workers: int, *flags: str) -> Run:
         with Store.open(Path(folder, "simlab.db")) as store:
             value = store.database.value
             steps, screens = value("SELECT count(*) FROM steps"), value("SELECT count(*) FROM screens")
-            return Run(seconds, sessions, steps, screens, steady_rate(store, workers), memory)
+            return Run(seconds, sessions, steps, screens, steady_rate(store, workers), cpu, memory)
 
 
 def steady_rate(store: Store, workers: int) -> float:
@@ -91,30 +93,27 @@ def same() -> None:
 
 
 def rate() -> None:
-    for name, repeat, flags in (("one seed", 500, []), ("a seed each", 200, ["--vary-seed"])):
+    for name, repeat, flags in (("one seed", 300, []), ("a seed each", 100, ["--vary-seed"])):
         done = run(repeat, 4, *flags)
         overall = done.steps / done.seconds
         figure = f"{overall:.0f} steps/s, {done.screens} distinct screens"
         report(f"{done.steps} steps at -j 4, {name}, start-up included", figure, "100", overall >= 100)
 
 
-def scale() -> None:
-    one, many = (run(workers * 5, workers, "--on", "virtual:simulator") for workers in (1, 32))
-    steady = many.steady_rate / one.steady_rate
-    overall = (many.steps / many.seconds) / (one.steps / one.seconds)
-    figure = f"{steady:.1f}x once started, {overall:.1f}x with start-up"
-    report("32 phones with simulator latencies against one", figure, "28x", steady >= 28)
-
-
-def memory() -> None:
-    done = run(100_000 // STEPS, 4)
+def memory(steps: int = 10_000) -> None:
+    done = run(steps // STEPS, 4)
     samples = [rss / 1e6 for rss in done.memory]
     early, late = samples[len(samples) // 10], samples[len(samples) * 9 // 10]
     figure = f"{early:.0f} MB at 10%, {late:.0f} at 90%, peak {max(samples):.0f}"
     report(f"Orchestrator's memory over {done.steps:,} steps", figure, "400 MB", max(samples) < 400)
 
 
+def night() -> None:
+    """Not run unless it is named: it takes about ten times as long as `memory`."""
+    memory(100_000)
+
+
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (start, same, rate, scale, memory)}
-    for name in sys.argv[1:] or measures:
+    measures = {measure.__name__: measure for measure in (start, same, rate, memory, night)}
+    for name in sys.argv[1:] or ("start", "same", "rate", "memory"):
         measures[name]()

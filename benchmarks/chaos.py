@@ -1,6 +1,6 @@
 """A batch whose phones, workers and orchestrator are killed at random must still come out right.
 
-    python benchmarks/chaos.py [--jobs 500] [--kills 60] [--stalls 2] [--seed 1]
+    python -m benchmarks.chaos [--jobs 500] [--kills 60] [--stalls 2] [--seed 1]
 
 Each job taps a stepper three times and checks the phone's own count, so an action sent twice, or state
 left from another attempt, fails a session. The seed fixes who is hit and after how many finished jobs.
@@ -32,7 +32,7 @@ setup: [install: dev.simlab.counter]
 steps: [tap: Increment, tap: Increment, tap: Increment]
 check: [value: {of: Count, is: "3"}]
 """
-MARKS = {"phone": "lab.virtual", "worker": "lab.batches.worker"}
+MARKS = {"phone": "lab.virtual", "worker": "lab.batches."}
 
 
 class Lab:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from lab.batches.results import FLAKY, NOT_RUN, Attempt, BatchResult, JobResult
+from lab.batches.results import FLAKY, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult
 from lab.privacy.terminal import plain
 from recorder.records import Verdict
 
@@ -38,7 +38,7 @@ def _add_case(suite: Element, job: JobResult, stopped: str) -> None:
         _add(case, "error", type=NOT_RUN, message=f"Not run. {stopped}".strip())
     elif job.verdict == Verdict.UNCHECKED:
         _add(case, "skipped", message="It ran, but the task has no check, so nothing was judged.")
-    elif job.verdict in (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR):
+    elif job.verdict in (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, OFF_MAP):
         if last:
             _add(case, _kind(job.verdict), _details(last), **_heading(last))
         else:
@@ -56,7 +56,7 @@ def _add_case(suite: Element, job: JobResult, stopped: str) -> None:
 
 
 def _kind(verdict: str) -> str:
-    return "error" if verdict == Verdict.ERROR else "failure"
+    return "error" if verdict in (Verdict.ERROR, OFF_MAP) else "failure"
 
 
 def _heading(attempt: Attempt) -> dict[str, str]:

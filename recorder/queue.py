@@ -150,12 +150,15 @@ class Queue:
                 raise LeaseLost(f"Another process has resumed batch {self.batch_id}, so this one stopped.")
             yield self.store.db
 
+    def first_queued(self, places: Collection[str]) -> int | None:
+        query = "SELECT min(id) FROM jobs WHERE batch_id = ? AND state = 'queued' AND place = ?"
+        firsts = [self.store.database.value(query, (self.batch_id, place)) for place in places]
+        return min(filter(None, firsts), default=None)
+
     def lease(self, places: Collection[str]) -> Job | None:
         """The first queued job for any of these places, under a new session id."""
-        first_queued = "SELECT min(id) FROM jobs WHERE batch_id = ? AND state = 'queued' AND place = ?"
         with self.held() as db:
-            firsts = [db.execute(first_queued, (self.batch_id, place)).fetchone()[0] for place in places]
-            job_id = min(filter(None, firsts), default=None)
+            job_id = self.first_queued(places)
             if job_id is None:
                 return None
             db.execute(

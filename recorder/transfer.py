@@ -21,6 +21,16 @@ class Imported:
     already_here: list[str]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionRows:
+    """All of a session but its trees and screenshots, as one store holds it."""
+
+    session: Row
+    batch: Row | None
+    screens: list[Row]
+    parts: dict[str, list[Row]]  # By table.
+
+
 def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
     """Write the sessions and batches named in `wanted` to a new file. Returns the sessions' ids."""
     if path.exists():
@@ -114,32 +124,36 @@ def _clash(target: Database, what: str) -> BadStore:
     )
 
 
+def rows_of(source: Database, session_id: str) -> SessionRows | None:
+    with source.snapshot():
+        session = source.row("SELECT * FROM sessions WHERE id = ?", [session_id])
+        if session is None:
+            return None
+        return SessionRows(
+            session=session,
+            batch=source.row("SELECT * FROM batches WHERE id = ?", [session["batch_id"]]),
+            screens=reading.screens_of(source, session_id, "*"),
+            parts={
+                table: source.rows(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY id", [session_id])
+                for table in ("steps", "events", "attachments")
+            },
+        )
+
+
 def _copy_session(source: Store, target: Store, session_id: str, *, imported: bool) -> bool:
     """Screens go first, outside the write lock; the session then appears in one transaction."""
-    with source.database.snapshot():
-        session = source.database.row("SELECT * FROM sessions WHERE id = ?", [session_id])
-        if session is None:
-            raise BadStore(f"Session {session_id} was pruned while it was being copied.")
-        batch = source.database.row("SELECT * FROM batches WHERE id = ?", [session["batch_id"]])
-        screens = reading.screens_of(source.database, session_id, "*")
-        parts = {
-            table: source.database.rows(
-                f"SELECT * FROM {table} WHERE session_id = ? ORDER BY id", [session_id]
-            )
-            for table in ("steps", "events", "attachments")
-        }
-    session["imported"] = int(imported or session["imported"])
+    rows = rows_of(source.database, session_id)
+    if rows is None:
+        raise BadStore(f"Session {session_id} was pruned while it was being copied.")
+    rows.session["imported"] = int(imported or rows.session["imported"])
     while True:
         try:
-            for screen in screens:
+            for screen in rows.screens:
                 _copy_screen(source, target, screen)
             with target.transaction():
                 if not _is_news(source.database, target.database, session_id):
                     return False  # Another import was quicker.
-                new_ids = {
-                    screen["id"]: target.captures.write(Prepared(_no_id(screen))) for screen in screens
-                }
-                _insert_session(target.database, batch, session, parts, new_ids)
+                insert_session(target, rows)
                 return True
         except Pruned:
             continue
@@ -157,9 +171,10 @@ def _copy_screen(source: Store, target: Store, screen: Row) -> None:
         target.captures.write(Prepared(_no_id(screen), tree))
 
 
-def _insert_session(
-    target: Database, batch: Row | None, session: Row, parts: dict[str, list[Row]], screen_ids: dict[int, int]
-) -> None:
+def insert_session(store: Store, rows: SessionRows) -> None:
+    """Call in a transaction. Raises Pruned if the store lacks one of its trees or screenshots."""
+    target, batch, session, parts = store.database, rows.batch, rows.session, rows.parts
+    screen_ids = {screen["id"]: store.captures.write(Prepared(_no_id(screen))) for screen in rows.screens}
     if batch and not target.value("SELECT 1 FROM batches WHERE id = ?", [batch["id"]]):
         target.insert("batches", {**batch, "sessions": 0})
     remove_session(target, session["id"])  # Its unfinished copy, or the remains of a lost one.

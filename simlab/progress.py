@@ -5,14 +5,14 @@ import sys
 import textwrap
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from lab.batches.results import FLAKY, GOOD, NOT_RUN, Attempt, BatchResult, JobResult, verdict_of
+from lab.batches.results import FLAKY, GOOD, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult, verdict_of
 from lab.batches.watcher import Watcher
 from lab.devices.provider import is_virtual
 from lab.privacy.terminal import plain
@@ -22,7 +22,7 @@ from simlab.terminal import VERDICT_COLOURS, say
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-COLOURS = {**VERDICT_COLOURS, FLAKY: "yellow", NOT_RUN: "yellow"}
+COLOURS = {**VERDICT_COLOURS, FLAKY: "yellow", NOT_RUN: "yellow", OFF_MAP: "cyan"}
 MOST_RUNNING_SHOWN = 8
 MOST_PROBLEMS_SHOWN = 20
 
@@ -53,7 +53,7 @@ class Lines(Watcher):
         if attempt.interrupted and not final:
             return
         self._done += final
-        verdict = verdict_of(job, attempt.judgement.verdict)
+        verdict = verdict_of(job, attempt.judgement.verdict, attempt.judgement.code)
         place = f"{self._done}/{self._jobs}" if final else "retry"
         self._print(
             f"{place:>{max(5, 2 * len(str(self._jobs)) + 1)}}  "
@@ -99,7 +99,7 @@ class Bar(Lines):
     def ended(self, job: Job, attempt: Attempt, *, final: bool) -> None:
         self._running.pop(job.id, None)
         if final:
-            self._counts[verdict_of(job, attempt.judgement.verdict)] += 1
+            self._counts[verdict_of(job, attempt.judgement.verdict, attempt.judgement.code)] += 1
             self._last_end = time.monotonic()
         super().ended(job, attempt, final=final)
 
@@ -136,7 +136,7 @@ class Bar(Lines):
         return "  ".join(parts)
 
 
-def say_summary(batch: BatchResult, db: Path) -> None:
+def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = ()) -> None:
     """Each problem with its step, its cause and the command that shows it; then the totals."""
     db_flag = "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
     problems: dict[tuple[str, ...], list[tuple[JobResult, Attempt]]] = defaultdict(list)
@@ -168,7 +168,8 @@ def say_summary(batch: BatchResult, db: Path) -> None:
     if batch.stopped:
         say(batch.stopped, "yellow")
     if batch.unfinished:
-        say(f"To run the {_count(batch.unfinished, 'job')} left: simlab run --resume {batch.id}{db_flag}")
+        resume = shlex.join(["simlab", "run", "--resume", batch.id, *resume_flags])
+        say(f"To run the {_count(batch.unfinished, 'job')} left: {resume}{db_flag}")
     elif not problems and batch.jobs and (last := batch.jobs[-1].last):
         say(f"See its steps: simlab show {last.session_id}{db_flag}")
 

@@ -4,9 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lab.batches.pool import Cut, Ended
+from lab.errors import OffMap
 from recorder.errors import SessionClosed
 from recorder.queue import Job, Queue
-from recorder.records import Judgement, Session, SessionStart, Verdict
+from recorder.records import Judgement, Session, SessionStart, Status, Verdict
 from recorder.store import Store
 
 FREE_LOSSES = 2  # Beyond these, the job itself is the likely killer of its workers.
@@ -28,15 +29,27 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
         assert judgement is not None
         cut_short = judgement.code in tuple(Cut)
         # An interruption that the batch did not ask for, such as an agent's sys.exit, is a loss too.
-        lost = cut_short and ended.cut is Cut.WORKER_LOST
+        lost = (cut_short and ended.cut is Cut.WORKER_LOST) or ended.worker_at_fault
         excused = job.losses < FREE_LOSSES if lost else cut_short
         # A halt is not retried: that would give a steered agent another go at the same guard.
         failed = not excused and judgement.verdict in (Verdict.FAILED, Verdict.ERROR)
+        failed = failed and judgement.code != OffMap.code  # The twin would know no more the next time.
         final = not excused and not (failed and job.failures < retries)
         queue.release(
             job, judgement.verdict if final else None, failed=failed, lost=lost, cost=judgement.cost
         )
     return Settled(session=session, judgement=judgement, failed=failed, final=final)
+
+
+def never_started(store: Store, session: Session) -> bool:
+    """Whether the device, rather than the task, kept the session from its first step."""
+    judgement = session.judgement
+    # A missing app is one task's trouble, and must not keep the others from running.
+    if judgement and (
+        judgement.verdict is not Verdict.ERROR or judgement.code in ("app_missing", OffMap.code)
+    ):
+        return False
+    return all(step.status is not Status.OK for step in store.steps(session.start.id))
 
 
 def _fence(store: Store, job: Job, ended: Ended) -> Session:

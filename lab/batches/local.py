@@ -2,19 +2,21 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
+from lab.batches.nursery import Nursery
+from lab.batches.places import with_copy
 from lab.batches.pool import Cut, Ended, Note, Report
-from lab.batches.worker import BEATS_PER_LEASE, Briefing, Order
+from lab.batches.worker import BEATS_PER_LEASE, COMMAND, Briefing, spawn
 from lab.devices.choose import provider_for
 from lab.devices.provider import Capacity, Needs, Provider
 from lab.errors import LabError
@@ -24,30 +26,20 @@ if TYPE_CHECKING:
     from recorder.queue import Job
 
 LEASE_SECONDS = 20.0
-# A fresh interpreter: multiprocessing would run the caller's script again, and fork is unsafe on macOS.
-WORKER_COMMAND = [sys.executable, "-P", "-c", "from lab.batches.worker import main; main()"]
-STDERR = 2
+FRESH_WORKERS = 2  # A nursery pays for itself only beyond these.
 
 
 class WorkerProcess:
     """One worker, and the thread that hears its reports and ends it if they stop."""
 
-    def __init__(self, briefing: Briefing, inbox: "Inbox") -> None:
+    def __init__(self, briefing: Briefing, inbox: "Inbox", nursery: Nursery | None) -> None:
         self.place = ""  # Where its slot is; empty until its first job.
         self.session_id = ""  # Empty while it is idle.
         their_orders, self._orders = Pipe(duplex=False)
         self._reports, their_reports = Pipe(duplex=False)
         with their_orders, their_reports:
             fds = [their_orders.fileno(), their_reports.fileno()]
-            self._process = subprocess.Popen(
-                [*WORKER_COMMAND, *map(str, fds)],
-                pass_fds=fds,
-                stdin=subprocess.DEVNULL,
-                stdout=STDERR,  # What an agent prints must not end up in --json.
-                # Ctrl-C goes to the orchestrator alone. Not a new session: within this one, the kernel
-                # wakes a stopped worker when the orchestrator dies, so that it can end.
-                process_group=0,
-            )
+            self._process = nursery.fork(fds) if nursery else spawn(COMMAND, fds)
         self._send(briefing)
         self._listener = threading.Thread(target=self._listen, args=(briefing.lease, inbox), daemon=True)
         self._listener.start()
@@ -58,7 +50,7 @@ class WorkerProcess:
 
     def give(self, job: "Job") -> None:
         self.place, self.session_id = job.place, job.session_id
-        self._send(Order(batch_id=job.batch_id, job_id=job.id, session_id=job.session_id))
+        self._send(job)
 
     def dismiss(self) -> None:
         self._orders.close()
@@ -76,7 +68,7 @@ class WorkerProcess:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _send(self, message: Briefing | Order) -> None:
+    def _send(self, message: "Briefing | Job") -> None:
         with suppress(BrokenPipeError):  # The listener reports its death.
             self._orders.send(message)
 
@@ -100,16 +92,26 @@ class WorkerProcess:
             inbox.put((self, f"The worker exited with status {status}."))
 
 
-Inbox = SimpleQueue[tuple[WorkerProcess, Report | str]]  # A string says how the worker ended.
+Inbox = SimpleQueue[tuple[WorkerProcess, Report | str] | None]  # A string says how the worker ended.
 
 
 class LocalPool:
-    def __init__(self, db: Path, *, lease: float = LEASE_SECONDS) -> None:
-        self._briefing = Briefing(db=db.absolute(), lease=lease, import_path=list(sys.path))
+    def __init__(
+        self,
+        db: Path,
+        *,
+        lease: float = LEASE_SECONDS,
+        machine: str = "",
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        self._briefing = Briefing(
+            db=db.absolute(), lease=lease, import_path=list(sys.path), machine=machine, files=files or {}
+        )
         self._inbox: Inbox = SimpleQueue()
         self._providers: dict[str, Provider] = {}
         self._notes: list[str] = []
         self._workers: list[WorkerProcess] = []
+        self._nursery: Nursery | None = None
 
     def warm_up(self) -> None:
         """Start the first worker now, to do its imports while the caller reads and checks tasks."""
@@ -123,14 +125,19 @@ class LocalPool:
         for assignment in assignments:
             pairing = (assignment.task.model_dump_json(), assignment.agent)
             if pairing not in checked:
-                check_ready(assignment.task, assignment.agent, self._briefing.db)
+                agent = with_copy(assignment.agent, self._briefing.files)
+                check_ready(assignment.task, agent, self._briefing.db)
                 checked.add(pairing)
-            needs[assignment.on][repr(assignment.needs)] = assignment.needs
-        self._providers = {place: provider_for(place) for place in needs}
+            need = replace(assignment, files=self._briefing.files).needs
+            needs[assignment.on][repr(need)] = need
+        self._providers = {place: provider_for(with_copy(place, self._briefing.files)) for place in needs}
         for place, provider in self._providers.items():
             provider.prepare(list(needs[place].values()))
             self._sweep(place)
         return {place: provider.capacity() for place, provider in self._providers.items()}
+
+    def has_room(self, place: str) -> bool:
+        return True
 
     def start(self, job: "Job") -> None:
         idle = [worker for worker in self._workers if worker.idle]
@@ -143,14 +150,21 @@ class LocalPool:
         if self._notes:
             return Note(text=self._notes.pop(0))
         try:
-            worker, report = self._inbox.get(timeout=timeout)
+            heard = self._inbox.get(timeout=timeout)
         except Empty:
             return None
+        if heard is None:
+            return None
+        worker, report = heard
         if isinstance(report, str):
             return self._bury(worker, report)
         if isinstance(report, Ended):
             worker.session_id = ""
         return report
+
+    def wake(self) -> None:
+        """Make `poll` return now. Unlike the rest, this is for other threads."""
+        self._inbox.put(None)
 
     def shed(self) -> None:
         for worker in self._workers:
@@ -166,6 +180,7 @@ class LocalPool:
         finally:
             for worker in workers:
                 worker.kill()  # Only after a second Ctrl-C is any left.
+            self._close_nursery()
         for place in untidy:
             self._sweep(place)
 
@@ -178,8 +193,20 @@ class LocalPool:
             self._notes += [f"Removed {leftover}, left by a killed process." for leftover in removed]
 
     def _spawn(self) -> WorkerProcess:
-        self._workers.append(WorkerProcess(self._briefing, self._inbox))
-        return self._workers[-1]
+        if sys.platform == "linux" and len(self._workers) >= FRESH_WORKERS:
+            self._nursery = self._nursery or Nursery(self._briefing.lease)
+        try:
+            worker = WorkerProcess(self._briefing, self._inbox, self._nursery)
+        except OSError:
+            self._close_nursery()
+            worker = WorkerProcess(self._briefing, self._inbox, None)
+        self._workers.append(worker)
+        return worker
+
+    def _close_nursery(self) -> None:
+        nursery, self._nursery = self._nursery, None
+        if nursery:
+            nursery.close()
 
     def _bury(self, worker: WorkerProcess, reason: str) -> Ended | None:
         self._workers.remove(worker)

@@ -4,15 +4,14 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from lab.batches.attempts import Settled, settle
-from lab.batches.pool import Cut, Ended, Note, Pool, Stepped
+from lab.batches.attempts import Settled, never_started, settle
+from lab.batches.pool import Cut, Deserted, Ended, Note, Pool, Resized, Stepped
 from lab.batches.results import attempt_of
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
 from lab.devices.provider import Capacity
 from recorder.errors import StoreError
 from recorder.queue import Job, Queue, State
-from recorder.records import Status, Verdict
 
 TICK_SECONDS = 0.25
 RENEW_SECONDS = 1.0
@@ -35,9 +34,8 @@ class Orchestrator:
         self._pool = pool
         self._settings = settings
         self._watcher = watcher
-        wanted = settings.workers or max((each.default for each in capacities.values()), default=1)
-        self._room = {place: min(wanted, each.most) for place, each in capacities.items()}
-        self._workers = min(wanted, sum(self._room.values()))
+        self._places = set(capacities)  # Less those that have been given up.
+        self._resize(capacities)
         self._running: dict[str, Job] = {}
         self._false_starts: dict[str, list[int]] = defaultdict(list)
         self._earlier = queue.totals()
@@ -61,7 +59,7 @@ class Orchestrator:
         if self._out_of_time():
             return
         self._fill()
-        while self._running and not self._out_of_time():
+        while (self._running or self._awaits_workers()) and not self._out_of_time():
             match self._pool.poll(TICK_SECONDS):
                 case Stepped() as step:
                     self._watcher.stepped(self._running[step.session_id], step.number, step.summary)
@@ -71,16 +69,31 @@ class Orchestrator:
                     job = self._running.pop(ended.session_id)
                     self._judge_place(job, self._settle(job, ended))
                     self._fill()
+                case Resized() as resized:
+                    self._resize(resized.capacities)
+                    self._fill()
+                case Deserted() as deserted if self._queue.first_queued([deserted.place]):
+                    self._places.discard(deserted.place)
+                    self.stopped = deserted.reason
                 case Note() as note:
                     self._watcher.note(note.text)
             if time.monotonic() - self._renewed > RENEW_SECONDS:
                 self._renewed = time.monotonic()
                 self._queue.renew(self._renewed - self._began)
 
+    def _resize(self, capacities: Mapping[str, Capacity]) -> None:
+        wanted = self._settings.workers or max((each.default for each in capacities.values()), default=1)
+        self._room = {place: min(wanted, each.most) for place, each in capacities.items()}
+        self._workers = min(wanted, sum(self._room.values()))
+
+    def _awaits_workers(self) -> bool:
+        return bool(self._queue.first_queued(self._places)) and not self._out_of_money()
+
     def _fill(self) -> None:
         while len(self._running) < self._workers and not self._out_of_money():
             busy = Counter(job.place for job in self._running.values())
-            job = self._queue.lease([place for place, room in self._room.items() if busy[place] < room])
+            vacant = [place for place in self._places if busy[place] < self._room[place]]
+            job = self._queue.lease(list(filter(self._pool.has_room, vacant)))
             if job is None:
                 self._pool.shed()
                 return
@@ -97,27 +110,21 @@ class Orchestrator:
 
     def _judge_place(self, job: Job, settled: Settled) -> None:
         """Give up on a place whose devices keep failing to start, and give those jobs back."""
-        if not self._never_started(settled):
+        if not never_started(self._queue.store, settled.session):
             self._false_starts[job.place].clear()
             return
         streak = self._false_starts[job.place]
         if settled.failed:
             streak.append(job.id)
         # One job that cannot start, however often it is retried, says little about the place.
-        if len(set(streak)) >= self._room[job.place] + PATIENCE and self._room[job.place]:
-            self._room[job.place] = 0
+        if len(set(streak)) >= self._room[job.place] + PATIENCE and job.place in self._places:
+            self._places.remove(job.place)
             self.stopped = (
                 f"{len(streak)} sessions in a row could not start on {job.place}. "
                 f"The last said: {settled.judgement.reason}"
             )
-        while streak and not self._room[job.place]:
+        while streak and job.place not in self._places:
             self._queue.forgive(streak.pop())
-
-    def _never_started(self, settled: Settled) -> bool:
-        # A missing app is one task's trouble, and must not keep the others from running.
-        if settled.judgement.verdict is not Verdict.ERROR or settled.judgement.code == "app_missing":
-            return False
-        return all(step.status is not Status.OK for step in self._queue.store.steps(settled.session.start.id))
 
     def _out_of_time(self) -> bool:
         limit = self._settings.max_seconds

@@ -34,6 +34,7 @@ class Ended:
     session_id: str
     cut: Cut = Cut.WORKER_LOST  # These two are recorded only if it reached none.
     reason: str = "The worker left the session without a verdict."
+    worker_at_fault: bool = False  # Its error counts as a lost worker, since another may do better.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,7 +42,22 @@ class Note:
     text: str
 
 
-Report = Stepped | Ended | Note
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resized:
+    """Workers came or went."""
+
+    capacities: Mapping[str, Capacity]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deserted:
+    """The place has had no worker for so long that none is expected."""
+
+    place: str
+    reason: str
+
+
+Report = Stepped | Ended | Note | Resized | Deserted
 
 
 class Pool(Protocol):
@@ -50,6 +66,9 @@ class Pool(Protocol):
 
         Raises BadInput, before any session starts, if some of it cannot run.
         """
+
+    def has_room(self, place: str) -> bool:
+        """False if the slots that its capacity counts are taken by jobs of other places."""
 
     def start(self, job: "Job") -> None:
         """Begin a leased job without waiting. Exactly one Ended follows, whatever befalls its worker."""

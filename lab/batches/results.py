@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from lab.batches.pool import Cut
+from lab.errors import OffMap
 from recorder.queue import Job, Queue, State
 from recorder.records import Json, Judgement, Session, Verdict
 from recorder.store import Store
 
 FLAKY = "flaky"
 NOT_RUN = "not_run"
+OFF_MAP = OffMap.code
 GOOD = (Verdict.PASSED, Verdict.UNCHECKED)
 
 
@@ -55,7 +57,7 @@ class JobResult:
     on: str
     seed: int
     variant: Json
-    verdict: str  # A Verdict, FLAKY or NOT_RUN.
+    verdict: str  # A Verdict, FLAKY, OFF_MAP or NOT_RUN.
     finished: bool
     attempts: tuple[Attempt, ...]
     last: Attempt | None  # The one that the verdict rests on, unless there is none or it was pruned.
@@ -145,7 +147,9 @@ def attempt_of(store: Store, session: Session, judgement: Judgement) -> Attempt:
     )
 
 
-def verdict_of(job: Job, verdict: Verdict) -> str:
+def verdict_of(job: Job, verdict: Verdict, code: str = "") -> str:
+    if code == OFF_MAP:
+        return OFF_MAP
     return FLAKY if job.failures and verdict in GOOD else verdict.value
 
 
@@ -163,7 +167,7 @@ def _job_result(job: Job, attempts: tuple[Attempt, ...]) -> JobResult:
         on=job.place,
         seed=job.work["seed"],
         variant=job.work["variant"],
-        verdict=verdict_of(job, verdict) if verdict else NOT_RUN,
+        verdict=verdict_of(job, verdict, last.judgement.code if last else "") if verdict else NOT_RUN,
         finished=job.state is State.DONE,
         attempts=attempts,
         last=last,

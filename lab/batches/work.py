@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from lab.errors import BadInput
 from lab.privacy.secrets import load_secrets
 from lab.session.assignment import Assignment
 from lab.tasks.task import Task
@@ -18,8 +21,7 @@ MARK = "\ue000secret:{}\ue000"
 def jobs_for(planned: Iterable[tuple[str, Assignment]]) -> Iterator[NewJob]:
     @cache
     def hiding(names: tuple[str, ...]) -> dict[str, str]:
-        secrets = load_secrets(names)
-        return {secrets.reveal(name): MARK.format(name) for name in names}
+        return {value: MARK.format(name) for name, value in _secrets_at_hand(names).items()}
 
     for label, assignment in planned:
         task = assignment.task
@@ -34,10 +36,17 @@ def jobs_for(planned: Iterable[tuple[str, Assignment]]) -> Iterator[NewJob]:
 
 
 def assignment_for(job: Job) -> Assignment:
+    attempt = planned_assignment(job)
+    return replace(
+        attempt, session_id=job.session_id, batch_id=job.batch_id, job_id=job.id, attempt=job.attempts
+    )
+
+
+def planned_assignment(job: Job | NewJob) -> Assignment:
     task = job.work["task"]
     written = json.dumps(task, ensure_ascii=False)
-    secrets = load_secrets(name for name in task.get("secrets", ()) if MARK.format(name) in written)
-    showing = {MARK.format(name): secrets.reveal(name) for name in secrets.names}
+    secrets = _secrets_at_hand(name for name in task.get("secrets", ()) if MARK.format(name) in written)
+    showing = {MARK.format(name): value for name, value in secrets.items()}
     return Assignment(
         task=Task.model_validate(_swapped(task, showing)),
         agent=job.work["agent"],
@@ -45,11 +54,16 @@ def assignment_for(job: Job) -> Assignment:
         seed=job.work["seed"],
         locale=job.work["locale"],
         variant=job.work["variant"],
-        session_id=job.session_id,
-        batch_id=job.batch_id,
-        job_id=job.id,
-        attempt=job.attempts,
     )
+
+
+def _secrets_at_hand(names: Iterable[str]) -> dict[str, str]:
+    """A fleet's orchestrator need not have them. Where a session runs, a missing one stops it."""
+    found = {}
+    for name in names:
+        with suppress(BadInput):
+            found[name] = load_secrets([name]).reveal(name)
+    return found
 
 
 def _swapped(task: dict[str, Any], swaps: Mapping[str, str]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from simlab.commands.fleet import tls_option
 from simlab.terminal import ERROR, db_option, exit_code_for, json_option, say_json, warn
 
 if TYPE_CHECKING:
@@ -81,6 +82,8 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
     metavar="[BATCH]",
     help="Finish a batch; by default the last.",
 )
+@click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this scheduler.")
+@tls_option
 @click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
 @json_option
 @db_option
@@ -93,6 +96,8 @@ def run(
     max_time: float | None,
     max_cost: float | None,
     resume: str | None,
+    cluster: str | None,
+    tls: Path | None,
     junit: Path | None,
     as_json: bool,
     db: Path,
@@ -102,14 +107,11 @@ def run(
 
     Give --on, --agent or --locale more than once to run every combination.
     """
-    from lab.batches.local import LocalPool
-
     _refuse_mixed_usage(ctx, resume, selection)
     if junit:
         _make_way(junit)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # How CI cancels a job.
-    with closing(LocalPool(db)) as pool:
-        pool.warm_up()
+    with closing(_pool(db, cluster, tls)) as pool:
         from lab.batches.run import BatchInterrupted, resume_batch
         from lab.batches.settings import Settings
         from simlab.progress import progress
@@ -123,8 +125,25 @@ def run(
                     batch = resume_batch(resume, db, settings, watcher=watcher, pool=pool)
         except BatchInterrupted as interrupt:
             batch = interrupt.result
-    _report(batch, db, junit, as_json)
+    fleet = ["--cluster", cluster, *(["--tls", str(tls)] if tls else [])] if cluster else []
+    _report(batch, db, junit, as_json, fleet)
     ctx.exit(ERROR if batch.unfinished else exit_code_for(job.verdict for job in batch.jobs))
+
+
+def _pool(db: Path, cluster: str | None, tls: Path | None) -> "Pool":
+    if cluster is None:
+        from lab.batches.local import LocalPool
+
+        pool = LocalPool(db)
+        pool.warm_up()
+        return pool
+    from lab.fleet.address import Address
+    from lab.fleet.certificates import certificates_in
+
+    address = Address.parse(cluster)
+    from lab.fleet.pool import FleetPool
+
+    return FleetPool(db, address, certificates_in(tls), say=warn)
 
 
 def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[str, Any]) -> None:
@@ -181,8 +200,7 @@ def _start(
     return run_batch(tasks, db, matrix, settings, watcher=watcher, pool=pool)
 
 
-def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool) -> None:
-    from dashboards.junit import write_junit
+def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool, fleet: list[str]) -> None:
     from simlab.progress import say_summary
 
     if as_json:
@@ -190,8 +208,10 @@ def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool) -
         if batch.stopped:
             warn(batch.stopped)
     else:
-        say_summary(batch, db)
+        say_summary(batch, db, resume_flags=fleet)
     if junit:
+        from dashboards.junit import write_junit
+
         write_junit(batch, junit)
 
 

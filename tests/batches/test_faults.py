@@ -1,6 +1,7 @@
 """Batches on real workers and virtual phones, with things going wrong."""
 
 import signal
+import sys
 import time
 
 import psutil
@@ -8,7 +9,7 @@ import pytest
 
 from lab.batches.local import LocalPool
 from lab.batches.matrix import Matrix
-from lab.batches.run import resume_batch, run_batch
+from lab.batches.run import BatchInterrupted, resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
 from lab.errors import Refused
@@ -34,7 +35,7 @@ ONE_AT_A_TIME = Settings(workers=1)
 
 def workers():
     children = psutil.Process().children()
-    return [child for child in children if "lab.batches.worker" in " ".join(child.cmdline())]
+    return [child for child in children if "lab.batches." in " ".join(child.cmdline())]
 
 
 def verdicts(batch):
@@ -88,6 +89,30 @@ def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_reje
     assert workers() == []
     with Store.open(db) as store, pytest.raises(SessionClosed):
         Recording(store.database, store.captures, lost.session_id).event("late", {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks its workers.")
+def test_a_forked_worker_and_then_the_nursery_can_die_without_losing_a_job(db):
+    class Assassin(Watcher):
+        def started(self, job):
+            if job.attempts == 3:
+                raise KeyboardInterrupt
+
+        def stepped(self, job, number, summary):
+            if job.id == 3 and number == 1 and job.attempts < 3:
+                (nursery,) = [each for each in workers() if "nursery" in each.cmdline()[-2]]
+                forked = nursery.children()
+                for victim in forked if job.attempts == 1 else [nursery, *forked]:
+                    victim.kill()
+
+    matrix = Matrix(on=["virtual:fault=dribble:route=tap"], repeat=3)
+    with pytest.raises(BatchInterrupted) as stop:
+        run_batch([ABOUT], db, matrix, Settings(workers=3), watcher=Assassin())
+
+    attempts = stop.value.result.jobs[2].attempts
+    assert [each.judgement.code for each in attempts] == ["worker_lost", "worker_lost", "interrupted"]
+    assert "Killed" in attempts[0].judgement.reason
+    assert workers() == []
 
 
 @pytest.mark.fault("driver-death-cascade")

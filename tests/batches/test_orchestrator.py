@@ -37,6 +37,9 @@ class ScriptedPool:
     def prepare(self, assignments):
         return {place: Capacity(default=1, most=most) for place, most in self.most.items()}
 
+    def has_room(self, place):
+        return True
+
     def start(self, job):
         self.started.append(job)
         self.running.append(job)

@@ -1,0 +1,1 @@
+"""Batches on many machines, joined by Dask distributed."""
