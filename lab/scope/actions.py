@@ -161,7 +161,8 @@ def control_of(element: Element) -> Element | None:
     control: Element | None = element
     while control and control.role not in VALUE_ROLES:
         control = control.holder
-    return control
+    # A row may go by its checkbox's name, which does not make the links beside it part of the checkbox.
+    return control if control and control.rect.contains(element.rect.center) else None
 
 
 def _refuse_indirect_text(element: Element, screen: Screen, *, plain: bool) -> None:

@@ -101,12 +101,14 @@ class RequestRules:
             if request.method in _READS and not body:
                 return False
             raise _aborted("undeclared_write", request, "is not among the scope's `writes`")
+        # A literal path is more specific than one with {record} in the same place.
+        write = min(writes, key=lambda write: RECORD in write.request)
         try:
-            sent = unique([*_form(query), *_body(request, body).items()])
+            pairs = [*_form(query), *_body(request, body).items()]
+            sent = unique(pair for pair in pairs if pair[0] == write.record or pair[0] not in write.ignore)
         except ValueError as error:
             raise _aborted("unreadable_write", request, f"cannot be read with certainty: {error}") from None
-        # A literal path is more specific than one with {record} in the same place.
-        self._check_parameters(min(writes, key=lambda write: RECORD in write.request), request, path, sent)
+        self._check_parameters(write, request, path, sent)
         return True
 
     def _check_parameters(self, write: Write, request: Request, path: str, sent: Mapping[str, str]) -> None:
@@ -119,7 +121,7 @@ class RequestRules:
         # A write that does not say which record it is for may carry none of the record's fields.
         bound = write.names_record or record is None
         for parameter, value in sent.items():
-            if parameter == write.record or parameter in write.ignore:
+            if parameter == write.record:
                 continue
             name = _unwrapped(parameter, write.under)
             declared = name in self._scope.constants or (bound and name in self._scope.fields)
