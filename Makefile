@@ -12,7 +12,7 @@ test: .venv/installed-dev
 
 # Builds images on the engine that DOCKER_HOST names.
 test-docker: .venv/installed-dev
-	$(BIN)/pytest -m docker tests/docker
+	$(BIN)/pytest -m docker
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
