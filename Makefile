@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# The tests start hundreds of processes, and without cached bytecode each compiles the lab again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-docker lint bench
 
