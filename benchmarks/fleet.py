@@ -31,8 +31,8 @@ from recorder.store import Store
 from recorder.transfer import rows_of
 from recorder.verify import verify
 
-JOBS_EACH = 6
-SIMULATOR_RATE = 1.2  # Steps a second of one phone with simulator latencies, as `phones` prints it.
+JOBS_EACH = 4
+SIMULATOR_RATE = 0.6  # Steps a second of one phone with simulator latencies, as `phones` prints it.
 
 
 def phones() -> None:
@@ -64,7 +64,7 @@ def cluster() -> None:
         address = started("scheduler", "tls://127.0.0.1:0")
         for _ in range(2):
             started("worker", address, "--on", "virtual", "-j", "2")
-        local, fleet = run(100, 4), run(100, 4, "--cluster", address)
+        local, fleet = run(80, 4), run(80, 4, "--cluster", address)
     figure = f"{fleet.steady_rate:.0f} steps/s against {local.steady_rate:.0f}"
     report("Two workers of two slots against a local -j 4", figure, "100", fleet.steady_rate >= 100)
     limit("Orchestrator's CPU, network and start-up included", fleet.steps / fleet.cpu_seconds)

@@ -30,7 +30,7 @@ class Forked:
         self._status_fd = status_fd
 
     def wait(self) -> int:
-        with open(self._status_fd, "rb") as pipe:
+        with os.fdopen(self._status_fd, "rb") as pipe:
             # The nursery reports it. One that is stalled or dead must not hold up the batch.
             status = pipe.read(NUMBER.size) if wait([self._status_fd], STATUS_SECONDS) else b""
         self.returncode = NUMBER.unpack(status)[0] if status else -signal.SIGKILL
@@ -77,7 +77,7 @@ def _fork_on_request(requests: socket.socket) -> list[int]:
     statuses: dict[int, int] = {}
     while True:
         while statuses and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            with suppress(BrokenPipeError), open(statuses.pop(ended[0]), "wb", buffering=0) as pipe:
+            with suppress(BrokenPipeError), os.fdopen(statuses.pop(ended[0]), "wb", buffering=0) as pipe:
                 pipe.write(NUMBER.pack(os.waitstatus_to_exitcode(ended[1])))
         if not select.select([requests], [], [], REAP_SECONDS)[0]:
             continue

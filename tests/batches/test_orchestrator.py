@@ -72,6 +72,7 @@ def run(db, *endings, repeat=1, **settings):
         ([FAIL, PASS], 1, "flaky", 2),
         ([FAIL], 2, "failed", 3),
         ([Judgement(verdict=Verdict.HALTED), PASS], 3, "halted", 1),
+        ([Judgement(verdict=Verdict.ERROR, code="off_map"), PASS], 3, "off_map", 1),
         ([DIES_BEFORE_BEGINNING, PASS], 0, "passed", 2),
         ([DIES_BEFORE_BEGINNING], 0, "error", 3),
         ([Judgement(verdict=Verdict.ERROR, code="interrupted")], 0, "error", 3),

@@ -1,6 +1,7 @@
 """Real schedulers and workers on loopback, each noting every address that it binds or connects to."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -95,6 +96,7 @@ class Cluster:
 
     def stop_extras(self):
         self.said.clear()
+        self.steady.send_signal(signal.SIGCONT)
         self._stop(keep=2)
 
     def _stop(self, keep):

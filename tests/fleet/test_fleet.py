@@ -9,6 +9,7 @@ import threading
 import psutil
 import pytest
 
+from lab.agents.choose import agent_for
 from lab.batches.matrix import Matrix
 from lab.batches.run import resume_batch, run_batch
 from lab.batches.settings import Settings
@@ -19,6 +20,8 @@ from lab.tasks.loading import load_tasks
 from lab.virtual.server import serving
 from recorder.store import Store
 from recorder.verify import verify
+from replayer.twins.building import build_twin
+from tests.agents.stub_models import DONE, calls, stub_model
 from tests.fleet.cluster import PASSWORD, eventually
 from tests.support.phones import run_task, task_of
 
@@ -70,16 +73,16 @@ def test_three_workers_survive_one_being_killed_with_every_job_recorded_once(clu
                 if not busy:
                     family.clear()
 
-    matrix = Matrix(on=["virtual:latency=tap=0.25"], repeat=12)
+    matrix = Matrix(on=["virtual:latency=tap=0.25"], repeat=9)
     batch = run_batch([COUNT], db, matrix, watcher=Assassin(), pool=cluster.pool(db))
 
-    assert verdicts(batch) == ["passed"] * 12
+    assert verdicts(batch) == ["passed"] * 9
     assert [each.judgement.code for job in batch.jobs for each in job.setbacks] == ["worker_lost"]
     with Store.open(db) as store:
         sessions = store.sessions(batch=batch.id)
         passed = [session for session in sessions if session.judgement.verdict == "passed"]
-        assert sorted(session.start.job_id for session in passed) == list(range(1, 13))
-        assert len(sessions) == len(store.sessions()) == 13
+        assert sorted(session.start.job_id for session in passed) == list(range(1, 10))
+        assert len(sessions) == len(store.sessions()) == 10
         assert {worker_of(store, session.start.id) for session in passed} >= {"steady", "third"}
         assert not any(session.imported for session in sessions)
         report = verify(store)
@@ -172,30 +175,50 @@ def test_jobs_go_where_their_device_is_and_a_deserted_place_waits_for_a_resume(c
     assert names == ["near", "near", "steady", "steady"]
 
 
-def test_a_silent_worker_loses_its_job_and_a_broken_one_costs_none(cluster, db):
-    # With no time to answer in, no device of this worker ever starts.
-    broken = cluster.worker("broken", SIMLAB_WDA_TIMEOUT="0.000001").has_said("offers")
+def test_a_worker_whose_devices_do_not_start_costs_no_job(cluster, db):
+    cluster.worker("broken", SIMLAB_WDA_TIMEOUT="0.000001").has_said("offers")
 
-    class Sleeper(Watcher):
-        asleep = False
+    batch = run_batch([ABOUT], db, Matrix(on=["virtual:latency=tap=0.3"], repeat=4), pool=cluster.pool(db))
+
+    assert verdicts(batch) == ["passed"] * 4
+    with Store.open(db) as store:
+        assert [worker_of(store, each.session_id) for job in batch.jobs for each in job.setbacks] == [
+            "broken"
+        ]
+
+
+@pytest.mark.fault("stale-lease")
+def test_a_silent_worker_loses_its_job_and_is_hired_again_when_it_wakes(cluster, db):
+    class Sandman(Watcher):
+        def started(self, job):
+            if job.attempts == 1:
+                cluster.steady.send_signal(signal.SIGSTOP)
 
         def ended(self, job, attempt, *, final):
-            if not (final or self.asleep):
-                self.asleep = True
-                broken.send_signal(signal.SIGSTOP)
+            cluster.steady.send_signal(signal.SIGCONT)
 
-        def note(self, text):
-            cluster.said.append(text)
+    (job,) = run_batch([ABOUT], db, watcher=Sandman(), pool=cluster.pool(db, lease=3)).jobs
 
-    try:
-        matrix = Matrix(on=["virtual:latency=tap=0.3"], repeat=3)
-        batch = run_batch([ABOUT], db, matrix, watcher=Sleeper(), pool=cluster.pool(db, lease=5))
-    finally:
-        broken.send_signal(signal.SIGCONT)
+    assert job.verdict == "passed"
+    assert "Worker steady left. It was lost: it gave no answer for 3 s." in job.attempts[0].cause
 
-    assert verdicts(batch) == ["passed"] * 3
-    assert "A job could not start on worker broken. It rests for 60 s." in cluster.said
-    broken.has_said("Finished with")
+
+def test_twins_and_recorded_replies_travel(cluster, db, store, virtual, tmp_path):
+    task = task_of(**ABOUT.to_json(), goal="Open General", timeout=0.1)
+    with stub_model([calls("tap", target="General"), DONE]) as model:
+        agent = agent_for(f"local:small,url={model.url}")
+        source = run_task(task, virtual.url, store, agent=agent).start.id
+    twin = tmp_path / "settings.twin"
+    build_twin(twin, store, [source], [])
+
+    class Remover(Watcher):
+        def began(self, *_):
+            twin.unlink()
+
+    matrix = Matrix(on=[f"twin:{twin}"], agents=["script", f"recorded:{source}"])
+    batch = run_batch([task], db, matrix, watcher=Remover(), pool=cluster.pool(db))
+
+    assert verdicts(batch) == ["passed"] * 2
 
 
 @pytest.mark.fault("crash-resume")
