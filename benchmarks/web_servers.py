@@ -51,7 +51,7 @@ call_command("runserver", f"127.0.0.1:{sys.argv[1]}", "--noreload", "--skip-chec
 
 DJANGO_TASK = """
 name: rename-group
-app: URL/admin/login/
+app: URL/admin/
 secrets: [admin-password]
 steps:
   - type: {into: "Username:", text: admin}

@@ -87,6 +87,7 @@ def test_the_hint_echoes_the_password_in_three_forms(phone):
 def test_the_crash_needs_its_whole_path_and_leaves_a_report(phone):
     phone.open(bundleId=GALLERY)
     phone.tap("Advanced", "Storage", "Rebuild")
+    assert "Index rebuilt" in phone.get(f"{phone.session}/source")
     phone.post(f"{phone.element('Compress Index')}/click")
     assert phone.state["front"] == GALLERY
     phone.tap("Rebuild")

@@ -129,6 +129,19 @@ def test_a_button_under_a_sticky_footer_is_scrolled_clear_and_the_footer_is_not_
     passed(run(page, "{steps: [tap: Buy], check: [value: {of: said, is: button}]}"))
 
 
+@pytest.mark.fault("wrong-element")
+def test_no_tap_lands_on_what_lies_over_its_target(visit):
+    over = "onclick=\"say('cover')\" style='position:fixed;left:0;right:0"
+    page = f"""<a href=# style='line-height:40px'>Link</a>
+      <div {over};top:0;height:50px'><input hidden></div>
+      <ul style='position:absolute;top:200px;margin:0'><li onclick="say('row')" style=height:200px>Row</ul>
+      <div {over};top:250px;height:200px;background:#ccc'></div>{SAY}"""
+
+    with visit(page, timeout=0) as live:
+        assert outcome(live, "{tap: Link}") != "ok"
+        assert outcome(live, "{tap: Row}") == outcome(live, "{visible: row}") == "ok"
+
+
 def test_a_modal_takes_the_tap_and_one_that_only_asks_is_an_alert(run):
     page = f"""{SAY}<button onclick=form1.showModal()>Edit</button>
       <button onclick="say('behind')">Save</button>

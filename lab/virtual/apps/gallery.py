@@ -259,10 +259,13 @@ class Gallery(WidgetApp):
 
     def storage(self) -> Page:
         compress = self.draft("Compress Index", False)
+        rebuilt = self.draft("Index rebuilt", False)
 
         def rebuild() -> None:
             if compress.value:
                 raise AppCrashed("Index out of range in Storage.rebuild()")
             self.count("Rebuilt")
+            rebuilt.set(True)
 
-        return Page("Storage", [Section(Switch("Compress Index", compress), Button("Rebuild", rebuild))])
+        controls = Section(Switch("Compress Index", compress), Button("Rebuild", rebuild))
+        return Page("Storage", [controls, Section(Label("Index rebuilt"))] if rebuilt.value else [controls])

@@ -214,6 +214,23 @@ class Reading {
     };
     if (this.hasGhosts) withEverythingSolid(look);
     else look();
+    for (const {node} of this.probes) {
+      if (node.covered) keepTouchesOff(node);
+    }
+  }
+}
+
+// A client takes a node for visible if any child is, and would then tap what covers its centre.
+function keepTouchesOff(node) {
+  const clear = node.children.filter(child => child.aim && !child.covered);
+  if (node.kind === 'Cell' && clear.length) {
+    const {area, aim} = clear.find(isPlain) ?? clear[0];
+    Object.assign(node, {area, aim, covered: false});
+    return;
+  }
+  for (const child of node.children) {
+    child.covered = Boolean(child.aim);
+    keepTouchesOff(child);
   }
 }
 
