@@ -1,5 +1,7 @@
 from contextlib import closing
 
+import pytest
+
 from lab.devices.choose import provider_for
 from lab.session.assignment import Assignment
 from lab.session.run import run_session
@@ -7,6 +9,7 @@ from tests.docker.conftest import client, engine  # noqa: F401
 from tests.support.phones import task_of
 
 
+@pytest.mark.docker
 def test_a_twin_runs_in_a_container_that_sees_no_file_of_the_hosts(settings, store, engine):  # noqa: F811
     assignment = Assignment(task=task_of("{steps: [tap: General], check: [visible: About]}"))
     provider = provider_for(f"twin:{settings.path},docker")

@@ -116,11 +116,15 @@ def test_every_kind_of_action_replays(virtual, store):
         "{steps: [tap: Accounts], check: [absent: nobody@example.org]}",
         "steps: [tap: Advanced, tap: Storage, tap: Compress Index, tap: Rebuild]",
         "steps: [open: com.apple.Passbook]",
+        "steps: [tap: Gestures, tap: {label: Double Tap Me, double: true}, tap: {label: Hold Me, hold: 1}, "
+        "tap: Copy, drag: {from: Apple, to: Cherry}, swipe: {direction: left, on: Apple}, tap: Delete]",
+        "steps: [tap: Alerts, tap: Request Location, alert: Allow Once, "
+        "tap: Show Prompt, type: Ada, alert: OK]",
         app=GALLERY,
     )
 
     codes = [store.session(each).judgement.code for each in ids]
-    assert codes == ["", "", "no_match", "", "", "", "", "app_crashed", "app_not_allowed"]
+    assert codes == ["", "", "no_match", "", "", "", "", "app_crashed", "app_not_allowed", "", ""]
     assert_all_replay(store, ids, build(store, ids))
 
 
