@@ -8,4 +8,4 @@ steps:
   - set: {target: Compress Index, to: on}
   - tap: Rebuild
 check:
-  - visible: Rebuild
+  - visible: Index rebuilt
