@@ -1,6 +1,7 @@
 """Why a target led to no action."""
 
 from difflib import SequenceMatcher
+from functools import cached_property
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -26,16 +27,26 @@ class Candidate(NamedTuple):
 
 
 class NoMatch(StepFailed):
+    """It is worded only when read, since waiting and scrolling discard most misses."""
+
     code = "no_match"
 
     def __init__(self, screen: Screen, target: Target) -> None:
-        self.target = target
-        self.candidates = _nearest(screen, target)
-        lines = [f"Nothing on this screen matches {target}.{_circumstance(screen, target)}"]
+        super().__init__("")
+        self.target, self._screen = target, screen
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return _nearest(self._screen, self.target)
+
+    def __str__(self) -> str:
+        if reworded := super().__str__():
+            return reworded
+        lines = [f"Nothing on this screen matches {self.target}.{_circumstance(self._screen, self.target)}"]
         if self.candidates:
             lines[0] += " Nearest:"
             lines += [f"  {candidate}" for candidate in self.candidates]
-        super().__init__("\n".join(lines))
+        return "\n".join(lines)
 
 
 class Ambiguous(StepFailed):
@@ -54,7 +65,10 @@ class Ambiguous(StepFailed):
 class OutOfReach(StepFailed):
     code = "out_of_reach"
 
-    def __init__(self, screen: Screen, target: Target, element: Element) -> None:
+    def __init__(
+        self, screen: Screen, target: Target, element: Element, named: Element | None = None
+    ) -> None:
+        """`named` is the element as the message may quote it."""
         self.target, self.element = target, element
         self.direction, self.scroller = screen.locate(element)
         if screen.keyboard and screen.keyboard.intersect(element.rect):
@@ -63,7 +77,7 @@ class OutOfReach(StepFailed):
             cause = f"is {'covered' if element.shown else 'out of view'}. Scroll {self.direction}"
         else:
             cause = "is covered. Close what lies over it"
-        super().__init__(f"The {describe(element)} {cause} to reach it.")
+        super().__init__(f"The {describe(named or element)} {cause} to reach it.")
 
 
 def _mention(element: Element) -> str:

@@ -22,7 +22,15 @@ class Rows:
         self._texts_by_cell: dict[int, tuple[str, ...]] = {}
 
     def texts(self, element: Element) -> tuple[str, ...]:
-        """Every text of the element's row, its own included."""
+        """Every text of the element's row, its own included. A stepper's count and buttons name no row."""
+        texts = self._all_texts(element)
+        if element.role != "stepper":
+            return texts
+        parts = self._nodes[element.index + 1 : self._nodes[element.index].end]
+        own = {element.value, *(text for part in parts for text in _node_texts(part))} - {element.label}
+        return tuple(text for text in texts if text not in own)
+
+    def _all_texts(self, element: Element) -> tuple[str, ...]:
         if cell := self._nodes[element.cell] if element.cell >= 0 else self._cell_beside(element):
             return self._cell_texts(cell)
         if self._alert:

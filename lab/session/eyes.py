@@ -29,6 +29,7 @@ class Eyes:
         self._wda, self.settler, self._guards = wda, settler, guards
         self.view: View | None = None
         self.expected_app: str | None = None  # The app that should be running.
+        self.sent_home = False  # Until an app is opened again.
         self.crash: AppCrashed | None = None  # Until an app is opened again.
         self._withheld: Capture | None = None
         self._judged: View | None = None
@@ -82,13 +83,14 @@ class Eyes:
             self.crash, self.expected_app = AppCrashed(self.expected_app), None
         elif front != SPRINGBOARD and earlier and earlier.app == SPRINGBOARD and not earlier.alert:
             # Opened by its icon. Any other newcomer may be a system sheet, whose process ends by itself.
-            self.expected_app = front
+            self.expected_app, self.sent_home = front, False
 
     def _admit(self, view: View) -> View:
         if view is self._judged and self.view:
             return view
         self._watch_for_crash(view.screen.app)
         self._judged, self.view, front = view, view, view.screen.app
+        view.strayed = front == SPRINGBOARD and bool(self.expected_app) and not self.sent_home
         try:
             for guard in self._guards:
                 guard.seen(view.screen)

@@ -49,17 +49,17 @@ class Journal:
         error.__cause__ = error.__context__ = None  # They would show raw text in a traceback.
         return error
 
-    def entry(self, action: Action, phase: Phase) -> "Entry":
-        return Entry(self, action, phase)
+    def entry(self, action: Action, phase: Phase, since: float | None = None) -> "Entry":
+        return Entry(self, action, phase, since)
 
 
 class Entry:
     """One step: its intent, then its outcome."""
 
-    def __init__(self, journal: Journal, action: Action, phase: Phase) -> None:
+    def __init__(self, journal: Journal, action: Action, phase: Phase, since: float | None) -> None:
         self._journal, self._action, self._phase = journal, action, phase
         self._timings: dict[str, float] = {}
-        self._lap_started = time.monotonic()
+        self._lap_started = since or time.monotonic()
         self.number = -1
 
     def lap(self, name: str) -> None:
@@ -99,6 +99,10 @@ class Entry:
     def refuse(self, error: LabError, screen: Capture | None, proposal: Proposal | None) -> None:
         """Records a step that ended before anything was sent."""
         self.intend(screen, proposal)
+        self.withdraw(error, screen)
+
+    def withdraw(self, error: LabError, screen: Capture | None) -> None:
+        """The intent is on record, and nothing of it was sent."""
         self._end(Status.NOT_SENT if isinstance(error, DeviceError) else _status(error), error, screen)
 
     def fail(self, error: LabError, after: Capture | None, *, partly_sent: bool) -> None:

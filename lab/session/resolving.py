@@ -53,13 +53,22 @@ class Resolver:
             attempt, self._stage.task.patience(action), read_tree=read_tree or self._needs_tree(judges)
         )
 
-    def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> None:
-        """Returns once all hold on one screen, or time is up. Recording them is what reports a failure."""
+    def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> Check:
+        """Returns once all hold on one screen, or time is up, with the check that was waited for last.
+
+        Recording them is what reports a failure.
+        """
+        awaited = checks[0]
 
         def attempt(view: View) -> None:
+            nonlocal awaited
             self._stop_for_interruption(detours)
             for check in checks:
-                plan(check, view, self._stage)
+                try:
+                    plan(check, view, self._stage)
+                except StepFailed:
+                    awaited = check
+                    raise
 
         try:
             self._eyes.until(
@@ -68,7 +77,8 @@ class Resolver:
         except AppCrashed:
             raise
         except StepFailed:
-            return
+            pass
+        return awaited
 
     def on_latest(self, check: Check) -> Move:
         return plan(check, self._eyes.view, self._stage)

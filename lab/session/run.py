@@ -10,7 +10,7 @@ from pathlib import Path
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.devices.provider import Device, Slot
-from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, OffMap, StepFailed
+from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, OffMap, Refused, StepFailed
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
@@ -22,6 +22,7 @@ from lab.privacy.secrets import Secrets, load_secrets
 from lab.scope.coverage import check_scope
 from lab.session.assignment import Assignment
 from lab.session.journal import Journal, OnStep
+from lab.session.orphans import Pulse, judge_orphans
 from lab.session.session import Session
 from lab.session.setting import establish
 from lab.session.settling import Settler
@@ -98,6 +99,10 @@ class Run:
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
         written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
+        self._pulse: Pulse | None = None
+        if assignment.job_id is None:
+            judge_orphans(store.path)
+            self._pulse = Pulse(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
         self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
         if assignment.worker:
@@ -111,6 +116,12 @@ class Run:
         setting = establish(wda, device, task, self._gate)
         self.journal.recording.set(setting)
         if task.scope is not None:
+            if self._assignment.as_is and setting.device["kind"] == "simulator":
+                raise Refused(
+                    "An app that is already running cannot be pointed at the scope's request guard. Nothing "
+                    "was sent. Start from the beginning, and use --until N to stop part-way.",
+                    code="no_request_guard",
+                )
             from lab.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
 
             self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
@@ -255,6 +266,8 @@ class Run:
                     self.journal.attach(name, text)
 
     def _release(self) -> None:
+        if self._pulse:
+            self._pulse.stop(judged=self._result is not None)
         while self._guards:
             self._guards.pop().close()
         if self.session:

@@ -1,6 +1,7 @@
 """What an agent holds: it looks, acts and checks, and the session takes the detours that an action needs."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -95,10 +96,14 @@ class Session:
         """Waits until all hold on one screen, and records each. Raises for the first that does not."""
         with self._turn():
             try:
+                began = time.monotonic()
                 self._stepper.let_the_app_answer()
-                self._around_detours(lambda detours: self._resolver.wait_for_all(checks, detours=detours))
+                awaited = self._around_detours(
+                    lambda detours: self._resolver.wait_for_all(checks, detours=detours)
+                )
                 for check in checks:
-                    self._stepper.take(check, Phase.CHECK, None, partial(self._resolver.on_latest, check))
+                    resolve = partial(self._resolver.on_latest, check)
+                    self._stepper.take(check, Phase.CHECK, None, resolve, began if check is awaited else None)
             except StepFailed as error:
                 self._stepper.first_fault = self.first_fault or error
                 raise

@@ -74,7 +74,7 @@ class Settler:
             return view
         asked_at, png = time.monotonic(), self._wda.screenshot()
         unchanged = alike(view.png, png, _fields(view.screen))
-        if unchanged and view.at_rest and not read_tree:
+        if unchanged and view.at_rest and not (read_tree or view.frozen):
             return self._keep(view)
         if view.still and not unchanged:
             return self.settle()
@@ -122,6 +122,8 @@ class Settler:
         previous = filter(None, (earlier, self._view))
         view.after_hidden = any(other.masks or other.screen.app != tree.app for other in previous)
         view.secret_typed = self.secret_typed
+        if (last := self._view) and last.png == png and not self._virtual:
+            view.frozen = last.frozen or (last.still and last.screen.fingerprint != view.screen.fingerprint)
         return view
 
     def _keep(self, view: View) -> View:

@@ -12,17 +12,22 @@ from lab.errors import DeviceError, Halted, LabError, OffMap, OutcomeUnknown, St
 from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
 from lab.privacy.secrets import Secrets
+from lab.screens.geometry import Point
+from lab.screens.screen import meaning
+from lab.screens.volatile import steady
 from lab.session.eyes import AppCrashed, Eyes
 from lab.session.journal import Journal
-from lab.session.moves.move import Move, Stage
+from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.planner import plan
 from lab.session.resolving import Resolver
 from lab.session.settling import QUIET, Settler
 from lab.session.view import Observation, View
-from lab.tasks.actions import Action, Install, Open, OpenUrl, Terminate, Type
+from lab.tasks.actions import Action, Install, Open, OpenUrl, Press, Terminate, Type
 from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
+
+LATE = 0.25  # Seconds from finding a target to touching it, after which the screen is looked at again.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,17 +93,23 @@ class Stepper:
         return self.resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
 
     def take(
-        self, action: Action, phase: Phase, expected: View | None, resolve: Callable[..., Move]
+        self,
+        action: Action,
+        phase: Phase,
+        expected: View | None,
+        resolve: Callable[..., Move],
+        since: float | None = None,
     ) -> Result:
-        entry = self.journal.entry(action, phase)
+        """`since` is when the wait for this step began, if that was before now."""
+        entry = self.journal.entry(action, phase, since)
         proposal = None
         try:
-            move = resolve()
+            move, found_at = resolve(), time.monotonic()
             proposal = self._propose(action, phase, move)
             for guard in self._guards:
                 guard.before(proposal)
             if self._gate and self._gate.ask(proposal):
-                move = resolve(read_tree=True)
+                move, found_at = resolve(read_tree=True), time.monotonic()
                 proposal = self._propose(action, phase, move)
                 for guard in self._guards:
                     guard.before(proposal)
@@ -110,6 +121,12 @@ class Stepper:
 
         before, delivered = self.eyes.view, self.wda.delivered
         entry.intend(self.eyes.capture, proposal)
+        try:
+            if before and move.element and move.point and time.monotonic() - found_at > LATE:
+                self._require_unmoved(before, move.point)
+        except LabError as error:
+            entry.withdraw(error, self.eyes.capture)
+            raise
         try:
             note = self._send(action, move)
             entry.lap("send")
@@ -149,6 +166,13 @@ class Stepper:
             png=view.png if view else None,
         )
 
+    def _require_unmoved(self, before: View, point: Point) -> None:
+        """A busy store or a slow guard can hold a step up for longer than a screen stays put."""
+        now = self.eyes.current()
+        if _under(point, now) != _under(point, before):
+            require_no_alert(now)
+            raise StepFailed("The screen changed just before the touch, so nothing was sent.", code="moved")
+
     def _send(self, action: Action, move: Move) -> str:
         if move.send is None:
             return move.note
@@ -165,8 +189,11 @@ class Stepper:
             raise OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.") from None
         finally:
             self._sent_at = time.monotonic()
-        if isinstance(action, Open) and action.app != SPRINGBOARD:
-            self.eyes.expected_app = action.app
+        if isinstance(action, Open):
+            self.eyes.sent_home = action.app == SPRINGBOARD
+            self.eyes.expected_app = self.eyes.expected_app if self.eyes.sent_home else action.app
+        elif isinstance(action, Press) and action.button == "home":
+            self.eyes.sent_home = True
         elif isinstance(action, Install) or (
             isinstance(action, Terminate) and action.app == self.eyes.expected_app
         ):
@@ -202,3 +229,8 @@ class Stepper:
         for guard in self._guards:
             environment |= guard.launch_environment()
         return self.wda.launch(app, self.task.launch.arguments, environment)
+
+
+def _under(point: Point, view: View) -> list[str]:
+    element = view.screen.element_at(point)
+    return [view.screen.app, *([meaning(element), *map(steady, element.row)] if element else [])]

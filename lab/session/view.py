@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NoReturn
 
 from lab.errors import StepFailed
 from lab.privacy.masking import mask
@@ -10,7 +11,7 @@ from lab.privacy.redaction import Redactor, has_token
 from lab.privacy.trees import redact_tree
 from lab.screens.digest import render
 from lab.screens.geometry import Point, Rect
-from lab.screens.matching import Ambiguous, NoMatch, find_all, identify, resolve
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, identify, resolve
 from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import Tree
@@ -33,6 +34,8 @@ class View:
         self.still = True  # The frames before and after the tree read were the same.
         self.at_rest = True  # Still, or two trees in a row were the same.
         self.by_frame = False
+        self.frozen = False  # The tree has changed under this very picture, so pixels prove nothing.
+        self.strayed = False  # The home screen, which nothing asked for.
         self.after_hidden = False  # The view before it held something to hide, or was of another app.
         self.secret_typed = False
         self._redactor = redactor
@@ -45,11 +48,13 @@ class View:
             return self._twin(resolve(self.shown, target, prefer=prefer), self.screen)
         try:
             return resolve(self.screen, target, prefer=prefer)
-        except StepFailed as error:
-            if self.shown is not self.screen and isinstance(error, NoMatch | Ambiguous):
-                # Candidates are quoted cut short, which could leave part of a value that redaction misses.
-                self._fail_redacted(target, prefer, error)
-            raise
+        except (NoMatch, Ambiguous, OutOfReach) as error:
+            if self.shown is self.screen:
+                raise
+            # Elements are quoted cut short, which could leave part of a value that redaction misses.
+            if isinstance(error, OutOfReach):
+                raise OutOfReach(self.screen, target, error.element, self.as_shown(error.element)) from None
+            self._fail_redacted(target, prefer, error)
 
     def find_all(self, target: Target) -> list[Element]:
         if self._speaks_of_shown(target):
@@ -94,7 +99,7 @@ class View:
     def _speaks_of_shown(self, target: Target) -> bool:
         return self.shown is not self.screen and bool(target.ref or has_token(target.model_dump_json()))
 
-    def _fail_redacted(self, target: Target, prefer: Collection[str], error: StepFailed) -> None:
+    def _fail_redacted(self, target: Target, prefer: Collection[str], error: StepFailed) -> NoReturn:
         hidden = Target.model_validate(self._redactor.json(target.model_dump(mode="json")))
         try:
             resolve(self.shown, hidden, prefer=prefer)

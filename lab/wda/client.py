@@ -2,7 +2,9 @@
 
 import base64
 import binascii
+import io
 import json
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -40,6 +42,7 @@ DECLINED = {
 }
 _APP_STOPPED = 1
 _KEYS_PER_SECOND = 20  # A third of WDA's own rate.
+_LOOK_AGAIN_AFTER = (0.1, 0.5)  # Seconds.
 
 _transport: ContextVar[Transport | None] = ContextVar("transport", default=None)
 
@@ -64,7 +67,7 @@ class WdaError(DeviceError):
 
 
 class Wda:
-    """Every call has a total deadline. A POST is sent at most once; a GET may be asked twice."""
+    """Every call has a total deadline. A POST is sent at most once; a GET may be asked again."""
 
     def __init__(self, url: str, *, timeout: float = 60.0, connect: Connect | None = None) -> None:
         self.url = url.rstrip("/")
@@ -114,13 +117,21 @@ class Wda:
         self._transport.close()
 
     def source(self) -> Any:
-        return self._get("/source?format=json")
+        return self._look("/source?format=json")
 
     def screenshot(self) -> bytes:
-        return self._decoded(self._get("/screenshot"))
+        """A whole PNG. Broken ones that are all alike would pass for a screen at rest."""
+        from PIL.PngImagePlugin import PngImageFile
+
+        png = self._decoded(self._look("/screenshot"))
+        try:
+            PngImageFile(io.BytesIO(png)).verify()
+        except (OSError, SyntaxError, ValueError, IndexError):
+            raise DeviceError(f"WDA at {self.url} sent a screenshot that is not a whole PNG.") from None
+        return png
 
     def front_app(self) -> str:
-        return str(self._mapping(self._get("/wda/activeAppInfo")).get("bundleId") or "")
+        return str(self._mapping(self._look("/wda/activeAppInfo")).get("bundleId") or "")
 
     def is_running(self, app: str) -> bool:
         return bool(self._post("/wda/apps/state", {"bundleId": app}) != _APP_STOPPED)
@@ -154,10 +165,13 @@ class Wda:
 
     def stroke(self, start: Point, end: Point, *, hold: float, move: float, rest: float) -> None:
         """Seconds before, during and after the move. Resting before the finger lifts stops inertia."""
+        at_start = {"type": "pointerMove", "duration": 0, "x": round(start.x), "y": round(start.y)}
+        # WDA makes no event of a pause, so a second move pins the finger until the hold is over.
+        held = [{"type": "pause", "duration": round(hold * 1000)}, at_start] if hold else []
         steps = [
-            {"type": "pointerMove", "duration": 0, "x": round(start.x), "y": round(start.y)},
+            at_start,
             {"type": "pointerDown", "button": 0},
-            {"type": "pause", "duration": round(hold * 1000)},
+            *held,
             {"type": "pointerMove", "duration": round(move * 1000), "x": round(end.x), "y": round(end.y)},
             {"type": "pause", "duration": round(rest * 1000)},
             {"type": "pointerUp", "button": 0},
@@ -209,7 +223,10 @@ class Wda:
 
     def element_rect(self, handle: str) -> Rect:
         rect = self._mapping(self._get(f"/element/{handle}/rect"))
-        return Rect(*(rect.get(key) or 0 for key in ("x", "y", "width", "height")))
+        sides = [rect.get(key) or 0 for key in ("x", "y", "width", "height")]
+        if not all(isinstance(side, int | float) for side in sides):
+            raise DeviceError(f"WDA at {self.url} sent a rect that is not four numbers.")
+        return Rect(*sides)
 
     def element_value(self, handle: str) -> str:
         value = self._get(f"/element/{handle}/attribute/value")
@@ -221,6 +238,17 @@ class Wda:
     def send_value(self, handle: str, text: str) -> None:
         """Types into a field, turns a picker wheel to the text, or moves a slider to the fraction."""
         self._post(f"/element/{handle}/value", {"value": [text]}, extra=len(text) / _KEYS_PER_SECOND)
+
+    def _look(self, path: str) -> Any:
+        """WDA finds the front app and then reads it. If the app goes in between, it answers "stale"."""
+        for pause in _LOOK_AGAIN_AFTER:
+            try:
+                return self._get(path)
+            except WdaError as error:
+                if error.kind != "stale element reference":
+                    raise
+            time.sleep(pause)
+        return self._get(path)
 
     # Both stay inside the session, so a different WDA that takes over the port accepts nothing.
 

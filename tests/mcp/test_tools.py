@@ -29,6 +29,14 @@ def gallery(ios, page):
     return ios.open_url(url=f"gallery://{page}")
 
 
+def test_a_ref_and_a_target_that_disagree_tap_neither(serve):
+    ios = serve()
+    general = ios.open_session(app=SETTINGS).ref("General")
+
+    assert "different elements" in ios.refused("tap", ref=general, target="Battery")
+    assert '"About"' in ios.tap(ref=general, target="General").text
+
+
 def test_a_prompt_written_for_ios_mcp_works(serve, virtual, store):
     ios = serve()
 

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from lab.agents.tools.alerts import button_for
 from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.screens.matching import find_all
 from lab.screens.targets import Target
 from lab.tasks import actions
 from lab.tasks.actions import Action, Direction
@@ -46,9 +47,14 @@ class AimedTool(ActionTool):
         return console.session.refs.place if self.ref else None
 
     def aim(self, console: "Console") -> Target | None:
-        if self.ref:
-            return console.session.refs.target(self.ref)
-        return Target(label=self.target) if self.target else None
+        named = Target(label=self.target) if self.target else None
+        if not self.ref:
+            return named
+        element = console.session.refs.element(self.ref)
+        meant = find_all(console.screen, named) if named and console.screen else []
+        if meant and element not in meant:
+            raise BadCall(f"{self.ref} and the target are different elements. Give one. Nothing was sent.")
+        return console.session.refs.target(self.ref)
 
     def required_aim(self, console: "Console") -> Target:
         if target := self.aim(console):

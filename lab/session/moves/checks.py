@@ -6,6 +6,7 @@ from lab.screens.element import VALUE_ROLES
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.screen import Element
 from lab.screens.targets import Target
+from lab.screens.text import fold
 from lab.session.moves.move import Interrupted, Move, require_no_alert
 from lab.session.moves.values import switch_state
 from lab.session.view import View
@@ -42,6 +43,17 @@ def check_absent(target: Target, view: View) -> Move:
         )
     if screen.busy:
         raise StepFailed(f"The screen is still loading, so {target} may yet appear.", code="unproven")
+    if not screen.has_content:
+        raise StepFailed(
+            f"The screen is blank, or the app exposes nothing, so it cannot prove that {target} is absent.",
+            code="unproven",
+        )
+    if view.strayed and not screen.alert:
+        raise StepFailed(
+            f"The app has left the screen, so the home screen cannot prove that {target} is absent. "
+            "To check the home screen itself, go there with `press: home`.",
+            code="unproven",
+        )
     if screen.alert:
         behind = {text for node in screen.tree.nodes for text in (node.label, node.name)}
         hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
@@ -64,7 +76,10 @@ def check_value(check: Value, view: View) -> Move:
         )
     shown = view.as_shown(element)
     wanted = switch_state(check.equals) if element.role == "switch" else check.equals
-    if wanted not in (_value_of(element), _value_of(shown)):
+    values = [_value_of(element), _value_of(shown)]
+    if wanted and not element.is_input:  # iOS sets times and amounts with spaces that nobody can type.
+        wanted, values = fold(wanted), [fold(value) for value in values]
+    if wanted not in values:
         raise StepFailed(
             f"{describe(shown)} is {quoted(_value_of(shown))}, not {quoted(check.equals)}.",
             code="wrong_value",

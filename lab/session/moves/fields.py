@@ -32,7 +32,8 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             f"{name} is not a text field, so nothing was typed. Tap it first if it opens one.",
             code="not_a_field",
         )
-    if "\n" in (action.text or "") and view.screen.tree.nodes[field.index].type != "TextView":
+    one_line = view.screen.tree.nodes[field.index].type != "TextView"
+    if one_line and "\n" in (action.text or ""):
         raise StepFailed(
             f"{name} holds one line, where a line break would submit it. Nothing was typed. "
             "Remove the break, and add `submit: true` to press return.",
@@ -41,6 +42,12 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
 
     def send() -> str | None:
         text = stage.reveal_secret(action.secret) if action.secret else action.text or ""
+        if any(key < " " and (one_line or key != "\n") for key in text):
+            raise StepFailed(
+                f"The secret {action.secret} holds a line break or a tab, which would submit {name} or "
+                "leave it. Nothing was typed. Store the secret without it.",
+                code="line_break",
+            )
         try:
             handle = _focus(field, point, view, stage)
             if action.clear and field.value:
@@ -129,14 +136,16 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
         if action.shows is not None:
             if shown == action.shows:
                 return None
-        elif field.role == "secure":
+        elif field.role == "secure" and not any(map(str.isalnum, shown)):  # Bullets, not a prompt.
             lengths = {len(text), len(text.encode("utf-16-le")) // 2}  # iOS counts UTF-16 units.
             if len(shown) in lengths or len(shown) - len(before) in lengths:
                 return None
         elif shown == before + text:
             return None
         elif took(before, text, shown):
-            return None if action.secret else f"The field now reads {quoted(shown)}."
+            return (
+                None if action.secret or field.role == "secure" else f"The field now reads {quoted(shown)}."
+            )
         if time.monotonic() > deadline:
             break
         time.sleep(0.05)

@@ -95,8 +95,11 @@ def _press(element: Element, point: Point, view: View, stage: Stage) -> Move:
     alert = view.screen.alert
     named = [button.index for button in alert.buttons if button.label == element.label] if alert else []
 
+    # WDA answers the first dialog that it finds, which of several need not be the one on top.
+    dialogs = sum(node.type in ("Alert", "Sheet") for node in view.screen.tree.nodes) if named else 0
+
     def send() -> None:
-        if named == [element.index]:
+        if named == [element.index] and dialogs == 1:
             try:
                 # By name, since system alerts keep portrait coordinates over a landscape app.
                 return stage.wda.press_alert_button(element.label)

@@ -7,6 +7,7 @@ from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.geometry import Point
 from lab.screens.screen import Element
+from lab.screens.text import fold
 from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
 from lab.session.view import View
 from lab.tasks.actions import Set, quoted
@@ -150,8 +151,5 @@ def _near(share: float | None, wanted: float) -> bool:
 
 def _wheel_shows(value: str, wanted: str) -> bool:
     """A wheel speaks its selection: "5" reads "5 o’clock", and "May" may read "May, 5 of 12"."""
-    spoken = r",.*" if not wanted.isdigit() else r"[ ,]\D.*"
-    return (
-        re.fullmatch(f"{re.escape(wanted)}(?:{spoken})?", value.replace("’", "'")) is not None
-        or value == wanted
-    )
+    spoken = r"[ ,]\D.*" if wanted.isdigit() else r", \d+ \D+ \d+"
+    return re.fullmatch(f"{re.escape(fold(wanted))}(?:{spoken})?", fold(value)) is not None
