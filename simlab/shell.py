@@ -94,7 +94,7 @@ class Shell:
         elif word in ("screenshot", "save"):
             if not rest:
                 raise BadInput(f"Name the file: {word} FILE")
-            path = Path(_unquoted(rest)).expanduser()
+            path = _path_of(_unquoted(rest))
             (self._save if word == "save" else self._screenshot)(path)
             say(f"Wrote {path}.")
         else:
@@ -202,6 +202,13 @@ class Debugger:
             return False
         self._stepping = answer == "next"
         return answer != "quit"
+
+
+def _path_of(name: str) -> Path:
+    with suppress(RuntimeError):  # ~ before a name that is no user's.
+        if "\0" not in name:
+            return Path(name).expanduser()
+    raise BadInput(f"{name!r} cannot be a file's name here. Give another.")
 
 
 def _unquoted(text: str) -> str:

@@ -20,6 +20,7 @@ def align(a: Sequence[Step], b: Sequence[Step], rules: Rules) -> Iterator[Pair]:
         return sameness(step, rules), step.before and step.before.fingerprint
 
     keys: list[Key] = [
+        lambda step: (on_the_same_screen(step), step.status),
         on_the_same_screen,
         lambda step: sameness(step, rules),
         lambda step: (step.phase, step.summary),

@@ -9,7 +9,7 @@ from recorder.records import Phase, Session, Status, Step, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import align, sameness
 from replayer.diff.screens import Change, Rules, change_lines, screen_changes, stored_screen
-from replayer.replay.script import recorded_task
+from replayer.replay.script import recorded_task, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
 _MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
@@ -26,6 +26,7 @@ class Row:
     screen_b: StoredScreen | None = None
     notes: tuple[str, ...] = ()  # How the action, its element, its outcome or its picture differs.
     changes: tuple[Change, ...] = ()
+    idle: bool = False  # A mistake that sent nothing and decided nothing.
 
     @property
     def step(self) -> Step:
@@ -40,10 +41,15 @@ class Row:
         return "only_a" if self.a else "only_b"
 
     @property
+    def excuse(self) -> str:
+        """Why it may come up in one run and not in the other, if it may."""
+        if self.step.phase is Phase.INTERRUPTION and self.step.status is Status.OK:
+            return "a declared interruption"
+        return "a failed attempt that sent nothing" if self.idle else ""
+
+    @property
     def matters(self) -> bool:
-        """A declared interruption may come up in one run and not in the other."""
-        answered = self.step.phase is Phase.INTERRUPTION and self.step.status is Status.OK
-        return self.kind != "same" and not answered
+        return self.kind != "same" and not self.excuse
 
     def text(self) -> str:
         if self.a and self.b:
@@ -135,7 +141,13 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
     led_a, led_b = _destinations(steps_a), _destinations(steps_b)
     comparer = _Comparer(store, rules, visual)
     rows = (
-        Row(a=x, b=y, screen_a=led_a[x.number] if x else None, screen_b=led_b[y.number] if y else None)
+        Row(
+            a=x,
+            b=y,
+            screen_a=led_a[x.number] if x else None,
+            screen_b=led_b[y.number] if y else None,
+            idle=bool((not y and x and _is_idle(x, first)) or (not x and y and _is_idle(y, second))),
+        )
         for x, y in align(steps_a, steps_b, rules)
     )
     return SessionDiff(a=first, b=second, rows=tuple(map(comparer.filled, rows)), rules=rules)
@@ -198,6 +210,12 @@ class _Comparer:
         return (), f"The screen after it looks different: {difference}." if difference.share else ""
 
 
+def _is_idle(step: Step, session: Session) -> bool:
+    """An agent may miss and go on. A replay leaves such steps out."""
+    decided = session.judgement is None or session.judgement.step == step.number
+    return step.status in (Status.FAILED, Status.DENIED) and not (was_sent(step) or decided)
+
+
 def _destinations(steps: list[Step]) -> dict[int, StoredScreen | None]:
     """The screen that the next real step met, since the one straight after may still have been loading."""
     led: dict[int, StoredScreen | None] = {}
@@ -223,7 +241,7 @@ def _aside(row: Row) -> str:
     if row.kind == "same":
         return ""
     if not row.matters:
-        return "  (a declared interruption)"
+        return f"  ({row.excuse})"
     parts = [note.partition("\n")[0] for note in row.notes]
     if row.changes:
         parts.append(f"{len(row.changes)} {'change' if len(row.changes) == 1 else 'changes'} on screen")

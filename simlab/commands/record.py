@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--on", metavar="PLACE", help="virtual (default), apple[:MODEL[:VERSION]] or a WDA's URL.")
-@click.option("--port", default=0, metavar="N", help="The proxy's port on 127.0.0.1; 0 takes a free one.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The proxy's port on 127.0.0.1; 0 takes a free one.",
+)
 @click.option("--app", metavar="BUNDLE_ID", help="The app to launch for a session that names none.")
 @click.option("--name", metavar="NAME", help="The recordings' name.")
 @click.option("--task", "task_file", metavar="FILE", help="A task whose policy, set-up and checks apply.")

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from recorder.store import Store
 
 UNFINISHED = "unfinished"
+_DEVICES = {
+    "virtual": "a virtual phone (not iOS)",
+    "rehearsal": "a virtual phone rehearsing as a physical one (not iOS)",
+    "twin": "a twin (recorded screens, not iOS)",
+}
 _MARKS = {"ok": ("✓", None), "unknown": ("?", "yellow")}
 
 
@@ -23,14 +28,16 @@ _MARKS = {"ok": ("✓", None), "unknown": ("?", "yellow")}
 @click.option("--batch", metavar="ID", help="Only this batch, or `last`.")
 @click.option("--task", metavar="NAME", help="Only this task.")
 @click.option("--verdict", type=click.Choice(list(VERDICT_COLOURS)), help="Only this verdict.")
-@click.option("-n", "--limit", type=click.IntRange(min=1), help="Only the newest N.")
+@click.option("-n", "--limit", type=click.IntRange(1, 10**9), help="Only the newest N.")
 @json_option
 def sessions(
     db: Path, batch: str | None, task: str | None, verdict: str | None, limit: int | None, as_json: bool
 ) -> None:
     """List recorded sessions, the newest last."""
+    from lab.session.orphans import judge_orphans
     from recorder.store import Store
 
+    judge_orphans(db)
     with Store.open(db, readonly=True) as store:
         batch_id = store.batch(batch).id if batch else None
         found = store.sessions(batch=batch_id, name=task, verdict=verdict, limit=limit)[::-1]
@@ -67,8 +74,10 @@ def show(
     as_json: bool,
 ) -> None:
     """Show a session's steps, and the screen where it went wrong. ID may be cut short, or be `last`."""
+    from lab.session.orphans import judge_orphans
     from recorder.store import Store
 
+    judge_orphans(db)
     with Store.open(db, readonly=True) as store:
         session = store.session(session_id)
         steps, attached = store.steps(session.start.id), store.attachments(session.start.id)
@@ -170,8 +179,7 @@ def _print_session(session: "Session", steps: list["Step"], *, every_screen: boo
     say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
     if setting := session.setting:
         kind = setting.device["kind"]
-        device = "a virtual phone (not iOS)" if kind in ("virtual", "rehearsal") else f"a {kind}"
-        device = "a twin (recorded screens, not iOS)" if kind == "twin" else device
+        device = _DEVICES.get(kind, f"a {kind}")
         clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
         say(f"On {device}, {clean}. Rule of Two: {setting.rule_of_two}")
     if judgement and judgement.claim:
@@ -204,10 +212,13 @@ def _print_step(step: "Step", *, with_screen: bool) -> None:
 def _write_screenshots(store: "Store", steps: list["Step"], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     written = 0
+    files: dict[str, Path] = {}  # By frame: copying a file costs far less than encoding it again.
     for step in steps:
         if step.after and step.after.frame:
             verb = "".join(filter(str.isalpha, next(iter(step.action), "")))[:20]
-            (folder / f"{step.number:05}-{verb}.png").write_bytes(store.png(step.after.frame))
+            path, frame = folder / f"{step.number:05}-{verb}.png", step.after.frame
+            path.write_bytes(files[frame].read_bytes() if frame in files else store.png(frame))
+            files[frame] = path
             written += 1
         elif step.after:
             warn(f"Step {step.number} has no screenshot: {step.after.withheld}.")

@@ -1,11 +1,13 @@
 """Look after a store: verify, export, import and prune."""
 
 import re
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
+from lab.errors import BadInput
 from simlab.terminal import FAILED, VERDICT_COLOURS, db_option, json_option, say, say_json
 
 MAX_LINES = 50
@@ -96,8 +98,17 @@ def import_(path: Path, db: Path, as_json: bool) -> None:
     from recorder.store import Store
     from recorder.transfer import import_file
 
-    with Store.open(db, create=True) as store:
-        result = import_file(store, path)
+    if db.exists():
+        with Store.open(db, create=True) as store:
+            result = import_file(store, path)
+    else:  # A new store gets its name only once it holds something.
+        db.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".simlab-import-", dir=db.parent) as folder:
+            with Store.open(Path(folder, db.name), create=True) as store:
+                result = import_file(store, path)
+            if db.exists():
+                raise BadInput(f"{db} was made by something else meanwhile. Import again.")
+            store.path.rename(db)
     if as_json:
         say_json(asdict(result))
     else:
@@ -136,9 +147,11 @@ def prune(
 
     Running sessions stay, and so do those that a promotion relies on.
     """
+    from lab.session.orphans import judge_orphans
     from recorder import prune as pruning
     from recorder.store import Store
 
+    judge_orphans(db)
     with Store.open(db, readonly=dry_run) as store:
         result = pruning.prune(store, older_than=older_than, verdicts=verdicts, dry_run=dry_run)
         if as_json:

@@ -42,6 +42,12 @@ def test_a_session_moves_to_a_new_store(simlab):
     assert simlab("verify --db mine.db")[0] == 0
 
 
+def test_a_refused_import_makes_no_store(simlab, store, tmp_path):
+    (tmp_path / "junk.db").write_text("junk")
+    assert simlab("import junk.db --db new/store.db")[0] == 2
+    assert not any((tmp_path / "new").iterdir())
+
+
 def test_prune_lists_and_then_removes(simlab, store):
     output = simlab("prune --verdict passed --dry-run")[1]
     assert ("abc123" in output, "\x1b" in output, len(store.sessions())) == (True, False, 1)

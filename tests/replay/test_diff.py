@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from lab.errors import StepFailed
+from lab.tasks.actions import Tap
 from replayer.diff.sessions import diff_sessions
 from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import POPUP, RATING
+from tests.support.phones import GALLERY, live_session, task_of
 
 WALK = "steps: [tap: Controls, tap: Enable, press: back, tap: People, press: back]\n"
 
@@ -25,6 +28,18 @@ def test_one_label_at_step_four_is_named_and_the_clock_is_not(stage, cli):
     assert done.output.startswith('First difference at step 4: tap "People"')
     assert '- cell "Noor Diaz"\n  + cell "Nora Diaz"' in done.output
     assert len(list(Path("simlab-diffs").iterdir())) == 1
+
+
+def test_an_agents_miss_does_not_set_it_apart_from_a_run_without_one(stage, virtual):
+    clean = stage.record("steps: [tap: Controls]")
+    with live_session(task_of(app=GALLERY, timeout=0), virtual.url, stage.store) as session:
+        with pytest.raises(StepFailed):
+            session.act(Tap(target="Nothing"))
+        session.act(Tap(target="Controls"))
+
+    found = diff_sessions(stage.store, session.id, clean)
+
+    assert (kinds(found), found.differs) == (["same", "only_a", "same"], False)
 
 
 def test_times_on_screen_do_not_count(stage):
