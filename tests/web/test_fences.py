@@ -1,7 +1,10 @@
 """What a page can reach and keep. Every other origin here is a server of the test's own."""
 
+import time
+
 import pytest
 
+from lab.tasks.actions import Tap
 from tests.support.phones import task_of
 
 WAYS_OUT = {
@@ -23,15 +26,22 @@ def page_that_tries(site, outside, ways):
     return f"<button onclick=go()>Go</button><script>function go() {{ {';'.join(scripts)} }}</script>"
 
 
-def test_with_no_scope_a_page_reaches_another_origin_only_if_the_task_lists_it(run, site, outside):
+def test_with_no_scope_a_page_reaches_another_origin_only_if_the_task_lists_it(run, visit, site, outside):
     page = page_that_tries(site, outside, WAYS_OUT)
 
     blocked = run(page, "{timeout: 0, steps: [tap: Go], check: [visible: Go]}")
     assert outside.connections == 0
     assert blocked.judgement.code == "unexpected_alert"
 
-    run(page, "{steps: [tap: Go], check: [visible: Not found]}", web={"origins": [outside.url]})
-    assert {path.partition("?")[2] for _, path, _ in outside.seen} >= set(WAYS_OUT) - {"preconnect"}
+    def unseen():
+        return set(WAYS_OUT) - {"preconnect"} - {path.partition("?")[2] for _, path, _ in outside.seen}
+
+    with visit(page, web={"origins": [outside.url]}) as live:
+        live.act(Tap(target="Go"))
+        deadline = time.monotonic() + 30
+        while unseen() and time.monotonic() < deadline:
+            time.sleep(0.02)
+    assert not unseen()
 
 
 def test_a_link_that_redirects_out_raises_an_alert_with_the_remedy(visit, site, outside):

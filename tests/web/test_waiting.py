@@ -6,6 +6,8 @@ import time
 import httpx
 import pytest
 
+from lab.errors import StepFailed
+from lab.tasks.actions import Tap
 from lab.virtual.web import visit as visits
 
 pytestmark = pytest.mark.fault("false-pass")
@@ -40,17 +42,15 @@ def test_a_check_waits_for_the_slow_answer(run, site, script):
 @pytest.mark.parametrize(
     ("script", "check"), [(SHOW, "absent: Error"), ("location = '/slow'", "visible: Go")]
 )
-def test_nothing_is_proved_while_the_answer_is_overdue(run, site, stuck, monkeypatch, script, check):
-    monkeypatch.setattr(visits, "LOADING", 1.0)
-    monkeypatch.setattr("lab.session.settling.LIMIT", 0.2)
+def test_nothing_is_proved_while_the_answer_is_overdue(visit, site, stuck, monkeypatch, script, check):
     site.pages["/slow"] = stuck
 
-    session = run(
-        f'<button onclick="{script}">Go</button>', f"{{timeout: 0, steps: [tap: Go], check: [{check}]}}"
-    )
-
-    assert session.judgement.verdict == "failed"
-    assert session.judgement.step == 2
+    with visit(f'<button onclick="{script}">Go</button>', f"{{timeout: 0, check: [{check}]}}") as live:
+        monkeypatch.setattr(visits, "LOADING", 0.5)
+        monkeypatch.setattr("lab.session.settling.LIMIT", 0.2)
+        assert live.act(Tap(target="Go")).observation.screen.busy
+        with pytest.raises(StepFailed):
+            live.check(live.task.check)
 
 
 def test_a_long_poll_that_is_declared_is_not_waited_for(run, site, stuck):
@@ -94,11 +94,12 @@ def test_a_server_that_is_down_is_an_error_and_no_failure_of_the_app(run, site):
     assert "CONNECTION_REFUSED" in judgement.reason
 
 
-def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(run, monkeypatch):
+def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(visit, run, monkeypatch):
     page = "<button onclick='for (;;);'>Go</button>"
-    with monkeypatch.context() as patch:
-        patch.setattr(visits, "HUNG", 3.0)
-        hung = run(page, "{steps: [tap: Go], check: [absent: Error]}")
 
-    assert hung.judgement.code == "app_crashed"
+    with visit(page) as live, monkeypatch.context() as patch:
+        patch.setattr(visits, "HUNG", 1.0)
+        with pytest.raises(StepFailed, match="crashed"):
+            live.act(Tap(target="Go"))
+
     assert run(page, "check: [visible: Go]").judgement.verdict == "passed"
