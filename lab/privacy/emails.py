@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from lab.privacy.spans import Span
 
@@ -13,13 +14,10 @@ _DOT_BACKWARDS = r"(?:[ ]\.[ ]|[ ]?[\])}>][ ]?(?:tod|\.)[ ]?[\[({<][ ]?|[ ]tod[ 
 _LABEL = rf"(?:(?:{_LETTER}|-){{1,63}}+|[{_UNSPACED}]{{1,63}}+)"
 
 _AT = re.compile(r"\s{0,3}(?:@|[\[({<] ?(?:at|@) ?[\])}>])\s{0,3}|(?P<word> at )", re.I)
-_NAME_BACKWARDS = re.compile(
-    rf'"[^"@\n]{{1,64}}"|(?:{_DOT_BACKWARDS}|{_LETTER}|[_.+\'’%*•-])+|[{_UNSPACED}]{{1,64}}', re.I
-)
-_DOMAIN = re.compile(
+_NAME_BACKWARDS = rf'"[^"@\n]{{1,64}}"|(?:{_DOT_BACKWARDS}|{_LETTER}|[_.+\'’%*•-])+|[{_UNSPACED}]{{1,64}}'
+_DOMAIN = (
     rf"(?:{_LABEL}{_DOT}){{1,8}}(?:xn--[a-z0-9-]+|(?:(?!\d){_LETTER}){{2,24}}|[{_UNSPACED}]{{2,6}})"
-    rf"|(?P<cut>{_LABEL}(?:\.{_LABEL})?(?=\.\.\.))|\[[0-9.]{{7,15}}\]",
-    re.I,
+    rf"|(?P<cut>{_LABEL}(?:\.{_LABEL})?(?=\.\.\.))|\[[0-9.]{{7,15}}\]"
 )
 _ANY_DOT = re.compile(_DOT, re.I)
 _IMAGE_SCALE = re.compile(r"[1-4](?:\.\d)?x(?:-\w+)?\.(?:png|jpe?g|gif|webp|heic|pdf|svg|tiff?)", re.I)
@@ -29,15 +27,22 @@ _LONGEST_NAME = 256
 
 def find_emails(text: str) -> Iterator[Span]:
     for at in _AT.finditer(text):
-        domain = _DOMAIN.match(text, at.end())
+        domain = _compiled(_DOMAIN).match(text, at.end())
         if not domain or _IMAGE_SCALE.fullmatch(domain[0]) or (domain["cut"] and at[0] != "@"):
             continue
         # Reading backwards from the sign keeps the search linear.
-        backwards = _NAME_BACKWARDS.match(text[max(at.start() - _LONGEST_NAME, 0) : at.start()][::-1])
+        before = text[max(at.start() - _LONGEST_NAME, 0) : at.start()]
+        backwards = _compiled(_NAME_BACKWARDS).match(before[::-1])
         name = backwards[0][::-1].lstrip(".'’*•- ") if backwards else ""
         if name and not (at["word"] and _is_prose(name, at[0], domain[0])):
             address = _ANY_DOT.sub(".", f"{name}@{domain[0]}").casefold()
             yield Span(at.start() - len(name), domain.end(), "email", address)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Wide classes without case take 40 ms to compile, which most sessions never need."""
+    return re.compile(pattern, re.I)
 
 
 def _is_prose(name: str, at: str, domain: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lab.home import lab_home
-from recorder.errors import StoreError
+from recorder.errors import BadStore, StoreError
 from recorder.records import Judgement, Verdict
 from recorder.store import Store
 
@@ -38,7 +38,7 @@ def judge_orphans(db: Path) -> None:
         for path in _folder().glob(_prefix(db) + "*"):
             with suppress(OSError, StoreError), path.open() as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                with Store.open(db) as store:
+                with suppress(BadStore), Store.open(db) as store:  # It may never have begun.
                     store.abandon(path.name.removeprefix(_prefix(db)), _KILLED)
                 path.unlink()
 

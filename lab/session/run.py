@@ -102,7 +102,8 @@ class Run:
         self._pulse: Pulse | None = None
         if assignment.job_id is None:
             judge_orphans(store.path)
-            self._pulse = Pulse(store.path, assignment.session_id)
+            with suppress(OSError):  # A home that cannot be written to is no reason not to run.
+                self._pulse = Pulse(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
         self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
         if assignment.worker:

@@ -81,7 +81,7 @@ def place_of(root: Section, path: Iterable[str | int]) -> str:
         if isinstance(value, Section) and part not in value:  # A step's fields lie under its verb.
             value = next((v for v in value.values() if isinstance(v, Section) and part in v), value)
         held = (
-            isinstance(part, int)
+            isinstance(part, int) and part < len(value)  # A missing item has a location too.
             if isinstance(value, Items)
             else isinstance(value, Section) and part in value
         )

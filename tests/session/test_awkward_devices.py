@@ -173,6 +173,35 @@ def test_of_two_dialogs_the_top_one_is_answered(store, node):
     assert phone.touched == [cancel]
 
 
+def test_return_does_not_answer_an_alert(store, node):
+    alert = node(
+        "Alert", (66, 380, 270, 120), "Erase?", children=[node("Button", (70, 450, 260, 44), "Erase")]
+    )
+    keyboard = node("Keyboard", (0, 580, 402, 294), children=[node("Key", (5, 590, 30, 40), "q")])
+    phone = phone_showing(keyboard, alert)
+
+    assert judge(phone, store, "steps: [press: return]").code == "unexpected_alert"
+    assert not sent(phone, "keys")
+
+
+def test_a_slider_on_a_sheet_is_set_and_not_the_one_beneath_it(store, node):
+    beneath, volume = node("Slider", ROW, "Brightness", value=""), node("Slider", ROW, "Volume", value="")
+
+    class Covered(reference_module().Phone):
+        def visible(self, node, box):
+            return node is not beneath
+
+        def element(self, route, path, body):
+            if route == "elements":
+                return [{"ELEMENT": str(id(slider))} for slider in (beneath, volume)]
+            return super().element(route, path, body)
+
+    phone = Covered(lambda: {"Form": reference_module().page("Form", [beneath, volume])})
+    judge(phone, store, "steps: [set: {target: Volume, to: 40%}]")
+
+    assert (beneath.value, volume.value) == ("", "0.4")
+
+
 def test_a_steppers_row_is_not_its_own_count_and_buttons(store, node):
     ends = [node("Button", (280, 304, 47, 32), "Decrement"), node("Button", (327, 304, 47, 32), "Increment")]
     parts = [

@@ -115,6 +115,7 @@ def test_a_file_as_people_save_it_reads_the_same(load, saved):
         ("steps:\n  - tap: Order #12", 4, "in quotes"),
         ("steps:\n  - tap: !Important now", 4, "in quotes"),
         ("steps:\n  - tap: [OK]", 4, "text"),
+        ("steps:\n  - tap: {at: [1]}", 4, "missing"),
         ("steps:\n  - type: {into: A, text: hi, there}", 4, "comma"),
         ("steps:\n  - tap: {label: A, row: ${who}}", 4, "in quotes"),
         ("steps:\n  - tap: {label: Delete, row: }", 4, "has no value"),

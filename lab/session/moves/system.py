@@ -20,6 +20,8 @@ def plan_press(action: Press, view: View, stage: Stage) -> Move:
         case "back":
             return _plan_back(view, stage)
         case "return":
+            if not any(element.is_input for element in view.screen.elements):
+                require_no_alert(view)  # Return would press its default button.
             if not view.screen.keyboard and not wda.focused_element():
                 raise StepFailed("No keyboard is showing, so return was not pressed.", code="no_focus")
             return Move(send=lambda: wda.keys("\n"))

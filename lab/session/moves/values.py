@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from lab.errors import StepFailed
 from lab.screens.digest import describe
@@ -124,9 +125,14 @@ def _again(action: Set, element: Element, view: View) -> Element:
 
 def _handle(element: Element, view: View, stage: Stage) -> str:
     node_type = "PickerWheel" if element.role == "picker" else "Slider"
-    for handle in stage.wda.elements_of_type(node_type):
-        if element.control.contains(stage.wda.element_rect(handle).center):
-            return handle
+    area = element.control
+    # WDA lists them in tree order, those that a sheet covers included.
+    earlier = view.screen.tree.nodes[: element.index]
+    beneath = sum(node.type == node_type and area.contains(node.rect.center) for node in earlier)
+    handles = stage.wda.elements_of_type(node_type)
+    here = (handle for handle in handles if area.contains(stage.wda.element_rect(handle).center))
+    if handle := next(islice(here, beneath, None), None):
+        return handle
     raise StepFailed(f"{describe(view.as_shown(element))} moved before it could be set.", code="not_set")
 
 
