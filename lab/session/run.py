@@ -26,7 +26,7 @@ from lab.session.orphans import Pulse, judge_orphans
 from lab.session.session import Session
 from lab.session.setting import establish
 from lab.session.settling import Settler
-from lab.session.step import Stepper
+from lab.session.step import OLD_WDA, Stepper
 from lab.tasks.actions import Action, Open, Privileged
 from lab.tasks.task import Task
 from lab.wda.client import Wda
@@ -245,6 +245,8 @@ class Run:
             case None:
                 return Verdict.UNCHECKED, "", "The task has no check."
             case OffMap():
+                return Verdict.ERROR, error.code, str(error)
+            case StepFailed() if error.code == OLD_WDA:
                 return Verdict.ERROR, error.code, str(error)
             case Halted() | Denied():
                 return Verdict.HALTED, error.code, str(error)

@@ -27,6 +27,7 @@ from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
 
+OLD_WDA = "old_wda"
 LATE = 0.25  # Seconds from finding a target to touching it, after which the screen is looked at again.
 
 
@@ -184,6 +185,8 @@ class Stepper:
         try:
             note = move.send()
         except WdaError as error:
+            if error.kind == "unknown command":
+                raise StepFailed(f"This WDA lacks the command. Update it. {error}", code=OLD_WDA) from None
             if error.kind in DECLINED:
                 raise StepFailed(f"The device turned the action down. {error}", code="declined") from None
             raise OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.") from None

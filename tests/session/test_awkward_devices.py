@@ -121,6 +121,14 @@ def test_the_home_screen_proves_an_absence_only_if_it_was_asked_for(store, node,
     assert judge(Leaving(), store, f"{{steps: [{step}], check: [absent: Error]}}").code == code
 
 
+@pytest.mark.fault("false-pass")
+@pytest.mark.parametrize(("name", "code"), [("Phil Chen", "present"), ("Phil", "")])
+def test_a_name_in_a_rows_joined_label_is_not_absent(store, node, name, code):
+    phone = phone_showing(node("Button", ROW, "Unread, Phil Chen, mobile"))
+
+    assert judge(phone, store, f"check: [absent: {name}]").code == code
+
+
 def test_a_covered_element_is_not_quoted_with_half_a_card_number(store, node):
     pay = node("Button", ROW, "x" * 66 + " 4111 1111 1111 1111", "pay")
     cover = node("Button", (0, 280, 402, 90), "Cover")
@@ -135,6 +143,37 @@ def test_a_prompt_as_long_as_the_password_does_not_pass_for_it(store, node, monk
     phone = phone_showing(node("SecureTextField", ROW, "Key", value=""), attribute=lambda *_: "Password")
 
     assert judge(phone, store, "steps: [type: {into: Key, text: abcdefgh}]").code == "read_back"
+
+
+@pytest.mark.parametrize(
+    ("what", "rewritten", "late"),
+    [("text: '50'", "-50", False), ("secret: key", "Abcdef123", False), ("text: '100'", "10", True)],
+    ids=["sign", "capital in a secret", "after the read-back"],
+)
+def test_a_field_that_changes_the_meaning_fails_the_step(store, node, monkeypatch, what, rewritten, late):
+    monkeypatch.setattr("lab.session.moves.fields.READ_BACK_SECONDS", 0)
+    monkeypatch.setenv("SIMLAB_SECRET_KEY", "abcdef123")
+    field = node("TextField", ROW, "Amount", value="")
+
+    def rewrite(phone, answer):
+        field.value = rewritten
+        return answer
+
+    phone = phone_showing(field, **{"attribute" if late else "value": rewrite})
+
+    assert (
+        judge(phone, store, f"{{secrets: [key], steps: [type: {{into: Amount, {what}}}]}}").code
+        == "read_back"
+    )
+
+
+def test_a_command_that_wda_lacks_is_not_the_apps_failure(store):
+    def lacking(phone, answer):
+        raise reference_module().Refusal("unknown command")
+
+    judgement = judge(phone_showing(tap=lacking), store, "steps: [tap: General]")
+
+    assert (judgement.verdict, judgement.code) == ("error", "old_wda")
 
 
 def test_a_secret_that_ends_in_a_line_break_does_not_submit(store, node, monkeypatch):

@@ -4,6 +4,7 @@ from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.element import VALUE_ROLES
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.screens.rules import objection
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.screens.text import fold
@@ -36,6 +37,8 @@ def check_absent(target: Target, view: View) -> Move:
     screen = view.screen
     if _exists(target, view):
         raise StepFailed(f"{target} is present.", code="present")
+    if row := _row_that_says(target, view):
+        raise StepFailed(f"{target} is present, as part of {describe(view.as_shown(row))}.", code="present")
     if screen.problem:
         raise StepFailed(
             f"The page source is {screen.problem}, so it cannot prove that {target} is absent.",
@@ -55,9 +58,9 @@ def check_absent(target: Target, view: View) -> Move:
             code="unproven",
         )
     if screen.alert:
-        behind = {text for node in screen.tree.nodes for text in (node.label, node.name)}
+        behind = {fold(text) for node in screen.tree.nodes for text in (node.label, node.name)}
         hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
-        if hides_the_app or (target.label or target.id or "") in behind | {""}:
+        if hides_the_app or fold(target.label or target.id or "") in behind | {""}:
             raise Interrupted(view)
     return Move(send=None)
 
@@ -89,6 +92,16 @@ def check_value(check: Value, view: View) -> Move:
 
 def _value_of(element: Element) -> str:
     return element.value or (element.label if element.role == "text" else "")
+
+
+def _row_that_says(target: Target, view: View) -> Element | None:
+    """iOS may join the texts of a row with commas and expose none of them alone."""
+    part = f", {fold(target.label)}, "
+    for element in (*view.screen.elements, *view.screen.offscreen) if target.label else ():
+        joined = element.role in ("cell", "button") and not element.inner
+        if joined and part in f", {fold(element.label)}, " and not objection(element, target):
+            return element
+    return None
 
 
 def _exists(target: Target, view: View) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 import unicodedata
+from contextlib import suppress
 
 from lab.errors import StepFailed
 from lab.screens.digest import describe
@@ -40,6 +41,8 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             code="line_break",
         )
 
+    typed: list[tuple[str, str]] = []  # The field's handle and the text, once it has been read back.
+
     def send() -> str | None:
         text = stage.reveal_secret(action.secret) if action.secret else action.text or ""
         if any(key < " " and (one_line or key != "\n") for key in text):
@@ -60,6 +63,7 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             raise
         try:
             note = _read_back(action, field, handle, text, name, stage)
+            typed.append((handle, text))
         except WdaError as error:
             if error.kind != _GONE:
                 raise
@@ -72,7 +76,16 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             stage.wda.keys("\n")
         return note
 
-    return Move(send=send, element=field, point=point)
+    def verify(settled: View) -> None:
+        """An app may rewrite a field a moment after it was read back. One that empties it has taken it."""
+        now = [element.value for element in settled.screen.elements if same_field(element, field)]
+        for handle, text in typed if len(now) == 1 and now[0] else ():
+            if now[0] != action.shows and not took("" if action.clear else field.value, text, now[0]):
+                with suppress(WdaError):
+                    _read_back(action, field, handle, text, name, stage)
+
+    can_verify = field.is_input and field.role != "secure" and not action.submit
+    return Move(send=send, element=field, point=point, verify=verify if can_verify else None)
 
 
 def _focused_field(view: View, stage: Stage) -> Element:
@@ -142,7 +155,7 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
                 return None
         elif shown == before + text:
             return None
-        elif took(before, text, shown):
+        elif took(before, text, shown, verbatim=bool(action.secret)):
             return (
                 None if action.secret or field.role == "secure" else f"The field now reads {quoted(shown)}."
             )
@@ -158,16 +171,22 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
     )
 
 
-def took(before: str, text: str, shown: str) -> bool:
-    """The text went in whole at the cursor, give or take capitals, smart quotes and a mask's separators."""
-    before, text, shown = (
-        unicodedata.normalize("NFC", s).translate(_SMART).lower() for s in (before, text, shown)
-    )
+def took(before: str, text: str, shown: str, *, verbatim: bool = False) -> bool:
+    """The text went in whole at the cursor, give or take a mask's separators.
+
+    Unless it is `verbatim`, capitals and smart quotes may differ too.
+    """
+    if not verbatim:
+        before, text, shown = (
+            unicodedata.normalize("NFC", s).translate(_SMART).lower() for s in (before, text, shown)
+        )
     at = shown.find(text)
     while at >= 0 and len(shown) == len(before) + len(text):
         if shown[:at] + shown[at + len(text) :] == before:
             return True
         at = shown.find(text, at + 1)
+    if shown.startswith("-") and not (before + text).startswith("-"):
+        return False  # That is a minus sign.
     wanted = iter(before + text)
     upcoming = next(wanted, None)
     for char in shown:

@@ -104,7 +104,7 @@ def _press(element: Element, point: Point, view: View, stage: Stage) -> Move:
                 # By name, since system alerts keep portrait coordinates over a landscape app.
                 return stage.wda.press_alert_button(element.label)
             except WdaError as error:
-                if error.kind != "no such alert":
+                if error.kind not in ("no such alert", "unknown command"):
                     raise
             # WDA sees no alert: either it has gone, or it is a menu that only looks like one.
             if stage.settle().screen.layout != view.screen.layout:
