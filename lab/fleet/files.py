@@ -17,7 +17,10 @@ MOST_ENTRIES = 200_000
 
 
 def named_files(assignment: Assignment) -> Iterator[str]:
-    yield from filter(None, map(file_of, (assignment.on, assignment.agent)))
+    for twin in filter(None, map(file_of, (assignment.on, assignment.agent))):
+        if not Path(twin).is_file():
+            raise BadInput(f"There is no twin at {twin}. `simlab twin build` makes one.")
+        yield twin
     # Loading a task makes its paths absolute. What is left of `install` is a bundle id.
     yield from (path for path in _paths_in(assignment.task.bound()) if "/" in path or Path(path).exists())
 

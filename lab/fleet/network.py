@@ -9,16 +9,16 @@ import asyncio
 import ipaddress
 import logging
 import socket
-import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from lab.errors import BadInput, LabError, Refused
 from lab.fleet.address import Address
 from lab.fleet.certificates import Certificates
+from lab.fleet.scratch import Scratch
 
 try:
     import dask.config
@@ -243,8 +243,8 @@ def _refuse_wildcard(address: Address) -> None:
 def _configured() -> Iterator[None]:
     # Dask imports from its scratch folder, which by default all users of a machine share.
     with (
-        tempfile.TemporaryDirectory(prefix="simlab-dask-") as scratch,
-        dask.config.set({**SETTINGS, "temporary-directory": scratch}),
+        closing(Scratch()) as scratch,
+        dask.config.set({**SETTINGS, "temporary-directory": str(scratch.folder)}),
     ):
         yield
 

@@ -1,12 +1,11 @@
 """A pool of the workers on a Dask cluster."""
 
 import asyncio
-import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -22,6 +21,7 @@ from lab.fleet.messages import Shed, Start
 from lab.fleet.network import NoScheduler, Unreachable, line_to
 from lab.fleet.plan import Plan, plan_for
 from lab.fleet.recruiter import Event, Hired, Recruiter
+from lab.fleet.scratch import Scratch
 from lab.session.assignment import Assignment
 from recorder.queue import Job
 
@@ -70,8 +70,8 @@ class FleetPool:
         self._opened = ExitStack()
 
     def prepare(self, assignments: Iterable[Assignment]) -> Mapping[str, Capacity]:
-        folder = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="simlab-fleet-"))
-        plan = plan_for(assignments, self._db, Path(folder))
+        folder = self._opened.enter_context(closing(Scratch())).folder
+        plan = plan_for(assignments, self._db, folder)
         self._staffed_at = dict.fromkeys(plan.places, time.monotonic())
         if plan.places:
             network = threading.Thread(target=lambda: asyncio.run(self._keep_in_touch(plan)), daemon=True)

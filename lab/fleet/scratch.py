@@ -1,4 +1,4 @@
-"""A private folder for one batch on a worker. That of a killed worker goes when the next is made."""
+"""A private folder for a fleet's work. That of a killed process goes when the next is made."""
 
 import shutil
 from contextlib import suppress
@@ -21,7 +21,7 @@ class Scratch:
             self._lock = filelock.FileLock(self.folder / "lock", thread_local=False)
             self._lock.acquire()
 
-    def remove(self) -> None:
+    def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.release()
 

@@ -50,7 +50,7 @@ class Stint:
         while not (self._released.wait(TICK_SECONDS) or self._forgotten()):
             pass  # The last recordings are still to be fetched.
         self._store.close()
-        self._scratch.remove()
+        self._scratch.close()
 
     def hear(self) -> None:
         self._heard = time.monotonic()

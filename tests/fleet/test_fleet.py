@@ -99,7 +99,7 @@ def test_a_fleet_records_what_a_local_run_does_with_a_secret_that_only_the_worke
 
     assert (job.verdict, job.last.transcript) == ("passed", local.transcript)
     assert not any(PASSWORD.encode() in file.read_bytes() for file in db.parent.glob("simlab.db*"))
-    eventually(lambda: not list(cluster.steady.home.glob("fleet/*/*")))
+    eventually(lambda: not list(cluster.steady.home.glob("fleet/*/sessions.db*")))
 
 
 def test_a_secret_that_a_task_spells_out_is_not_sent(cluster, db, monkeypatch):
