@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/simlab demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist worksteal -m "not docker"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker"
 
 # Builds images on the engine that DOCKER_HOST names.
 test-docker: .venv/installed-dev
