@@ -1,5 +1,8 @@
 """The errors every part of the lab raises. Each says what happened, what that leaves, and what to do."""
 
+import shlex
+import sys
+
 
 class LabError(Exception):
     """`code` is stable and is what gets stored; the message is for people."""
@@ -64,3 +67,8 @@ class OutcomeUnknown(DeviceError):
     """The request may have landed, so it is never sent again."""
 
     code = "outcome_unknown"
+
+
+def install_command(extra: str) -> str:
+    """For this very Python: another would fetch whatever package has simlab's name."""
+    return f"{shlex.quote(sys.executable)} -m pip install 'simlab[{extra}]'"

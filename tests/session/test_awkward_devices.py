@@ -284,3 +284,18 @@ with live_session("", {virtual.url!r}, Store.open({str(store.path)!r})):
     judge_orphans(store.path)
 
     assert store.session("last").judgement.code == "interrupted"
+
+
+@pytest.mark.fault("false-pass")
+def test_a_message_that_goes_on_after_a_colon_is_not_absent(store, node):
+    phone = phone_showing(node("StaticText", ROW, "Error: declined"))
+
+    assert judge(phone, store, "check: [absent: Error]").code == "present"
+
+
+@pytest.mark.parametrize(("reads", "code"), [("abc", ""), ("Your name", "read_back")])
+def test_a_placeholder_that_is_given_as_the_value_is_typed_over(store, node, monkeypatch, reads, code):
+    monkeypatch.setattr("lab.session.moves.fields.READ_BACK_SECONDS", 0)
+    phone = phone_showing(node("TextField", ROW, "Name", value="Your name"), attribute=lambda *_: reads)
+
+    assert judge(phone, store, "steps: [type: {into: Name, text: abc}]").code == code

@@ -219,15 +219,15 @@ def test_any_step_is_either_refused_or_survives_a_round_trip(step):
 
 
 def test_the_schema_accepts_real_tasks_and_rejects_mistakes():
-    schema = json_schema(Task)
+    schema = jsonschema.Draft202012Validator(json_schema(Task))
     files = [*ROOT.glob("simlab/demo/*.yaml"), ROOT / "simlab/starter/task.yaml"]
     for text in [EVERYTHING, *(file.read_text() for file in files)]:
         written = yaml.safe_load(re.sub(r"\bon:", '"on":', text))  # Editors read YAML 1.2.
-        jsonschema.validate(written, schema)
+        schema.validate(written)
     jsonschema.validate({"on": "apple", "jobs": 4}, json_schema(Config))
     for mistake in ("steps: [tapp: A]", "check: [tap: A]", "steps: [set: A]", "steps: [tap: {lable: A}]"):
         with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(yaml.safe_load(HEAD + mistake), schema)
+            schema.validate(yaml.safe_load(HEAD + mistake))
 
 
 def test_init_writes_a_project_that_passes_and_overwrites_nothing(folder):

@@ -5,7 +5,7 @@ from lab.agents.model.loop import Loop
 from lab.agents.model.spec import ModelSpec
 from lab.agents.readiness import require_goal
 from lab.agents.tools.console import Console
-from lab.errors import BadInput
+from lab.errors import BadInput, install_command
 from lab.session.session import Session
 from lab.tasks.task import Task
 
@@ -25,7 +25,7 @@ class ModelAgent:
         except ImportError as error:
             raise BadInput(
                 f"--agent {self._spec.name} needs a library that is not installed ({error}). "
-                "For Anthropic, OpenAI, Gemini and local models: pip install 'simlab[models]'"
+                f"For Anthropic, OpenAI, Gemini and local models: {install_command('models')}"
             ) from None
         require_goal(task)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from lab.errors import DeviceError, Refused
+from lab.errors import DeviceError, Refused, install_command
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -28,7 +28,7 @@ def engine() -> Iterator["APIClient"]:
     try:
         import docker
     except ImportError:
-        raise NoEngine("The Docker SDK is not installed.", "Run: pip install 'simlab[docker]'") from None
+        raise NoEngine("The Docker SDK is not installed.", f"Run: {install_command('docker')}") from None
     try:
         api = docker.from_env(timeout=GREETING_SECONDS).api
     except (docker.errors.DockerException, OSError, ValueError) as error:

@@ -95,11 +95,13 @@ def _value_of(element: Element) -> str:
 
 
 def _row_that_says(target: Target, view: View) -> Element | None:
-    """iOS may join the texts of a row with commas and expose none of them alone."""
-    part = f", {fold(target.label)}, "
+    """iOS may join a row's texts with commas and expose none alone, and a message may go on after a colon."""
+    wanted = fold(target.label)
     for element in (*view.screen.elements, *view.screen.offscreen) if target.label else ():
         joined = element.role in ("cell", "button") and not element.inner
-        if joined and part in f", {fold(element.label)}, " and not objection(element, target):
+        label = fold(element.label)
+        says = (joined and f", {wanted}, " in f", {label}, ") or label.startswith(f"{wanted}:")
+        if says and not objection(element, target):
             return element
     return None
 

@@ -155,6 +155,10 @@ def _read_back(action: Type, field: Element, handle: str, text: str, name: str, 
                 return None
         elif shown == before + text:
             return None
+        elif (
+            shown == text != before
+        ):  # It selects all on focus, or an old WDA gave a placeholder as its value.
+            return "The text replaced what the field showed."
         elif took(before, text, shown, verbatim=bool(action.secret)):
             return (
                 None if action.secret or field.role == "secure" else f"The field now reads {quoted(shown)}."
