@@ -60,10 +60,13 @@ class Lab:
 
 
 def victims(orchestrator: subprocess.Popen, kind: str) -> list[psutil.Process]:
+    found = []
     with suppress(psutil.Error):
-        family = psutil.Process(orchestrator.pid).children(recursive=True)
-        return [each for each in family if MARKS[kind] in " ".join(each.cmdline())]
-    return []
+        for each in psutil.Process(orchestrator.pid).children(recursive=True):
+            with suppress(psutil.Error):  # An earlier victim may linger as a zombie.
+                if MARKS[kind] in " ".join(each.cmdline()):
+                    found.append(each)
+    return found
 
 
 def run_under_fire(lab: Lab, store: Store, options: argparse.Namespace) -> tuple[int, Counter]:
@@ -148,6 +151,8 @@ def main() -> int:
             for process in lab.processes():
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+        if hits.total() < (options.kills + options.stalls) / 2:
+            found.append("Most blows found no victim, so this run shows little. Raise --jobs.")
         endings = Counter(s.judgement.code or "passed" for s in store.sessions() if s.judgement)
     print(f"{options.jobs} jobs; hits: {dict(hits)}; sessions: {dict(endings)}")
     print("\n".join(found) or "Each job judged once, no action repeated, store sound, nothing left running.")

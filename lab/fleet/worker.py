@@ -1,6 +1,7 @@
 """`simlab worker`: offers this machine's slots to a fleet, and works for one batch at a time."""
 
 import asyncio
+import tarfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ import msgspec
 
 from lab.batches.settings import Settings
 from lab.devices.choose import provider_for
+from lab.errors import Refused
 from lab.fleet import messages
 from lab.fleet.address import Address
 from lab.fleet.certificates import Certificates
@@ -23,6 +25,8 @@ REJOIN_SECONDS = 1.0
 
 def offer_of(name: str, places: Sequence[str], slots: int | None) -> Offer:
     """Raises Refused if this machine cannot give devices at one of the places."""
+    if not hasattr(tarfile, "data_filter"):
+        raise Refused("This Python cannot unpack a batch's files safely. Run workers on 3.11.4 or later.")
     capacities = [provider_for(place).capacity() for place in places]
     wanted = Settings(workers=slots).workers or max(each.default for each in capacities)
     return Offer(
