@@ -15,7 +15,7 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from lab.errors import BadInput, LabError, Refused
+from lab.errors import BadInput, LabError, Refused, install_command
 from lab.fleet.address import Address
 from lab.fleet.certificates import Certificates
 from lab.fleet.scratch import Scratch
@@ -26,7 +26,7 @@ try:
     from distributed.comm.core import FatalCommClosedError
     from distributed.core import ConnectionPool
 except ModuleNotFoundError:
-    raise Refused("A fleet needs Dask, which is not installed. Run `pip install 'simlab[fleet]'`.") from None
+    raise Refused(f"A fleet needs Dask, which is not installed. Run: {install_command('fleet')}") from None
 
 CALL = "simlab"
 STARTING_SECONDS = 5.0  # For a scheduler that was started in the same breath.
