@@ -14,12 +14,16 @@ from tests.apple.mac import VIRTUAL_PHONE, make_app
 
 TASK = """
 name: about
-app: com.apple.Preferences
+app: dev.simlab.gallery
 install: Notes.app
+launch: {arguments: [-uitest], environment: {API: staging}}
 steps:
-  - tap: General
+  - clipboard: copied
+  - clipboard: {}
+  - tap: Environment
 check:
-  - visible: About
+  - visible: -uitest
+  - visible: {label: staging, row: API}
 """
 
 
@@ -117,6 +121,8 @@ def test_a_batch_survives_a_failed_boot_and_leaves_the_mac_as_it_was(mac, tmp_pa
 
     assert run.returncode == 0, run.stdout + run.stderr
     assert [session["verdict"] for session in json.loads(run.stdout)["sessions"]] == ["passed"] * 3
+    shown = json.loads(simlab("show", "last", "--json", "--db", tmp_path / "lab.db").stdout)
+    assert (shown["steps"][2]["message"], shown["evidence"]["verified_clean"]) == ("copied", True)
     assert sum(call[-1].endswith("Notes.app") for call in mac.calls("install")) >= 3
     assert len(mac.calls("build-for-testing")) == 1
     mac.assert_as_found()
