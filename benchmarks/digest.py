@@ -15,9 +15,11 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lab.privacy.redaction import Redactor
 from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
+from lab.session.view import View
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 REPEATS = 50
@@ -56,12 +58,23 @@ def node(kind: str, y: int, height: int, label: str = "", *children: object) -> 
     }
 
 
-def long_list(nodes: int) -> str:
-    """Rows of a name, a detail and a button: four nodes each."""
+def redacted(source: str, repeats: int = 5) -> Measure:
+    """As a step does it, with nothing cached: the raw screen, and the digest of the redacted one."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        digest = render(View(parse_source(source), b"", Redactor(b"key")).shown)
+        times.append((time.perf_counter() - began) * 1000)
+    return Measure(len(digest), statistics.median(times))
+
+
+def long_list(nodes: int, *, emails: bool = False) -> str:
+    """Rows of a name, a detail and a button: four nodes each. With `emails`, every tenth detail is one."""
     rows = []
     for number in range(nodes // 4):
         y = 60 * number
-        name, detail = node("StaticText", y, 20, f"Name {number}"), node("StaticText", y + 20, 20, "mobile")
+        text = f"name{number}@example.com" if emails and number % 10 == 0 else "mobile"
+        name, detail = node("StaticText", y, 20, f"Name {number}"), node("StaticText", y + 20, 20, text)
         rows.append(node("Cell", y, 60, "", name, detail, node("Button", y + 40, 20, "Delete")))
     return json.dumps(node("Application", 0, 874, "List", node("Table", 0, 874, "", *rows)))
 
@@ -97,9 +110,10 @@ def main() -> None:
         mine, theirs = totals
         print(f"\nSize: {mine.characters / theirs.characters:.1%} of ios-mcp's (target: at most 60%)")
         print(f"Speed: {theirs.milliseconds / mine.milliseconds:.1f}x ios-mcp's")
-    print("\nA generated list (target: 10,000 nodes in under 100 ms, growing linearly)")
+    print("\nA generated list, with redaction (target: 10,000 nodes in 150 ms, growing linearly)")
     for nodes in (1_000, 10_000, 40_000):
-        show(f"{nodes:,} nodes", ours(long_list(nodes), repeats=5))
+        show(f"{nodes:,} nodes, nothing to hide", redacted(long_list(nodes)))
+        show(f"{nodes:,} nodes, {nodes // 40:,} email addresses", redacted(long_list(nodes, emails=True)))
 
 
 if __name__ == "__main__":
