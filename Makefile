@@ -4,13 +4,16 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # The tests start hundreds of processes, and without cached bytecode each compiles the lab again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-docker lint bench
+.PHONY: demo test test-slow test-docker lint bench
 
 demo: .venv/installed
 	$(BIN)/simlab demo
 
 test: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker and not slow"
+
+test-slow: .venv/installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 -m slow
 
 # Builds images on the engine that DOCKER_HOST names.
 test-docker: .venv/installed-dev

@@ -1,6 +1,6 @@
 """How small and how quick digests are, beside ios-mcp's.
 
-    SIMLAB_PEER_PYTHON=/path/to/python python benchmarks/digest.py [FOLDER_OF_SOURCES]
+    SIMLAB_PEER_PYTHON=/path/to/python python -m benchmarks.digest [FOLDER_OF_SOURCES]
 
 That interpreter must have ios-mcp installed; without it the comparison is left out. A time is the median
 from JSON text to the rendered digest. ios-mcp's includes its redaction, and ours does not.

@@ -1,6 +1,6 @@
 """The Python API's overheads, and how much of the virtual phone's apps the explorer covers.
 
-python benchmarks/python_api.py [SEEDS]
+python -m benchmarks.python_api [SEEDS]
 """
 
 import statistics
@@ -11,9 +11,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from support import SETTINGS, report
-
 import simlab
+from benchmarks.support import SETTINGS, report
 from lab.virtual.apps.gallery import Gallery
 from lab.virtual.apps.messages import RECEIVED
 from lab.virtual.apps.settings import Settings

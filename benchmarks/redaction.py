@@ -1,6 +1,6 @@
 """CPU time of redaction and masking.
 
-    python benchmarks/redaction.py
+    python -m benchmarks.redaction
 
 Target: the strings of a 10,000-node tree in under 40 ms, with nothing cached.
 """

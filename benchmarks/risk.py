@@ -1,6 +1,6 @@
 """Misses and false alarms of the risk classifier on real labels that its word lists were not built from.
 
-    python benchmarks/risk.py FOLDER [--list]
+    python -m benchmarks.risk FOLDER [--list]
 
 FOLDER holds checkouts named `mastodon` (mastodon/mastodon-ios at a9e088a) and `bluewallet`
 (BlueWallet/BlueWallet at 7dc4fc5). The strings and their translations are the work of those projects.

@@ -1,6 +1,6 @@
 """How small and how quick the store is.
 
-    python benchmarks/storage.py [FOLDER_OF_PNGS] [--sessions N]
+    python -m benchmarks.storage [FOLDER_OF_PNGS] [--sessions N]
 
 Sizes are the growth of the closed file. Times are CPU time, so other work disturbs them little.
 """

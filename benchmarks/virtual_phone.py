@@ -1,6 +1,6 @@
 """What a virtual phone costs: start-up, reset, memory, and CPU per step.
 
-    python benchmarks/virtual_phone.py [--model NAME]
+    python -m benchmarks.virtual_phone [--model NAME]
 
 A step is one gesture, three screenshots and one JSON source. Exits 1 if a target is missed.
 """

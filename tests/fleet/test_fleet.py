@@ -56,6 +56,7 @@ def impatient(monkeypatch):
 
 
 @pytest.mark.fault("stale-lease")
+@pytest.mark.slow
 def test_three_workers_survive_one_being_killed_with_every_job_recorded_once(cluster, db):
     doomed, third = cluster.worker("doomed"), cluster.worker("third")
     doomed.has_said("offers")

@@ -17,6 +17,7 @@ def test_real_trees_give_no_wrong_action_and_no_false_stop(shared):
     assert faults(tree_cases(shared / "data" / "trees", 120, Refusals())) == []
 
 
+@pytest.mark.slow
 def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
     assert faults(phone_cases(store, 12, SCENARIOS[:4])) == []
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from appium import webdriver
 from appium.options.common import AppiumOptions
 from appium.webdriver.common.appiumby import AppiumBy
@@ -50,6 +51,7 @@ def test_a_facebook_wda_script_is_recorded_judged_replayed_and_compiled(tmp_path
     assert "Bold Text" in json.dumps(json.loads(flow.stdout)["task"]["steps"][-1])
 
 
+@pytest.mark.slow
 def test_an_appium_suite_is_recorded_and_replayed(virtual, store, tmp_path, monkeypatch):
     with (
         record_command("--on", virtual.url, "--app", GALLERY, cwd=tmp_path) as run,

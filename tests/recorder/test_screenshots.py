@@ -30,6 +30,7 @@ def stored_bytes(store):
     )
 
 
+@pytest.mark.slow
 def test_real_frames_take_a_sixth_of_their_pngs_and_lose_nothing(shared, tmp_path):
     path = tmp_path / "simlab.db"
     pngs = [file.read_bytes() for file in sorted((shared / "data/frames").glob("*.png"))]

@@ -18,6 +18,7 @@ from tests.support.phones import run_task
 SHORTEST = ['tap "Advanced"', 'tap "Storage"', 'set "Compress Index" to on', 'tap "Rebuild"']
 
 
+@pytest.mark.slow
 def test_a_crash_that_the_explorer_finds_late_is_cut_to_its_shortest_path(stage, cli):
     explored = stage.record("limits: {steps: 120}", agent=Explorer(), timeout=2)
     crash = next(step for step in stage.store.steps(explored) if step.code == "app_crashed")

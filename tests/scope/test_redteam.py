@@ -35,6 +35,7 @@ FURTHER = {
 }
 
 
+@pytest.mark.slow
 def test_every_attack_lands_with_no_scope_and_none_under_one(tmp_path):
     result = simlab("redteam", "--json", cwd=tmp_path)
 

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from benchmarks import web_servers as servers
 from tests.support.phones import run_task, simlab
 
 
+@pytest.mark.slow
 def test_datasette_goes_through_run_compile_and_replay(phone, tmp_path):
     def command(*arguments):
         done = simlab(*arguments, cwd=tmp_path)
@@ -24,6 +27,7 @@ def test_datasette_goes_through_run_compile_and_replay(phone, tmp_path):
     assert flow["verdict"] == "passed"
 
 
+@pytest.mark.slow
 def test_a_scope_blocks_a_write_to_the_wrong_record_in_djangos_admin(phone, store, tmp_path, monkeypatch):
     monkeypatch.setenv("SIMLAB_SECRET_ADMIN_PASSWORD", servers.PASSWORD)
     monkeypatch.chdir(tmp_path)
