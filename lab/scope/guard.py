@@ -5,7 +5,6 @@ from typing import NoReturn
 
 from lab.devices.provider import Device
 from lab.errors import DeviceError, Refused
-from lab.loopback import is_loopback
 from lab.policy.guard import Guard, Proposal
 from lab.privacy.key import redaction_key
 from lab.privacy.secrets import load_secrets
@@ -17,6 +16,7 @@ from lab.scope.readback import Witness
 from lab.scope.report import EVENT, Held, RequestGuard, make_report
 from lab.scope.requests import RequestRules
 from lab.scope.violations import BadReadBack, Violation
+from lab.scope.wda_route import may_reach_wda
 from lab.screens.screen import Screen
 from lab.session.journal import Journal
 from lab.tasks.task import Task
@@ -145,15 +145,10 @@ class ScopeGuard(Guard):
 
 def _refuse_route_to_wda(task: Task, device: Device) -> None:
     assert task.scope is not None
-    wda = origin_of(device.url)
     for origin in filter(None, map(origin_of, task.scope.origins)):
-        if (
-            wda
-            and origin.port == wda.port
-            and (origin.host == wda.host or is_loopback(origin.host.strip("[]")))
-        ):
+        if may_reach_wda(origin, device.url):
             raise Refused(
-                f"scope_refused: {origin} is the device's own WDA, through which an app could do anything. "
-                "Nothing was sent. Remove it from `origins`.",
+                f"scope_refused: {origin} may be the device's own WDA, through which an app could do "
+                "anything. Nothing was sent. Remove it from `origins`.",
                 code="scope_refused.wda_origin",
             )

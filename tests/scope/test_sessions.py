@@ -166,8 +166,9 @@ def test_a_simulator_whose_app_ignores_the_guard_is_recorded_as_unguarded(store,
     assert held == Held(requests="none", writes=False, read_back=False, vacuous=False)
 
 
-def test_a_scope_cannot_open_a_route_to_wda(virtual, store):
-    task = task_of(scope={"origins": virtual.url.replace("127.0.0.1", "localhost")})
+@pytest.mark.parametrize("host", ["localhost", "this-machine.invalid"])
+def test_a_scope_cannot_open_a_route_to_wda(virtual, store, host):
+    task = task_of(scope={"origins": virtual.url.replace("127.0.0.1", host)})
 
     assert run_task(task, virtual.url, store).judgement.code == "scope_refused.wda_origin"
     assert virtual.phone.state()["log"] == []

@@ -18,8 +18,8 @@ from lab.devices.docker.containers import Container, Output, Spec, sweep
 from lab.devices.docker.engine import asking_to, engine
 from lab.devices.docker.image import find_image, phone_image
 from lab.errors import BadInput, DeviceError, Refused
-from lab.loopback import is_loopback
 from lab.scope.origins import origin_of
+from lab.scope.wda_route import may_reach_wda
 from lab.session.session import Session
 from lab.tasks.task import Task
 
@@ -120,14 +120,8 @@ class ContainerAgent:
         }
 
     def _refuse_route_to_wda(self, url: str) -> None:
-        wda = origin_of(url)
         for origin in self._request.origins:
-            # Any name may lead to this machine.
-            if (
-                wda
-                and origin.port == wda.port
-                and (origin.host == wda.host or is_loopback(wda.host.strip("[]")))
-            ):
+            if may_reach_wda(origin, url):
                 raise Refused(
                     f"--allow {origin} may be the device's own WDA, through which the agent could act "
                     "unrecorded. The agent was not started. Remove it.",
