@@ -15,13 +15,13 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.support import SHARED
 from lab.privacy.redaction import Redactor
 from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from lab.session.view import View
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 REPEATS = 50
 
 

@@ -17,6 +17,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.support import SHARED
 from recorder.frames import frame_hash
 from recorder.recording import Recording
 from recorder.records import (
@@ -34,7 +35,7 @@ from recorder.records import (
 from recorder.store import Store
 from recorder.verify import verify
 
-FRAMES = Path(__file__).resolve().parents[2] / "shared" / "data" / "frames"
+FRAMES = SHARED / "data" / "frames"
 STEPS_PER_SESSION = 20
 AIM = Aim(selector="General", role="cell", label="General", rect=(20, 310, 353, 44), point=(196, 332))
 
