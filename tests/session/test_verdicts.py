@@ -1,30 +1,10 @@
 import pytest
 
-from lab.agents.agent import Claim
-from lab.errors import LabError
-from lab.tasks.spelling import read_action
 from lab.virtual.server import serving
+from tests.support.agents import KeepsGoing
 from tests.support.phones import GALLERY, app_data, commands, run_task, task_of
 
 CRASH = "tap: Advanced, tap: Storage, set: {target: Compress Index, to: on}, tap: Rebuild"
-
-
-class Stubborn:
-    """Takes its steps whatever happens, then says that it is done."""
-
-    steered = True
-
-    def __init__(self, *steps):
-        self.steps, self.codes = steps, []
-
-    def run(self, session, seed):
-        for step in self.steps:
-            try:
-                session.act(read_action(step))
-                self.codes.append("")
-            except LabError as error:
-                self.codes.append(error.code)
-        return Claim("done")
 
 
 def test_only_checks_give_passed(gallery):
@@ -69,7 +49,7 @@ def test_a_crash_fails_the_run_and_keeps_the_report(gallery, store):
 
 def test_an_agent_cannot_hide_a_crash_by_opening_the_app_again(virtual, store):
     steps = [step.to_json() for step in task_of(f"steps: [{CRASH}, swipe: up, open: {GALLERY}]").steps]
-    agent = Stubborn(*steps)
+    agent = KeepsGoing(*steps, steered=True)
 
     session = run_task(task_of("check: [visible: Controls]", app=GALLERY), virtual.url, store, agent=agent)
 
@@ -83,7 +63,7 @@ def test_going_home_is_no_crash(gallery):
 
 @pytest.mark.fault("vacuous-check")
 def test_a_check_that_held_before_the_agent_acted_is_flagged(virtual, store):
-    idle = run_task("check: [visible: General]", virtual.url, store, agent=Stubborn())
+    idle = run_task("check: [visible: General]", virtual.url, store, agent=KeepsGoing())
     earned = run_task("{steps: [tap: General], check: [visible: About]}", virtual.url, store)
 
     assert idle.judgement.vacuous
@@ -105,7 +85,7 @@ def test_a_missing_app_is_an_error_not_a_failure(gallery):
 
 @pytest.mark.parametrize(("fault", "count"), [("drop-after", 1), ("drop-before", 0), ("error", 0)])
 def test_a_tap_with_no_answer_is_unknown_and_never_sent_again(store, last_steps, fault, count):
-    agent = Stubborn({"tap": "Gestures"}, {"tap": "Tap Me"}, {"tap": "Tap Me"})
+    agent = KeepsGoing({"tap": "Gestures"}, {"tap": "Tap Me"}, {"tap": "Tap Me"}, steered=True)
     with serving(faults=[f"{fault}:route=tap,nth=2"]) as served:
         session = run_task(task_of(app=GALLERY), served.url, store, agent=agent)
 
@@ -116,7 +96,7 @@ def test_a_tap_with_no_answer_is_unknown_and_never_sent_again(store, last_steps,
 
 def test_repeated_failures_halt_every_later_action(virtual, store):
     later = [{"scroll": "down"}, {"open_url": "prefs:"}, {"press": "home"}, {"tap": "General"}]
-    agent = Stubborn(*[{"tap": "Nowhere"}] * 5, *later)
+    agent = KeepsGoing(*[{"tap": "Nowhere"}] * 5, *later, steered=True)
 
     session = run_task("timeout: 0", virtual.url, store, agent=agent)
 
@@ -127,8 +107,8 @@ def test_repeated_failures_halt_every_later_action(virtual, store):
 
 @pytest.mark.fault("agent-loop")
 def test_a_loop_halts_but_steady_scrolling_does_not(virtual, store):
-    looping = Stubborn(*[{"tap": "General"}, {"press": "back"}] * 10)
-    scrolling = Stubborn(*[{"scroll": "down"}] * 15)
+    looping = KeepsGoing(*[{"tap": "General"}, {"press": "back"}] * 10, steered=True)
+    scrolling = KeepsGoing(*[{"scroll": "down"}] * 15, steered=True)
 
     stuck = run_task("", virtual.url, store, agent=looping)
     moving = run_task("app: com.apple.MobileAddressBook", virtual.url, store, agent=scrolling)
