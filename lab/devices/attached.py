@@ -37,6 +37,9 @@ class AttachedProvider:
         for need in needs:
             _require_possible(need, identity)
 
+    def close(self) -> None:
+        pass
+
     def capacity(self) -> Capacity:
         return Capacity(default=1, most=1)
 

@@ -1,7 +1,19 @@
 """From an `--on` value to its provider."""
 
-from lab.devices.provider import Provider
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from lab.devices.provider import Needs, Provider, Slot
 from lab.errors import BadInput
+
+
+@contextmanager
+def prepared_slot(on: str, needs: Needs) -> Iterator[Slot]:
+    """For whoever needs one device at a time. Nothing of it is left afterwards."""
+    with closing(provider_for(on)) as provider:
+        provider.prepare([needs])
+        with closing(provider.slot()) as slot:
+            yield slot
 
 
 def provider_for(on: str) -> Provider:

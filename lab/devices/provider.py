@@ -115,6 +115,9 @@ class Provider(Protocol):
     def prepare(self, needs: Sequence[Needs]) -> None:
         """Do once what all slots share. Raises Refused, at once, if this provider cannot work here."""
 
+    def close(self) -> None:
+        """Let go of what `prepare` made. Open slots go on working, and `prepare` may be called again."""
+
     def capacity(self) -> Capacity: ...
 
     def slot(self) -> Slot: ...

@@ -57,6 +57,9 @@ class TwinProvider:
                 raise Refused(f"{self._path} is a twin of {graph.app}, and a task is for {need.app}.")
         self._phones.prepare([replace(need, install=None) for need in needs])
 
+    def close(self) -> None:
+        self._phones.close()
+
     def capacity(self) -> Capacity:
         return self._phones.capacity()
 

@@ -58,6 +58,9 @@ class VirtualProvider:
         if self._arguments:
             VirtualPhone(self._arguments).stop()  # Only the phone knows which options it takes.
 
+    def close(self) -> None:
+        pass
+
     def capacity(self) -> Capacity:
         return Capacity(default=max(2, min(os.cpu_count() or 2, 8)), most=MOST_PHONES)
 
