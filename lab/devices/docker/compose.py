@@ -37,6 +37,9 @@ class ComposeProvider:
         if self._arguments:
             RelayedPhone(self._connect, self._arguments).stop()
 
+    def close(self) -> None:
+        pass
+
     def capacity(self) -> Capacity:
         count = len(self._replicas())
         return Capacity(default=count, most=count)

@@ -31,6 +31,9 @@ class DockerProvider:
         if self._arguments:
             RelayedPhone(_connect, self._arguments).stop()  # Only the phone knows which options it takes.
 
+    def close(self) -> None:
+        pass
+
     def capacity(self) -> Capacity:
         with engine() as api, asking_to("describe itself"):
             info = api.info()
