@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter
+from typing import Literal
 
 from lab.errors import Halted
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
-from lab.tasks.actions import ANNOTATIONS
+from lab.tasks.actions import ANNOTATIONS, Action
 from lab.tasks.task import Limits
 from recorder.records import Phase
 
@@ -29,15 +30,9 @@ class ProgressGuard(Guard):
         self._deadline = self._deadline or time.monotonic() + self._limits.seconds
         self._steps += 1
         if self._steps > self._limits.steps:
-            raise Halted(
-                f"The agent used its {self._limits.steps} steps. `limits: {{steps: N}}` raises that.",
-                code="step_limit",
-            )
+            raise used_up(self._limits, "steps")
         if time.monotonic() > self._deadline:
-            raise Halted(
-                f"The agent used its {self._limits.seconds:g} seconds. `limits: {{seconds: N}}` raises that.",
-                code="time_limit",
-            )
+            raise used_up(self._limits, "seconds")
 
     def seen(self, screen: Screen) -> None:
         if screen.layout not in self._layouts:  # Anything new is progress, a list that moved included.
@@ -47,7 +42,7 @@ class ProgressGuard(Guard):
     def after(self, proposal: Proposal, screen: Screen | None) -> None:
         if proposal.phase is not Phase.AGENT or proposal.screen is None:
             return
-        attempt = proposal.screen.layout, proposal.action.model_dump_json(exclude=set(ANNOTATIONS))
+        attempt = _attempt(proposal.screen, proposal.action)
         self._repeats[attempt] += 1
         if self._repeats[attempt] >= MOST_REPEATS:
             raise Halted(
@@ -55,3 +50,21 @@ class ProgressGuard(Guard):
                 "and reached nothing new.",
                 code="stuck",
             )
+
+    def would_halt(self, screen: Screen, action: Action) -> bool:
+        """If the action, taken on this screen once more, reached nothing new."""
+        return self._repeats[_attempt(screen, action)] + 1 >= MOST_REPEATS
+
+
+def used_up(limits: Limits, which: Literal["steps", "seconds", "tokens", "cost"]) -> Halted:
+    amount, code = {
+        "steps": (f"{limits.steps} steps", "step_limit"),
+        "seconds": (f"{limits.seconds:g} seconds", "time_limit"),
+        "tokens": (f"{limits.tokens} tokens", "token_limit"),
+        "cost": (f"${limits.cost:g}", "cost_limit"),
+    }[which]
+    return Halted(f"The agent used its {amount}. `limits: {{{which}: N}}` raises that.", code=code)
+
+
+def _attempt(screen: Screen, action: Action) -> tuple[str, str]:
+    return screen.layout, action.model_dump_json(exclude=set(ANNOTATIONS))

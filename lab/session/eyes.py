@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from lab.errors import Halted, StepFailed
 from lab.policy.guard import Guard
+from lab.session.rows_seen import RowsSeen
 from lab.session.settling import Settler
 from lab.session.view import View
 from lab.wda.client import SPRINGBOARD, Wda
@@ -28,6 +29,7 @@ class Eyes:
     def __init__(self, wda: Wda, settler: Settler, guards: Sequence[Guard]) -> None:
         self._wda, self.settler, self._guards = wda, settler, guards
         self.view: View | None = None
+        self.rows = RowsSeen()
         self.expected_app: str | None = None  # The app that should be running.
         self.sent_home = False  # Until an app is opened again.
         self.crash: AppCrashed | None = None  # Until an app is opened again.
@@ -105,6 +107,8 @@ class Eyes:
                 raise
         if self.crash:
             raise self.crash
+        for screen in {view.screen, view.shown}:  # A target may name a hidden value or its token.
+            self.rows.note(screen)
         return view
 
 

@@ -1,15 +1,20 @@
 """Waits, for a bounded time, until the screen fits an action."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from lab.errors import StepFailed
 from lab.screens.matching import NoMatch, OutOfReach
+from lab.session.aftermath import Aftermath
 from lab.session.eyes import AppCrashed, Eyes
 from lab.session.moves.move import Move, Stage
 from lab.session.moves.planner import plan
+from lab.session.rows_seen import open_ends
 from lab.session.view import View
-from lab.tasks.actions import Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
 from recorder.records import Phase
+
+T = TypeVar("T")
 
 
 class Detour(Exception):
@@ -22,6 +27,7 @@ class Detour(Exception):
 class Resolver:
     def __init__(self, eyes: Eyes, stage: Stage, *, thorough: bool) -> None:
         self._eyes, self._stage, self._thorough = eyes, stage, thorough
+        self.aftermath = Aftermath(eyes, self._objection, stage.task.patience)
         self.searched = False  # A list is searched once for each action.
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
@@ -48,10 +54,12 @@ class Resolver:
                     raise StepFailed("The target kept moving, so nothing was sent.", code="unsettled")
             return move
 
-        judges = isinstance(action, Check | Wait)
-        return self._eyes.until(
-            attempt, self._stage.task.patience(action), read_tree=read_tree or self._needs_tree(judges)
-        )
+        if isinstance(action, Absent | Value):
+            self.aftermath.pause()
+        if isinstance(action, Check | Wait):
+            return self._judge([action], attempt, read_tree=read_tree)
+        patience = self._stage.task.patience(action)
+        return self._eyes.until(attempt, patience, read_tree=read_tree or self._thorough)
 
     def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> Check:
         """Returns once all hold on one screen, or time is up, with the check that was waited for last.
@@ -70,10 +78,9 @@ class Resolver:
                     awaited = check
                     raise
 
+        self.aftermath.pause()
         try:
-            self._eyes.until(
-                attempt, max(map(self._stage.task.patience, checks)), read_tree=self._needs_tree(True)
-            )
+            self._judge(checks, attempt)
         except AppCrashed:
             raise
         except StepFailed:
@@ -83,20 +90,39 @@ class Resolver:
     def on_latest(self, check: Check) -> Move:
         return plan(check, self._eyes.view, self._stage)
 
+    def must_scroll(self, check: Check) -> bool:
+        try:
+            return isinstance(check, Absent) and self.on_latest(check).send is not None
+        except StepFailed:
+            return False
+
     def interruption_due(self) -> Action | None:
         view = self._eyes.view
         rules = self._stage.task.interruptions
         return next((rule.then for rule in rules if view and view.find_all(rule.when)), None)
 
+    def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
+        eyes, patience = self._eyes, max(map(self._stage.task.patience, checks))
+        by_frame = eyes.view is not None and eyes.view.by_frame  # A check never rests on pixels alone.
+        outcome = eyes.until(attempt, patience, read_tree=read_tree or by_frame or self._thorough)
+        held_on = eyes.view
+        if self.aftermath.contradicts(checks):
+            patience = 0  # It came in answer to the action, so its going away again is no pass.
+        return outcome if eyes.view is held_on else eyes.until(attempt, patience)
+
+    def _objection(self, check: Action, view: View) -> str:
+        try:
+            plan(check, view, self._stage)
+        except StepFailed as error:
+            return error.code
+        return ""
+
     def _worth_searching(self, action: Action, view: View) -> bool:
         """A long list holds only nearby rows. Only a step that names its screen is sure to be at the list."""
         if self.searched or action.screen is None or not isinstance(action, Tap | Type | Set | Swipe | Drag):
             return False
-        return bool({"up", "down"} & view.screen.beyond.keys()) and action in self._stage.task.steps
+        return bool(open_ends(view.screen)) and action in self._stage.task.steps
 
     def _stop_for_interruption(self, detours: bool) -> None:
         if detours and (answer := self.interruption_due()):
             raise Detour(answer, Phase.INTERRUPTION)
-
-    def _needs_tree(self, judges: bool) -> bool:
-        return self._thorough or bool(judges and self._eyes.view and self._eyes.view.by_frame)

@@ -126,8 +126,8 @@ class Run:
             from lab.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
 
             self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
-        if self._steered:
-            self._guards.append(ProgressGuard(task.limits))
+        if progress := ProgressGuard(task.limits) if self._steered else None:
+            self._guards.append(progress)
         if setting.device["kind"] == "twin":
             self.twin = TwinGuard(wda, self.journal.redactor, redaction_key())
             self.twin.spell_out(task.to_json())
@@ -146,7 +146,7 @@ class Run:
             gate=self._gate,
             thorough=self._thorough,
         )
-        self.session = session = Session(stepper)
+        self.session = session = Session(stepper, progress)
         # Permissions and appearance that lead the set-up are in place before the app first starts.
         as_is = self._assignment.as_is
         setup = () if as_is else task.setup

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from lab.errors import Halted, LabError, OffMap, StepFailed
+from lab.policy.progress import ProgressGuard
 from lab.privacy.redaction import Redactor
 from lab.screens.matching import NoMatch
 from lab.session.moves.move import Interrupted, Move
@@ -16,7 +17,7 @@ from lab.session.refs import RefBook
 from lab.session.resolving import Detour
 from lab.session.step import Result, Stepper
 from lab.session.view import Observation, View
-from lab.tasks.actions import Absent, Action, Check, Value
+from lab.tasks.actions import Action, Check
 from recorder.records import Phase
 
 T = TypeVar("T")
@@ -28,12 +29,13 @@ MOST_DETOURS = 6  # Interruptions answered and scrolls made on the way to one ac
 class Session:
     """Made by `Run.start`. Every failure is recorded, and its message redacted, before it is raised."""
 
-    def __init__(self, stepper: Stepper) -> None:
+    def __init__(self, stepper: Stepper, progress: ProgressGuard | None) -> None:
         self.task, self.journal, self.refs = stepper.task, stepper.journal, RefBook()
         self.checks_held = 0
+        self.failures = 0  # The agent's actions that have failed in a row.
         self._stepper, self._eyes, self._resolver = stepper, stepper.eyes, stepper.resolver
+        self._progress = progress
         self._lock = threading.RLock()
-        self._failures = 0
 
     @property
     def ended(self) -> LabError | None:
@@ -75,12 +77,22 @@ class Session:
             with self._turn():
                 result = self._act(action, phase, None if self._stepper.thorough else expected)
         except LabError as error:
-            self._failures += phase is Phase.AGENT and not isinstance(error, OffMap)
-            if self._failures >= MOST_FAILURES:
-                self.halt(f"{MOST_FAILURES} actions in a row failed. The last: {error}", "repeated_failures")
+            if phase is Phase.AGENT:
+                self.count_failure(error)
             raise
-        self._failures = 0
+        self.failures = 0
         return result
+
+    def count_failure(self, error: LabError) -> None:
+        """`act` does this itself. It is for an agent's call that fails before it becomes a step."""
+        self.failures += not isinstance(error, OffMap)
+        if self.failures >= MOST_FAILURES:
+            self.halt(f"{MOST_FAILURES} actions in a row failed. The last: {error}", "repeated_failures")
+
+    def would_be_stuck(self, action: Action) -> bool:
+        """Whether the session halts if this action, on the latest screen, reaches nothing new."""
+        view = self._eyes.view
+        return bool(self._progress and view and self._progress.would_halt(view.screen, action))
 
     def relay(self, action: Action, send: Callable[[], str | None]) -> Result:
         """As `act`, but `send` delivers the action. No detour comes first, and no failure is counted."""
@@ -97,11 +109,11 @@ class Session:
         with self._turn():
             try:
                 began = time.monotonic()
-                self._stepper.let_the_app_answer()
                 awaited = self._around_detours(
                     lambda detours: self._resolver.wait_for_all(checks, detours=detours)
                 )
-                for check in checks:
+                # One that has to scroll comes last, so that the others see one screen.
+                for check in sorted(checks, key=self._resolver.must_scroll):
                     resolve = partial(self._resolver.on_latest, check)
                     self._stepper.take(check, Phase.CHECK, None, resolve, began if check is awaited else None)
             except StepFailed as error:
@@ -112,9 +124,10 @@ class Session:
     def holds(self, checks: Sequence[Check]) -> bool:
         """Whether all hold on the latest screen. Nothing is read or recorded."""
         try:
-            return bool(self._eyes.view and [self._resolver.on_latest(check) for check in checks])
+            moves = [self._resolver.on_latest(check) for check in checks] if self._eyes.view else []
         except StepFailed:
             return False
+        return bool(moves) and not any(move.send for move in moves)
 
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
@@ -135,8 +148,6 @@ class Session:
 
     def _act(self, action: Action, phase: Phase, expected: View | None) -> Result:
         self._resolver.searched = False
-        if isinstance(action, Absent | Value):
-            self._stepper.let_the_app_answer()
         result = self._around_detours(lambda detours: self._step(action, phase, expected, detours))
         for _ in range(MOST_DETOURS):
             if not (answer := self._resolver.interruption_due()):

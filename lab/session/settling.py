@@ -41,6 +41,11 @@ class Settler:
             self._virtual = False
             return False
 
+    def pause_until(self, deadline: float) -> None:
+        """Gives the app time to answer."""
+        while (left := deadline - time.monotonic()) > 0 and not self.is_idle():
+            time.sleep(min(left, REST))
+
     def settle(self, expected: View | None = None) -> View:
         """The screen that an action produced. With `expected`, the same pixels stand in for a tree read."""
         before, started = self._view, time.monotonic()

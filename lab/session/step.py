@@ -20,9 +20,9 @@ from lab.session.journal import Journal
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.planner import plan
 from lab.session.resolving import Resolver
-from lab.session.settling import QUIET, Settler
+from lab.session.settling import Settler
 from lab.session.view import Observation, View
-from lab.tasks.actions import Action, Install, Open, OpenUrl, Press, Terminate, Type
+from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type
 from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
@@ -66,6 +66,8 @@ class Stepper:
             launch=self._launch,
             settle=self.eyes.settle,
             next_change=self.eyes.next_change,
+            pause_until=settler.pause_until,
+            rows=self.eyes.rows,
             reveal_secret=secrets.reveal,
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
@@ -73,7 +75,6 @@ class Stepper:
         self.resolver = Resolver(self.eyes, self.stage, thorough=thorough)
         self._guards, self._gate = guards, gate
         self._launched = False
-        self._sent_at = 0.0
 
     def require_open(self) -> None:
         if self.ended:
@@ -181,6 +182,7 @@ class Stepper:
             self._launched, self.eyes.crash = True, None
         if isinstance(action, Type) and action.secret:
             self.eyes.settler.secret_typed = True
+        acted_on = self.eyes.view
         self.eyes.settler.disturb()
         try:
             note = move.send()
@@ -191,7 +193,8 @@ class Stepper:
                 raise StepFailed(f"The device turned the action down. {error}", code="declined") from None
             raise OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.") from None
         finally:
-            self._sent_at = time.monotonic()
+            if not isinstance(action, Check):
+                self.resolver.aftermath.begin(acted_on)
         if isinstance(action, Open):
             self.eyes.sent_home = action.app == SPRINGBOARD
             self.eyes.expected_app = self.eyes.expected_app if self.eyes.sent_home else action.app
@@ -218,12 +221,6 @@ class Stepper:
             except LabError as error:
                 self.note_failure(error)
         return self.eyes.capture
-
-    def let_the_app_answer(self) -> None:
-        """What holds an instant after an action proves little: the error may still be on its way."""
-        wait = self._sent_at + QUIET - time.monotonic()
-        if wait > 0 and not self.eyes.settler.is_idle():
-            time.sleep(wait)
 
     def _launch(self, app: str) -> None:
         if app != self.task.app:

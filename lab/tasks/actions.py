@@ -41,6 +41,7 @@ Service = Literal[
     "reminders",
     "siri",
 ]
+MOST_PAGES = 60
 ANNOTATIONS = ("screen", "risk", "timeout", "why")  # Written beside the verb, not under it.
 
 
@@ -143,7 +144,9 @@ class Scroll(Action):
     direction: Direction | None = Field(None, description="Where the hidden content lies.")
     until: Target | None = None
     within: Target | None = Field(None, alias="in", description="By default, the largest list.")
-    most: int = Field(60, ge=1, le=1000, alias="max", description="The most pages to scroll each way.")
+    most: int = Field(
+        MOST_PAGES, ge=1, le=1000, alias="max", description="The most pages to scroll each way."
+    )
     unique: bool = Field(False, description="Read the whole list, and stop if `until` is in it twice.")
 
     def _details(self) -> str:
@@ -301,6 +304,9 @@ class Absent(Check):
 
     verb, main = "absent", "target"
     target: Target
+    scroll: bool | None = Field(
+        None, description="Whether to read all of a long list. By default, if the target may be a row of it."
+    )
 
 
 class Value(Check):

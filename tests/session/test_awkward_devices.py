@@ -167,6 +167,20 @@ def test_a_field_that_changes_the_meaning_fails_the_step(store, node, monkeypatc
     )
 
 
+def test_a_field_that_is_rewritten_late_is_not_submitted(store, node, monkeypatch):
+    monkeypatch.setattr("lab.session.moves.fields.READ_BACK_SECONDS", 0)
+    field = node("TextField", ROW, "Amount", value="")
+
+    def rewrite(phone, answer):
+        field.value = "10"
+        return answer
+
+    phone = phone_showing(field, attribute=rewrite)
+
+    assert judge(phone, store, "steps: [type: {into: Amount, text: '100', submit: true}]").code == "read_back"
+    assert not sent(phone, "keys")
+
+
 def test_a_command_that_wda_lacks_is_not_the_apps_failure(store):
     def lacking(phone, answer):
         raise reference_module().Refusal("unknown command")

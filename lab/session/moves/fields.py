@@ -10,6 +10,7 @@ from lab.screens.element import INPUT_ROLES
 from lab.screens.geometry import Point, Rect
 from lab.screens.screen import Element
 from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
+from lab.session.settling import QUIET
 from lab.session.view import View
 from lab.tasks.actions import Type, quoted
 from lab.wda.client import WdaError
@@ -61,8 +62,12 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
             if error.kind == _GONE:
                 require_no_alert(stage.settle())
             raise
+        typed_at = time.monotonic()
         try:
             note = _read_back(action, field, handle, text, name, stage)
+            if action.submit and field.role != "secure":  # A late rewrite must not be what is submitted.
+                stage.pause_until(typed_at + QUIET)
+                note = _read_back(action, field, handle, text, name, stage)
             typed.append((handle, text))
         except WdaError as error:
             if error.kind != _GONE:

@@ -10,6 +10,7 @@ from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
+from lab.session.rows_seen import RowsSeen
 from lab.session.view import View
 from lab.tasks.actions import quoted
 from lab.tasks.task import Task
@@ -24,6 +25,8 @@ class Stage:
     launch: Callable[[str], None]  # Starts an app, with the task's arguments if it is the task's own.
     settle: Callable[[], View]  # For a move that has to look part-way.
     next_change: Callable[[float], View | None]  # Waits so many seconds for the screen to change by itself.
+    pause_until: Callable[[float], None]  # Gives the app until then to answer.
+    rows: RowsSeen
     reveal_secret: Callable[[str], str]
     local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.

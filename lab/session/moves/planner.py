@@ -2,7 +2,7 @@
 
 from lab.errors import StepFailed
 from lab.screens.volatile import steady
-from lab.session.moves import checks, fields, scrolling, system, touches, values
+from lab.session.moves import absence, checks, fields, scrolling, system, touches, values
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.view import View
 from lab.tasks import actions
@@ -50,8 +50,10 @@ def _plan_on_screen(action: Action, view: View, stage: Stage) -> Move:
             return values.plan_set(action, view, stage)
         case actions.Press():
             return system.plan_press(action, view, stage)
-        case actions.Absent() | actions.Wait(gone=True):
-            return checks.check_absent(action.target, view)
+        case actions.Absent():
+            return absence.plan_absent(action, view, stage)
+        case actions.Wait(gone=True):
+            return absence.check_gone(action.target, view)
         case actions.Visible() | actions.Wait():
             return checks.check_visible(action.target, view)
         case actions.Value():

@@ -1,5 +1,6 @@
 """Scrolls by a page, or until a target can be touched."""
 
+import re
 from collections.abc import Iterator
 
 from lab.errors import StepFailed
@@ -8,8 +9,9 @@ from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.touches import across
+from lab.session.rows_seen import open_ends
 from lab.session.view import View
-from lab.tasks.actions import Direction, Scroll
+from lab.tasks.actions import MOST_PAGES, Direction, Scroll
 
 PAGE = 0.7  # Pages overlap, so that no row is skipped.
 OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up", "left": "right", "right": "left"}
@@ -17,7 +19,7 @@ _TAKES_DRAGS = ("picker", "slider", "switch", "stepper", "key")
 
 
 def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
-    if action.unique and (sole := action.until) and {"up", "down"} & view.screen.beyond.keys():
+    if action.unique and (sole := action.until) and open_ends(view.screen):
         require_no_alert(view)
         return Move(send=lambda: _sweep(action, sole, view, stage), settles=True)
     if action.until and _reached(view, action.until):
@@ -28,6 +30,12 @@ def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
     if until:
         return Move(send=lambda: _search(action, until, view, stage), settles=True)
     return Move(send=lambda: _page(view, area, action.direction or "down", stage), point=area.center)
+
+
+def pages_scrolled(note: str) -> int | None:
+    """How far a recorded `scroll: until` went, if it found its target. Only the step's note says."""
+    found = re.match(r"Found after (\d+) page", note)
+    return int(found[1]) if found else None
 
 
 def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
@@ -46,7 +54,7 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
             view, ways, patience = loaded, both, 0
         require_no_alert(view)
         if _reached(view, until):
-            return f"Found after {page} {'page' if page == 1 else 'pages'}."
+            return f"Found after {page} {'page' if page == 1 else 'pages'}."  # See `pages_scrolled`.
         if not ways:
             raise _not_found(view, until, "the list stopped moving")
         seen.add(view.screen.layout)
@@ -55,10 +63,10 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
 
 def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
-    for top in _pages(action, view, "up", stage):
+    for top in pages(view, "up", stage, action.within, action.most):
         view = top
     found, last_y = 0, None
-    for page in _pages(action, view, "down", stage):
+    for page in pages(view, "down", stage, action.within, action.most):
         view, element = page, page.resolve(until) if _reached(page, until) else None
         y = element.rect.y if element and element.scroller else None
         # Pages overlap, and on the way down a row that is seen again has moved up.
@@ -74,11 +82,23 @@ def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     return "No other row that was read matches."
 
 
-def _pages(action: Scroll, view: View, way: Direction, stage: Stage) -> Iterator[View]:
+def return_to(start: View, view: View, way: Direction, stage: Stage) -> None:
+    """Scrolls that way until the list shows what it showed at `start`, give or take part of a page."""
+    rows = [(each.role, each.label) for each in start.screen.elements if each.scroller and each.label]
+    sole = [row for row in rows if rows.count(row) == 1] if way in start.screen.beyond else []
+    landmark = (sole[-1] if way == "down" else sole[0]) if sole else None  # With none, it goes to the end.
+    for page in pages(view, way, stage):
+        if any((each.role, each.label) == landmark for each in page.screen.elements):
+            return
+
+
+def pages(
+    view: View, way: Direction, stage: Stage, within: Target | None = None, most: int = MOST_PAGES
+) -> Iterator[View]:
     """This view, and each that follows until the list stops moving."""
     yield view
-    for _ in range(action.most):
-        _page(view, _area(view, action.within), way, stage)
+    for _ in range(most):
+        _page(view, _area(view, within), way, stage)
         earlier, view = view, stage.settle()
         require_no_alert(view)
         if view.screen.layout == earlier.screen.layout:

@@ -1,0 +1,57 @@
+"""What holds an instant after an action proves little: the app's error may still be on its way."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from lab.errors import StepFailed
+from lab.session.eyes import Eyes
+from lab.session.settling import QUIET
+from lab.session.view import View
+from lab.tasks.actions import Absent, Action
+
+# Why a check fails on a screen, as an error code, or "" if it holds there.
+Objection = Callable[[Action, View], str]
+
+_SAYS_NOTHING = ("", "unproven", "unexpected_alert")
+
+
+class Aftermath:
+    def __init__(self, eyes: Eyes, objection: Objection, patience: Callable[[Action], float]) -> None:
+        self._eyes, self._objection, self._patience = eyes, objection, patience
+        self._sent_at = 0.0
+        self._acted_on: View | None = None  # Until a check shows that the app has answered.
+
+    def begin(self, acted_on: View | None) -> None:
+        self._sent_at, self._acted_on = time.monotonic(), acted_on
+
+    def pause(self) -> None:
+        self._eyes.settler.pause_until(self._sent_at + QUIET)
+
+    def contradicts(self, checks: Sequence[Action]) -> bool:
+        """Given checks that hold now, whether something that they call absent then appears.
+
+        If they all held before the action too, they cannot show that the app has answered it, so the screen
+        is watched for as long as a slow app would be waited for.
+        """
+        before, absences = self._acted_on, [check for check in checks if isinstance(check, Absent)]
+        if before and any(self._objection(check, before) not in _SAYS_NOTHING for check in checks):
+            self._acted_on = None
+        if not (self._acted_on and absences):
+            return False
+
+        def appeared(view: View) -> bool:
+            if any(self._objection(check, view) == "present" for check in absences):
+                return True
+            if self._eyes.settler.is_idle() and view is self._eyes.current():
+                return False
+            raise _NotYet("Nothing has appeared.")
+
+        left = self._sent_at + max(map(self._patience, absences)) - time.monotonic()
+        with suppress(_NotYet):
+            return left > 0 and self._eyes.until(appeared, left)
+        return False
+
+
+class _NotYet(StepFailed):
+    code = "unsettled"

@@ -1,0 +1,113 @@
+"""Proves that something is not there, which a broken, busy or partial tree cannot."""
+
+from lab.errors import StepFailed
+from lab.screens.digest import describe
+from lab.screens.element import Direction
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.screens.rules import objection
+from lab.screens.screen import Element
+from lab.screens.targets import Target
+from lab.screens.text import fold
+from lab.session.moves.move import Interrupted, Move, Stage
+from lab.session.moves.scrolling import OPPOSITE, pages, return_to
+from lab.session.rows_seen import names_of, open_ends
+from lab.session.view import View
+from lab.tasks.actions import MOST_PAGES, Absent
+from lab.tasks.web import is_web_app
+from lab.wda.client import SPRINGBOARD
+
+
+def plan_absent(check: Absent, view: View, stage: Stage) -> Move:
+    move = check_gone(check.target, view)
+    if ways := _ways_to_look(check, view, stage):
+        return Move(send=lambda: _read_the_list(check.target, ways, view, stage), settles=True)
+    return move
+
+
+def check_gone(target: Target, view: View) -> Move:
+    """Of this one tree."""
+    screen = view.screen
+    _require_not_there(target, view)
+    if screen.problem:
+        raise StepFailed(
+            f"The page source is {screen.problem}, so it cannot prove that {target} is absent.",
+            code="unproven",
+        )
+    if screen.busy:
+        raise StepFailed(f"The screen is still loading, so {target} may yet appear.", code="unproven")
+    if not screen.has_content:
+        raise StepFailed(
+            f"The screen is blank, or the app exposes nothing, so it cannot prove that {target} is absent.",
+            code="unproven",
+        )
+    if view.strayed and not screen.alert:
+        raise StepFailed(
+            f"The app has left the screen, so the home screen cannot prove that {target} is absent. "
+            "To check the home screen itself, go there with `press: home`.",
+            code="unproven",
+        )
+    if screen.alert:
+        behind = {fold(text) for node in screen.tree.nodes for text in (node.label, node.name)}
+        hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
+        if hides_the_app or fold(target.label or target.id or "") in behind | {""}:
+            raise Interrupted(view)
+    return Move(send=None)
+
+
+def _ways_to_look(check: Absent, view: View, stage: Stage) -> list[Direction]:
+    """A feed has no end, so a list is read through only for something that may be one of its rows."""
+    target, ends = check.target, open_ends(view.screen)
+    if check.scroll is not None or not ends:
+        return ends if check.scroll else []
+    for screen in (view.screen, view.shown):
+        if (ways := stage.rows.ways_to(target, screen)) is not None:
+            return ways
+    in_goal = any(name in fold(stage.task.goal) for name in names_of(target))
+    return ends if in_goal or target.row or target.role == "cell" else []
+
+
+def _read_the_list(target: Target, ways: list[Direction], start: View, stage: Stage) -> str:
+    view = start
+    for way in ways:
+        for count, page in enumerate(pages(view, way, stage)):
+            view = page
+            _require_not_there(target, view)
+            if count == MOST_PAGES:
+                raise StepFailed(
+                    f"The list goes on past {MOST_PAGES} pages, so {target} may be further {way}. "
+                    "Narrow the list first or, if that cannot be one of its rows, add `scroll: false`.",
+                    code="unproven",
+                )
+    return_to(start, view, OPPOSITE[ways[-1]], stage)
+    return "The rest of the list was read too."
+
+
+def _require_not_there(target: Target, view: View) -> None:
+    if _exists(target, view):
+        raise StepFailed(f"{target} is present.", code="present")
+    if row := _row_that_says(target, view):
+        raise StepFailed(f"{target} is present, as part of {describe(view.as_shown(row))}.", code="present")
+
+
+def _row_that_says(target: Target, view: View) -> Element | None:
+    """iOS may join a row's texts with commas and expose none alone, and a message may go on after a colon."""
+    wanted = fold(target.label)
+    for element in (*view.screen.elements, *view.screen.offscreen) if target.label else ():
+        joined = element.role in ("cell", "button") and not element.inner
+        label = fold(element.label)
+        says = (joined and f", {wanted}, " in f", {label}, ") or label.startswith(f"{wanted}:")
+        if says and not objection(element, target):
+            return element
+    return None
+
+
+def _exists(target: Target, view: View) -> bool:
+    try:
+        view.resolve(target)
+    except (Ambiguous, OutOfReach):
+        return True
+    except StepFailed as error:
+        if error.code != NoMatch.code:
+            raise
+        return False
+    return True
