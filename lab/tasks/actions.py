@@ -25,6 +25,7 @@ OneOrMore = Annotated[
 Direction = Literal["up", "down", "left", "right"]
 Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 BundleId = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*)$", max_length=255)]
+App = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*|https?://\S+)$", max_length=2000)]
 Seconds = Annotated[float, Field(ge=0, le=600)]
 Service = Literal[
     "all",

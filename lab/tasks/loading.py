@@ -11,7 +11,7 @@ from lab.tasks.subflows import Splicer
 from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
-_PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
+PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
 
 
 def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> list[Task]:
@@ -131,7 +131,7 @@ def _anchor_paths(value: Any) -> None:
         for item in value:
             _anchor_paths(item)
     elif isinstance(value, Section):
-        for key, inner in _PATH_KEYS.items():
+        for key, inner in PATH_KEYS.items():
             holder, name = (value[key], inner) if isinstance(value.get(key), Section) else (value, key)
             if isinstance(holder.get(name), str):
                 holder[name] = _anchored(holder[name], holder.places[name], key)

@@ -9,7 +9,7 @@ from lab.errors import BadInput
 from lab.privacy.patterns import check_pattern
 from lab.scope.model import Scope
 from lab.screens.targets import Target
-from lab.tasks.actions import Action, BundleId, OneOrMore, Region, Seconds, Strict, Text
+from lab.tasks.actions import Action, App, BundleId, OneOrMore, Region, Seconds, Strict, Text
 from lab.tasks.placeholders import fill, names_in
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
@@ -53,7 +53,7 @@ class Interruption(Strict):
 class Policy(Strict):
     """What a session may do. `simlab.yaml` can set these for every task."""
 
-    apps: OneOrMore[BundleId] = Field((), description="If given, the only apps besides the task's own.")
+    apps: OneOrMore[App] = Field((), description="If given, the only apps besides the task's own.")
     block: OneOrMore[BundleId] = Field((), description="Apps to block, besides Wallet and Stocks.")
     unblock: OneOrMore[BundleId] = ()
     risky: Literal["allow", "refuse"] = "allow"

@@ -1,5 +1,7 @@
 """Proves that something is not there, which a broken, busy or partial tree cannot."""
 
+import re
+
 from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.element import Direction
@@ -62,7 +64,8 @@ def _ways_to_look(check: Absent, view: View, stage: Stage) -> list[Direction]:
     for screen in (view.screen, view.shown):
         if (ways := stage.rows.ways_to(target, screen)) is not None:
             return ways
-    in_goal = any(name in fold(stage.task.goal) for name in names_of(target))
+    goal = fold(stage.task.goal)
+    in_goal = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", goal) for name in names_of(target))
     return ends if in_goal or target.row or target.role == "cell" else []
 
 

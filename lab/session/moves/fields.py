@@ -100,9 +100,9 @@ def _focused_field(view: View, stage: Stage) -> Element:
             if element.is_input and same_rect(element.rect, rect):
                 return element
     require_no_alert(view)
-    raise StepFailed(
-        "No field has the keyboard, so nothing was typed. Name one with `into`.", code="no_focus"
-    )
+    fields = ", ".join(describe(element) for element in view.shown.elements if element.is_input)
+    remedy = f"Name one with `into`: {fields}." if fields else "This screen shows no field."
+    raise StepFailed(f"No field has the keyboard, so nothing was typed. {remedy}", code="no_focus")
 
 
 def _focus(field: Element, point: Point | None, view: View, stage: Stage) -> str:
