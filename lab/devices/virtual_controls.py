@@ -1,11 +1,11 @@
 """A virtual phone's own routes, which stand where `simctl` stands for an Apple simulator."""
 
-import plistlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from lab.devices.bundles import read_bundle
 from lab.devices.provider import Needs, WebNeeds
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.virtual.arguments import Arguments
@@ -55,14 +55,14 @@ class VirtualControls:
     def install(self, path: str) -> None:
         """It cannot run Apple's code, so a bundle only names one of its built-in apps."""
         request = {"bundleId": path}
-        if (info := Path(path) / "Info.plist").is_file():
+        if Path(path, "Info.plist").is_file():
             try:
-                described = plistlib.loads(info.read_bytes())
-                request = {"bundleId": described["CFBundleIdentifier"]}
-            except (ValueError, KeyError):
-                raise StepFailed(f"{info} names no CFBundleIdentifier.", code="app_missing") from None
-            if version := described.get("CFBundleShortVersionString"):
-                request["version"] = version
+                bundle = read_bundle(Path(path))
+            except BadInput as error:
+                raise StepFailed(str(error), code="app_missing") from None
+            request = {"bundleId": bundle.identifier} | (
+                {"version": bundle.release} if bundle.release else {}
+            )
         self._post("install", request)
 
     def set_permission(self, app: str, service: str, *, grant: bool) -> None:

@@ -1,6 +1,5 @@
 """A stand-in Mac: `xcrun` and `xcodebuild` in a folder for PATH, and a view of what they have done."""
 
-import json
 import os
 import plistlib
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.apple.stand_ins.world import stop_wda, world
+from tests.apple.stand_ins.world import read_state, stop_wda, world, write_state
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 VIRTUAL_PHONE = [sys.executable, "-m", "lab.virtual"]
@@ -45,7 +44,7 @@ class Mac:
             "most_booting": 0,
             "most_booted": 0,
         }
-        (root / "state.json").write_text(json.dumps(state))
+        write_state(root, state)
 
     def environment(self):
         return {
@@ -62,10 +61,13 @@ class Mac:
 
     @property
     def state(self):
-        return json.loads((self.root / "state.json").read_text())
+        return read_state(self.root)
 
     def simulators(self):
         return {udid: device for udid, device in self.state["devices"].items() if udid != USERS_UDID}
+
+    def preferences(self, udid, domain):
+        return plistlib.loads(self.simulators()[udid]["preferences"][domain])
 
     def calls(self, verb):
         return [call for call in self.state["calls"] if verb in call[1:3]]
@@ -98,7 +100,7 @@ def make_app(path, identifier="com.example.Notes", **keys):
         "CFBundleSupportedPlatforms": ["iPhoneSimulator"],
     }
     path.mkdir(exist_ok=True)
-    (path / "Info.plist").write_bytes(plistlib.dumps(manifest | keys, fmt=plistlib.FMT_BINARY))
+    (path / "Info.plist").write_bytes(plistlib.dumps(manifest | keys))
     return path
 
 

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.devices.apple.apps import read_apps
 from lab.devices.apple.catalogue import choose_target, read_listing
+from lab.devices.apple.preferences import Locale
 from lab.devices.apple.settings import GB, settings_for
-from lab.devices.apple.templates import Locale
 from lab.errors import BadInput, DeviceError, Refused
 
 XCODE_15 = "simctl-fastlane-XcrunSimctlListRuntimesOutput.json"
@@ -39,6 +40,7 @@ def _in_pairs(text):
         ("", (17, 0), "iPhone 15, iOS 17.0.1"),  # 17.2 came with a beta of Xcode.
         (":17.2", (17, 0), "iPhone 15, iOS 17.2"),
         (":16", (17, 2), "iPhone 14, iOS 16.1"),
+        ("iOS 16.1", (17, 2), "iPhone 14, iOS 16.1"),
         ("iPhone 8", (17, 2), "iPhone 8, iOS 16.1"),
         ("iphone-14-pro: iOS 16.1", (17, 2), "iPhone 14 Pro, iOS 16.1"),
         ("iPhone XR", (17, 2), "iPhone Xʀ, iOS 17.2"),
@@ -54,6 +56,7 @@ def test_the_newest_model_and_runtime_that_fit_are_chosen(samples, detail, sdk, 
     [
         (XCODE_15, "iPhone 8:17", "one of: iPhone Xs"),
         (XCODE_15, "Apple TV", "one of: iPhone Xs"),
+        pytest.param(XCODE_15, "9" * 5000, "It has iOS 17.2", id="long number"),
         (XCODE_15, ":1", "It has iOS 17.2, 17.0.1, 17.0, 16.1"),
         ("simctl-mapp-simulators.json", ":13.2", "It has iOS 16.1."),
         ("simctl-briefcase-multiple-iOS-versions.json", "", "iOS 15 or later"),
@@ -63,6 +66,16 @@ def test_the_newest_model_and_runtime_that_fit_are_chosen(samples, detail, sdk, 
 def test_what_this_mac_lacks_is_refused_with_what_it_has(samples, sample, detail, advice):
     with pytest.raises(Refused, match=advice):
         choose_target(read_listing(samples[sample]), detail, (17, 2))
+
+
+def test_a_real_list_of_apps_gives_the_folders_of_the_users_apps_and_of_apples(shared):
+    apps = read_apps((shared / "data/tooling/listapps-rtk-ios27.txt").read_text())
+
+    assert list(apps) == ["com.example.DemoCamera", "com.apple.Bridge", "com.apple.CarPlayApp"]
+    assert apps["com.example.DemoCamera"].bundle.name == "DemoCamera.app"
+    assert apps["com.example.DemoCamera"].data.match("data/Containers/Data/Application/*-000000000003")
+    assert "iOS 27.0.simruntime" in apps["com.apple.Bridge"].bundle.parts
+    assert apps["com.apple.CarPlayApp"].data is None
 
 
 def test_output_that_is_no_listing_is_a_device_error():

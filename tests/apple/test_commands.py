@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import subprocess
 import sys
 
@@ -102,7 +103,9 @@ def test_a_failed_selftest_still_reports_and_tidies_up(mac, tmp_path):
     result = simlab("doctor", "--on", "apple", "--selftest", "--report", tmp_path / "report.md")
 
     assert result.exit_code == 1
-    assert "**FAILED** Start: WebDriverAgent did not start" in (tmp_path / "report.md").read_text()
+    assert re.search(
+        r"FAILED\*\* Start: .* did not start.*Not authorized", (tmp_path / "report.md").read_text()
+    )
     mac.assert_as_found()
 
 

@@ -12,10 +12,10 @@ import pytest
 from lab.devices.apple.lines import Line
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.settings import read_settings
-from lab.devices.apple.shell import Shell
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.slot import AppleSlot
 from lab.devices.provider import Needs
+from lab.devices.shell import Shell
 from lab.errors import DeviceError
 from tests.apple.mac import wait_until
 
@@ -23,7 +23,6 @@ SETTINGS = Needs(app="com.apple.Preferences")
 WORKER = """
 import signal, sys
 from contextlib import closing
-from lab.devices.apple.lines import Line
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.provider import Needs
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -63,7 +62,7 @@ def slot_with(**changes):
 @pytest.mark.fault("resource-leak")
 def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, bystander):
     mac.configure(runner_aborts=True, test="hangs")
-    with closing(slot_with(xcodebuild_timeout=2)) as slot, pytest.raises(DeviceError, match="within 2 s"):
+    with closing(slot_with(timeout=2)) as slot, pytest.raises(DeviceError, match="within 2 s"):
         slot.fresh(SETTINGS)
     mac.assert_as_found()
     assert bystander.poll() is None
@@ -88,8 +87,11 @@ def test_a_run_ended_while_xcodebuild_hangs_leaves_nothing(mac, worker, bystande
 @pytest.mark.fault("resource-leak")
 def test_a_boot_that_fails_with_exit_0_is_replaced_and_leaves_nothing(mac, slot):
     mac.configure(failing_migrations=1)
-    slot.fresh(SETTINGS)
-    assert len(mac.simulators()) == len(mac.calls("create")) == 2
+    with closing(AppleProvider("")) as provider:
+        provider.prepare([SETTINGS])
+        mac.configure(boots_that_stop=1)
+        slot.fresh(SETTINGS)
+    assert len(mac.simulators()) == len(mac.calls("create")) == len(mac.calls("clone")) == 2
     slot.close()
     mac.assert_as_found()
 
@@ -127,11 +129,13 @@ def test_a_sweep_spares_a_live_run_and_the_next_session_replaces_a_killed_one(ma
     assert mac.state["most_booted"] == 1
 
 
-def test_a_template_deleted_by_hand_is_made_again(mac):
+def test_a_template_deleted_by_hand_is_made_again_and_prepare_never_waits_for_room(mac, monkeypatch):
+    monkeypatch.setenv("SIMLAB_APPLE_DEVICES", "1")
     with closing(AppleProvider("")) as provider, closing(provider.slot()) as slot:
         provider.prepare([SETTINGS])
         Simctl().delete(*mac.simulators())
         assert slot.fresh(SETTINGS).udid in mac.simulators()
+        provider.prepare([Needs(app="com.apple.Maps")])  # As between two tests that use the pytest plugin.
     mac.assert_as_found()
 
 
@@ -154,7 +158,7 @@ def test_eight_sessions_on_a_budget_of_two_queue_and_none_times_out(mac):
 
 @pytest.mark.fault("overload")
 def test_time_in_the_boot_queue_does_not_count_against_the_timeout(mac):
-    with closing(slot_with(boots=1, boot_timeout=3)) as slot, ThreadPoolExecutor() as pool:
+    with closing(slot_with(boots=1, timeout=3)) as slot, ThreadPoolExecutor() as pool:
         with Line.named("boots").turn(Shell()):
             waiting = pool.submit(slot.fresh, SETTINGS)
             wait_until(lambda: len(Line.named("boots").numbers()) == 2)

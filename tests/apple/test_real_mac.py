@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from lab.devices.apple import simulators
+from lab.devices.apple import wda_start
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.simctl import Simctl
 from lab.devices.provider import Needs
@@ -57,7 +57,7 @@ def test_a_batch_passes(tmp_path):
 
 
 def test_xcodebuild_starts_wda_in_the_locale_and_the_screen_is_not_streamed(monkeypatch):
-    monkeypatch.setattr(simulators, "OLDEST_IOS_FOR_RUNNER_AS_APP", (999,))
+    monkeypatch.setattr(wda_start, "OLDEST_IOS_FOR_RUNNER_AS_APP", (999,))
     with closing(AppleProvider("").slot()) as slot:
         device = slot.fresh(Needs(app="com.apple.Preferences", locale="de_DE"))
         with closing(Wda(device.url)) as wda:

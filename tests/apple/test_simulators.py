@@ -3,13 +3,15 @@
 import json
 import socket
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.provider import Needs
 from lab.errors import BadInput
-from tests.apple.mac import make_app, wait_until
+from tests.apple.mac import is_running, make_app, wait_until
 
 SETTINGS = Needs(app="com.apple.Preferences")
 NOTES = "com.example.Notes"
@@ -17,6 +19,10 @@ NOTES = "com.example.Notes"
 
 def test_a_session_gets_a_configured_clone_with_the_users_app(mac, tmp_path, monkeypatch):
     monkeypatch.setenv("SIMLAB_SECRET_PASSWORD", "correct horse")
+    (caffeinate := mac.root / "bin/caffeinate").write_text(
+        f'#!/bin/sh\necho $$ >"{tmp_path}/awake$1"\nexec sleep 150'
+    )
+    caffeinate.chmod(0o755)
     needs = Needs(app=NOTES, locale="de_DE", install=str(make_app(tmp_path / "My Notes.app")))
     with closing(AppleProvider("iPhone 16 Pro")) as provider:
         provider.prepare([needs])
@@ -24,6 +30,11 @@ def test_a_session_gets_a_configured_clone_with_the_users_app(mac, tmp_path, mon
             device = slot.fresh(needs)
             simulator = mac.simulators()[device.udid]
             variables = simulator["wda"]["variables"]
+            languages = mac.preferences(device.udid, ".GlobalPreferences")["AppleLanguages"]
+            motion = mac.preferences(device.udid, "com.apple.Accessibility")
+            banner = mac.preferences(device.udid, "com.apple.generativeexperiences.corefollowup")
+            awake = int(wait_until(lambda: "".join(map(Path.read_text, tmp_path.glob("awake-i")))))
+            assert is_running(awake)
             with socket.socket() as stream, pytest.raises(OSError, match="in use"):
                 stream.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 stream.bind(("", int(variables["MJPEG_SERVER_PORT"])))
@@ -32,60 +43,66 @@ def test_a_session_gets_a_configured_clone_with_the_users_app(mac, tmp_path, mon
     assert device.url == f"http://127.0.0.1:{variables['USE_PORT']}"
     assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", device.nonce)
     assert NOTES in simulator["apps"]
-    assert simulator["defaults"][".GlobalPreferences.plist AppleLanguages"] == "de-DE"
-    assert simulator["defaults"]["com.apple.Accessibility ReduceMotionEnabled"] == "1"
+    assert (languages, motion) == (["de-DE"], {"ReduceMotionEnabled": 1})
+    assert "DateOfLastAppleIntelligenceReadinessCFU" in banner
     assert simulator["settings"]["status_bar"]["--time"] == "9:41"
     assert len(mac.calls("create")) == len(mac.calls("build-for-testing")) == 1
     assert mac.state["secrets_seen"] == []
+    assert not is_running(awake)
     mac.assert_as_found()
 
 
-def test_the_next_simulator_warms_during_a_session_and_is_clean(mac, slot):
-    first, second = slot.fresh(SETTINGS), slot.fresh(SETTINGS)
-    second.controls.set_appearance("dark")
-    [warm] = wait_until(lambda: mac.ready() - {first.udid, second.udid})
+def test_the_next_simulator_warms_during_a_session_and_is_handed_out_only_if_it_still_fits(
+    mac, slot, tmp_path
+):
+    needs = Needs(app=NOTES, install=str(make_app(tmp_path / "Notes.app")))
+    seen = {slot.fresh(needs).udid}
 
-    third = slot.fresh(Needs(app="com.apple.MobileAddressBook"))
+    def warm_one_beside(device):
+        seen.add(device.udid)
+        [warm] = wait_until(lambda: mac.ready() - seen)
+        seen.add(warm)
+        return warm
 
-    assert third.udid == warm
+    device = slot.fresh(needs)
+    device.controls.set_appearance("dark")
+    warm, used = warm_one_beside(device), device.udid
+    device = slot.fresh(replace(needs, app="com.apple.MobileAddressBook"))
+    assert device.udid == warm
     assert "appearance" not in mac.simulators()[warm]["settings"]
-    wait_until(lambda: second.udid not in mac.simulators())
+    wait_until(lambda: used not in mac.simulators())
+
+    for change in ("it died", "the app was rebuilt", "another locale"):
+        warm = warm_one_beside(device)
+        if change == "it died":
+            mac.switch_off()
+            wait_until(lambda: not mac.living_pids())
+        elif change == "the app was rebuilt":
+            make_app(tmp_path / "Notes.app", CFBundleVersion="78")
+        else:
+            needs = replace(needs, locale="ja")
+        device = slot.fresh(needs)
+        assert warm not in mac.simulators(), change
     slot.close()
     mac.assert_as_found()
 
 
-@pytest.mark.parametrize("change", ["it died", "the app was rebuilt", "another locale"])
-def test_a_warm_simulator_that_no_longer_fits_is_not_handed_out(mac, slot, tmp_path, change):
-    needs = Needs(app=NOTES, install=str(make_app(tmp_path / "Notes.app")))
-    used = {slot.fresh(needs).udid, slot.fresh(needs).udid}
-    [warm] = wait_until(lambda: mac.ready() - used)
-    if change == "it died":
-        mac.switch_off()
-        wait_until(lambda: not mac.living_pids())
-    elif change == "the app was rebuilt":
-        make_app(tmp_path / "Notes.app", CFBundleVersion="78")
-    else:
-        needs = Needs(app=NOTES, install=needs.install, locale="ja")
-
-    assert slot.fresh(needs).udid != warm
-    assert warm not in mac.simulators()
-
-
-def test_a_clone_that_shares_its_templates_files_is_not_handed_out(mac, slot):
+@pytest.mark.fault("state-leak")
+def test_a_clone_in_which_any_app_keeps_files_in_the_template_is_not_handed_out(mac, slot, tmp_path):
     mac.configure(clones_share_files=True)
 
-    device = slot.fresh(Needs(app=SETTINGS.app, locale="fr"))
+    device = slot.fresh(Needs(app=NOTES, install=str(make_app(tmp_path / "Notes.app")), locale="fr"))
 
     assert device.udid in device.controls.data_folder(SETTINGS.app)
-    assert mac.simulators()[device.udid]["defaults"][".GlobalPreferences.plist AppleLocale"] == "fr"
+    assert mac.preferences(device.udid, ".GlobalPreferences")["AppleLocale"] == "fr"
 
 
-def test_controls_reach_the_simulator(mac, slot, tmp_path):
+def test_controls_reach_the_simulator_and_diagnostics_hold_only_its_app(mac, slot, tmp_path):
     device = slot.fresh(SETTINGS)
     controls = device.controls
     assert (controls.app_version(NOTES), controls.data_folder(NOTES)) == (None, None)
 
-    controls.install(str(make_app(tmp_path / "Notes.app")))
+    controls.install(str(make_app(tmp_path / "My Notes.app", CFBundleExecutable="Notes")))
     controls.set_permission(NOTES, "photos", grant=False)
     controls.set_appearance("dark")
     controls.set_location(-33.85, 1e-6)
@@ -95,9 +112,6 @@ def test_controls_reach_the_simulator(mac, slot, tmp_path):
     assert settings["location"] == "-33.8500000,0.0000010"
     assert controls.app_version(NOTES) == "2.1 (77)"
 
-
-def test_diagnostics_hold_only_this_apps_log_and_crash_and_survive_a_dead_simulator(mac, slot, tmp_path):
-    device = slot.fresh(Needs(app=NOTES, install=str(make_app(tmp_path / "Notes.app"))))
     mac.configure(crashed=[NOTES], log=[["Notes", "Fatal error: Index out of range"], ["Maps", "elsewhere"]])
     reports = mac.root / "Library/Logs/DiagnosticReports"
     reports.mkdir(parents=True)
@@ -120,6 +134,7 @@ def test_diagnostics_hold_only_this_apps_log_and_crash_and_survive_a_dead_simula
         ({"CFBundleSupportedPlatforms": ["iPhoneOS"]}, "built for iPhoneOS, not for the simulator"),
         ({"MinimumOSVersion": "26.0"}, "needs iOS 26.0"),
         ({"CFBundleIdentifier": []}, "damaged"),
+        ({"Notes": "x" * 2**22}, "larger than 4 MB"),
         ("Notes.ipa", "cannot run an .ipa"),
         (None, "There is no app"),
     ],

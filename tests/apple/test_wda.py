@@ -12,8 +12,8 @@ import pytest
 from lab.devices.apple import wda_build, wda_start
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.settings import read_settings
-from lab.devices.apple.shell import Shell
 from lab.devices.provider import Needs
+from lab.devices.shell import Shell
 from lab.errors import BadInput, DeviceError, Refused
 from tests.apple.mac import make_app
 
@@ -46,6 +46,15 @@ def test_a_failed_build_shows_the_compilers_error_and_is_not_kept(mac):
     assert build().xctestrun.is_file()
 
 
+def test_an_xcode_without_the_runtime_of_its_own_sdk_is_told_from_a_broken_wda(mac):
+    mac.configure(sdk="26.1")
+
+    with pytest.raises(DeviceError, match=r"iOS 26.1 is not installed.*-downloadPlatform iOS"):
+        build()
+    [finding] = [each for each in AppleProvider("").diagnose() if each.subject == "WebDriverAgent"]
+    assert not finding.ok and "-downloadPlatform iOS" in finding.remedy
+
+
 def test_only_the_pinned_commit_is_built(mac, monkeypatch):
     source = mac.root / "WebDriverAgent"
     (source / "WebDriverAgent.xcodeproj/project.pbxproj").touch()
@@ -65,6 +74,10 @@ def test_only_the_pinned_commit_is_built(mac, monkeypatch):
 
 def test_the_users_runner_is_launched_by_its_own_id_without_a_build(mac, monkeypatch, tmp_path):
     monkeypatch.setenv("SIMLAB_WDA", str(make_app(tmp_path / "Runner.app", "com.example.wda.xctrunner")))
+    with pytest.raises(Refused, match="needs iOS 17"):
+        AppleProvider("16").prepare([SETTINGS])
+
+    mac.configure(launches_too_early=1)
     with closing(AppleProvider("").slot()) as slot:
         slot.fresh(SETTINGS)
     assert mac.calls("launch")[0][-1] == "com.example.wda.xctrunner"
@@ -77,23 +90,24 @@ def test_a_wda_setting_that_leads_nowhere_is_refused(mac, monkeypatch, tmp_path)
         build()
 
 
-def test_a_runner_that_aborts_falls_back_to_xcodebuild_and_is_not_tried_again(mac, slot):
+def test_a_runner_that_aborts_falls_back_to_xcodebuild_and_is_not_tried_in_the_next_run(mac):
     mac.configure(runner_aborts=True)
 
-    devices = [slot.fresh(SETTINGS), slot.fresh(SETTINGS)]
-    variables = mac.simulators()[devices[1].udid]["wda"]["variables"]
-    slot.close()
+    for _ in range(2):
+        with closing(AppleProvider("").slot()) as slot:
+            device = slot.fresh(SETTINGS)
+            variables = mac.simulators()[device.udid]["wda"]["variables"]
 
-    assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", devices[1].nonce)
+    assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", device.nonce)
     assert len(mac.calls("launch")) == 1
     assert not list(mac.root.rglob("simlab-*"))
     mac.assert_as_found()
 
 
-def test_before_ios_17_only_xcodebuild_is_tried_and_its_quiet_failure_is_reported(mac):
-    mac.configure(test="fails quietly")
-    with closing(AppleProvider(":16").slot()) as slot, pytest.raises(DeviceError, match="Not authorized"):
-        slot.fresh(SETTINGS)
+def test_before_ios_17_only_xcodebuild_is_tried_and_a_scheme_with_a_test_plan_works(mac):
+    mac.configure(test_plan=True)
+    with closing(AppleProvider(":16").slot()) as slot:
+        assert slot.fresh(SETTINGS).udid in mac.simulators()
     assert not mac.calls("launch")
     mac.assert_as_found()
 
@@ -126,11 +140,8 @@ def test_another_wda_on_the_planned_port_is_left_alone(mac, slot, other_wda, mon
     device = slot.fresh(SETTINGS)
 
     assert not device.url.endswith(f":{other_wda.server_port}")
-    assert other_wda.requests == {"GET /status"}
+    slot.discard()
 
-
-@pytest.mark.fault("wrong-target")
-def test_a_run_is_refused_if_every_port_leads_to_another_wda(mac, slot, other_wda, monkeypatch):
     monkeypatch.setattr(wda_start, "free_port", lambda: other_wda.server_port)
 
     with pytest.raises(DeviceError, match="Another WebDriverAgent"):

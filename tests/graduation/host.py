@@ -98,7 +98,7 @@ def install_devicectl(listing, udid, apps):
     info = {"commandType": "devicectl.device.info.apps", "jsonVersion": 2, "outcome": "success"}
     answers = {
         "list devices": listing,
-        f"device info apps --device {udid} --include-default-apps": {"info": info, "result": {"apps": found}},
+        f"device info apps --device {udid} --include-all-apps": {"info": info, "result": {"apps": found}},
     }
     _install(
         "xcrun",

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from lab.errors import DeviceError, Refused
+from lab.devices.bundles import BUILD_FOR_SIMULATOR, Bundle, read_bundle
+from lab.errors import BadInput, DeviceError, Refused
 
 OLDEST_IOS = (15,)  # WebDriverAgent's deployment target.
 GET_A_RUNTIME = "Install one with `xcodebuild -downloadPlatform iOS` (about 8 GB)."
@@ -34,6 +36,7 @@ class ListedDevice(Listed):
     udid: str
     name: str
     state: str
+    data_path: Path | None = None
 
 
 class Listing(Listed):
@@ -48,6 +51,7 @@ class Listing(Listed):
 class Target:
     model: DeviceType
     runtime: Runtime
+    can_build: bool  # xcodebuild builds nothing for simulators until its own SDK's runtime is installed.
 
     @property
     def ios(self) -> Version:
@@ -55,6 +59,21 @@ class Target:
 
     def __str__(self) -> str:
         return f"{self.model.name}, iOS {self.runtime.version}"
+
+    def runnable(self, app: Path) -> Bundle:
+        """Raises BadInput with the reason if this simulator could not run it."""
+        bundle = read_bundle(app)
+        if bundle.platforms and "iPhoneSimulator" not in bundle.platforms:
+            raise BadInput(
+                f"{app} was built for {', '.join(bundle.platforms[:3])}, not for the simulator. "
+                f"{BUILD_FOR_SIMULATOR}"
+            )
+        if version_of(bundle.oldest_ios) > self.ios:
+            raise BadInput(
+                f"{app} needs iOS {bundle.oldest_ios}, and the simulator is {self}. "
+                "Choose a newer one with --on 'apple:MODEL:VERSION'."
+            )
+        return bundle
 
 
 def read_listing(text: str) -> Listing:
@@ -69,18 +88,21 @@ def read_listing(text: str) -> Listing:
 
 def version_of(text: str) -> Version:
     """Three numbers, so that 17 and 17.0 compare equal."""
-    return (*map(int, re.findall(r"\d+", text)), 0, 0, 0)[:3]
+    return (*map(int, re.findall(r"\d{1,9}", text)), 0, 0, 0)[:3]
 
 
 def choose_target(listing: Listing, detail: str, sdk: Version) -> Target:
-    """`detail` is MODEL[:VERSION], either part optional. What is left open is the newest that fits."""
+    """`detail` is MODEL, VERSION, MODEL:VERSION or empty. What is left open is the newest that fits."""
     model, _, version = (part.strip() for part in detail.partition(":"))
+    if not version and re.fullmatch(r"(?i)(ios ?)?[\d.]+", model):
+        model, version = "", model
+    can_build = any(version_of(runtime.version)[:2] >= sdk[:2] for runtime in _runtimes(listing, ""))
     runtimes = _runtimes(listing, version)
     # A runtime newer than the selected Xcode belongs to another Xcode, often a beta: use it last.
     runtimes.sort(key=lambda runtime: version_of(runtime.version)[:2] > sdk[:2])
     for runtime in runtimes:
         if found := _model(runtime, model):
-            return Target(found, runtime)
+            return Target(found, runtime, can_build)
     names = dict.fromkeys(kind.name for runtime in runtimes for kind in runtime.supported_device_types)
     raise Refused(
         f"No {model or 'iPhone'!r} runs iOS {_versions(runtimes)} on this Mac. "
@@ -118,7 +140,7 @@ def _model(runtime: Runtime, wanted: str) -> DeviceType | None:
 def _plain_number(kind: DeviceType) -> int:
     """16 for "iPhone 16", 0 for its variants. Xcode versions list the models in different orders."""
     number = kind.name.removeprefix("iPhone ")
-    return int(number) if number.isdecimal() else 0
+    return version_of(number)[0] if number.isdecimal() else 0
 
 
 def _spellings(kind: DeviceType) -> set[str]:

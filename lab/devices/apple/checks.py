@@ -4,20 +4,23 @@ import shutil
 from pathlib import Path
 
 from lab.devices.apple import ledger
-from lab.devices.apple.bundles import read_bundle
+from lab.devices.apple.catalogue import GET_A_RUNTIME, Target
 from lab.devices.apple.settings import GB, Settings, apple_home, read_settings
-from lab.devices.apple.shell import Shell
 from lab.devices.apple.simctl import GET_XCODE, Simctl, Unavailable
-from lab.devices.apple.wda_build import TAG, own_project, xcode_version
+from lab.devices.apple.wda_build import TAG, own_project, ready_made, xcode_version
+from lab.devices.bundles import read_bundle
 from lab.devices.provider import Finding
+from lab.devices.shell import Shell
 from lab.errors import LabError
 
 DISK_NEEDED = 10 * GB
 
 
 def check_mac(detail: str) -> list[Finding]:
+    target = None
     try:
-        simulator = Finding(subject="Simulator", ok=True, detail=str(Simctl().target(detail)))
+        target = Simctl().target(detail)
+        simulator = Finding(subject="Simulator", ok=True, detail=str(target))
     except Unavailable as error:
         return [Finding(subject="Xcode", ok=False, detail=error.reason, remedy=error.remedy)]
     except LabError as error:
@@ -28,7 +31,7 @@ def check_mac(detail: str) -> list[Finding]:
     except LabError as error:
         findings.append(_problem("Capacity", error))
     else:
-        findings += [_wda(settings.own_wda), _capacity(settings)]
+        findings += [_wda(settings.own_wda, target), _capacity(settings)]
     return [*findings, _disk(), _leftovers()]
 
 
@@ -47,17 +50,19 @@ def _xcode() -> Finding:
         return Finding(subject="Xcode", ok=False, detail=str(error), remedy=GET_XCODE)
 
 
-def _wda(own: Path | None) -> Finding:
+def _wda(own: Path | None, target: Target | None) -> Finding:
+    subject = "WebDriverAgent"
     try:
-        if not own:
-            detail = f"{TAG}, fetched and built on first use"
-        elif own.suffix == ".app":
-            detail = f"your runner {read_bundle(own).identifier} at {own}"
-        else:
-            detail = f"your project at {own_project(own)}"
+        if own and own.suffix == ".app":
+            bundle_id = ready_made(own, target).bundle_id if target else read_bundle(own).identifier
+            return Finding(subject=subject, ok=True, detail=f"your runner {bundle_id} at {own}")
+        detail = f"your project at {own_project(own)}" if own else f"{TAG}, fetched and built on first use"
     except LabError as error:
-        return _problem("WebDriverAgent", error)
-    return Finding(subject="WebDriverAgent", ok=True, detail=detail)
+        return _problem(subject, error)
+    if target and not target.can_build:
+        detail = "It cannot be built: every iOS runtime here is older than this Xcode's SDK."
+        return Finding(subject=subject, ok=False, detail=detail, remedy=GET_A_RUNTIME)
+    return Finding(subject=subject, ok=True, detail=detail)
 
 
 def _capacity(settings: Settings) -> Finding:

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.devices.apple.bundles import Bundle, read_bundle, runnable_bundle
+from lab.devices.apple.apps import InstalledApp, read_apps
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
+from lab.devices.bundles import Bundle, read_bundle
 from lab.errors import LabError
 
 STATUS_BAR = (
@@ -29,7 +30,7 @@ class SimulatorControls:
 
     def install(self, path: str) -> None:
         app = Path(path).expanduser().resolve()
-        runnable_bundle(app, self.target)
+        self.target.runnable(app)
         self.simctl.install(self.udid, app)
 
     def set_permission(self, app: str, service: str, *, grant: bool) -> None:
@@ -49,7 +50,7 @@ class SimulatorControls:
         return bundle.version if bundle else None
 
     def data_folder(self, app: str) -> str | None:
-        folder = self.simctl.container(self.udid, app, "data")
+        folder = self._installed(app).data
         return str(folder) if folder else None
 
     def diagnostics(self, app: str) -> Mapping[str, str]:
@@ -67,8 +68,11 @@ class SimulatorControls:
                 reports = self._crash_reports(app)
         return {"app.log": log, **reports}
 
+    def _installed(self, app: str) -> InstalledApp:
+        return read_apps(self.simctl.run("listapps", self.udid)).get(app, InstalledApp(None, None))
+
     def _bundle(self, app: str) -> Bundle | None:
-        folder = self.simctl.container(self.udid, app, "app")
+        folder = self._installed(app).bundle
         return read_bundle(folder) if folder else None
 
     def _log(self, app: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from lab.devices.apple.settings import apple_home
-from lab.devices.apple.shell import Shell
+from lab.devices.shell import Shell
 
 
 def bookkeeping() -> BaseFileLock:
@@ -38,6 +38,10 @@ class Line:
         with bookkeeping():
             self.folder.mkdir(parents=True, exist_ok=True)
             return Ticket(self, max(self.numbers(), default=0) + 1)
+
+    def join_if_room(self, places: int) -> "Ticket | None":
+        with bookkeeping():
+            return self.join() if len(self.numbers()) < places else None
 
     def wait(self, places: int, shell: Shell) -> "Ticket":
         """Join, and wait without a time limit to be among the first `places`."""

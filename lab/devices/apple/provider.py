@@ -2,14 +2,16 @@
 
 import atexit
 from collections.abc import Sequence
+from contextlib import closing
 
 from lab.devices.apple import ledger
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.checks import check_mac
+from lab.devices.apple.preferences import Locale
 from lab.devices.apple.settings import read_settings
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.slot import AppleSlot, app_to_install, device_line
-from lab.devices.apple.templates import Locale, Templates
+from lab.devices.apple.templates import Templates
 from lab.devices.apple.wda_build import wda_build
 from lab.devices.provider import Capacity, Finding, Needs
 from lab.errors import DeviceError
@@ -39,9 +41,11 @@ class AppleProvider:
         if not self._templates:
             self._templates = Templates(target, settings)
             atexit.register(self.close)
-        for locale in locales:
-            with device_line().turn(simctl.shell, settings.devices):
-                self._templates.get(locale, simctl)
+        # Never waits: the caller's own slot may hold the last place. A slot makes any template that it lacks.
+        if place := device_line().join_if_room(settings.devices):
+            with closing(place):
+                for locale in locales:
+                    self._templates.get(locale, simctl)
 
     def close(self) -> None:
         """Let go of the templates, which `prepare` otherwise keeps until this process ends."""

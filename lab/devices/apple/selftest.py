@@ -4,9 +4,11 @@ import io
 import logging
 import os
 import platform
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,16 +20,20 @@ from lab.devices.apple.simctl import Simctl
 from lab.devices.provider import Controls, Device, Finding, Needs
 from lab.errors import DeviceError, LabError
 from lab.privacy.terminal import plain
-from lab.screens.geometry import Point
-from lab.screens.matching import NoMatch, OutOfReach, resolve
-from lab.screens.screen import read_screen
-from lab.screens.targets import Target
-from lab.screens.tree import parse_source
-from lab.wda.client import Wda
-from lab.wda.identity import identify_device
+from lab.session.assignment import Assignment
+from lab.session.run import run_session
+from lab.tasks.task import Task
+from recorder.records import Verdict
+from recorder.store import Store
 
 SETTINGS_APP = "com.apple.Preferences"
-SCREEN_TIMEOUT = 60
+TASK = {
+    "name": "selftest",
+    "app": SETTINGS_APP,
+    "timeout": 60,
+    "steps": [{"tap": "General"}],
+    "check": [{"visible": "About"}],
+}
 REMEDY = "If that does not say what to do, attach the report to a bug ticket."
 
 
@@ -86,13 +92,8 @@ class Selftest:
 
     def _exercise(self) -> None:
         assert self._device and self._device.controls
-        controls = self._device.controls
-        with closing(Wda(self._device.url)) as wda:
-            if self._step("Identity", lambda: _identify(wda)) and self._step("Drive", lambda: _drive(wda)):
-                self._step(
-                    "Tree", lambda: f"{len(read_screen(parse_source(wda.source())).elements)} elements"
-                )
-                self._step("Screenshot", lambda: _screenshot(wda))
+        device, controls = self._device, self._device.controls
+        self._step("Session", lambda: _drive(device))
         self._step("Log", lambda: _read_log(controls))
         self._step("Controls", lambda: _use(controls))
 
@@ -106,42 +107,32 @@ class Selftest:
         return "the simulator is gone"
 
 
-def _identify(wda: Wda) -> str:
-    identity = identify_device(wda)
-    identity.require_simulator()
-    return f"{identity.kind}, version {identity.os}, WebDriverAgent {identity.wda_version}"
+@dataclass(frozen=True, slots=True)
+class _Lent:
+    """A slot with the simulator that is already up, which stays up for the tests after the session."""
+
+    device: Device
+
+    def fresh(self, needs: Needs) -> Device:
+        return self.device
+
+    def discard(self) -> None:
+        pass
+
+    close = discard
 
 
-def _drive(wda: Wda) -> str:
-    wda.open_session()
-    wda.launch(SETTINGS_APP, (), {})
-    wda.tap(_await_control(wda, "General"))
-    _await_control(wda, "About")
-    return "opened Settings, tapped General and saw About"
-
-
-def _await_control(wda: Wda, label: str) -> Point:
-    """Where it is, once two reads agree."""
-    deadline = time.monotonic() + SCREEN_TIMEOUT
-    last = None
-    while True:
-        try:
-            hit = resolve(read_screen(parse_source(wda.source())), Target(label=label)).hit
-        except (NoMatch, OutOfReach):
-            hit = None
-        if hit and hit == last:
-            return hit
-        if time.monotonic() > deadline:
-            raise DeviceError(f"Settings did not show {label!r} within {SCREEN_TIMEOUT} s.")
-        last = hit
-        time.sleep(0.2)
-
-
-def _screenshot(wda: Wda) -> str:
-    image = wda.screenshot()
-    if not image.startswith(b"\x89PNG"):
-        raise DeviceError("The screenshot is not a PNG.")
-    return f"{len(image) // 1024} KB"
+def _drive(device: Device) -> str:
+    """A whole session, as any task would have it. Its recording is not kept."""
+    assignment = Assignment(task=Task.model_validate(TASK), on="apple")
+    with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "simlab.db"), create=True) as store:
+        session = run_session(assignment, _Lent(device), store)
+    assert session.judgement
+    if session.judgement.verdict is not Verdict.PASSED:
+        raise DeviceError(f"{session.judgement.verdict}: {session.judgement.reason}")
+    assert session.setting
+    seen = session.setting.device
+    return f"tapped General and saw About, on {seen['kind']} {seen['os']} with WebDriverAgent {seen['wda']}"
 
 
 def _read_log(controls: Controls) -> str:
@@ -160,7 +151,7 @@ def _use(controls: Controls) -> str:
 
 @contextmanager
 def _logging_to(stream: io.StringIO) -> Iterator[None]:
-    logger, handler = logging.getLogger(__package__), logging.StreamHandler(stream)
+    logger, handler = logging.getLogger("lab.devices"), logging.StreamHandler(stream)
     level = logger.level
     logger.setLevel(logging.DEBUG)
     logger.addHandler(handler)

@@ -22,9 +22,7 @@ class Settings:
     devices: int  # Simulators booted at once, by all of this user's runs together.
     boots: int  # Simulators booting at once.
     sessions: int
-    boot_timeout: float
-    runner_timeout: float
-    xcodebuild_timeout: float
+    timeout: float  # Seconds for a boot, and again for WDA to start.
     own_wda: Path | None
 
     @property
@@ -39,16 +37,13 @@ def read_settings() -> Settings:
 def settings_for(*, memory: int, cores: int) -> Settings:
     fit = max(1, min((memory - MEMORY_FOR_MACOS) // MEMORY_PER_SIMULATOR, cores))
     devices = _count("SIMLAB_APPLE_DEVICES") or fit
-    timeout = _count("SIMLAB_APPLE_TIMEOUT")
     own_wda = os.environ.get("SIMLAB_WDA")
     return Settings(
         devices=devices,
         boots=max(1, cores // CORES_PER_BOOT),
         # Half of the devices, so that each session has room for the next one to warm up.
         sessions=max(1, min(devices // 2, cores // CORES_PER_SESSION)),
-        boot_timeout=timeout or 300,
-        runner_timeout=timeout or 60,
-        xcodebuild_timeout=timeout or 600,
+        timeout=_count("SIMLAB_APPLE_TIMEOUT") or 600,
         own_wda=Path(own_wda).expanduser().resolve() if own_wda else None,
     )
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lab.devices.apple.catalogue import ListedDevice, Target, choose_target, read_listing, version_of
-from lab.devices.apple.shell import Shell, ToolFailed
+from lab.devices.shell import Shell, ToolFailed
 from lab.errors import DeviceError, Refused
 
 TIMEOUT = 120
@@ -22,6 +22,11 @@ ELSEWHERE = (
 GET_XCODE = (
     "Install Xcode (the Command Line Tools have no simulators), then run "
     "`sudo xcode-select --switch /Applications/Xcode.app` and `sudo xcodebuild -runFirstLaunch`."
+)
+TOO_MANY = "Lower -j or SIMLAB_APPLE_DEVICES, or raise `launchctl limit maxproc`."
+SLOW_BOOT = (
+    "After an update of macOS or Xcode, run `xcrun simctl runtime dyld_shared_cache update --all`. "
+    "Check that the disk has room, and on a slow Mac set SIMLAB_APPLE_TIMEOUT to more seconds."
 )
 
 
@@ -67,26 +72,23 @@ class Simctl:
     def devices(self) -> list[ListedDevice]:
         return read_listing(self.run("list", "devices", "-j")).all_devices()
 
-    def create(self, name: str, target: Target) -> str:
-        return self._made(self.run("create", name, target.model.identifier, target.runtime.identifier))
+    def create(self, name: str, target: Target) -> ListedDevice:
+        return self._make("create", name, target.model.identifier, target.runtime.identifier)
 
-    def clone(self, udid: str, name: str) -> str:
-        return self._made(self.run("clone", udid, name, timeout=INSTALL_TIMEOUT))
+    def clone(self, udid: str, name: str) -> ListedDevice:
+        return self._make("clone", udid, name)
 
     def boot(self, udid: str, timeout: float) -> None:
-        """Returns once iOS is usable."""
+        """Returns once iOS is usable. `bootstatus` exits with 0 after some boots that failed."""
         try:
             progress = self.run("bootstatus", udid, "-b", timeout=timeout)
         except ToolFailed as error:
-            if "insufficient system resources" in str(error):
-                remedy = "Lower -j or SIMLAB_APPLE_DEVICES, or raise `launchctl limit maxproc`."
-            else:
-                remedy = "If this Mac is just slow, set SIMLAB_APPLE_TIMEOUT to more seconds."
+            remedy = TOO_MANY if "insufficient system resources" in str(error) else SLOW_BOOT
             raise BootFailed(f"The simulator did not boot: {error} {remedy}") from error
         if "Data Migration Failed" in progress:
-            raise BootFailed(
-                "The simulator did not boot: data migration failed. Check that the disk has room."
-            )
+            raise BootFailed(f"The simulator did not boot: its data migration failed. {SLOW_BOOT}")
+        if not self._find(udid, "Booted"):
+            raise BootFailed(f"The simulator shut down while it booted. {SLOW_BOOT}")
 
     def shut_down(self, udid: str) -> None:
         try:
@@ -104,26 +106,21 @@ class Simctl:
     def install(self, udid: str, app: Path) -> None:
         self.run("install", udid, app, timeout=INSTALL_TIMEOUT)
 
-    def container(self, udid: str, app: str, kind: str) -> Path | None:
-        """The app's bundle (`app`) or files (`data`); None if it has none or is not installed."""
-        try:
-            path = self.run("get_app_container", udid, app, kind)
-        except ToolFailed as error:
-            if "No such file or directory" in str(error):
-                return None
-            raise
-        return Path(path) if path.startswith("/") else None
-
-    def _made(self, output: str) -> str:
+    def _make(self, *words: str) -> ListedDevice:
+        # Never cancelled: CoreSimulator would go on, and the simulator appear after the clean-up had looked.
+        output = Simctl().run(*words, timeout=INSTALL_TIMEOUT)
         udid = UDID.search(output)
         if not udid:
             raise DeviceError(f"simctl was asked for a new simulator and printed no UDID: {output[:200]!r}")
-        self._await_shutdown(udid[0])
-        return udid[0]
+        return self._await_shutdown(udid[0])
 
-    def _await_shutdown(self, udid: str) -> None:
+    def _await_shutdown(self, udid: str) -> ListedDevice:
         deadline = time.monotonic() + TIMEOUT
-        while not any(device.udid == udid and device.state == "Shutdown" for device in self.devices()):
+        while not (device := self._find(udid, "Shutdown")):
             if time.monotonic() > deadline:
                 raise DeviceError(f"Simulator {udid} did not reach the state Shutdown within {TIMEOUT} s.")
             self.shell.pause()
+        return device
+
+    def _find(self, udid: str, state: str) -> ListedDevice | None:
+        return next((each for each in self.devices() if (each.udid, each.state) == (udid, state)), None)

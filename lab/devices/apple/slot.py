@@ -1,6 +1,7 @@
 """Hands out one new simulator for each session, and warms the next one meanwhile."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -8,16 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from lab.devices.apple import ledger
-from lab.devices.apple.bundles import runnable_bundle
 from lab.devices.apple.catalogue import Target
-from lab.devices.apple.lines import Line, Ticket, bookkeeping
+from lab.devices.apple.lines import Line, Ticket
+from lab.devices.apple.preferences import Locale
 from lab.devices.apple.settings import Settings
-from lab.devices.apple.shell import Shell
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.simulators import Recipe, Simulator
-from lab.devices.apple.templates import Locale, Templates
+from lab.devices.apple.templates import Templates
 from lab.devices.apple.wda_build import wda_build
 from lab.devices.provider import Device, Needs
+from lab.devices.shell import Group, Shell
 from lab.errors import DeviceError, LabError
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ def app_to_install(needs: Needs, target: Target) -> Path | None:
     if not needs.install:
         return None
     path = Path(needs.install).expanduser().resolve()
-    runnable_bundle(path, target)
+    target.runnable(path)
     return path
 
 
@@ -44,6 +45,7 @@ class AppleSlot:
         self._recipe: Recipe | None = None
         self._current: Simulator | None = None
         self._spare: Spare | None = None
+        self._awake: Group | None = None
 
     def fresh(self, needs: Needs) -> Device:
         target = self._find_target()
@@ -51,19 +53,19 @@ class AppleSlot:
         install = app_to_install(needs, target)
         last = self._recipe
         alike = last and (last.template.locale, last.install) == (locale, install)
-        if last:
-            self._recipe = replace(last, app=needs.app)
+        if not self._awake and shutil.which("caffeinate"):
+            self._awake = Group(["caffeinate", "-i"])  # Or the Mac falls asleep under an unattended batch.
 
         used, self._current = self._current, None
         try:
-            self._current = self._take_spare(needs.app) if alike else None
+            self._current = self._take_spare() if alike else None
         finally:
             if not self._current:
                 self._drop_spare()
                 _remove(used)
                 used = None
         if not self._current:
-            self._current = self._make(target, locale, needs.app, install)
+            self._current = self._make(target, locale, install)
         # Only a slot that is asked for the same twice warms ahead: a lone session keeps the Mac to itself.
         if alike and self._recipe:
             self._spare = Spare(self._recipe, after=used)
@@ -75,18 +77,23 @@ class AppleSlot:
 
     def close(self) -> None:
         with ExitStack() as steps:
+            if self._awake:
+                steps.callback(self._awake.close)
             steps.callback(ledger.sweep)  # Ctrl-C may have cut a deletion short.
             if self._templates:
                 steps.callback(self._templates.close)
             steps.callback(self.discard)
-            self._recipe = None
+            self._recipe = self._awake = None
             self._drop_spare()
 
-    def _make(self, target: Target, locale: Locale, app: str, install: Path | None) -> Simulator:
+    def _make(self, target: Target, locale: Locale, install: Path | None) -> Simulator:
         simctl = Simctl()
         wda = self._recipe.wda if self._recipe else wda_build(self._settings.own_wda, target, simctl.shell)
         self._templates = self._templates or Templates(target, self._settings)
-        place = device_line().wait(self._settings.devices, simctl.shell)
+        line, places = device_line(), self._settings.devices
+        if not (place := line.join_if_room(places)):
+            log.warning("Waiting for room: other sessions hold all %d of this Mac's simulators.", places)
+            place = line.wait(places, simctl.shell)
         try:
             ledger.sweep()  # A killed worker gave up its place, but its simulator is still booted.
             self._recipe = Recipe(
@@ -94,7 +101,6 @@ class AppleSlot:
                 target=target,
                 wda=wda,
                 template=self._templates.get(locale, simctl),
-                app=app,
                 install=install,
             )
         except BaseException:
@@ -102,8 +108,8 @@ class AppleSlot:
             raise
         return _make_in(place, self._recipe, simctl)
 
-    def _take_spare(self, app: str) -> Simulator | None:
-        simulator = self._spare.take(app) if self._spare else None
+    def _take_spare(self) -> Simulator | None:
+        simulator = self._spare.take() if self._spare else None
         self._spare = None
         return simulator
 
@@ -126,14 +132,13 @@ class Spare:
         self._thread = threading.Thread(target=self._run, args=(after,), daemon=True)
         self._thread.start()
 
-    def take(self, app: str) -> Simulator | None:
+    def take(self) -> Simulator | None:
         """Waits for it. None if there was no room, or it failed, died or holds an outdated app."""
         self._claimed.set()
         self._thread.join()
         with suppress(DeviceError):
             current = self._app_stamp == _stamp(self._recipe.install)
             if self._simulator and current and self._simulator.address.is_ready():
-                replace(self._recipe, app=app).check_own_files(self._simulator.udid, Simctl())
                 return self._simulator
         self.drop()
         return None
@@ -148,10 +153,8 @@ class Spare:
         line, places = device_line(), self._recipe.settings.devices
         try:
             _remove(used)
-            with bookkeeping():
-                if len(line.numbers()) >= places:
-                    return
-                place = line.join()
+            if not (place := line.join_if_room(places)):
+                return
             self._simulator = _make_in(place, self._recipe, Simctl(self._shell))
             while not self._claimed.wait(0.25):
                 if len(line.numbers()) > places:  # A session is waiting for the room this spare takes up.

@@ -1,34 +1,19 @@
-"""A simulator that has been booted once, given its settings and shut down, for sessions to be cloned from."""
+"""A simulator that was given its settings, booted once and shut down, for sessions to be cloned from."""
 
 import hashlib
-import re
+import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.ledger import Entry
 from lab.devices.apple.lines import Line, bookkeeping
+from lab.devices.apple.preferences import Locale, write_preferences
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import BootFailed, Simctl
-from lab.errors import BadInput
+from lab.errors import DeviceError
 
-LOCALE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", re.IGNORECASE | re.ASCII)
-GLOBAL = ".GlobalPreferences.plist"
-
-
-@dataclass(frozen=True, slots=True)
-class Locale:
-    language: str  # As in AppleLanguages: zh-Hans-CN.
-    region: str  # As in AppleLocale: zh-Hans_CN.
-
-    @classmethod
-    def parse(cls, text: str | None) -> "Locale":
-        match = LOCALE.fullmatch(text or "en_US")
-        if not match:
-            raise BadInput(f"{text!r} is not a locale. Write one such as de, pt_BR or zh-Hans-CN.")
-        language = match[1].lower() + (f"-{match[2].title()}" if match[2] else "")
-        if not match[3]:
-            return cls(language, language)
-        return cls(f"{language}-{match[3].upper()}", f"{language}_{match[3].upper()}")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +22,10 @@ class Template:
     udid: str
     locale: Locale
 
-    def learn(self, lesson: str) -> None:
-        """Spare every process that shares this template from finding the same thing out the slow way."""
-        (self.entry.folder / lesson).touch()
-
-    def has_learnt(self, lesson: str) -> bool:
-        return (self.entry.folder / lesson).exists()
+    @property
+    def unfit_mark(self) -> Path:
+        """Exists once any process has found that its clones keep files in it."""
+        return self.entry.folder / "clones-share-files"
 
 
 class Templates:
@@ -78,7 +61,10 @@ class Templates:
     def _make(self, kind: str, locale: Locale, simctl: Simctl, *, retry: bool = True) -> Template:
         entry = Entry.new(kind)
         try:
-            udid = create_configured(entry.name, self._target, locale, self._settings, simctl)
+            log.warning("Booting %s for the first time. This can take a few minutes.", self._target)
+            udid = create_configured(entry.name, self._target, locale, simctl)
+            boot_in_turn(udid, self._settings, simctl)
+            simctl.shut_down(udid)
             entry.offer(udid)
         except BaseException as error:
             entry.release()
@@ -88,23 +74,16 @@ class Templates:
         return Template(entry, udid, locale)
 
 
-def create_configured(name: str, target: Target, locale: Locale, settings: Settings, simctl: Simctl) -> str:
-    """A new simulator, shut down. A language takes effect at the boot after it is set."""
-    udid = simctl.create(name, target)
-    boot_in_turn(udid, settings, simctl)
-    for preference in (
-        (GLOBAL, "AppleLanguages", "-array", locale.language),
-        (GLOBAL, "AppleLocale", "-string", locale.region),
-        (GLOBAL, "AppleKeyboards", "-array", "en_US@sw=QWERTY"),
-        ("com.apple.keyboard.preferences", "DidShowContinuousPathIntroduction", "-int", "1"),
-        ("com.apple.Accessibility", "ReduceMotionEnabled", "-int", "1"),
-    ):
-        simctl.run("spawn", udid, "defaults", "write", *preference)
-    simctl.shut_down(udid)
-    return udid
+def create_configured(name: str, target: Target, locale: Locale, simctl: Simctl) -> str:
+    """A new simulator that has never booted."""
+    device = simctl.create(name, target)
+    if not device.data_path:
+        raise DeviceError(f"simctl lists no data folder for {device.udid}. Update Xcode.")
+    write_preferences(device.data_path, locale)
+    return device.udid
 
 
 def boot_in_turn(udid: str, settings: Settings, simctl: Simctl) -> None:
     """Boots that overlap slow each other until they time out. The clock starts when the turn comes."""
     with Line.named("boots").turn(simctl.shell, settings.boots):
-        simctl.boot(udid, settings.boot_timeout)
+        simctl.boot(udid, settings.timeout)

@@ -2,15 +2,15 @@
 
 import hashlib
 import logging
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.devices.apple.bundles import runnable_bundle
-from lab.devices.apple.catalogue import Target
+from lab.devices.apple.catalogue import GET_A_RUNTIME, Target
 from lab.devices.apple.lines import Line
 from lab.devices.apple.settings import apple_home
-from lab.devices.apple.shell import Shell, ToolFailed
+from lab.devices.shell import Shell, ToolFailed
 from lab.errors import BadInput, DeviceError, Refused
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,13 @@ SOURCE_FOLDERS = (PROJECT, "Configurations", "PrivateHeaders", "WebDriverAgentLi
 RUNNER = "Debug-iphonesimulator/WebDriverAgentRunner-Runner.app"
 FETCH_TIMEOUT = 600
 BUILD_TIMEOUT = 1800
+OLDEST_IOS_FOR_RUNNER_AS_APP = (17,)
+NO_PLATFORM = re.compile(
+    "is not installed|Platform Not Installed|No simulator runtime|Unable to find a destination"
+)
+NEEDS_PLATFORM = (
+    f"Xcode builds for simulators only once the iOS runtime of its own SDK is there. {GET_A_RUNTIME}"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,7 +43,7 @@ class WdaBuild:
 
 def wda_build(own: Path | None, target: Target, shell: Shell) -> WdaBuild:
     if own and own.suffix == ".app":
-        return WdaBuild(runner=own, bundle_id=runnable_bundle(own, target).identifier, xctestrun=None)
+        return ready_made(own, target)
     project = own_project(own) if own else None
     source = _fingerprint(project) if project else COMMIT
     key = hashlib.sha256(f"{xcode_version(shell)}\n{source}".encode()).hexdigest()[:12]
@@ -52,9 +59,18 @@ def wda_build(own: Path | None, target: Target, shell: Shell) -> WdaBuild:
             (folder / "finished").touch()
     return WdaBuild(
         runner=products / RUNNER,
-        bundle_id=runnable_bundle(products / RUNNER, target).identifier,
+        bundle_id=target.runnable(products / RUNNER).identifier,
         xctestrun=next(products.glob("WebDriverAgentRunner_*.xctestrun"), None),
     )
+
+
+def ready_made(runner: Path, target: Target) -> WdaBuild:
+    if target.ios < OLDEST_IOS_FOR_RUNNER_AS_APP:
+        raise Refused(
+            f"SIMLAB_WDA is a built runner, which needs iOS {OLDEST_IOS_FOR_RUNNER_AS_APP[0]} or later, "
+            f"and the simulator is {target}. Set it to the project's folder, or unset it."
+        )
+    return WdaBuild(runner=runner, bundle_id=target.runnable(runner).identifier, xctestrun=None)
 
 
 def xcode_version(shell: Shell) -> str:
@@ -115,7 +131,7 @@ def _build(project: Path, derived_data: Path, shell: Shell) -> None:
             timeout=BUILD_TIMEOUT,
         )
     except ToolFailed as error:
-        raise DeviceError(
-            f"WebDriverAgent did not build: {error} "
-            "If this Xcode is newer than that WebDriverAgent, set SIMLAB_WDA to a newer one."
-        ) from error
+        remedy = "If this Xcode is newer than that WebDriverAgent, set SIMLAB_WDA to a newer one."
+        if NO_PLATFORM.search(str(error)):
+            remedy = NEEDS_PLATFORM
+        raise DeviceError(f"WebDriverAgent did not build: {error} {remedy}") from error

@@ -9,14 +9,15 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 
-from lab.devices.apple.settings import Settings
-from lab.devices.apple.shell import Group, ToolFailed
+from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
-from lab.devices.apple.wda_build import WdaBuild
+from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, WdaBuild
+from lab.devices.shell import Group, ToolFailed
 from lab.errors import DeviceError
 from lab.wda.client import Wda
 
@@ -24,6 +25,15 @@ log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 PORT_ATTEMPTS = 3
+LAUNCH_PAUSES = (
+    0,
+    0.5,
+    1,
+    2,
+    4,
+)  # SpringBoard learns of an installed app a moment after `simctl install` ends.
+AS_APP_SECONDS = 60  # When xcodebuild is still to be tried.
+MARK_SECONDS = 7 * 24 * 3600  # The launch may have failed by chance, so it is tried again after this.
 
 
 class NotStarted(DeviceError):
@@ -67,19 +77,41 @@ class Address:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WdaStarter:
     simctl: Simctl
-    settings: Settings
+    timeout: float
     build: WdaBuild
+    target: Target
     udid: str
     scratch: Path
     cleanup: ExitStack  # Takes what must last as long as WDA does.
 
-    def as_app(self) -> Address:
-        """The quick way, from iOS 17: install the runner and launch it like any app."""
-        self.simctl.install(self.udid, self.build.runner)
-        return self._on_a_free_port(self._launch)
-
-    def as_test(self) -> Address:
-        return self._on_a_free_port(self._run_test)
+    def start(self) -> Address:
+        """Launching the runner like any app is quick, but on some runtimes it never serves."""
+        xctestrun, failures = self.build.xctestrun, []
+        slow_mark = xctestrun and xctestrun.with_name(f"needs-xcodebuild-{self.target.runtime.version}")
+        if self.target.ios >= OLDEST_IOS_FOR_RUNNER_AS_APP and not _is_recent(slow_mark):
+            self.simctl.install(self.udid, self.build.runner)
+            try:
+                return self._on_a_free_port(self._launch)
+            except NotStarted as error:
+                log.debug("The runner did not start as an app: %s", error)
+                failures.append(f"Launched as an app: {error}")
+        if xctestrun and slow_mark:
+            try:
+                address = self._on_a_free_port(partial(self._run_test, xctestrun))
+            except NotStarted as error:
+                failures.append(f"Through xcodebuild: {error}")
+            else:
+                if failures:
+                    slow_mark.touch()
+                return address
+        else:
+            failures.append(
+                "xcodebuild cannot start a built runner: set SIMLAB_WDA to a project, or unset it."
+            )
+        raise DeviceError(
+            f"WebDriverAgent did not start on {self.target}. {' '.join(failures)} "
+            "`simlab doctor --on apple --selftest` writes a report with every command."
+        )
 
     def _on_a_free_port(self, start: Callable[[Address, ExitStack], None]) -> Address:
         for _ in range(PORT_ATTEMPTS):
@@ -96,28 +128,41 @@ class WdaStarter:
         raise DeviceError(f"Another WebDriverAgent answered on each of {PORT_ATTEMPTS} ports; none was used.")
 
     def _launch(self, address: Address, _: ExitStack) -> None:
-        try:
-            launched = self.simctl.run(
-                *("launch", "--terminate-running-process", self.udid, self.build.bundle_id),
-                variables={f"SIMCTL_CHILD_{name}": value for name, value in address.variables().items()},
-            )
-        except ToolFailed as error:
-            raise NotStarted(str(error)) from error
+        launched = self._open_runner(address)
         pid = re.search(r": (\d+)$", launched)  # A simulator's processes are processes of the Mac.
 
         def ended() -> str | None:
             return "The runner exited." if pid and not _is_alive(int(pid[1])) else None
 
+        timeout = min(self.timeout, AS_APP_SECONDS) if self.build.xctestrun else self.timeout
         try:
-            self._await_ready(address, ended, self.settings.runner_timeout)
+            self._await_ready(address, ended, timeout)
         except NotStarted:
             with suppress(ToolFailed):
                 self.simctl.run("terminate", self.udid, self.build.bundle_id)
             raise
 
-    def _run_test(self, address: Address, attempt: ExitStack) -> None:
+    def _open_runner(self, address: Address) -> str:
+        variables = {f"SIMCTL_CHILD_{name}": value for name, value in address.variables().items()}
+        for pause in LAUNCH_PAUSES:
+            self.simctl.shell.pause(pause)
+            try:
+                return self.simctl.run(
+                    "launch",
+                    "--terminate-running-process",
+                    self.udid,
+                    self.build.bundle_id,
+                    variables=variables,
+                )
+            except ToolFailed as error:
+                failure = str(error)
+                if "FBSOpenApplication" not in failure:
+                    break
+        raise NotStarted(failure)
+
+    def _run_test(self, xctestrun: Path, address: Address, attempt: ExitStack) -> None:
         command = [
-            *("xcodebuild", "test-without-building", "-xctestrun", str(self._plan(address))),
+            *("xcodebuild", "test-without-building", "-xctestrun", str(self._plan(xctestrun, address))),
             *("-destination", f"id={self.udid}", "-derivedDataPath", str(self.scratch / "derived-data")),
             *("-parallel-testing-enabled", "NO", "-test-timeouts-enabled", "NO"),
             *("-collect-test-diagnostics", "never"),
@@ -128,20 +173,16 @@ class WdaStarter:
             status = group.process.poll()  # Even 0 is a failure: xcodebuild lives as long as WDA does.
             return None if status is None else f"xcodebuild exited with {status}. {group.output().summary()}"
 
-        self._await_ready(address, ended, self.settings.xcodebuild_timeout)
+        self._await_ready(address, ended, self.timeout)
 
-    def _plan(self, address: Address) -> Path:
+    def _plan(self, xctestrun: Path, address: Address) -> Path:
         """This simulator's own .xctestrun. Its paths are relative, so it sits beside the original."""
-        if not self.build.xctestrun:
-            raise NotStarted(
-                "xcodebuild cannot start a ready-made runner. "
-                "Set SIMLAB_WDA to the project folder, or unset it."
-            )
-        plan = plistlib.loads(self.build.xctestrun.read_bytes())
-        if "WebDriverAgentRunner" not in plan:
-            raise NotStarted(f"{self.build.xctestrun} has no WebDriverAgentRunner target.")
-        plan["WebDriverAgentRunner"].setdefault("EnvironmentVariables", {}).update(address.variables())
-        path = self.build.xctestrun.with_name(f"{self.scratch.name}.xctestrun")
+        plan = plistlib.loads(xctestrun.read_bytes())
+        # A scheme with a test plan gives format 2, which lists its targets. Format 1 has them at the top.
+        targets = [each for part in plan.get("TestConfigurations", ()) for each in part["TestTargets"]]
+        for target in targets or [plan[name] for name in plan if not name.startswith("__")]:
+            target.setdefault("EnvironmentVariables", {}).update(address.variables())
+        path = xctestrun.with_name(f"{self.scratch.name}.xctestrun")
         path.write_bytes(plistlib.dumps(plan))
         self.cleanup.callback(path.unlink, missing_ok=True)
         return path
@@ -176,6 +217,10 @@ def _occupy_port(stack: ExitStack) -> int:
         blocker6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
         blocker6.bind(("", port))
     return port
+
+
+def _is_recent(mark: Path | None) -> bool:
+    return mark is not None and mark.exists() and time.time() - mark.stat().st_mtime < MARK_SECONDS
 
 
 def _is_alive(pid: int) -> bool:

@@ -1,17 +1,40 @@
 """What Xcode's `devicectl` knows of phones. Only the JSON file that it writes is a stable interface."""
 
-import ipaddress
-import json
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from lab.devices.apple.bundles import Bundle
-from lab.devices.apple.shell import Shell, ToolFailed
+from pydantic import AliasPath, BaseModel, Field, IPvAnyAddress
+
+from lab.devices.bundles import app_version
 from lab.devices.phones.phone import Phone
+from lab.devices.shell import Shell, ToolFailed
 
 SECONDS = 30
+
+
+class _Device(BaseModel):
+    udid: str = Field("", validation_alias=AliasPath("hardwareProperties", "udid"))
+    platform: str = Field("", validation_alias=AliasPath("hardwareProperties", "platform"))
+    reality: str = Field("", validation_alias=AliasPath("hardwareProperties", "reality"))
+    model: str | None = Field(None, validation_alias=AliasPath("hardwareProperties", "marketingName"))
+    product: str = Field("", validation_alias=AliasPath("hardwareProperties", "productType"))
+    os: str = Field("", validation_alias=AliasPath("deviceProperties", "osVersionNumber"))
+    tunnel: str = Field("", validation_alias=AliasPath("connectionProperties", "tunnelState"))
+    end: IPvAnyAddress | None = Field(
+        None, validation_alias=AliasPath("connectionProperties", "tunnelIPAddress")
+    )
+
+
+class _App(BaseModel):
+    identifier: str = Field("", alias="bundleIdentifier")
+    release: str | None = Field(None, alias="version")
+    build: str | None = Field(None, alias="bundleVersion")
+
+
+class _Answer(BaseModel):
+    devices: list[_Device] | None = Field(None, validation_alias=AliasPath("result", "devices"))
+    apps: list[_App] | None = Field(None, validation_alias=AliasPath("result", "apps"))
 
 
 def installed() -> bool:
@@ -19,53 +42,36 @@ def installed() -> bool:
 
 
 def list_phones() -> list[Phone]:
-    """Paired phones are listed even while they are far away."""
-    phones = []
-    for device in _ask("devices", "list", "devices"):
-        hardware, link = device.get("hardwareProperties", {}), device.get("connectionProperties", {})
-        if (
-            hardware.get("udid")
-            and hardware.get("platform") == "iOS"
-            and hardware.get("reality") != "simulated"
-        ):
-            phones.append(
-                Phone(
-                    udid=hardware["udid"],
-                    sources=("devicectl",),
-                    model=hardware.get("marketingName") or hardware.get("productType", ""),
-                    os=device.get("deviceProperties", {}).get("osVersionNumber", ""),
-                    address=_tunnel(link),
-                )
-            )
-    return phones
+    """Paired phones are listed even while they are far away, and from Xcode 27 simulators are too."""
+    devices = _ask("list", "devices").devices
+    if devices is None:
+        raise ToolFailed("`xcrun devicectl list devices` wrote no list of devices.")
+    return [
+        Phone(
+            udid=device.udid,
+            sources=("devicectl",),
+            model=device.model or device.product,
+            os=device.os,
+            address=str(device.end) if device.end and device.tunnel == "connected" else "",
+        )
+        for device in devices
+        if device.udid and device.platform == "iOS" and device.reality != "simulated"
+    ]
 
 
 def app_versions(udid: str) -> dict[str, str | None]:
-    apps = _ask("apps", "device", "info", "apps", "--device", udid, "--include-default-apps")
-    bundles = (
-        Bundle(
-            CFBundleIdentifier=app.get("bundleIdentifier", ""),
-            CFBundleShortVersionString=app.get("version") or "",
-            CFBundleVersion=app.get("bundleVersion") or "",
-        )
-        for app in apps
-    )
-    return {bundle.identifier: bundle.version for bundle in bundles}
+    # Without the flag, apps from TestFlight, the App Store and Apple are left out.
+    apps = _ask("device", "info", "apps", "--device", udid, "--include-all-apps").apps
+    if apps is None:
+        raise ToolFailed("`xcrun devicectl device info apps` wrote no list of apps.")
+    return {app.identifier: app_version(app.release or "", app.build or "") for app in apps}
 
 
-def _tunnel(link: dict[str, Any]) -> str:
-    try:
-        end = ipaddress.ip_address(link.get("tunnelIPAddress", ""))
-    except ValueError:
-        return ""
-    return str(end) if link.get("tunnelState") == "connected" else ""
-
-
-def _ask(listed: str, *words: str) -> list[dict[str, Any]]:
+def _ask(*words: str) -> _Answer:
     with tempfile.TemporaryDirectory(prefix="simlab-devicectl-") as folder:
         answer = Path(folder) / "answer.json"
         Shell().run("xcrun", "devicectl", *words, "--json-output", answer, timeout=SECONDS)
         try:
-            return [dict(each) for each in json.loads(answer.read_bytes())["result"][listed]]
-        except (OSError, ValueError, KeyError, TypeError):
-            raise ToolFailed(f"`xcrun devicectl {' '.join(words[:3])}` wrote no list of {listed}.") from None
+            return _Answer.model_validate_json(answer.read_bytes())
+        except (OSError, ValueError):
+            return _Answer()

@@ -1,14 +1,25 @@
 """What go-ios knows of phones. Its `forward` is never used: it would offer WDA to the whole network."""
 
-import json
 import shutil
 
-from lab.devices.apple.bundles import Bundle
-from lab.devices.apple.shell import Shell, ToolFailed
+from pydantic import BaseModel, Field, OnErrorOmit, TypeAdapter
+
+from lab.devices.bundles import Bundle
 from lab.devices.phones import usbmux
 from lab.devices.phones.phone import Phone
+from lab.devices.shell import Shell, ToolFailed
 
 SECONDS = 30
+
+
+class _Device(BaseModel):
+    udid: str = Field(alias="Udid")
+    model: str = Field(alias="ProductType")
+    os: str = Field(alias="ProductVersion")
+
+
+class _Listing(BaseModel):
+    devices: list[_Device] = Field(alias="deviceList")
 
 
 def installed() -> bool:
@@ -16,29 +27,29 @@ def installed() -> bool:
 
 
 def list_phones() -> list[Phone]:
-    answer = _ask("list", "--details")
     try:
-        return [
-            Phone(
-                udid=each["Udid"], sources=("go-ios",), model=each["ProductType"], os=each["ProductVersion"]
-            )
-            for each in json.loads(answer)["deviceList"]
-        ]
-    except (ValueError, KeyError, TypeError):
+        devices = _Listing.model_validate_json(_ask("list", "--details")).devices
+    except ValueError:
         raise ToolFailed("`ios list` printed no list of devices.") from None
+    return [Phone(udid=each.udid, sources=("go-ios",), model=each.model, os=each.os) for each in devices]
 
 
 def app_versions(udid: str) -> dict[str, str | None]:
-    answer = _ask("apps", "--all", f"--udid={udid}")
+    """It prints every app's Info.plist as its maker wrote it. An odd one must not hide the others."""
     try:
-        bundles = [Bundle.model_validate(each) for each in json.loads(answer)]
-    except (ValueError, TypeError):
+        bundles = TypeAdapter(list[OnErrorOmit[Bundle]]).validate_json(
+            _ask("apps", "--all", f"--udid={udid}")
+        )
+    except ValueError:
         raise ToolFailed("`ios apps` printed no list of apps.") from None
     return {bundle.identifier: bundle.version for bundle in bundles}
 
 
 def _ask(*words: str) -> str:
     """It has to ask the same usbmuxd as the lab does, and does not read libusbmuxd's spelling."""
-    place = usbmux.address()
-    spelled = place if isinstance(place, str) else f"{place[0]}:{place[1]}"
+    match usbmux.address():
+        case (host, port):
+            spelled = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        case path:
+            spelled = str(path)
     return Shell().run("ios", *words, timeout=SECONDS, variables={usbmux.ADDRESS_VARIABLE: spelled}).stdout

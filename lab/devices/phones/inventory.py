@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from lab.devices.apple.shell import ToolFailed
 from lab.devices.phones import devicectl, go_ios, usbmux
 from lab.devices.phones.phone import Phone, plain_udid
 from lab.devices.phones.rehearsal import rehearsal_devices
+from lab.devices.shell import ToolFailed
 from lab.errors import Refused
 
 

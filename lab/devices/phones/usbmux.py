@@ -2,12 +2,15 @@
 
 import os
 import plistlib
+import re
 import socket
 import struct
 import time
 from typing import Any
-from xml.parsers.expat import ExpatError
 
+from pydantic import AliasPath, BaseModel, Field
+
+from lab.devices.bundles import parse_plist
 from lab.devices.phones.phone import Phone, plain_udid
 from lab.errors import BadInput
 
@@ -19,6 +22,16 @@ _PLIST = 1, 8  # The version and type of a message that holds a property list.
 _LARGEST_MESSAGE = 2**20
 
 
+class _Attached(BaseModel):
+    number: int = Field(alias="DeviceID", ge=0, lt=2**32)
+    udid: str = Field(validation_alias=AliasPath("Properties", "SerialNumber"))
+    link: str = Field("", validation_alias=AliasPath("Properties", "ConnectionType"))
+
+
+class _Listing(BaseModel):
+    devices: list[_Attached] = Field(alias="DeviceList")
+
+
 def address() -> str | tuple[str, int]:
     """In libusbmuxd's spelling (UNIX:PATH, HOST:PORT) or go-ios's (PATH, unix://PATH, tcp://HOST:PORT)."""
     given = os.environ.get(ADDRESS_VARIABLE) or _USUAL_ADDRESS
@@ -27,21 +40,21 @@ def address() -> str | tuple[str, int]:
     if given.startswith("/"):
         return given
     host, _, port = given.removeprefix("tcp://").rpartition(":")
-    if not (host and port.isdecimal() and 0 < int(port) < 65536):
+    if not (host and re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65536):
         raise BadInput(f"{ADDRESS_VARIABLE} is {given!r}. Write it as UNIX:PATH or HOST:PORT.")
     return host.strip("[]"), int(port)
 
 
 def list_phones() -> list[Phone]:
     """Raises OSError if usbmuxd does not answer."""
-    udids = dict.fromkeys(udid for udid, _ in _attached(time.monotonic() + LIST_SECONDS))
+    udids = dict.fromkeys(device.udid for device in _attached(time.monotonic() + LIST_SECONDS))
     return [Phone(udid=udid, sources=("usbmux",)) for udid in udids]
 
 
 def connect(udid: str, port: int, timeout: float) -> socket.socket:
     """usbmuxd numbers phones anew as they come and go, so each connection looks the UDID up again."""
     deadline = time.monotonic() + timeout
-    numbers = [number for other, number in _attached(deadline) if plain_udid(other) == plain_udid(udid)]
+    numbers = [each.number for each in _attached(deadline) if plain_udid(each.udid) == plain_udid(udid)]
     if not numbers:
         raise OSError("the phone is no longer connected")
     sock = _dial(deadline)
@@ -55,31 +68,28 @@ def connect(udid: str, port: int, timeout: float) -> socket.socket:
     return sock
 
 
-def _attached(deadline: float) -> list[tuple[str, int]]:
-    """UDIDs and usbmuxd's numbers for them. A phone's cable comes before its Wi-Fi."""
+def _attached(deadline: float) -> list[_Attached]:
+    """A phone's cable comes before its Wi-Fi."""
     with _dial(deadline) as sock:
         reply = _exchange(sock, {"MessageType": "ListDevices"}, deadline)
     try:
-        listed = sorted(
-            reply["DeviceList"], key=lambda each: each["Properties"].get("ConnectionType") != "USB"
-        )
-        return [(str(each["Properties"]["SerialNumber"]), int(each["DeviceID"])) for each in listed]
-    except (KeyError, TypeError, ValueError, AttributeError):
+        listed = _Listing.model_validate(reply).devices
+    except ValueError:
         raise OSError("usbmuxd's list of devices cannot be read") from None
+    return sorted(listed, key=lambda device: device.link != "USB")
 
 
 def _dial(deadline: float) -> socket.socket:
     place = address()
-    if isinstance(place, tuple):
-        return socket.create_connection(place, _left(deadline))
-    sock = socket.socket(socket.AF_UNIX)
     try:
-        sock.settimeout(_left(deadline))
-        sock.connect(place)
-    except OSError as error:
-        sock.close()
-        raise OSError(f"usbmuxd does not answer at {place} ({error.strerror or error})") from None
-    return sock
+        if isinstance(place, tuple):
+            return socket.create_connection(place, _left(deadline))
+        with socket.socket(socket.AF_UNIX) as sock:
+            sock.settimeout(_left(deadline))
+            sock.connect(place)
+            return sock.dup()
+    except (OSError, UnicodeError) as error:
+        raise OSError(f"usbmuxd does not answer at {place}: {error}") from None
 
 
 def _exchange(sock: socket.socket, request: dict[str, Any], deadline: float) -> dict[str, Any]:
@@ -87,10 +97,7 @@ def _exchange(sock: socket.socket, request: dict[str, Any], deadline: float) -> 
     body = plistlib.dumps(request | client)
     sock.sendall(_HEADER.pack(_HEADER.size + len(body), *_PLIST, 1) + body)
     length = _HEADER.unpack(_read(sock, _HEADER.size, deadline))[0] - _HEADER.size
-    try:
-        reply = plistlib.loads(_read(sock, length, deadline)) if 0 < length <= _LARGEST_MESSAGE else None
-    except (ValueError, ExpatError):
-        reply = None
+    reply = parse_plist(_read(sock, length, deadline)) if 0 < length <= _LARGEST_MESSAGE else None
     if not isinstance(reply, dict):
         raise OSError("the answer is not usbmuxd's")
     return reply

@@ -1,12 +1,10 @@
 """Answers /status as WDA does, for tests that start many simulators and drive none. It starts quickly."""
 
-import json
 import os
 import socket
 
 server = socket.create_server((os.environ["USE_IP"], int(os.environ["USE_PORT"])))
-status = {"ready": True, "build": {"upgradedAt": os.environ["UPGRADE_TIMESTAMP"]}}
-body = json.dumps({"value": status, "sessionId": None}).encode()
+body = b'{"value": {"ready": true, "build": {"upgradedAt": "%s"}}}' % os.environb[b"UPGRADE_TIMESTAMP"]
 while True:
     connection, _ = server.accept()
     with connection:

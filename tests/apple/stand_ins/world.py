@@ -1,28 +1,43 @@
 """The state that the stand-in tools share, as CoreSimulator holds it for the real ones."""
 
-# Importing pathlib would slow every call.
+# A test makes dozens of calls, and importing pathlib, json, re or contextlib would double the cost of each.
 # ruff: noqa: PTH105, PTH123
 
 import fcntl
-import json
+import marshal
 import os
 import sys
-from contextlib import contextmanager
 
 ROOT = os.environ.get("STAND_IN_MAC", "")
 WDA_VARIABLES = ("USE_PORT", "USE_IP", "MJPEG_SERVER_PORT", "UPGRADE_TIMESTAMP")
 
 
-@contextmanager
-def world(root=ROOT):
-    with open(f"{root}/lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with open(f"{root}/state.json") as file:
-            state = json.load(file)
-        yield state
-        with open(f"{root}/state.new", "w") as file:
-            file.write(json.dumps(state))
-        os.replace(f"{root}/state.new", f"{root}/state.json")
+def read_state(root):
+    with open(f"{root}/state", "rb") as file:
+        return marshal.loads(file.read())
+
+
+def write_state(root, state):
+    with open(f"{root}/state.new", "wb") as file:
+        file.write(marshal.dumps(state))
+    os.replace(f"{root}/state.new", f"{root}/state")
+
+
+class world:
+    """The state, under a lock. Changes are kept even if the tool then fails."""
+
+    def __init__(self, root=ROOT):
+        self.root = root
+
+    def __enter__(self):
+        self.lock = os.open(self.root, os.O_RDONLY)
+        fcntl.flock(self.lock, fcntl.LOCK_EX)
+        self.state = read_state(self.root)
+        return self.state
+
+    def __exit__(self, *_):
+        write_state(self.root, self.state)
+        os.close(self.lock)
 
 
 def record(tool):
@@ -47,20 +62,13 @@ def die(status, message):
 
 def start_wda(state, device, variables, *, detached):
     """A virtual phone in WDA's place. Like any process of a simulator, it ends at shutdown."""
-    import subprocess
-
     inherited = {name: value for name, value in os.environ.items() if name not in WDA_VARIABLES}
-    process = subprocess.Popen(
-        state["config"]["wda_command"],
-        env=inherited | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=detached,
-    )
-    device["wda"] = {"pid": process.pid, "variables": variables}
-    state["pids"].append(process.pid)
-    return process
+    command = state["config"]["wda_command"]
+    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+    pid = os.posix_spawn(command[0], command, inherited | variables, file_actions=silence, setsid=detached)
+    device["wda"] = {"pid": pid, "variables": variables}
+    state["pids"].append(pid)
+    return pid
 
 
 def stop_wda(device):

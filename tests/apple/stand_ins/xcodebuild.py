@@ -4,7 +4,6 @@
 # ruff: noqa: PTH103, PTH112, PTH120, PTH123
 
 import os
-import plistlib
 import sys
 import time
 
@@ -39,6 +38,8 @@ def read_options(words):
 
 
 def write_plist(path, value):
+    import plistlib
+
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
         plistlib.dump(value, file)
@@ -51,6 +52,10 @@ def build(options, config):
         die(65, f'xcodebuild: error: The project does not contain a scheme named "{options["-scheme"]}".')
     if options["-destination"] != "generic/platform=iOS Simulator":
         no_destination()
+    if config.get("sdk", "18.4") > "18.4":
+        no_destination(
+            f"error:iOS {config['sdk']} is not installed. Please download and install the platform"
+        )
     products = f"{options['-derivedDataPath']}/Build/Products"
     write_plist(
         f"{products}/{RUNNER}/Info.plist",
@@ -68,16 +73,22 @@ def build(options, config):
         "TestHostPath": f"__TESTROOT__/{RUNNER}",
         "EnvironmentVariables": {"USE_PORT": "", "USE_IP": ""},
     }
-    write_plist(
-        f"{products}/WebDriverAgentRunner_iphonesimulator18.4-arm64-x86_64.xctestrun",
-        {"WebDriverAgentRunner": target, "__xctestrun_metadata__": {"FormatVersion": 1}},
-    )
+    plan = {"WebDriverAgentRunner": target, "__xctestrun_metadata__": {"FormatVersion": 1}}
+    if config.get("test_plan"):
+        plan = {
+            "TestConfigurations": [{"TestTargets": [target]}],
+            "__xctestrun_metadata__": {"FormatVersion": 2},
+        }
+    write_plist(f"{products}/WebDriverAgentRunner_iphonesimulator18.4-arm64-x86_64.xctestrun", plan)
     print("** TEST BUILD SUCCEEDED **")
 
 
 def run_test(options, config):
+    import plistlib
+
     with open(options["-xctestrun"], "rb") as file:
-        target = plistlib.load(file)["WebDriverAgentRunner"]
+        plan = plistlib.load(file)
+    target = plan.get("WebDriverAgentRunner") or plan["TestConfigurations"][0]["TestTargets"][0]
     host = target["TestHostPath"].replace("__TESTROOT__", os.path.dirname(options["-xctestrun"]))
     variables = target["EnvironmentVariables"]
     if not os.path.isdir(host) or not all(isinstance(value, str) for value in variables.values()):
@@ -92,7 +103,7 @@ def run_test(options, config):
         device = state["devices"].get(options["-destination"].removeprefix("id=")) or no_destination()
         state["pids"].append(os.getpid())
         wda = start_wda(state, device, variables, detached=False)
-    wda.wait()
+    os.waitpid(wda, 0)
     die(65, "** TEST EXECUTE FAILED **")
 
 
@@ -104,8 +115,11 @@ def hang():
     sys.exit(65)
 
 
-def no_destination():
-    die(70, "xcodebuild: error: Unable to find a device matching the provided destination specifier:")
+def no_destination(cause=""):
+    die(
+        70,
+        f"xcodebuild: error: Unable to find a device matching the provided destination specifier:\n{cause}",
+    )
 
 
 def main():

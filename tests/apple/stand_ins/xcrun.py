@@ -1,11 +1,10 @@
 """Stands in for `xcrun simctl`. It keeps state, and refuses the flags and orders the real one does."""
 
-# Importing pathlib would slow every call.
-# ruff: noqa: PTH113, PTH123
+# Imports are few and late, for the reason that world.py gives.
+# ruff: noqa: PTH103, PTH113, PTH123, PTH208
 
-import json
+import marshal
 import os
-import re
 import sys
 import time
 
@@ -17,16 +16,15 @@ MODELS = {
 }
 SETTINGS_APP = "com.apple.Preferences"
 SERVICES = (
-    "all|calendar|contacts|contacts-limited|location|location-always|photos|photos-add|media-library"
-    "|microphone|motion|reminders|siri"
+    "all calendar contacts contacts-limited location location-always photos photos-add media-library "
+    "microphone motion reminders siri"
 )
 STATUS_BAR = {
-    "--time": ".+",
-    "--dataNetwork": "hide|wifi|3g|4g|lte|5g",
-    "--wifiMode": "searching|failed|active",
-    "--wifiBars": "[0-3]",
-    "--batteryState": "charging|charged|discharging",
-    "--batteryLevel": r"100|\d\d?",
+    "--dataNetwork": ("hide", "wifi", "3g", "4g", "lte", "5g"),
+    "--wifiMode": ("searching", "failed", "active"),
+    "--wifiBars": ("0", "1", "2", "3"),
+    "--batteryState": ("charging", "charged", "discharging"),
+    "--batteryLevel": tuple(map(str, range(101))),
 }
 
 
@@ -37,8 +35,8 @@ def fail(code, reason, domain="com.apple.CoreSimulator.SimError"):
     )
 
 
-def expect(pattern, *words):
-    if not re.fullmatch(pattern, " ".join(words)):
+def expect(valid):
+    if not valid:
         die(117, f"Usage: simctl {sys.argv[2]} <device> ...")
 
 
@@ -65,7 +63,7 @@ def runtimes():
                 {
                     "name": name,
                     "identifier": "com.apple.CoreSimulator.SimDeviceType."
-                    + re.sub(r"\W+", "-", name).strip("-"),
+                    + name.replace(" ", "-").replace("(", "").replace(")", ""),
                     "productFamily": name.split()[0],
                 }
                 for name in names
@@ -85,7 +83,7 @@ def data_path(udid):
 
 
 def do_list(state, section, flag):
-    expect("(devices|runtimes) (-j|--json)", section, flag)
+    expect(section in ("devices", "runtimes") and flag in ("-j", "--json"))
     listed = {runtime["identifier"]: [] for runtime in runtimes()}
     for udid, device in state["devices"].items():
         listed[device["runtime"]].append(
@@ -102,7 +100,7 @@ def do_list(state, section, flag):
         if device["state"] in ("Creating", "Shutting Down") and section == "devices":
             device["state"] = "Shutdown"  # Whoever does not look again finds it still busy.
     value = {section: listed if section == "devices" else runtimes()}
-    print(json.dumps(value, indent=2, separators=(",", " : ")).replace("/", "\\/"))
+    print(repr(value).replace("'", '"').replace("True", "true").replace("False", "false").replace("/", "\\/"))
 
 
 def do_create(state, name, kind, runtime_id):
@@ -118,29 +116,40 @@ def do_create(state, name, kind, runtime_id):
         "runtime": runtime_id,
         "state": "Creating",
         "files_in": udid,
-        "defaults": {},
         "apps": {SETTINGS_APP: f"{ROOT}/Preferences.app"},
         "settings": {},
     }
+    os.makedirs(f"{data_path(udid)}/Library/Preferences")
     print(udid)
 
 
 def do_clone(state, source, name):
-    device = json.loads(json.dumps(find(state, source, "Shutdown", action="clone device")))
+    device = marshal.loads(marshal.dumps(find(state, source, "Shutdown", action="clone device")))
     udid = new_udid()
     files_in = source if state["config"].get("clones_share_files") else udid
     state["devices"][udid] = device | {"name": name, "files_in": files_in}
     print(udid)
 
 
+def read_preferences(udid):
+    """As they are at the first boot, which is when iOS 26 decides to show its banner."""
+    folder, files = f"{data_path(udid)}/Library/Preferences", {}
+    for name in os.listdir(folder):
+        with open(f"{folder}/{name}", "rb") as file:
+            files[name.removesuffix(".plist")] = file.read()
+    return files
+
+
 def bootstatus(udid, *flags):
-    expect("-b", *flags)
+    expect(flags == ("-b",))
     with world() as state:
         device = find(state, udid, "Shutdown", action="boot device")
         broken = fails_now(state, "failing_boots")
         migration_failed = not broken and fails_now(state, "failing_migrations")
         if not broken:
             device["state"] = "Booting"
+            device["preferences"] = device.get("preferences") or read_preferences(udid)
+        stops = not broken and fails_now(state, "boots_that_stop")
         states = [other["state"] for other in state["devices"].values() if other["name"].startswith("simlab")]
         overlapping = states.count("Booting")
         state["most_booting"] = max(state["most_booting"], overlapping)
@@ -150,7 +159,7 @@ def bootstatus(udid, *flags):
     print(f"Monitoring boot status for {device['name']} ({udid}).\n\tWaiting on Data Migration", flush=True)
     time.sleep(state["config"].get("boot_seconds", 0) * overlapping**6)
     with world() as state:
-        find(state, udid, "Booting", action="boot device")["state"] = "Booted"
+        find(state, udid, "Booting", action="boot device")["state"] = "Shutdown" if stops else "Booted"
     ending = "3, isTerminal=YES" if migration_failed else "4294967295, isTerminal=YES"
     print(f"[2025-01-01 09:41:00 +0000] Status={ending}, Elapsed=00:20.")
     print("\tData Migration Failed" if migration_failed else "\tFinished")
@@ -171,21 +180,19 @@ def do_delete(state, udid):
 
 
 def do_install(state, udid, path):
-    import plistlib
-
     device = find(state, udid, "Booted")
     if not os.path.isfile(f"{path}/Info.plist"):
         fail(2, "Failed to install the requested application", "NSPOSIXErrorDomain")
     with open(f"{path}/Info.plist", "rb") as file:
-        manifest = plistlib.load(file)
-    device["apps"][manifest["CFBundleIdentifier"]] = path
+        after_key = file.read().decode().partition("CFBundleIdentifier</key>")[2]
+    device["apps"][after_key.partition("<string>")[2].partition("<")[0]] = path
 
 
 def do_launch(state, *words):
-    expect(r"(--terminate-running-process )?\w\S+ \S+", *words)
+    expect(words[:-2] in ((), ("--terminate-running-process",)))
     udid, app = words[-2:]
     device = find(state, udid, "Booted")
-    if app not in device["apps"]:
+    if app not in device["apps"] or fails_now(state, "launches_too_early"):
         fail(4, f'The request to open "{app}" failed.', "FBSOpenApplicationServiceErrorDomain")
     stop_wda(device)
     prefix = "SIMCTL_CHILD_"
@@ -193,7 +200,7 @@ def do_launch(state, *words):
         name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix)
     }
     aborts = state["config"].get("runner_aborts") or "iOS-16" in device["runtime"]
-    print(f"{app}: {os.getpid() if aborts else start_wda(state, device, variables, detached=True).pid}")
+    print(f"{app}: {os.getpid() if aborts else start_wda(state, device, variables, detached=True)}")
 
 
 def do_terminate(state, udid, app):
@@ -205,34 +212,39 @@ def do_terminate(state, udid, app):
         )
 
 
-def do_get_app_container(state, udid, app, kind="app"):
-    expect("app|data", kind)
+def do_listapps(state, udid):
+    """Only Apple's apps were there before the clone was made, so only they can point into its source."""
     device = find(state, udid, "Booted")
-    if app not in device["apps"]:
-        fail(2, "The operation couldn’t be completed. No such file or directory", "NSPOSIXErrorDomain")
-    print(device["apps"][app] if kind == "app" else f"{data_path(device['files_in'])}/Containers/Data/{app}")
+    print("{")
+    for app, path in device["apps"].items():
+        data = f"{data_path(device['files_in'] if app == SETTINGS_APP else udid)}/Containers/Data/{app}"
+        print(f'    "{app}" =     {{')
+        for key, folder in (("Bundle", path), ("DataContainer", data)):
+            print(f'        {key} = "file://{folder.replace(" ", "%20")}/";')
+        print("    };")
+    print("}")
 
 
 def do_privacy(state, udid, action, service, app):
-    expect(f"(grant|revoke|reset) ({SERVICES})", action, service)
+    expect(action in ("grant", "revoke", "reset") and service in SERVICES.split())
     find(state, udid, "Booted")["settings"][f"{app} {service}"] = action
 
 
 def do_ui(state, udid, option, value):
-    expect("appearance (light|dark)", option, value)
+    expect(option == "appearance" and value in ("light", "dark"))
     find(state, udid, "Booted")["settings"][option] = value
 
 
 def do_location(state, udid, action, place):
-    expect(r"set -?\d+(\.\d+)?,-?\d+(\.\d+)?", action, place)
+    expect(action == "set" and place.count(",") == 1 and set(place) <= set("-.,0123456789"))
     find(state, udid, "Booted")["settings"]["location"] = place
 
 
 def do_status_bar(state, udid, action, *flags):
-    expect("override", action)
+    expect(action == "override")
     overrides = dict(zip(flags[::2], flags[1::2], strict=True))
     for flag, value in overrides.items():
-        expect(STATUS_BAR.get(flag, "(?!)"), value)
+        expect(flag == "--time" or value in STATUS_BAR.get(flag, ()))
     find(state, udid, "Booted")["settings"]["status_bar"] = overrides
 
 
@@ -241,14 +253,12 @@ def do_spawn(state, udid, *words):
     if device["state"] != "Booted":
         fail(405, "Process spawn via launchd failed because device is not booted.")
     match words:
-        case ("defaults", "write", domain, key, "-array" | "-string" | "-int", value):
-            device["defaults"][f"{domain} {key}"] = value
         case ("launchctl", "list"):
             print("PID\tStatus\tLabel")
             for app in device["apps"].keys() - state["config"].get("crashed", []):
                 print(f"4242\t0\tUIKitApplication:{app}[1a2b][rb-legacy]")
         case ("log", "show", "--style", "compact", "--info", "--predicate", predicate, "--start", start):
-            expect(r'process == "[^"]+" @\d+', predicate, start)
+            expect(predicate.startswith('process == "') and start[0] == "@" and start[1:].isdecimal())
             print("Timestamp               Ty Process[PID:TID]")
             for process, message in state["config"].get("log", []):
                 if f'"{process}"' in predicate:
@@ -258,11 +268,12 @@ def do_spawn(state, udid, *words):
 
 
 def main():
-    if record("xcrun").get("command_line_tools_only"):
+    config = record("xcrun")
+    if config.get("command_line_tools_only"):
         die(72, 'xcrun: error: unable to find utility "simctl", not a developer tool or in PATH')
     match sys.argv[1:]:
         case ["--sdk", "iphonesimulator", "--show-sdk-version"]:
-            print("18.4")
+            print(config.get("sdk", "18.4"))
         case ["simctl", "bootstatus", *words]:
             bootstatus(*words)
         case ["simctl", verb, *words] if f"do_{verb}" in globals():

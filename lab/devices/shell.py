@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # the other end, so the group dies with the owner, SIGKILL included, and no remembered pid is ever signalled.
 LIFELINE = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 POLL_SECONDS = 0.05
-OUTPUT_KEPT = 4 * 1024 * 1024
+OUTPUT_KEPT = 32 * 2**20  # go-ios prints the whole Info.plist of every app on a phone.
 
 
 class Cancelled(DeviceError):
