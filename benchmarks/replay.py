@@ -15,6 +15,8 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from msgspec import structs
+
 from benchmarks.support import SETTINGS, peer_steps, reference_phone, report, shared
 from lab.devices.choose import provider_for
 from lab.privacy.redaction import Redactor
@@ -50,7 +52,7 @@ def made_up_session(store: Store, like: str, trees: Sequence[Tree], *, distinct:
     for number in range(STEPS + 1):
         tree = trees[number % len(trees)]
         if distinct:
-            tree = Tree([replace(tree.root, label=f"App {number}"), *tree.nodes[1:]], tree.app)
+            tree = tree.with_nodes({0: structs.replace(tree.root, label=f"App {number}")})
         view = View(tree, b"", redactor)
         view.masks = []
         capture = replace(view.observation.capture, png=None)

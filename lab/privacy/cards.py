@@ -84,6 +84,8 @@ def _windows(text: str, groups: list[re.Match[str]]) -> Iterator[_Window]:
     parts = [group[0] for group in groups]
     total = sum(map(len, parts))
     ordinary = _ordinary_digits(text, groups)
+    if tuple(map(len, parts)) == (4, 4, 4, 3) and _COMMON.fullmatch("".join(parts) + "0"):
+        yield _Window(range(4), 4)  # It lacks only its check digit, which the others give away.
     for first in range(len(parts)):
         digits = ""
         for stop in range(first + 1, len(parts) + 1):

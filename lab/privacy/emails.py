@@ -17,7 +17,7 @@ _AT = re.compile(r"\s{0,3}(?:@|[\[({<] ?(?:at|@) ?[\])}>])\s{0,3}|(?P<word> at )
 _NAME_BACKWARDS = rf'"[^"@\n]{{1,64}}"|(?:{_DOT_BACKWARDS}|{_LETTER}|[_.+\'’%*•-])+|[{_UNSPACED}]{{1,64}}'
 _DOMAIN = (
     rf"(?:{_LABEL}{_DOT}){{1,8}}(?:xn--[a-z0-9-]+|(?:(?!\d){_LETTER}){{2,24}}|[{_UNSPACED}]{{2,6}})"
-    rf"|(?P<cut>{_LABEL}(?:\.{_LABEL})?(?=\.\.\.))|\[[0-9.]{{7,15}}\]"
+    rf"|(?P<cut>(?:{_LABEL}(?:\.{_LABEL})?)?(?=\.\.\.))|\[[0-9.]{{7,15}}\]"
 )
 _ANY_DOT = re.compile(_DOT, re.I)
 _IMAGE_SCALE = re.compile(r"[1-4](?:\.\d)?x(?:-\w+)?\.(?:png|jpe?g|gif|webp|heic|pdf|svg|tiff?)", re.I)
@@ -28,7 +28,7 @@ _LONGEST_NAME = 256
 def find_emails(text: str) -> Iterator[Span]:
     for at in _AT.finditer(text):
         domain = _compiled(_DOMAIN).match(text, at.end())
-        if not domain or _IMAGE_SCALE.fullmatch(domain[0]) or (domain["cut"] and at[0] != "@"):
+        if not domain or _IMAGE_SCALE.fullmatch(domain[0]) or (domain["cut"] is not None and at[0] != "@"):
             continue
         # Reading backwards from the sign keeps the search linear.
         before = text[max(at.start() - _LONGEST_NAME, 0) : at.start()]

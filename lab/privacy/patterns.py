@@ -15,22 +15,27 @@ _MOST_MATCHES = 1000
 
 # Each hides its last group that matched, or the whole match if it has none.
 _CODE_WORDS = r"(?:(?:verification|security|login|sign-in|authentication|2fa|one-time) (?:pass)?code|\botp)"
+# "Your Acme code is", which a postal or a promotional code is not.
+_YOUR_CODE = (
+    r"\byour (?:[\w-]{1,30} ){1,3}(?<!zip )(?<!postal )(?<!post )(?<!area )(?<!promo )(?<!error )code is"
+)
 _CODE = r"(\d{3}[ -]\d{3}|\d{4,8})(?![.,:/-]?\d)"
+_PRIVATE_KEY = r"[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _DEFAULTS = {
     "ssn": re.compile(
         r"(?<![\w-])(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}(?![\w-])"
         r"|(?i:\bssn|social security(?: number)?)\W{1,3}(?:is )?(\d{3}[ .]?\d\d[ .]?\d{4})\b"
     ),
     "code": re.compile(
-        rf"(?:{_CODE_WORDS}|\byour code)(?: is)?\W{{1,3}}{_CODE}"
+        rf"(?:(?:{_CODE_WORDS}|\byour code)(?: is)?|{_YOUR_CODE})\W{{1,3}}{_CODE}"
         rf"|(?<!\d){_CODE} is your (?:[\w-]{{1,30}} ){{0,3}}(?:code|otp)\b",
         re.I,
     ),
     "key": re.compile(
         r"(?<![\w-])(?:(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}"
         r"|sk-(?=[\w-]{0,60}\d)[\w-]{20,}|A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
-        r"|\bBearer ((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*)"
-        r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+        r"|\b(?i:bearer) ((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*)"
+        rf"|-----BEGIN {_PRIVATE_KEY}(?:[^-]++|-(?!----))*+(?:-----END {_PRIVATE_KEY})?",
         re.ASCII,
     ),
 }

@@ -10,11 +10,12 @@ from lab.privacy.cards import find_cards
 from lab.privacy.echoes import Echoes, skeleton
 from lab.privacy.emails import find_emails
 from lab.privacy.patterns import PRESETS, custom, find_defaults, preset
-from lab.privacy.secrets import NAME, Secrets
+from lab.privacy.secrets import Secrets
 from lab.privacy.spans import Span, readings, simplified
+from lab.privacy.tokens import KEYED_TOKEN, TOKEN, has_token
 
-_KEYED = r"\[(?:card|email|ssn|code|key|phone|iban|ip|hidden):[0-9a-f]{10}\]"
-_TOKEN = re.compile(rf"{_KEYED}|\[secret:{NAME}\]")
+__all__ = ["Redactor", "has_token"]
+
 _FIELD_NAME = re.compile(r"[a-z_]{1,8}")
 
 # Lower-cased text with none of these signs holds nothing that is hidden by default.
@@ -29,10 +30,6 @@ _CUT_OR_ESCAPED = re.compile(rf"\.\.\.|•|●|∙|\*|{_ESCAPED}")
 
 _MOST_PASSES = 8
 _CACHED_CHARACTERS = 4_000_000
-
-
-def has_token(s: str) -> bool:
-    return "[" in s and _TOKEN.search(s) is not None
 
 
 class Redactor:
@@ -52,11 +49,10 @@ class Redactor:
         self._seeds = _any_of(seed for echoes in self._echoes for seed in echoes.seeds())
         self._skeletons = " ".join(echoes.bones for echoes in self._echoes)
         # Only declared names, or an app could wrap a secret in "[secret:...]" to get it past.
-        self._tokens = re.compile("|".join([_KEYED, *(re.escape(f"[secret:{n}]") for n in secrets.names)]))
+        declared = [re.escape(f"[secret:{name}]") for name in secrets.names]
+        self._tokens = re.compile("|".join([KEYED_TOKEN.pattern, *declared]))
         self._cache: dict[str, str] = {}
         self._cached_characters = 0
-
-    has_token = staticmethod(has_token)
 
     def __reduce__(self) -> str:
         raise TypeError(
@@ -88,8 +84,12 @@ class Redactor:
         """Where the hidden values of `s` lie, in order and without overlap."""
         return self._spans(s, authored=False) if self._may_hide(s) else []
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._echoes)
+
     def is_part_of_a_secret(self, s: str) -> bool:
-        return bool(self._echoes) and skeleton(simplified(s)) in self._skeletons
+        return self.has_secrets and skeleton(simplified(s)) in self._skeletons
 
     def token(self, span: Span) -> str:
         if span.kind == "secret":
@@ -184,7 +184,7 @@ def _mapped(value: Any, hide: Callable[[str], str]) -> Any:
         return {_mapped_key(key, hide): _mapped(item, hide) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_mapped(item, hide) for item in value]
-    if isinstance(value, int) and value >= 100_000 and _TOKEN.fullmatch(hidden := hide(str(value))):
+    if isinstance(value, int) and value >= 100_000 and TOKEN.fullmatch(hidden := hide(str(value))):
         return hidden
     return value
 

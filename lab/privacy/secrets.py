@@ -7,10 +7,10 @@ from typing import NoReturn
 
 from lab.errors import BadInput, Denied
 from lab.privacy.key import KEY_VARIABLE
+from lab.privacy.tokens import SECRET_NAME
 
 SERVICE = "simlab"
 PREFIX = "SIMLAB_SECRET_"
-NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 LONGEST_SECRET = 16_384
 
 
@@ -60,7 +60,7 @@ def load_secrets(names: Iterable[str]) -> Secrets:
 
 
 def variable_for(name: str) -> str:
-    if not re.fullmatch(NAME, name):
+    if not re.fullmatch(SECRET_NAME, name):
         raise BadInput(
             "A name in `secrets` must be 1 to 64 letters, digits, hyphens or underscores, such as "
             "demo-password. List the secret's name there, never its value."

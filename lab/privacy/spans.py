@@ -30,7 +30,8 @@ class Reading(NamedTuple):
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ESCAPE = re.compile(
     r"%(?:25){0,2}(?:[0-7][0-9A-Fa-f]|[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3})"
-    r"|\\u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\[nrt]"
+    r"|\\u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|\\u[0-9A-Fa-f]{4}|\\[nrt]"
+    r"|\\x[C-Fc-f][0-9A-Fa-f](?:\\x[89ABab][0-9A-Fa-f]){1,3}|\\x[0-9A-Fa-f]{2}"
     r"|&(?:#[0-9]{1,7}|#[Xx][0-9A-Fa-f]{1,6}|[a-z]{2,8});"
 )
 
@@ -73,6 +74,8 @@ def _unescaped(escape: str) -> str:
         return unquote("%" + escape[-2:] if escape.startswith("%25") else escape)
     if escape[0] == "&":
         return html.unescape(escape)
+    if escape.count("\\x") > 1:  # The bytes of one character, as Python prints them.
+        return unquote(escape.replace("\\x", "%"))
     halves = escape.encode().decode("unicode_escape")
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

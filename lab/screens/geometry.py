@@ -28,7 +28,8 @@ class Rect(NamedTuple):
 
     @property
     def area(self) -> float:
-        return max(self.width, 0) * max(self.height, 0)
+        _, _, width, height = self
+        return width * height if width > 0 and height > 0 else 0
 
     def contains(self, point: tuple[float, float]) -> bool:
         """The left and top edges are inside; the right and bottom edges are not."""
@@ -42,6 +43,8 @@ class Rect(NamedTuple):
         right, bottom = left + other_width, top + other_height
         if left <= x and top <= y and x + width <= right and y + height <= bottom:
             return self if width > 0 and height > 0 else None
+        if y >= bottom or y + height <= top:
+            return None  # As most rows of a long list are.
         left, top = max(x, left), max(y, top)
         right, bottom = min(x + width, right), min(y + height, bottom)
         return Rect(left, top, right - left, bottom - top) if left < right and top < bottom else None

@@ -11,7 +11,7 @@ from lab.screens.rules import is_named, matching
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 
-__all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "find_all", "identify", "resolve"]
+__all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "choose", "find_all", "identify", "resolve"]
 
 
 def find_all(screen: Screen, target: Target) -> list[Element]:
@@ -19,20 +19,23 @@ def find_all(screen: Screen, target: Target) -> list[Element]:
     return matching(_pool(screen, target), target)
 
 
-def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
-    """The one element meant, which can be touched. `prefer` holds the roles that the action needs."""
+def choose(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
+    """The one element meant, in reach or not. `prefer` holds the roles that the action needs."""
     found = find_all(screen, target)
     if not (target.ref or target.at):
         found += matching(screen.offscreen, target)
     if not found:
         raise NoMatch(screen, target)
-    found = _narrow(found, target, prefer)
-    shown = [element for element in found if element.shown]
-    if len(shown) == 1:
-        found = [element for element in found if element.shown or _share_a_list(element, shown[0])]
+    if len(found) > 1:
+        found = _narrow(found, target, prefer)
     if len(found) > 1:
         raise Ambiguous(target, found)
-    element = found[0] if target.role or target.at else _adjustable_part(screen, found[0], prefer)
+    return found[0] if target.role or target.at else _adjustable_part(screen, found[0], prefer)
+
+
+def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
+    """As `choose`, for an element that can be touched."""
+    element = choose(screen, target, prefer=prefer)
     worked_by_parts = element.shown and (element.increment or element.role in ("list", "group"))
     if element.hit is None and not worked_by_parts:
         raise OutOfReach(screen, target, element)
@@ -79,13 +82,18 @@ def _at(screen: Screen, point: Point) -> list[Element]:
 def _narrow(found: list[Element], target: Target, prefer: Collection[str]) -> list[Element]:
     found = [element for element in found if element.role in prefer] or found
     # A row that is half in view is listed apart from its own control, and means that control.
-    halves = [
-        e.holder for e in found if e.is_control and e.holder and not e.shown and e.label == e.holder.label
-    ]
-    found = [e for e in found if not (e.role == "cell" and e.shown and any(e is half for half in halves))]
+    halves = {
+        e.holder.index
+        for e in found
+        if e.is_control and e.holder and not e.shown and e.label == e.holder.label
+    }
+    found = [e for e in found if not (e.role == "cell" and e.shown and e.index in halves)]
     if target.label:
         controls = [element for element in found if element.is_control]
         found = [element for element in controls if is_named(element, target.label)] or controls or found
+    shown = [element for element in found if element.shown]
+    if len(shown) == 1:
+        return [element for element in found if element.shown or _share_a_list(element, shown[0])]
     return found
 
 

@@ -10,10 +10,9 @@ from lab.screens.volatile import TIME, steady
 
 def matching(elements: Iterable[Element], target: Target) -> list[Element]:
     if target.label:
-        label = fold(target.label)
+        label, inner = fold(target.label), target.role in ("", "text")
         # Words drawn inside a control count as plain text, so a role rules them out.
-        inner = target.role in ("", "text")
-        elements = [e for e in elements if _among(label, (*_names(e), *e.inner) if inner else _names(e))]
+        elements = [e for e in elements if _among(label, _names(e) + e.inner if inner else _names(e))]
     return [element for element in elements if not objection(element, target)]
 
 

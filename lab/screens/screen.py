@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,7 +35,7 @@ class Screen:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.app, self.size = tree, tree.app, tree.root.rect
         self._chrome = find_chrome(tree)
-        collector = Collector(tree, self._chrome, self)
+        collector = Collector(tree, self._chrome, _WeakScreen(self))
         collector.run()
         self._found = collector.found
         self._scroll_bars = collector.scroll_bars
@@ -128,6 +129,10 @@ class Screen:
                     found.setdefault(direction, [])
         return found
 
+    def element_of(self, index: int) -> Element | None:
+        """The element that stands for that node, on screen or not."""
+        return self._by_index.get(index)
+
     def element_at(self, point: tuple[float, float]) -> Element | None:
         """What a touch there would reach: the innermost control on top, else the text or image."""
         under = [element for element in self.elements if element.shown and element.shown.contains(point)]
@@ -163,12 +168,39 @@ class Screen:
         return find_hit(element, self.elements, self.tree, self._chrome)
 
     @cached_property
+    def _by_index(self) -> dict[int, Element]:
+        return {element.index: element for element in (*self.scrollers, *self._found)}
+
+    @cached_property
     def _rows(self) -> Rows:
         return Rows(self.tree, self._chrome.alert, self._found)
 
     @cached_property
     def _compass(self) -> Compass:
         return Compass(self.tree, self.elements, self.offscreen)
+
+
+class _WeakScreen:
+    """What elements hold in place of their screen, which is then freed without the garbage collector."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._tree = weakref.ref(screen), screen.tree
+        self._again: Screen | None = None
+
+    def row_of(self, element: Element) -> tuple[str, ...]:
+        screen, element = self._living(element)
+        return screen.row_of(element)
+
+    def hit_of(self, element: Element) -> Point | None:
+        screen, element = self._living(element)
+        return screen.hit_of(element)
+
+    def _living(self, element: Element) -> tuple[Screen, Element]:
+        """For an element that has outlived its screen, the tree is read again."""
+        if screen := self._screen():
+            return screen, element
+        screen = self._again = self._again or Screen(self._tree)
+        return screen, screen.element_of(element.index) or element
 
 
 def read_screen(tree: Tree) -> Screen:

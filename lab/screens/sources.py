@@ -18,12 +18,11 @@ REMEDY = "Give what WebDriverAgent answers to GET /source, as XML or JSON."
 TOO_DEEP = f"The page source nests deeper than {MAX_DEPTH} levels. Lower WebDriverAgent's snapshotMaxDepth."
 TOO_MANY = f"The page source has over {MAX_NODES:,} nodes. Lower WebDriverAgent's snapshotMaxChildren."
 
+# UTF-8 and SQLite cannot hold NULs and halves of surrogate pairs.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# Whole pairs and escaped backslashes are matched too, so that only a lone half lands in the group.
-_ESCAPED_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
-
-Flag = str | bool | int | None
-Text = str | bool | int | float | None
+# Whole pairs and escaped backslashes are matched too, so that only the unstorable lands in the group.
+_UNSTORABLE_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..|u0000))", re.IGNORECASE)
+_XML_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Box(msgspec.Struct, gc=False):
@@ -38,30 +37,26 @@ class Source(msgspec.Struct, gc=False, rename="camel"):
 
     type: str = ""
     rect: Box | None = None
-    name: Text = None
-    label: Text = None
-    value: "Text | Source" = None
-    placeholder_value: Text = None
-    is_enabled: Flag = None
-    is_visible: Flag = None
-    is_accessible: Flag = None
+    is_enabled: bool | None = None
+    is_visible: bool | None = None
+    is_accessible: bool | None = None
+    name: str | None = None
+    label: str | None = None
+    value: "str | bool | int | float | Source | None" = None
+    placeholder_value: str | None = None
     traits: str | None = None
     children: "list[Source] | None" = None
     bundle_id: str | None = None
     error: str | None = None
 
 
-_DECODER = msgspec.json.Decoder(Source, strict=False)
+_DECODER = msgspec.json.Decoder(Source, strict=False)  # WebDriverAgent's flags are the strings "0" and "1".
 
 
 def read_source(source: str | bytes | dict[str, Any]) -> Source:
-    """The root node."""
+    """The root node. Every text in it can be stored."""
     try:
-        root = (
-            _decode(source)
-            if isinstance(source, str | bytes)
-            else msgspec.convert(source, Source, strict=False)
-        )
+        root = _decode(source) if isinstance(source, str | bytes) else _decode_json(_written(source))
         if not root.type and isinstance(root.value, str) and root.value.lstrip().startswith("<"):
             root = _decode(root.value)
     except UnicodeDecodeError as error:
@@ -83,26 +78,32 @@ def read_source(source: str | bytes | dict[str, Any]) -> Source:
     return root
 
 
-def storable(text: str) -> str:
-    """Without the NULs and halves of surrogate pairs that UTF-8 and SQLite cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
+def _written(source: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(source)
+    except UnicodeEncodeError:  # Half a surrogate pair, which only json can escape.
+        return json.dumps(source).encode()
 
 
 def _decode(source: str | bytes) -> Source:
     if len(source) > MAX_BYTES:
         raise BadInput(f"The page source is over {MAX_BYTES // 1_000_000} MB. Read a smaller screen.")
     text = source if isinstance(source, str) else source.decode(json.detect_encoding(source))
-    text = text.removeprefix("\ufeff")
-    if not text.isascii():
-        text = storable(text)
-    start = text.lstrip()[:1]
-    if not start:
+    text = text.removeprefix("\ufeff").lstrip()
+    if not text:
         raise BadInput(f"The page source is empty. {REMEDY}")
-    if start == "<":
-        return _decode_xml(text.lstrip().replace("\0", "\ufffd"))
-    if "\\" in text:
-        text = _ESCAPED_SURROGATE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
-    return _DECODER.decode(text)
+    if text.startswith("<"):
+        return _decode_xml(_UNSTORABLE.sub("\ufffd", text))
+    try:
+        return _decode_json(text.encode())
+    except UnicodeEncodeError:
+        return _decode_json(_UNSTORABLE.sub("\ufffd", text).encode())
+
+
+def _decode_json(data: bytes) -> Source:
+    if b"\\" in data:
+        data = _UNSTORABLE_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
+    return _DECODER.decode(data)
 
 
 def _decode_xml(text: str) -> Source:
@@ -127,13 +128,13 @@ def _from_xml(element: ElementTree.Element) -> Source:
     return Source(
         element.tag,
         rect,
+        _XML_FLAGS.get(get("enabled", "")),
+        _XML_FLAGS.get(get("visible", "")),
+        _XML_FLAGS.get(get("accessible", "")),
         get("name"),
         get("label"),
         get("value"),
         get("placeholderValue"),
-        get("enabled"),
-        get("visible"),
-        get("accessible"),
         get("traits"),
         [_from_xml(child) for child in element] if len(element) else None,
         get("bundleId"),

@@ -1,17 +1,26 @@
 """Screen text as it is compared, and as it is shown."""
 
 import unicodedata
+from functools import lru_cache
 
 _DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
-_FOLDED = str.maketrans("‘’“”", "''\"\"", _DIRECTION_MARKS)
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"", _DIRECTION_MARKS)
+# Typographic hyphens and the ellipsis; then the soft hyphen, spaces of no width, and emoji style selectors.
+_PLAIN_MARKS = str.maketrans(
+    {"\u2010": "-", "\u2011": "-", "…": "..."} | dict.fromkeys("\xad\u200b\u2060\ufeff\ufe0e\ufe0f", "")
+)
 _JOINERS = "\u200c\u200d"  # Emoji and Persian need them, and they move nothing.
 _SHOWN_AS = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\u200e": "", "\u200f": ""}
 
 
+@lru_cache(maxsize=2048)
 def fold(text: str) -> str:
-    """Remove only the differences that nobody can see or type: spacing, direction marks, quote style."""
+    """Remove only the differences that nobody can see or type: spacing, direction marks, typography."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_FOLDED))
+        text = text.translate(_PLAIN_QUOTES)
+        plain = text.translate(_PLAIN_MARKS)
+        # A label of nothing but such marks still names its element.
+        text = unicodedata.normalize("NFC", plain if plain.strip() else text)
     return " ".join(text.split())
 
 

@@ -1,9 +1,12 @@
 """A WebDriverAgent page source as a flat list of nodes."""
 
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from lab.errors import BadInput
 from lab.screens.geometry import Rect
@@ -14,20 +17,17 @@ from lab.screens.sources import (
     TOO_DEEP,
     TOO_MANY,
     TYPE_PREFIX,
+    Box,
     Source,
     read_source,
-    storable,
 )
 
 _FAR = 10_000_000  # iOS reports a missing frame as infinity or as the largest float.
-_FALSE = frozenset({"0", "false", False})
-_TRUE = frozenset({"1", "true", True})
 
 Json = dict[str, Any]
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Node:
+class Node(msgspec.Struct, eq=False, gc=False):
     """One accessibility element. Text that the source leaves out is the empty string."""
 
     index: int
@@ -45,6 +45,14 @@ class Node:
     traits: str  # Comma-joined, as WebDriverAgent gives them.
     children: tuple["Node", ...] = ()
     end: int = 0  # The descendants are `tree.nodes[index + 1 : end]`.
+
+    @property
+    def texts(self) -> tuple[str, str, str, str]:
+        return self.name, self.label, self.value, self.placeholder
+
+    def reworded(self, words: Mapping[str, str]) -> "Node":
+        name, label, value, placeholder = (words.get(text, text) for text in self.texts)
+        return replace(self, name=name, label=label, value=value, placeholder=placeholder)
 
     def holds(self, index: int) -> bool:
         """Whether that node is this one or a descendant."""
@@ -68,87 +76,90 @@ class Tree:
         source = _as_json(self.root)
         if self.app:
             source = {"bundleId": self.app} | source
-        return json.dumps(source, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+        return msgspec.json.encode(source).decode()
 
-    def map_text(
-        self, change: Callable[[str], str], overrides: Mapping[int, Mapping[str, str]] | None = None
-    ) -> "Tree":
-        """The same tree with every name, label, value and placeholder passed through `change`.
+    def texts(self) -> set[str]:
+        """Every name, label, value and placeholder."""
+        return {text for n in self.nodes for text in (n.name, n.label, n.value, n.placeholder) if text}
 
-        `overrides` gives, by node index, replacements that apply to that node alone and come first.
-        """
-        texts = dict.fromkeys(
-            text for node in self.nodes for text in (node.name, node.label, node.value, node.placeholder)
-        )
-        changed = {text: new for text in texts if text and (new := change(text)) != text}
-        if not (changed or overrides):
+    def with_nodes(self, copies: Mapping[int, Node]) -> "Tree":
+        """The same tree with these nodes, by index, in place of its own. All others are shared."""
+        if not copies:
             return self
-        copies = self.nodes.copy()
-        for node in reversed(self.nodes):
-            children = tuple([copies[child.index] for child in node.children])
-            own = overrides.get(node.index, {}) if overrides else {}
-            old = [node.name, node.label, node.value, node.placeholder]
-            new_texts = [own.get(text, changed.get(text, text)) for text in old]
-            if children != node.children or new_texts != old:
-                name, label, value, placeholder = new_texts
-                copies[node.index] = replace(
-                    node, name=name, label=label, value=value, placeholder=placeholder, children=children
-                )
-        return self if copies[0] is self.root else Tree(copies, self.app)
+        nodes, parents = self.nodes.copy(), set()
+        for index, copy in copies.items():
+            nodes[index] = copy
+            while (index := nodes[index].parent) >= 0 and index not in parents:
+                parents.add(index)
+        for index in sorted(parents, reverse=True):
+            children = tuple([nodes[child.index] for child in nodes[index].children])
+            nodes[index] = replace(nodes[index], children=children)
+        return Tree(nodes, self.app)
 
 
 def parse_source(source: str | bytes | Json, *, app: str = "") -> Tree:
     """Read a page source, with or without its response envelope. `app` is used if it names no bundle id."""
     root = read_source(source)
     nodes: list[Node] = []
-    _add(root, -1, 0, nodes)
+    _add([root], -1, 0, nodes, None, Rect(0, 0, 0, 0))
     if len(nodes) > MAX_NODES:
         raise BadInput(TOO_MANY)
-    return Tree(nodes, _text(root.bundle_id) or app)
+    return Tree(nodes, root.bundle_id or app)
 
 
-def _add(source: Source, parent: int, depth: int, nodes: list[Node]) -> Node:
-    """Runs once for every node of every screen, so the common case makes few calls."""
-    index, box, kind = len(nodes), source.rect, source.type.removeprefix(TYPE_PREFIX)
-    if box is None or not kind.isidentifier():
-        lacks = "a rect of four numbers" if box is None else "a type"
-        name = _text(source.label or source.name) or kind
-        raise BadInput(f"Node {index} of the page source ({name!r:.80}) lacks {lacks}. {REMEDY}")
-    x, y, width, height = sides = box.x, box.y, box.width, box.height
-    whole = type(x) is type(y) is type(width) is type(height) is int
-    if not whole or abs(x) + abs(y) + abs(width) + abs(height) >= _FAR:
-        sides = _coordinate(x), _coordinate(y), _coordinate(width), _coordinate(height)
-    node = Node(
-        index,
-        parent,
-        depth,
-        kind,
-        "" if source.name is None else _text(source.name),
-        "" if source.label is None else _text(source.label),
-        "" if source.value is None else _text(source.value),
-        "" if source.placeholder_value is None else _text(source.placeholder_value),
-        tuple.__new__(Rect, sides),
-        source.is_enabled not in _FALSE,
-        source.is_visible not in _FALSE,
-        source.is_accessible in _TRUE,
-        _text(source.traits) if source.traits else "",
-        (),
-        index + 1,
-    )
-    nodes.append(node)
-    if source.children:
-        if depth >= MAX_DEPTH or index + len(source.children) >= MAX_NODES:
-            raise BadInput(TOO_DEEP if depth >= MAX_DEPTH else TOO_MANY)
-        children = []
-        for child in source.children:
-            children.append(_add(child, index, depth + 1, nodes))
-        node.children, node.end = tuple(children), len(nodes)
-    return node
+def _add(
+    sources: list[Source], parent: int, depth: int, nodes: list[Node], last_box: Box | None, rect: Rect
+) -> tuple[Node, ...]:
+    """`rect` is what `last_box` came to. The loop's common case calls no Python function."""
+    if depth > MAX_DEPTH or parent + len(sources) >= MAX_NODES:
+        raise BadInput(TOO_DEEP if depth > MAX_DEPTH else TOO_MANY)
+    siblings = []
+    for source in sources:
+        index, box, kind, value = len(nodes), source.rect, _short_type(source.type), source.value
+        if box is None or not kind:
+            lacks = "a rect of four numbers" if box is None else "a type"
+            name = source.label or source.name or source.type
+            raise BadInput(f"Node {index} of the page source ({name!r:.80}) lacks {lacks}. {REMEDY}")
+        if box != last_box:  # Half of all nodes are wrappers of their parent's size.
+            x, y, width, height = sides = box.x, box.y, box.width, box.height
+            whole = type(x) is type(y) is type(width) is type(height) is int
+            if not whole or abs(x) + abs(y) + abs(width) + abs(height) >= _FAR:
+                sides = _coordinate(x), _coordinate(y), _coordinate(width), _coordinate(height)
+            last_box, rect = box, tuple.__new__(Rect, sides)
+        node = Node(
+            index,
+            parent,
+            depth,
+            kind,
+            source.name or "",
+            source.label or "",
+            "" if value is None else value if type(value) is str else _as_text(value),
+            source.placeholder_value or "",
+            rect,
+            source.is_enabled is not False,
+            source.is_visible is not False,
+            source.is_accessible is True,
+            source.traits or "",
+            (),
+            index + 1,
+        )
+        nodes.append(node)
+        siblings.append(node)
+        if source.children:
+            node.children = _add(source.children, index, depth + 1, nodes, box, rect)
+            node.end = len(nodes)
+    return tuple(siblings)
 
 
-def _text(value: object) -> str:
-    if type(value) is str:
-        return value if value.isprintable() else storable(value)
+@lru_cache(maxsize=256)
+def _short_type(name: str) -> str:
+    """Empty if that is no type."""
+    kind = name.removeprefix(TYPE_PREFIX)
+    return kind if kind.isidentifier() else ""
+
+
+def _as_text(value: object) -> str:
+    """Old runners give a switch's value as a boolean, and a slider's as a number."""
     if isinstance(value, int | float):
         return str(int(value) if isinstance(value, bool) else value)
     return ""

@@ -1,6 +1,7 @@
 """Text that changes by itself as time passes."""
 
 import re
+from functools import lru_cache
 
 TIME = "<time>"
 
@@ -24,6 +25,7 @@ _MAY_BE_VOLATILE = re.compile(r"\d(?::\d|\s?[^\W\d])|now|Now|ago|esterday")
 _CHOSEN_TIME = re.compile(rf"{_CLOCK}|(?-i:{_SHORT_AGE})$", re.IGNORECASE)
 
 
+@lru_cache(maxsize=2048)  # Most texts of a screen were on the one before it.
 def steady(text: str) -> str:
     """The text with each clock time and relative time replaced by `<time>`."""
     return _VOLATILE.sub(TIME, text) if _MAY_BE_VOLATILE.search(text) else text

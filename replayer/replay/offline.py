@@ -1,13 +1,12 @@
 """Replay with no device, secret or key: everything that was derived from a tree is derived again."""
 
-from collections.abc import Iterator
-from difflib import ndiff
 from functools import lru_cache, partial
+from itertools import zip_longest
 
 from lab.errors import BadInput, StepFailed
-from lab.privacy.redaction import has_token
+from lab.privacy.tokens import has_token
 from lab.screens.digest import describe, render
-from lab.screens.matching import OutOfReach, find_all, resolve
+from lab.screens.matching import Ambiguous, choose, find_all
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.tasks.actions import Check, Scroll, Set, Type, Wait
@@ -26,7 +25,7 @@ def replay_offline(store: Store, session_id: str) -> Report:
         return Report(source=source, steps=0, divergence=Divergence(step=None, reason=reason))
     steps, deriver = store.steps(source.start.id), _Deriver(store)
     for done, step in enumerate(steps):
-        if divergence := next(deriver.divergences(step), None):
+        if divergence := deriver.divergence(step):
             return Report(source=source, steps=done, divergence=divergence)
     return Report(source=source, steps=len(steps))
 
@@ -43,32 +42,44 @@ def alterations(store: Store, session_id: str) -> list[str]:
 class _Deriver:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._screen = lru_cache(maxsize=4)(partial(stored_screen, store))
+        self._screen = lru_cache(maxsize=2)(partial(stored_screen, store))
         self._screens_done: set[int] = set()
         self._aims_done: set[tuple[int, str]] = set()
 
-    def divergences(self, step: Step) -> Iterator[Divergence]:
+    def divergence(self, step: Step) -> Divergence | None:
         diverged = partial(Divergence, step=step.number, summary=step.summary)
         try:
-            for stored in (step.before, step.after):
-                if stored and stored.fingerprint and stored.id not in self._screens_done:
-                    self._screens_done.add(stored.id)
-                    if changes := _misreadings(stored, self._screen(stored)):
-                        reason = "The stored tree gives another digest than the recorded one."
-                        yield diverged(reason=reason, changes=changes)
-            if step.aim and step.before and step.before.fingerprint:
-                case = step.before.id, repr((step.action, step.aim))
-                if case not in self._aims_done:
-                    self._aims_done.add(case)
-                    if change := self._misaim(step, step.aim, step.before):
-                        reason = "The stored tree gives another element than the recorded one."
-                        yield diverged(reason=reason, changes=(change,))
+            changes = self._misreadings(step.before)
+            if not changes and (change := self._misaim(step)):
+                reason = "The stored tree gives another element than the recorded one."
+                return diverged(reason=reason, changes=(change,))
+            if changes := changes or self._misreadings(step.after):
+                reason = "The stored tree gives another digest than the recorded one."
+                return diverged(reason=reason, changes=changes)
         except StepFailed as miss:
-            yield diverged(reason="The stored tree does not hold the recorded element.", candidates=str(miss))
+            return diverged(
+                reason="The stored tree does not hold the recorded element.", candidates=str(miss)
+            )
         except (BadInput, ValueError) as error:
-            yield diverged(reason=f"The step cannot be read. {error}")
+            return diverged(reason=f"The step cannot be read. {error}")
+        return None
 
-    def _misaim(self, step: Step, aim: Aim, before: StoredScreen) -> Change | None:
+    def _misreadings(self, stored: StoredScreen | None) -> tuple[Change, ...]:
+        if not (stored and stored.fingerprint) or stored.id in self._screens_done:
+            return ()
+        self._screens_done.add(stored.id)
+        screen = self._screen(stored)
+        recorded = f"{stored.app} {stored.fingerprint} {stored.title}\n{stored.digest}"
+        derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
+        return () if recorded == derived else _line_changes(recorded, derived)
+
+    def _misaim(self, step: Step) -> Change | None:
+        aim, before = step.aim, step.before
+        if not (aim and before and before.fingerprint):
+            return None
+        if (case := (before.id, repr((step.action, aim)))) in self._aims_done:
+            return None
+        self._aims_done.add(case)
         screen, action = self._screen(before), read_action(step.action)
         selector = Target.model_validate(aim.selector)
         found = _locate(screen, selector, ())
@@ -89,22 +100,19 @@ class _Deriver:
 
 def _locate(screen: Screen, target: Target, prefer: tuple[str, ...]) -> Element:
     try:
-        return resolve(screen, target, prefer=prefer)
-    except OutOfReach as error:
-        return error.element
+        return choose(screen, target, prefer=prefer)
+    except Ambiguous as doubt:
+        # The recording may be of a version that told "Save…" from "Save...".
+        spelled_so = [element for element in doubt.elements if element.label == target.label]
+        if len(spelled_so) != 1:
+            raise
+        return spelled_so[0]
 
 
 def _is_aim(element: Element, aim: Aim) -> bool:
     return (element.role, element.label, tuple(element.rect)) == (aim.role, aim.label, tuple(aim.rect))
 
 
-def _misreadings(stored: StoredScreen, screen: Screen) -> tuple[Change, ...]:
-    recorded = f"{stored.app} {stored.fingerprint} {stored.title}\n{stored.digest}"
-    derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
-    if recorded == derived:
-        return ()
-    lines = [line for line in ndiff(recorded.split("\n"), derived.split("\n")) if line[0] in "-+"]
-    return tuple(
-        Change(expected=line[2:], actual="") if line[0] == "-" else Change(expected="", actual=line[2:])
-        for line in lines
-    )
+def _line_changes(recorded: str, derived: str) -> tuple[Change, ...]:
+    pairs = zip_longest(recorded.split("\n"), derived.split("\n"), fillvalue="")
+    return tuple(Change(expected=was, actual=now) for was, now in pairs if was != now)

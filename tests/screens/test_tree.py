@@ -178,18 +178,6 @@ def test_sources_past_a_limit_are_refused():
         parse_source(bytes(MAX_BYTES + 1))
 
 
-def test_map_text_changes_every_string_and_leaves_the_original_alone():
-    field = node("TextField", WHOLE, "a label", id="a name", value="a value", placeholderValue="a hint")
-    tree = parse_source(app(field, text("a label")))
-
-    mapped = tree.map_text(lambda words: words.replace("a ", "the "), {3: {"a label": "its own"}})
-
-    assert '"a ' not in mapped.to_json()
-    assert [each.label for each in mapped.root.children[0].children] == ["the label", "its own"]
-    assert tree.nodes[2].placeholder == "a hint"
-    assert tree.map_text(str) is tree
-
-
 @given(sources(XML_TEXT))
 def test_on_any_tree_an_identity_leads_back_to_its_element_and_a_hit_lies_on_it(source):
     screen = read_screen(parse_source(source))
