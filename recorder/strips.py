@@ -4,13 +4,15 @@ A frame's rows that no recent frame had become one lossless WebP, its strip. Its
 row of which strip goes where, so bars, keyboards and anything that only scrolled cost nothing again.
 """
 
+import hashlib
 import threading
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import zstandard
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
 
 from recorder import frames
 from recorder.errors import BadImage
@@ -21,6 +23,9 @@ MIN_SHARE = 8  # Fewer rows are cheaper to store again than their strip is to de
 PHOTO_BYTES = 1_100_000  # A frame with a larger PNG would take over 100 ms to decode and encode again.
 READ_BUDGET = 3  # A frame draws on strips of at most this many times its height, so reads stay quick.
 REMEMBERED_ROWS = 100_000
+DECODED_BYTES = 32 << 20
+
+_MISFIT = "Its rows do not fit together."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +38,16 @@ class Packed:
     strip: bytes  # Empty if it has no new rows.
     strip_rows: list[bytes]
     layout: bytes  # Empty if `strip` is the original PNG.
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A frame as it is read from a store, which may be damaged or someone else's."""
+
+    width: int
+    height: int
+    strips: list[bytes]
+    layout: bytes  # Empty if the one strip is a whole PNG.
 
 
 class RowIndex:
@@ -109,32 +124,75 @@ def _as_strip(frame: Frame, index: RowIndex) -> Packed:
     )
 
 
-def unpack(width: int, height: int, strips: Sequence[bytes], layout: bytes) -> Pixels:
-    """Raises BadImage, before decoding much, for anything that `pack` could not have made."""
-    misfit = BadImage("Its rows do not fit together.")
-    if not layout:
-        if len(strips) != 1 or frames.size_of(strips[0]) != (width, height):
-            raise misfit
-        return frames.decode(strips[0])
-    sizes = [frames.size_of(strip, "WEBP") for strip in strips]
+class Unpacker:
+    """Remembers the latest strips, since neighbouring frames share most of theirs.
+
+    Raises BadImage, before decoding much, for anything that `pack` could not have made.
+    """
+
+    def __init__(self) -> None:
+        def key(strip: bytes) -> bytes:
+            return hashlib.sha256(strip).digest()
+
+        @cached(LRUCache(DECODED_BYTES, lambda rows: rows.nbytes), key, threading.Lock())
+        def decoded(strip: bytes) -> Pixels:
+            return frames.decode(strip, "WEBP")[:, :, :3]
+
+        @cached(LRUCache(REMEMBERED_ROWS, len), key, threading.Lock())
+        def hashed(strip: bytes) -> list[bytes]:
+            return frames.row_hashes(decoded(strip))
+
+        self._decoded, self._hashed = decoded, hashed
+
+    def pixels(self, stored: Stored) -> Pixels:
+        if not stored.layout:
+            return _whole_pixels(stored)
+        places, first = _places(stored), 0
+        pixels = np.empty((stored.height, stored.width, 3), np.uint8)
+        for rows in map(self._decoded, stored.strips):
+            here = (first <= places) & (places < first + len(rows))
+            pixels[here] = rows[places[here] - first]
+            first += len(rows)
+        return pixels
+
+    def frame(self, stored: Stored) -> Frame:
+        if not stored.layout:
+            return Frame.of(_whole_pixels(stored))
+        rows = self._rows(stored)
+        return Frame(self.pixels(stored), rows, frames.hash_of_rows(rows, stored.width))
+
+    def hash(self, stored: Stored) -> str:
+        """That of `frame`, without putting the pixels together."""
+        if not stored.layout:
+            return self.frame(stored).hash
+        return frames.hash_of_rows(self._rows(stored), stored.width)
+
+    def _rows(self, stored: Stored) -> list[bytes]:
+        places = _places(stored).tolist()
+        stock = [row for strip in stored.strips for row in self._hashed(strip)]
+        return [stock[place] for place in places]
+
+
+def _whole_pixels(stored: Stored) -> Pixels:
+    if len(stored.strips) != 1 or frames.size_of(stored.strips[0]) != (stored.width, stored.height):
+        raise BadImage(_MISFIT)
+    return frames.decode(stored.strips[0])
+
+
+def _places(stored: Stored) -> NDArray[np.int64]:
+    """For each row of the frame, its place among the rows of its strips."""
+    width, height = stored.width, stored.height
+    sizes = [frames.size_of(strip, "WEBP") for strip in stored.strips]
     stock = sum(rows for _, rows in sizes)
-    if {columns for columns, _ in sizes} != {width} or stock > READ_BUDGET * height:
-        raise misfit
-    if not frames.within_limits(width, height):
-        raise misfit
+    same_width = {columns for columns, _ in sizes} == {width}
+    if not (same_width and stock <= READ_BUDGET * height and frames.within_limits(width, height)):
+        raise BadImage(_MISFIT)
     try:
-        if zstandard.frame_content_size(layout) != 4 * height:
-            raise misfit
-        places = np.frombuffer(zstandard.decompress(layout), "<i4").cumsum()
+        if zstandard.frame_content_size(stored.layout) != 4 * height:
+            raise BadImage(_MISFIT)
+        places = np.frombuffer(zstandard.decompress(stored.layout), "<i4").cumsum(dtype=np.int64)
     except zstandard.ZstdError:
-        raise misfit from None
+        raise BadImage(_MISFIT) from None
     if places.min() < 0 or places.max() >= stock:
-        raise misfit
-    pixels = np.empty((height, width, 3), np.uint8)
-    first = 0
-    for strip in strips:
-        rows = frames.decode(strip, "WEBP")
-        here = (first <= places) & (places < first + len(rows))
-        pixels[here] = rows[places[here] - first, :, :3]
-        first += len(rows)
-    return pixels
+        raise BadImage(_MISFIT)
+    return places

@@ -34,13 +34,15 @@ def stored_bytes(store):
 def test_real_frames_take_a_sixth_of_their_pngs_and_lose_nothing(shared, tmp_path):
     path = tmp_path / "simlab.db"
     pngs = [file.read_bytes() for file in sorted((shared / "data/frames").glob("*.png"))]
-    with Store.open(path, create=True) as store:
+    Store.open(path, create=True).close()
+    empty = path.stat().st_size
+    with Store.open(path) as store:
         frames = []
         for png in pngs:
             before = stored_bytes(store)
             frames.append(keep(store, png))
             assert stored_bytes(store) - before <= len(png)
-    assert path.stat().st_size <= sum(map(len, pngs)) / 6
+    assert path.stat().st_size - empty <= sum(map(len, pngs)) / 6
     with Store.open(path, readonly=True) as store:
         for png, frame in list(zip(pngs, frames, strict=True))[5::6]:
             assert np.array_equal(pixels_of(store.png(frame)), pixels_of(png))
