@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from operator import itemgetter
 
 from recorder.database import Database, Row
 
@@ -17,21 +18,40 @@ COVERED = {
     "screen": "app title fingerprint tree frame withheld digest",
     "batch": "id name spec started_at",
 }
+_VALUES = {kind: itemgetter(*columns.split()) for kind, columns in COVERED.items()}
+
+# Only a damaged file holds bytes in these columns. They are spelled out, so that the hash differs.
+_dumps = json.JSONEncoder(check_circular=False, default=lambda value: [repr(value)]).encode
 
 
 def hash_of(kind: str, row: Row, previous: str = "") -> str:
     """The link that follows `previous` in a session's chain or, without one, the hash of a lone row."""
-    values = [previous, kind, *(row[column] for column in COVERED[kind].split())]
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
+    return hashlib.sha256(_dumps((previous, kind, *_VALUES[kind](row))).encode()).hexdigest()
 
 
-def transcript(database: Database, session_id: str, verdict: str) -> str:
-    """A hash of what happened, equal for equal runs: no times, ids or pixels."""
-    steps = database.rows(
-        """SELECT action, status, code, aim, earlier.digest AS before, later.digest AS after FROM steps
-        LEFT JOIN screens AS earlier ON earlier.id = before_id
+def steps_of(database: Database, session_id: str) -> list[Row]:
+    """With what the hashes cover of their screens."""
+    return database.rows(
+        """SELECT steps.*, earlier.hash AS before, later.hash AS after,
+            earlier.digest AS digest_before, later.digest AS digest_after
+        FROM steps LEFT JOIN screens AS earlier ON earlier.id = before_id
         LEFT JOIN screens AS later ON later.id = after_id
         WHERE session_id = ? ORDER BY number""",
         [session_id],
     )
-    return hashlib.sha256(json.dumps([steps, verdict]).encode()).hexdigest()
+
+
+def transcript(steps: list[Row], verdict: str) -> str:
+    """A hash of what happened, equal for equal runs: no times, ids or pixels."""
+    happened = [
+        {
+            "action": step["action"],
+            "status": step["status"],
+            "code": step["code"],
+            "aim": step["aim"],
+            "before": step["digest_before"],
+            "after": step["digest_after"],
+        }
+        for step in steps
+    ]
+    return hashlib.sha256(_dumps([happened, verdict]).encode()).hexdigest()

@@ -4,15 +4,16 @@ import os
 import sqlite3
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
-from recorder import schema
-from recorder.database import Database, log_of, translate
+from recorder import rows, schema
+from recorder.database import LOG_BYTES, Database, log_of, translate
 from recorder.errors import BadStore
+from recorder.foreign import refuse_foreign_code, refuse_foreign_journal
 
 LOCK_TIMEOUT = 60.0  # Seconds.
-OLDEST_SQLITE = (3, 37)  # STRICT tables.
 
 # Closing any descriptor of a file drops this process's locks on it, so no thread connects meanwhile.
 _creating = threading.Lock()
@@ -27,14 +28,14 @@ def open_database(path: Path, *, create: bool = False, readonly: bool = False) -
         )
     if log_of(path).exists():
         # Closing a writable connection would fold the log into a file that may not be ours.
-        probe = connect(path, "ro")
-        try:
+        with closing(connect(path, "ro")) as probe:
             format_of(probe, allow_empty=create)
-        finally:
-            probe.close()
     database = connect(path, "rw")
     try:
-        if format_of(database, allow_empty=create) < len(schema.MIGRATIONS):
+        version = format_of(database, allow_empty=create)
+        outdated = version < len(schema.MIGRATIONS)
+        refuse_foreign_code(database, version, writing=outdated or not readonly)
+        if outdated:
             migrate(database, len(schema.MIGRATIONS))
         if readonly:
             database.run("PRAGMA query_only = ON")
@@ -62,24 +63,41 @@ def connect_untouched(path: Path) -> Database:
 
 
 def connect(path: Path, mode: str) -> Database:
-    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        raise BadStore(f"This Python has SQLite {sqlite3.sqlite_version}; simlab needs 3.37 or later.")
+    _require_capable_sqlite()
     if not path.is_file():
         raise BadStore(f"{path} is not a file, so it cannot be a store. Name a file such as simlab.db.")
     if path.stat().st_size == 1:  # SQLite would take it for an empty database.
         raise BadStore(f"{path} is not a simlab store. It was left untouched. Name another file.")
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
-    if not os.access(path.resolve().parent, os.W_OK) and not log_of(path).exists():
-        uri += "&immutable=1"  # A read-only folder has no room for the log's index.
+    real = path.resolve()
+    refuse_foreign_journal(Path(f"{real}-journal"))
+    uri = f"{real.as_uri()}?mode={mode}"
+    if not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK)) and not log_of(path).exists():
+        # SQLite could make no -wal and -shm files here, or would leave read-only ones that block writers.
+        uri += "&immutable=1"
     try:
         connection = sqlite3.connect(
             uri, uri=True, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
     except sqlite3.Error as error:
         raise translate(error, path) from error
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 4 * rows.MAX_VALUE_BYTES)
     database = Database(path, connection)
     database.run("PRAGMA trusted_schema = OFF")
     return database
+
+
+@cache
+def _require_capable_sqlite() -> None:
+    with closing(sqlite3.connect(":memory:")) as blank:
+        try:
+            blank.executescript(
+                "CREATE TABLE t (c ANY) STRICT; CREATE VIRTUAL TABLE v USING fts5 (c); SELECT json('0');"
+            )
+        except sqlite3.OperationalError as error:
+            raise BadStore(
+                f"This Python has SQLite {sqlite3.sqlite_version} ({error}), and simlab needs 3.37 or later "
+                "with FTS5 and JSON. Use a Python from python.org, Homebrew or uv."
+            ) from error
 
 
 def format_of(database: Database, *, allow_empty: bool = False) -> int:
@@ -122,12 +140,15 @@ def _use_write_ahead_log(database: Database) -> None:
     deadline = time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
-            database.connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            [(mode,)] = database.connection.execute("PRAGMA journal_mode = WAL")
             break
         except sqlite3.Error as error:
             # SQLite does not wait for its lock when it changes the journal mode.
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise translate(error, database.path) from error
             time.sleep(0.005)
-    database.run("PRAGMA synchronous = NORMAL")
-    database.run("PRAGMA journal_size_limit = 16777216")
+    if mode == "wal":  # Some network file systems decline, and without a log only full flushes are safe.
+        database.run("PRAGMA synchronous = NORMAL")
+    database.run("PRAGMA checkpoint_fullfsync = ON")  # On macOS, a plain flush stops at the disk's cache.
+    database.run("PRAGMA wal_autocheckpoint = 0")  # `Database.checkpoint` says why.
+    database.run(f"PRAGMA journal_size_limit = {LOG_BYTES}")

@@ -7,11 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from recorder import frames, strips
+from recorder import frames, rows, strips
 from recorder.database import Database
 from recorder.errors import BadImage, BadStore, Damaged
 from recorder.frames import Frame, Pixels
-from recorder.strips import Packed, RowIndex
+from recorder.strips import Packed, RowIndex, Stored, Unpacker
 
 MAX_WARMED = 4
 
@@ -32,6 +32,7 @@ class Pictures:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._index = RowIndex()
+        self._unpacker = Unpacker()
         self._lock = threading.Lock()
         self._warmed: dict[bytes, Future[Ready]] = {}
         self._background = ThreadPoolExecutor(1, "simlab-warm")
@@ -68,9 +69,9 @@ class Pictures:
     def copy_from(self, source: "Pictures", frame_hash: str) -> None:
         """Packs the frame afresh: the source's strips also hold rows of screens that were not asked for."""
         while not self.has(frame_hash):
-            width, height, parts, layout = source._parts(frame_hash)
-            frame = Frame.of(strips.unpack(width, height, parts, layout))
-            packed = strips.pack(frame, None if layout else parts[0], self._index)
+            stored = source._stored(frame_hash)
+            whole = None if stored.layout else stored.strips[0]
+            packed = strips.pack(source._unpacker.frame(stored), whole, self._index)
             with self._database.transaction():
                 self.write(Ready(frame_hash, packed))
 
@@ -105,19 +106,24 @@ class Pictures:
 
     def pixels(self, frame_hash: str) -> Pixels:
         try:
-            return strips.unpack(*self._parts(frame_hash))
+            return self._unpacker.pixels(self._stored(frame_hash))
         except BadImage as error:
             raise _damaged(frame_hash, "cannot be decoded") from error
 
     def png(self, frame_hash: str) -> bytes:
-        whole = self._database.value(
-            """SELECT data FROM frames JOIN strips ON strips.id = json_extract(frames.strips, '$[0]')
-            WHERE hash = ? AND length(layout) = 0""",
-            [frame_hash],
-        )
-        return whole or frames.to_png(self.pixels(frame_hash))
+        stored = self._stored(frame_hash)
+        if not stored.layout and len(stored.strips) == 1:
+            return stored.strips[0]
+        return frames.to_png(self.pixels(frame_hash))
 
-    def _parts(self, frame_hash: str) -> tuple[int, int, list[bytes], bytes]:
+    def is_sound(self, frame_hash: str) -> bool:
+        """Whether its pixels still have this hash."""
+        try:
+            return self._unpacker.hash(self._stored(frame_hash)) == frame_hash
+        except BadImage as error:
+            raise _damaged(frame_hash, "cannot be decoded") from error
+
+    def _stored(self, frame_hash: str) -> Stored:
         with self._database.snapshot():
             frame = self._database.row("SELECT * FROM frames WHERE hash = ?", [frame_hash])
             if frame is None:
@@ -126,7 +132,7 @@ class Pictures:
             if None in sizes or sum(sizes) > frames.MAX_BYTES:
                 raise _damaged(frame_hash, "has lost some of its rows")
             parts = self._database.column(f"SELECT data {_STRIPS_OF}", [frame["strips"]])
-        return frame["width"], frame["height"], parts, frame["layout"]
+        return rows.record_from(frame | {"strips": parts}, Stored)
 
 
 def _damaged(frame_hash: str, problem: str) -> Damaged:

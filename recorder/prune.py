@@ -83,7 +83,7 @@ def prune(
 
 @contextmanager
 def _small_transaction(database: Database) -> Iterator[None]:
-    database.run("PRAGMA wal_checkpoint")  # The log is then written over, instead of growing.
+    database.checkpoint()  # The log is then written over, instead of growing.
     with database.transaction():
         yield
 
@@ -135,7 +135,7 @@ def _remove_unused(database: Database) -> None:
 
 def _shrink(database: Database) -> None:
     for _ in range(0, database.value("PRAGMA freelist_count"), PAGES_AT_ONCE):
-        database.run("PRAGMA wal_checkpoint")
+        database.checkpoint()
         database.vacuum(PAGES_AT_ONCE)
     # Waiting for a long reader would hold up writers. The next checkpoint then shrinks the file.
     patience = database.value("PRAGMA busy_timeout")

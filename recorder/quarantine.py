@@ -4,37 +4,51 @@ Only the rows of known tables leave the file, into a scratch store with our own 
 views and indexes are never used, and nothing can change between being checked and being imported.
 """
 
-import json
 import re
-import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import zstandard
 
-from recorder import opening, rows, schema
+from recorder import opening, reading, schema
 from recorder.database import Database
 from recorder.errors import BadStore, Damaged, StoreError, StoreFull
-from recorder.records import Phase, Status, Verdict
 from recorder.store import Store
 
 MAX_FILE_BYTES = 16 << 30
 MAX_SESSION_ENTRIES = 200_000  # Steps, events and attachments.
 MAX_SESSION_BYTES = 256 << 20  # Of text; trees and screenshots are read one at a time.
-MAX_TREE_GROWTH = 1000  # Unpacked trees against the size of the file.
+MAX_SESSION_VALUES = 5_000_000  # In its JSON. Once read, "{}" takes thirty times its two bytes.
+MAX_INDEXED_LENGTH = 1 << 20  # Of a digest, a title or a summary.
 MAX_DEPTH = 64  # Of JSON.
-LATEST_TIME = 2**33
+MAX_TREE_GROWTH = 1000  # Unpacked trees against the size of the file.
+
+# Ids end up in file names, links and suggested commands.
+_ID = re.compile(r"(?!last$)[A-Za-z0-9][\w-]{0,63}", re.ASCII)
+
+_NESTS = dict, list
+_SESSION_RULES = {
+    "rule_of_two": "IN ('AC', 'ABC')",
+    "tokens": "BETWEEN 0 AND 1e12",
+    "cost": "BETWEEN 0 AND 1e12",
+}
+
+# Columns that are filled together or not at all.
+_GROUPS = (
+    ("sessions", ("rule_of_two", "device", "evidence")),
+    ("sessions", ("verdict", "reason", "code", "claim", "claim_note", "vacuous", "ended_at")),
+    ("steps", ("status", "code", "message", "by_frame", "timings", "ended_at")),
+)
 
 
 @contextmanager
-def quarantined(path: Path) -> Iterator[Store]:
+def quarantined(path: Path, scratch_in: Path) -> Iterator[Store]:
     """A scratch copy whose values are well formed and within the limits. Its hashes are not yet checked."""
     if not path.exists():
         raise BadStore(f"There is no file {path}. `simlab export` makes one.")
-    with tempfile.TemporaryDirectory(prefix="simlab-import-") as folder:
+    with tempfile.TemporaryDirectory(prefix=".simlab-import-", dir=scratch_in) as folder:
         scratch_path = Path(folder, "import.db")
         opening.create_private_file(scratch_path)
         with Store(opening.connect(scratch_path, "rw")) as scratch:
@@ -60,7 +74,6 @@ def quarantined(path: Path) -> Iterator[Store]:
 def _copy_rows(path: Path, scratch: Database) -> int:
     """Returns the size of the source in bytes."""
     with closing(opening.connect_untouched(path)) as source:
-        source.connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * rows.MAX_VALUE_BYTES)
         source.run("PRAGMA cell_size_check = ON")
         with source.snapshot():
             opening.migrate(scratch, opening.format_of(source))
@@ -86,20 +99,33 @@ def _copy_table(source: Database, scratch: Database, table: str) -> None:
 
 
 def _check_sizes(scratch: Database, file_size: int) -> None:
-    step_size = _bytes_in("action summary aim risk risk_reason code message timings")
+    shown = "steps JOIN screens ON screens.id IN (before_id, after_id)"
+    parts = [
+        _weighed(
+            "sessions", "id", 0, "name app agent place reason claim_note", "task variant device evidence"
+        ),
+        _weighed("batches", "id", 0, "name", "spec"),
+        _weighed("steps", "session_id", 1, "summary risk risk_reason code message", "action aim timings"),
+        _weighed("events", "session_id", 1, "kind", "data"),
+        _weighed("attachments", "session_id", 1, "name text"),
+        _weighed(shown, "session_id", 0, "app title fingerprint withheld digest"),
+    ]
     too_large = scratch.value(
-        f"""SELECT session_id FROM (
-            SELECT session_id, 1 AS entries, {step_size} AS size FROM steps
-            UNION ALL SELECT session_id, 1, {_bytes_in("kind data")} FROM events
-            UNION ALL SELECT session_id, 1, {_bytes_in("name text")} FROM attachments
-            UNION ALL SELECT session_id, 0, {_bytes_in("app title fingerprint withheld digest")}
-                FROM steps JOIN screens ON screens.id IN (before_id, after_id)
-        ) GROUP BY session_id HAVING sum(entries) > ? OR sum(size) > ?""",
-        [MAX_SESSION_ENTRIES, MAX_SESSION_BYTES],
+        f"""SELECT owner FROM ({" UNION ALL ".join(parts)})
+        GROUP BY owner HAVING sum(entries) > ? OR sum(size) > ? OR sum(marks) > ?""",
+        [MAX_SESSION_ENTRIES, MAX_SESSION_BYTES, MAX_SESSION_VALUES],
     )
     if too_large is not None:
-        limits = f"{MAX_SESSION_ENTRIES:,} entries and {MAX_SESSION_BYTES >> 20} MB of text"
-        raise ValueError(f"session {too_large[:64]} is past the limits of {limits}")
+        raise ValueError(
+            f"{too_large[:64]} is past the limits of {MAX_SESSION_ENTRIES:,} entries, "
+            f"{MAX_SESSION_BYTES >> 20} MB of text and {MAX_SESSION_VALUES:,} JSON values"
+        )
+    if scratch.value(
+        f"""SELECT 1 FROM screens WHERE {_bytes_in("title digest")} > :most
+        UNION ALL SELECT 1 FROM steps WHERE {_bytes_in("summary")} > :most LIMIT 1""",
+        {"most": MAX_INDEXED_LENGTH},
+    ):
+        raise ValueError(f"a digest or a summary is past the limit of {MAX_INDEXED_LENGTH >> 20} MB")
     unpacked = 0
     for header in scratch.column("SELECT substr(data, 1, 18) FROM trees"):
         with suppress(zstandard.ZstdError):  # Verifying names it.
@@ -108,107 +134,66 @@ def _check_sizes(scratch: Database, file_size: int) -> None:
         raise ValueError(f"its trees unpack to more than {MAX_TREE_GROWTH} times its size")
 
 
+def _weighed(table: str, owner: str, entries: int, texts: str, json_texts: str = "") -> str:
+    """SQL for each row's size. Commas and opening brackets are about as many as JSON values."""
+    count = "ifnull(length({0}) - length(replace(replace(replace({0}, ',', ''), '[', ''), '{{', '')), 0)"
+    marks = map(count.format, json_texts.split())
+    return f"""SELECT {owner} AS owner, {entries} AS entries, {_bytes_in(f"{texts} {json_texts}")} AS size,
+        {" + ".join(marks) or 0} AS marks FROM {table}"""
+
+
 def _bytes_in(columns: str) -> str:
     return " + ".join(f"ifnull(length(CAST({column} AS BLOB)), 0)" for column in columns.split())
 
 
-def _is_id(value: str) -> bool:
-    """Ids end up in file names, links and suggested commands."""
-    return bool(re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", value, re.ASCII)) and value != "last"
-
-
-def _is_time(value: float) -> bool:
-    return 0 <= value < LATEST_TIME
-
-
-def _is_amount(value: float) -> bool:
-    return 0 <= value < 10**12
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and abs(value) < 10**12
-
-
-def _are_numbers(value: object, count: int) -> bool:
-    return isinstance(value, list) and len(value) == count and all(map(_is_number, value))
-
-
-def _is_aim(aim: dict[str, Any]) -> bool:
-    return (
-        isinstance(aim.get("selector"), dict | str)
-        and isinstance(aim.get("role"), str)
-        and isinstance(aim.get("label"), str)
-        and _are_numbers(aim.get("rect"), 4)
-        and (aim.get("point", ()) is None or _are_numbers(aim.get("point"), 2))
-    )
-
-
-def _is_shallow(value: object, depth: int = MAX_DEPTH) -> bool:
-    if not isinstance(value, dict | list):
-        return True
-    children = value.values() if isinstance(value, dict) else value
-    return depth > 0 and all(_is_shallow(child, depth - 1) for child in children)
-
-
-def _json_object(fits: Callable[[dict[str, Any]], bool] = lambda _: True) -> Callable[[str], bool]:
-    def check(text: str) -> bool:
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            return False
-        return isinstance(value, dict) and _is_shallow(value) and fits(value)
-
-    return check
-
-
-_RULES: dict[str, dict[str, Callable[[Any], bool]]] = {
-    "batches": {"id": _is_id, "spec": _json_object(), "started_at": _is_time, "ended_at": _is_time},
-    "sessions": {
-        "id": _is_id,
-        "batch_id": _is_id,
-        "source_id": _is_id,
-        "verdict": set(Verdict).__contains__,
-        "rule_of_two": {"AC", "ABC"}.__contains__,
-        "task": _json_object(),
-        "variant": _json_object(lambda cell: all(isinstance(value, str) for value in cell.values())),
-        "device": _json_object(),
-        "evidence": _json_object(),
-        "started_at": _is_time,
-        "ended_at": _is_time,
-        "tokens": _is_amount,
-        "cost": _is_amount,
-    },
-    "steps": {
-        "phase": set(Phase).__contains__,
-        "status": set(Status).__contains__,
-        "action": _json_object(),
-        "aim": _json_object(_is_aim),
-        "timings": _json_object(lambda timings: all(map(_is_number, timings.values()))),
-        "started_at": _is_time,
-        "ended_at": _is_time,
-    },
-    "events": {"data": _json_object(), "at": _is_time},
-}
-
-# Columns that are filled together or not at all.
-_GROUPS = (
-    ("sessions", ("rule_of_two", "device", "evidence")),
-    ("sessions", ("verdict", "reason", "code", "claim", "claim_note", "vacuous", "ended_at")),
-    ("steps", ("status", "code", "message", "by_frame", "timings", "ended_at")),
-)
-
-
 def _check_values(scratch: Database) -> None:
     """Anyone can compute the hashes, so they do not show that a value is one that simlab can read."""
-    with scratch.snapshot():
-        for table, rules in _RULES.items():
-            for row_id, *values in scratch.connection.execute(
-                f"SELECT rowid, {', '.join(rules)} FROM {table}"
-            ):
-                for (column, holds), value in zip(rules.items(), values, strict=True):
-                    if value is not None and not holds(value):
-                        raise ValueError(f"row {row_id} of {table} has an invalid {column}")
     for table, columns in _GROUPS:
         empty = " + ".join(f"({column} IS NULL)" for column in columns)
         if row_id := scratch.value(f"SELECT rowid || '' FROM {table} WHERE ({empty}) % {len(columns)}"):
             raise ValueError(f"row {row_id} of {table} lacks one of {', '.join(columns)}")
+    for named in scratch.column(
+        """SELECT id FROM batches UNION SELECT id FROM sessions
+        UNION SELECT batch_id FROM sessions UNION SELECT source_id FROM sessions"""
+    ):
+        if named is not None and not _ID.fullmatch(named):
+            raise ValueError(f"{named[:64]!r} is not an id")
+    for column, holds in _SESSION_RULES.items():
+        if session_id := scratch.value(f"SELECT id FROM sessions WHERE NOT {column} {holds}"):
+            raise ValueError(f"session {session_id} has an invalid {column}")
+    for batch_id in scratch.column("SELECT id FROM batches"):
+        with _reading(f"batch {batch_id}"):
+            _check_depth([reading.batch(scratch, batch_id).spec])
+    for session_id in scratch.column("SELECT id FROM sessions"):
+        with _reading(f"session {session_id}"):
+            _check_depth(list(_free_json(scratch, session_id)))
+
+
+def _free_json(scratch: Database, session_id: str) -> Iterator[object]:
+    """Reads the whole session, which checks each declared type, and gives the parts of no declared shape."""
+    [session] = reading.sessions(scratch, {"id": session_id}, 1)
+    yield session.start.task
+    if session.setting:
+        yield from (session.setting.device, session.setting.evidence)
+    for step in reading.steps(scratch, session_id):
+        yield from (step.action, step.aim and step.aim.selector)
+    yield from (event.data for event in reading.events(scratch, session_id, None))
+
+
+def _check_depth(level: list[object]) -> None:
+    for _ in range(MAX_DEPTH + 1):
+        nests = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, _NESTS)
+        ]
+        if not nests:
+            return
+        level = [child for nest in nests for child in nest]
+    raise Damaged(f"JSON more than {MAX_DEPTH} deep")
+
+
+@contextmanager
+def _reading(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        raise ValueError(f"{subject} has an invalid value ({error.__cause__ or error!s:.200})") from None

@@ -1,14 +1,11 @@
 """Finding batches and sessions, and reading them back as records."""
 
-from collections.abc import Callable, Iterable
-from typing import Literal, TypeVar
+from typing import Literal
 
 from recorder import rows
 from recorder.database import Database, Row
-from recorder.errors import BadStore, Damaged
+from recorder.errors import BadStore
 from recorder.records import Batch, Event, Session, Step, StoredScreen
-
-T = TypeVar("T")
 
 NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
 SCREEN_COLUMNS = "id, app, title, fingerprint, digest, frame, withheld"
@@ -45,6 +42,13 @@ def batch_id(database: Database, wanted: str) -> str:
     return only_id(database, "batch", wanted, matching_ids(database, "batches", wanted))
 
 
+def session_or_batch(database: Database, wanted: str) -> tuple[str, bool]:
+    """The whole id, and whether it is a batch's. "last" is the latest session."""
+    sessions = matching_ids(database, "sessions", wanted)
+    batches = [] if wanted == "last" else matching_ids(database, "batches", wanted)
+    return only_id(database, "session or batch", wanted, sessions + batches), not sessions
+
+
 def session(database: Database, wanted: str) -> Session:
     with database.snapshot():
         return sessions(database, {"id": session_id(database, wanted)}, 1)[0]
@@ -56,7 +60,7 @@ def sessions(database: Database, filters: dict[str, str | None], limit: int | No
         f"SELECT * FROM sessions WHERE {where} {NEWEST_FIRST} LIMIT ?",
         [*values, -1 if limit is None else limit],
     )
-    return _records(rows.session_from, found)
+    return [rows.session_from(row) for row in found]
 
 
 def conditions(filters: dict[str, str | None]) -> tuple[str, list[str]]:
@@ -68,12 +72,23 @@ def conditions(filters: dict[str, str | None]) -> tuple[str, list[str]]:
 def batch(database: Database, wanted: str) -> Batch:
     with database.snapshot():
         found = database.rows("SELECT * FROM batches WHERE id = ?", [batch_id(database, wanted)])
-    return _records(rows.batch_from, found)[0]
+    return rows.batch_from(found[0])
 
 
-def batches(database: Database, limit: int | None) -> list[Batch]:
-    found = database.rows(f"SELECT * FROM batches {NEWEST_FIRST} LIMIT ?", [-1 if limit is None else limit])
-    return _records(rows.batch_from, found)
+def batches(database: Database, name: str | None, limit: int | None, skip: int) -> list[Batch]:
+    where, values = conditions({"name": name})
+    found = database.rows(
+        f"SELECT * FROM batches WHERE {where} {NEWEST_FIRST} LIMIT ? OFFSET ?",
+        [*values, -1 if limit is None else limit, skip],
+    )
+    return [rows.batch_from(row) for row in found]
+
+
+def screen(database: Database, screen_id: int) -> StoredScreen:
+    row = database.row(f"SELECT {SCREEN_COLUMNS} FROM screens WHERE id = ?", [screen_id])
+    if row is None:
+        raise BadStore(f"{database.path} has no screen {screen_id}.")
+    return rows.record_from(row, StoredScreen)
 
 
 def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
@@ -89,29 +104,20 @@ def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
 def steps(database: Database, session_id: str) -> list[Step]:
     with database.snapshot():
         found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
-        screens = {row["id"]: StoredScreen(**row) for row in screens_of(database, session_id, SCREEN_COLUMNS)}
-    return _records(lambda row: rows.step_from(row, screens), found)
+        shown = screens_of(database, session_id, SCREEN_COLUMNS)
+    screens = {row["id"]: rows.record_from(row, StoredScreen) for row in shown}
+    return [rows.step_from(row, screens) for row in found]
 
 
 def events(database: Database, session_id: str, kind: str | None) -> list[Event]:
     # The plus keeps SQLite from walking the events of every session by kind.
     where, values = conditions({"session_id": session_id, "+kind": kind})
-    return _records(
-        rows.event_from, database.rows(f"SELECT * FROM events WHERE {where} ORDER BY seq", values)
-    )
+    found = database.rows(f"SELECT * FROM events WHERE {where} ORDER BY seq", values)
+    return [rows.event_from(row) for row in found]
 
 
 def attachments(database: Database, session_id: str) -> dict[str, str]:
     found = database.rows(
         "SELECT name, text FROM attachments WHERE session_id = ? ORDER BY seq", [session_id]
     )
-    return {row["name"]: row["text"] for row in found}
-
-
-def _records(build: Callable[[Row], T], found: Iterable[Row]) -> list[T]:
-    try:
-        return [build(row) for row in found]
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise Damaged(
-            f"A recorded value cannot be read ({error}). `simlab verify` lists the damage."
-        ) from error
+    return rows.record_from({row["name"]: row["text"] for row in found}, dict[str, str])

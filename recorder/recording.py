@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from recorder import chain, reading, rows, search
@@ -14,7 +15,10 @@ T = TypeVar("T")
 
 
 def begin_session(database: Database, start: SessionStart) -> None:
-    row = rows.start_row(start)
+    if not -(2**63) <= start.seed < 2**63:
+        raise StoreError(f"The seed {start.seed} does not fit in 64 bits. Choose a smaller one.")
+    row = rows.row_of(start)
+    row["place"] = row.pop("on")
     with database.transaction():
         if database.value("SELECT 1 FROM ledger WHERE session_id = ?", [start.id]):
             raise SessionClosed(f"Session {start.id} has been begun before, so it cannot begin again.")
@@ -51,10 +55,11 @@ class Recording:
         self._latest: tuple[Capture, Prepared] | None = None  # One step's "after" is the next's "before".
 
     def set(self, setting: Setting) -> None:
-        row = rows.setting_row(setting)
+        row = rows.row_of(setting)
         if setting.rule_of_two == "ABC" and not self._database.held_here():
             # What was sent to a real phone must outlast a power cut too, at the price of a disk flush.
             self._database.run("PRAGMA synchronous = FULL")
+            self._database.run("PRAGMA fullfsync = ON")  # On macOS, a plain flush stops at the disk's cache.
         with self._database.transaction():
             tip = self._tip()
             if tip["setting_seq"] is not None:
@@ -65,7 +70,7 @@ class Recording:
     def intent(self, intent: Intent) -> int:
         """The step's number. Only when this has returned may the action be sent."""
         self._database.require_room()
-        row = rows.intent_row(intent)
+        row = rows.row_of(intent, without="before")
 
         def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> int:
             number: int = tip["steps"]
@@ -78,7 +83,8 @@ class Recording:
         return self._commit_with(intent.before, write)
 
     def outcome(self, number: int, outcome: Outcome) -> None:
-        row = rows.outcome_row(outcome)
+        timings = {name: round(seconds, 6) for name, seconds in outcome.timings.items()}
+        row = rows.row_of(replace(outcome, timings=timings), without="after")
 
         def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> None:
             step_id = self._database.value(
@@ -116,14 +122,14 @@ class Recording:
 
     def finish(self, judgement: Judgement) -> Session:
         """The verdict's tokens and cost are raised to the running totals, if those are higher."""
-        row = rows.judgement_row(judgement)
+        row = rows.row_of(judgement)
         with self._database.transaction():
             tip = self._tip()
             row.update(
-                tokens=max(tip["tokens"], row["tokens"]),
-                cost=max(tip["cost"], row["cost"]),
+                tokens=max(tip["tokens"], int(judgement.tokens)),
+                cost=max(tip["cost"], float(judgement.cost)),
                 steps=tip["steps"],
-                transcript=chain.transcript(self._database, self.id, row["verdict"]),
+                transcript=chain.transcript(chain.steps_of(self._database, self.id), row["verdict"]),
                 ended_at=time.time(),
             )
             self._extend(tip, "judgement", row, **row)

@@ -4,9 +4,16 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 Json = Mapping[str, Any]
+
+# The bounds are checked as a record is read back, so no page or command meets a number it cannot show.
+Time = Annotated[float, Meta(ge=0, lt=2**33)]  # Unix seconds.
+Amount = Annotated[float, Meta(gt=-(10**12), lt=10**12)]
+Number = Annotated[int, Meta(gt=-(10**12), lt=10**12)] | Amount
 
 
 def new_id() -> str:
@@ -64,8 +71,8 @@ class Aim:
     selector: Json | str  # A target that finds this element again in the stored tree.
     role: str
     label: str
-    rect: tuple[float, float, float, float]
-    point: tuple[float, float] | None
+    rect: tuple[Number, Number, Number, Number]
+    point: tuple[Number, Number] | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -135,8 +142,8 @@ class Session:
     start: SessionStart
     setting: Setting | None
     judgement: Judgement | None  # None while it runs, or if its process was killed.
-    started_at: float
-    ended_at: float | None
+    started_at: Time
+    ended_at: Time | None
     steps: int
     transcript: str  # Hash of what happened, times and ids left out; empty until it ends.
     chain_head: str
@@ -150,8 +157,8 @@ class Batch:
     id: str
     name: str
     spec: Json
-    started_at: float
-    ended_at: float | None
+    started_at: Time
+    ended_at: Time | None
     sessions: int  # How many of its sessions this store holds.
 
 
@@ -185,9 +192,9 @@ class Step:
     before: StoredScreen | None
     after: StoredScreen | None
     by_frame: bool
-    timings: Mapping[str, float]
-    started_at: float
-    ended_at: float | None
+    timings: Mapping[str, Amount]
+    started_at: Time
+    ended_at: Time | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -197,7 +204,7 @@ class Event:
     kind: str
     data: Json
     step: int | None  # The last step begun before it.
-    at: float
+    at: Time
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -207,7 +214,7 @@ class Hit:
     session_id: str
     name: str
     verdict: Verdict | None
-    started_at: float
+    started_at: Time
     step: int
     summary: str
     title: str  # Of the screen.

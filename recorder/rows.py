@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict, fields
+from typing import Any, TypeVar
+
+import msgspec
 
 from recorder.database import Row
-from recorder.errors import StoreError
+from recorder.errors import Damaged, StoreError
 from recorder.records import (
     Aim,
     Batch,
@@ -13,15 +16,15 @@ from recorder.records import (
     Intent,
     Judgement,
     Outcome,
-    Phase,
     Session,
     SessionStart,
     Setting,
     Status,
     Step,
     StoredScreen,
-    Verdict,
 )
+
+T = TypeVar("T")
 
 MAX_VALUE_BYTES = 64 << 20
 
@@ -47,168 +50,68 @@ def to_json(value: object) -> str:
 def _as_dict(value: object) -> dict[Any, Any]:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Aim):
+        return asdict(value)
     raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")
 
 
-def start_row(start: SessionStart) -> Row:
-    if not -(2**63) <= start.seed < 2**63:
-        raise StoreError(f"The seed {start.seed} does not fit in 64 bits. Choose a smaller one.")
-    return {
-        "id": start.id,
-        "batch_id": start.batch_id,
-        "job_id": start.job_id,
-        "attempt": start.attempt,
-        "source_id": start.source_id,
-        "name": text(start.name),
-        "app": text(start.app),
-        "agent": text(start.agent),
-        "place": text(start.on),
-        "seed": start.seed,
-        "key_id": start.key_id,
-        "variant": to_json(start.variant),
-        "task": to_json(start.task),
-    }
+def row_of(record: SessionStart | Setting | Intent | Outcome | Judgement, *, without: str = "") -> Row:
+    """A column for each field."""
+    return {each.name: _cell(getattr(record, each.name)) for each in fields(record) if each.name != without}
 
 
-def setting_row(setting: Setting) -> Row:
-    return {
-        "rule_of_two": setting.rule_of_two,
-        "device": to_json(setting.device),
-        "evidence": to_json(setting.evidence),
-    }
-
-
-def intent_row(intent: Intent) -> Row:
-    aim = intent.aim
-    return {
-        "phase": text(intent.phase),
-        "action": to_json(intent.action),
-        "summary": text(intent.summary),
-        "aim": to_json({name: getattr(aim, name) for name in Aim.__slots__}) if aim else None,
-        "risk": text(intent.risk),
-        "risk_reason": text(intent.risk_reason),
-    }
-
-
-def outcome_row(outcome: Outcome) -> Row:
-    return {
-        "status": text(outcome.status),
-        "code": text(outcome.code),
-        "message": text(outcome.message),
-        "by_frame": int(outcome.by_frame),
-        "timings": to_json({name: round(seconds, 6) for name, seconds in outcome.timings.items()}),
-    }
-
-
-def judgement_row(judgement: Judgement) -> Row:
-    return {
-        "verdict": text(judgement.verdict),
-        "reason": text(judgement.reason),
-        "code": text(judgement.code),
-        "step": judgement.step,
-        "claim": text(judgement.claim),
-        "claim_note": text(judgement.claim_note),
-        "vacuous": int(judgement.vacuous),
-        "tokens": int(judgement.tokens),
-        "cost": float(judgement.cost),
-    }
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return text(value)
+    if isinstance(value, bool):
+        return int(value)
+    return value if value is None or isinstance(value, int | float) else to_json(value)
 
 
 def batch_from(row: Row) -> Batch:
-    return Batch(
-        id=row["id"],
-        name=row["name"],
-        spec=json.loads(row["spec"]),
-        started_at=row["started_at"],
-        ended_at=row["ended_at"],
-        sessions=row["sessions"],
-    )
+    return record_from(_with_json(row, "spec"), Batch)
 
 
 def session_from(row: Row) -> Session:
-    return Session(
-        start=_start_from(row),
-        setting=None if row["rule_of_two"] is None else _setting_from(row),
-        judgement=None if row["verdict"] is None else _judgement_from(row),
-        started_at=row["started_at"],
-        ended_at=row["ended_at"],
-        steps=row["steps"],
-        transcript=row["transcript"],
-        chain_head=row["chain_head"],
-        tokens=row["tokens"],
-        cost=row["cost"],
-        imported=bool(row["imported"]),
-    )
-
-
-def _start_from(row: Row) -> SessionStart:
-    return SessionStart(
-        id=row["id"],
-        name=row["name"],
-        app=row["app"],
-        task=json.loads(row["task"]),
-        agent=row["agent"],
-        on=row["place"],
-        seed=row["seed"],
-        key_id=row["key_id"],
-        batch_id=row["batch_id"],
-        job_id=row["job_id"],
-        attempt=row["attempt"],
-        variant=json.loads(row["variant"]),
-        source_id=row["source_id"],
-    )
-
-
-def _setting_from(row: Row) -> Setting:
-    return Setting(
-        device=json.loads(row["device"]), rule_of_two=row["rule_of_two"], evidence=json.loads(row["evidence"])
-    )
-
-
-def _judgement_from(row: Row) -> Judgement:
-    return Judgement(
-        verdict=Verdict(row["verdict"]),
-        reason=row["reason"],
-        code=row["code"],
-        step=row["step"],
-        claim=row["claim"],
-        claim_note=row["claim_note"],
-        vacuous=bool(row["vacuous"]),
-        tokens=row["tokens"],
-        cost=row["cost"],
-    )
+    row = _with_json(row, "task", "variant", "device", "evidence")
+    row["on"] = row["place"]
+    setting, judgement = (None if row[column] is None else row for column in ("rule_of_two", "verdict"))
+    return record_from(row | {"start": row, "setting": setting, "judgement": judgement}, Session)
 
 
 def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> Step:
-    return Step(
-        number=row["number"],
-        phase=Phase(row["phase"]),
-        action=json.loads(row["action"]),
-        summary=row["summary"],
-        aim=None if row["aim"] is None else _aim_from(json.loads(row["aim"])),
-        risk=row["risk"],
-        risk_reason=row["risk_reason"],
-        status=Status(row["status"] or Status.UNKNOWN),
-        code=row["code"] or "",
-        message=row["message"] or "",
-        before=screens.get(row["before_id"]),
-        after=screens.get(row["after_id"]),
-        by_frame=bool(row["by_frame"]),
-        timings=json.loads(row["timings"] or "{}"),
-        started_at=row["started_at"],
-        ended_at=row["ended_at"],
-    )
-
-
-def _aim_from(aim: Row) -> Aim:
-    return Aim(
-        selector=aim["selector"],
-        role=aim["role"],
-        label=aim["label"],
-        rect=tuple(aim["rect"]),
-        point=None if aim["point"] is None else tuple(aim["point"]),
-    )
+    row = _with_json(row, "action", "aim", "timings")
+    if row["status"] is None:
+        row.update(status=Status.UNKNOWN, code="", message="", by_frame=False, timings={})
+    row["before"], row["after"] = screens.get(row["before_id"]), screens.get(row["after_id"])
+    return record_from(row, Step)
 
 
 def event_from(row: Row) -> Event:
-    return Event(kind=row["kind"], data=json.loads(row["data"]), step=row["step"], at=row["at"])
+    return record_from(_with_json(row, "data"), Event)
+
+
+def record_from(row: Row, kind: type[T]) -> T:
+    """Each field comes from the column of its name, and has to be of its declared type."""
+    try:
+        return msgspec.convert(row, kind, strict=False)  # SQLite's booleans are numbers.
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise _unreadable(error) from error
+
+
+def _with_json(row: Row, *columns: str) -> Row:
+    try:
+        return row | {column: _from_json(row[column]) for column in columns if row[column] is not None}
+    except (ValueError, TypeError, RecursionError) as error:
+        raise _unreadable(error) from error
+
+
+def _from_json(written: str) -> Any:
+    try:
+        return msgspec.json.decode(written)
+    except msgspec.DecodeError:
+        return json.loads(written)  # Five times slower, but it reads the NaN and half emoji that it writes.
+
+
+def _unreadable(error: Exception) -> Damaged:
+    return Damaged(f"A recorded value cannot be read ({error!s:.200}). `simlab verify` lists the damage.")

@@ -108,9 +108,9 @@ class Store:
         """By its id, a unique start of it, or "last"."""
         return reading.batch(self.database, batch_id)
 
-    def batches(self, *, limit: int | None = None) -> list[Batch]:
+    def batches(self, *, name: str | None = None, limit: int | None = None, skip: int = 0) -> list[Batch]:
         """Newest first."""
-        return reading.batches(self.database, limit)
+        return reading.batches(self.database, name, limit, skip)
 
     def steps(self, session_id: str) -> list[Step]:
         return reading.steps(self.database, session_id)

@@ -54,7 +54,7 @@ def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
 
 def import_file(store: Store, path: Path) -> Imported:
     """Add the sessions of an untrusted store, each exactly once. A file with any fault adds none."""
-    with quarantined(path) as source:
+    with quarantined(path, store.path.parent) as source:
         # The file's copy of a screenshot that this store has is never used.
         if problems := verify(source, skip_frame=lambda frame: store.captures.pictures.has(frame)).problems:
             raise BadStore(
@@ -73,10 +73,8 @@ def import_file(store: Store, path: Path) -> Imported:
 
 
 def _sessions_named(database: Database, wanted: str) -> list[str]:
-    sessions = reading.matching_ids(database, "sessions", wanted)
-    batches = [] if wanted == "last" else reading.matching_ids(database, "batches", wanted)
-    found = reading.only_id(database, "session or batch", wanted, sessions + batches)
-    if sessions:
+    found, is_batch = reading.session_or_batch(database, wanted)
+    if not is_batch:
         return [found]
     members = database.column(
         "SELECT id FROM sessions WHERE batch_id = ? ORDER BY started_at, rowid", [found]

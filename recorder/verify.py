@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from recorder import chain, reading, schema
 from recorder.captures import unpack_tree
@@ -25,8 +26,7 @@ class Report:
     screenshots: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(NamedTuple):
     """One link of a session's chain, as found."""
 
     seq: int
@@ -81,7 +81,10 @@ def verify(
 
 
 def _file_problems(database: Database) -> Iterator[str]:
-    yield from (line for line in database.column("PRAGMA integrity_check(5)") if line != "ok")
+    for line in database.column("PRAGMA integrity_check(7)"):
+        # SQLite 3.44.0 to 3.45.0 cannot check a search index without writing.
+        if line != "ok" and not line.endswith("attempt to write a readonly database"):
+            yield line
     tables = database.column("SELECT name FROM sqlite_master")
     yield from (f"the table {table} is missing" for table in schema.EVIDENCE_TABLES if table not in tables)
 
@@ -140,14 +143,12 @@ class _ScreenCheck:
         return "" if sound else "its tree was altered"
 
     def _frame_problem(self, frame_hash: str) -> str:
-        from recorder.frames import Frame
-
         name = f"its screenshot {frame_hash[:12]}"
         pictures = self._store.captures.pictures
         if not pictures.has(frame_hash):
             return f"{name} is missing"
         try:
-            return "" if Frame.of(pictures.pixels(frame_hash)).hash == frame_hash else f"{name} was altered"
+            return "" if pictures.is_sound(frame_hash) else f"{name} was altered"
         except StoreError:
             return f"{name} was altered, or a part of it is missing"
 
@@ -166,22 +167,14 @@ def _session_problems(database: Database, session_id: str, screens_sound: bool) 
     if session is None:
         yield "the whole session is missing"
         return
-    steps = database.rows(
-        """SELECT steps.*, earlier.hash AS before, later.hash AS after FROM steps
-        LEFT JOIN screens AS earlier ON earlier.id = before_id
-        LEFT JOIN screens AS later ON later.id = after_id
-        WHERE session_id = ? ORDER BY number""",
-        [session_id],
-    )
+    steps = chain.steps_of(database, session_id)
     entries = sorted(_entries(database, session, steps), key=lambda entry: entry.seq)
     problems = list(_step_count_problems(session["steps"], [step["number"] for step in steps]))
     problems += _chain_problems(session, entries, name_gaps=not problems)
     yield from dict.fromkeys(problems)
     if screens_sound and not problems:
         verdict = session["verdict"]
-        if session["transcript"] != (
-            "" if verdict is None else chain.transcript(database, session_id, verdict)
-        ):
+        if session["transcript"] != ("" if verdict is None else chain.transcript(steps, verdict)):
             yield "its transcript hash does not match its steps"
 
 

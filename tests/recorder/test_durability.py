@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from recorder.errors import StoreFull
+from recorder import database
+from recorder.errors import StoreError, StoreFull
 from recorder.records import Outcome, Status
 from recorder.store import Store
 from recorder.verify import verify
@@ -73,6 +74,20 @@ def test_sigkill_at_any_moment_loses_no_committed_step(store):
         for session_id, steps in committed.items():
             assert [found.status for found in reopened.steps(session_id)[:steps]] == [Status.OK] * steps
         assert verify(reopened).problems == []
+
+
+def test_the_log_stays_short_and_is_folded_only_under_the_write_lock(store, monkeypatch):
+    monkeypatch.setattr(database, "CHECKPOINT_PAUSE", 0)
+    recording, longest = store.begin_session(start()), 0
+    for _ in range(30):
+        recording.attach("app.log", "x" * 500_000)
+        longest = max(longest, database.log_of(store.path).stat().st_size)
+    assert longest < database.LOG_BYTES + 1_000_000
+    assert store.database.value("PRAGMA wal_autocheckpoint") == 0
+
+    store.database.run("PRAGMA busy_timeout = 0")
+    with Store.open(store.path) as rival, rival.transaction(), pytest.raises(StoreError, match="locked"):
+        store.database.checkpoint()
 
 
 def test_a_full_disk_is_named_and_recording_goes_on_once_there_is_room(store):

@@ -3,6 +3,7 @@ import os
 import re
 import sqlite3
 import stat
+import struct
 import subprocess
 import sys
 from contextlib import closing
@@ -11,7 +12,7 @@ import pytest
 import sqlite_utils
 
 from recorder import schema
-from recorder.errors import BadStore, StoreError
+from recorder.errors import BadStore, Damaged, StoreError
 from recorder.store import Store
 from recorder.transfer import import_file
 from recorder.verify import verify
@@ -77,6 +78,48 @@ def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, make, message):
         with pytest.raises(BadStore, match=message):
             Store.open(path, **options)
     assert (files_in(tmp_path), path.stat().st_mode) == (before, mode)
+
+
+def test_a_journal_that_came_with_a_file_deletes_nothing(store, other, tmp_path):
+    store.database.run("PRAGMA journal_mode = DELETE")
+    notes = tmp_path / "notes.txt"
+    notes.write_text("mine")
+    mark, name = bytes.fromhex("d9d505f920a163d7"), bytes(notes)
+    header = mark + struct.pack(">5I", 0, 0, store.database.value("PRAGMA page_count"), 512, 4096)
+    pointer = struct.pack(">I", 262145) + name + struct.pack(">II", len(name), sum(name)) + mark
+    (tmp_path / "simlab.db-journal").write_bytes(header.ljust(512, b"\0") + pointer)
+    for use in (lambda: import_file(other, store.path), lambda: Store.open(store.path, readonly=True)):
+        with pytest.raises(BadStore, match="journal was not made by simlab"):
+            use()
+    assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DROP TABLE events; CREATE VIEW EVENTS AS WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) "
+        "SELECT * FROM n",
+        "DROP TABLE events; CREATE VIRTUAL TABLE events USING fts5 (id)",
+        "ALTER TABLE events ADD bomb BLOB AS (zeroblob(1e9))",
+        "ALTER TABLE events DROP COLUMN data",
+    ],
+    ids=["view", "virtual", "computed", "missing"],
+)
+def test_a_table_that_is_not_plain_data_is_never_read(store, sql):
+    tamper(store.path, sql)
+    with pytest.raises(Damaged, match="table events is not as simlab makes it"):
+        Store.open(store.path, readonly=True)
+
+
+def test_its_owner_may_add_to_a_store_but_no_trigger_fires(store):
+    tamper(store.path, "ALTER TABLE sessions ADD note TEXT; CREATE VIEW mine AS SELECT note FROM sessions")
+    with Store.open(store.path) as reopened:
+        record(reopened)
+    tamper(store.path, "CREATE TRIGGER wipe AFTER INSERT ON Sessions BEGIN DELETE FROM steps; END")
+    with pytest.raises(BadStore, match="trigger that simlab did not make, 'wipe'"):
+        Store.open(store.path)
+    with Store.open(store.path, readonly=True) as reader:
+        assert reader.session("last").steps == 3
 
 
 def test_a_folder_is_refused(tmp_path):

@@ -137,26 +137,28 @@ def test_a_file_with_any_fault_adds_nothing(other, exported, sql, message):
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "message"),
     [
-        {"id": "../../evil"},
-        {"id": "last"},
-        {"batch_id": "<script>"},
-        {"task": ["not", "a", "mapping"]},
-        {"task": {"deep": json.loads("[" * 100 + "]" * 100)}},
-        {"variant": {"locale": 5}},
+        ({"id": "../../evil"}, "is not an id"),
+        ({"id": "last"}, "is not an id"),
+        ({"batch_id": "<script>"}, "is not an id"),
+        ({"task": ["not", "a", "mapping"]}, "invalid value.*task"),
+        ({"task": {"deep": json.loads("[" * 100 + "]" * 100)}}, "more than 64 deep"),
+        ({"variant": {"locale": 5}}, "invalid value.*variant"),
     ],
 )
-def test_sound_hashes_do_not_excuse_unusable_values(store, other, changes):
-    record(store, [], **changes)
-    with pytest.raises(BadStore, match=f"invalid {next(iter(changes))}"):
+def test_sound_hashes_do_not_excuse_unusable_values(store, other, changes, message):
+    store.begin_session(start(**changes))
+    with pytest.raises(BadStore, match=message):
         import_file(other, store.path)
     assert other.sessions() == []
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_SESSION_ENTRIES", "MAX_SESSION_BYTES"])
+@pytest.mark.parametrize(
+    "limit", ["FILE_BYTES", "SESSION_ENTRIES", "SESSION_BYTES", "SESSION_VALUES", "INDEXED_LENGTH"]
+)
 def test_a_file_past_a_limit_is_refused(other, exported, monkeypatch, limit):
-    monkeypatch.setattr(quarantine, limit, 3)
+    monkeypatch.setattr(quarantine, f"MAX_{limit}", 3)
     with pytest.raises(BadStore, match="past the limit"):
         import_file(other, exported)
 
