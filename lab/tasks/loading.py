@@ -1,5 +1,6 @@
 """Finds task files and validates all of them before any device is touched."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,7 @@ def _check_names(value: Any, place: str, task: Task) -> None:
     if isinstance(value, str):
         for name in names_in(value):
             if name not in task.inputs:
-                raise BadInput(f"{place}: ${{{name}}} is not declared. Add it under `inputs`.")
+                raise BadInput(f"{place}: ${{{name:.60}}} is not declared. Add it under `inputs`.")
     elif isinstance(value, Items):
         for item, here in zip(value, value.places, strict=True):
             _check_names(item, here, task)
@@ -138,8 +139,9 @@ def _anchor_paths(value: Any) -> None:
 
 
 def _anchored(written: str, place: str, key: str) -> str:
-    path = (Path(place.rpartition(":")[0]).parent / Path(written).expanduser()).absolute()
-    if key == "install" and not path.exists() and not names_in(written):
+    """With os.path, since pathlib raises for `~nobody` and for a name that is too long."""
+    path = (Path(place.rpartition(":")[0]).parent / os.path.expanduser(written)).absolute()  # noqa: PTH111
+    if key == "install" and not os.path.exists(path) and not names_in(written):  # noqa: PTH110
         if written.endswith((".app", ".app/")) or "/" in written:
             raise BadInput(f"{place}: {path} does not exist. The path is relative to this file.")
         return written  # A bundle id: a virtual phone installs its built-in apps by name.

@@ -4,6 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from lab.errors import BadInput
+
+MOST_FILLED = 10_000_000
 PLACEHOLDER = re.compile(r"\$(\$*)\{([^{}]*)\}")
 
 
@@ -15,12 +18,34 @@ def escape(text: str) -> str:
     return PLACEHOLDER.sub(lambda found: "$" + found[0], text)
 
 
-def fill(value: Any, inputs: Mapping[str, str]) -> Any:
+class Allowance:
+    """A long value that is used many times would fill memory before any one text is found too long."""
+
+    def __init__(self, place: str) -> None:
+        self.place, self._left = place, MOST_FILLED
+
+    def take(self, value: str) -> str:
+        self._left -= len(value)
+        if self._left < 0:
+            raise BadInput(
+                f"{self.place}: its inputs and shared steps add more than {MOST_FILLED:,} characters. "
+                "Shorten them."
+            )
+        return value
+
+
+def fill(value: Any, inputs: Mapping[str, str], place: str = "The task") -> Any:
     """One pass over text only, so an input can neither add structure nor name another input."""
-    if isinstance(value, str):
-        return PLACEHOLDER.sub(lambda found: found[0][1:] if found[1] else inputs[found[2]], value)
-    if isinstance(value, Mapping):
-        return {key: fill(item, inputs) for key, item in value.items()}
-    if isinstance(value, list):
-        return [fill(item, inputs) for item in value]
-    return value
+    allowance = Allowance(place)
+
+    def replace(found: re.Match[str]) -> str:
+        return found[0][1:] if found[1] else allowance.take(inputs[found[2]])
+
+    def filled(part: Any) -> Any:
+        if isinstance(part, str):
+            return PLACEHOLDER.sub(replace, part)
+        if isinstance(part, Mapping):
+            return {key: filled(item) for key, item in part.items()}
+        return [filled(item) for item in part] if isinstance(part, list) else part
+
+    return filled(value)

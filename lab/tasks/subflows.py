@@ -1,26 +1,31 @@
 """`- use: sign-in.yaml` splices another file's steps in. The task that results stands alone."""
 
+import os
+import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lab.errors import BadInput
-from lab.tasks.placeholders import PLACEHOLDER
+from lab.tasks.placeholders import PLACEHOLDER, Allowance
 from lab.tasks.spelling import suggestion
 from lab.tasks.task import STEP_LISTS
-from lab.tasks.yaml_files import Items, Section, read_yaml
+from lab.tasks.yaml_files import MAX_VALUES, Items, Section, read_yaml
 
 MAX_STEPS = 10_000
 MAX_NESTING = 10
+MAX_COPIED = 5 * MAX_VALUES  # A value is copied once for each file that it passes through.
 
 
 class Splicer:
     def __init__(self) -> None:
         self.used: set[Path] = set()
-        self._spliced = 0
+        self._read = cache(read_yaml)  # A shared file may be used thousands of times.
+        self._spliced, self._copied, self._allowance = 0, 0, Allowance("")
 
     def splice_task(self, task: Section, path: Path) -> None:
-        self._spliced = 0
+        self._spliced, self._copied, self._allowance = 0, 0, Allowance(task.place)
         for key in STEP_LISTS:
             if isinstance(task.get(key), Items):
                 task[key] = self._splice(task[key], (path,))
@@ -46,12 +51,12 @@ class Splicer:
                 f"{step.place}: write `use: FILE`, with `with: {{input: value}}` under it if needed."
             )
         path = chain[-1].parent / step["use"]
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
             raise BadInput(f"{step.place}: {path} does not exist. The path is relative to this file.")
         if path.resolve() in [earlier.resolve() for earlier in chain] or len(chain) > MAX_NESTING:
             raise BadInput(f"{step.place}: {path} uses itself, or files nest more than {MAX_NESTING} deep.")
         self.used.add(path.resolve())
-        flow = next(iter(read_yaml(path)), None)
+        flow = next(iter(self._read(path)), None)
         if not isinstance(flow, Section) or not isinstance(flow.get("steps"), Items):
             raise BadInput(f"{path}:1: a file that is used by another needs a `steps:` list.")
         if "name" not in flow and (extra := sorted(set(flow) - {"inputs", "steps"})):
@@ -63,22 +68,27 @@ class Splicer:
         for name in given.keys() - declared.keys():
             raise BadInput(f"{step.place}: {path} has no input {name!r}; {suggestion(name, declared)}")
         values = {name: value for name, value in {**declared, **given}.items() if isinstance(value, str)}
-        steps: Items = _substituted(self._splice(flow["steps"], (*chain, path)), values)
+
+        steps: Items = self._substituted(self._splice(flow["steps"], (*chain, path)), values)
         return steps
 
+    def _substituted(self, value: Any, values: Mapping[str, str]) -> Any:
+        """Names that the file gives no value stay, for the task's own inputs to fill."""
+        self._copied += 1
+        if self._copied > MAX_COPIED:
+            raise BadInput(f"{self._allowance.place}: its shared steps hold too many values. Split the task.")
 
-def _substituted(value: Any, values: Mapping[str, str]) -> Any:
-    """Names that the file gives no value stay, for the task's own inputs to fill."""
-    if isinstance(value, str):
-        return PLACEHOLDER.sub(lambda found: found[0] if found[1] else values.get(found[2], found[0]), value)
-    if isinstance(value, Section):
-        section = Section(value.place)
-        section.update({key: _substituted(item, values) for key, item in value.items()})
-        section.places = value.places
-        return section
-    if isinstance(value, Items):
-        items = Items(value.place)
-        for item, place in zip(value, value.places, strict=True):
-            items.add(_substituted(item, values), place)
-        return items
-    return value
+        def replace(found: re.Match[str]) -> str:
+            return found[0] if found[1] else self._allowance.take(values.get(found[2], found[0]))
+
+        if isinstance(value, Section):
+            section = Section(value.place)
+            section.update({key: self._substituted(item, values) for key, item in value.items()})
+            section.places = value.places
+            return section
+        if isinstance(value, Items):
+            items = Items(value.place)
+            for item, place in zip(value, value.places, strict=True):
+                items.add(self._substituted(item, values), place)
+            return items
+        return PLACEHOLDER.sub(replace, self._allowance.take(value)) if isinstance(value, str) else value

@@ -122,7 +122,7 @@ class Task(Policy):
         written = self.to_json()
         kept = {key: written.pop(key) for key in ("name", "inputs", "redact", "flow") if key in written}
         try:
-            return self.model_validate(fill(written, inputs) | kept)
+            return self.model_validate(fill(written, inputs, f"Task {self.name!r}") | kept)
         except KeyError as error:
             name = error.args[0]
             raise BadInput(

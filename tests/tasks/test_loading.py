@@ -172,6 +172,33 @@ def test_shared_steps_are_spliced_in_with_their_inputs(load, folder):
     assert load_tasks([folder]) == [task]
 
 
+@pytest.mark.parametrize(
+    "step", ["use: " + "a" * 300, "install: " + "a/" * 3000, "install: ~nobody-here/My.app"]
+)
+def test_a_path_that_cannot_exist_is_a_mistake_like_any_other(load, step):
+    with pytest.raises(BadInput, match=r"t\.yaml:4: .* does not exist"):
+        load(f"{HEAD}steps:\n  - {step}\n")
+
+
+@pytest.mark.parametrize(
+    ("shared", "task"),
+    [
+        ("steps: []", f"inputs: {{a: {'x' * 100_000}}}\ngoal: {'${a}' * 100_000}"),
+        (
+            "inputs: {a: b}\nsteps:\n- tap: " + "${a}" * 1000,
+            f"steps: [{{use: _s.yaml, with: {{a: {'x' * 100_000}}}}}]",
+        ),
+        (f"steps: [tap: {{label: a, row: [{'a,' * 50_000}]}}]", "steps:" + "\n- use: _s.yaml" * 4000),
+    ],
+    ids=["an input", "a shared file's input", "a shared file"],
+)
+def test_small_files_cannot_multiply_into_a_huge_task(load, folder, shared, task):
+    (folder / "_s.yaml").write_text(shared)
+
+    with pytest.raises(BadInput, match="shared steps"):
+        load(HEAD + task).bound()
+
+
 def test_a_mistake_in_shared_steps_names_their_file(load):
     with pytest.raises(BadInput, match=r"^shared\.yaml:2: "):
         load(HEAD + "steps: [use: shared.yaml]", shared="steps:\n  - tapp: A")
