@@ -10,7 +10,7 @@ from pathlib import Path
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.devices.provider import Device, Slot
-from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, OffMap, Refused, StepFailed
+from lab.errors import BadInput, DeviceError, LabError, Refused, StepFailed
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
@@ -26,13 +26,14 @@ from lab.session.orphans import Pulse, judge_orphans
 from lab.session.session import Session
 from lab.session.setting import establish
 from lab.session.settling import Settler
-from lab.session.step import OLD_WDA, Stepper
+from lab.session.step import Stepper
+from lab.session.verdicts import verdict_of
 from lab.tasks.actions import Action, Open, Privileged
 from lab.tasks.task import Task
 from lab.wda.client import Wda
 from recorder import records
 from recorder.errors import StoreError
-from recorder.records import Judgement, Phase, SessionStart, Verdict
+from recorder.records import Judgement, Phase, SessionStart
 from recorder.store import Store
 
 
@@ -146,6 +147,7 @@ class Run:
             gate=self._gate,
             thorough=self._thorough,
         )
+        stepper.resolver.reads_lists = self.twin is None
         self.session = session = Session(stepper, progress)
         # Permissions and appearance that lead the set-up are in place before the app first starts.
         as_is = self._assignment.as_is
@@ -221,7 +223,8 @@ class Run:
         return error
 
     def _judgement(self, error: BaseException | None) -> Judgement:
-        verdict, code, reason = self._verdict(error)
+        checked = bool(self.session and self.session.checks_held)
+        verdict, code, reason = verdict_of(error, self.journal.last_phase, checked=checked)
         redact = self.journal.redactor.text
         step = self.journal.last_step if error else None
         if isinstance(error, LabError) and error.step is not None:
@@ -237,30 +240,6 @@ class Run:
             tokens=self.journal.tokens,
             cost=self.journal.cost,
         )
-
-    def _verdict(self, error: BaseException | None) -> tuple[Verdict, str, str]:
-        match error:
-            case None if self.session and self.session.checks_held:
-                return Verdict.PASSED, "", ""
-            case None:
-                return Verdict.UNCHECKED, "", "The task has no check."
-            case OffMap():
-                return Verdict.ERROR, error.code, str(error)
-            case StepFailed() if error.code == OLD_WDA:
-                return Verdict.ERROR, error.code, str(error)
-            case Halted() | Denied():
-                return Verdict.HALTED, error.code, str(error)
-            case StepFailed() if not (
-                error.code == "app_missing" and self.journal.last_phase is Phase.LAUNCH
-            ):
-                return Verdict.FAILED, error.code, str(error)
-            case LabError():
-                return Verdict.ERROR, error.code, str(error)
-            case AssertionError():
-                return Verdict.FAILED, "assertion", str(error) or "An assertion failed."
-            case Exception():
-                return Verdict.ERROR, "exception", f"{type(error).__name__}: {error}"
-        return Verdict.ERROR, "interrupted", "The run was interrupted."
 
     def _attach_diagnostics(self) -> None:
         if self.session and self._device and self._device.controls and self._gate is None:
