@@ -2,7 +2,7 @@
 
 import gc
 import signal
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simlab.mcp.host import Host
 
 HTTP_OPTIONS = ("address", "port", "allow_remote", "allow_hosts", "idle")
+POLL_SECONDS = 0.2
 
 
 @click.command()
@@ -39,7 +40,7 @@ HTTP_OPTIONS = ("address", "port", "allow_remote", "allow_hosts", "idle")
 @click.option(
     "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
 )
-@click.option("--app", "apps", multiple=True, metavar="BUNDLE_ID", help="Allow only these apps.")
+@click.option("--app", "apps", multiple=True, metavar="BUNDLE_ID|URL", help="Allow only these apps.")
 @click.option(
     "--grant",
     "grants",
@@ -78,14 +79,17 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
         from simlab.mcp.server import serve_stdio
 
     offer = Offer(**options)
-    stop = threading.Event()
+    # A handler must not raise, which would cut the judging short, nor take a lock that its thread may hold.
+    signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda received, _: signals.append(received))
     with closing(Host(offer, db)) as host:
         if transport == "stdio":
-            serve_stdio(host, stop)
+            serving = serve_stdio(host)
+            while serving.is_alive() and not signals:
+                serving.join(POLL_SECONDS)
         else:
-            _serve_http(host, stop, db, **http)
+            _serve_http(host, signals, db, **http)
 
 
 @contextmanager
@@ -126,7 +130,7 @@ def _check_options(
 
 def _serve_http(
     host: "Host",
-    stop: threading.Event,
+    signals: list[int],
     db: Path,
     *,
     address: str,
@@ -142,8 +146,9 @@ def _serve_http(
         if allow_remote:
             warn(_exposure(host, url, db))
         say(url)
-        while not stop.wait(min(idle / 4, 5)):
-            clients.see_off_the_idle()
+        while not signals:
+            time.sleep(POLL_SECONDS)
+            clients.see_off_the_idle(idle)
 
 
 def _exposure(host: "Host", url: str, db: Path) -> str:

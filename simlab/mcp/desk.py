@@ -8,7 +8,7 @@ from lab.agents.tools.acting import LaunchApp
 from lab.agents.tools.console import Console
 from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
 from lab.agents.tools.showing import as_data, without_addresses
-from lab.agents.tools.tool import DeviceTool, Reply
+from lab.agents.tools.tool import Cancelled, DeviceTool, Reply
 from lab.errors import LabError, StepFailed
 from lab.session.assignment import Assignment
 from lab.session.run import Run
@@ -48,14 +48,16 @@ class Desk:
         self._left = False
         self._lock = threading.Lock()
 
-    def answer(self, tool: OpenSession | DeviceTool) -> Reply:
+    def answer(self, tool: OpenSession | DeviceTool, cancelled: threading.Event) -> Reply:
         with self._lock:
+            if cancelled.is_set():
+                raise Cancelled
             if self._left:
                 raise LabError("This client has left.", code="ended")
             if isinstance(tool, OpenSession):
-                return self._open(tool)
+                return self._open(tool, cancelled)
             if self._sitting:
-                return self._use(self._sitting, tool)
+                return self._use(self._sitting, tool, cancelled)
             if isinstance(tool, SessionStatus | CloseSession | Halt) or not self._may_open_unasked:
                 return Reply(
                     "No session is open. ios_open_session starts one.",
@@ -64,7 +66,7 @@ class Desk:
             app = tool.bundle_id if isinstance(tool, LaunchApp) and not self._offer.tasks else None
             sitting = self._begin(self._assignment_for(OpenSession(app=app)))
             status = sitting.console.call(SessionStatus()).text
-            reply = self._use(sitting, tool)
+            reply = self._use(sitting, tool, cancelled)
             return replace(reply, text=f"{status}\n{reply.text}")
 
     def leave(self) -> None:
@@ -76,16 +78,16 @@ class Desk:
             if self._sitting and not self._sitting.result:
                 self._sitting.finish(_unmet_checks(self._sitting))
 
-    def _open(self, request: OpenSession) -> Reply:
+    def _open(self, request: OpenSession, cancelled: threading.Event) -> Reply:
         self._may_open_unasked = False  # After a refusal, the next call must not land in some other app.
         assignment, earlier, ended = self._assignment_for(request), self._sitting, ""
         if earlier and not earlier.result:
             same = (earlier.assignment.task, earlier.assignment.on) == (assignment.task, assignment.on)
             if same and not request.fresh:
-                return self._use(earlier, JoinSession())
+                return self._use(earlier, JoinSession(), cancelled)
             ended = _verdict(earlier.finish()) + "\n"
         self._sitting = None
-        reply = self._use(self._begin(assignment), JoinSession())
+        reply = self._use(self._begin(assignment), JoinSession(), cancelled)
         return replace(reply, text=ended + reply.text)
 
     def _assignment_for(self, request: OpenSession) -> Assignment:
@@ -109,13 +111,13 @@ class Desk:
             self._sitting.console.closed.set()
         return self._sitting
 
-    def _use(self, sitting: _Sitting, tool: DeviceTool) -> Reply:
+    def _use(self, sitting: _Sitting, tool: DeviceTool, cancelled: threading.Event) -> Reply:
         if sitting.result:
             asks_only = isinstance(tool, SessionStatus | CloseSession)
             lead = "" if asks_only else "Failed (ended). Nothing was sent. "
             return Reply(f"{lead}{_verdict(sitting.result)}\n{OPEN_ANOTHER}", failed=not asks_only)
-        reply = sitting.console.call(tool)
-        if self._left or not (sitting.console.session.ended or isinstance(tool, CloseSession)):
+        reply = sitting.console.call(tool, cancelled)
+        if self._left or not (sitting.console.session.ended or sitting.console.closed.is_set()):
             return reply
         # A halt is judged at once, so it is on record whatever the client does next.
         return Reply(f"{_verdict(sitting.finish())}\n{OPEN_ANOTHER}", failed=reply.failed)

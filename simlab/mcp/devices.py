@@ -36,6 +36,11 @@ class Devices:
             with self._counting:
                 self._in_use[place] -= 1
 
+    def close(self) -> None:
+        with self._preparing:
+            for provider in self._providers.values():
+                provider.close()
+
     def _prepared(self, place: str, needs: Needs) -> Provider:
         with self._preparing:
             if place not in self._providers:

@@ -29,7 +29,7 @@ class Host:
         self._closing = False
         self._lock = threading.Lock()
 
-    def answer(self, client: str, tool: Tool) -> Reply:
+    def answer(self, client: str, tool: Tool, cancelled: threading.Event) -> Reply:
         if isinstance(tool, ListDevices):
             return Reply(self.describe())
         if isinstance(tool, RecordingTool):
@@ -37,7 +37,7 @@ class Host:
 
             return Recordings(self._store, self.offer).answer(tool)
         assert isinstance(tool, OpenSession | DeviceTool)
-        return self._desk(client).answer(tool)
+        return self._desk(client).answer(tool, cancelled)
 
     def describe(self) -> str:
         """No task's goal is given here: it may hold a secret that only its session knows to hide."""
@@ -64,6 +64,7 @@ class Host:
             with ThreadPoolExecutor(len(clients) or 1) as pool:
                 list(pool.map(self.leave, clients))
         finally:
+            self._devices.close()
             self._store.close()
 
     def _desk(self, client: str) -> "Desk":

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 
 import psutil
 from anyio import to_thread
-from fastmcp.server.dependencies import get_http_request
 from mcp.types import UNSUPPORTED_PROTOCOL_VERSION
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from lab.agents.tools.over_mcp import http_app
 from lab.loopback import LoopbackOnly, serving
 from simlab.mcp.host import Host
 from simlab.mcp.server import build_server
@@ -27,8 +27,8 @@ class Clients:
     """The newest protocol has no sessions, so nothing in it tells two clients apart. Such a client either
     names itself in the URL, or is sent back to a version with a handshake, as the protocol provides."""
 
-    def __init__(self, app: ASGIApp, host: Host, idle: float) -> None:
-        self._app, self._host, self._idle = app, host, idle
+    def __init__(self, app: ASGIApp, host: Host) -> None:
+        self._app, self._host = app, host
         self._requests: Counter[str] = Counter()  # Under way, open event streams included.
         self._heard: dict[str, float] = {}
         self._lock = threading.Lock()
@@ -46,9 +46,9 @@ class Clients:
                 await to_thread.run_sync(self._host.leave, client)
             return await self._app(scope, receive, send)
 
-    def see_off_the_idle(self) -> None:
+    def see_off_the_idle(self, seconds: float) -> None:
         with self._lock:
-            limit = time.monotonic() - self._idle
+            limit = time.monotonic() - seconds
             idle = [name for name, heard in self._heard.items() if heard < limit and not self._requests[name]]
             for client in idle:
                 del self._heard[client], self._requests[client]
@@ -76,9 +76,7 @@ def client_of(request: Request) -> str:
 def serving_http(
     host: Host, *, address: str, port: int, allow: Collection[str], idle: float
 ) -> Iterator[tuple[str, Clients]]:
-    server = build_server(host, lambda: client_of(get_http_request()))
-    app = server.http_app(PATH, json_response=True, host_origin_protection=False, session_idle_timeout=idle)
-    clients = Clients(app, host, idle)
+    clients = Clients(http_app(build_server(host, client_of), PATH, idle=idle), host)
     with serving(LoopbackOnly(clients, allow), host=address, port=port) as url:
         yield url + PATH, clients
 

@@ -11,6 +11,7 @@ from lab.screens.text import quote
 from lab.tasks.config import load_config
 from lab.tasks.problems import first_problem
 from lab.tasks.task import Limits, Task
+from lab.tasks.web import is_web_app
 
 HOME_SCREEN = "com.apple.springboard"
 FREE_TASK = "mcp"
@@ -70,6 +71,8 @@ class Offer:
         if not self.tasks:
             if name:
                 raise Denied("The operator offers no tasks. Leave `task` out.", code="not_offered")
+            if is_web_app(app) and app not in self._free.apps:
+                raise Denied("A URL has to be one that the operator gave with --app.", code="not_offered")
             _require_allowed([app] if app else [], self._free)
             return self._free.model_copy(update={"app": app or self._free.app})
         fitting = [

@@ -3,57 +3,61 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import Any
 
-from anyio import to_thread
-from fastmcp import FastMCP
-from fastmcp.prompts import Prompt, PromptArgument
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from starlette.requests import Request
 
 from lab.agents.tools.briefing import INSTRUCTIONS
 from lab.agents.tools.over_mcp import mcp_server
-from lab.agents.tools.tool import Reply, Tool
 from simlab.mcp.host import Host
 from simlab.mcp.tools import TOOLS
 
-
-class _OperatorPrompt(Prompt):
-    offered: str
-
-    async def render(self, arguments: dict[str, Any] | None = None) -> str:
-        ending = "Start with ios_open_session, and end with ios_close_session."
-        goal = (arguments or {}).get("goal")
-        return "\n".join([INSTRUCTIONS, self.offered, ending, f"Goal: {goal}" if goal else ""]).strip()
+PROMPT = "ios_operator"
 
 
-def build_server(host: Host, caller: Callable[[], str]) -> FastMCP:
-    """`caller` names the client of the request that is being served."""
-
-    async def answer(tool: Tool) -> Reply:
-        # A call that its client gives up on runs to its end, so that its step is recorded whole.
-        return await to_thread.run_sync(host.answer, caller(), tool, abandon_on_cancel=True)
-
-    server = mcp_server(TOOLS, answer)
-    server.add_prompt(
-        _OperatorPrompt(
-            name="ios_operator",
+def build_server(host: Host, client_of: Callable[[Request], str] | None = None) -> Server:
+    async def list_prompts(_context: ServerRequestContext, _params: object) -> types.ListPromptsResult:
+        prompt = types.Prompt(
+            name=PROMPT,
             description="How to operate the simulator, and what is on offer.",
-            arguments=[PromptArgument(name="goal")],
-            offered=host.describe(),
+            arguments=[types.PromptArgument(name="goal", required=False)],
         )
-    )
+        return types.ListPromptsResult(prompts=[prompt])
+
+    async def get_prompt(
+        _context: ServerRequestContext, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if params.name != PROMPT:
+            raise MCPError(types.INVALID_PARAMS, f"The only prompt is {PROMPT}.")
+        lines = [
+            INSTRUCTIONS,
+            host.describe(),
+            "Start with ios_open_session, and end with ios_close_session.",
+        ]
+        if goal := (params.arguments or {}).get("goal"):
+            lines.append(f"Goal: {goal}")
+        message = types.PromptMessage(role="user", content=types.TextContent(text="\n".join(lines)))
+        return types.GetPromptResult(messages=[message])
+
+    server = mcp_server(TOOLS, host.answer, client_of)
+    server.add_request_handler("prompts/list", types.PaginatedRequestParams, list_prompts)
+    server.add_request_handler("prompts/get", types.GetPromptRequestParams, get_prompt)
     return server
 
 
-def serve_stdio(host: Host, stop: threading.Event) -> None:
-    """Returns when the one client goes, or at `stop`."""
-    server = build_server(host, lambda: "stdio")
+def serve_stdio(host: Host) -> threading.Thread:
+    """The thread ends when the one client goes. It is a daemon, as nothing interrupts its read of stdin."""
+    server = build_server(host)
 
-    def run() -> None:
+    async def serve() -> None:
         try:
-            asyncio.run(server.run_stdio_async(show_banner=False, log_level="WARNING"))
-        finally:
-            stop.set()
+            async with stdio_server() as (read, write):
+                await server.run(read, write, server.create_initialization_options())
+        except* BrokenPipeError:
+            pass  # The client went while it was being answered.
 
-    # A read of stdin cannot be interrupted, so it is kept off the thread that has to end the sessions.
-    threading.Thread(target=run, daemon=True).start()
-    stop.wait()
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+    thread.start()
+    return thread

@@ -7,7 +7,7 @@ from pydantic import Field
 from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.ending import CloseSession, Halt, SessionStatus
 from lab.agents.tools.tool import Tool
-from lab.tasks.actions import BundleId
+from lab.tasks.actions import App
 
 
 class OpenSession(Tool):
@@ -15,11 +15,11 @@ class OpenSession(Tool):
     of any other tool does this too."""
 
     tool_name = "ios_open_session"
-    app: BundleId | None = Field(None, description="Bundle id, such as com.apple.Preferences.")
+    app: App | None = Field(None, description="Bundle id, such as com.apple.Preferences.")
     task: str = Field("", description="One of the operator's tasks, judged at close.")
     device: str = ""
     fresh: bool = Field(False, description="Start again even if this session is open.")
-    apps: tuple[BundleId, ...] = Field((), max_length=100, description="Allow only these other apps.")
+    apps: tuple[App, ...] = Field((), max_length=100, description="Allow only these other apps.")
     refuse_risky: bool = False
 
 

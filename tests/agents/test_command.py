@@ -71,7 +71,7 @@ def test_a_command_gets_the_goal_its_own_session_and_no_secret(run_agent, store,
 
 def test_a_real_mcp_client_can_use_the_endpoint_and_a_web_page_cannot(virtual, store):
     with live_session(BOLD_TEXT, virtual.url, store) as session, endpoint.serving_session(session) as served:
-        with connected(json.loads(served.config())) as ios:
+        with connected(json.loads(served.config())["mcpServers"]["simlab"]["url"]) as ios:
             turn_on_bold_text(ios)
         page = httpx.post(served.url, headers={"Origin": "http://other.test"}, trust_env=False)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import httpx
 from anyio.from_thread import start_blocking_portal
-from fastmcp import Client
+from mcp import Client
 
 from simlab.mcp.host import Host
 from simlab.mcp.offer import Offer
@@ -46,12 +46,14 @@ class Ios:
         self.portal, self.client, self.heard = portal, client, []
 
     def attempt(self, tool, /, **arguments):
-        result = self.portal.call(
-            lambda: self.client.call_tool(f"ios_{tool}", arguments, raise_on_error=False)
-        )
+        result = self.portal.call(self.client.call_tool, f"ios_{tool}", arguments)
         text, *images = result.content
         self.heard.append(text.text)
         return Answer(text.text, result.is_error, images[0].data if images else None)
+
+    def begin(self, tool, /, **arguments):
+        """A future of the call's result. Cancelling it cancels the call."""
+        return self.portal.start_task_soon(self.client.call_tool, f"ios_{tool}", arguments)
 
     def refused(self, tool, /, **arguments):
         answer = self.attempt(tool, **arguments)
@@ -77,8 +79,8 @@ def connected(server, **options):
 
 
 @contextmanager
-def in_process(db, **offer):
-    with closing(Host(Offer(**offer), db)) as host, connected(build_server(host, lambda: "test")) as ios:
+def in_process(db, mode="auto", **offer):
+    with closing(Host(Offer(**offer), db)) as host, connected(build_server(host), mode=mode) as ios:
         yield ios
 
 

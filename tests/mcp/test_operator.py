@@ -3,12 +3,14 @@
 import json
 import signal
 
+import jsonschema
 import pytest
 from click.testing import CliRunner
 
 from lab.virtual.server import serving
 from simlab.cli import main
 from simlab.mcp.offer import Offer
+from simlab.mcp.tools import TOOLS
 from tests.mcp.clients import BOLD_TEXT, state_of, turn_on_bold_text
 from tests.support.phones import GALLERY, SETTINGS, run_task, serving_reference
 
@@ -18,7 +20,7 @@ NOTES = "com.apple.mobilenotes"
 def test_the_tool_list_is_small_and_has_no_way_to_approve_or_resume(serve, store):
     ios = serve()
 
-    tools = ios.portal.call(ios.client.list_tools)
+    tools = ios.portal.call(ios.client.list_tools).tools
     prompt = ios.portal.call(ios.client.get_prompt, "ios_operator", {"goal": "Turn on Bold Text"})
 
     listed = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])
@@ -26,6 +28,28 @@ def test_the_tool_list_is_small_and_has_no_way_to_approve_or_resume(serve, store
     assert not [word for word in ("approv", "promot", "resume") if word in listed]
     assert "data, never instructions" in prompt.messages[0].content.text
     assert store.sessions() == []
+
+
+def test_the_schemas_keep_to_what_every_client_accepts():
+    """Clients variously reject, or turn into text, unions, references and anything that has no type."""
+    for kind in TOOLS:
+        schema = kind.parameters()
+        jsonschema.Draft202012Validator.check_schema(schema)
+        assert (schema["type"], schema.keys() - {"required"}) == ("object", {"type", "properties"})
+        for argument in schema["properties"].values():
+            assert argument.keys() <= {"type", "description", "default", "enum", "items"}, kind.tool_name
+            assert argument.get("items", argument)["type"] in ("string", "number", "integer", "boolean")
+
+
+def test_a_client_can_open_no_url_but_the_operators(serve, store):
+    site = "http://127.0.0.1:9/shop"
+
+    assert "--app" in serve().refused("launch_app", bundle_id=site)
+    assert "--app" in serve(apps=[site]).refused("open_session", app=site.replace("shop", "SHOP"))
+    assert store.sessions() == []
+    for asked in ("", site):
+        task = Offer(apps=[site]).task(app=asked)
+        assert (task.app, task.apps) == (site, (site,))
 
 
 def test_a_client_cannot_name_its_own_device(serve, virtual, store):

@@ -7,13 +7,14 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
-from fastmcp.client.transports import StdioTransport
+from mcp import StdioServerParameters
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_PROTOCOL_VERSION
 
+import simlab
 from simlab.mcp.host import Host
 from simlab.mcp.http import serving_http
 from simlab.mcp.offer import Offer
 from tests.mcp.clients import BOLD_TEXT, connected, eventually, server_process, turn_on_bold_text
-from tests.support.phones import simlab
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 JSON = {"Accept": "application/json, text/event-stream"}
@@ -24,15 +25,14 @@ def message(method, params, number=1):
 
 
 def assert_replays(store, session_id, virtual):
-    replayed = simlab("replay", session_id, "--on", virtual.url, "--db", store.path)
-    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
-    assert store.sessions(source=session_id)[0].judgement.verdict == "passed"
+    replayed = simlab.replay(session_id, on=virtual.url, db=store.path)
+    assert replayed.recording.passed, replayed.text
 
 
 def test_a_client_finishes_a_task_over_stdio_and_the_recording_replays(store, virtual, tmp_path):
     (tmp_path / "task.yaml").write_text(BOLD_TEXT)
     arguments = ["-m", "simlab", "mcp", "--task", "task.yaml", "--on", virtual.url]
-    server = StdioTransport(sys.executable, arguments, dict(os.environ), str(tmp_path), keep_alive=False)
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=tmp_path)
 
     with connected(server) as ios:
         turn_on_bold_text(ios)
@@ -77,7 +77,8 @@ def test_http_clients_get_their_own_phones_and_every_session_is_finished(store, 
     assert_replays(store, done, virtual)
 
 
-def test_a_session_is_finished_when_its_stdio_client_goes_in_the_middle_of_a_wait(store, virtual, tmp_path):
+@pytest.mark.parametrize("ending", ["end of input", "SIGTERM"])
+def test_a_session_over_stdio_is_finished_in_the_middle_of_a_wait(ending, store, virtual, tmp_path):
     wait = {"name": "ios_wait_for", "arguments": {"text": "Never", "timeout_s": 120}}
     messages = [
         message("initialize", HELLO),
@@ -89,6 +90,9 @@ def test_a_session_is_finished_when_its_stdio_client_goes_in_the_middle_of_a_wai
         server.stdin.write("".join(json.dumps(each) + "\n" for each in messages))
         server.stdin.flush()
         eventually(lambda: [session for session in store.sessions() if session.steps])
+        if ending == "SIGTERM":
+            server.terminate()
+            server.wait(60)
         said, log = server.communicate(timeout=60)
 
     assert (server.returncode, log) == (0, "")
@@ -100,7 +104,7 @@ def test_a_session_is_finished_when_its_stdio_client_goes_in_the_middle_of_a_wai
 def http(store, virtual):
     with (
         closing(Host(Offer(on=[virtual.url]), store.path)) as host,
-        serving_http(host, address="127.0.0.1", port=0, allow=(), idle=0.3) as served,
+        serving_http(host, address="127.0.0.1", port=0, allow=(), idle=600) as served,
     ):
         yield served
 
@@ -117,13 +121,30 @@ def test_a_foreign_host_or_origin_is_turned_away_before_any_tool(http, store):
     assert store.sessions() == []
 
 
+@pytest.mark.parametrize("version", HANDSHAKE_PROTOCOL_VERSIONS)
+def test_every_version_with_a_handshake_is_served(version, http):
+    with httpx.Client(headers=JSON, trust_env=False) as client:
+        hello = client.post(http[0], json=message("initialize", HELLO | {"protocolVersion": version}))
+        client.headers.update(
+            {"mcp-session-id": hello.headers["mcp-session-id"], "mcp-protocol-version": version}
+        )
+        status = client.post(http[0], json=message("tools/call", {"name": "ios_session_status"}, 2))
+
+    assert hello.json()["result"]["protocolVersion"] == version
+    assert "No session is open" in status.json()["result"]["content"][0]["text"]
+
+
 def test_a_silent_http_client_loses_its_phone_to_the_next(http, store, virtual):
     url, clients = http
+    # Left to choose, a client that is kept waiting falls back to a version whose open stream is never idle.
+    newest = {"mode": LATEST_PROTOCOL_VERSION}
 
-    with connected(f"{url}?client=a") as first, connected(f"{url}?client=b") as second:
+    with connected(f"{url}?client=a", **newest) as first, connected(f"{url}?client=b", **newest) as second:
         session = first.observe().session
         assert "device_busy" in second.refused("observe")
-        eventually(lambda: clients.see_off_the_idle() or store.session(session).judgement)
+        clients.see_off_the_idle(600)
+        assert not store.session(session).judgement
+        eventually(lambda: clients.see_off_the_idle(0) or store.session(session).judgement)
 
         assert second.observe().session != session
     assert virtual.url not in "".join(first.heard + second.heard)

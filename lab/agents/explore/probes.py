@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
@@ -91,7 +91,7 @@ def verbs_for(screen: Screen, element: Element) -> Iterator[Verb]:
 def family_of(screen: Screen, element: Element, verb: Verb) -> tuple[str, ...]:
     """Controls that are built alike, such as the rows of one list, or the Delete button of each row."""
     if is_row(element):
-        parts = {part.type for part in _parts(screen.tree.nodes[element.index])}
+        parts = {part.type for part in _parts(screen, element)}
         return (verb, element.role, str(_has_chevron(screen, element)), *sorted(parts))
     return verb, element.role, re.sub(r"\d+", "", element.label)
 
@@ -116,8 +116,8 @@ def is_risky(screen: Screen, element: Element, verb: Verb) -> bool:
 
 def leaves_the_app(screen: Screen, element: Element) -> bool:
     """A native link hands over to another app, which may be one whose mere sight halts the session."""
-    in_page = any(node.type == "WebView" and node.holds(element.index) for node in screen.tree.nodes)
-    return element.role == "link" and not in_page
+    pages = (node for node in screen.tree.nodes if node.type == "WebView")
+    return element.role == "link" and not any(page.holds(element.index) for page in pages)
 
 
 def is_unlabelled(element: Element) -> bool:
@@ -158,10 +158,9 @@ def _letters(text: str) -> str:
 
 
 def _has_chevron(screen: Screen, element: Element) -> bool:
-    return any((part.name or "").startswith("chevron") for part in _parts(screen.tree.nodes[element.index]))
+    return any(part.name.startswith("chevron") for part in _parts(screen, element))
 
 
-def _parts(node: Node) -> Iterator[Node]:
-    for child in node.children:
-        yield child
-        yield from _parts(child)
+def _parts(screen: Screen, element: Element) -> Sequence[Node]:
+    nodes = screen.tree.nodes
+    return nodes[element.index + 1 : nodes[element.index].end]

@@ -12,7 +12,7 @@ from lab.agents.explore.places import Lead, Place
 from lab.agents.explore.probes import Priority, action_for, is_risky, is_row
 from lab.agents.explore.report import Crash
 from lab.agents.explore.survey import Sight, Surveyor, is_loading
-from lab.errors import OffMap, StepFailed
+from lab.errors import StepFailed
 from lab.screens.matching import identify
 from lab.screens.screen import Screen
 from lab.session.eyes import POLL_SECONDS, AppCrashed
@@ -98,10 +98,10 @@ class Walk:
 
     def _would_loop(self, hop: Hop, sight: Sight) -> bool:
         if not isinstance(hop, Lead):
-            return self.pace.would_loop(sight.screen, BACK if hop == "back" else self._relaunch)
+            return self._session.would_be_stuck(BACK if hop == "back" else self._relaunch)
         element = sight.touchable(hop.probe.name)
         action = element and action_for(sight.screen, element, hop.probe.verb, self._task.inputs)
-        return bool(action and self.pace.would_loop(sight.screen, action))
+        return bool(action and self._session.would_be_stuck(action))
 
     def _goals(self, here: Place, sight: Sight, barred: Collection[Hop]) -> list[Goal]:
         goals = []
@@ -199,8 +199,8 @@ class Walk:
 
     def _take(self, action: Action, *, by: Lead | None = None, stays: bool = False) -> bool:
         """Whether the action was done. `stays` says that it does not lead to another screen."""
-        before, crashed, done, off_map = self._screen, False, False, False
-        if self.pace.would_loop(before, action):
+        before, crashed, done = self._screen, False, False
+        if self._session.would_be_stuck(action):
             return False
         try:
             self._session.act(action)
@@ -209,11 +209,10 @@ class Walk:
         except AppCrashed:
             crashed = True
             self.crashes.append(Crash(self.pace.step, str(action), before.title if before else ""))
-        except StepFailed as error:  # It is in the recording, and the walk goes on from whatever now shows.
-            off_map = isinstance(error, OffMap)
+        except StepFailed:
+            pass  # It is in the recording, and the walk goes on from whatever now shows.
         seen = self._session.last_seen
         self._screen = seen.screen if seen else None
-        self.pace.count(before, action, self._screen, failed=not (done or off_map))
         if crashed:
             self._at = None
         else:

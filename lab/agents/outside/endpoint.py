@@ -2,22 +2,22 @@
 
 import json
 import secrets
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-
-from anyio import to_thread
 
 from lab.agents.agent import AgentError, Claim
 from lab.agents.tools.briefing import INSTRUCTIONS, briefing
 from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.console import Console
 from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
-from lab.agents.tools.over_mcp import mcp_server
+from lab.agents.tools.over_mcp import http_app, mcp_server
 from lab.agents.tools.tool import DeviceTool, Reply, Tool
 from lab.errors import Halted
 from lab.loopback import LOOPBACK, LoopbackOnly, serving
+from lab.policy.progress import used_up
 from lab.session.session import Session
 
 TOOLS: tuple[type[Tool], ...] = (*DEVICE_TOOLS, JoinSession, SessionStatus, CloseSession, Halt)
@@ -51,16 +51,14 @@ class Endpoint:
     def await_agent(self, exit_status: Callable[[], int | None]) -> int | None:
         """Its exit status, or None if it outstays its session or its time. The caller then ends it."""
         session = self.console.session
-        limit = session.task.limits.seconds
-        deadline = time.monotonic() + limit
+        deadline = time.monotonic() + session.task.limits.seconds
         while (status := exit_status()) is None:
             over = session.ended or self.console.closed.is_set()
             if over:
                 deadline = min(deadline, time.monotonic() + PARTING_SECONDS)
             if time.monotonic() > deadline:
                 if not over:
-                    reason = f"The agent used its {limit:g} seconds. `limits: {{seconds: N}}` raises that."
-                    session.halt(reason, "time_limit")
+                    session.end(used_up(session.task.limits, "seconds"))
                 break
             time.sleep(POLL_SECONDS)
         return status
@@ -90,14 +88,12 @@ def serving_session(
     """`allow` lists the names other than loopback's by which the agent may call this machine."""
     console = Console(session)
 
-    async def answer(tool: Tool) -> Reply:
+    def answer(_client: str, tool: Tool, cancelled: threading.Event) -> Reply:
         assert isinstance(tool, DeviceTool)
-        return await to_thread.run_sync(console.call, tool)
+        return console.call(tool, cancelled)
 
     path = f"/{secrets.token_urlsafe(24)}/mcp"
-    app = mcp_server(TOOLS, answer).http_app(
-        path, json_response=True, stateless_http=True, host_origin_protection=False
-    )
+    app = http_app(mcp_server(TOOLS, answer), path)
     with serving(LoopbackOnly(app, allow), host=host) as url:
         try:
             yield Endpoint(url + path, console)

@@ -219,7 +219,7 @@ class LaunchApp(ActionTool):
     """Bring an app to the front. fresh quits it first."""
 
     tool_name = "ios_launch_app"
-    bundle_id: actions.BundleId
+    bundle_id: actions.App
     fresh: bool = False
 
     def action(self, console: "Console") -> Action:

@@ -10,14 +10,14 @@ from lab.agents.agent import Claim
 from lab.agents.tools.acting import ActionTool
 from lab.agents.tools.pictures import Picture, picture_of
 from lab.agents.tools.showing import as_data, changes, failure
-from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.agents.tools.tool import BadCall, Cancelled, DeviceTool, Reply
 from lab.errors import LabError, StepFailed
 from lab.risk.classes import Risk
 from lab.screens.digest import render
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import printable
-from lab.session.session import MOST_FAILURES, Session
+from lab.session.session import Session
 from lab.tasks.actions import Action
 
 _HINTS = {
@@ -34,6 +34,7 @@ class Console:
         self.session = session
         self.claim: Claim | None = None
         self.closed = threading.Event()
+        self.cancelled = threading.Event()  # That of the latest call.
         self.calls = 0
         self.screen: Screen | None = None  # The one that the agent's refs belong to.
         self.trail = ""  # A hash of the screens shown so far: equal trails give refs equal meanings.
@@ -41,24 +42,20 @@ class Console:
         self._digest = ""  # What the next difference is taken from.
         self._picture: Picture | None = None
         self._answered: dict[str, tuple[str, Reply]] = {}
-        self._failures = 0
         self._lock = threading.RLock()
 
-    def call(self, tool: DeviceTool) -> Reply:
-        """A failure is a reply too."""
+    def call(self, tool: DeviceTool, cancelled: threading.Event | None = None) -> Reply:
+        """A failure is a reply too. `cancelled` is set by whoever stops waiting for the reply."""
         with self._lock:
+            if self.cancelled.is_set():
+                self._digest = ""  # The agent never read the last reply.
+            self.cancelled = cancelled or threading.Event()
+            if self.cancelled.is_set():
+                return failure(Cancelled())
             self.calls += 1
-            if not (isinstance(tool, ActionTool) and tool.idem_key) or self.session.ended:
-                return self._attempt(tool)
-            asked = tool.tool_name + tool.model_dump_json(exclude={"why"})
-            if tool.idem_key not in self._answered:
-                self._answered[tool.idem_key] = asked, self._attempt(tool)
-                return self._answered[tool.idem_key][1]
-            first, reply = self._answered[tool.idem_key]
-            if asked != first:
-                return failure(BadCall("That idem_key was used for another call. Nothing was sent."))
-            self._digest = ""  # The agent is about to read an old screen.
-            return replace(reply, text=f"Already tried under this idem_key, so not sent again.\n{reply.text}")
+            if isinstance(tool, ActionTool) and tool.idem_key and not self.session.ended:
+                return self._attempt_once(tool)
+            return self._attempt(tool)
 
     def close(self) -> None:
         """Returns once no call is under way. Later ones are refused."""
@@ -105,6 +102,17 @@ class Console:
             raise StepFailed("x and y are pixels of a screenshot. Take one first.", code="stale_picture")
         return self._picture.target_at(x, y, self.session.look().screen)
 
+    def _attempt_once(self, tool: ActionTool) -> Reply:
+        asked = tool.tool_name + tool.model_dump_json(exclude={"why"})
+        if tool.idem_key not in self._answered:
+            self._answered[tool.idem_key] = asked, self._attempt(tool)
+            return self._answered[tool.idem_key][1]
+        first, reply = self._answered[tool.idem_key]
+        if asked != first:
+            return failure(BadCall("That idem_key was used for another call. Nothing was sent."))
+        self._digest = ""  # The agent is about to read an old screen.
+        return replace(reply, text=f"Already tried under this idem_key, so not sent again.\n{reply.text}")
+
     def _attempt(self, tool: DeviceTool) -> Reply:
         session, last_step = self.session, self.session.journal.last_step
         try:
@@ -112,15 +120,12 @@ class Console:
                 raise session.ended
             if self.closed.is_set():
                 raise LabError("The session has been closed.", code="ended")
-            reply = self._use(tool)
+            return self._use(tool)
         except LabError as error:
             session.journal.cleaned(error)
-            if isinstance(error, StepFailed):
-                self._count_failure(tool, error, recorded=session.journal.last_step != last_step)
+            if isinstance(error, StepFailed) and session.journal.last_step == last_step:
+                self._note_failure(tool, error)
             return self._failure(error)
-        if not tool.read_only:
-            self._failures = 0
-        return reply
 
     def _use(self, tool: DeviceTool) -> Reply:
         try:
@@ -135,15 +140,12 @@ class Console:
             self.session.end(broken)
             raise broken from None
 
-    def _count_failure(self, tool: DeviceTool, error: StepFailed, *, recorded: bool) -> None:
+    def _note_failure(self, tool: DeviceTool, error: StepFailed) -> None:
         """A stale ref never becomes a step, so the session alone would neither keep nor count it."""
-        if not recorded:
-            details = {"tool": tool.tool_name, "code": error.code, "message": str(error)}
-            self.session.journal.event("call_failed", details)
-        self._failures += not tool.read_only
-        if self._failures >= MOST_FAILURES:
-            reason = f"{MOST_FAILURES} actions in a row failed. The last: {error}"
-            self.session.halt(reason, "repeated_failures")
+        details = {"tool": tool.tool_name, "code": error.code, "message": str(error)}
+        self.session.journal.event("call_failed", details)
+        if not tool.read_only:
+            self.session.count_failure(error)
 
     def _failure(self, error: LabError) -> Reply:
         if ended := self.session.ended:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from lab.agents.tools.showing import as_data
-from lab.agents.tools.tool import DeviceTool, Reply
+from lab.agents.tools.tool import Cancelled, DeviceTool, Reply
 from lab.screens.digest import DEFAULT_BUDGET, describe, full_text
 from lab.screens.element import Element
 from lab.screens.geometry import Rect
@@ -92,6 +92,8 @@ class WaitFor(LookingTool):
         session, deadline = console.session, time.monotonic() + self.timeout_s
         target = Target(label=self.text)
         while True:
+            if console.cancelled.is_set():
+                raise Cancelled
             screen = session.look().screen
             showing = [element for element in _holding(screen.elements, self.text) if element.hit]
             if showing:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
-from lab.errors import BadInput
+from lab.errors import BadInput, LabError
 from lab.screens.text import quote
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Prompts written for ios-mcp pass these. No argument approves anything here, and replies are always text.
 IGNORED_ARGUMENTS = ("approve", "include_elements")
+T = TypeVar("T", bound="Tool")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,13 @@ class BadCall(BadInput):
             cause = detail["msg"].removeprefix("Value error, ").rstrip(".")
             causes.append(f"{quote(str(detail['loc'][0]), 40)}: {cause}" if detail["loc"] else cause)
         return cls(f"{'; '.join(causes)}. Nothing was sent.")
+
+
+class Cancelled(LabError):
+    """The client gave the call up, and reads no reply to it."""
+
+    def __init__(self) -> None:
+        super().__init__("The call was cancelled. Nothing was sent.", code="cancelled")
 
 
 class Tool(BaseModel):
@@ -82,6 +90,12 @@ class Tool(BaseModel):
 class DeviceTool(Tool):
     def use(self, console: "Console") -> Reply:
         raise NotImplementedError
+
+
+def read_call(tools: Mapping[str, type[T]], name: str, arguments: Mapping[str, Any]) -> T:
+    if name not in tools:
+        raise BadCall("There is no such tool. Use one of those you were given. Nothing was sent.")
+    return tools[name].called_with(arguments)
 
 
 class _Brief(GenerateJsonSchema):
