@@ -8,21 +8,27 @@ from lab.agents.script import ScriptAgent
 from lab.errors import BadInput
 
 
+def is_model(name: str) -> bool:
+    """Only a model's sessions cost money that the lab can count."""
+    kind, colon, _ = name.partition(":")
+    return bool(colon) and kind not in ("explore", "command", "docker", "recorded")
+
+
 def agent_for(name: str, db: Path | None = None) -> Agent:
     """`db` is the store in which `recorded:ID` finds its replies."""
+    kind, _, detail = name.partition(":")
     if name == "script":
         return ScriptAgent()
-    if name.partition(":")[0] == "explore":
+    if kind == "explore":
         from lab.agents.explore.explorer import Explorer
 
-        return Explorer(name.partition(":")[2])
+        return Explorer(detail)
     for variable, key in api_keys().items():
         if key in name:
             raise BadInput(
                 f"--agent holds the value of {variable}, and is stored with every session. "
                 "Let the agent read it from the environment."
             )
-    kind, colon, detail = name.partition(":")
     if kind == "command":
         from lab.agents.outside.command import CommandAgent
 
@@ -35,7 +41,7 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
         from lab.agents.model.recorded import RecordedAgent
 
         return RecordedAgent(detail, db)
-    if colon:
+    if is_model(name):
         from lab.agents.model.agent import ModelAgent
 
         return ModelAgent(name)

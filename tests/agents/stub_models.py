@@ -14,6 +14,7 @@ class Says:
     text: str = ""
     calls: list = field(default_factory=list)  # Names and arguments; a string is sent as it is.
     cut_off: bool = False
+    refused: bool = False
     usage: bool = True
 
 
@@ -42,13 +43,17 @@ def _text(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
+def _reason(says, refused, cut_off, otherwise):
+    return refused if says.refused else cut_off if says.cut_off else otherwise
+
+
 def _chat(says, number):
     tool_calls = [
         {"id": f"c{number}_{n}", "type": "function", "function": {"name": name, "arguments": _text(given)}}
         for n, (name, given) in enumerate(says.calls)
     ]
     message = {"role": "assistant", "content": says.text or None, "tool_calls": tool_calls or None}
-    reason = "length" if says.cut_off else "tool_calls" if tool_calls else "stop"
+    reason = _reason(says, "content_filter", "length", "tool_calls" if tool_calls else "stop")
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": 1050}
     return {
         "id": f"r{number}",
@@ -79,8 +84,10 @@ def _responses(says, number):
         "object": "response",
         "created_at": 1,
         "model": "stub",
-        "status": "incomplete" if says.cut_off else "completed",
-        "incomplete_details": {"reason": "max_output_tokens"} if says.cut_off else None,
+        "status": _reason(says, "incomplete", "incomplete", "completed"),
+        "incomplete_details": _reason(
+            says, {"reason": "content_filter"}, {"reason": "max_output_tokens"}, None
+        ),
         "output": output,
         "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": 1050},
     }
@@ -96,7 +103,7 @@ def _anthropic(says, number):
         "role": "assistant",
         "model": "stub",
         "content": content,
-        "stop_reason": "max_tokens" if says.cut_off else "tool_use" if says.calls else "end_turn",
+        "stop_reason": _reason(says, "refusal", "max_tokens", "tool_use" if says.calls else "end_turn"),
         "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
     }
 
@@ -104,7 +111,7 @@ def _anthropic(says, number):
 def _gemini(says, number):
     parts = [{"text": says.text}] if says.text else []
     parts += [{"functionCall": {"name": name, "args": given}} for name, given in says.calls]
-    reason = "MAX_TOKENS" if says.cut_off else "STOP"
+    reason = _reason(says, "SAFETY", "MAX_TOKENS", "STOP")
     return {
         "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": reason}],
         "usageMetadata": {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS},

@@ -6,8 +6,11 @@ import sys
 import threading
 
 import pytest
+from pydantic_ai.usage import RequestUsage
 
 from lab.agents.model import live
+from lab.agents.model.budget import LONGEST_REPLY, Prices
+from lab.agents.model.spec import ModelSpec
 from lab.errors import BadInput
 from lab.session.run import check_ready
 from tests.agents.stub_models import BOLD_TEXT, DONE, Fails, Says, calls, stub_model
@@ -40,7 +43,8 @@ def test_a_model_does_a_task_through_a_rate_limit_and_all_of_it_is_recorded(mode
     cut_off = Says(calls=[("ios_tap", {"target": "General"})], cut_off=True)
     script = [
         Fails(429, "Slow down.", "rate_limit_error", AT_ONCE),
-        Fails(503),
+        Fails(529 if "anthropic" in model else 503),
+        Says(),
         Says("Let me think."),
         cut_off,
         calls("screenshot"),
@@ -54,8 +58,8 @@ def test_a_model_does_a_task_through_a_rate_limit_and_all_of_it_is_recorded(mode
     judgement, events = session.judgement, store.events(session.start.id)
     kinds = [event.kind for event in events]
     assert (judgement.verdict, judgement.claim, judgement.claim_note) == ("passed", "done", "All done.")
-    assert [kinds.count(kind) for kind in ("model_retry", "model_prompt", "model_reply")] == [2, 8, 8]
-    assert judgement.tokens == 8 * 1050
+    assert [kinds.count(kind) for kind in ("model_retry", "model_prompt", "model_reply")] == [2, 9, 9]
+    assert judgement.tokens == 9 * 1050
     assert judgement.cost == pytest.approx(sum(event.data.get("cost", 0) for event in events))
     assert judgement.cost > 0
     assert store.steps(session.start.id)[2].action["why"] == "Bold Text is a vision setting"
@@ -64,6 +68,7 @@ def test_a_model_does_a_task_through_a_rate_limit_and_all_of_it_is_recorded(mode
         assert expected in first
     assert "ios_clipboard" not in first
     assert "image/png" in last
+    assert "cache_control" in last or "anthropic" not in model
     assert KEY in server.headers[0]
     assert KEY not in everything_stored(store)
 
@@ -88,6 +93,21 @@ def test_a_provider_that_fails_is_an_error_and_never_a_pass(model, reply, reques
     assert KEY[:12] not in everything_stored(store)
 
 
+def test_a_refusal_ends_the_session_and_nothing_of_it_is_done(model, run_agent):
+    with stub_model([Says(calls=[("ios_tap", {"target": "General"})], refused=True), DONE]) as server:
+        session = run_agent(f"{model},url={server.url}", TASK)
+
+    assert (session.judgement.verdict, session.judgement.code) == ("error", "model_refused")
+    assert (session.steps, session.judgement.tokens) == (1, 1050)
+
+
+def test_the_cost_limit_allows_for_writing_the_prompt_to_the_cache():
+    spec = ModelSpec.read("anthropic:claude-sonnet-4-6")
+    prices = Prices(spec, "anthropic")
+
+    assert prices.at_most(10_000, 0) == pytest.approx(1.25 * prices.of(RequestUsage(input_tokens=10_000)))
+
+
 def test_a_server_that_is_not_running_is_named(run_agent, monkeypatch):
     monkeypatch.setattr(live, "FIRST_WAIT", 0.001)
     with socket.socket() as unused:
@@ -98,30 +118,38 @@ def test_a_server_that_is_not_running_is_named(run_agent, monkeypatch):
     assert "local:small" in judgement.reason
 
 
-def test_a_local_server_is_not_sent_the_openai_key(run_agent, monkeypatch):
+def test_a_local_server_gets_a_cap_that_it_reads_and_neither_the_openai_key_nor_a_proxy(
+    run_agent, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
-    with stub_model([DONE]) as server:
+    with stub_model([DONE]) as server, stub_model([]) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
         run_agent(f"local:small,url={server.url}", TASK)
 
+    assert proxy.requests == []
+    assert server.requests[0]["max_tokens"] == LONGEST_REPLY
     assert KEY not in server.headers[0]
     assert "ios_screenshot" not in [tool["function"]["name"] for tool in server.requests[0]["tools"]]
 
 
-@pytest.mark.parametrize("stall", ["silence", "retry-after"])
-def test_a_stalled_provider_cannot_outlast_the_time_limit(stall, run_agent):
+def test_a_silent_provider_cannot_outlast_the_time_limit(run_agent):
     over = threading.Event()
-    reply = (
-        (lambda _: over.wait(100) and DONE)
-        if stall == "silence"
-        else Fails(429, headers={"retry-after": "50"})
-    )
 
-    with stub_model([reply]) as server:
+    with stub_model([lambda _: over.wait(100) and DONE]) as server:
         judgement = run_agent(f"local:small,url={server.url}", TASK + "limits: {seconds: 0.5}").judgement
         over.set()
 
     assert (judgement.verdict, judgement.code) == ("halted", "time_limit")
+
+
+def test_a_wait_longer_than_the_session_is_the_providers_error_and_not_the_agents(run_agent):
+    with stub_model([Fails(429, headers={"retry-after": "5000"})]) as server:
+        judgement = run_agent(f"local:small,url={server.url}", TASK).judgement
+
+    assert (judgement.verdict, judgement.code) == ("error", "model_unavailable")
+    assert "5000 s" in judgement.reason
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import genai_prices
 from pydantic_ai.usage import RequestUsage
 
 from lab.agents.model.spec import LOCAL, ModelSpec
-from lab.errors import BadInput, Halted
+from lab.errors import BadInput
+from lab.policy.progress import used_up
 from lab.session.journal import Journal
 from lab.tasks.task import Limits
 
@@ -20,7 +21,7 @@ class Prices:
         self._spec, self._system = spec, system
         self._given = spec.price or ((0.0, 0.0) if spec.provider == LOCAL else None)
         try:
-            self.of(RequestUsage(input_tokens=1, output_tokens=1))
+            self.at_most(1, 1)
         except LookupError:
             raise BadInput(
                 f"The price of {spec.name} is not known, so `limits: cost` could not be kept. Check the "
@@ -33,16 +34,26 @@ class Prices:
             return (usage.input_tokens * self._given[0] + usage.output_tokens * self._given[1]) / 1e6
         return float(genai_prices.calc_price(usage, self._spec.model, provider_id=self._system).total_price)
 
+    def at_most(self, input_tokens: int, output_tokens: int) -> float:
+        """Writing a prompt to the provider's cache can cost more than sending it plain."""
+        return max(
+            self.of(
+                RequestUsage(input_tokens=input_tokens, cache_write_tokens=n, output_tokens=output_tokens)
+            )
+            for n in (0, input_tokens)
+        )
+
 
 class Budget:
     def __init__(self, limits: Limits, prices: Prices, journal: Journal) -> None:
         self._limits, self._prices, self._journal = limits, prices, journal
         self._deadline = time.monotonic() + limits.seconds
 
-    def seconds_left(self, after_waiting: float = 0.0) -> float:
-        left = self._deadline - time.monotonic() - after_waiting
+    def seconds_left(self) -> float:
+        """Raises Halted if there are none."""
+        left = self._deadline - time.monotonic()
         if left <= 0:
-            raise _spent(f"{self._limits.seconds:g} seconds", "seconds", "time_limit")
+            raise used_up(self._limits, "seconds")
         return left
 
     def longest_reply(self, input_tokens: int) -> int:
@@ -50,13 +61,10 @@ class Budget:
         limits, journal = self._limits, self._journal
         room = min(limits.tokens - journal.tokens - input_tokens, LONGEST_REPLY)
         if room < SHORTEST_REPLY:
-            raise _spent(f"{limits.tokens:,} tokens", "tokens", "token_limit")
-        while (
-            journal.cost + self._prices.of(RequestUsage(input_tokens=input_tokens, output_tokens=room))
-            > limits.cost
-        ):
+            raise used_up(limits, "tokens")
+        while journal.cost + self._prices.at_most(input_tokens, room) > limits.cost:
             if room == SHORTEST_REPLY:
-                raise _spent(f"${limits.cost:g}", "cost", "cost_limit")
+                raise used_up(limits, "cost")
             room = max(room // 2, SHORTEST_REPLY)
         return room
 
@@ -64,10 +72,3 @@ class Budget:
         cost = self._prices.of(usage)
         self._journal.spend(usage.input_tokens + usage.output_tokens, cost)
         return cost
-
-
-def _spent(amount: str, limit: str, code: str) -> Halted:
-    return Halted(
-        f"The model cannot go on within the agent's {amount}. `limits: {{{limit}: N}}` raises that.",
-        code=code,
-    )

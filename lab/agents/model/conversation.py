@@ -6,8 +6,12 @@ from typing import Protocol
 from lab.agents.agent import AgentError
 from lab.agents.tools.tool import Reply
 
-CHARACTERS_PER_TOKEN = 3  # On the dear side, since screens are dense.
-PICTURE_CHARACTERS = 4500  # What a screenshot costs, roughly.
+BYTES_PER_TOKEN = 3  # On the dear side for English, and about right for Chinese or Japanese.
+PICTURE_TOKENS = 1500
+
+
+def tokens_in(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,11 +28,17 @@ class Prompt:
     fresh: bool = False  # It replaces the conversation so far.
     answers: tuple[tuple[Call, Reply], ...] = ()
     text: str = ""
+    png: bytes | None = None  # A screenshot that `text` speaks of.
 
     @property
-    def characters(self) -> int:
-        sizes = (len(reply.text) + PICTURE_CHARACTERS * bool(reply.png) for _, reply in self.answers)
-        return len(self.text) + sum(sizes)
+    def pictures(self) -> list[bytes]:
+        return [png for png in (*(reply.png for _, reply in self.answers), self.png) if png]
+
+    @property
+    def tokens(self) -> int:
+        """An estimate."""
+        texts = [self.text, *(reply.text for _, reply in self.answers)]
+        return tokens_in("".join(texts)) + PICTURE_TOKENS * len(self.pictures)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,13 +48,15 @@ class Turn:
     text: str
     calls: tuple[Call, ...]
     cut_off: bool = False
+    refused: bool = False  # By the model itself or by the provider's filter.
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
 
     @property
-    def characters(self) -> int:
-        return len(self.text) + sum(len(call.name) + len(call.arguments) for call in self.calls)
+    def tokens(self) -> int:
+        """An estimate of what it adds to the conversation."""
+        return tokens_in(self.text + "".join(call.name + call.arguments for call in self.calls))
 
 
 class TooLong(AgentError):

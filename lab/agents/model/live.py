@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
@@ -15,8 +16,8 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from lab.agents.agent import AgentError
-from lab.agents.model.budget import Budget, Prices
-from lab.agents.model.conversation import CHARACTERS_PER_TOKEN, Call, Prompt, TooLong, Turn
+from lab.agents.model.budget import LONGEST_REPLY, SHORTEST_REPLY, Budget, Prices
+from lab.agents.model.conversation import Call, Prompt, TooLong, Turn, tokens_in
 from lab.agents.model.loop import TOOLS
 from lab.agents.model.providers import connect
 from lab.agents.model.spec import ModelSpec
@@ -25,10 +26,12 @@ from lab.agents.tools.acting import TypeSecret
 from lab.agents.tools.briefing import INSTRUCTIONS
 from lab.agents.tools.granted import GrantedTool
 from lab.agents.tools.looking import Screenshot
+from lab.policy.progress import used_up
 from lab.session.session import Session
 from lab.tasks.task import Task
 
 SYSTEM = f"{INSTRUCTIONS}\n- Answer only with tool calls. Nobody can be asked. End with ios_finish."
+NO_PICTURES = "You cannot be shown pictures. Use ios_observe."
 MOST_ATTEMPTS = 6
 FIRST_WAIT = 0.5
 _MAY_PASS = (
@@ -54,61 +57,72 @@ def conversing(spec: ModelSpec, session: Session) -> Iterator["LiveConversation"
 class LiveConversation:
     def __init__(self, spec: ModelSpec, model: Model, runner: asyncio.Runner, session: Session) -> None:
         self._spec, self._model, self._runner, self._journal = spec, model, runner, session.journal
-        self._budget = Budget(session.task.limits, Prices(spec, model.system), session.journal)
+        self._limits = session.task.limits
+        self._budget = Budget(self._limits, Prices(spec, model.system), session.journal)
         self._tools = _tools_for(session.task, spec)
         self._history: list[messages.ModelMessage] = []
         tools = [[tool.name, tool.description, tool.parameters_json_schema] for tool in self._tools]
-        self._preamble = len(SYSTEM + json.dumps(tools)) // CHARACTERS_PER_TOKEN
+        self._preamble = tokens_in(SYSTEM + json.dumps(tools))
         self._tokens = 0  # In the conversation so far.
+        self._room = LONGEST_REPLY  # What the model's context window leaves for a reply.
         self._journal.event("model", {"name": spec.name, "system": SYSTEM, "tools": tools}, authored=True)
 
     def ask(self, prompt: Prompt) -> Turn:
-        expected = (
-            self._preamble if prompt.fresh else self._tokens
-        ) + prompt.characters // CHARACTERS_PER_TOKEN
+        expected = (self._preamble if prompt.fresh else self._tokens) + prompt.tokens
         longest = self._budget.longest_reply(expected)
         self._record(prompt)
         history = [*([] if prompt.fresh else self._history), _request_for(prompt, self._spec)]
-        response = self._patiently(history, longest)
-        self._history = [*history, response] if response.parts else history
-        calls = tuple(map(_call_of, response.tool_calls))
-        text, usage = response.text or "", response.usage
-        if not usage.input_tokens:  # A server that reports no usage must not make the limits toothless.
-            written = len(text) + sum(len(call.arguments) for call in calls)
-            usage = RequestUsage(input_tokens=expected, output_tokens=written // CHARACTERS_PER_TOKEN)
+        response = self._within_the_window(history, longest)
+        turn, usage = _turn_of(response), response.usage
+        # Providers reject a message that is empty, or holds only thinking.
+        self._history = [*history, response] if turn.text.strip() or turn.calls else history
+        if (
+            usage.input_tokens <= 0 or usage.output_tokens < 0
+        ):  # The limits hold without a server's count too.
+            usage = RequestUsage(input_tokens=expected, output_tokens=turn.tokens)
         self._tokens = usage.input_tokens + usage.output_tokens
-        return Turn(
-            text=text,
-            calls=calls,
-            cut_off=response.finish_reason == "length",
-            input_tokens=usage.input_tokens,
-            output_tokens=usage.output_tokens,
-            cost=self._budget.spend(usage),
-        )
+        cost = self._budget.spend(usage)
+        return replace(turn, input_tokens=usage.input_tokens, output_tokens=usage.output_tokens, cost=cost)
+
+    def _within_the_window(
+        self, history: list[messages.ModelMessage], longest: int
+    ) -> messages.ModelResponse:
+        """Some servers, vLLM for one, count the longest reply allowed as part of the prompt."""
+        while True:
+            try:
+                return self._patiently(history, min(longest, self._room))
+            except TooLong:
+                if len(history) > 1 or self._room <= SHORTEST_REPLY:
+                    raise
+                self._room //= 2
 
     def _patiently(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
         attempt = 1
         while True:
             try:
                 return self._request(history, longest)
-            except exceptions.ModelContextWindowExceededError as error:
-                raise TooLong(self._complaint(error)) from None
             except _MAY_PASS as error:
-                if attempt == MOST_ATTEMPTS:
-                    raise AgentError(
-                        f"{self._complaint(error)} It was tried {attempt} times.", code="model_unavailable"
-                    ) from None
-                # Workers that were refused together must not come back together.
-                wait = error.retry_after or FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)
-                self._journal.event("model_retry", {"error": self._complaint(error), "wait": round(wait, 3)})
-                self._budget.seconds_left(after_waiting=wait)
-                time.sleep(wait)
+                self._wait_after(error, attempt)
                 attempt += 1
-            except exceptions.ModelRequestTimeout as error:
-                self._budget.seconds_left(after_waiting=1)
-                raise AgentError(self._complaint(error), code="model_unavailable") from None
+            except exceptions.ModelRequestTimeout:
+                raise used_up(self._limits, "seconds") from None
             except (exceptions.AgentRunError, exceptions.UserError) as error:
+                if _overflows(error):
+                    raise TooLong(f"{self._complaint(error)} Give it a larger context window.") from None
                 raise AgentError(self._complaint(error), code="model_refused") from None
+
+    def _wait_after(self, error: exceptions.ModelAPIError, attempt: int) -> None:
+        complaint = self._complaint(error)
+        if attempt == MOST_ATTEMPTS:
+            raise AgentError(f"{complaint} It was tried {attempt} times.", code="model_unavailable") from None
+        # Workers that were refused together must not come back together.
+        wait = error.retry_after or FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)
+        if wait >= self._budget.seconds_left():
+            raise AgentError(
+                f"{complaint} The session has no time to wait {wait:.0f} s for it.", code="model_unavailable"
+            ) from None
+        self._journal.event("model_retry", {"error": complaint, "wait": round(wait, 3)})
+        time.sleep(wait)
 
     def _request(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
         left = self._budget.seconds_left()
@@ -153,14 +167,27 @@ def _request_for(prompt: Prompt, spec: ModelSpec) -> messages.ModelRequest:
         )
         for call, reply in prompt.answers
     ]
-    for _, reply in prompt.answers:
-        if reply.png and not spec.sees_images:
-            parts.append(messages.UserPromptPart("You cannot be shown pictures. Use ios_observe."))
-        elif reply.png:
-            parts.append(messages.UserPromptPart([messages.BinaryContent(reply.png, media_type="image/png")]))
+    for png in prompt.pictures:
+        picture = messages.BinaryContent(png, media_type="image/png")
+        parts.append(messages.UserPromptPart([picture] if spec.sees_images else NO_PICTURES))
     if prompt.text:
         parts.append(messages.UserPromptPart(prompt.text))
     return messages.ModelRequest(parts, instructions=SYSTEM)
+
+
+def _turn_of(response: messages.ModelResponse) -> Turn:
+    refusal = (response.provider_details or {}).get("refusal")
+    return Turn(
+        text=response.text or str(refusal or ""),
+        calls=tuple(map(_call_of, response.tool_calls)),
+        cut_off=response.finish_reason == "length",
+        refused=response.finish_reason == "content_filter",
+    )
+
+
+def _overflows(error: Exception) -> bool:
+    by_llama_cpp = getattr(error, "provider_error_type", None) == "exceed_context_size_error"
+    return by_llama_cpp or isinstance(error, exceptions.ModelContextWindowExceededError)
 
 
 def _call_of(part: messages.ToolCallPart) -> Call:

@@ -11,17 +11,18 @@ from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.console import Console
 from lab.agents.tools.ending import Finish, Halt
 from lab.agents.tools.showing import as_data, failure
-from lab.agents.tools.tool import BadCall, DeviceTool, Reply
-from lab.errors import Halted
+from lab.agents.tools.tool import BadCall, DeviceTool, Reply, read_call
+from lab.policy.progress import used_up
 from lab.screens.text import quote
 
 _OFFERED: tuple[type[DeviceTool], ...] = (*DEVICE_TOOLS, Finish, Halt)
 TOOLS = {kind.tool_name: kind for kind in _OFFERED}
 MOST_REASKS = 3
 MOST_SAME_LOOKS = 6
-HISTORY_BUDGET = 48_000  # Characters. Past this, the conversation starts again from a summary.
+HISTORY_BUDGET = 16_000  # Tokens. Past this, the conversation starts again from a summary.
 SUMMARY_LINES, SUMMARY_WIDTH = 30, 250
 SKIPPED = Reply("Not run, because another call in the same reply failed.", failed=True)
+CUT_OFF = "The reply was cut off at its length limit. Nothing was sent. Be briefer."
 NO_CALL = "That reply called no tool, so nothing happened. Call a tool, or ios_finish if you have finished."
 
 
@@ -30,7 +31,7 @@ class Loop:
         self._console, self._session, self._conversation = console, console.session, conversation
         self._turns = 0
         self._malformed = 0
-        self._history = 0  # Characters in the conversation.
+        self._history = 0  # Tokens in the conversation, as estimated.
         self._story: list[str] = []
         self._looks: Counter[tuple[str, str]] = Counter()
 
@@ -39,7 +40,7 @@ class Loop:
         while not self._console.closed.is_set():
             if self._session.ended:
                 raise self._session.ended
-            if self._history + prompt.characters > HISTORY_BUDGET:
+            if self._history + prompt.tokens > HISTORY_BUDGET:
                 prompt = self._opening(prompt)
             prompt = self._respond_to(self._ask(prompt))
         return self._console.claim
@@ -49,18 +50,17 @@ class Loop:
         parts = [briefing(self._session)]
         if self._story:
             parts += ["Your latest steps:", as_data("\n".join(self._story[-SUMMARY_LINES:]))]
-        if pending and pending.answers:
-            parts += ["The last result:", pending.answers[-1][1].text]
+        last = pending.answers[-1][1] if pending and pending.answers else None
+        if last:
+            parts += ["The last result:", last.text]
         screen = self._console.screen or self._session.look().screen
         parts += ["The screen now:", as_data(self._console.digest(screen))]
-        return Prompt(fresh=True, text="\n".join(parts))
+        return Prompt(fresh=True, text="\n".join(parts), png=last.png if last else None)
 
     def _ask(self, prompt: Prompt) -> Turn:
-        steps = self._session.task.limits.steps
-        if self._turns > steps:  # One more than the steps, so that the last can be followed by ios_finish.
-            raise Halted(
-                f"The agent used its {steps} steps. `limits: {{steps: N}}` raises that.", code="step_limit"
-            )
+        limits = self._session.task.limits
+        if self._turns > limits.steps:  # One more, so that the last step can be followed by ios_finish.
+            raise used_up(limits, "steps")
         try:
             turn = self._conversation.ask(prompt)
         except TooLong:
@@ -68,19 +68,30 @@ class Loop:
                 raise
             return self._ask(self._opening(prompt))
         self._turns += 1
-        self._history = (0 if prompt.fresh else self._history) + prompt.characters + turn.characters
+        self._history = (0 if prompt.fresh else self._history) + prompt.tokens + turn.tokens
         journal = self._session.journal
         journal.event("model_reply", asdict(turn) | {"trail": self._console.trail}, authored=True)
+        if turn.refused:
+            said = f": {quote(turn.text, 300)}" if turn.text.strip() else ""
+            raise AgentError(
+                f"The model, or its provider's filter, refused to go on{said}. Nothing of that reply was "
+                "done. Reword the goal, or use another model.",
+                code="model_refused",
+            )
         return turn
 
     def _respond_to(self, turn: Turn) -> Prompt:
         """Nothing of a reply is done unless all of it can be read."""
-        read = [_read(call, cut_off=turn.cut_off) for call in turn.calls]
-        problems = [each for each in read if isinstance(each, BadCall)]
-        if problems or not read:
-            self._count_malformed(str(problems[0]) if problems else "It called no tool.")
+        if not turn.calls:
+            problem = CUT_OFF if turn.cut_off else NO_CALL
+            self._count_malformed(problem)
+            return Prompt(text=problem)
+        # Providers close the JSON of a cut-off call, so half a text could look whole.
+        read = [BadCall(CUT_OFF) if turn.cut_off else _read(call) for call in turn.calls]
+        if problems := [each for each in read if isinstance(each, BadCall)]:
+            self._count_malformed(str(problems[0]))
             replies = [failure(each) if isinstance(each, BadCall) else SKIPPED for each in read]
-            return Prompt(answers=tuple(zip(turn.calls, replies, strict=True)), text="" if read else NO_CALL)
+            return Prompt(answers=tuple(zip(turn.calls, replies, strict=True)))
         self._malformed = 0
         if turn.text.strip():
             self._story.append("You noted " + quote(turn.text, SUMMARY_WIDTH))
@@ -116,11 +127,7 @@ class Loop:
             )
 
 
-def _read(call: Call, *, cut_off: bool) -> DeviceTool | BadCall:
-    if cut_off:  # Providers close the JSON of a cut-off call, so half a text could look whole.
-        return BadCall("The reply was cut off at its length limit. Nothing was sent. Be briefer.")
-    if call.name not in TOOLS:
-        return BadCall(f"There is no tool {quote(call.name, 60)}. Use one of those you were given.")
+def _read(call: Call) -> DeviceTool | BadCall:
     try:
         arguments = json.loads(call.arguments or "{}")
     except (ValueError, RecursionError):
@@ -128,6 +135,6 @@ def _read(call: Call, *, cut_off: bool) -> DeviceTool | BadCall:
     if not isinstance(arguments, dict):
         return BadCall("The arguments are not one whole JSON object. Nothing was sent.")
     try:
-        return TOOLS[call.name].called_with(arguments)
+        return read_call(TOOLS, call.name, arguments)
     except BadCall as error:
         return error

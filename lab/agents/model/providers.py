@@ -3,6 +3,7 @@
 import inspect
 import os
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
@@ -11,6 +12,7 @@ from pydantic_ai.providers import Provider, infer_provider_class
 from lab.agents.model.spec import LOCAL, ModelSpec
 from lab.agents.readiness import without_keys
 from lab.errors import BadInput
+from lab.loopback import is_loopback
 
 ALIASES = {"gemini": "google", "google-gla": "google"}
 
@@ -42,9 +44,23 @@ def connect(spec: ModelSpec) -> Model:
 
 
 def _local(spec: ModelSpec) -> Model:
+    import httpx2
     from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-    # Given no key, the client would send OPENAI_API_KEY to whatever server this is.
-    key = os.environ.get("SIMLAB_LOCAL_API_KEY") or "none"
-    return OpenAIChatModel(spec.model, provider=OpenAIProvider(base_url=spec.url, api_key=key))
+    assert spec.url is not None
+    client = httpx2.AsyncClient(
+        trust_env=not is_loopback(urlsplit(spec.url).hostname or ""),  # No proxy can reach it there.
+        timeout=httpx2.Timeout(None, connect=5),  # A model on a laptop may need all of the session's time.
+        limits=httpx2.Limits(max_keepalive_connections=0),  # Then there is nothing to close.
+    )
+    provider = OpenAICompatibleProvider(
+        LOCAL,
+        base_url=spec.url,
+        api_key=os.environ.get("SIMLAB_LOCAL_API_KEY"),
+        http_client=client,
+        # Ollama and llama-cpp-python ignore the newer name, and would reply at any length.
+        profile=OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False),
+    )
+    return OpenAIChatModel(spec.model, provider=provider)

@@ -1,16 +1,23 @@
 """`--agent recorded:ID`: a model's session again, from its recorded replies. No model is called."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from lab.agents.agent import AgentError, Claim
-from lab.agents.model.conversation import Call, Prompt, Turn
+from lab.agents.model.conversation import Prompt, Turn
 from lab.agents.model.loop import Loop
 from lab.agents.tools.console import Console
 from lab.errors import BadInput, StepFailed
 from lab.session.session import Session
 from lab.tasks.task import Task
-from recorder.records import Json
 from recorder.store import Store
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Reply(Turn):
+    trail: str  # Of the screens that the model had seen.
 
 
 class RecordedAgent:
@@ -29,7 +36,7 @@ class RecordedAgent:
         console = Console(session)
         return Loop(console, _Recorded(self._replies(session.task), console)).run()
 
-    def _replies(self, task: Task) -> list[Json]:
+    def _replies(self, task: Task) -> list[_Reply]:
         if self._db is None:
             raise BadInput("--agent recorded: needs the store that holds the session.")
         with Store.open(self._db, readonly=True) as store:
@@ -43,11 +50,17 @@ class RecordedAgent:
             raise BadInput(
                 f"Session {start.id} is of the task {start.name!r}, not {task.name!r}. Run only that."
             )
-        return replies
+        try:
+            return TypeAdapter(list[_Reply]).validate_python(replies)
+        except ValidationError as error:  # The session may have been imported.
+            number = int(error.errors()[0]["loc"][0]) + 1
+            raise BadInput(
+                f"Reply {number} of session {start.id} is damaged. `simlab replay` repeats its steps."
+            ) from None
 
 
 class _Recorded:
-    def __init__(self, replies: list[Json], console: Console) -> None:
+    def __init__(self, replies: list[_Reply], console: Console) -> None:
         self._replies, self._console = enumerate(replies, 1), console
 
     def ask(self, prompt: Prompt) -> Turn:
@@ -56,11 +69,10 @@ class _Recorded:
             raise AgentError(
                 "The recorded replies ran out before the model finished.", code="replies_ran_out"
             )
-        if reply["trail"] != self._console.trail:  # Its refs and points could now mean something else.
+        if reply.trail != self._console.trail:  # Its refs and points could now mean something else.
             raise StepFailed(
                 f"The screens differ from those that the model saw before its reply {number}, so that reply "
                 "was not used. `simlab diff` shows where the two sessions part.",
                 code="diverged",
             )
-        calls = tuple(Call(**call) for call in reply["calls"])
-        return Turn(text=reply["text"], calls=calls, cut_off=reply["cut_off"])
+        return replace(reply, input_tokens=0, output_tokens=0, cost=0.0)
