@@ -21,7 +21,7 @@ from lab.tasks.spelling import read_action, suggestion
 from recorder.records import Phase, Status, Step
 from recorder.store import Store
 from replayer.replay.saving import require_new, task_with, write_task
-from replayer.replay.script import recorded_task
+from replayer.replay.recorded import recorded_task
 from simlab.terminal import FINE, exit_code_of, say, warn
 
 HELP = """\

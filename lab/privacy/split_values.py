@@ -120,9 +120,7 @@ def _runs_on(one: Node, other: Node) -> bool:
 def _repeats(tree: Tree, part: Node, whole: str) -> Iterator[tuple[int, str]]:
     """The piece itself, and wherever its name or its wrappers say it again."""
     own = skeleton(_text(part))
-    index = part.index
-    while index >= 0:
-        for text in tree.nodes[index].texts:
+    for node in (part, *tree.around(part)):
+        for text in node.texts:
             if own in (bones := skeleton(text)) and bones in whole:
-                yield index, text
-        index = tree.nodes[index].parent
+                yield node.index, text

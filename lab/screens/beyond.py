@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from lab.screens.chrome import is_behind_a_modal
 from lab.screens.element import Direction, Element
 from lab.screens.geometry import Rect
 from lab.screens.tree import Node, Tree
@@ -27,7 +28,9 @@ class Compass:
 
     def locate(self, element: Element) -> Whereabouts:
         scroller, rect = element.scroller, self._row(element).rect
-        if scroller is None:
+        if scroller is None or (
+            element.shown and is_behind_a_modal(self._tree, self._tree.nodes[element.index])
+        ):
             return Whereabouts("up" if rect.center.y < self._tree.root.rect.center.y else "down", None)
         if not element.shown and (self._rows_at.get(rect[:2], 0) > 1 or not rect.area):
             return self._by_order(element, scroller)

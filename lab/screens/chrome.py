@@ -1,6 +1,7 @@
 """What iOS lays over an app's content: bars, the keyboard and alerts."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from lab.screens.geometry import Rect
 from lab.screens.tree import Node, Tree
@@ -76,7 +77,14 @@ def find_chrome(tree: Tree) -> Chrome:
 
 def is_showing(tree: Tree, node: Node) -> bool:
     """iOS marks some containers invisible while their content is in plain view."""
-    return node.visible or any(inside.visible for inside in tree.nodes[node.index + 1 : node.end])
+    return node.visible or any(inside.visible for inside in tree.inside(node))
+
+
+def is_behind_a_modal(tree: Tree, node: Node) -> bool:
+    """A web page calls its content visible whatever lies over it. The views around it know better."""
+    around = list(takewhile(lambda outer: outer.type not in ("Window", "Application"), tree.around(node)))
+    webs = [place for place, outer in enumerate(around) if outer.type == "WebView"]
+    return bool(webs) and not any(outer.visible for outer in around[webs[0] :])
 
 
 def _page_around(tree: Tree, bar: Node) -> Node:
@@ -94,5 +102,5 @@ def _keyboard(tree: Tree, keyboard: Node) -> Keyboard:
     rect = host.rect if host.rect.area > keyboard.rect.area else keyboard.rect
     if size.bottom - rect.bottom < _DOCK_HEIGHT:
         rect = rect._replace(height=size.bottom - rect.y)
-    keys = [node for node in tree.nodes[keyboard.index : keyboard.end] if node.type in ("Key", "Button")]
+    keys = [node for node in tree.inside(keyboard) if node.type in ("Key", "Button")]
     return Keyboard(host, keys, rect)

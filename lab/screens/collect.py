@@ -51,14 +51,15 @@ class Collector:
         self._walk(alert or self.tree.root, Place(clip))
 
     def _walk(self, parent: Node, place: Place) -> None:
-        for node in parent.children:
-            kind = node.type
+        nodes, index = self.tree.nodes, parent.index + 1
+        while index < parent.end:
+            node = nodes[index]
+            kind, index = node.type, node.end
             if node is self._keyboard_host:
                 if kind != "Keyboard":
                     self._walk(node, Place(self.tree.root.rect, within="Keyboard"))
             elif kind in _PLAIN and not (node.name or node.label or node.value or node.accessible):
-                if node.children:
-                    self._walk(node, place)
+                index = node.index + 1  # A mere wrapper: go on inside it.
             elif kind in ROLE_OF_TYPE:
                 self._control(node, ROLE_OF_TYPE[kind], place)
             elif kind == "StaticText":
@@ -73,7 +74,7 @@ class Collector:
         if kind in SCROLLERS:
             self._scroller(node, place)
         elif kind == "StatusBar":  # Its clock, signal and battery are not the app's. "Return to" is useful.
-            for inside in self.tree.nodes[node.index : node.end]:
+            for inside in self.tree.inside(node):
                 if inside.type == "Button":
                     self._control(inside, "button", place)
         elif kind in ("Window", "Application", "Alert", "Sheet"):
@@ -88,7 +89,7 @@ class Collector:
             self.scroll_bars.append(node)
         elif "Button" in node.traits:
             self._control(node, "button", place)
-        elif text_of(node) and (node.accessible or not node.children):
+        elif text_of(node) and (node.accessible or node.is_leaf):
             self._text(node, place)
         else:
             self._group(node, place)
@@ -132,7 +133,7 @@ class Collector:
         if role == "switch":
             element.control = merge.toggle_of(node.rect)
         element.placeholder = node.placeholder
-        if node.children:
+        if not node.is_leaf:
             cell = node.index if role == "cell" else place.cell
             clip = place.clip if element.shown else _NOWHERE  # Their frames mean nothing off screen.
             inside = Place(clip, place.scroller, cell, element, [], place.within)
@@ -155,7 +156,7 @@ class Collector:
             plain = not node.value or node.value == label or "Header" in node.traits
             value = label if plain or label in node.value else node.value
             self._add(node, "text", label, value, place)
-        if node.children:
+        if not node.is_leaf:
             self._walk(node, place)
             if len(self.found) > start + 1 and self.found[start].index == node.index:
                 self.found[start:] = merge.text(self.found[start], self.found[start + 1 :])
@@ -171,7 +172,7 @@ class Collector:
                 place.texts.append(node)
         elif (node.label or node.name) and not is_decoration(node) and place.within != "Keyboard":
             self._add(node, "image", node.label, node.value, place)
-        if node.children:
+        if not node.is_leaf:
             self._walk(node, place)
 
     def _group(self, node: Node, place: Place) -> None:

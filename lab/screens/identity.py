@@ -12,7 +12,8 @@ from lab.screens.volatile import TIME, steady, steady_name
 _PROSE = 80
 _MOST_TEXTS = 4
 _MOST_READ = 32
-_STATE = re.compile(r"\W*+(on|off|\d{1,3}%?)?\W*+", re.IGNORECASE)  # A count, a setting or an icon.
+# A bare count, a setting or an icon. "$5" and "#101" say which row it is.
+_STATE = re.compile(r"\W*+|[\s(·•⸱]*+(on|off|\d{1,3}[%+]?)[\s)]*+", re.IGNORECASE)
 _GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")  # A character of an icon font.
 
 

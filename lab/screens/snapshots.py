@@ -14,7 +14,7 @@ _NEVER_EMPTY = ("NavigationBar", "TabBar", "Alert", "Sheet", "Keyboard", "Picker
 
 def find_problem(tree: Tree) -> Problem | None:
     root = tree.root
-    if root.type == "Any" or not root.rect.area or not root.children:
+    if root.type == "Any" or not root.rect.area or root.is_leaf:
         return "failed"
     if [node for node in tree.nodes if node.type == "Any" and not node.rect.area]:
         return "truncated"

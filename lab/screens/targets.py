@@ -23,7 +23,7 @@ from lab.screens.text import fold, printable, quote
 class Target(BaseModel):
     """Exactly one element. A bare string is a label. Every field that is given must match."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     label: str = Field("", description="The whole label, id or placeholder, as spelled on screen.")
     id: str = Field("", description="The accessibility identifier.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lab.screens.chrome import Chrome
+from lab.screens.chrome import Chrome, is_behind_a_modal
 from lab.screens.element import Element
 from lab.screens.geometry import Point, Rect
 from lab.screens.tree import Tree
@@ -20,6 +20,8 @@ def find_hit(element: Element, elements: list[Element], tree: Tree, chrome: Chro
         free = element.control.intersect(element.scroller.area if element.scroller else tree.root.rect)
     if not free or (free.height < min(_SMALLEST, element.control.height)):
         return None
+    if is_behind_a_modal(tree, tree.nodes[element.index]):
+        return None
     covers = [bar.node.rect for bar in chrome.bars if bar.node.index > element.index and not chrome.alert]
     if chrome.keyboard and not chrome.keyboard.host.holds(element.index):
         covers.append(chrome.keyboard.rect)
@@ -35,7 +37,8 @@ def _responding_part(element: Element, tree: Tree) -> Rect:
     """The frame of a link that wraps takes in the words around it. Its last line starts at the left."""
     rect, node = element.control, tree.nodes[element.index]
     if element.role == "link" and rect.height > 1.5 * _LINE_HEIGHT and node.parent >= 0:
-        words = (other for other in tree.nodes[node.parent].children if other.type == "StaticText")
+        beside = (other for other in tree.inside(tree.nodes[node.parent]) if other.parent == node.parent)
+        words = (other for other in beside if other.type == "StaticText")
         if any((shared := rect.intersect(word.rect)) and shared.height > _SMALLEST for word in words):
             return Rect(rect.x, rect.bottom - _LINE_HEIGHT, _LINE_HEIGHT, _LINE_HEIGHT)
     return rect
@@ -50,8 +53,16 @@ def _takes_touches_from(other: Element, element: Element, tree: Tree) -> bool:
     if other.is_control:
         is_its_body = nested and not element.is_control and other.rect.area >= element.rect.area * 0.9
         return not is_its_body
-    floats = other.scroller is not element.scroller and not nested
-    return floats and other.role == "text" and other.index > element.index
+    if nested or other.index < element.index:
+        return False
+    # Words let a touch through to what they are written on. The app's own view, a toast say, does not.
+    floats = other.role == "text" and other.scroller is not element.scroller
+    return floats or (_is_a_view(other, tree) and (element.is_control or _is_a_view(element, tree)))
+
+
+def _is_a_view(element: Element, tree: Tree) -> bool:
+    node = tree.nodes[element.index]
+    return node.type == "Other" and node.accessible and "StaticText" not in node.traits
 
 
 def _clear_point(area: Rect, covers: Iterable[Rect]) -> Point | None:

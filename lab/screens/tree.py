@@ -1,6 +1,6 @@
 """A WebDriverAgent page source as a flat list of nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -43,8 +43,11 @@ class Node(msgspec.Struct, eq=False, gc=False):
     visible: bool
     accessible: bool
     traits: str  # Comma-joined, as WebDriverAgent gives them.
-    children: tuple["Node", ...] = ()
-    end: int = 0  # The descendants are `tree.nodes[index + 1 : end]`.
+    end: int  # The descendants are `tree.nodes[index + 1 : end]`.
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.end == self.index + 1
 
     @property
     def texts(self) -> tuple[str, str, str, str]:
@@ -73,10 +76,21 @@ class Tree:
 
     def to_json(self) -> str:
         """A WDA JSON source that is the same text for the same screen, whatever format it came in."""
-        source = _as_json(self.root)
-        if self.app:
-            source = {"bundleId": self.app} | source
-        return msgspec.json.encode(source).decode()
+        sources = [_as_json(node) for node in self.nodes]
+        for node in self.nodes[1:]:
+            sources[node.parent]["children"].append(sources[node.index])
+        root = {"bundleId": self.app} | sources[0] if self.app else sources[0]
+        return msgspec.json.encode(root).decode()
+
+    def inside(self, node: Node) -> list[Node]:
+        """Its descendants."""
+        return self.nodes[node.index + 1 : node.end]
+
+    def around(self, node: Node) -> Iterator[Node]:
+        """Its ancestors, the nearest first."""
+        while node.parent >= 0:
+            node = self.nodes[node.parent]
+            yield node
 
     def texts(self) -> set[str]:
         """Every name, label, value and placeholder."""
@@ -84,17 +98,7 @@ class Tree:
 
     def with_nodes(self, copies: Mapping[int, Node]) -> "Tree":
         """The same tree with these nodes, by index, in place of its own. All others are shared."""
-        if not copies:
-            return self
-        nodes, parents = self.nodes.copy(), set()
-        for index, copy in copies.items():
-            nodes[index] = copy
-            while (index := nodes[index].parent) >= 0 and index not in parents:
-                parents.add(index)
-        for index in sorted(parents, reverse=True):
-            children = tuple([nodes[child.index] for child in nodes[index].children])
-            nodes[index] = replace(nodes[index], children=children)
-        return Tree(nodes, self.app)
+        return Tree([copies.get(node.index, node) for node in self.nodes], self.app) if copies else self
 
 
 def parse_source(source: str | bytes | Json, *, app: str = "") -> Tree:
@@ -109,11 +113,10 @@ def parse_source(source: str | bytes | Json, *, app: str = "") -> Tree:
 
 def _add(
     sources: list[Source], parent: int, depth: int, nodes: list[Node], last_box: Box | None, rect: Rect
-) -> tuple[Node, ...]:
+) -> None:
     """`rect` is what `last_box` came to. The loop's common case calls no Python function."""
     if depth > MAX_DEPTH or parent + len(sources) >= MAX_NODES:
         raise BadInput(TOO_DEEP if depth > MAX_DEPTH else TOO_MANY)
-    siblings = []
     for source in sources:
         index, box, kind, value = len(nodes), source.rect, _short_type(source.type), source.value
         if box is None or not kind:
@@ -140,15 +143,12 @@ def _add(
             source.is_visible is not False,
             source.is_accessible is True,
             source.traits or "",
-            (),
             index + 1,
         )
         nodes.append(node)
-        siblings.append(node)
         if source.children:
-            node.children = _add(source.children, index, depth + 1, nodes, box, rect)
+            _add(source.children, index, depth + 1, nodes, box, rect)
             node.end = len(nodes)
-    return tuple(siblings)
 
 
 @lru_cache(maxsize=256)
@@ -172,6 +172,7 @@ def _coordinate(number: float) -> float:
 
 
 def _as_json(node: Node) -> Json:
+    """Its children are left to fill in."""
     x, y, width, height = node.rect
     source: Json = {
         "type": node.type,
@@ -190,6 +191,6 @@ def _as_json(node: Node) -> Json:
         source["placeholderValue"] = node.placeholder
     if node.traits:
         source["traits"] = node.traits
-    if node.children:
-        source["children"] = [_as_json(child) for child in node.children]
+    if not node.is_leaf:
+        source["children"] = []
     return source

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 
 from lab.screens.volatile import steady
-from lab.tasks.actions import ANNOTATIONS
 from recorder.records import Step
 from replayer.diff.screens import Rules
+from replayer.diff.sequences import stretches
 
 Pair = tuple[Step | None, Step | None]
 Key = Callable[[Step], Hashable]
@@ -42,7 +41,8 @@ def sameness(step: Step, rules: Rules) -> str:
 
 
 def _verb(step: Step) -> str:
-    return next((key for key in step.action if key not in ANNOTATIONS), "")
+    """An action is stored with its verb first."""
+    return next(iter(step.action), "")
 
 
 def _aligned(a: Sequence[Step], b: Sequence[Step], keys: Sequence[Key]) -> Iterator[Pair]:
@@ -50,16 +50,5 @@ def _aligned(a: Sequence[Step], b: Sequence[Step], keys: Sequence[Key]) -> Itera
         yield from ((step, None) for step in a)
         yield from ((None, step) for step in b)
         return
-    keys_a, keys_b = [*map(keys[0], a)], [*map(keys[0], b)]
-    # What both begin with is paired as it stands. The matcher is quadratic, and prefers later, longer runs.
-    start = next(
-        (n for n, (x, y) in enumerate(zip(keys_a, keys_b, strict=False)) if x != y), min(len(a), len(b))
-    )
-    yield from zip(a[:start], b[:start], strict=True)
-    a, b = a[start:], b[start:]
-    matcher = SequenceMatcher(a=keys_a[start:], b=keys_b[start:], autojunk=False)
-    for kind, a_start, a_end, b_start, b_end in matcher.get_opcodes():
-        if kind == "equal":
-            yield from zip(a[a_start:a_end], b[b_start:b_end], strict=True)
-        else:
-            yield from _aligned(a[a_start:a_end], b[b_start:b_end], keys[1:])
+    for alike, of_a, of_b in stretches(a, b, keys[0]):
+        yield from zip(of_a, of_b, strict=True) if alike else _aligned(of_a, of_b, keys[1:])

@@ -10,7 +10,7 @@ from lab.tasks.actions import LooksLike
 from lab.tasks.spelling import read_action
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
-from replayer.replay.script import recorded_task
+from replayer.replay.recorded import ignored_regions, unaltered_session
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,10 +29,10 @@ class Proposed:
 
 
 def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
-    session = store.session(session_id)
+    session = unaltered_session(store, session_id)
     if session.imported:
         raise Refused(f"Session {session.start.id} was imported, so the files it names are not touched here.")
-    ignore, proposals = recorded_task(session).bound().ignore, []
+    ignore, proposals = ignored_regions(session), []
     for step in store.steps(session.start.id):
         if step.code not in ("no_baseline", "looks_different"):
             continue

@@ -1,23 +1,24 @@
 """The differences between two screens that a person would care about."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
+from lab.privacy.tokens import KEYED_TOKEN
 from lab.screens.digest import describe
 from lab.screens.geometry import Rect
 from lab.screens.screen import Element, Screen, meaning, read_screen
 from lab.screens.text import quote
 from lab.screens.tree import parse_source
 from lab.screens.volatile import steady
-from lab.session.regions import declared_areas
-from lab.tasks.actions import Region
 from recorder.records import StoredScreen
 from recorder.store import Store
+from replayer.diff.sequences import stretches
 
-KEYED_TOKEN = re.compile(r"\[(?!secret:)([a-z]+):[0-9a-f]{10}\]")
+if TYPE_CHECKING:
+    from lab.tasks.actions import Region
+
 MOST_LISTED = 12
 
 
@@ -35,7 +36,7 @@ class Change:
 class Rules:
     """What does not count, besides clocks, relative times and where things are drawn."""
 
-    ignore: Sequence[Region] = ()
+    ignore: Sequence["Region"] = ()
     same_key: bool = True  # Tokens made with different redaction keys say nothing but their kind.
 
     def comparable(self, text: str) -> str:
@@ -49,7 +50,11 @@ def stored_screen(store: Store, screen: StoredScreen) -> Screen:
 def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Change]:
     if (expected.app, expected.fingerprint) == (actual.app, actual.fingerprint):
         return []
-    ignored = declared_areas(expected, rules.ignore) + declared_areas(actual, rules.ignore)
+    ignored = []
+    if rules.ignore:
+        from lab.session.regions import declared_areas  # It loads pydantic, which most diffs can do without.
+
+        ignored = declared_areas(expected, rules.ignore) + declared_areas(actual, rules.ignore)
     old, new = _counted(expected, ignored), _counted(actual, ignored)
     changes = [
         Change(expected=was, actual=now)
@@ -64,9 +69,8 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
         """So that a row that is gone takes its own Delete button with it, and not its neighbour's."""
         return key(element), key(element.holder) if element.holder else ""
 
-    matcher = SequenceMatcher(a=[*map(key_in_row, old)], b=[*map(key_in_row, new)], autojunk=False)
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        for was, now in zip_longest(old[old_start:old_end], new[new_start:new_end]):
+    for _, gone, come in stretches(old, new, key_in_row):
+        for was, now in zip_longest(gone, come):
             if not (was and now and key(was) == key(now)):
                 changes.append(_change(was, now))
     return changes

@@ -9,7 +9,7 @@ from recorder.records import Phase, Session, Status, Step, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import align, sameness
 from replayer.diff.screens import Change, Rules, change_lines, screen_changes, stored_screen
-from replayer.replay.script import recorded_task, was_sent
+from replayer.replay.recorded import ignored_regions, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
 _MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
@@ -134,7 +134,7 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
     """With `visual`, screens whose elements are the same also have to look the same."""
     first, second = store.session(a), store.session(b)
     rules = Rules(
-        ignore=recorded_task(first).bound().ignore + recorded_task(second).bound().ignore,
+        ignore=ignored_regions(first) + ignored_regions(second),
         same_key=first.start.key_id == second.start.key_id,
     )
     steps_a, steps_b = store.steps(first.start.id), store.steps(second.start.id)
@@ -188,9 +188,8 @@ class _Comparer:
             elif (a.status, a.code) == (b.status, b.code):
                 notes.append("The details of the action differ.")
         if (a.status, a.code) != (b.status, b.code):
-            notes += [
-                f"{side}: {step.status}. {step.message}".rstrip() for side, step in (("A", a), ("B", b))
-            ]
+            messages = [f"{side}: {step.message}" for side, step in (("A", a), ("B", b)) if step.message]
+            notes.append("\n".join([f"Its outcome is {_outcome(a)} in A and {_outcome(b)} in B.", *messages]))
         return notes
 
     def _screens(self, one: StoredScreen, other: StoredScreen) -> tuple[tuple[Change, ...], str]:
@@ -226,6 +225,10 @@ def _destinations(steps: list[Step]) -> dict[int, StoredScreen | None]:
     return led
 
 
+def _outcome(step: Step) -> str:
+    return f"{step.status} ({step.code})" if step.code else step.status
+
+
 def _verdict(session: Session) -> str:
     judgement = session.judgement
     if judgement is None:
@@ -241,8 +244,8 @@ def _aside(row: Row) -> str:
     if row.kind == "same":
         return ""
     if not row.matters:
-        return f"  ({row.excuse})"
-    parts = [note.partition("\n")[0] for note in row.notes]
+        return f"  This is {row.excuse}."
+    parts = [note.partition("\n")[0].removesuffix(".") for note in row.notes]
     if row.changes:
         parts.append(f"{len(row.changes)} {'change' if len(row.changes) == 1 else 'changes'} on screen")
-    return f"  ({'; '.join(parts)})" if parts else ""
+    return f"  {'. '.join(parts)}." if parts else ""

@@ -61,5 +61,5 @@ def crash_signature(attachments: dict[str, str]) -> str:
         report = json.loads(reports[0].partition("\n")[2])
         frames = report["threads"][report["faultingThread"]]["frames"][:_FRAMES_COMPARED]
         return repr([report["exception"]["type"], *(f.get("symbol", f.get("imageOffset")) for f in frames)])
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return ""

@@ -2,12 +2,12 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lab.devices.choose import provider_for
+from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot, is_virtual
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.privacy.key import key_id, redaction_key
@@ -42,7 +42,11 @@ class Minimal:
 
     def text(self) -> str:
         actions = [*self.task.bound().steps, *self.task.bound().check]
-        lines = [f"Cut {self.recorded_steps} steps to {len(actions)} in {self.trials} trials:"]
+        trials = f"{self.trials} {'trial' if self.trials == 1 else 'trials'}"
+        if len(actions) < self.recorded_steps:
+            lines = [f"Cut {self.recorded_steps} steps to {len(actions)} in {trials}:"]
+        else:
+            lines = [f"No step could be left out in {trials}:"]
         lines += [f"{number:3} {action}" for number, action in enumerate(actions, 1)]
         if self.source.judgement:
             lines.append(f"They fail the same way. {self.source.judgement.reason}")
@@ -78,12 +82,11 @@ def minimise(
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
     require_known_values(walk.cues, Redactor(key, patterns=script.task.redact), same_key=rules.same_key)
     on = on or _own_place(source)
-    provider = provider_for(on)
-    provider.prepare([Assignment(task=script.task, locale=script.locale).needs])
+    needs = Assignment(task=script.task, locale=script.locale).needs
     with (
         tempfile.TemporaryDirectory(prefix="simlab-minimise-") as folder,
         Store.open(Path(folder) / "trials.db", create=True) as scratch,
-        closing(provider.slot()) as slot,
+        prepared_slot(on, needs) as slot,
     ):
         assign = partial(Assignment, on=on, seed=source.start.seed, locale=script.locale)
         return _Trials(walk, assign, slot, scratch, rules, most_trials, on_trial).shrink(recorded)

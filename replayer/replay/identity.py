@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from lab.errors import Refused, StepFailed
 from lab.policy.guard import Guard, Proposal
-from lab.privacy.redaction import Redactor, has_token
+from lab.privacy.redaction import Redactor
+from lab.privacy.tokens import KEYED_TOKEN, has_token
 from lab.screens.matching import find_all
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
@@ -13,7 +14,7 @@ from lab.screens.volatile import steady
 from lab.session.session import Session
 from lab.tasks.actions import Scroll, Type
 from recorder.records import Aim, Phase
-from replayer.diff.screens import KEYED_TOKEN, Change, Rules
+from replayer.diff.screens import Change, Rules
 from replayer.replay.script import DIVERGED, Cue
 
 
@@ -64,8 +65,8 @@ def require_known_values(cues: Iterable[Cue], redactor: Redactor, *, same_key: b
         if same_key:
             continue
         spelled_out = KEYED_TOKEN.findall(json.dumps(redactor.json(step.action)))
-        needed = set(KEYED_TOKEN.finditer(json.dumps(step.aim.selector))) if step.aim else set()
-        if KEYED_TOKEN.search(json.dumps(step.action)) or len({n[0] for n in needed}) > len(spelled_out):
+        needed = {token[0] for token in KEYED_TOKEN.finditer(json.dumps(step.aim and step.aim.selector))}
+        if KEYED_TOKEN.search(json.dumps(step.action)) or len(needed) > len(spelled_out):
             raise Refused(
                 f"Step {step.number} ({step.summary}) knows its element by a hidden value, and the recording "
                 "was made with another redaction key. Nothing was sent. Set SIMLAB_REDACTION_KEY to that key."

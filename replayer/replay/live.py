@@ -1,11 +1,11 @@
 """Replay on a device. It is a session like any other: policy, redaction and recording all apply."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from lab.agents.agent import Agent
-from lab.devices.choose import provider_for
+from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
 from lab.privacy.key import key_id, redaction_key
@@ -65,12 +65,8 @@ def replay_live(
     """Raises DeviceError if the device fails. Give a `slot` of `on` to use one device for many replays."""
     replay = _Replay(store, read_script(store, session_id), course or Course())
     assignment = replay.assignment(on, config or Config())
-    with ExitStack() as stack:
-        if slot is None:
-            provider = provider_for(on)
-            provider.prepare([assignment.needs])
-            slot = stack.enter_context(closing(provider.slot()))
-        return replay.run(assignment, slot, on_step)
+    with nullcontext(slot) if slot else prepared_slot(on, assignment.needs) as device:
+        return replay.run(assignment, device, on_step)
 
 
 class _Replay:

@@ -13,8 +13,8 @@ from lab.tasks.actions import Check, Scroll, Set, Type, Wait
 from lab.tasks.spelling import read_action
 from recorder.records import Aim, Step, StoredScreen
 from recorder.store import Store
-from recorder.verify import verify
 from replayer.diff.screens import Change, stored_screen
+from replayer.replay.recorded import alterations
 from replayer.replay.report import Divergence, Report
 
 
@@ -28,15 +28,6 @@ def replay_offline(store: Store, session_id: str) -> Report:
         if divergence := deriver.divergence(step):
             return Report(source=source, steps=done, divergence=divergence)
     return Report(source=source, steps=len(steps))
-
-
-def alterations(store: Store, session_id: str) -> list[str]:
-    """Screenshots only have to be there. Decoding each one is left to `simlab verify`."""
-
-    def is_stored(frame: str) -> bool:
-        return bool(store.database.value("SELECT 1 FROM frames WHERE hash = ?", [frame]))
-
-    return verify(store, [session_id], skip_frame=is_stored).problems
 
 
 class _Deriver:

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lab.errors import Halted, LabError, StepFailed
-from lab.privacy.redaction import has_token
+from lab.privacy.tokens import has_token
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, resolve
 from lab.screens.screen import Screen
 from lab.screens.targets import Target

@@ -1,15 +1,15 @@
 """Recorded actions as a task that can be run."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from lab.errors import BadInput
 from lab.tasks.actions import Action
 from lab.tasks.placeholders import escape
 from lab.tasks.task import Task
+from replayer.flows.writing import write_flow
 
 
 def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> Task:
@@ -19,15 +19,17 @@ def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> 
 
 
 def require_new(path: Path) -> None:
-    if path.exists():
+    """Ask before long work, whose result would otherwise have nowhere to go."""
+    if os.path.lexists(path):
         raise BadInput(f"{path} exists, and is left as it is. Remove it, or name another file.")
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise BadInput(f"{path} cannot be made: {folder} is no folder that you can write to. Name another.")
 
 
 def write_task(task: Task, path: Path) -> None:
     require_new(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    text = yaml.safe_dump(task.to_json(), sort_keys=False, allow_unicode=True, width=110)
-    path.write_text(text, encoding="utf-8")
+    write_flow(task, path)
 
 
 def _escaped(value: Any) -> Any:

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
-from lab.errors import BadInput, Refused
+from lab.errors import BadInput
 from lab.session.eyes import AppCrashed
 from lab.tasks.actions import Action, Type
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
 from recorder.store import Store
-from replayer.replay.offline import alterations
+from replayer.replay.recorded import recorded_task, unaltered_session, was_sent
 
 DIVERGED = "diverged"
 _NOT_THE_APPS_DOING = (DIVERGED, "stuck")
@@ -46,9 +44,7 @@ class Script:
 
 
 def read_script(store: Store, session_id: str) -> Script:
-    source = store.session(session_id)
-    if problems := alterations(store, source.start.id):
-        raise Refused(f"The recording was altered, so nothing of it is sent. {problems[0]}.")
+    source = unaltered_session(store, session_id)
     task, steps = recorded_task(source), store.steps(source.start.id)
     deciding = deciding_step(source, steps)
     body, checks = _without_closing_checks([s for s in steps if s.phase is not Phase.TEARDOWN], task)
@@ -76,16 +72,6 @@ def read_script(store: Store, session_id: str) -> Script:
     )
 
 
-def recorded_task(session: Session) -> Task:
-    try:
-        return Task.model_validate(session.start.task)
-    except ValidationError as error:
-        raise BadInput(
-            f"The task of session {session.start.id} cannot be read: {error.errors()[0]['msg']}. "
-            "Use the version of simlab that recorded it."
-        ) from None
-
-
 def deciding_step(session: Session, steps: list[Step]) -> Step | None:
     """The step at which the app failed the session, if there is one."""
     judgement = session.judgement
@@ -94,11 +80,6 @@ def deciding_step(session: Session, steps: list[Step]) -> Step | None:
     # An agent may go on after a crash, and the first crash still decides.
     suspects = steps if judgement.code == AppCrashed.code else steps[judgement.step : judgement.step + 1]
     return next((step for step in suspects if step.code == judgement.code and _failed_in_the_app(step)), None)
-
-
-def was_sent(step: Step) -> bool:
-    """Or needed no sending. A step that found no target, or was refused, left the app as it was."""
-    return step.status is Status.OK or (step.status is not Status.NOT_SENT and "send" in step.timings)
 
 
 def _failed_in_the_app(step: Step) -> bool:

@@ -1,8 +1,10 @@
 """Debugging from recordings: `replay`, `diff`, `minimise` and `baseline`."""
 
 import re
+import shlex
 import signal
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ STEP = click.IntRange(min=0)
 PLACES = "virtual, docker, apple[:MODEL[:VERSION]] or a WDA's URL"
 MOST_IMAGES = 20
 
+id_argument = click.argument("session_id", metavar="[ID]", default="last")
 images_option = click.option(
     "--images",
     type=click.Path(file_okay=False, path_type=Path),
@@ -29,7 +32,7 @@ images_option = click.option(
 
 
 @click.command()
-@click.argument("session_id", metavar="ID")
+@id_argument
 @click.option("--on", metavar="PLACE", help=f"Play it live, on {PLACES}.")
 @click.option("--until", type=STEP, metavar="N", help="Stop before step N, and hand the device over.")
 @click.option("--step", "stepwise", is_flag=True, help="Stop before every step.")
@@ -42,64 +45,66 @@ images_option = click.option(
 @db_option
 @click.pass_context
 def replay(
-    ctx: click.Context, /, session_id: str, on: str | None, images: Path | None, db: Path, **options: Any
+    ctx: click.Context,
+    /,
+    session_id: str,
+    on: str | None,
+    images: Path | None,
+    as_json: bool,
+    db: Path,
+    **options: Any,
 ) -> None:
     """Confirm a recording from the store alone or, with --on, play it on a device.
 
-    ID may be cut short, or be `last`. The exit code is 0 if all was as recorded, even a recorded failure.
+    ID may be cut short, and is `last` if left out. The exit code is 0 if all was as recorded, even a
+    recorded failure.
     """
     from recorder.store import Store
-    from replayer.replay.offline import replay_offline
 
-    _refuse_mixed_usage(on, **options)
+    live = _LiveOptions(**options)
+    live.refuse_mixed_usage(on, as_json)
     with Store.open(db, readonly=on is None) as store:
         if on is None:
+            from replayer.replay.offline import replay_offline
+
             report, code = replay_offline(store, session_id), FINE
         else:
-            report, code = _replay_live(store, session_id, on, **options)
+            report, code = _replay_live(store, session_id, on, live, as_json)
     picture = None
     if report.replay and report.divergence and report.divergence.picture:
-        picture = _save_picture(report.divergence.picture, report.replay.start.id, images, db)
-    if options["as_json"]:
+        try:
+            picture = _save_picture(report.divergence.picture, report.replay.start.id, images, db)
+        except BadInput as error:  # The finding matters more than its picture.
+            warn(str(error))
+    if as_json:
         say_json(report.to_json() | {"picture": picture})
     else:
         say(report.text() + (f"\nImage diff: {picture}" if picture else ""))
     ctx.exit(FAILED if report.diverged else code)
 
 
-def _refuse_mixed_usage(
-    on: str | None,
-    *,
-    until: int | None,
-    stepwise: bool,
-    start: int | None,
-    agent: str | None,
-    task: Path | None,
-    loose: bool,
-    as_json: bool,
-) -> None:
-    if on is None and (until is not None or start is not None or stepwise or agent or task or loose):
-        raise click.UsageError("That needs a live device. Add --on, such as --on virtual.")
-    if agent and until is None:
-        raise click.UsageError("--agent needs --until N, the step at which it takes over.")
-    if task and until is None and start is None:
-        raise click.UsageError("--task needs --from N or --until N. To run all of it, use `simlab run`.")
-    if stepwise and as_json:
-        raise click.UsageError("--step talks to the terminal, so it cannot be used with --json.")
+@dataclass(frozen=True, kw_only=True)
+class _LiveOptions:
+    until: int | None = None
+    stepwise: bool = False
+    start: int | None = None
+    agent: str | None = None
+    task: Path | None = None
+    loose: bool = False
+
+    def refuse_mixed_usage(self, on: str | None, as_json: bool) -> None:
+        if on is None and self != _LiveOptions():
+            raise click.UsageError("That needs a live device. Add --on, such as --on virtual.")
+        if self.agent and self.until is None:
+            raise click.UsageError("--agent needs --until N, the step at which it takes over.")
+        if self.task and self.until is None and self.start is None:
+            raise click.UsageError("--task needs --from N or --until N. To run all of it, use `simlab run`.")
+        if self.stepwise and as_json:
+            raise click.UsageError("--step talks to the terminal, so it cannot be used with --json.")
 
 
 def _replay_live(
-    store: "Store",
-    session_id: str,
-    on: str,
-    *,
-    until: int | None,
-    stepwise: bool,
-    start: int | None,
-    agent: str | None,
-    task: Path | None,
-    loose: bool,
-    as_json: bool,
+    store: "Store", session_id: str, on: str, options: _LiveOptions, as_json: bool
 ) -> tuple["Report", int]:
     from lab.agents.choose import agent_for
     from lab.tasks.config import load_config
@@ -108,21 +113,21 @@ def _replay_live(
     from simlab.shell import Debugger
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
-    debugger = Debugger(store, stepping=stepwise and until is None)
+    debugger = Debugger(store, stepping=options.stepwise and options.until is None)
     course = Course(
-        start=start,
-        until=until,
-        pause=debugger.pauses if stepwise or until is not None else None,
+        start=options.start,
+        until=options.until,
+        pause=debugger.pauses if options.stepwise or options.until is not None else None,
         hand_over=None if as_json else debugger.take_over,
-        agent=agent_for(agent, store.path) if agent else None,
-        agent_name=agent or "",
-        edited=load_task(task) if task else None,
-        loose=loose,
+        agent=agent_for(options.agent, store.path) if options.agent else None,
+        agent_name=options.agent or "",
+        edited=load_task(options.task) if options.task else None,
+        loose=options.loose,
     )
     on_step = _show_step if sys.stderr.isatty() and not as_json else None
     report = replay_live(store, session_id, on, course, config=load_config(), on_step=on_step)
     judgement = report.replay.judgement if report.replay else None
-    if judgement and (agent or task):
+    if judgement and (options.agent or options.task):
         return report, exit_code_for([judgement.verdict])
     return report, debugger.exit_code
 
@@ -167,7 +172,7 @@ def diff(
 
 
 @click.command()
-@click.argument("session_id", metavar="ID")
+@id_argument
 @click.option("--on", metavar="PLACE", help=f"{PLACES}; by default the kind that the session ran on.")
 @click.option("-o", "--out", type=FILE, help="The task to write; by default minimal-ID.yaml.")
 @click.option("--max-trials", type=click.IntRange(min=1), default=500, metavar="N", help="Stop after N runs.")
@@ -195,8 +200,8 @@ def minimise(
         say_json({"file": str(out), "task": minimal.task.to_json(), "complete": minimal.complete} | counts)
         return
     flags = {"on": on or source.on, "seed": source.seed, "locale": source.variant.get("locale")}
-    same = "".join(f" --{name} {value}" for name, value in flags.items() if value and value != "virtual")
-    say(f"{minimal.text()}\nRun them with: simlab run {out}{same}")
+    same = [f"--{name}={value}" for name, value in flags.items() if value and value != "virtual"]
+    say(f"{minimal.text()}\nRun them with: {shlex.join(['simlab', 'run', str(out), *same])}")
 
 
 def _show_trial(trials: int, steps: int) -> None:
@@ -204,7 +209,7 @@ def _show_trial(trials: int, steps: int) -> None:
 
 
 @click.command()
-@click.argument("session_id", metavar="ID")
+@id_argument
 @click.option("--accept", is_flag=True, help="Save the screen as the baseline.")
 @images_option
 @db_option
@@ -229,9 +234,14 @@ def baseline(session_id: str, accept: bool, images: Path | None, db: Path) -> No
 
 def _save_picture(png: bytes, name: str, folder: Path | None, db: Path) -> str:
     folder = folder or db.parent / "simlab-diffs"
-    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{_file_name(name)}.png"
-    path.write_bytes(png)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(png)
+    except OSError as error:
+        raise BadInput(
+            f"{path} cannot be written: {error.strerror}. Name another folder with --images."
+        ) from None
     return str(path)
 
 

@@ -47,7 +47,7 @@ def test_a_card_split_over_nodes_gets_the_cards_token_in_each(redactor, parts, c
     )
     tree, rects = redact_tree(raw, redactor)
 
-    assert [child.label for child in tree.root.children] == [
+    assert [child.label for child in tree.nodes[1:]] == [
         "Number",
         *[redactor.text(CARD)] * len(parts),
         "Ends in",
@@ -74,7 +74,7 @@ def test_wrappers_dashes_and_field_labels_do_not_hide_a_split_card(redactor):
 )
 def test_a_secret_split_over_nodes_is_hidden(secret, parts):
     tree, rects = redact_tree(screen(*grid(parts, 6)), Redactor(b"key", Secrets({"pin": secret})))
-    assert [child.label for child in tree.root.children] == ["[secret:pin]"] * len(parts)
+    assert [child.label for child in tree.nodes[1:]] == ["[secret:pin]"] * len(parts)
     assert len(rects) == len(parts)
 
 

@@ -1,12 +1,10 @@
 """Records and replays on a virtual phone that may have changed in between."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 
 from lab.devices.attached import AttachedSlot
-from lab.errors import StepFailed
 from lab.session.assignment import Assignment
 from lab.session.run import run_session
-from lab.tasks.spelling import read_action
 from lab.wda.client import Wda
 from replayer.replay.live import Course, replay_live
 from tests.support.phones import GALLERY, commands, task_of
@@ -33,23 +31,6 @@ class ChangedPhone(AttachedSlot):
             with closing(Wda(device.url, timeout=30)) as wda:
                 wda.call("POST", "/simlab/reset", self.changes)
         return device
-
-
-class Stubborn:
-    """An agent that takes these steps whether or not they work."""
-
-    steered = False
-
-    def __init__(self, *steps):
-        self.steps = steps
-
-    def check_ready(self, task):
-        pass
-
-    def run(self, session, seed):
-        for step in self.steps:
-            with suppress(StepFailed):
-                session.act(read_action(step))
 
 
 class Stage:

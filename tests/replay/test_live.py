@@ -3,7 +3,8 @@ import pytest
 from lab.errors import DeviceError, Refused
 from lab.tasks.spelling import read_action
 from replayer.replay.live import is_partial, replay_live
-from tests.replay.stage import DELETE_PHIL, Stubborn
+from tests.replay.stage import DELETE_PHIL
+from tests.support.agents import KeepsGoing
 from tests.support.phones import app_data, reference_module, run_task, serving_reference
 
 RATING = "interruptions: [{when: Not Now, then: {alert: Not Now}}]"
@@ -61,7 +62,7 @@ def test_reordered_rows_stop_a_replay_and_a_loose_one_hits_the_right_row(stage):
 @pytest.mark.fault("wrong-element")
 def test_a_point_that_now_lies_on_another_row_is_not_tapped(stage):
     point = stage.store.steps(stage.record(DELETE_PHIL))[2].aim.point
-    recorded = stage.record(agent=Stubborn({"tap": "People"}, {"tap": {"at": point}}))
+    recorded = stage.record(agent=KeepsGoing({"tap": "People"}, {"tap": {"at": point}}))
 
     report = stage.replay(recorded, loose=True, drift={"remove": ["Ada Park"]})
 
@@ -108,7 +109,7 @@ def test_scrolls_that_the_lab_inserted_are_not_doubled(stage):
 
 def test_an_agents_misses_and_denied_steps_are_not_sent_again(stage):
     steps = [{"tap": "Nowhere"}, {"tap": "People"}, {"tap": {"label": "Delete", "row": "Ada Park"}}]
-    recorded = stage.record("risky: refuse", agent=Stubborn(*steps, {"press": "back"}))
+    recorded = stage.record("risky: refuse", agent=KeepsGoing(*steps, {"press": "back"}))
 
     report = stage.replay(recorded)
 
@@ -136,8 +137,8 @@ def test_a_step_with_an_unknown_outcome_is_never_sent_again(stage):
         ("check: [visible: People, absent: People]", None, "present"),
         ("steps: [tap: Text Input, type: {into: Code, text: abcdef}]", None, "read_back"),
         ("steps: [tap: Controls, tap: Open Wallet]", None, None),
-        ("", Stubborn(*CRASH), "app_crashed"),
-        ("", Stubborn(*CRASH, {"open": "dev.simlab.gallery"}, {"tap": "People"}), "app_crashed"),
+        ("", KeepsGoing(*CRASH), "app_crashed"),
+        ("", KeepsGoing(*CRASH, {"open": "dev.simlab.gallery"}, {"tap": "People"}), "app_crashed"),
     ],
 )
 def test_a_recorded_failure_is_reproduced(stage, task, agent, code):
@@ -177,7 +178,7 @@ def test_declared_regions_may_differ(stage):
 def test_another_key_replays_what_it_can_identify_and_refuses_the_rest(stage, monkeypatch):
     spelled = stage.record("steps: [tap: Accounts, tap: {label: Delete, row: sam.lee@example.org}]")
     selector = stage.store.steps(spelled)[2].aim.selector
-    by_token = stage.record(agent=Stubborn({"tap": "Accounts"}, {"tap": selector}))
+    by_token = stage.record(agent=KeepsGoing({"tap": "Accounts"}, {"tap": selector}))
     assert not stage.replay(by_token).diverged
     monkeypatch.setenv("SIMLAB_REDACTION_KEY", "the key of another team")
 
@@ -236,7 +237,7 @@ def test_a_physical_phone_is_refused(stage, cli):
 
 
 def test_checks_made_along_the_way_judge_the_replay_too(stage):
-    class Checker(Stubborn):
+    class Checker(KeepsGoing):
         def run(self, session, seed):
             session.check([read_action({"visible": "People"})])
             session.act(read_action({"tap": "People"}))

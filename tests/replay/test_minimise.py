@@ -11,8 +11,9 @@ from lab.tasks.loading import load_task
 from replayer.minimise.failure import crash_signature
 from replayer.minimise.search import Search
 from replayer.minimise.session import minimise
-from tests.replay.stage import DELETE_PHIL, Stubborn
+from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import CRASH
+from tests.support.agents import KeepsGoing
 from tests.support.phones import run_task
 
 SHORTEST = ['tap "Advanced"', 'tap "Storage"', 'set "Compress Index" to on', 'tap "Rebuild"']
@@ -52,7 +53,7 @@ def test_a_failure_that_does_not_come_again_is_not_minimised(stage):
 
 
 def test_running_out_of_trials_still_gives_a_task_that_fails(stage):
-    recorded = stage.record(agent=Stubborn({"tap": "People"}, {"press": "back"}, *CRASH))
+    recorded = stage.record(agent=KeepsGoing({"tap": "People"}, {"press": "back"}, *CRASH))
 
     minimal = minimise(stage.store, recorded, stage.url, most_trials=1)
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from replayer.replay.live import Course, is_partial
-from tests.replay.stage import DELETE_PHIL, Stubborn
+from tests.replay.stage import DELETE_PHIL
+from tests.support.agents import KeepsGoing
 from tests.support.phones import GALLERY, app_data
 
 
@@ -78,7 +79,7 @@ def test_after_a_hand_over_the_screen_is_checked_again(stage, cli, lines, code):
 
 @pytest.mark.parametrize(("row", "verdict"), [("Phil Chen", "passed"), ("Ada Park", "failed")])
 def test_an_agent_that_takes_over_is_judged_by_the_checks(stage, row, verdict):
-    agent = Stubborn({"tap": {"label": "Delete", "row": row}})
+    agent = KeepsGoing({"tap": {"label": "Delete", "row": row}})
 
     report = stage.replay(stage.record(DELETE_PHIL), Course(until=2, agent=agent))
 

@@ -1,0 +1,39 @@
+"""Puts the views that another process draws, such as a share sheet or a photo picker, where they are.
+
+iOS gives their frames from the corner of the view that hosts them, not from the corner of the screen.
+"""
+
+from msgspec.structs import replace
+
+from lab.screens.nodes import SCROLLERS
+from lab.screens.tree import Node, Tree
+
+
+def in_screen_points(tree: Tree) -> Tree:
+    """For a tree as a device gave it. One with no such view comes back as it is."""
+    moved: dict[int, Node] = {}
+    for guest in [node for node in tree.nodes if not (node.rect.x or node.rect.y or node.is_leaf)]:
+        if guest.parent >= 0 and guest.index not in moved and _is_hosted(tree, guest):
+            left, top, _, _ = tree.nodes[guest.parent].rect
+            for node in (guest, *tree.inside(guest)):
+                rect = node.rect._replace(x=node.rect.x + left, y=node.rect.y + top)
+                moved[node.index] = replace(node, rect=rect)
+    return tree.with_nodes(moved)
+
+
+def _is_hosted(tree: Tree, guest: Node) -> bool:
+    """It has its parent's size but the screen's corner, and all that shows in it fits that frame."""
+    host = tree.nodes[guest.parent].rect
+    same_size = abs(guest.rect.width - host.width) <= 1 and abs(guest.rect.height - host.height) <= 1
+    if not ((host.x or host.y) and host.area and same_size):
+        return False
+    # A web view wraps its page the same way, and yet places the page's own nodes rightly.
+    if (
+        any(outer.type == "WebView" for outer in tree.around(guest))
+        or tree.nodes[guest.parent].type in SCROLLERS
+    ):
+        return False
+    inside = tree.inside(guest)
+    showing = [node for node in inside if node.visible and node.accessible]
+    fits = all(guest.rect.intersect(node.rect) for node in showing if node.rect.area)
+    return bool(showing) and fits and not any(node.rect == host for node in inside)
