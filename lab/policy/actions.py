@@ -5,6 +5,7 @@ from lab.policy.guard import Guard, Proposal
 from lab.privacy.secrets import Secrets
 from lab.risk.classes import Risk
 from lab.risk.classify import Assessment, Evidence, classify
+from lab.risk.language import unread_language
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.task import Task
@@ -30,12 +31,30 @@ class ActionGuard(Guard):
             raise Denied(
                 f"That secret is not declared (declared: {declared}). Nothing was typed.", code="not_declared"
             )
-        risk, reason = proposal.assessment
-        if proposal.sends and risk.risky and task.risky == "refuse":
-            raise Denied(
-                f"This is classed {risk} ({reason}), and the task says `risky: refuse`. Nothing was sent.",
-                code="risky",
-            )
+        if proposal.sends and task.risky == "refuse":
+            # Only the task's author can vouch for a step, and only where the word lists cannot read it.
+            vouched = action.risk is Risk.harmless and action in task.actions()
+            if why := objection(action, proposal.screen, proposal.element, vouched=vouched):
+                raise Denied(f"{why}, and the task says `risky: refuse`. Nothing was sent.", code="risky")
+
+
+def objection(
+    action: Action, screen: Screen | None, element: Element | None, *, vouched: bool = False
+) -> str:
+    """Why `risky: refuse` does not let the action through. Empty if it does."""
+    risk, reason = assess(action, screen, element)
+    if risk.risky:
+        return f"This is classed {risk} ({reason})"
+    if action.risk and action.risk.risky:
+        return f"The step is marked {action.risk}"
+    rests_on_words = element is not None or isinstance(action, Press)
+    in_doubt = risk is Risk.unknown and rests_on_words and not vouched
+    if in_doubt and screen and (language := unread_language(screen, element)):
+        return (
+            f"The screen seems to be in {language}, in which the lab cannot tell what is risky "
+            "(a step of the task can be marked `risk: harmless`)"
+        )
+    return ""
 
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:

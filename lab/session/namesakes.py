@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
 from lab.screens.text import fold, quote
 from lab.screens.volatile import TIME, steady, steady_name
 from lab.session.rows_seen import open_ends
@@ -49,7 +50,7 @@ def search_for(action: Action, view: View, element: Element, previous: Action | 
     screen, listed = view.screen, action.listed
     if not (isinstance(action, Tap | Swipe | Set) and target and element.scroller and open_ends(screen)):
         return None
-    if screen.alert or not (listed or target.row or element.cell >= 0 or names_a_row(screen, element)):
+    if screen.alert or not (listed or is_in_a_row(screen, element, target)):
         return None
     if isinstance(previous, Swipe) and previous.on:
         return None  # Scrolling would put away the buttons that it revealed.
@@ -78,6 +79,10 @@ def place_of(screen: Screen, element: Element) -> Place:
         after=_row_name(screen, max(above, key=lambda each: _extent(screen, each))) if above else "",
         before=_row_name(screen, min(below, key=lambda each: _extent(screen, each))) if below else "",
     )
+
+
+def is_in_a_row(screen: Screen, element: Element, target: Target) -> bool:
+    return bool(target.row) or element.cell >= 0 or names_a_row(screen, element)
 
 
 def names_a_row(screen: Screen, element: Element) -> bool:

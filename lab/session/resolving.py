@@ -9,6 +9,7 @@ from lab.session.aftermath import Aftermath
 from lab.session.eyes import AppCrashed, Eyes
 from lab.session.moves.move import Move, Stage
 from lab.session.moves.planner import plan
+from lab.session.namesakes import require_as_listed, search_for
 from lab.session.rows_seen import open_ends
 from lab.session.view import View
 from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
@@ -29,6 +30,8 @@ class Resolver:
         self._eyes, self._stage, self._thorough = eyes, stage, thorough
         self.aftermath = Aftermath(eyes, self._objection, stage.task.patience)
         self.searched = False  # A list is searched once for each action.
+        self.previous: Action | None = None  # The latest action that worked, interruptions and checks aside.
+        self.reads_lists = True  # A twin has only the pages that were recorded.
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
         last_view, last_rect = None, None
@@ -47,6 +50,11 @@ class Resolver:
                     self.searched = True
                     raise Detour(Scroll(until=error.target, timeout=0), phase, optional=True) from None
                 raise
+            if move.element and action.listed:
+                require_as_listed(action.listed, view, move.element)
+            named = move.element if detours and self._vouches_for(action) else None
+            if named and (search := search_for(action, view, named, self.previous)):
+                raise Detour(search, phase)
             if move.send and move.element and not view.at_rest:
                 held = view is not last_view and move.element.rect == last_rect
                 last_view, last_rect = view, move.element.rect
@@ -87,8 +95,9 @@ class Resolver:
             pass
         return awaited
 
-    def on_latest(self, check: Check) -> Move:
-        return plan(check, self._eyes.view, self._stage)
+    def on_latest(self, check: Check, *, read_tree: bool = False) -> Move:
+        view = self._eyes.current(read_tree=True) if read_tree else self._eyes.view
+        return plan(check, view, self._stage)
 
     def must_scroll(self, check: Check) -> bool:
         try:
@@ -122,6 +131,11 @@ class Resolver:
         if self.searched or action.screen is None or not isinstance(action, Tap | Type | Set | Swipe | Drag):
             return False
         return bool(open_ends(view.screen)) and action in self._stage.task.steps
+
+    def _vouches_for(self, action: Action) -> bool:
+        """By identity: a replay's copy of a step is held to the recorded screens instead."""
+        own = any(action is step for step in self._stage.task.steps)
+        return self.reads_lists and action.screen is not None and own
 
     def _stop_for_interruption(self, detours: bool) -> None:
         if detours and (answer := self.interruption_due()):

@@ -22,7 +22,7 @@ from lab.session.moves.planner import plan
 from lab.session.resolving import Resolver
 from lab.session.settling import Settler
 from lab.session.view import Observation, View
-from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type
+from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type, Wait
 from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
@@ -142,6 +142,8 @@ class Stepper:
             raise
         view = self.eyes.view
         note = entry.succeed(self.eyes.capture, note, by_frame=bool(move.send and view and view.by_frame))
+        if phase is not Phase.INTERRUPTION and not isinstance(action, Check | Wait):
+            self.resolver.previous = action
         changed = not (before and view and before.screen.layout == view.screen.layout)
         risk = proposal.assessment.risk
         return Result(

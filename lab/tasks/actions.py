@@ -43,11 +43,25 @@ Service = Literal[
     "siri",
 ]
 MOST_PAGES = 60
-ANNOTATIONS = ("screen", "risk", "timeout", "why")  # Written beside the verb, not under it.
+ANNOTATIONS = ("screen", "listed", "risk", "timeout", "why")  # Written beside the verb, not under it.
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+
+
+class Listed(Strict):
+    """The target's row, as its list showed it. A bare string is its name."""
+
+    name: Text = Field(alias="as", description="The row's name: not a subtitle, an id, a header or a tab.")
+    under: str = Field("", description="The header of its section.")
+    after: str = Field("", description="With the same neighbours, a long list is not read for a namesake.")
+    before: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_name(cls, given: object) -> object:
+        return {"as": given} if isinstance(given, str) else given
 
 
 class Action(Strict):
@@ -55,6 +69,7 @@ class Action(Strict):
     main: ClassVar[str]  # The field that `verb: value` fills.
 
     screen: str | None = Field(None, description="Act only on the screen or alert with this title.")
+    listed: Listed | None = None
     risk: Risk | None = Field(None, description="The class that a reviewer gave this step.")
     timeout: Seconds | None = Field(None, description="Seconds to wait for a slow app.")
     why: str | None = Field(None, max_length=2000, description="The reason for this step.")
@@ -66,6 +81,8 @@ class Action(Strict):
         """The shortest spelling that a task file accepts."""
         fields = self.model_dump(mode="json", exclude_defaults=True)
         notes = {key: fields.pop(key) for key in ANNOTATIONS if key in fields}
+        if list(notes.get("listed", ())) == ["as"]:
+            notes["listed"] = notes["listed"]["as"]
         main = type(self).model_fields[self.main].alias or self.main
         if list(fields) == [main] and (self.main == "target" or not isinstance(fields[main], dict)):
             return {self.verb: fields[main]} | notes

@@ -63,10 +63,10 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
 
 def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
-    for top in pages(view, "up", stage, action.within, action.most):
+    for top in _to_the_end(action, view, "up", stage):
         view = top
     found, last_y = 0, None
-    for page in pages(view, "down", stage, action.within, action.most):
+    for page in _to_the_end(action, view, "down", stage):
         view, element = page, page.resolve(until) if _reached(page, until) else None
         y = element.rect.y if element and element.scroller else None
         # Pages overlap, and on the way down a row that is seen again has moved up.
@@ -80,6 +80,14 @@ def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     if not _reached(view, until):
         _search(action.model_copy(update={"direction": "up"}), until, view, stage)
     return "No other row that was read matches."
+
+
+def _to_the_end(action: Scroll, view: View, way: Direction, stage: Stage) -> Iterator[View]:
+    """A drag past the top would refresh a list or close a sheet."""
+    for page in pages(view, way, stage, action.within, action.most):
+        yield page
+        if way not in page.screen.beyond:
+            return
 
 
 def return_to(start: View, view: View, way: Direction, stage: Stage) -> None:
