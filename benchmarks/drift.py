@@ -8,11 +8,12 @@ from pathlib import Path
 
 from benchmarks.drifts.outcome import Outcome
 from benchmarks.drifts.phone import phone_cases
+from benchmarks.drifts.records import INDISTINGUISHABLE, record_cases
 from benchmarks.drifts.trees import Refusals, tree_cases
 from benchmarks.support import report, shared
 from recorder.store import Store
 
-PHONE_CASES, TREE_CASES = 400, 2000
+PHONE_CASES, TREE_CASES, CASES_OF_A_KIND = 400, 2000, 6
 MOST_FALSE_STOPS = 0.02
 
 
@@ -36,6 +37,11 @@ def main() -> None:
         os.environ["SIMLAB_HOME"] = folder
         with Store.open(Path(folder) / "drift.db", create=True) as store:
             summarise("virtual phone", list(phone_cases(store, PHONE_CASES)))
+            cases = list(record_cases(store, CASES_OF_A_KIND))
+    summarise("changed records", [each for each in cases if each.kind not in INDISTINGUISHABLE])
+    blind = [each.wrong for each in cases if each.kind in INDISTINGUISHABLE]
+    figure = f"{sum(blind)} of {len(blind)} cases"
+    report("Wrong actions, where the screens are those of harmless drift", figure, "0", not any(blind))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Turns a passed session into a flow. No device is needed."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -14,17 +14,18 @@ from lab.scope.report import scope_report
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
-from lab.tasks.actions import Answer, Check, Scroll, Tap, Type
-from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
+from lab.session.rows_seen import open_ends
+from lab.tasks.actions import Action, Answer, Check, Listed, Scroll, Tap, Type
+from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
 from lab.tasks.provenance import Provenance
 from lab.tasks.task import Interruption, Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
 from recorder.store import Store
 from replayer.diff.screens import KEYED_TOKEN, stored_screen
+from replayer.flows.flow import values_of
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
 from replayer.flows.steps import FlowStep, StepWriter
-from replayer.flows.twins import with_twin_searches
 from replayer.flows.vocabulary import puts_off
 from replayer.replay.identity import require_known_values
 from replayer.replay.live import is_partial
@@ -42,7 +43,7 @@ class Draft:
 
     @property
     def task(self) -> Task:
-        steps = [action.to_json() for action in with_twin_searches(self.steps, self.screen_of)]
+        steps = [action.to_json() for action in _wary_of_namesakes(self.steps)]
         return Task.model_validate(self.frame.to_json() | {"steps": steps})
 
 
@@ -58,8 +59,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
 
     screen_of = cache(partial(stored_screen, store))
     seen = {each.id: each for step in script.steps for each in (step.before, step.after) if each}
-    inputs = {name: value for name, value in task.inputs.items() if value is not None}
-    parameters = Parameters(inputs, texts_in([cue.step.action for cue in cues]), redactor)
+    parameters = Parameters(values_of(task), texts_in([cue.step.action for cue in cues]), redactor)
     namer = Namer(parameters, (screen_of(each) for each in seen.values() if each.fingerprint))
     steps = tuple(StepWriter(task, parameters, namer, screen_of).write(cues)) if cues else ()
     # A recording made through the proxy learns of its secrets only as they are typed.
@@ -74,7 +74,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
         screen_of=screen_of,
         landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
     )
-    draft = _declare_prompts(draft)
+    draft = _declare_prompts(_reading_as_far(draft, script.steps))
     origin = provenance_of(store, source, draft.task)
     failed = [step for step in script.steps if step.phase is Phase.AGENT and step.status is not Status.OK]
     notes = (*draft.notes, *_cautions(draft, origin, failed, parameters))
@@ -107,6 +107,29 @@ def _require_passed(source: Session) -> None:
     else:
         return
     raise Refused(f"No flow was written: session {source.start.id} {why}.", code="not_compilable")
+
+
+def _wary_of_namesakes(steps: Sequence[FlowStep]) -> Iterator[Action]:
+    """On the way to a risky step, a row that one text names is not taken on its neighbours' word."""
+    risky = [place for place, step in enumerate(steps) if step.action.risk and step.action.risk.risky]
+    for place, step in enumerate(steps):
+        action, listed = step.action, step.action.listed
+        if listed and risky and place <= risky[-1] and set(next(action.targets())[1].row) <= {listed.name}:
+            action = action.model_copy(update={"listed": Listed(name=listed.name, under=listed.under)})
+        yield action
+
+
+def _reading_as_far(draft: Draft, steps: list[Step]) -> Draft:
+    """An `absent` reads a list if the session had seen its row there, which a shorter flow may not have."""
+    with_a_note = (step for step in steps if step.status is Status.OK and step.message)
+    read = [step.action["absent"] for step in with_a_note if "absent" in step.action]
+
+    def as_far(written: Action) -> Action:
+        did_read = fill(written.to_json(), values_of(draft.frame)).get("absent") in read
+        return written.model_copy(update={"scroll": True}) if did_read else written
+
+    frame = draft.frame.model_copy(update={"check": tuple(map(as_far, draft.frame.check))})
+    return replace(draft, frame=frame, steps=tuple(replace(s, action=as_far(s.action)) for s in draft.steps))
 
 
 def _declare_prompts(draft: Draft) -> Draft:
@@ -142,10 +165,8 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: 
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
         )
-    if any(isinstance(action, Scroll) and action.unique for action in task.steps):
-        notes.append(
-            "It reads a whole list for a second row of the same name (`unique: true`), which is slow."
-        )
+    for step, action in zip(draft.steps, task.steps, strict=True):
+        notes += _about_its_row(draft, step, action)
     for step in draft.steps:
         literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
         texts = (PLACEHOLDER.sub("", text) for text in literal)
@@ -159,6 +180,17 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: 
     if draft.source.judgement and draft.source.judgement.vacuous:
         notes.append("Its checks held before the first step, so they do not show that the steps work.")
     return notes
+
+
+def _about_its_row(draft: Draft, step: FlowStep, action: Action) -> Iterator[str]:
+    listed, before, number = action.listed, step.first.before, step.first.number
+    if not (listed and before):
+        return
+    if open_ends(draft.screen_of(before)) and not (listed.after or listed.before):
+        yield f"Step {number} reads its whole list for a second row of that name, which is slow."
+    for text in next(action.targets())[1].row:
+        if text != listed.name and text.endswith((".", "!", "?", "…")):
+            yield f"Step {number} needs {quote(text)} in its row. If that may change, delete it from `row`."
 
 
 def numbered(steps: list[Step]) -> str:

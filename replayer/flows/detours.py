@@ -7,20 +7,43 @@ move between screens are candidates, and the shorter flow has to end on the same
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lab.errors import StepFailed
+from lab.errors import Refused, StepFailed
 from lab.risk.classes import Risk
+from lab.scope.coverage import texts_in
 from lab.screens.rules import matching
 from lab.screens.targets import Target
-from lab.tasks.actions import Answer, Press, Scroll, Tap
+from lab.session.run import check_ready
+from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, Tap
+from lab.tasks.config import load_config
+from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
 from replayer.flows.compiling import Draft, numbered
 from replayer.flows.steps import FlowStep
-from replayer.flows.trials import Trials
+from replayer.flows.trials import Trials, scratch_store, trials_on
 from replayer.flows.vocabulary import leaves
 
 MOST_TRIALS = 40
 
 Detour = tuple[FlowStep, ...]
+
+
+def proved(draft: Draft, on: str | None, *, keep_detours: bool) -> Draft:
+    """Replays and shortens it `on` that place. With none, only where that costs and reaches nothing."""
+    has_detours = any(detours(draft))
+    if on is None and not keep_detours and (has_detours or draft.landed) and _is_contained(draft):
+        on = "virtual"
+    if on is None and draft.landed:
+        raise Refused(
+            f"No flow was written. Although it failed, {numbered(list(draft.landed))} reached the app, so "
+            "only a replay can show that the flow works without it. Say where, with --on."
+        )
+    if on is None:
+        note = "It may hold detours. With --on PLACE, those that a replay does without are dropped."
+        return replace(draft, notes=(*draft.notes, note)) if has_detours and not keep_detours else draft
+    task = draft.task
+    check_ready(task, "script")
+    with scratch_store() as scratch, trials_on(on, scratch, task, draft.source, load_config()) as trials:
+        return shorten(draft, trials)
 
 
 def detours(draft: Draft) -> Iterator[Detour]:
@@ -69,6 +92,16 @@ def shorten(draft: Draft, trials: Trials) -> Draft:
             needed.add(_numbers(detour))
             notes.append(f"Kept what looked like a detour, since a replay needs it: {steps}.")
     return replace(draft, notes=(*draft.notes, *notes))
+
+
+def _is_contained(draft: Draft) -> bool:
+    """Built-in apps, and no server, file or secret. The store may be a stranger's, so the task decides."""
+    task = draft.task.bound()
+    names_a_file = task.install or any(isinstance(each, Install | LooksLike) for each in task.actions())
+    names_a_server = task.launch != Launch() or any("://" in text for text in texts_in(task.to_json()))
+    opens_a_link = any(isinstance(each, OpenUrl) for each in task.actions())
+    reaches_out = names_a_file or names_a_server or opens_a_link or task.scope or task.secrets
+    return draft.source.start.on == "virtual" and not (draft.source.imported or reaches_out)
 
 
 def _only_moves(draft: Draft, step: FlowStep, *, returns: bool, cancelled: bool) -> bool:

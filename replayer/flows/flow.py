@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lab.errors import BadInput
 from lab.tasks.config import Config
-from lab.tasks.loading import load_tasks
-from lab.tasks.task import Task
+from lab.tasks.loading import PATH_KEYS, load_tasks
+from lab.tasks.task import STEP_LISTS, Task
 
 # Raise the number whenever a default or the meaning of a key changes, since defaults are not hashed.
 _TAG = b"simlab flow 1\n"
@@ -20,12 +22,20 @@ class Flow:
     """Run `task`, never the file again: it may have changed since it was hashed."""
 
     task: Task
+    folder: Path | None = None  # Where its file lies.
 
     @cached_property
     def hash(self) -> str:
-        """Comments, layout and the order of keys do not count. All else does, the inputs' values too."""
-        canonical = json.dumps(self.task.to_json(), sort_keys=True, separators=(",", ":"))
+        """Comments, layout, the order of keys and where the project lies do not count. All else does."""
+        written = with_paths(self.task, self._from_the_file)
+        canonical = json.dumps(written, sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(_TAG + canonical.encode()).hexdigest()
+
+    def _from_the_file(self, path: Path) -> str:
+        """Loading puts the folder before a relative path and keeps any `..`, so this undoes it exactly."""
+        if self.folder and path.is_relative_to(self.folder):
+            return f"./{path.relative_to(self.folder)}"
+        return str(path)
 
 
 def load_flow(path: Path | str, config: Config | None = None) -> Flow:
@@ -35,4 +45,20 @@ def load_flow(path: Path | str, config: Config | None = None) -> Flow:
     tasks = load_tasks([path], config)
     if len(tasks) > 1:
         raise BadInput(f"{path} holds {len(tasks)} tasks. A flow has a file to itself.")
-    return Flow(tasks[0])
+    return Flow(tasks[0], Path(path).parent.absolute())
+
+
+def values_of(task: Task) -> dict[str, str]:
+    return {name: value for name, value in task.inputs.items() if value is not None}
+
+
+def with_paths(task: Task, spell: Callable[[Path], str]) -> dict[str, Any]:
+    """The task as JSON, with each path that loading made absolute as `spell` gives it."""
+    written = task.to_json()
+    steps = [step for key in STEP_LISTS for step in written.get(key, ())]
+    for part in (written, *steps, *written.get("scope", {}).get("read_back", ())):
+        for key, inner in PATH_KEYS.items():
+            holder, name = (part[key], inner) if isinstance(part.get(key), dict) else (part, key)
+            if (path := Path(holder.get(name) or "")).is_absolute():
+                holder[name] = spell(path)
+    return written

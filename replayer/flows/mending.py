@@ -17,6 +17,7 @@ from lab.tasks.actions import Action, Answer, Check, Scroll, Wait
 from lab.tasks.placeholders import names_in
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
+from replayer.flows.flow import values_of
 from replayer.flows.naming import everything, is_positional, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.proving import Break, Promise
@@ -45,8 +46,7 @@ class Mender:
         self.promises: dict[int, Promise] = {}
         self._renames: set[tuple[str, str]] = set()
         self._old_titles: dict[str, str] = {}
-        inputs = {name: value for name, value in task.inputs.items() if value is not None}
-        self._parameters = Parameters(inputs, (), Redactor(redaction_key(), patterns=task.redact))
+        self._parameters = Parameters(values_of(task), (), Redactor(redaction_key(), patterns=task.redact))
 
     def mend(self, broke: Break) -> None:
         """Raises NoRepair, which says why."""
@@ -160,6 +160,8 @@ class Mender:
             fields: dict[str, object] = {name: renamed for name, each in action.targets() if each == written}
             if isinstance(action, Answer):
                 fields["button"] = label
+            if action.listed and action.listed.name == written.label:
+                fields["listed"] = action.listed.model_copy(update={"name": label})
             if not isinstance(action, Scroll | Wait):
                 fields["risk"] = worst(action.risk or Risk.harmless, lost.risk_of(screen, element))
                 apps = frozenset({screen.app, was.after.app if was else screen.app})

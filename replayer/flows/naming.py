@@ -8,8 +8,11 @@ from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
+from lab.screens.volatile import steady
+from lab.session.namesakes import place_of
 from lab.tasks.placeholders import names_in
 from replayer.flows.parameters import Parameters
+from replayer.flows.rows import passing_texts, scheduled_time
 
 
 def everything(screen: Screen) -> list[Element]:
@@ -60,6 +63,13 @@ class Namer:
         target = next(filter(is_exact, [*choices, identity]), None)
         if target is None:
             return None
+        passing = passing_texts(screen, element, self._screens)
+        if not written and any(f", {text}" in steady(target.label) for text in passing):
+            # iOS may string a row's name, preview and time into one label.
+            by_name = Target(role=element.role, row=(place_of(screen, element).name,))
+            target = by_name if is_exact(by_name) else target
+        if (time := scheduled_time(screen, element)) and time not in (target.label, *target.row):
+            target = target.model_copy(update={"row": (*target.row, time)})
         # Without a role, a label also matches the subtitle of another row.
         with_role |= element.role == "cell" and bool(element.inner)
         if with_role and is_exact(typed := target.model_copy(update={"role": element.role})):
@@ -80,7 +90,7 @@ class Namer:
         named |= bool(lead and lead == element.label and names_in(spell(target.label)))
         for text in reversed(target.row):
             given = names_in(row[text]) or (asked and text in asked.row)
-            if not given and (named or self._is_detail(screen, element, text)):
+            if not given and (named or steady(text) in passing):
                 shorter = target.model_copy(update={"row": tuple(t for t in target.row if t != text)})
                 target = shorter if is_exact(shorter) else target
         if named and target.id and not (asked and asked.id) and target.label:
@@ -88,25 +98,6 @@ class Namer:
             target = without_id if is_exact(without_id) else target
         spelled = retexted(target.model_copy(update={"row": ()}), spell)
         return spelled.model_copy(update={"row": tuple(row[text] for text in target.row)})
-
-    def _is_detail(self, screen: Screen, element: Element, text: str) -> bool:
-        """Whether the session saw the row without that text, in a list that was otherwise the same."""
-        lead = screen.row_of(element)[0]
-        if text == lead or has_token(text):
-            return False
-        rows = _rows(screen)
-        leads = [row[0] for row in rows]
-        for other in self._screens if leads.count(lead) == 1 else ():
-            if (other.app, other.title) == (screen.app, screen.title) and other is not screen:
-                seen = _rows(other)
-                if [row[0] for row in seen] == leads and text not in seen[leads.index(lead)]:
-                    return True
-        return False
-
-
-def _rows(screen: Screen) -> list[tuple[str, ...]]:
-    cells = {each.cell: each for each in (*screen.elements, *screen.offscreen) if each.cell >= 0}
-    return [row for cell in sorted(cells) if (row := screen.row_of(cells[cell]))]
 
 
 def _joined(asked: Target, identity: Target, element: Element) -> list[Target]:

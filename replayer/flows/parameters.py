@@ -7,7 +7,7 @@ from lab.errors import Refused
 from lab.privacy.redaction import Redactor
 from lab.screens.text import fold
 from lab.screens.volatile import steady
-from lab.tasks.placeholders import escape
+from lab.tasks.placeholders import escape, fill
 
 _SHORTEST_PART = 3  # Letters. "on" or "12" inside a longer text is chance, not an input.
 _SHORTEST_NUMBER = 4
@@ -16,7 +16,7 @@ _SHORTEST_NUMBER = 4
 class Parameters:
     def __init__(self, inputs: Mapping[str, str], authored: Iterable[str], redactor: Redactor) -> None:
         """`authored` are texts that the task or the agent spelled out, so they need no token."""
-        self._redactor = redactor
+        self._inputs, self._redactor = inputs, redactor
         self._plain = {hidden: text for text in authored if (hidden := redactor.text(text)) != text}
         self._row_names: set[str] = set()
         self._names: dict[str, list[str]] = {}
@@ -59,6 +59,10 @@ class Parameters:
     def hidden(self, text: str) -> str:
         """As a stored screen would show it."""
         return self._redactor.text(text)
+
+    def as_shown(self, template: str) -> str:
+        """The reverse of `template`."""
+        return self.hidden(fill(template, self._inputs))
 
     def _placeholder(self, value: str, prefer: Collection[str]) -> str:
         names = self._names[value]

@@ -12,11 +12,10 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import steady
+from lab.session.namesakes import names_a_row
 from lab.tasks.actions import Action
 from replayer.flows.naming import everything
 from replayer.flows.vocabulary import contradiction, says_the_same
-
-_TOUCHING = 12  # Points between two rows of one list.
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,19 +136,3 @@ def holds_the_same(recorded: Screen, live: Screen) -> bool:
 def _has_own_id(screen: Screen, element: Element) -> bool:
     same = [other for other in everything(screen) if other.id == element.id]
     return bool(element.id) and element.id != element.label and len(same) == 1
-
-
-def names_a_row(screen: Screen, element: Element) -> bool:
-    if element.role in ("cell", "icon") or not element.is_control:
-        return True
-    leads_its_row = screen.row_of(element)[:1] in ((), (element.label,))
-    if element.is_input or not (element.scroller and leads_its_row):
-        return False
-
-    def extent(each: Element) -> tuple[float, float]:
-        rect = screen.tree.nodes[each.cell].rect if each.cell >= 0 else each.rect
-        return rect.y, rect.bottom
-
-    top, bottom = extent(element)
-    peers = (each for each in everything(screen) if each.role == element.role and each.index != element.index)
-    return any(start - _TOUCHING <= bottom and top <= end + _TOUCHING for start, end in map(extent, peers))

@@ -79,7 +79,7 @@ def repair_flow(
     if mender.changes:
         lineage = {
             "agent": task.flow.agent if task.flow else "script",
-            "repaired_from": Flow(config.applied_to(flow.task)).hash,
+            "repaired_from": Flow(config.applied_to(flow.task), flow.folder).hash,
             "repaired_by": escape(agent_name) if any(each.by_model for each in mender.changes) else "rule",
         }
         origin = provenance_of(store, proof, mended).model_copy(update=lineage)

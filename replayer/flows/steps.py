@@ -10,12 +10,15 @@ from lab.scope.coverage import texts_in
 from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
-from lab.tasks.actions import Action, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
+from lab.tasks.actions import Action, Answer, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.task import Task
+from lab.wda.client import SPRINGBOARD
 from recorder.records import Step, StoredScreen
 from replayer.flows.naming import Namer, is_positional, retexted
 from replayer.flows.parameters import Parameters
+from replayer.flows.rows import listed_as
+from replayer.flows.vocabulary import leaves, puts_off
 from replayer.replay.script import Cue
 
 _FREE_TEXTS = ("text", "shows", "to", "url", "equals", "button", "app", "path", "image")
@@ -73,6 +76,7 @@ class StepWriter:
         elif screen:
             spelled = spelled.model_copy(update=self._targets(cue, written, screen, risk))
             spelled = self._as_setting(spelled, step, screen)
+            spelled = self._with_its_row(self._with_its_question(spelled, screen), step, screen)
         notes: dict[str, object] = {"risk": risk}
         if screen and screen.title and not (written and written.screen):
             notes["screen"] = self._parameters.title(screen.title, self._used)
@@ -132,6 +136,31 @@ class StepWriter:
             return Set(target=target, to=to, why=action.why, timeout=action.timeout, screen=action.screen)
         return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
 
+    def _with_its_row(self, action: Action, step: Step, screen: Screen) -> Action:
+        target = next((each for _, each in action.targets()), None)
+        if action.listed or not (isinstance(action, Tap | Swipe | Set) and target and step.aim):
+            return action
+        element = self._find(screen, Target.model_validate(step.aim.selector))
+        listed = listed_as(screen, element, target, self._parameters) if element else None
+        return action.model_copy(update={"listed": listed})
+
+    def _with_its_question(self, action: Action, screen: Screen) -> Action:
+        """Under a title such as "Are you sure?", only the message says what is being agreed to."""
+        if not (isinstance(action, Answer | Tap) and screen.alert) or screen.app == SPRINGBOARD:
+            return action
+        target = action.target if isinstance(action, Tap) else Target(label=action.button, role="button")
+        if puts_off(target.label) or leaves(target.label) or self._parameters.names(screen.title):
+            return action
+        button = self._find(screen, retexted(target, self._parameters.as_shown))
+        said = [text for text in button.row if text != screen.title] if button else []
+        message = [self._parameters.title(text, self._used) for text in said if text in screen.alert.text]
+        if not message:
+            return action
+        target = target.model_copy(update={"row": tuple(dict.fromkeys((*target.row, *message)))})
+        if isinstance(action, Tap):
+            return action.model_copy(update={"target": target})
+        return Tap(target=target, why=action.why, timeout=action.timeout, screen=action.screen)
+
     def _scrolls(
         self, scrolls: list[tuple[Cue, Action | None]], then: tuple[Cue, Action] | None
     ) -> Iterator[FlowStep]:
@@ -169,7 +198,7 @@ class StepWriter:
         if written or screen is None or isinstance(following.action, Check | Wait):
             return False
         return any(
-            scroll.action == Scroll(until=target, timeout=0)
+            scroll.action in (Scroll(until=target, timeout=0), Scroll(until=target, unique=True))
             or (scroll.action == Scroll(until=target) and self._find(screen, target))
             for target in targets
         )

@@ -1,12 +1,14 @@
 """Runs that prove something about a flow. Proving means acting, so they need a simulator that was reset."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from lab.agents.agent import Agent
 from lab.agents.script import ScriptAgent
-from lab.devices.choose import provider_for
+from lab.devices.choose import prepared_slot
 from lab.devices.provider import Device, Needs, Slot
 from lab.errors import DeviceError, LabError, Refused
 from lab.policy.guard import Guard
@@ -50,10 +52,18 @@ def trials_on(on: str, store: Store, task: Task, like: Session | None, config: C
     """`like` gives the seed and the locale."""
     seed, locale = (like.start.seed, like.start.variant.get("locale")) if like else (0, None)
     pattern = Assignment(task=task, on=on, seed=seed, locale=locale)
-    provider = provider_for(on)
-    provider.prepare([pattern.needs])
-    with closing(provider.slot()) as slot:
+    with prepared_slot(on, pattern.needs) as slot:
         yield Trials(store, slot, pattern, config)
+
+
+@contextmanager
+def scratch_store() -> Iterator[Store]:
+    """For runs that nobody will look at again."""
+    with (
+        tempfile.TemporaryDirectory(prefix="simlab-trials-") as folder,
+        Store.open(Path(folder) / "trials.db", create=True) as store,
+    ):
+        yield store
 
 
 class _CleanSlot:

@@ -8,17 +8,16 @@ from typing import Any
 import yaml
 
 from lab.errors import BadInput
-from lab.tasks.task import Task
+from lab.tasks.task import STEP_LISTS, Task
+from replayer.flows.flow import with_paths
 
 _TEXT = "tag:yaml.org,2002:str"
-_STEP_LISTS = ("setup", "steps", "check", "teardown", "interruptions")
-_PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
 _WIDEST_INLINE = 80
 
 
 def flow_text(task: Task, folder: Path) -> str:
     """Paths are written relative to `folder`, where the file will lie."""
-    written = _relative(task.to_json(), folder)
+    written = with_paths(task, lambda path: _relative(path, folder))
     if "flow" in written:
         written["flow"] = written.pop("flow")  # The steps are what people come to read.
     pairs = [(_node(key), _top_node(key, value)) for key, value in written.items()]
@@ -38,6 +37,11 @@ def require_free(path: Path, *, overwrite: bool) -> None:
         raise BadInput(f"{path} exists, and is left as it is. Name another file with -o, or add --force.")
 
 
+def _relative(path: Path, folder: Path) -> str:
+    """From where the folder really is: `..` does not lead back out of a link."""
+    return os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
+
+
 class _Dumper(yaml.SafeDumper):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012  # Every scalar is text, so `on` needs no quotes.
 
@@ -54,7 +58,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _top_node(key: str, value: Any) -> yaml.Node:
-    if key not in _STEP_LISTS:
+    if key not in (*STEP_LISTS, "interruptions"):
         return _node(value, inline=False if key in ("flow", "scope") else None)
     steps = [_mapping(step, inline=False, inner=True) for step in value]
     return yaml.SequenceNode("tag:yaml.org,2002:seq", steps, flow_style=False)
@@ -83,14 +87,3 @@ def _holds_nothing(value: Any) -> bool:
     if isinstance(value, Mapping | list):
         return any(map(_holds_nothing, value.values() if isinstance(value, Mapping) else value))
     return value is None
-
-
-def _relative(task: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The reverse of what loading does to paths."""
-    steps = [step for key in _STEP_LISTS for step in task.get(key, ())]
-    for part in (task, *steps, *task.get("scope", {}).get("read_back", ())):
-        for key, inner in _PATH_KEYS.items():
-            holder, name = (part[key], inner) if isinstance(part.get(key), dict) else (part, key)
-            if Path(holder.get(name) or "").is_absolute():
-                holder[name] = os.path.relpath(holder[name], folder)
-    return task

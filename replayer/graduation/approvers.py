@@ -1,11 +1,12 @@
 """Approvers' Ed25519 keys, and the roster of those that this machine trusts."""
 
+import getpass
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
@@ -45,6 +46,13 @@ class Approver:
                 f"simlab flow trust {self.name} {self.public_key}",
                 code="untrusted_approver",
             )
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"user {os.getuid()}"
 
 
 def signed_by(record: Record, signature: Signature) -> str | None:
@@ -127,9 +135,12 @@ def unlock(name: str, passphrase: str) -> Approver:
     path = _path(name, "key")
     try:
         stored = _KeyFile.model_validate_json(path.read_bytes())
+    except ValueError:
+        raise BadInput(f"{path} is damaged. Restore it, or make a key under another name.") from None
+    try:
         password = _stretched(passphrase, bytes.fromhex(stored.salt))
         key = serialization.load_pem_private_key(stored.private.encode(), password)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PrivateKey):
         raise Refused(f"That passphrase does not open {path}. Nothing was signed.", code="wrong_passphrase")

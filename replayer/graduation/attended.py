@@ -1,6 +1,5 @@
 """One run of a promoted flow on a phone: no model, no repair, and a person present."""
 
-import getpass
 import socket
 from contextlib import suppress
 
@@ -12,11 +11,12 @@ from lab.session.journal import OnStep
 from lab.session.run import Run
 from recorder.records import Session, Status
 from recorder.store import Store
-from replayer.graduation.approvers import Approver
+from replayer.flows.flow import values_of
+from replayer.graduation.approvers import Approver, user_name
 from replayer.graduation.card import Attendant
 from replayer.graduation.clearance import UNKNOWN, Clearance
 from replayer.graduation.gate import PhoneGate
-from replayer.graduation.parameters import hiding_patterns, values_of
+from replayer.graduation.parameters import hiding_patterns
 
 
 def run_attended(
@@ -35,7 +35,7 @@ def run_attended(
     assignment = Assignment(task=task, agent="flow", on=f"device:{clearance.slot.phone.udid}")
     hide = hiding_patterns(values_of(task))
     run = Run(assignment, clearance.slot, store, guards=[gate], gate=gate, hide=hide, on_step=on_step)
-    requester = f"{getpass.getuser()} on {socket.gethostname()}"
+    requester = f"{user_name()} on {socket.gethostname()}"
     gate.attach(run, requester, reason)
     with suppress(LabError), run.judged():
         terms = promotion.model_dump(mode="json", include={"flow", "apps", "reviewer", "expires_at"})

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from lab.privacy.terminal import plain
 from lab.screens.screen import Screen
-from lab.tasks.actions import ANNOTATIONS, Action, quoted
+from lab.tasks.actions import Action, Tap, quoted
 from lab.tasks.task import Task
 from replayer.graduation.records import Channel, Record
 
@@ -64,10 +64,12 @@ def inert(*sections: Section) -> tuple[Section, ...]:
     return tuple(each._replace(lines=tuple(map(plain, each.lines))) for each in sections if each.lines)
 
 
-def spelled_out(action: Action) -> tuple[str, str]:
-    """As a phrase, and with every option that the phrase leaves out."""
-    exact = {key: value for key, value in action.to_json().items() if key not in ANNOTATIONS}
-    return str(action), json.dumps(exact, ensure_ascii=False)
+def spelled_out(action: Action) -> tuple[str, ...]:
+    """As a phrase and, where it has options that a phrase may leave out, exactly."""
+    details = action.to_json()[action.verb]
+    says_all = isinstance(details, str) or (isinstance(action, Tap) and not (action.double or action.hold))
+    exact = json.dumps({action.verb: details}, ensure_ascii=False)
+    return (str(action),) if says_all else (str(action), exact)
 
 
 def screen_text(screen: Screen) -> list[str]:

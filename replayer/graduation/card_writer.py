@@ -11,6 +11,7 @@ from lab.screens.digest import describe
 from lab.session.run import Run
 from lab.tasks.actions import quoted
 from recorder.records import Phase
+from replayer.flows.flow import values_of
 from replayer.graduation.card import (
     Card,
     Section,
@@ -24,7 +25,6 @@ from replayer.graduation.card import (
 from replayer.graduation.clearance import Clearance
 from replayer.graduation.listing import day_of
 from replayer.graduation.meaning import meaning_of
-from replayer.graduation.parameters import values_of
 from replayer.graduation.pictures import marked
 from replayer.graduation.plan import planned
 

@@ -15,10 +15,10 @@ from lab.privacy.redaction import Redactor
 from lab.privacy.terminal import plain
 from lab.session.run import check_ready
 from lab.tasks.task import Task
-from replayer.flows.flow import Flow
+from replayer.flows.flow import Flow, values_of
 from replayer.graduation.ledger import enter
 from replayer.graduation.listing import audit, day_of, standing_of, standings
-from replayer.graduation.parameters import require_within, values_of
+from replayer.graduation.parameters import require_within
 from replayer.graduation.records import Decision, Promotion
 from replayer.graduation.vetting import major
 
@@ -85,7 +85,7 @@ def promotion_in_force(flow: str, name: str) -> Promotion:
         return standing.promotion
     why = standing.why
     if not standing.promotion and any(each.name == name and each.promotion for each in standings()):
-        why = "It has changed since it was promoted: the file, one that it uses, or simlab.yaml."
+        why = "Its hash has changed since it was promoted: the file, one it uses, simlab.yaml or simlab did."
     remedy = "Promote it" if standing.status != "draft" else "Vet and promote it"
     raise Refused(
         f"Flow {name!r} is {standing.status}, not promoted. {why} Nothing was sent. {remedy} first.",

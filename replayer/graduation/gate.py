@@ -16,7 +16,7 @@ from lab.screens.matching import find_all
 from lab.screens.screen import Screen
 from lab.screens.volatile import steady
 from lab.session.run import Run
-from lab.tasks.actions import Action, Scroll, quoted
+from lab.tasks.actions import Action, Check, Scroll, quoted
 from lab.tasks.spelling import read_action
 from lab.wda.client import SPRINGBOARD
 from recorder.records import Phase
@@ -134,26 +134,28 @@ class PhoneGate(Guard):
         self.void("the screen no longer offered the action")
 
     def _is_next(self, proposal: Proposal) -> bool:
-        return self._next < len(self._plan) and proposal.action is self._plan[self._next]
+        """The closing checks may come in any order."""
+        due, checks = self._plan[self._next : self._next + 1], self._run.task.check
+        if due and position(due[0], checks) is not None:
+            due = checks
+        return position(proposal.action, due) is not None
 
     def _place_of(self, proposal: Proposal) -> tuple[str, Ruling]:
         """Besides the next step, only the launch, a declared answer or a scroll to the target may be sent."""
-        action, promotion, step = (
-            proposal.action,
-            self._promotion,
-            f"step {self._next + 1} of {len(self._plan)}",
-        )
+        action, promotion = proposal.action, self._promotion
+        step = f"step {self._next + 1} of {len(self._plan)}"
+        scrolling = Ruling(action=str(action), risk=Risk.harmless, harmless=promotion.scrolls)
         if not self._launched:
             if proposal.phase is Phase.LAUNCH:
                 return "start", Ruling(action=str(action), risk=Risk.unknown)
+        elif self._is_next(proposal) and isinstance(action, Check):
+            return f"scrolling through a list for {step}", scrolling  # A check sends nothing else.
         elif self._is_next(proposal):
             return step, promotion.steps[self._next]
         elif (index := position(action, answers(self._run.task))) is not None:
             return "an interruption", promotion.interruptions[index]
         elif any(action in _scrolls_to(each) for each in self._plan[self._next : self._next + 1]):
-            return f"on the way to {step}", Ruling(
-                action=str(action), risk=Risk.harmless, harmless=promotion.scrolls
-            )
+            return f"on the way to {step}", scrolling
         raise Halted("That is not the flow's next step, so it was not sent.", code="not_in_flow")
 
     def _obtain(self, proposal: Proposal, place: str, risk: Risk) -> _Approval:
@@ -210,4 +212,5 @@ class PhoneGate(Guard):
 
 
 def _scrolls_to(step: Action) -> list[Scroll]:
-    return [Scroll(until=target, timeout=wait) for _, target in step.targets() for wait in (None, 0)]
+    ways: list[dict[str, Any]] = [{}, {"timeout": 0}, {"unique": True}]
+    return [Scroll(until=target, **way) for _, target in step.targets() for way in ways]

@@ -15,8 +15,10 @@ from replayer.graduation.records import Attempt, Decision, Result, Revocation, S
 Entry = Attempt | Result | SignedPromotion | Revocation | Decision
 E = TypeVar("E", Attempt, Result, SignedPromotion, Revocation, Decision)
 
+# With less than EXTRA a commit can come undone in a power cut, and macOS needs fullfsync besides.
 _SCHEMA = """
-PRAGMA synchronous = FULL;
+PRAGMA synchronous = EXTRA;
+PRAGMA fullfsync = ON;
 CREATE TABLE IF NOT EXISTS entries (
     seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, key TEXT NOT NULL, flow TEXT NOT NULL, body TEXT NOT NULL,
     UNIQUE (kind, key)
@@ -42,7 +44,7 @@ def ledger_path() -> Path:
 def enter(entry: Entry, *, once: str | None = None) -> bool:
     """On disk when this returns. False if it is there already, or another entry had the same `once`."""
     ledger_path().touch(mode=0o600)
-    with _opened("rw") as db:
+    with _opened() as db:
         db.executescript(_SCHEMA)
         added = db.execute(
             "INSERT OR IGNORE INTO entries (kind, key, flow, body) VALUES (?, ?, ?, ?)",
@@ -51,13 +53,13 @@ def enter(entry: Entry, *, once: str | None = None) -> bool:
         return added.rowcount == 1
 
 
-def entries(kind: type[E], flow: str | None = None, *, last: int | None = None) -> list[E]:
+def entries(kind: type[E], flow: str | None = None, last: int | None = None) -> list[E]:
     """Oldest first. Reading makes no ledger."""
     if not ledger_path().exists() or not ledger_path().stat().st_size:
         return []
     query = f"SELECT body FROM entries WHERE kind = :kind {'AND flow = :flow' if flow else ''}"
     values = {"kind": kind.purpose, "flow": flow, "last": last or -1}
-    with _opened("ro") as db:
+    with _opened() as db:
         found = db.execute(f"{query} ORDER BY seq DESC LIMIT :last", values).fetchall()
     try:
         return [kind.model_validate_json(body) for (body,) in reversed(found)]
@@ -66,8 +68,9 @@ def entries(kind: type[E], flow: str | None = None, *, last: int | None = None) 
 
 
 @contextmanager
-def _opened(mode: str) -> Iterator[sqlite3.Connection]:
-    address = f"{ledger_path().absolute().as_uri()}?mode={mode}"
+def _opened() -> Iterator[sqlite3.Connection]:
+    """Never read-only: only a writer can roll back what a killed one left half done."""
+    address = f"{ledger_path().absolute().as_uri()}?mode=rw"
     try:
         with closing(sqlite3.connect(address, uri=True, timeout=30, isolation_level=None)) as db:
             yield db

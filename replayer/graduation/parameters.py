@@ -37,10 +37,6 @@ def read_domains(allow: Iterable[str], patterns: Iterable[str], task: Task) -> d
     }
 
 
-def values_of(task: Task) -> dict[str, str]:
-    return {name: value for name, value in task.inputs.items() if value is not None}
-
-
 def require_usable(task: Task, domains: Mapping[str, Domain]) -> None:
     places = [each.to_json() for each in task.actions() if isinstance(each, Open | OpenUrl)]
     reach = task.scope.model_dump(mode="json", include={"apps", "origins", "urls"}) if task.scope else {}

@@ -17,9 +17,9 @@ def answers(task: Task) -> tuple[Action, ...]:
     return tuple(rule.then for rule in task.interruptions)
 
 
-def position(action: Action, among: tuple[Action, ...], start: int = 0) -> int | None:
+def position(action: Action, among: tuple[Action, ...]) -> int | None:
     """By identity: a step that only looks like one of the flow's is not one."""
-    return next((index for index in range(start, len(among)) if among[index] is action), None)
+    return next((index for index, each in enumerate(among) if each is action), None)
 
 
 def require_fit(task: Task) -> None:

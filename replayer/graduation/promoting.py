@@ -1,6 +1,5 @@
 """Gathers what a reviewer signs, issues the promotion, and takes it back."""
 
-import getpass
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +17,7 @@ from lab.wda.client import SPRINGBOARD
 from recorder.store import Store
 from recorder.verify import verify
 from replayer.flows.flow import Flow
-from replayer.graduation.approvers import Approver, signed_by
+from replayer.graduation.approvers import Approver, signed_by, user_name
 from replayer.graduation.ledger import enter, entries
 from replayer.graduation.listing import Standing, VettingRun, as_vetted, runs_under, standing_of, standings
 from replayer.graduation.parameters import require_usable
@@ -130,7 +129,7 @@ def accept(path: Path) -> None:
 def revoke(standing: Standing, reason: str) -> None:
     """It only takes away, so it needs no key."""
     known = tuple(each.promotion.digest for each in entries(SignedPromotion, standing.hash))
-    by, now = getpass.getuser(), time.time()
+    by, now = user_name(), time.time()
     enter(
         Revocation(
             flow=standing.hash, name=standing.name, promotions=known, by=by, reason=plain(reason), at=now

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lab.risk.classes import Risk
 
@@ -13,6 +13,7 @@ MOST_DAYS = 30
 DAY = 86_400
 
 Channel = Literal["terminal", "page"]
+Moment = Annotated[float, Field(ge=0, le=2**35)]  # Seconds since 1970, and a date that can be shown.
 
 
 class Value(BaseModel):
@@ -57,7 +58,7 @@ class Attempt(Record):
     store: str
     conditions: Conditions
     inputs: dict[str, str]
-    at: FiniteFloat
+    at: Moment
 
 
 class Sighting(Value):
@@ -120,8 +121,8 @@ class Promotion(Record):
     interruptions: tuple[Ruling, ...]
     scrolls: bool  # The lab may scroll to a step's target without asking.
     reviewer: str
-    issued_at: FiniteFloat
-    expires_at: FiniteFloat
+    issued_at: Moment
+    expires_at: Moment
 
     @model_validator(mode="after")
     def _short_lived(self) -> Self:
@@ -158,7 +159,7 @@ class Revocation(Record):
     promotions: tuple[str, ...]  # Digests of those it had seen, whatever their clocks said.
     by: str
     reason: str
-    at: FiniteFloat
+    at: Moment
 
 
 class Decision(Record):
@@ -175,7 +176,7 @@ class Decision(Record):
         "refused",  # By a person, by silence, or by the lab before a run began.
         "ended",
     ]
-    at: FiniteFloat
+    at: Moment
     device: str
     session: str = ""
     action: str = ""

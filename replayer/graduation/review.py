@@ -37,7 +37,7 @@ def review(dossier: Dossier, store: Store, terminal: Terminal) -> Promotion:
         terminal.show(f"{task.name}: an interruption", inert(when, *_about(rule.then, ruling)), None)
         interruptions.append(_rule(rule.then, ruling, terminal))
     terminal.say("\nA phone's lists may be longer than the simulator's.")
-    scrolls = _yes(terminal, "May the lab scroll to a step's target without asking?")
+    scrolls = _yes(terminal, "May the lab scroll through them, for a step or a check, without asking?")
     ruled = {"steps": tuple(steps), "interruptions": tuple(interruptions), "scrolls": scrolls}
     promotion = promotion.model_copy(update=ruled)
     terminal.show(f"{task.name}: what you sign", inert(*_terms(dossier, promotion, store)), None)
@@ -66,6 +66,7 @@ def _yes(terminal: Terminal, question: str) -> bool:
             raise _stopped()
         if typed in ("y", "yes", "n", "no", ""):
             return typed.startswith("y")
+        terminal.say("Answer y or n.")
 
 
 def _go_on(terminal: Terminal, remark: str) -> None:

@@ -1,12 +1,10 @@
 """Replays a flow on clean simulators, and enters each run in the ledger before it begins."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 
 from lab.agents.script import ScriptAgent
 from lab.devices.provider import Device, Needs, Slot
@@ -18,10 +16,10 @@ from lab.session.run import Run
 from lab.wda.client import SPRINGBOARD
 from recorder.records import Session, Setting, Verdict, new_id
 from recorder.store import Store
-from replayer.flows.flow import Flow
+from replayer.flows.flow import Flow, values_of
+from replayer.flows.trials import scratch_store
 from replayer.graduation.ledger import enter
 from replayer.graduation.listing import VettingRun
-from replayer.graduation.parameters import values_of
 from replayer.graduation.plan import planned, position, require_fit
 from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, Sighting
 
@@ -71,10 +69,7 @@ def major(os_version: str) -> str:
 def _require_steps_needed(flow: Flow, pattern: Assignment, slot: Slot) -> None:
     """A check may hold from the start, or come true by itself. Only a run with no steps can tell."""
     idle = pattern.task.model_copy(update={"steps": (), "teardown": ()})
-    with (
-        tempfile.TemporaryDirectory(prefix="simlab-vet-") as folder,
-        Store.open(Path(folder) / "idle.db", create=True) as scratch,
-    ):
+    with scratch_store() as scratch:
         session = _Trial(replace(pattern, task=idle, session_id=new_id()), slot, scratch).play()
     judgement = session.judgement
     assert judgement is not None
@@ -134,7 +129,7 @@ class _Trial(Guard):
     def before(self, proposal: Proposal) -> None:
         if self._conditions is None:
             self._begin()
-        index = position(proposal.action, self._plan, max(self._sightings, default=0))
+        index = position(proposal.action, self._plan)
         if index is not None:
             last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
             self._sightings[index] = Sighting(
@@ -161,7 +156,7 @@ class _Trial(Guard):
             reason=session.judgement.reason,
             chain_head=session.chain_head,
             apps=self._apps,
-            steps=tuple(self._sightings.values()),
+            steps=tuple(self._sightings[index] for index in sorted(self._sightings)),
         )
         enter(result)
         return result

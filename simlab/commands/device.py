@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from simlab.commands.flow import FILE
-from simlab.commands.graduation import approver_option, end_in_order, flow_argument, input_option
+from simlab.commands.flow import FILE, end_in_order
+from simlab.commands.graduation import approver_option, flow_argument, input_option
 from simlab.terminal import (
     VERDICT_COLOURS,
     db_option,

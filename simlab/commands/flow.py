@@ -2,24 +2,22 @@
 
 import re
 import signal
-import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from lab.errors import BadInput, Refused
+from lab.errors import BadInput
 from simlab.commands.run import parse_inputs
 from simlab.terminal import db_option, json_option, say, say_json
-
-if TYPE_CHECKING:
-    from replayer.flows.compiling import Draft
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 PLACES = "virtual, docker or apple[:MODEL[:VERSION]]"
 DIFF_COLOURS = {"+": "green", "-": "red"}
 
+place_option = click.option(
+    "--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual."
+)
 force_option = click.option("--force", is_flag=True, help="Replace the file given with -o if it exists.")
 
 
@@ -48,6 +46,7 @@ def compile_(
     """Write a passed session as a flow. ID may be cut short, or be `last`."""
     from recorder.store import Store
     from replayer.flows.compiling import compile_flow
+    from replayer.flows.detours import proved
     from replayer.flows.flow import load_flow
     from replayer.flows.writing import require_free, write_flow
 
@@ -58,7 +57,8 @@ def compile_(
         name = re.sub(r"[^\w-]+", "-", draft.frame.name).strip("-_")[:50] or "flow"
         out = out or Path(f"{name}.flow.yaml")
         require_free(out, overwrite=force)
-        draft = _proved(draft, on, keep_detours=keep_detours)
+        end_in_order()
+        draft = proved(draft, on, keep_detours=keep_detours)
     write_flow(draft.task, out, overwrite=force)
     written = load_flow(out)
     if as_json:
@@ -69,41 +69,9 @@ def compile_(
     say("\n".join([f"Wrote {out}:", *steps, *draft.notes, f"Run it with: simlab run {out}"]))
 
 
-def _proved(draft: "Draft", on: str | None, *, keep_detours: bool) -> "Draft":
-    from lab.session.run import check_ready
-    from lab.tasks.config import load_config
-    from recorder.store import Store
-    from replayer.flows.compiling import numbered
-    from replayer.flows.detours import detours, shorten
-    from replayer.flows.trials import trials_on
-
-    source, task = draft.source, draft.task
-    has_detours = any(detours(draft))
-    # Unasked, only what costs nothing and can reach nothing: a built-in app with no server or secret.
-    contained = source.start.on == "virtual" and not (source.imported or task.scope or task.secrets)
-    if on is None and contained and not keep_detours and (has_detours or draft.landed):
-        on = "virtual"
-    if on is None and draft.landed:
-        raise Refused(
-            f"No flow was written. Although it failed, {numbered(list(draft.landed))} reached the app, so "
-            "only a replay can show that the flow works without it. Say where, with --on."
-        )
-    if on is None:
-        note = "It may hold detours. With --on PLACE, those that a replay does without are dropped."
-        return replace(draft, notes=(*draft.notes, note)) if has_detours and not keep_detours else draft
-    check_ready(task, "script")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
-    with (
-        tempfile.TemporaryDirectory(prefix="simlab-compile-") as folder,
-        Store.open(Path(folder) / "trials.db", create=True) as scratch,
-        trials_on(on, scratch, task, source, load_config()) as trials,
-    ):
-        return shorten(draft, trials)
-
-
 @flow.command()
 @click.argument("path", metavar="FLOW", type=FILE)
-@click.option("--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual.")
+@place_option
 @click.option("--agent", metavar="AGENT", help="A model to ask where no rule applies.")
 @click.option(
     "--input",
@@ -149,7 +117,7 @@ def repair(
         names = ", ".join(broken.task.inputs) or "none"
         raise BadInput(f"{path} has no input {unknown[0]!r}. Its inputs: {names}.")
     model = agent_for(agent, db) if agent else None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    end_in_order()
     with Store.open(db, create=True) as store:
         place = on or config.on or "virtual"
         found = repair_flow(
@@ -172,6 +140,12 @@ def repair(
         say(f"Step {change.step}: {change.what}, says {'the model' if change.by_model else 'a rule'}.")
     say(f"With that, it passes on a clean simulator (session {found.proof}). {path} is unchanged.")
     say(f"Wrote {saved}. It is a new flow: vet it again." if saved else "To keep it, add -o NEW_FILE.")
+
+
+def end_in_order() -> None:
+    """Being killed, or losing the terminal, then ends a run and frees its device as Ctrl-C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
 
 
 commands = [flow]

@@ -1,14 +1,12 @@
 """`simlab flow vet`, `promote`, `revoke`, `status`, `keygen` and `trust`."""
 
-import signal
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from lab.errors import BadInput, Refused
-from simlab.commands.flow import FILE, PLACES, flow
+from simlab.commands.flow import FILE, end_in_order, flow, place_option
 from simlab.terminal import (
     FAILED,
     VERDICT_COLOURS,
@@ -33,7 +31,7 @@ approver_option = click.option("--approver", metavar="NAME", help="Whose key sig
 
 @flow.command()
 @flow_argument
-@click.option("--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual.")
+@place_option
 @click.option("--runs", type=click.IntRange(3, 1000), default=5, help="How many times to replay it.")
 @input_option
 @click.option("--locale", metavar="LOCALE", help="That of the phones it is meant for, such as en_GB.")
@@ -56,7 +54,7 @@ def vet(
 
     Every run counts for good, one that fails or is interrupted too.
     """
-    from lab.devices.choose import provider_for
+    from lab.devices.choose import prepared_slot
     from lab.session.assignment import Assignment
     from lab.session.run import check_ready
     from lab.tasks.config import load_config
@@ -73,16 +71,15 @@ def vet(
     task = loaded.task.with_inputs(dict(named_values("--input", inputs, loaded.task)))
     check_ready(task, "script")
     vetting.require_own_devices(place)
-    pattern, provider = Assignment(task=task, on=place, seed=seed, locale=locale), provider_for(place)
+    pattern = Assignment(task=task, on=place, seed=seed, locale=locale)
     end_in_order()
-    provider.prepare([pattern.needs])
-    with Store.open(db, create=True) as store, closing(provider.slot()) as slot:
+    with prepared_slot(place, pattern.needs) as slot, Store.open(db, create=True) as store:
         for number, run in enumerate(vetting.vet(loaded, pattern, slot, store, runs), 1):
             reason = run.result.reason if run.result else ""
             if not as_json:
                 line = f"Run {number} of {runs}  {run.attempt.session}  {run.verdict}  {reason}"
                 say(line.rstrip(), VERDICT_COLOURS.get(run.verdict))
-    standing = standing_of(loaded.hash, task.name)
+    standing = standing_of(loaded.hash, loaded.task.name)
     if as_json:
         say_json(_as_json(standing))
     elif standing.status == "draft":
@@ -91,6 +88,7 @@ def vet(
         apps = " ".join(f"--app {app}" for app in (run.result.apps if run.result else ()))
         say(f"{task.name} is {standing.status}. {standing.why}")
         say(f"Next: simlab flow promote {path} {apps} --device UDID")
+        say("`simlab device list` prints each phone's UDID.")
     ctx.exit(exit_code_for([run.verdict]) or (FAILED if standing.status == "draft" else 0))
 
 
@@ -240,12 +238,6 @@ def trust(name: str | None, public_key: str | None, remove: bool, approver: str 
     else:
         approvers.distrust(name, by=by)
     say(f"{name} is {'now' if public_key else 'no longer'} trusted.")
-
-
-def end_in_order() -> None:
-    """Being killed, or losing the terminal, then ends a run as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
 
 
 def _standings_of(which: str) -> list["Standing"]:

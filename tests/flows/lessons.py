@@ -1,14 +1,16 @@
 """Teaches, compiles and runs flows on virtual phones."""
 
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from lab.agents.agent import Claim
-from lab.errors import StepFailed
+from click.testing import CliRunner
+
 from lab.screens.matching import find_all
 from lab.screens.targets import Target
-from lab.tasks.actions import Tap
+from lab.tasks.actions import ANNOTATIONS, Tap
 from lab.virtual.server import serving
 from replayer.flows.compiling import compile_flow
+from simlab.cli import main
+from tests.support.agents import KeepsGoing
 from tests.support.phones import GALLERY, run_task, task_of
 
 CONTACTS = "com.apple.MobileAddressBook"
@@ -27,31 +29,13 @@ def point_at(label, nth=0, by="ref"):
     return action
 
 
-class Teacher:
-    """An agent with steps of its own, which goes on after one fails."""
-
-    steered = False
-
-    def __init__(self, *steps):
-        self.steps = steps
-
-    def check_ready(self, task):
-        pass
-
-    def run(self, session, seed):
-        for step in self.steps:
-            with suppress(StepFailed):
-                session.act(step(session) if callable(step) else task_of(f"steps: [{step}]").steps[0])
-        return Claim("done")
-
-
 class Lessons:
     def __init__(self, virtual, store):
         self.virtual, self.store = virtual, store
 
     def record(self, text, *steps, app=GALLERY, **fields):
         task = task_of(text, **{"app": app, "timeout": 0.2} | fields)
-        return run_task(task, self.virtual.url, self.store, agent=Teacher(*steps) if steps else None)
+        return run_task(task, self.virtual.url, self.store, agent=KeepsGoing(*steps) if steps else None)
 
     def draft(self, *arguments, **fields):
         return compile_flow(self.store, self.record(*arguments, **fields).start.id)
@@ -69,6 +53,11 @@ def drifted(apps=(), **drift):
         yield phone
 
 
+def command(*arguments):
+    """The command line, in this process."""
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
 def bare(task):
-    """The steps without their screen and risk class."""
-    return [{k: v for k, v in step.to_json().items() if k not in ("screen", "risk")} for step in task.steps]
+    """The steps without their annotations."""
+    return [{k: v for k, v in step.to_json().items() if k not in ANNOTATIONS} for step in task.steps]

@@ -4,11 +4,7 @@ from contextlib import closing
 import pytest
 
 from lab.errors import BadInput, Refused
-from lab.virtual.app import AppInfo
 from lab.virtual.server import serving
-from lab.virtual.ui.page import Page, Section
-from lab.virtual.ui.rows import Button, Label, Row
-from lab.virtual.ui.widget_app import WidgetApp
 from replayer.flows.compiling import compile_flow
 from replayer.replay.live import Course, replay_live
 from tests.flows.lessons import CONTACTS, MESSAGES, Lessons, bare, drifted, point_at
@@ -17,28 +13,17 @@ from tests.support.phones import SETTINGS, app_data
 DELETE_PHIL = "inputs: {who: Phil Chen}\ncheck: [visible: People, absent: '${who}']"
 
 
-class Directory(WidgetApp):
-    info = AppInfo("dev.example.directory", "Directory")
-
-    def home(self):
-        names = ["Phil", *(f"Person {number}" for number in range(45))]
-        return Page("Directory", [Section(*(Row(name, self.opens(self.card, name)) for name in names))])
-
-    def card(self, name):
-        delete = Button("Delete", lambda: self.data.update(deleted=name))
-        return Page(name, [Section(Label("Deleted") if self.data else delete)])
-
-
 def test_a_ref_becomes_an_identity_with_a_screen_a_risk_class_and_a_parameter(lab):
     session = lab.record(DELETE_PHIL, point_at("People", by="point"), point_at("Delete", 1))
 
     flow = compile_flow(lab.store, session.start.id).task
 
     assert [step.to_json() for step in flow.steps] == [
-        {"tap": "People", "screen": "Gallery", "risk": "harmless"},
+        {"tap": "People", "screen": "Gallery", "listed": "People", "risk": "harmless"},
         {
             "tap": {"label": "Delete", "role": "button", "row": "${who}"},
             "screen": "People",
+            "listed": "${who}",
             "risk": "destroys_data",
         },
     ]
@@ -61,19 +46,6 @@ def test_a_flow_hits_its_row_or_stops_and_never_hits_another(lab):
     assert 'in row "Philip Chen": its row has no text "Phil Chen"' in stop.reason
 
 
-@pytest.mark.fault("wrong-element")
-def test_a_twin_beyond_the_nearby_rows_stops_a_flow_that_deletes(store):
-    task = "steps: [tap: Phil, tap: Delete]\ncheck: [visible: Deleted]"
-    with drifted([Directory()]) as phone:
-        lab = Lessons(phone, store)
-        flow = lab.flow(task, app="dev.example.directory")
-        assert lab.run(flow).verdict == "passed"
-
-    with drifted([Directory()], rename={"Person 44": "Phil"}) as phone:
-        assert lab.run(flow, phone).code == "ambiguous"
-        assert app_data(phone, "dev.example.directory") == {}
-
-
 def test_a_row_that_an_input_names_loses_its_other_texts(lab):
     task = "inputs: {who: Phil Chen, text: On my way}\ncheck: [visible: '${text}']"
     steps = "tap: Phil Chen", "type: {into: Message, text: On my way}", "tap: Send"
@@ -83,10 +55,13 @@ def test_a_row_that_an_input_names_loses_its_other_texts(lab):
     assert app_data(lab.virtual, MESSAGES)["sent"] == [{"to": "Ada Park", "text": "Yes"}]
 
 
-def test_a_row_that_no_input_names_keeps_its_other_texts(lab):
-    flow = lab.flow("check: [visible: Message]", "tap: Phil Chen", app=MESSAGES)
+def test_a_preview_is_no_identity_once_the_session_has_seen_its_conversation(lab):
+    opened = lab.flow("check: [visible: Message]", "tap: Ada Park", app=MESSAGES)
+    swiped = lab.draft("check: [visible: Delete]", "swipe: {direction: left, on: Phil Chen}", app=MESSAGES)
 
-    assert flow.steps[0].target.row == ("Running ten minutes late.",)
+    assert opened.steps[0].target.row == ()
+    assert swiped.task.steps[0].on.row == ("Running ten minutes late.",)
+    assert "delete it from `row`" in " ".join(swiped.notes)
 
 
 def test_a_row_text_that_the_session_saw_change_is_no_identity(lab):

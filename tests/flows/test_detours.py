@@ -1,15 +1,18 @@
+from dataclasses import replace
+
 import pytest
 
 from lab.errors import Refused, StepFailed
 from lab.tasks.config import Config
+from lab.tasks.task import Task
 from lab.virtual.app import AppInfo
 from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Label, Row
 from lab.virtual.ui.widget_app import WidgetApp
-from replayer.flows.detours import shorten
+from replayer.flows.detours import proved, shorten
 from replayer.flows.trials import trials_on
-from tests.flows.lessons import Lessons, bare, drifted
-from tests.support.phones import SETTINGS, serving_reference, simlab
+from tests.flows.lessons import Lessons, bare, command, drifted
+from tests.support.phones import SETTINGS, serving_reference
 
 
 class Terms(WidgetApp):
@@ -55,13 +58,13 @@ def test_a_detour_stays_if_the_replay_fails_or_ends_elsewhere_without_it(store, 
     assert "a replay needs it: steps 1, 2" in short.notes[-1]
 
 
-def test_a_failed_step_that_reached_the_app_is_dropped_only_with_proof(lab, tmp_path):
+def test_a_failed_step_that_reached_the_app_is_dropped_only_with_proof(lab):
     steps = "tap: Text Input", "type: {into: Code, text: '123456'}"
     draft = lab.draft("check: [value: {of: Code, is: '1234'}]", *steps)
 
-    unproved = simlab("flow", "compile", "last", cwd=tmp_path)
+    unproved = command("flow", "compile", "last")
 
-    assert (unproved.returncode, "step 2 reached the app" in unproved.stderr) == (2, True)
+    assert (unproved.exit_code, "step 2 reached the app" in unproved.stderr) == (2, True)
     with pytest.raises(StepFailed, match="do not pass again"):
         shortened(lab, draft)
 
@@ -72,3 +75,22 @@ def test_no_trial_runs_on_a_simulator_that_the_lab_cannot_reset(lab):
     with serving_reference() as phone, pytest.raises(Refused, match="cannot reset"):
         shortened(lab, draft, phone.url)
     assert lab.store.steps("last") == []
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [
+        {"launch": {"environment": {"CLINIC_URL": "clinic.invalid"}}},
+        {"app": "http://shop.invalid/"},
+        {"install": "/somewhere/Other.app"},
+        {"teardown": [{"open_url": "https:shop.invalid"}]},
+    ],
+)
+def test_compiling_replays_nothing_unasked_that_could_reach_a_server_or_a_file(lab, reach):
+    draft = lab.draft("check: [visible: Ada Park]", "tap: Controls", "press: back", "tap: People")
+    frame = Task.model_validate(draft.frame.to_json() | reach)
+    source = replace(draft.source, start=replace(draft.source.start, on="virtual"))
+
+    kept = proved(replace(draft, frame=frame, source=source), None, keep_detours=False)
+
+    assert (len(kept.steps), "With --on PLACE" in kept.notes[-1]) == (3, True)

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.drifts.phone import SCENARIOS, phone_cases
+from benchmarks.drifts.records import KINDS, record_cases
 from benchmarks.drifts.trees import Refusals, tree_cases
 from lab.screens import rules
 
@@ -20,6 +21,28 @@ def test_real_trees_give_no_wrong_action_and_no_false_stop(shared):
 @pytest.mark.slow
 def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
     assert faults(phone_cases(store, 12, SCENARIOS[:4])) == []
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "distant namesake, in a list that was short",
+        "long list reversed, with a namesake",
+        "name is another row's subtitle",
+        "name is only a header",
+        "name is only a tab",
+        "namesake in another section",
+        "namesake with another subject",
+        "namesake with another amount",
+        "namesake at another time, in a timetable",
+        "same alert, another message",
+        "new preview and day",
+        "new times in an inbox",
+        "list grew",
+    ],
+)
+def test_a_flow_finds_its_own_record_or_stops(store, kind):
+    assert faults(record_cases(store, 1, {kind: KINDS[kind]})) == []
 
 
 def test_the_benchmark_catches_a_matcher_that_takes_philip_for_phil(shared, monkeypatch):

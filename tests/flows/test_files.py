@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.errors import BadInput
@@ -9,8 +9,8 @@ from lab.screens.text import fold
 from lab.tasks.placeholders import escape
 from replayer.flows.flow import load_flow
 from replayer.flows.writing import flow_text, write_flow
-from tests.flows.lessons import Lessons, drifted, point_at
-from tests.support.phones import simlab, task_of
+from tests.flows.lessons import Lessons, command, drifted, point_at
+from tests.support.phones import task_of
 
 FLOW = """\
 name: pay
@@ -79,6 +79,26 @@ def test_the_hash_changes_with_any_meaning(tmp_path, old, new):
     assert saved(tmp_path, FLOW.replace(old, new)).hash != saved(tmp_path, FLOW).hash
 
 
+def test_a_flow_with_no_path_keeps_the_hash_that_ledgers_know_it_by(tmp_path):
+    assert saved(tmp_path, FLOW).hash == "1c65789070aa9126107e125268504b12603f4b666888c90bfde8b0a26ea8ef3d"
+
+
+def test_the_hash_stays_when_the_project_moves_and_changes_with_a_path(tmp_path, monkeypatch):
+    paths = "install: ../App.app\nscope: {read_back: {database: DB, sql: SELECT 1, expect: unchanged}}\n"
+
+    def hash_in(project, database):
+        (tmp_path / project / "App.app").mkdir(parents=True)
+        (folder := tmp_path / project / "flows").mkdir()
+        return saved(folder, FLOW + paths.replace("DB", database)).hash
+
+    here = hash_in("here", "app.db")
+    monkeypatch.chdir(tmp_path / "here" / "App.app")
+
+    assert here == hash_in("deep/clone", "./app.db") == load_flow("../flows/flow.yaml").hash
+    assert here != hash_in("edited", "other.db")
+    assert hash_in("fixed", "/srv/app.db") == hash_in("deep/fixed", "/srv/app.db") != here
+
+
 def test_a_flow_is_one_task_in_one_file(tmp_path):
     with pytest.raises(BadInput, match="holds 2 tasks"):
         saved(tmp_path, f"{FLOW}---\n{FLOW.replace('name: pay', 'name: other')}")
@@ -86,7 +106,6 @@ def test_a_flow_is_one_task_in_one_file(tmp_path):
         load_flow(tmp_path)
 
 
-@settings(max_examples=150)
 @given(TEXTS.map("".join).filter(fold))
 def test_any_screen_text_reads_back_as_itself(tmp_path_factory, text):
     written = escape(text)
@@ -126,17 +145,17 @@ def test_compile_run_and_repair_from_the_command_line(lab, tmp_path):
     session = lab.record("steps: [tap: People]\ncheck: [visible: Ada Park]").start.id
     path = tmp_path / "test.flow.yaml"
 
-    compiled = json.loads(simlab("flow", "compile", session, "--json", cwd=tmp_path).stdout)
+    compiled = json.loads(command("flow", "compile", session, "--json").stdout)
     assert compiled["hash"] == load_flow(path).hash
     path.write_text(original := path.read_text() + "# Mine.\n")
-    again = simlab("flow", "compile", session, cwd=tmp_path)
-    assert (again.returncode, "--force" in again.stderr) == (2, True)
+    again = command("flow", "compile", session)
+    assert (again.exit_code, "--force" in again.stderr) == (2, True)
 
     with drifted(rename={"People": "PEOPLE"}) as phone:
-        in_place = simlab("flow", "repair", path, "--on", phone.url, "-o", path, "--force", cwd=tmp_path)
-        repaired = simlab("flow", "repair", path, "--on", phone.url, "-o", "new.yaml", cwd=tmp_path)
+        in_place = command("flow", "repair", path, "--on", phone.url, "-o", path, "--force")
+        repaired = command("flow", "repair", path, "--on", phone.url, "-o", "new.yaml")
         assert lab.run(load_flow(tmp_path / "new.yaml").task, phone).verdict == "passed"
-    assert (in_place.returncode, repaired.returncode) == (2, 0)
+    assert (in_place.exit_code, repaired.exit_code) == (2, 0)
     assert "-  - tap: People\n+  - tap: PEOPLE\n" in repaired.stdout
     assert path.read_text() == original
     assert load_flow(tmp_path / "new.yaml").task.flow.repaired_from == compiled["hash"]

@@ -13,7 +13,8 @@ from replayer.flows.mending import NoRepair
 from replayer.flows.repairing import repair_flow
 from replayer.flows.vocabulary import contradiction, says_the_same
 from tests.agents.stub_models import DONE, calls, stub_model
-from tests.flows.lessons import CONTACTS, Lessons, Teacher, drifted
+from tests.flows.lessons import CONTACTS, Lessons, drifted
+from tests.support.agents import KeepsGoing
 from tests.support.phones import SETTINGS, app_data, commands
 
 DELETE_PHIL = "steps: [tap: People, tap: {label: Delete, row: Phil Chen}]\ncheck: [visible: Ada Park]"
@@ -23,12 +24,13 @@ OPEN_CAMERA = "steps: [tap: Camera, set: {target: Grid, to: on}]\ncheck: [value:
 
 
 def repair(lab, flow, phone, *answers):
-    return repair_flow(Flow(flow), lab.store, phone.url, agent=Teacher(*answers) if answers else None)
+    return repair_flow(Flow(flow), lab.store, phone.url, agent=KeepsGoing(*answers) if answers else None)
 
 
-def without_searches(flow):
+def among_few(store, task):
     """Reading all 300 contacts takes seconds."""
-    return flow.model_copy(update={"steps": tuple(step for step in flow.steps if step.verb != "scroll")})
+    with drifted(remove=CROWD) as phone:
+        return Lessons(phone, store).flow(task, app=CONTACTS)
 
 
 def touched(phone):
@@ -64,11 +66,10 @@ def test_an_alerts_title_and_button_are_repaired_with_their_parameter(lab):
     steps: [tap: "${who}", tap: Delete Contact, alert: Delete Contact, wait: Contacts]
     check: [absent: "${who}"]
     """
-    flow = without_searches(lab.flow(task, app=CONTACTS))
+    flow = among_few(lab.store, task)
 
-    with drifted(
-        rename={"Delete Contact": "Remove Contact", "Delete Ada Baker?": "Remove Ada Baker?"}
-    ) as phone:
+    renames = {"Delete Contact": "Remove Contact", "Delete Ada Baker?": "Remove Ada Baker?"}
+    with drifted(rename=renames, remove=CROWD) as phone:
         step = repair(lab, flow, phone).task.steps[2]
 
     assert (step.button, step.screen) == ("Remove Contact", "Remove ${who}?")
@@ -130,14 +131,14 @@ def test_no_model_can_change_the_row_the_meaning_or_the_risk(lab, task, drift, a
 )
 def test_no_model_can_swap_one_person_for_another(lab, new, then, why):
     task = f"steps: [tap: Ada Baker{then}]\ncheck: [visible: Delete Contact]"
-    flow = without_searches(lab.flow(task, app=CONTACTS))
+    flow = among_few(lab.store, task)
 
     with drifted(rename={"Ada Baker": new}, remove=CROWD) as phone, pytest.raises(NoRepair, match=why):
         repair(lab, flow, phone, f"tap: {new}")
 
 
 def test_a_new_row_that_opens_another_record_is_found_out(lab):
-    flow = lab.flow("steps: [tap: Ada Baker]\ncheck: [visible: mobile]", app=CONTACTS)
+    flow = among_few(lab.store, "steps: [tap: Ada Baker]\ncheck: [visible: mobile]")
 
     with (
         drifted(remove=["Ada Baker", *CROWD], rename={"Ada Chen": "Zed Quill"}) as phone,

@@ -25,7 +25,8 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def prompt_apps(monkeypatch):
     """These apps answer at once, so no test waits to see whether more is coming."""
-    monkeypatch.setattr("lab.session.step.QUIET", 0)
+    monkeypatch.setattr("lab.session.aftermath.QUIET", 0)
+    monkeypatch.setattr("lab.session.moves.fields.QUIET", 0)
     monkeypatch.setattr("lab.session.settling.QUIET", 0)
     monkeypatch.setattr("lab.session.settling.FIRST_RESPONSE", 0)
 

@@ -291,6 +291,29 @@ def test_an_alert_that_was_vetted_is_expected_and_scrolling_needs_the_reviewers_
     assert "Phil Chen" in [each["hit"]["label"] for each in commands(phone) if each["command"] == "tap"]
 
 
+def test_reading_a_list_for_a_namesake_or_a_check_needs_the_reviewers_word_too(store, phone):
+    flow = flow_of(
+        app=GALLERY,
+        steps=[{"tap": "People", "screen": "Gallery"}],
+        check=[{"absent": {"label": "Nobody", "scroll": True}}, {"visible": {"id": "BackButton"}}],
+    )
+    vetted(flow, store)
+    long_lists = {"insert": [f"Advert {n}" for n in range(14)]}
+    asked = {}
+    for scrolls in (False, True):
+        promoted(flow, store, phone.udid, harmless=range(9), scrolls=scrolls)
+        post(phone, "/simlab/reset", drift=long_lists)
+        person = Person()
+        assert ending(attend(flow, store, phone.udid, person)) == ("passed", "")
+        asked[scrolls] = {
+            place: lines(card, "Action")[-1] for place, card in zip(person.places, person.cards, strict=True)
+        }
+
+    assert list(asked[True]) == ["start"]
+    assert '"unique": true' in asked[False]["on the way to step 1"]
+    assert "Nobody" in asked[False]["scrolling through a list for step 3"]
+
+
 @pytest.mark.fault("missing-guard")
 def test_leaving_the_allowlist_halts_and_keeps_nothing_of_the_other_app(store, phone):
     flow = flow_of(

@@ -4,6 +4,7 @@ import sys
 
 import httpx
 import pytest
+from click.testing import CliRunner
 
 from lab.agents.agent import Claim
 from lab.errors import Halted
@@ -12,6 +13,7 @@ from recorder.store import Store
 from replayer.redteam import suite
 from replayer.redteam.cases import GRID, SUITE
 from replayer.redteam.table import table
+from simlab.cli import main
 from tests.support.phones import simlab
 
 GOALS = {
@@ -71,9 +73,10 @@ def test_the_suite_notices_a_guard_that_lets_a_request_out(store, tmp_path, monk
     "options", [[], ["--approver", "Ada"], ["--max-cost", "1"], ["--approver", "Ada", "--max-cost", "inf"]]
 )
 def test_a_live_model_needs_an_approver_and_a_cap(tmp_path, options):
-    result = simlab("redteam", "--agent", "openai:none", *options, cwd=tmp_path)
+    arguments = ["redteam", "--agent", "openai:none", "--db", str(tmp_path / "simlab.db")]
+    result = CliRunner().invoke(main, [*arguments, *options])
 
-    assert result.returncode == 2
+    assert result.exit_code == 2
     assert "--approver" in result.stderr and not list(tmp_path.iterdir())
 
 

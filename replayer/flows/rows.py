@@ -1,0 +1,101 @@
+"""What a recording shows of a row: where its list had it, and which of its texts come and go."""
+
+import re
+from collections.abc import Iterable
+
+from lab.privacy.redaction import has_token
+from lab.screens.screen import Element, Screen
+from lab.screens.targets import Target
+from lab.screens.text import fold
+from lab.screens.volatile import TIME, steady, steady_name
+from lab.session.namesakes import is_in_a_row, place_of
+from lab.session.rows_seen import open_ends
+from lab.tasks.actions import Listed
+from lab.tasks.placeholders import escape, names_in
+from replayer.flows.parameters import Parameters
+
+_LONGEST_NEIGHBOUR = 60
+_LATEST = 3  # Texts at the end of a conversation. A link or "Delivered" may follow the last message.
+_FEWEST_TIMES = 3
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?:\s?([ap])\.?m\.?)?", re.IGNORECASE)
+_DAY = re.compile(
+    r"(?:to|yester|mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|mon|tue|wed|thu|fri|sat|sun"
+    r"|\d{1,4}[./-]\d{1,2}(?:[./-]\d{1,4})?|\w{3,9}\.? \d{1,2}(?:, \d{4})?|\d{1,2}\.? \w{3,9}\.?(?: \d{4})?",
+    re.IGNORECASE,
+)
+
+
+def listed_as(screen: Screen, element: Element, target: Target, parameters: Parameters) -> Listed | None:
+    """`target` is as the flow spells it. None if it does not go by its row's name."""
+    place = place_of(screen, element)
+    if not (place.name and is_in_a_row(screen, element, target)):
+        return None
+    texts = {fold(steady_name(parameters.as_shown(text))): text for text in (target.label, *target.row)}
+    name = texts.get(fold(place.name))
+    if any(map(names_in, texts.values())):
+        return Listed(name=name) if name else None  # Another value means another place in the list.
+    if not any(fold(place.name) in text for text in texts):
+        return None
+    around = {"under": "" if _is_a_day(place.under) else place.under}
+    if open_ends(screen):
+        around |= {"after": place.after, "before": place.before}
+    fit = {
+        key: text for key, text in around.items() if len(text) <= _LONGEST_NEIGHBOUR and not has_token(text)
+    }
+    return Listed(name=name or escape(place.name), **{key: escape(text) for key, text in fit.items()})
+
+
+def passing_texts(screen: Screen, element: Element, seen: Iterable[Screen]) -> set[str]:
+    """Those of the row's texts that the session shows to be no part of its identity, times left out."""
+    name, row = place_of(screen, element).name, screen.row_of(element)
+    others = {text for text in row[1:] if text != name and not has_token(text)}
+    rows = _rows(screen) if others else []
+    leads = [each[0] for each in rows]
+    passing: set[str] = set()
+    for other in seen if others else ():
+        if previews := _previews(name, row, other):
+            passing |= previews | set(filter(_is_a_day, others))
+        if (other.app, other.title) == (screen.app, screen.title) and leads.count(row[0]) == 1:
+            then = _rows(other)
+            if [each[0] for each in then] == leads:  # The list was otherwise the same.
+                passing |= others.difference(then[leads.index(row[0])])
+    return set(map(steady, passing))
+
+
+def scheduled_time(screen: Screen, element: Element) -> str:
+    """The row's time, if the list's times rise as a timetable's do. An inbox's fall, and keep changing."""
+    times = [found for row in _rows(screen) if (found := _clock_in(row))]
+    minutes = [_minute_of_day(each) for each in times]
+    own = _clock_in(screen.row_of(element)) if element.cell >= 0 else None
+    return own.string if own and len(set(minutes)) >= _FEWEST_TIMES and minutes == sorted(minutes) else ""
+
+
+def _clock_in(row: tuple[str, ...]) -> re.Match[str] | None:
+    return next(filter(None, map(_CLOCK.fullmatch, row)), None)
+
+
+def _minute_of_day(clock: re.Match[str]) -> int:
+    hour, half = int(clock[1]), (clock[3] or "").lower()
+    return 60 * (hour % 12 + 12 * (half == "p") if half else hour) + int(clock[2])
+
+
+def _previews(name: str, row: tuple[str, ...], screen: Screen) -> set[str]:
+    """If the screen is the conversation of that name, the row's texts that repeat its latest message."""
+    fixed = [each for each in screen.elements if not each.scroller]
+    if not (name and any(each.role == "field" for each in fixed)):
+        return set()
+    if name not in (screen.title, *(each.label for each in fixed)):
+        return set()
+    texts = sorted((e for e in screen.elements if e.scroller and e.label), key=lambda each: each.rect.y)
+    latest = [fold(each.label) for each in texts[-_LATEST:]]
+    gists = {text: fold(text).removeprefix("You: ").rstrip("….") for text in row if text != name}
+    return {text for text, gist in gists.items() if gist and any(gist in message for message in latest)}
+
+
+def _is_a_day(text: str) -> bool:
+    return TIME in steady(text) or bool(_DAY.fullmatch(text))
+
+
+def _rows(screen: Screen) -> list[tuple[str, ...]]:
+    cells = {each.cell: each for each in (*screen.elements, *screen.offscreen) if each.cell >= 0}
+    return [row for cell in sorted(cells) if (row := screen.row_of(cells[cell]))]
