@@ -1,9 +1,9 @@
 """A WDA that someone else started. The lab cannot vouch that its device is clean."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from contextlib import closing
-from urllib.parse import urlsplit
 
 import filelock
 
@@ -14,17 +14,17 @@ from lab.home import lab_home
 from lab.wda.client import Wda
 from lab.wda.identity import Identity, identify_device
 
+# It is stored with every session, so it has no place for a password or a token.
+_ADDRESS = re.compile(
+    r"https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%]+\])(?::(\d{1,5}))?(?:/[\w./~%:@+=,-]*)?",
+    re.ASCII,
+)
+
 
 class AttachedProvider:
     def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            usable = (
-                parts.hostname and parts.port != 0 and not (parts.username or parts.query or parts.fragment)
-            )
-        except ValueError:
-            usable = False
-        if not usable or not url.startswith(("http://", "https://")) or not url.isascii() or " " in url:
+        address = _ADDRESS.fullmatch(url)
+        if not (address and 0 < int(address[1] or 80) < 65536):
             raise BadInput(
                 "--on is not a WDA's address. Write it as http://HOST:PORT, with no user or query."
             )

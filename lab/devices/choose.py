@@ -1,5 +1,6 @@
 """From an `--on` value to its provider."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -17,6 +18,8 @@ def prepared_slot(on: str, needs: Needs) -> Iterator[Slot]:
 
 
 def provider_for(on: str) -> Provider:
+    if re.search(r"[\x00-\x1f]", on):
+        raise BadInput("--on holds a line break or another control character. Remove it.")
     kind, _, detail = on.partition(":")
     match kind:
         case "virtual":

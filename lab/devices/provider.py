@@ -1,8 +1,10 @@
 """What every kind of device offers the lab. A device knows nothing of tasks."""
 
+import os
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from lab.errors import Refused
@@ -11,6 +13,11 @@ from lab.errors import Refused
 def is_virtual(on: str) -> bool:
     """Whether this `--on` value gives virtual phones, whose results must never be taken for iOS's."""
     return on.partition(":")[0] in ("virtual", "docker", "compose", "twin")
+
+
+def given_path(text: str) -> Path:
+    """`Path.expanduser` would raise for a name such as ~old.app."""
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab.devices.choose import provider_for
-from lab.devices.provider import Capacity, Device, Finding, Needs, Slot
+from lab.devices.provider import Capacity, Device, Finding, Needs, Slot, given_path
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.virtual.twin.archive import Archive, BadTwin
 from lab.wda.client import Wda, WdaError
@@ -45,7 +45,7 @@ class TwinProvider:
             raise BadInput("--on twin needs a file, as in twin:shop.twin. `simlab twin build` makes one.")
         options = [option.strip() for option in place.options.split(",")]
         others = ",".join(option for option in options if option not in ("docker", "recorded-latency"))
-        self._path, self._paced = Path(place.path).expanduser().absolute(), "recorded-latency" in options
+        self._path, self._paced = given_path(place.path), "recorded-latency" in options
         self._phones = provider_for(f"{'docker' if 'docker' in options else 'virtual'}:{others}")
 
     def prepare(self, needs: Sequence[Needs]) -> None:

@@ -9,14 +9,16 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Protocol
 
 from lab.devices.provider import Capacity, Device, Finding, Needs, WebNeeds
 from lab.devices.virtual_controls import VirtualControls, check_web_apps
-from lab.errors import BadInput, DeviceError, LabError, Refused
+from lab.errors import BadInput, DeviceError, LabError, Refused, install_command
 from lab.privacy.secrets import without_secrets
 from lab.virtual.web.installation import NoBrowser, find_chromium
 from lab.wda.client import Wda
+from lab.wda.identity import nonce_in
 
 START_SECONDS = 60
 MOST_PHONES = 256
@@ -53,7 +55,7 @@ class VirtualProvider:
                 find_chromium()
             except NoBrowser as error:
                 raise Refused(
-                    f"{error.cause} Nothing was started. {error.remedy}", code="no_browser"
+                    f"{error.cause} Nothing was started. {_remedy_for(error)}", code="no_browser"
                 ) from None
         if self._arguments:
             VirtualPhone(self._arguments).stop()  # Only the phone knows which options it takes.
@@ -85,12 +87,21 @@ class VirtualProvider:
             slot.close()
 
 
+def _remedy_for(error: NoBrowser) -> str:
+    return error.remedy if find_spec("playwright") else f"Run: {install_command('web')}"
+
+
 def _diagnose_web(slot: "VirtualSlot") -> Finding:
     try:
         path = find_chromium()
         slot.fresh(Needs(app="http://doctor.invalid", web=WebNeeds()))  # Chromium starts, and opens nothing.
     except NoBrowser as error:
-        return Finding(subject="Web apps", ok=False, detail=error.cause, remedy=error.remedy)
+        return Finding(
+            subject="Web apps",
+            ok=False,
+            detail=error.cause.removeprefix("Web apps "),
+            remedy=_remedy_for(error),
+        )
     except LabError as error:
         return Finding(subject="Web apps", ok=False, detail=str(error), remedy="See docs/web-apps.md.")
     return Finding(subject="Web apps", ok=True, detail=f"{path} starts (Chromium, not Safari)")
@@ -159,7 +170,7 @@ class VirtualSlot:
     close = discard
 
     def _reset(self, phone: Phone, needs: Needs) -> Device:
-        if phone.wda.status().get("build", {}).get("upgradedAt") != phone.nonce:
+        if nonce_in(phone.wda.status()) != phone.nonce:
             raise DeviceError("Another server has taken the virtual phone's port.", code="wrong_device")
         controls = VirtualControls(phone.wda)
         controls.reset(needs)

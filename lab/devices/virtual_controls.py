@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlencode
+
+import msgspec
 
 from lab.devices.bundles import read_bundle
 from lab.devices.provider import Needs, WebNeeds
@@ -16,7 +17,17 @@ from lab.wda.client import Wda, WdaError
 BROWSER_SECONDS = 60  # For Chromium to start.
 
 
-def web_request(needs: Needs) -> dict[str, object]:
+class _State(msgspec.Struct):
+    clean: bool = False
+    versions: dict[str, str | None] = {}
+
+
+class _Logs(msgspec.Struct):
+    log: str | None = None
+    crash: str | None = None
+
+
+def _web_request(needs: Needs) -> dict[str, object]:
     web = needs.web or WebNeeds()
     lists = {"origins": list(web.origins), "background": list(web.background)}
     return {"url": needs.app, "clock": web.clock, "seed": web.seed, **lists}
@@ -27,7 +38,7 @@ def check_web_apps(needs: Sequence[Needs]) -> None:
     for need in needs:
         if need.web:
             try:
-                Site.parse(Arguments(web_request(need)))
+                Site.parse(Arguments(_web_request(need)))
             except InvalidArgument as error:
                 raise BadInput(f"A task's web app cannot run. {error}") from None
 
@@ -40,7 +51,7 @@ class VirtualControls:
         """The phone's answer is not taken on trust: its state is read back."""
         options = {"seed": needs.seed} | ({"locale": needs.locale} if needs.locale else {})
         self._wda.call("POST", "/simlab/reset", options)
-        if self._state().get("clean") is not True:
+        if not self._state().clean:
             raise DeviceError(
                 "The virtual phone still held earlier state after a reset.", code="reset_failed"
             )
@@ -48,7 +59,7 @@ class VirtualControls:
             self.install(needs.install)
         if needs.web:
             try:
-                self._wda.call("POST", "/simlab/web", web_request(needs), timeout=BROWSER_SECONDS)
+                self._wda.call("POST", "/simlab/web", _web_request(needs), timeout=BROWSER_SECONDS)
             except WdaError as error:
                 raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
 
@@ -78,20 +89,19 @@ class VirtualControls:
         self._post("device", {"cleanStatusBar": True})
 
     def app_version(self, app: str) -> str | None:
-        version: str | None = self._state().get("versions", {}).get(app)
-        return version
+        return self._state().versions.get(app)
 
     def data_folder(self, app: str) -> None:
         return None
 
     def diagnostics(self, app: str) -> Mapping[str, str]:
         found = self._wda.call("GET", "/simlab/logs?" + urlencode({"bundleId": app}), timeout=2)
-        files = {"app.log": found.get("log"), "crash.txt": found.get("crash")}
+        logs = self._wda.expect(_Logs, found)
+        files = {"app.log": logs.log, "crash.txt": logs.crash}
         return {name: text for name, text in files.items() if text}
 
-    def _state(self) -> dict[str, Any]:
-        state: dict[str, Any] = self._wda.call("GET", "/simlab/state")
-        return state
+    def _state(self) -> _State:
+        return self._wda.expect(_State, self._wda.call("GET", "/simlab/state"))
 
     def _post(self, route: str, body: object) -> None:
         try:

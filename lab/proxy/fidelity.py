@@ -2,7 +2,7 @@
 
 from lab.errors import StepFailed
 from lab.policy.guard import Guard, Proposal
-from lab.proxy.scene import Meaning
+from lab.proxy.translate.scene import Meaning
 from lab.screens.screen import Screen
 from lab.session.moves.fields import same_field, took
 from lab.session.moves.move import same_rect

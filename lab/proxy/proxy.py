@@ -14,13 +14,14 @@ from lab.proxy.recording import Recording
 from lab.proxy.routes import ABOUT_THE_DEVICE, ABOUT_THE_SCREEN
 from lab.proxy.secrets import Vault
 from lab.proxy.settings import Opening, read_opening, read_settings
-from lab.proxy.translators import SESSIONLESS, TRANSLATORS
+from lab.proxy.translate.table import SESSIONLESS, TRANSLATORS
 from lab.proxy.wire import Command, Reply, TurnedDown, Unrecordable, Upstream
 from lab.session.assignment import Assignment
 from lab.session.journal import OnStep
 from lab.session.run import wda_timeout
 from lab.tasks.placeholders import escape
 from lab.tasks.task import Launch, Task
+from lab.tasks.web import is_web_app
 from lab.wda.client import Wda
 from lab.wda.identity import identify_device
 from recorder import records
@@ -113,8 +114,7 @@ class Proxy:
         with closing(Wda(upstream.url, timeout=wda_timeout())) as wda:
             identify_device(wda).require_simulator()  # Another device may have taken the port since.
             reply = upstream.send(command)
-            front = wda.call("GET", "/wda/activeAppInfo")
-        app = str(front.get("bundleId") or "") if isinstance(front, dict) else ""
+            app = wda.front_app()
         if why := AppGuard(self._bound).objection(app):
             raise Refused(f"The screen is withheld. {why}", code="app_not_allowed")
         return reply
@@ -138,6 +138,8 @@ class Proxy:
         task, app = self._task, opening.app or self._bound.app
         if app != self._bound.app and not self._any_app:
             raise BadInput(f"The session asks for {app}, but the task is for {self._bound.app}.")
+        if app != self._bound.app and is_web_app(app):
+            raise BadInput("'bundleId' is a URL. Give a web app with --app or --task.")
         launch = Launch(
             arguments=task.launch.arguments + tuple(map(escape, opening.launch.arguments)),
             environment=task.launch.environment

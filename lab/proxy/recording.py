@@ -7,11 +7,11 @@ from dataclasses import replace
 from lab.devices.provider import Slot
 from lab.errors import LabError, StepFailed
 from lab.proxy.fidelity import Fidelity
-from lab.proxy.scene import Meaning, Scene
 from lab.proxy.secrets import Vault
 from lab.proxy.settings import Opening, Settings
-from lab.proxy.system import alert_answer
-from lab.proxy.translators import TRANSLATORS
+from lab.proxy.translate.scene import Meaning, Scene
+from lab.proxy.translate.system import alert_answer
+from lab.proxy.translate.table import TRANSLATORS
 from lab.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
 from lab.screens.matching import find_all
 from lab.screens.screen import Element
@@ -66,7 +66,7 @@ class Recording:
         if opening.settings:
             self.apply(opening.settings)
         if opening.url:
-            self._session.act(OpenUrl(url=opening.url, app=opening.app or None))
+            self._session.act(opening.url)
         described = self._scene.ask("") or {"sessionId": self.wda_session, "capabilities": {}}
         return Reply.of(described, self.wda_session)
 

@@ -6,6 +6,8 @@ import re
 from lab.errors import BadInput
 from lab.proxy.wire import Arguments, Command
 
+MOST_DEPTH = 32
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SEGMENT = r"\w[\w.-]{0,99}"
 _PATH = re.compile(rf"(?:/session/({_SEGMENT}))?((?:/{_SEGMENT}){{0,6}})/?", re.ASCII)
 _ELEMENT = re.compile(r"(/element|/wda/element|/wda/pickerwheel|/screenshot)/(?!active$)([^/]+)")
@@ -63,4 +65,22 @@ def _arguments(body: bytes) -> Arguments:
         raise BadInput("The request's body is not JSON.") from None
     if not isinstance(values, dict | None):
         raise BadInput("The request's body is not a JSON object.")
+    if not _is_portable(values, MOST_DEPTH):
+        raise BadInput(
+            f"The request's body has NaN, a huge number, half a character or over {MOST_DEPTH} levels."
+        )
     return Arguments(values or {})
+
+
+def _is_portable(value: object, depth: int) -> bool:
+    """WDA takes a body that Apple's parser rejects for an empty one, and a tap with none hits the centre."""
+    match value:
+        case str():
+            return not _SURROGATE.search(value)
+        case int() | float():
+            return abs(value) < 2**63
+        case dict():
+            return _is_portable([*value, *value.values()], depth)
+        case list():
+            return depth > 0 and all(_is_portable(item, depth - 1) for item in value)
+    return True

@@ -6,6 +6,7 @@ from typing import Any
 from lab.errors import BadInput
 from lab.proxy.wire import Arguments, Unrecordable
 from lab.screens.snapshots import SNAPSHOT_DEPTH
+from lab.tasks.actions import OpenUrl
 from lab.tasks.task import Launch
 from lab.wda.client import SETTINGS
 
@@ -51,7 +52,7 @@ class Opening:
 
     app: str = ""
     launch: Launch = field(default_factory=Launch)
-    url: str = ""
+    url: OpenUrl | None = None
     settings: Settings | None = None
 
 
@@ -79,10 +80,11 @@ def read_opening(body: Arguments) -> Opening:
     wanted = Arguments({name.removeprefix("appium:"): value for name, value in merged.items()})
     # The lab settles every screen itself, so the idle wait that Appium always sends would only slow it.
     settings = (_PASSED - {"waitForIdleTimeout"}) | {_ALERT_ACTION}
+    app, url = wanted.text("bundleId", ""), wanted.text("initialUrl", "")
     return Opening(
-        app=wanted.text("bundleId", ""),
+        app=app,
         launch=read_launch(wanted),
-        url=wanted.text("initialUrl", ""),
+        url=OpenUrl(url=url, app=app or None) if url else None,
         settings=read_settings(Arguments({k: v for k, v in wanted.values.items() if k in settings})),
     )
 

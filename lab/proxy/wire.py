@@ -1,7 +1,7 @@
 """WDA's requests and replies as they cross the proxy."""
 
 import json
-import math
+import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,6 +9,9 @@ from lab.errors import BadInput, DeviceError, LabError, OutcomeUnknown, Refused,
 from lab.screens.geometry import Point
 from lab.session.run import wda_timeout
 from lab.wda.transport import Transport
+
+LARGEST_NUMBER = 10**10
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class Unrecordable(Refused):
@@ -36,13 +39,17 @@ class Arguments:
         return value
 
     def number(self, key: str, default: float | None = None) -> float:
-        value: Any = self.values[key] if key in self else default
-        try:
-            if math.isfinite(number := float(value)):
-                return number
-        except (TypeError, ValueError, OverflowError):
-            pass
-        raise BadInput(f"{key!r} must be a number.")
+        value = self.values[key] if key in self else default
+        if isinstance(value, str) and _DECIMAL.fullmatch(value):  # WDA reads these as Python does.
+            value = float(value)
+        if isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER:
+            return float(value)
+        raise BadInput(f"{key!r} must be a number of ordinary size.")
+
+    def duration(self, key: str, default: float | None = None) -> float:
+        if (value := self.number(key, default)) < 0:
+            raise BadInput(f"{key!r} must not be negative.")
+        return value
 
     def point(self, x: str = "x", y: str = "y") -> Point:
         return Point(self.number(x), self.number(y))

@@ -1,16 +1,16 @@
 """WDA's commands, through facebook-wda with its retries, session adoption and unlocking switched off."""
 
 import base64
-import binascii
 import io
 import json
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
+import msgspec
 import wda
 import wda.usbmux
 
@@ -41,8 +41,26 @@ DECLINED = {
     "unsupported operation",
 }
 _APP_STOPPED = 1
-_KEYS_PER_SECOND = 20  # A third of WDA's own rate.
+KEYS_PER_SECOND = 20  # A third of WDA's own rate.
+_LAUNCH_PATIENCE = 4  # Times the usual timeout: a simulator is busy for a while after it has booted.
 _LOOK_AGAIN_AFTER = (0.1, 0.5)  # Seconds.
+
+T = TypeVar("T")
+_Id = Annotated[str, msgspec.Meta(pattern="^[!-~]{1,200}$")]
+_Side = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
+
+
+class _Opened(msgspec.Struct):
+    id: _Id = msgspec.field(name="sessionId")
+
+
+class _Element(msgspec.Struct):
+    id: _Id = msgspec.field(name="ELEMENT")
+
+
+class _App(msgspec.Struct):
+    id: str | None = msgspec.field(name="bundleId", default=None)
+
 
 _transport: ContextVar[Transport | None] = ContextVar("transport", default=None)
 
@@ -94,17 +112,24 @@ class Wda:
         finally:
             _transport.reset(token)
 
+    def expect(self, kind: type[T], value: object) -> T:
+        """A reply's value as the type that it should have. Bytes come as base64."""
+        try:
+            return msgspec.convert(value, kind)
+        except (msgspec.ValidationError, UnicodeError):
+            raise DeviceError(f"The server at {self.url} does not answer the way WDA does.") from None
+
     def status(self) -> dict[str, Any]:
-        return self._mapping(self.call("GET", "/status", timeout=min(self.timeout, 10)))
+        return self.expect(dict[str, Any], self.call("GET", "/status", timeout=min(self.timeout, 10)))
 
     def device_info(self) -> dict[str, Any]:
-        return self._mapping(self.call("GET", "/wda/device/info"))
+        return self.expect(dict[str, Any], self.call("GET", "/wda/device/info"))
 
     def open_session(self) -> None:
         """No bundle id is given, so WDA follows whichever app is in front."""
         capabilities = {"alwaysMatch": {"shouldWaitForQuiescence": False}}
-        opened = self._mapping(self.call("POST", "/session", {"capabilities": capabilities}))
-        self.session_id = quote(str(opened.get("sessionId")), safe="")
+        opened = self.expect(_Opened, self.call("POST", "/session", {"capabilities": capabilities}))
+        self.session_id = quote(opened.id, safe="")
         self._post("/appium/settings", {"settings": SETTINGS})
 
     def end_session(self) -> None:
@@ -123,7 +148,7 @@ class Wda:
         """A whole PNG. Broken ones that are all alike would pass for a screen at rest."""
         from PIL.PngImagePlugin import PngImageFile
 
-        png = self._decoded(self._look("/screenshot"))
+        png = self.expect(bytes, self._look("/screenshot"))
         try:
             PngImageFile(io.BytesIO(png)).verify()
         except (OSError, SyntaxError, ValueError, IndexError):
@@ -131,14 +156,16 @@ class Wda:
         return png
 
     def front_app(self) -> str:
-        return str(self._mapping(self._look("/wda/activeAppInfo")).get("bundleId") or "")
+        """Needs no session."""
+        path = "/wda/activeAppInfo"
+        return self.expect(_App, self._look(path) if self.session_id else self.call("GET", path)).id or ""
 
     def is_running(self, app: str) -> bool:
-        return bool(self._post("/wda/apps/state", {"bundleId": app}) != _APP_STOPPED)
+        return self.expect(int, self._post("/wda/apps/state", {"bundleId": app})) != _APP_STOPPED
 
     def launch(self, app: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
         body = {"bundleId": app, "arguments": list(arguments), "environment": dict(environment)}
-        self._post("/wda/apps/launch", body)
+        self._post("/wda/apps/launch", body, extra=self.timeout * (_LAUNCH_PATIENCE - 1))
 
     def terminate(self, app: str) -> None:
         self._post("/wda/apps/terminate", {"bundleId": app})
@@ -183,7 +210,7 @@ class Wda:
         self._post("/alert/accept", {"name": label})
 
     def keys(self, text: str) -> None:
-        self._post("/wda/keys", {"value": [text]})
+        self._post("/wda/keys", {"value": [text]}, extra=len(text) / KEYS_PER_SECOND)
 
     def dismiss_keyboard(self) -> None:
         self._post("/wda/keyboard/dismiss", {"keyNames": ["Hide keyboard"]})
@@ -197,7 +224,7 @@ class Wda:
 
     def clipboard(self) -> str:
         content = self._post("/wda/getPasteboard", {"contentType": "plaintext"})
-        return self._decoded(content or "").decode(errors="replace")
+        return self.expect(bytes, content or "").decode(errors="replace")
 
     def focused_element(self) -> str | None:
         try:
@@ -208,25 +235,21 @@ class Wda:
             raise
 
     def elements_of_type(self, node_type: str) -> list[str]:
-        found = self._post("/elements", {"using": "class name", "value": "XCUIElementType" + node_type})
-        return [self._handle(element) for element in found or ()]
+        return self._find("class name", "XCUIElementType" + node_type)
 
     def elements_named(self, node_type: str, name: str) -> list[str]:
         predicate = f'type == "XCUIElementType{node_type}"'
         if name:
             predicate += f" AND name == {json.dumps(name, ensure_ascii=False)}"
-        found = self._post("/elements", {"using": "predicate string", "value": predicate})
-        return [self._handle(element) for element in found or ()]
+        return self._find("predicate string", predicate)
 
     def tap_element(self, handle: str, offset: Point) -> None:
         self._post(f"/wda/element/{handle}/tap", {"x": offset.x, "y": offset.y})
 
     def element_rect(self, handle: str) -> Rect:
-        rect = self._mapping(self._get(f"/element/{handle}/rect"))
+        rect = self.expect(dict[str, object], self._get(f"/element/{handle}/rect"))
         sides = [rect.get(key) or 0 for key in ("x", "y", "width", "height")]
-        if not all(isinstance(side, int | float) for side in sides):
-            raise DeviceError(f"WDA at {self.url} sent a rect that is not four numbers.")
-        return Rect(*sides)
+        return Rect(*self.expect(list[_Side], sides))
 
     def element_value(self, handle: str) -> str:
         value = self._get(f"/element/{handle}/attribute/value")
@@ -237,7 +260,11 @@ class Wda:
 
     def send_value(self, handle: str, text: str) -> None:
         """Types into a field, turns a picker wheel to the text, or moves a slider to the fraction."""
-        self._post(f"/element/{handle}/value", {"value": [text]}, extra=len(text) / _KEYS_PER_SECOND)
+        self._post(f"/element/{handle}/value", {"value": [text]}, extra=len(text) / KEYS_PER_SECOND)
+
+    def _find(self, using: str, value: str) -> list[str]:
+        found = self._post("/elements", {"using": using, "value": value})
+        return [self._handle(element) for element in self.expect(list[object], found or [])]
 
     def _look(self, path: str) -> Any:
         """WDA finds the front app and then reads it. If the app goes in between, it answers "stale"."""
@@ -265,16 +292,5 @@ class Wda:
         self.delivered += 1
         return value
 
-    def _mapping(self, value: object) -> dict[str, Any]:
-        if not isinstance(value, dict):
-            raise DeviceError(f"The server at {self.url} does not answer the way WDA does.")
-        return value
-
     def _handle(self, element: object) -> str:
-        return quote(str(self._mapping(element).get("ELEMENT")), safe="")
-
-    def _decoded(self, value: Any) -> bytes:
-        try:
-            return base64.b64decode(value)
-        except (binascii.Error, TypeError, ValueError):
-            raise DeviceError(f"WDA at {self.url} sent data that is not base64.") from None
+        return quote(self.expect(_Element, element).id, safe="")

@@ -55,12 +55,18 @@ def identify_device(wda: Wda) -> Identity:
         os=str(_field(status, "os", "version") or ""),
         locale=str(info.get("currentLocale") or ""),
         wda_version=str(_field(status, "build", "version") or ""),
-        nonce=_field(status, "build", "upgradedAt"),
+        nonce=nonce_in(status),
         has_simulator_version=bool(_field(status, "ios", "simulatorVersion")),
         says_simulator=info.get("isSimulator") is True,
         virtual=_field(status, "simlab", "virtual") is True,
         twin=bool(_field(status, "simlab", "twin")),
     )
+
+
+def nonce_in(status: dict[str, Any]) -> str | None:
+    """The value that a WDA was started with, which tells it from any other on the same port."""
+    nonce = _field(status, "build", "upgradedAt")
+    return nonce if isinstance(nonce, str) else None
 
 
 def _field(status: dict[str, Any], section: str, key: str) -> Any:

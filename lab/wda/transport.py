@@ -89,7 +89,7 @@ class Transport:
         self.close()
         try:
             connection = self._open(timeout)
-        except (OSError, HTTPException) as error:
+        except (OSError, HTTPException, ValueError) as error:
             raise NotSent(
                 f"Cannot reach WDA at {self._url}: {error}. Nothing was sent. Is it running?"
             ) from None

@@ -1,5 +1,6 @@
 """`simlab doctor` and `simlab clean`: what each place to run needs, and what killed runs left there."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,8 +37,8 @@ def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_
 
     if selftest and (on or "").partition(":")[0] != "apple":
         raise click.UsageError("--selftest tries an Apple simulator. Add --on apple.")
-    if selftest and not report.parent.is_dir():
-        raise click.UsageError(f"--report: there is no folder {report.parent}.")
+    if selftest and not (report.parent.is_dir() and os.access(report.parent, os.W_OK)):
+        raise click.UsageError(f"--report: {report.parent} is not a folder that can be written to.")
     places = []
     healthy = True
     for place in [on] if on else PLACES:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ def record(
 
     Each WDA session becomes one recording. Stop with Ctrl-C.
     """
-    from lab.devices.choose import provider_for
+    from lab.devices.choose import prepared_slot
     from lab.privacy.secrets import load_secrets
     from lab.proxy.proxy import Listener, Proxy
     from lab.proxy.server import serving_proxy
@@ -63,10 +63,9 @@ def record(
     check_scope(task)
     load_secrets(task.bound().secrets)
     wda_timeout()
-    provider = provider_for(on)
-    provider.prepare([Assignment(task=task.bound()).needs])
+    needs = Assignment(task=task.bound()).needs
     verdicts: list[str] = []
-    with Store.open(db, create=True) as store, closing(provider.slot()) as slot:
+    with prepared_slot(on, needs) as slot, Store.open(db, create=True) as store:
         listener = Listener(
             step=lambda number, summary: warn(f"{number:4}  {summary}"),
             warn=lambda text: warn(f"      {text}"),
@@ -109,7 +108,11 @@ def _announce(session: "Session", store: "Store") -> str:
     judgement = session.judgement
     assert judgement is not None
     reason = f" {judgement.reason}" if judgement.code else ""
-    say(f"Recorded as {session.start.id}: {judgement.verdict}.{reason}", VERDICT_COLOURS[judgement.verdict])
+    with suppress(BrokenPipeError):  # A script may read the URL and no more; its suite must go on.
+        say(
+            f"Recorded as {session.start.id}: {judgement.verdict}.{reason}",
+            VERDICT_COLOURS[judgement.verdict],
+        )
     typed = (step.action.get("type") for step in store.steps(session.start.id))
     names = dict.fromkeys(what["secret"] for what in typed if isinstance(what, dict) and "secret" in what)
     if names:

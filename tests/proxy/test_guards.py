@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from lab.errors import BadInput, Refused, StepFailed
 from lab.proxy.fidelity import Fidelity
 from lab.proxy.routes import read_command
-from lab.proxy.scene import Meaning
-from lab.proxy.translators import TRANSLATORS
+from lab.proxy.translate.scene import Meaning
+from lab.proxy.translate.table import TRANSLATORS
 from lab.screens.matching import resolve
 from lab.screens.targets import Target
 from lab.tasks.actions import OpenUrl, Tap
@@ -271,6 +271,19 @@ def test_malformed_commands_get_a_clear_error_and_touch_nothing(proxy, virtual):
     assert "at most 1 MB" in message(client.post("/wda/keys", value=["a" * 2**20]))
     assert "'y' must be a number" in message(client.post("/wda/tap", x=5))
     assert "outside the screen" in message(client.post("/wda/tap", x=5, y=5000))
+    assert "ordinary size" in message(client.post("/wda/scroll", direction="up", distance=1e18))
+    assert "must be a number" in message(client.post("/wda/tap", x="1_00", y=200))
+    tap = finger(move(x=100, y=200), DOWN, UP)[0]
+    for source, cause in (
+        (tap | {"parameters": {"pointerType": "mouse"}}, "pointerType 'touch'"),
+        (tap | {"id": ""}, "'id' of its own"),
+        (tap | {"actions": [move(-9000, x=1, y=1)]}, "not be negative"),
+        ({"type": "key", "id": "k", "actions": [{"type": "keyDown", "value": "a"}]}, "its keyUp"),
+    ):
+        assert cause in message(client.post("/actions", actions=[source]))
+    for wanted in ({"initialUrl": "no link"}, {"bundleId": "http://127.0.0.1:1"}):
+        assert message(proxy.http.post("/session", json={"capabilities": {"alwaysMatch": wanted}}))
+    assert proxy.sessions == []
     keys = ("x", "value", "name", "direction", "actions", "url", "bundleId", "content", "orientation", "toX")
     need_nothing = ("homescreen", "getPasteboard", "keyboard/dismiss")
     for route in TRANSLATORS.keys() - {f"POST /wda/{name}" for name in need_nothing}:
@@ -279,6 +292,15 @@ def test_malformed_commands_get_a_clear_error_and_touch_nothing(proxy, virtual):
             reply = client.post(path, **dict.fromkeys(keys, junk))
             assert "in the proxy" not in reply.text, route
     assert sent(virtual) == before
+
+
+@pytest.mark.fault("wrong-element")
+@pytest.mark.parametrize(
+    "extra", ["NaN", "1e999", "9" * 200, r'"\ud83d"', "[" * 600 + "]" * 600], ids=range(5)
+)
+def test_a_body_that_wda_would_read_as_empty_is_refused(extra):
+    with pytest.raises(BadInput, match="NaN"):
+        read_command("POST", "/wda/tap", "", f'{{"x": 5, "y": 5, "note": {extra}}}'.encode())
 
 
 @given(

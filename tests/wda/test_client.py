@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 import wda as stock
 
+from lab.devices.virtual_controls import VirtualControls
 from lab.errors import DeviceError, NotSent, OutcomeUnknown
 from lab.screens.geometry import Point
 from lab.virtual.server import serving
@@ -55,6 +56,15 @@ def test_the_deadline_is_total_and_the_tap_is_sent_once(fault):
             client.tap(Point(5, 500))
 
         assert len(commands(served)) <= 1
+
+
+def test_a_launch_may_take_longer_than_other_commands():
+    with serving(faults=["hang:route=launch,seconds=60"]) as served, closing(Wda(served.url)) as client:
+        client.open_session()
+        client.timeout = 0.05
+
+        with pytest.raises(OutcomeUnknown, match=r"within 0\.2 s"):
+            client.launch("com.apple.Preferences", (), {})
 
 
 def test_a_connection_that_the_server_closed_is_not_written_to():
@@ -112,9 +122,25 @@ def test_stock_facebook_wda_still_works_in_the_same_process(virtual):
     assert stock.Client(virtual.url).status()["ready"]
 
 
-def test_a_server_that_is_not_wda_is_named():
+@pytest.mark.parametrize(
+    ("ask", "value"),
+    [
+        (Wda.status, "3"),
+        (Wda.open_session, r'{"sessionId": "\ud800"}'),
+        (Wda.screenshot, '"not base64"'),
+        (Wda.focused_element, "{}"),
+        (lambda client: client.is_running("a.b"), "null"),
+        (lambda client: client.elements_of_type("Button"), "2"),
+        (lambda client: client.element_rect("1"), '{"x": NaN}'),
+        (lambda client: client.element_rect("1"), f'{{"width": {10**400}}}'),
+        (lambda client: VirtualControls(client).app_version("a.b"), "[]"),
+        (lambda client: VirtualControls(client).diagnostics("a.b"), '{"log": 0.5}'),
+    ],
+    ids=range(10),
+)
+def test_a_value_of_the_wrong_shape_is_a_device_error(ask, value):
     with (
-        answering(ok(b'{"value": 3}')) as (client, _, _),
+        answering(ok(f'{{"value": {value}}}'.encode())) as (client, _, _),
         pytest.raises(DeviceError, match="the way WDA does"),
     ):
-        client.status()
+        ask(client)

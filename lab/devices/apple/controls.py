@@ -11,6 +11,7 @@ from lab.devices.apple.apps import InstalledApp, read_apps
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
 from lab.devices.bundles import Bundle, read_bundle
+from lab.devices.provider import given_path
 from lab.errors import LabError
 
 STATUS_BAR = (
@@ -29,7 +30,7 @@ class SimulatorControls:
     since: float
 
     def install(self, path: str) -> None:
-        app = Path(path).expanduser().resolve()
+        app = given_path(path).resolve()
         self.target.runnable(app)
         self.simctl.install(self.udid, app)
 

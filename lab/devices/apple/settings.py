@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from lab.devices.provider import Capacity
+from lab.devices.provider import Capacity, given_path
 from lab.errors import BadInput
 from lab.home import lab_home
 
@@ -44,7 +44,7 @@ def settings_for(*, memory: int, cores: int) -> Settings:
         # Half of the devices, so that each session has room for the next one to warm up.
         sessions=max(1, min(devices // 2, cores // CORES_PER_SESSION)),
         timeout=_count("SIMLAB_APPLE_TIMEOUT") or 600,
-        own_wda=Path(own_wda).expanduser().resolve() if own_wda else None,
+        own_wda=given_path(own_wda).resolve() if own_wda else None,
     )
 
 

@@ -17,7 +17,7 @@ from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.simulators import Recipe, Simulator
 from lab.devices.apple.templates import Templates
 from lab.devices.apple.wda_build import wda_build
-from lab.devices.provider import Device, Needs
+from lab.devices.provider import Device, Needs, given_path
 from lab.devices.shell import Group, Shell
 from lab.errors import DeviceError, LabError
 
@@ -32,7 +32,7 @@ def device_line() -> Line:
 def app_to_install(needs: Needs, target: Target) -> Path | None:
     if not needs.install:
         return None
-    path = Path(needs.install).expanduser().resolve()
+    path = given_path(needs.install).resolve()
     target.runnable(path)
     return path
 

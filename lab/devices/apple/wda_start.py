@@ -20,6 +20,7 @@ from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, WdaBuild
 from lab.devices.shell import Group, ToolFailed
 from lab.errors import DeviceError
 from lab.wda.client import Wda
+from lab.wda.identity import nonce_in
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +69,7 @@ class Address:
                 status = wda.status()
         except DeviceError:
             return False
-        build = status.get("build")
-        if not isinstance(build, dict) or build.get("upgradedAt") != self.nonce:
+        if nonce_in(status) != self.nonce:
             raise PortTaken(f"Another WebDriverAgent answers on port {self.port}; it was left alone.")
         return bool(status.get("ready"))
 

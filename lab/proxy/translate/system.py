@@ -3,8 +3,8 @@
 import base64
 
 from lab.errors import BadInput, StepFailed
-from lab.proxy.scene import Meaning, Scene
 from lab.proxy.settings import read_launch
+from lab.proxy.translate.scene import Meaning, Scene
 from lab.proxy.wire import Command, Unrecordable
 from lab.screens.chrome import find_chrome
 from lab.tasks.actions import Answer, Clipboard, Open, OpenUrl, Press, SetDevice, Terminate

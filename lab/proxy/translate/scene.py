@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from lab.errors import StepFailed
-from lab.proxy.spots import element_for, nodes_in
+from lab.proxy.translate.spots import element_for, nodes_in
 from lab.proxy.wire import Arguments, Command, TurnedDown, Upstream
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import identify
@@ -55,7 +55,7 @@ class Scene:
         return reply.value
 
     def rect(self, handle: str) -> Rect:
-        given = Arguments(self.ask(f"/element/{handle}/rect"))
+        given = Arguments({"rect": self.ask(f"/element/{handle}/rect")}).nested("rect")
         return Rect(*(given.number(key) for key in ("x", "y", "width", "height")))
 
     def frame(self, command: Command, screen: Screen) -> Rect:

@@ -2,13 +2,13 @@
 
 from lab.errors import BadInput, StepFailed
 from lab.privacy.redaction import has_token
-from lab.proxy.scene import Found, Meaning, Scene, handle_in
-from lab.proxy.spots import element_for, nodes_in, spot_of
+from lab.proxy.translate.scene import Found, Meaning, Scene, handle_in
+from lab.proxy.translate.spots import element_for, nodes_in, spot_of
 from lab.proxy.wire import Arguments, Command, TurnedDown, Unrecordable
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Press, Set, Type
+from lab.wda.client import KEYS_PER_SECOND
 
-_KEYS_PER_SECOND = 20
 _CONTROL_KEYS = str.maketrans({"\r": "\n", "\x7f": "\b"})
 
 
@@ -99,7 +99,7 @@ def _typing(keys: str, field: Element, screen: Screen, scene: Scene) -> Meaning:
         clear=deleted > 0,
         submit=submit,
     )
-    return Meaning(action, field, len(keys) / _KEYS_PER_SECOND)
+    return Meaning(action, field, len(keys) / KEYS_PER_SECOND)
 
 
 def _after_deletions(keys: str) -> tuple[str, int]:

@@ -3,9 +3,9 @@
 import math
 
 from lab.errors import BadInput
-from lab.proxy.entries import focused_field
-from lab.proxy.scene import Meaning, Scene, handle_in, offset
-from lab.proxy.spots import Spot, related, spot_at, spot_of
+from lab.proxy.translate.entries import focused_field
+from lab.proxy.translate.scene import Meaning, Scene, handle_in, offset
+from lab.proxy.translate.spots import Spot, related, spot_at, spot_of
 from lab.proxy.wire import Arguments, Command, Unrecordable
 from lab.screens.geometry import Point, Rect
 from lab.screens.screen import Screen
@@ -28,7 +28,7 @@ def double_tap(command: Command, scene: Scene) -> Meaning:
 
 
 def hold(command: Command, scene: Scene) -> Meaning:
-    return _tap_on(*_touched(command, scene), scene, held=command.body.number("duration"))
+    return _tap_on(*_touched(command, scene), scene, held=command.body.duration("duration"))
 
 
 def several_taps(command: Command, scene: Scene) -> Meaning:
@@ -45,7 +45,7 @@ def drag(command: Command, scene: Scene) -> Meaning:
         start, end = frame.center, scene.rect(handle_in(body.values["toElement"])).center
     else:
         start, end = offset(frame, body, "fromX", "fromY"), offset(frame, body, "toX", "toY")
-    held = body.number("pressDuration" if "pressDuration" in body else "duration", 0)
+    held = body.duration("pressDuration" if "pressDuration" in body else "duration", 0)
     return stroke(screen, start, end, scene, held=held, moving=SLOW_MOVE)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from lab.proxy import entries, system, touches, w3c
-from lab.proxy.scene import Meaning, Scene
+from lab.proxy.translate import entries, system, touches, w3c
+from lab.proxy.translate.scene import Meaning, Scene
 from lab.proxy.wire import Command
 
 Translator = Callable[[Command, Scene], Meaning]

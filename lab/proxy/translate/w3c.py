@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from lab.errors import BadInput
-from lab.proxy.entries import at_the_cursor
-from lab.proxy.scene import Meaning, Scene, handle_in
-from lab.proxy.touches import LONG_PRESS, SLOP, SLOW_MOVE, stroke
+from lab.proxy.translate.entries import at_the_cursor
+from lab.proxy.translate.scene import Meaning, Scene, handle_in
+from lab.proxy.translate.touches import LONG_PRESS, SLOP, SLOW_MOVE, stroke
 from lab.proxy.wire import Arguments, Command, Unrecordable
 from lab.screens.geometry import Point
 
@@ -30,7 +30,7 @@ class _Touch:
 
 
 def actions(command: Command, scene: Scene) -> Meaning:
-    sources = [(source.text("type"), source.objects("actions")) for source in command.body.objects("actions")]
+    sources = _sources(command.body)
     if sum(len(items) for _, items in sources) > MOST_ACTIONS:
         raise BadInput(f"A request may hold at most {MOST_ACTIONS} actions.")
     busy = [(kind, items) for kind, items in sources if any(item.text("type") != "pause" for item in items)]
@@ -52,8 +52,27 @@ def actions(command: Command, scene: Scene) -> Meaning:
     return stroke(screen, start, end, scene, held=touch.held, moving=moving, double=double)
 
 
+def _sources(body: Arguments) -> list[tuple[str, list[Arguments]]]:
+    """WDA has only a general error for what it will not do, and that would leave the step unknown."""
+    sources = body.objects("actions")
+    ids = [source.text("id") for source in sources]
+    if not all(ids) or len(set(ids)) < len(ids):
+        raise BadInput("Each action source needs an 'id' of its own.")
+    used = [source for source in sources if source.items("actions")]
+    for source in used:
+        is_finger = (
+            source.text("type") == "pointer"
+            and source.nested("parameters").text("pointerType", "") == "touch"
+        )
+        if not (is_finger or source.text("type") == "key"):
+            raise BadInput("WDA takes sources of the type 'key', and 'pointer' with the pointerType 'touch'.")
+    return [(source.text("type"), source.objects("actions")) for source in used]
+
+
 def _keys(items: list[Arguments]) -> str:
     pressed = [item.text("value") for item in items if item.text("type") == "keyDown"]
+    if sorted(pressed) != sorted(item.text("value") for item in items if item.text("type") == "keyUp"):
+        raise BadInput("Each keyDown needs its keyUp.")
     keys = "".join(_NAMED_KEYS.get(key, key) for key in pressed)
     if any("\ue000" <= key <= "\ue05d" for key in keys):
         raise Unrecordable("Of W3C's special keys, the lab has return, space and backspace.")
@@ -66,7 +85,7 @@ def _touches(items: list[Arguments], scene: Scene) -> list[_Touch]:
     down: _Touch | None = None
     idle = 0.0
     for item in items:
-        kind, seconds = item.text("type"), item.number("duration", 0) / 1000
+        kind, seconds = item.text("type"), item.duration("duration", 0) / 1000
         if kind == "pointerMove":
             position = _destination(item, position, scene)
         if kind == "pointerDown" and position and not down:

@@ -1,0 +1,1 @@
+"""Works out which of the lab's actions a client's command is."""
