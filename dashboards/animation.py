@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from dashboards.content.session import SessionView
 from dashboards.pictures import painted, scaled
 from dashboards.rendering import FONT_FILES, FONTS
-from dashboards.wording import first_line
+from dashboards.wording import gist
 from lab.batches.results import GOOD
 from lab.errors import BadInput
 from lab.privacy.terminal import plain
@@ -61,7 +61,7 @@ def _scenes(view: SessionView) -> Iterator[Scene]:
     yield Scene(
         screen=last.after or last.before,
         heading=f"{view.verdict.capitalize()}{where}",
-        text=first_line(view.judgement.reason if view.judgement else None) or view.start.name,
+        text=gist(view.judgement.reason if view.judgement else None) or view.start.name,
         colour=GREEN if view.verdict in GOOD else RED if view.judgement else INK,
     )
 

@@ -4,11 +4,23 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
+from dashboards.wording import gist
 from lab.batches.results import FLAKY, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult
 from lab.privacy.terminal import plain
 from recorder.records import Verdict
 
 NOT_XML = re.compile("[\ufffe\uffff]")  # All that XML forbids and `plain` lets through.
+# Within a test case, as Surefire's schema demands.
+ORDER = (
+    "failure",
+    "rerunFailure",
+    "flakyFailure",
+    "skipped",
+    "error",
+    "rerunError",
+    "flakyError",
+    "system-out",
+)
 
 
 def write_junit(batch: BatchResult, path: Path) -> None:
@@ -34,15 +46,16 @@ def _add_case(suite: Element, job: JobResult, stopped: str) -> None:
     case = _add(suite, "testcase", name=job.label, classname=job.app, time=f"{seconds:.3f}")
     last = job.last
     if job.verdict == NOT_RUN:
-        # Not "skipped", which CI servers show as green.
-        _add(case, "error", type=NOT_RUN, message=f"Not run. {stopped}".strip())
-    elif job.verdict == Verdict.UNCHECKED:
+        # Not "skipped", which CI servers show as green. GitLab shows an element's text, not its message.
+        message = f"Not run. {stopped}".strip()
+        _add(case, "error", message, type=NOT_RUN, message=message)
+    elif (last.judgement.verdict if last else job.verdict) == Verdict.UNCHECKED:  # Also after a retry.
         _add(case, "skipped", message="It ran, but the task has no check, so nothing was judged.")
     elif job.verdict in (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, OFF_MAP):
         if last:
             _add(case, _kind(job.verdict), _details(last), **_heading(last))
         else:
-            _add(case, _kind(job.verdict), message=job.reason)
+            _add(case, _kind(job.verdict), job.reason, type=job.verdict, message=job.reason)
     for setback in job.setbacks:
         prefix = "flaky" if job.verdict == FLAKY else "rerun"
         rerun = _add(case, prefix + _kind(setback.judgement.verdict).title(), **_heading(setback))
@@ -53,6 +66,7 @@ def _add_case(suite: Element, job: JobResult, stopped: str) -> None:
     if last:
         lines.append(f"simlab show {last.session_id}")
     _add(case, "system-out", "\n".join(lines))
+    case[:] = sorted(case, key=lambda child: ORDER.index(child.tag))
 
 
 def _kind(verdict: str) -> str:
@@ -61,7 +75,7 @@ def _kind(verdict: str) -> str:
 
 def _heading(attempt: Attempt) -> dict[str, str]:
     judgement = attempt.judgement
-    return {"type": judgement.code or judgement.verdict, "message": attempt.cause.partition("\n")[0]}
+    return {"type": judgement.code or judgement.verdict, "message": gist(attempt.cause)}
 
 
 def _details(attempt: Attempt) -> str:

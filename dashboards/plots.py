@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dashboards import wording
-from dashboards.content.batches import BatchLine
+from dashboards.content.sums import Sums
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dot:
-    line: BatchLine
+    line: Sums
     text: str
     x: float
     y: float  # From the top.
@@ -33,7 +33,7 @@ def stacked(parts: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float, fl
         start += 100 * size / total
 
 
-def trends(newest_first: Sequence[BatchLine]) -> list[Trend]:
+def trends(newest_first: Sequence[Sums]) -> list[Trend]:
     """Those that have at least two points, not all of them zero."""
     lines = newest_first[::-1]
     plots = [
@@ -54,7 +54,7 @@ def _down(share: float) -> float:
     return round(100 * (1 - share), 2)
 
 
-def _pass_rate(lines: Sequence[BatchLine]) -> Trend:
+def _pass_rate(lines: Sequence[Sums]) -> Trend:
     dots = [
         Dot(
             line=line,
@@ -69,7 +69,7 @@ def _pass_rate(lines: Sequence[BatchLine]) -> Trend:
     return Trend(title="Pass rate", top="100%", dots=dots)
 
 
-def _mean(lines: Sequence[BatchLine], name: str, title: str, spell: Callable[[float], str]) -> Trend:
+def _mean(lines: Sequence[Sums], name: str, title: str, spell: Callable[[float], str]) -> Trend:
     means = [line.effort.mean(name) for line in lines]
     most = max((mean or 0 for mean in means), default=0)
     if most <= 0:

@@ -1,16 +1,17 @@
 """The templates, and the few ways in which a served page differs from one in a report."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Hashable
+from functools import lru_cache
 from importlib.resources import files
 from urllib.parse import quote, urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import BytecodeCache, Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from dashboards import plots, wording
-from dashboards.content.jobs import NOT_IOS
 from dashboards.content.screens import as_yaml
 from dashboards.content.session import RISKY, laps_of, seconds_of
+from dashboards.content.sums import NOT_IOS
 from lab.privacy.terminal import plain
 
 STATIC = files("dashboards") / "static"
@@ -27,10 +28,11 @@ _FILTERS = (
     wording.counted,
     wording.dollars,
     wording.duration,
-    wording.first_line,
+    wording.gist,
     wording.marked,
     wording.moment,
     wording.percent,
+    wording.quoted_code,
     wording.shell,
     wording.shortened,
     wording.spaced,
@@ -54,7 +56,7 @@ class Links:
     offline = False
 
     def to(self, *parts: object, **query: object) -> Markup:
-        return Markup('href="{}"').format(url(*parts, **query))
+        return Markup(f'href="{escape(url(*parts, **query))}"')
 
     def picture(self, frame: str, *, small: bool = False) -> Markup:
         return Markup('src="{}"').format(url("thumbnails" if small else "previews", frame))
@@ -87,9 +89,12 @@ class Renderer:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_compiled_templates(),
         )
         self._templates.filters.update({function.__name__: function for function in _FILTERS})
-        self._templates.globals.update(shared, url=url, NOT_IOS=NOT_IOS, RISKY=RISKY)
+        self._templates.globals.update(
+            shared, url=url, once=lru_cache(2000)(_call), NOT_IOS=NOT_IOS, RISKY=RISKY
+        )
         self._templates.globals.update(to=links.to, picture=links.picture, offline=links.offline)
 
     def render(self, template: str, /, **context: object) -> str:
@@ -98,6 +103,19 @@ class Renderer:
     def compile_all(self) -> None:
         for name in self._templates.list_templates():
             self._templates.get_template(name)
+
+
+def _compiled_templates() -> BytecodeCache | None:
+    """In the user's own temporary folder, if there is one. Compiling takes a quarter of a report's time."""
+    try:
+        return FileSystemBytecodeCache(pattern="simlab-%s.cache")
+    except (OSError, RuntimeError):
+        return None
+
+
+def _call(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
+    """As `once`, for a macro that a page would call hundreds of times with the same few arguments."""
+    return macro(*arguments)
 
 
 def _inert(value: object) -> object:

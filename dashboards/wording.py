@@ -60,8 +60,17 @@ def spaced(code: str) -> str:
     return str(code).replace("_", " ")
 
 
-def first_line(text: str | None) -> str:
-    return (text or "").strip().partition("\n")[0][:400]
+def gist(text: str | None, width: int = 400) -> str:
+    """A message's first line, with the list that it introduces, if any."""
+    first, _, rest = (text or "").strip()[: 4 * width].partition("\n")
+    if first.endswith(":"):
+        first += " " + "; ".join(line.strip() for line in rest.splitlines())
+    return first if len(first) <= width else first[: width - 1].rstrip() + "…"
+
+
+def quoted_code(text: str) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it stood between backticks."""
+    return _alternating(re.split("`([^`]+)`", text))
 
 
 def shortened(text: str) -> str:
@@ -91,4 +100,8 @@ def marked(text: str, query: str) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it is one of the query's words."""
     words = sorted(set(re.findall(r"\w+", query[:1000])), key=len, reverse=True)
     pieces = re.split(f"({'|'.join(words)})", text, flags=re.IGNORECASE) if words else [text]
+    return _alternating(pieces)
+
+
+def _alternating(pieces: list[str]) -> list[tuple[str, bool]]:
     return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]

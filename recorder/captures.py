@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -86,21 +87,32 @@ class Captures:
 
     def tree(self, screen_id: int) -> str:
         found = self._database.row(
-            "SELECT data FROM screens LEFT JOIN trees ON trees.hash = tree WHERE id = ?", [screen_id]
+            "SELECT tree, data FROM screens LEFT JOIN trees ON trees.hash = tree WHERE id = ?", [screen_id]
         )
         if found is None:
             raise BadStore(f"{self._database.path} has no screen {screen_id}.")
-        tree = unpack_tree(found["data"])
+        tree = unpack_tree(found["data"], found["tree"])
         if tree is None:
-            raise Damaged(f"The tree of screen {screen_id} is lost. `simlab verify` lists the damage.")
+            raise Damaged(
+                f"The tree of screen {screen_id} is lost or altered. `simlab verify` lists the damage."
+            )
         return tree
 
 
-def unpack_tree(data: bytes | None) -> str | None:
-    """None if it is missing, corrupt or past the limit."""
-    try:
-        if data and 0 <= zstandard.frame_content_size(data) <= rows.MAX_VALUE_BYTES:
-            return zstandard.decompress(data).decode()
-    except (zstandard.ZstdError, UnicodeDecodeError):
-        pass
+class _Zstandard(threading.local):
+    """A decompressor costs more to make than a tree does to unpack, and threads may not share one."""
+
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstandard = _Zstandard()
+
+
+def unpack_tree(data: object, tree_hash: str) -> str | None:
+    """None if it is missing, past the limit, or not the text that has this hash."""
+    with suppress(zstandard.ZstdError, UnicodeDecodeError):
+        if isinstance(data, bytes) and 0 <= zstandard.frame_content_size(data) <= rows.MAX_VALUE_BYTES:
+            tree = _zstandard.decompress(data)
+            return tree.decode() if hashlib.sha256(tree).hexdigest() == tree_hash else None
     return None

@@ -115,7 +115,8 @@ def _hit(row: Row, words: list[str]) -> Hit:
         folded = _folded(line)
         return sum(word in folded for word in wanted)
 
-    best = max((row["digest"] or "").split("\n"), key=score)
+    heading, *elements = (row["digest"] or "").split("\n")
+    best = max([*elements, heading], key=score)
     return Hit(
         session_id=row["session_id"],
         name=row["name"],

@@ -1,6 +1,5 @@
 """Find what has been altered in a store or lost from it, and name it."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,8 +40,12 @@ def verify(
     session_ids: Sequence[str] | None = None,
     *,
     skip_frame: Callable[[str], bool] = lambda _: False,
+    trees: bool = True,
 ) -> Report:
-    """Check the whole store, or only the given sessions and what they show."""
+    """Check the whole store, or only the given sessions and what they show.
+
+    A caller that reads every tree anyway can leave them out, since `Store.tree` checks each.
+    """
     database = store.database
     problems: list[str] = []
 
@@ -64,7 +67,7 @@ def verify(
         else:
             shown = (reading.screens_of(database, session_id, "id") for session_id in session_ids)
             screen_ids = sorted({screen["id"] for screens in shown for screen in screens})
-        screens = _ScreenCheck(store, skip_frame)
+        screens = _ScreenCheck(store, skip_frame, trees)
         for screen_id in screen_ids:
             check(f"Screen {screen_id}", screens.problems(screen_id))
         steps = 0
@@ -113,9 +116,9 @@ def _roster_problems(database: Database) -> Iterator[str]:
 class _ScreenCheck:
     """Checks each tree and screenshot once, however many screens share it."""
 
-    def __init__(self, store: Store, skip_frame: Callable[[str], bool]) -> None:
+    def __init__(self, store: Store, skip_frame: Callable[[str], bool], trees: bool) -> None:
         self._store = store
-        self._skip_frame = skip_frame
+        self._skip_frame, self._checks_trees = skip_frame, trees
         self._trees: dict[str, str] = {}  # Hash: what is wrong, if anything.
         self.frames: dict[str, str] = {}
         self.all_sound = True
@@ -124,7 +127,7 @@ class _ScreenCheck:
         [screen] = self._store.database.rows("SELECT * FROM screens WHERE id = ?", [screen_id])
         tree, frame = screen["tree"], screen["frame"]
         if tree not in self._trees:
-            self._trees[tree] = self._tree_problem(tree)
+            self._trees[tree] = self._tree_problem(tree) if self._checks_trees else ""
         if frame is not None and frame not in self.frames:
             self.frames[frame] = "" if self._skip_frame(frame) else self._frame_problem(frame)
         altered = (
@@ -138,9 +141,7 @@ class _ScreenCheck:
         data = self._store.database.value("SELECT data FROM trees WHERE hash = ?", [tree_hash])
         if data is None:
             return "its tree is missing"
-        tree = unpack_tree(data)
-        sound = tree is not None and hashlib.sha256(tree.encode()).hexdigest() == tree_hash
-        return "" if sound else "its tree was altered"
+        return "its tree was altered" if unpack_tree(data, tree_hash) is None else ""
 
     def _frame_problem(self, frame_hash: str) -> str:
         name = f"its screenshot {frame_hash[:12]}"

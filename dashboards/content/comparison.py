@@ -1,8 +1,10 @@
 """Two aligned sessions, and the screens to show for each of their rows."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+
+from cachetools import LRUCache, cached
 
 from dashboards.content.screens import size_of
 from lab.errors import BadInput
@@ -23,29 +25,20 @@ class Pair:
     changes: Sequence[Change]
 
 
-@dataclass(frozen=True, slots=True)
-class _Contents:
+def _contents(store: Store, a: str, b: str) -> tuple[str, ...]:
     """Equal as long as neither session has grown and the store numbers their screens the same."""
+    sessions = store.session(a), store.session(b)
+    screens = store.database.value(
+        "SELECT group_concat(before_id) || group_concat(after_id) FROM steps WHERE session_id IN (?, ?)",
+        [session.start.id for session in sessions],
+    )
+    return *(session.chain_head for session in sessions), screens
 
-    a: str
-    b: str
-    state: tuple[str, ...]
-    store: Store = field(compare=False)
 
-
+@cached(LRUCache(4), _contents, threading.Lock())
 def compared(store: Store, a: str, b: str) -> SessionDiff:
     """The latest comparisons are kept, since each row and each picture is a request of its own."""
-    sessions = store.session(a), store.session(b)
-    ids = [session.start.id for session in sessions]
-    screens = store.database.value(
-        "SELECT group_concat(before_id) || group_concat(after_id) FROM steps WHERE session_id IN (?, ?)", ids
-    )
-    return _compared(_Contents(ids[0], ids[1], (*(each.chain_head for each in sessions), screens), store))
-
-
-@lru_cache(maxsize=4)
-def _compared(contents: _Contents) -> SessionDiff:
-    return diff_sessions(contents.store, contents.a, contents.b)
+    return diff_sessions(store, a, b)
 
 
 def pair_at(store: Store, diff: SessionDiff, index: int) -> Pair:

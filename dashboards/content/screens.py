@@ -10,8 +10,8 @@ from lab.screens.nodes import SCROLLERS
 from lab.screens.screen import Element, Screen
 from lab.screens.tree import Node, parse_source
 from lab.tasks.placeholders import escape
+from recorder import reading
 from recorder.errors import Damaged
-from recorder.reading import SCREEN_COLUMNS
 from recorder.records import Json, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
@@ -49,10 +49,7 @@ def size_of(store: Store, screen: StoredScreen | None) -> Rect | None:
 
 
 def inspect(store: Store, screen_id: int) -> Inspection:
-    row = store.database.row(f"SELECT {SCREEN_COLUMNS} FROM screens WHERE id = ?", [screen_id])
-    if row is None:
-        raise BadInput(f"This store has no screen {screen_id}.")
-    stored = StoredScreen(**row)
+    stored = reading.screen(store.database, screen_id)
     texts = stored.digest.split("\n") if stored.digest else []
     try:
         screen = stored_screen(store, stored)

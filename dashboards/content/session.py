@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from dashboards.content.jobs import NOT_IOS
 from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
 from dashboards.content.screens import size_of
 from dashboards.content.sessions import PAGE, SessionLine, session_lines, unjudged
+from dashboards.content.sums import NOT_IOS
 from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.errors import BadInput

@@ -4,15 +4,17 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dashboards.content.batch import DECIDING_SCREEN
-from dashboards.content.jobs import IS_VIRTUAL, is_live
+from dashboards.content.sums import DECIDING_SCREEN, IS_VIRTUAL, is_live
 from dashboards.content.tally import RUNNING, UNFINISHED
 from recorder import reading
+from recorder.records import Amount, Time
+from recorder.rows import record_from
 from recorder.store import Store
 
 PAGE = 50
 SILENCE_SECONDS = 120  # No process vouches for a session outside a batch, so only its writes can.
 MOST_CHOICES = 300
+LATEST_CHOSEN = 2000  # Sessions whose agents and apps are suggested; only names have an index.
 
 # A query parameter, and the SQL that it has to equal.
 FILTERS = {
@@ -35,15 +37,15 @@ class SessionLine:
     name: str
     agent: str
     place: str
-    virtual: bool
+    virtual: bool | None  # None until its device has answered.
     verdict: str
     code: str | None
     reason: str | None
     attempt: int
     source_id: str | None
     steps: int
-    started_at: float
-    seconds: float | None
+    started_at: Time
+    seconds: Amount | None
 
 
 def session_lines(
@@ -61,7 +63,7 @@ def session_lines(
     )
     for row in found:
         row["verdict"] = row["verdict"] or unjudged(store, row["id"])
-    return [SessionLine(**row) for row in found]
+    return [record_from(row, SessionLine) for row in found]
 
 
 def unjudged(store: Store, session_id: str) -> str:
@@ -84,9 +86,10 @@ def unjudged(store: Store, session_id: str) -> str:
 
 def choices(store: Store) -> dict[str, list[str]]:
     """Values to suggest for the filters."""
+    latest = f"(SELECT agent, app FROM sessions ORDER BY rowid DESC LIMIT {LATEST_CHOSEN}) AS sessions"
     return {
         name: store.database.column(
-            f"SELECT DISTINCT {FILTERS[name]} FROM sessions ORDER BY 1 LIMIT {MOST_CHOICES}"
+            f"SELECT DISTINCT {FILTERS[name]} FROM {among} ORDER BY 1 LIMIT {MOST_CHOICES}"
         )
-        for name in ("task", "agent", "app")
+        for name, among in (("task", "sessions"), ("agent", latest), ("app", latest))
     }

@@ -3,19 +3,20 @@
 from starlette.responses import Response
 
 from dashboards.content.batch import MOST_CAUSES, BatchView, running_phones
-from dashboards.content.batches import batch_lines
 from dashboards.content.sessions import session_lines
+from dashboards.content.sums import sums_of
 from dashboards.plots import trends
 from dashboards.visit import Section, Visit, page
 
-LATEST = 15
+LATEST, PAGE = 15, 20
 
 section = Section(10, "Batches", "/")
 
 
 def batches(visit: Visit) -> Response:
     store, name = visit.store, visit.text("name")
-    lines, more = batch_lines(store, name=name, page=visit.page_number)
+    found = store.batches(name=name, limit=PAGE + 1, skip=(visit.page_number - 1) * PAGE)
+    lines = [sums_of(store, each.id) for each in found[:PAGE]]
     latest = session_lines(store, {}, limit=LATEST) if not lines and name is None else []
     if not (lines or latest or name):
         return visit.render("empty.html", problem="")
@@ -25,7 +26,7 @@ def batches(visit: Visit) -> Response:
         latest=latest,
         name=name,
         page=visit.page_number,
-        more=more,
+        more=len(found) > PAGE,
         trends=trends(lines),
         phones=running_phones(store, [line.batch.id for line in lines if line.live]),
     )

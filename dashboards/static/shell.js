@@ -106,6 +106,11 @@ const simlab = {
     }
   });
 
+  // Text that was cut to fit can be read by pointing at it.
+  simlab.on("pointerover", ".clip, .item > span", (text) => {
+    if (text.scrollWidth > text.clientWidth && !text.title && text.id !== "target") text.title = text.textContent.trim();
+  });
+
   const showKeys = () => document.getElementById("keys").showModal();
   simlab.on("click", "[data-keys]", showKeys);
   simlab.on("click", "[data-close]", (button) => button.closest("dialog").close());

@@ -6,7 +6,8 @@ simlab.viewer = () => document.querySelector("[data-viewer]");
 // Scrolls only the list that holds the element, never the page.
 simlab.reveal = (element, list) => {
   const [inner, outer] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
-  if (inner.top < outer.top || inner.bottom > outer.bottom) {
+  const covered = list.querySelector("[data-sift]")?.offsetHeight ?? 0;
+  if (inner.top < outer.top + covered || inner.bottom > outer.bottom) {
     list.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
   }
   if (list.matches(".film") && (inner.left < outer.left || inner.right > outer.right)) {
@@ -70,7 +71,7 @@ simlab.reveal = (element, list) => {
     simlab.key(keys, (event) => {
       const scrollsItself = event.key.length > 1 && event.target.closest(".inspector, .changes");
       if (!simlab.viewer() || scrollsItself) return false;
-      const all = items();
+      const all = items().filter((each) => !each.hidden || each === current());
       const next = pick(all, all.indexOf(current()));
       if (next) choose(next.dataset.item);
     });
@@ -80,6 +81,28 @@ simlab.reveal = (element, list) => {
   move(["Home"], (all) => all[0]);
   move(["End"], (all) => all.at(-1));
   move(["f"], (all, at) => [...all.slice(at + 1), ...all].find((each) => "notable" in each.dataset));
+
+  function sift() {
+    const field = document.querySelector("[data-sift]");
+    const words = field?.value.toLowerCase().split(" ").filter(Boolean) ?? [];
+    const list = field?.closest(".items");
+    if (!words.length && !list?.matches(".sifted")) return;
+    list.classList.toggle("sifted", words.length > 0);
+    for (const each of items()) {
+      const text = each.querySelector("span").textContent.toLowerCase();
+      each.hidden = !words.every((word) => text.includes(word));
+    }
+  }
+  simlab.on("input", "[data-sift]", (field) => {
+    sift();
+    if (!field.value) revealCurrent();
+  });
+  simlab.on("keydown", "[data-sift]", (field, event) => {
+    const first = event.key === "Enter" && items().find((each) => !each.hidden);
+    if (!first) return;
+    event.preventDefault();
+    choose(first.dataset.item);
+  });
 
   const tabs = () => [...document.querySelectorAll("[role=tab]")];
 
@@ -119,6 +142,7 @@ simlab.reveal = (element, list) => {
 
   document.addEventListener("simlab:shown", () => {
     if (!simlab.viewer()) return;
+    sift();
     showTab();
     fitScreens();
     if (revealed?.viewer !== simlab.viewer() || revealed.number !== current().dataset.item) revealCurrent();

@@ -110,16 +110,11 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
 
 def _find(store: "Store", wanted: str | None) -> tuple[str, bool]:
     """The whole id, and whether it is a batch's."""
-    from recorder.reading import matching_ids, only_id
+    from recorder.reading import session_or_batch
 
     if wanted is None and (latest := store.batches(limit=1)):
         return latest[0].id, True
-    if wanted in (None, "last"):
-        return store.session("last").start.id, False
-    batches = matching_ids(store.database, "batches", wanted or "")
-    sessions = matching_ids(store.database, "sessions", wanted or "")
-    found = only_id(store.database, "session or batch", wanted or "", sessions + batches)
-    return found, found in batches
+    return session_or_batch(store.database, wanted or "last")
 
 
 commands = [dashboard, report]

@@ -52,7 +52,7 @@ def sessions(
 
 
 @click.command()
-@click.argument("session_id", metavar="ID")
+@click.argument("session_id", metavar="[ID]", default="last")
 @db_option
 @click.option("--step", "number", type=click.IntRange(min=0), help="Only this step, with its screen.")
 @click.option("--digests", is_flag=True, help="Print the screen after every step.")
@@ -73,7 +73,10 @@ def show(
     screenshots: Path | None,
     as_json: bool,
 ) -> None:
-    """Show a session's steps, and the screen where it went wrong. ID may be cut short, or be `last`."""
+    """Show a session's steps, and the screen where it went wrong.
+
+    ID may be cut short. Without it, the latest session is shown.
+    """
     from lab.session.orphans import judge_orphans
     from recorder.store import Store
 
@@ -130,7 +133,9 @@ def _when(session: "Session") -> str:
 
 
 def _line(session: "Session", width: int) -> str:
-    reason = session.judgement.reason.partition("\n")[0][:70] if session.judgement else ""
+    from dashboards.wording import gist
+
+    reason = gist(session.judgement.reason, 70) if session.judgement else ""
     name = " ".join(session.start.name.split())
     columns = f"{session.start.id}  {_when(session)}  {name:{width}.{width}}  {_verdict(session):10}"
     return f"{columns}  {session.steps:5}  {reason}".rstrip()
@@ -178,7 +183,7 @@ def _print_session(session: "Session", steps: list["Step"], *, every_screen: boo
     say(f"{start.name}: {verdict}", VERDICT_COLOURS.get(verdict))
     say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
     if setting := session.setting:
-        kind = setting.device["kind"]
+        kind = str(setting.device.get("kind", "device"))
         device = _DEVICES.get(kind, f"a {kind}")
         clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
         say(f"On {device}, {clean}. Rule of Two: {setting.rule_of_two}")

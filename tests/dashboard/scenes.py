@@ -76,7 +76,7 @@ def queue_of(store, jobs, name="nightly", holder=None):
     """`jobs` are pairs of a task's name and an agent."""
     queue = Queue(store, store.begin_batch(name, {}))
     works = (
-        {"task": {"name": task, "app": "app"}, "agent": agent, "seed": 0, "variant": {}}
+        {"task": {"name": task, "app": "app"}, "agent": agent, "seed": 0, "locale": None, "variant": {}}
         for task, agent in jobs
     )
     queue.add(NewJob(label="job", place="virtual", work=work) for work in works)

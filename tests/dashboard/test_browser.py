@@ -237,3 +237,18 @@ def test_a_thousand_steps_over_ten_screens_load_only_their_ten_pictures(page, ur
     assert store.database.value("SELECT count(*) FROM frames") == 10
     assert len({each for each in fetched if "/thumbnails/" in each}) <= 10
     assert len(set(fetched)) < 30
+
+
+def test_a_long_list_of_steps_can_be_filtered_and_the_keys_follow_it(page, url, store):
+    recording = scenes.begin(store)
+    for number in range(60):
+        scenes.tap(recording, None, scenes.HOME, "Pay now" if number % 25 == 3 else "Next")
+    recording.finish(scenes.PASSED)
+    page.goto(f"{url}/sessions/{recording.id}")
+
+    page.get_by_label("Filter steps").fill("PAY")
+    expect(page.locator("#steps a:visible i")).to_have_text(["3", "28", "53"])
+    page.keyboard.press("Enter")
+    expect_step(page, 3)
+    page.keyboard.press("j")
+    expect_step(page, 28)

@@ -1,6 +1,7 @@
 """The sums behind the batch pages."""
 
 from dataclasses import astuple
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -8,11 +9,14 @@ from hypothesis import strategies as st
 
 from dashboards.content.batch import BatchView
 from dashboards.content.tally import wilson
-from dashboards.wording import marked, percent
+from dashboards.junit import write_junit
+from dashboards.wording import gist, marked, percent
 from lab.batches.results import read_result
+from recorder.prune import prune
+from recorder.records import Judgement, Verdict
 from recorder.store import Store
+from recorder.transfer import export
 from tests.dashboard import scenes
-from tests.support.phones import simlab
 
 
 @pytest.mark.parametrize(
@@ -27,6 +31,14 @@ def test_one_failure_in_a_thousand_is_not_shown_as_none():
     assert [percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "1%", "99%", "100%"]
 
 
+def test_a_message_in_one_line_keeps_what_its_colon_promises():
+    assert (
+        gist('No "Pay". Nearest:\n  button "Play"\n  text "Day"')
+        == 'No "Pay". Nearest: button "Play"; text "Day"'
+    )
+    assert (gist("It crashed.\nThe log"), gist("It crashed badly.", 12)) == ("It crashed.", "It crashed…")
+
+
 @given(st.text(), st.text())
 def test_marking_words_loses_no_text(text, query):
     assert "".join(piece for piece, _ in marked(text, query)) == text
@@ -35,11 +47,49 @@ def test_marking_words_loses_no_text(text, query):
 def test_the_counts_are_those_of_the_command_line_even_in_an_export_without_a_queue(lab, tmp_path):
     expected = read_result(lab.store, lab.batch).counts
     assert len(expected) == 5
-    assert simlab("export", lab.batch, "--db", lab.db, "--to", tmp_path / "export.db").returncode == 0
+    export(lab.store, [lab.batch], tmp_path / "export.db")
 
-    with Store.open(tmp_path / "export.db") as export:
-        assert BatchView(export, lab.batch).tally.counts == expected
+    with Store.open(tmp_path / "export.db") as exported:
+        assert BatchView(exported, lab.batch).tally.counts == expected
     assert BatchView(lab.store, lab.batch).tally.counts == expected
+
+
+def test_a_batchs_sums_are_kept_until_anything_in_it_changes(store):
+    queue = scenes.queue_of(store, [("pay", "script")], holder={"host": "elsewhere", "pid": 1, "started": 0})
+
+    def seen():
+        view = BatchView(store, queue.batch_id)
+        assert BatchView(store, queue.batch_id).tally is view.tally
+        return *view.tally.counts, view.effort.sessions
+
+    assert seen() == ("queued", 0)
+    job = queue.lease(["virtual"])
+    assert seen() == ("running", 0)
+    recording = scenes.begin(store, **scenes.fields_of(job))
+    assert seen() == ("running", 0)
+    recording.finish(scenes.FAILED)
+    assert seen() == ("running", 1)
+    queue.release(job, scenes.FAILED.verdict, failed=True, lost=False, cost=0)
+    assert seen() == ("failed", 1)
+    queue.forgive(job.id)
+    assert seen() == ("queued", 1)
+    queue.renew(1, end=True)
+    assert seen() == ("failed", 1)
+    prune(store, older_than=0)
+    assert seen() == ("not_run", 0)
+
+
+def test_junit_keeps_surefires_order_and_a_retry_does_not_turn_unchecked_into_passed(store, tmp_path):
+    broken, unchecked = Judgement(verdict=Verdict.ERROR), Judgement(verdict=Verdict.UNCHECKED)
+    jobs = [("a", "script", broken, unchecked), ("b", "script", broken, scenes.FAILED, broken)]
+    write_junit(read_result(store, scenes.record_batch(store, jobs)), tmp_path / "junit.xml")
+
+    cases = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+
+    assert [[child.tag for child in case] for case in cases] == [
+        ["skipped", "flakyError", "system-out"],
+        ["rerunFailure", "error", "rerunError", "system-out"],
+    ]
 
 
 def test_failures_with_one_cause_are_kept_apart_by_their_screens(store):
