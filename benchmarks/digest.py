@@ -3,7 +3,8 @@
     SIMLAB_PEER_PYTHON=/path/to/python python -m benchmarks.digest [FOLDER_OF_SOURCES]
 
 That interpreter must have ios-mcp installed; without it the comparison is left out. A time is the median
-from JSON text to the rendered digest. ios-mcp's includes its redaction, and ours does not.
+from JSON text to the rendered digest. ios-mcp's includes its redaction, and ours does not. Recent texts
+are cached, as they are in a session.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.support import SHARED
+from benchmarks.support import SHARED, report
 from lab.privacy.redaction import Redactor
 from lab.screens.digest import render
 from lab.screens.screen import read_screen
@@ -42,8 +43,8 @@ def ours(source: str, repeats: int = REPEATS) -> Measure:
 def peers(python: str, paths: list[Path]) -> list[Measure]:
     script = str(SHARED / "tools" / "peer_bench.py")
     command = [python, script, "digest", *map(str, paths), "--repeat", str(REPEATS)]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True, timeout=300).stdout)
-    return [Measure(entry["chars"], entry["median_ms"]) for entry in report["files"]]
+    result = json.loads(subprocess.run(command, capture_output=True, check=True, timeout=300).stdout)
+    return [Measure(entry["chars"], entry["median_ms"]) for entry in result["files"]]
 
 
 def node(kind: str, y: int, height: int, label: str = "", *children: object) -> dict[str, Any]:
@@ -58,21 +59,23 @@ def node(kind: str, y: int, height: int, label: str = "", *children: object) -> 
     }
 
 
-def redacted(source: str, repeats: int = 5) -> Measure:
-    """As a step does it, with nothing cached: the raw screen, and the digest of the redacted one."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        digest = render(View(parse_source(source), b"", Redactor(b"key")).shown)
-        times.append((time.perf_counter() - began) * 1000)
-    return Measure(len(digest), statistics.median(times))
+def redacted(nodes: int, *, emails: bool) -> float:
+    """CPU milliseconds for what a step does: the raw screen, then the digest of the redacted one.
+
+    It is the mean over 80,000 nodes in all, so that a small tree pays its share of garbage collection.
+    """
+    sources = [long_list(nodes, first, emails=emails) for first in range(0, 80_000, nodes)]
+    began = time.process_time()
+    for source in sources:
+        render(View(parse_source(source), b"", Redactor(b"key")).shown)
+    return (time.process_time() - began) * 1000 / len(sources)
 
 
-def long_list(nodes: int, *, emails: bool = False) -> str:
+def long_list(nodes: int, first: int = 0, *, emails: bool = False) -> str:
     """Rows of a name, a detail and a button: four nodes each. With `emails`, every tenth detail is one."""
     rows = []
-    for number in range(nodes // 4):
-        y = 60 * number
+    for place in range(nodes // 4):
+        number, y = first + place, 60 * place
         text = f"name{number}@example.com" if emails and number % 10 == 0 else "mobile"
         name, detail = node("StaticText", y, 20, f"Name {number}"), node("StaticText", y + 20, 20, text)
         rows.append(node("Cell", y, 60, "", name, detail, node("Button", y + 40, 20, "Delete")))
@@ -110,10 +113,12 @@ def main() -> None:
         mine, theirs = totals
         print(f"\nSize: {mine.characters / theirs.characters:.1%} of ios-mcp's (target: at most 60%)")
         print(f"Speed: {theirs.milliseconds / mine.milliseconds:.1f}x ios-mcp's")
-    print("\nA generated list, with redaction (target: 10,000 nodes in 150 ms, growing linearly)")
-    for nodes in (1_000, 10_000, 40_000):
-        show(f"{nodes:,} nodes, nothing to hide", redacted(long_list(nodes)))
-        show(f"{nodes:,} nodes, {nodes // 40:,} email addresses", redacted(long_list(nodes, emails=True)))
+    print()
+    for emails in (False, True):
+        small, medium, large = (redacted(nodes, emails=emails) for nodes in (1_000, 10_000, 40_000))
+        name = "Digest and redaction, " + ("every tenth row an email" if emails else "nothing to hide")
+        figure = f"{small:.1f}, {medium:.0f}, {large:.0f} ms for 1, 10, 40 thousand nodes"
+        report(name, figure, "150 ms for 10,000, linear", medium <= 150 and large <= 1.25 * 40 * small)
 
 
 if __name__ == "__main__":

@@ -5,19 +5,19 @@
 Target: the strings of a 10,000-node tree in under 40 ms, with nothing cached.
 """
 
-import io
 import random
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
-from PIL import Image, ImageDraw
-
+from benchmarks.support import shared
 from lab.privacy.masking import mask
 from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import Secrets
 from lab.privacy.trees import redact_tree
 from lab.screens.tree import Tree, parse_source
+from recorder.frames import size_of
 
 WORDS = "General Display Invoice from Ada Park Yesterday Meeting at noon Notes Wi-Fi Don’t 12:30 $4.99 Photos"
 SECRETS = Secrets({"password": "Tr0ub4dor&3", "pin": "482913"})
@@ -69,13 +69,15 @@ def time_hostile(unit: str) -> None:
 
 
 def time_masking() -> None:
-    picture, file = Image.new("RGB", (1206, 2622), "white"), io.BytesIO()
-    for y in range(0, 2622, 132):
-        ImageDraw.Draw(picture).text((48, y), WORDS, "black", font_size=51)
-    picture.save(file, "PNG")
-    places = iter(range(100))
-    took = milliseconds(lambda: mask(file.getvalue(), [(16, next(places), 200, 22)], 402, 874))
-    print(f"Masking a 1206x2622 screenshot: {took:.0f} ms")
+    alone, in_a_step = [], []
+    for path in sorted(shared("data/frames").glob("*.png"))[::5]:
+        png = path.read_bytes()
+        width, height = size_of(png)
+        cover = partial(mask, png, screen_width_points=width / 3, screen_height_points=height / 3)
+        alone.append(milliseconds(partial(cover, [(16, 100, 200, 22)]), runs=1))
+        in_a_step.append(milliseconds(partial(cover, [(16, 200, 200, 22)]), runs=1))
+    first, again = statistics.median(alone), statistics.median(in_a_step)
+    print(f"Masking a real screenshot: {first:.0f} ms, or {again:.0f} ms once settling has decoded it")
 
 
 def main() -> None:

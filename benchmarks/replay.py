@@ -9,8 +9,7 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -18,7 +17,7 @@ from pathlib import Path
 from msgspec import structs
 
 from benchmarks.support import SETTINGS, peer_steps, reference_phone, report, shared
-from lab.devices.choose import provider_for
+from lab.devices.choose import prepared_slot
 from lab.privacy.redaction import Redactor
 from lab.screens.tree import Tree, parse_source
 from lab.session.assignment import Assignment
@@ -38,22 +37,33 @@ ROUNDS = 3
 
 def record(store: Store, on: str, steps: list) -> str:
     task = Task.model_validate({"name": "bench", "app": SETTINGS, "steps": steps})
-    with closing(provider_for(on).slot()) as slot:
-        session = run_session(Assignment(task=task, on=on), slot, store)
+    assignment = Assignment(task=task, on=on)
+    with prepared_slot(on, assignment.needs) as slot:
+        session = run_session(assignment, slot, store)
     if session.judgement.code:
         raise SystemExit(session.judgement.reason)
     return session.start.id
 
 
-def made_up_session(store: Store, like: str, trees: Sequence[Tree], *, distinct: bool) -> str:
-    """STEPS taps over these trees in turn. With `distinct`, no tree is stored twice."""
+def renamed_app(tree: Tree, number: int) -> Tree:
+    return tree.with_nodes({0: structs.replace(tree.root, label=f"App {number}")})
+
+
+def renamed_texts(tree: Tree, number: int) -> Tree:
+    """No cache can help with this one."""
+    words = {node.label: f"{node.label} {number}" for node in tree.nodes if node.label}
+    return tree.with_nodes({node.index: node.reworded(words) for node in tree.nodes})
+
+
+def made_up_session(
+    store: Store, like: str, trees: Sequence[Tree], vary: Callable[[Tree, int], Tree] | None = None
+) -> str:
+    """STEPS taps over these trees in turn. With `vary`, no tree is stored twice."""
     recording = store.begin_session(replace(store.session(like).start, id=new_id()))
     redactor, earlier = Redactor(b"a key for the benchmark"), None
     for number in range(STEPS + 1):
         tree = trees[number % len(trees)]
-        if distinct:
-            tree = tree.with_nodes({0: structs.replace(tree.root, label=f"App {number}")})
-        view = View(tree, b"", redactor)
+        view = View(vary(tree, number) if vary else tree, b"", redactor)
         view.masks = []
         capture = replace(view.observation.capture, png=None)
         if earlier:
@@ -97,12 +107,15 @@ def offline(store: Store) -> None:
     recorded = record(store, "virtual", walk * (STEPS // len(walk)))
     time_offline(store, recorded, "a session on the virtual phone")
     own = [parse_source(store.tree(step.after.id)) for step in store.steps(recorded)[:4]]
-    time_offline(store, made_up_session(store, recorded, own, distinct=True), "virtual trees, all distinct")
+    time_offline(store, made_up_session(store, recorded, own, renamed_app), "virtual trees, all distinct")
     real = real_trees()
-    repeating = made_up_session(store, recorded, real, distinct=False)
-    distinct = made_up_session(store, recorded, real, distinct=True)
+    repeating = made_up_session(store, recorded, real)
+    distinct = made_up_session(store, recorded, real, renamed_app)
     time_offline(store, repeating, "real iOS trees")
     time_offline(store, distinct, "real iOS trees, all distinct")
+    time_offline(
+        store, made_up_session(store, recorded, real, renamed_texts), "real iOS trees, no label seen twice"
+    )
     started = time.process_time()
     diff_sessions(store, repeating, distinct)
     seconds = time.process_time() - started

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
+from recorder.errors import BadImage
+
 Box = tuple[float, float, float, float]  # x, y, width and height, in points.
 
 MARGIN_POINTS = 3  # Glyphs overhang their element's frame.
 _SHAPE_TOLERANCE = 0.01
-_MOST_PIXELS = 40_000_000
 
 
 def mask(
@@ -24,26 +25,25 @@ def mask(
 
 @lru_cache(maxsize=8)
 def _masked(png: bytes, boxes: tuple[Box, ...], screen_width: float, screen_height: float) -> bytes | None:
-    import cv2
     import numpy as np
 
-    columns, rows = int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
-    if not png.startswith(b"\x89PNG") or not 0 < columns * rows <= _MOST_PIXELS:
-        return None
+    from lab.screens.screenshots import decoded
+    from recorder.frames import to_png
+
     if not (screen_width > 0 and screen_height > 0) or any(math.isnan(n) for box in boxes for n in box):
         return None
-    scale = columns / screen_width
-    if not math.isclose(scale, rows / screen_height, rel_tol=_SHAPE_TOLERANCE):
+    try:
+        pixels = decoded(png).copy()
+    except BadImage:
         return None
-    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
+    rows, columns, _ = pixels.shape
+    across, down = columns / screen_width, rows / screen_height
+    if not math.isclose(across, down, rel_tol=_SHAPE_TOLERANCE):
         return None
     for x, y, width, height in boxes:
-        area = pixels[_covering(y, height, rows / screen_height, rows), _covering(x, width, scale, columns)]
-        area[:] = 0
-        if pixels.shape[2:] == (4,):
-            area[..., 3] = np.iinfo(pixels.dtype.name).max
-    return cv2.imencode(".png", pixels)[1].tobytes()
+        area = pixels[_covering(y, height, down, rows), _covering(x, width, across, columns)]
+        area[..., :3], area[..., 3:] = 0, np.iinfo(pixels.dtype.name).max
+    return to_png(pixels)
 
 
 def _covering(start: float, length: float, scale: float, limit: int) -> slice:

@@ -146,7 +146,9 @@ class Redactor:
             for echoes in self._echoes:
                 yield from echoes.find(text, authored=authored)
         if not authored:
-            for find in (find_cards, find_emails, find_defaults, *self._presets):
+            if _NINE_DIGITS.search(text):
+                yield from find_cards(text)
+            for find in (find_emails, find_defaults, *self._presets):
                 yield from find(text)
 
     def _joined(self, s: str, cluster: list[Span]) -> Span:

@@ -72,7 +72,8 @@ def scroll_bar_directions(bar: Node) -> list[Direction]:
 def _side(rect: Rect, area: Rect) -> Direction | None:
     """The side of the area that the rectangle sticks out of furthest."""
     x, y, width, height = rect
-    left, top, right, bottom = area.x, area.y, area.x + area.width, area.y + area.height
+    left, top, across, down = area
+    right, bottom = left + across, top + down
     above, below = top - y, y + height - bottom
     if not left <= x + width / 2 < right and max(left - x, x + width - right) > max(above, below):
         return "left" if x + width / 2 < left else "right"

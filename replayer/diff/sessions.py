@@ -244,8 +244,9 @@ def _aside(row: Row) -> str:
     if row.kind == "same":
         return ""
     if not row.matters:
-        return f"  This is {row.excuse}."
-    parts = [note.partition("\n")[0].removesuffix(".") for note in row.notes]
+        return f"  ({row.excuse})"
+    sentences = [note.partition("\n")[0].removesuffix(".") for note in row.notes]
+    parts = [words if words.startswith("B ") else words[0].lower() + words[1:] for words in sentences]
     if row.changes:
         parts.append(f"{len(row.changes)} {'change' if len(row.changes) == 1 else 'changes'} on screen")
-    return f"  {'. '.join(parts)}." if parts else ""
+    return f"  ({'; '.join(parts)})" if parts else ""

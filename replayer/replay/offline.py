@@ -11,7 +11,8 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.tasks.actions import Check, Scroll, Set, Type, Wait
 from lab.tasks.spelling import read_action
-from recorder.records import Aim, Step, StoredScreen
+from recorder.errors import Damaged
+from recorder.records import Aim, Session, Step, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, stored_screen
 from replayer.replay.recorded import alterations
@@ -20,14 +21,22 @@ from replayer.replay.report import Divergence, Report
 
 def replay_offline(store: Store, session_id: str) -> Report:
     source = store.session(session_id)
-    if problems := alterations(store, source.start.id):
-        reason = "\n".join(["The recording was altered:", *problems[:10]])
-        return Report(source=source, steps=0, divergence=Divergence(step=None, reason=reason))
+    # Each tree is checked as it is read, which saves unpacking it twice.
+    if problems := alterations(store, source.start.id, trees=False):
+        return _altered(source, problems)
     steps, deriver = store.steps(source.start.id), _Deriver(store)
-    for done, step in enumerate(steps):
-        if divergence := deriver.divergence(step):
-            return Report(source=source, steps=done, divergence=divergence)
+    try:
+        for done, step in enumerate(steps):
+            if divergence := deriver.divergence(step):
+                return Report(source=source, steps=done, divergence=divergence)
+    except Damaged as damage:
+        return _altered(source, alterations(store, source.start.id) or [str(damage)])
     return Report(source=source, steps=len(steps))
+
+
+def _altered(source: Session, problems: list[str]) -> Report:
+    reason = "\n".join(["The recording was altered:", *problems[:10]])
+    return Report(source=source, steps=0, divergence=Divergence(step=None, reason=reason))
 
 
 class _Deriver:
@@ -56,9 +65,12 @@ class _Deriver:
         return None
 
     def _misreadings(self, stored: StoredScreen | None) -> tuple[Change, ...]:
-        if not (stored and stored.fingerprint) or stored.id in self._screens_done:
+        if stored is None or stored.id in self._screens_done:
             return ()
         self._screens_done.add(stored.id)
+        if not stored.fingerprint:  # It was withheld, so its tree only has to be unaltered.
+            self._store.tree(stored.id)
+            return ()
         screen = self._screen(stored)
         recorded = f"{stored.app} {stored.fingerprint} {stored.title}\n{stored.digest}"
         derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from lab.tasks.task import Task
 
 
-def alterations(store: Store, session_id: str) -> list[str]:
+def alterations(store: Store, session_id: str, *, trees: bool = True) -> list[str]:
     """Screenshots only have to be there. Decoding each one is left to `simlab verify`."""
 
     def is_stored(frame: str) -> bool:
         return bool(store.database.value("SELECT 1 FROM frames WHERE hash = ?", [frame]))
 
-    return verify(store, [session_id], skip_frame=is_stored).problems
+    return verify(store, [session_id], skip_frame=is_stored, trees=trees).problems
 
 
 def unaltered_session(store: Store, session_id: str) -> Session:
