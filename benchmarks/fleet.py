@@ -18,9 +18,9 @@ import yaml
 from benchmarks.batch import TASK, run
 from benchmarks.support import report
 from lab.batches.attempts import settle
+from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.matrix import Matrix
 from lab.batches.pool import Ended
-from lab.batches.work import assignment_for, jobs_for
 from lab.devices.choose import provider_for
 from lab.fleet.messages import Bulk, Fetch
 from lab.fleet.parcels import Receiver, bulk_for

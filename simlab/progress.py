@@ -1,5 +1,6 @@
 """A batch as a person sees it: a line for each session, a live bar on a terminal, and a closing summary."""
 
+import os
 import shlex
 import sys
 import textwrap
@@ -66,6 +67,13 @@ class Lines(Watcher):
         self._print(plain(text))
 
     def _print(self, styled: str) -> None:
+        try:
+            self._write(styled)
+        except OSError:  # The reader has left, as `tee` does on Ctrl-C. The batch must still end in order.
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), (sys.stderr if self._err else sys.stdout).fileno())
+
+    def _write(self, styled: str) -> None:
         click.echo(styled, err=self._err)
 
 
@@ -103,7 +111,7 @@ class Bar(Lines):
             self._last_end = time.monotonic()
         super().ended(job, attempt, final=final)
 
-    def _print(self, styled: str) -> None:
+    def _write(self, styled: str) -> None:
         from rich.text import Text
 
         self.live.console.print(Text.from_ansi(styled), soft_wrap=True)

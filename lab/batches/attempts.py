@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lab.batches.pool import Cut, Ended
+from lab.batches.work import work_of
 from lab.errors import OffMap
 from recorder.errors import SessionClosed
 from recorder.queue import Job, Queue
@@ -24,12 +25,14 @@ class Settled:
 def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
     """The store decides, not the worker: a verdict committed just before a death still stands."""
     with queue.held():
-        session = _fence(queue.store, job, ended)
+        cut = Judgement(verdict=Verdict.ERROR, code=ended.cut, reason=ended.reason, cost=ended.cost)
+        session = fence(queue.store, job, cut)
         judgement = session.judgement
         assert judgement is not None
         cut_short = judgement.code in tuple(Cut)
         # An interruption that the batch did not ask for, such as an agent's sys.exit, is a loss too.
-        lost = (cut_short and ended.cut is Cut.WORKER_LOST) or ended.worker_at_fault
+        unasked = ended.cut is Cut.WORKER_LOST and judgement.code != Cut.OUT_OF_MONEY
+        lost = (cut_short and unasked) or ended.worker_at_fault
         excused = job.losses < FREE_LOSSES if lost else cut_short
         # A halt is not retried: that would give a steered agent another go at the same guard.
         failed = not excused and judgement.verdict in (Verdict.FAILED, Verdict.ERROR)
@@ -52,28 +55,26 @@ def never_started(store: Store, session: Session) -> bool:
     return all(step.status is not Status.OK for step in store.steps(session.start.id))
 
 
-def _fence(store: Store, job: Job, ended: Ended) -> Session:
-    """Judge the session if its worker did not, so that it takes no late write."""
+def fence(store: Store, job: Job, judgement: Judgement) -> Session:
+    """Judge the session unless it has a verdict, so that it takes no late write."""
     with suppress(SessionClosed):
         store.begin_session(start_of(job))  # Taking the id stops a stalled worker from beginning later.
-    return store.abandon(
-        job.session_id, Judgement(verdict=Verdict.ERROR, code=ended.cut, reason=ended.reason)
-    )
+    return store.abandon(job.session_id, judgement)
 
 
 def start_of(job: Job) -> SessionStart:
-    task = job.work["task"]
+    work = work_of(job)
     return SessionStart(
         id=job.session_id,
-        name=task["name"],
-        app=task["app"],
-        task=task,
-        agent=job.work["agent"],
+        name=work.task["name"],
+        app=work.task["app"],
+        task=work.task,
+        agent=work.agent,
         on=job.place,
-        seed=job.work["seed"],
+        seed=work.seed,
         key_id="",
         batch_id=job.batch_id,
         job_id=job.id,
         attempt=job.attempts,
-        variant=job.work["variant"],
+        variant=work.variant,
     )

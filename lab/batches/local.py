@@ -13,10 +13,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from lab.batches.nursery import Nursery
+from lab.batches.launching import Nursery, spawn
 from lab.batches.places import with_copy
 from lab.batches.pool import Cut, Ended, Note, Report
-from lab.batches.worker import BEATS_PER_LEASE, COMMAND, Briefing, spawn
+from lab.batches.worker import BEATS_PER_LEASE, Briefing, serve
 from lab.devices.choose import provider_for
 from lab.devices.provider import Capacity, Needs, Provider
 from lab.errors import LabError
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from recorder.queue import Job
 
 LEASE_SECONDS = 20.0
-FRESH_WORKERS = 2  # A nursery pays for itself only beyond these.
+FORKS = sys.platform == "linux"
 
 
 class WorkerProcess:
@@ -39,7 +39,7 @@ class WorkerProcess:
         self._reports, their_reports = Pipe(duplex=False)
         with their_orders, their_reports:
             fds = [their_orders.fileno(), their_reports.fileno()]
-            self._process = nursery.fork(fds) if nursery else spawn(COMMAND, fds)
+            self._process = nursery.fork(fds) if nursery else spawn(serve, fds)
         self._send(briefing)
         self._listener = threading.Thread(target=self._listen, args=(briefing.lease, inbox), daemon=True)
         self._listener.start()
@@ -104,9 +104,7 @@ class LocalPool:
         machine: str = "",
         files: Mapping[str, str] | None = None,
     ) -> None:
-        self._briefing = Briefing(
-            db=db.absolute(), lease=lease, import_path=list(sys.path), machine=machine, files=files or {}
-        )
+        self._briefing = Briefing(db=db.absolute(), lease=lease, machine=machine, files=files or {})
         self._inbox: Inbox = SimpleQueue()
         self._providers: dict[str, Provider] = {}
         self._notes: list[str] = []
@@ -114,25 +112,29 @@ class LocalPool:
         self._nursery: Nursery | None = None
 
     def warm_up(self) -> None:
-        """Start the first worker now, to do its imports while the caller reads and checks tasks."""
-        self._spawn()
+        """Begin a worker's imports now, while the caller reads and checks tasks."""
+        if FORKS:
+            self._nursery = Nursery(self._briefing.lease)
+        else:
+            self._spawn()
 
-    def prepare(self, assignments: Iterable["Assignment"]) -> Mapping[str, Capacity]:
+    def prepare(self, samples: Iterable["Assignment"]) -> Mapping[str, Capacity]:
+        from lab.batches.jobs import kind_of
+        from lab.scope.coverage import check_scope
         from lab.session.run import check_ready
 
-        checked = set()
-        needs: dict[str, dict[str, Needs]] = defaultdict(dict)
-        for assignment in assignments:
-            pairing = (assignment.task.model_dump_json(), assignment.agent)
-            if pairing not in checked:
-                agent = with_copy(assignment.agent, self._briefing.files)
-                check_ready(assignment.task, agent, self._briefing.db)
-                checked.add(pairing)
-            need = replace(assignment, files=self._briefing.files).needs
-            needs[assignment.on][repr(need)] = need
-        self._providers = {place: provider_for(with_copy(place, self._briefing.files)) for place in needs}
+        files, checked = self._briefing.files, set()
+        needs: dict[str, set[Needs]] = defaultdict(set)
+        for sample in samples:
+            if (kind := kind_of(sample)) in checked:
+                check_scope(sample.task)  # The rest asks keyrings and engines, and is the same for each row.
+            else:
+                check_ready(sample.task, with_copy(sample.agent, files), self._briefing.db)
+                checked.add(kind)
+            needs[sample.on].add(replace(sample, files=files).needs)
+        self._providers = {place: provider_for(with_copy(place, files)) for place in needs}
         for place, provider in self._providers.items():
-            provider.prepare(list(needs[place].values()))
+            provider.prepare(sorted(needs[place], key=repr))
             self._sweep(place)
         return {place: provider.capacity() for place, provider in self._providers.items()}
 
@@ -176,13 +178,14 @@ class LocalPool:
         try:
             for worker in workers:
                 worker.dismiss()
-            untidy = {worker.place for worker in workers if not worker.wait()}
+            for place in {worker.place for worker in workers if not worker.wait()}:
+                self._sweep(place)
         finally:
             for worker in workers:
                 worker.kill()  # Only after a second Ctrl-C is any left.
             self._close_nursery()
-        for place in untidy:
-            self._sweep(place)
+            while self._providers:
+                self._providers.popitem()[1].close()
 
     def _sweep(self, place: str) -> None:
         try:
@@ -193,7 +196,7 @@ class LocalPool:
             self._notes += [f"Removed {leftover}, left by a killed process." for leftover in removed]
 
     def _spawn(self) -> WorkerProcess:
-        if sys.platform == "linux" and len(self._workers) >= FRESH_WORKERS:
+        if FORKS:
             self._nursery = self._nursery or Nursery(self._briefing.lease)
         try:
             worker = WorkerProcess(self._briefing, self._inbox, self._nursery)

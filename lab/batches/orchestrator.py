@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from lab.batches.attempts import Settled, never_started, settle
+from lab.batches.budget import Budget
 from lab.batches.pool import Cut, Deserted, Ended, Note, Pool, Resized, Stepped
 from lab.batches.results import attempt_of
 from lab.batches.settings import Settings
@@ -39,7 +40,8 @@ class Orchestrator:
         self._running: dict[str, Job] = {}
         self._false_starts: dict[str, list[int]] = defaultdict(list)
         self._earlier = queue.totals()
-        self._cost = self._earlier.cost
+        self._budget = Budget(settings.max_cost, self._earlier.cost)
+        self._held_back = False
         self._began = self._renewed = time.monotonic()
 
     def run(self) -> None:
@@ -50,9 +52,6 @@ class Orchestrator:
         try:
             self._work()
         finally:
-            if self._running:
-                self._watcher.note("Stopping the running sessions and removing their devices.")
-            self._pool.close()
             self._wind_up()
 
     def _work(self) -> None:
@@ -61,7 +60,7 @@ class Orchestrator:
         self._fill()
         while (self._running or self._awaits_workers()) and not self._out_of_time():
             match self._pool.poll(TICK_SECONDS):
-                case Stepped() as step:
+                case Stepped() as step if step.session_id in self._running:
                     self._watcher.stepped(self._running[step.session_id], step.number, step.summary)
                 case Ended(cut=Cut.STORE_FAILED) as ended:
                     raise StoreError(ended.reason)
@@ -93,7 +92,7 @@ class Orchestrator:
         while len(self._running) < self._workers and not self._out_of_money():
             busy = Counter(job.place for job in self._running.values())
             vacant = [place for place in self._places if busy[place] < self._room[place]]
-            job = self._queue.lease(list(filter(self._pool.has_room, vacant)))
+            job = self._next_job(list(filter(self._pool.has_room, vacant)))
             if job is None:
                 self._pool.shed()
                 return
@@ -101,9 +100,22 @@ class Orchestrator:
             self._pool.start(job)
             self._watcher.started(job)
 
+    def _next_job(self, places: list[str]) -> Job | None:
+        first = self._queue.first_queued(places)
+        if first and not self._budget.admits(self._queue.job(first)):
+            if not self._held_back:
+                self._held_back = True
+                self._watcher.note(
+                    f"--max-cost leaves room for only {len(self._running)} at a time, since each session "
+                    "may spend its task's `limits: cost`. Lower that to run more at once."
+                )
+            return None
+        job = self._queue.lease(places)
+        return job and self._budget.grant(job)
+
     def _settle(self, job: Job, ended: Ended) -> Settled:
         settled = settle(self._queue, job, ended, retries=self._settings.retries or 0)
-        self._cost += settled.judgement.cost
+        self._budget.book(job, settled.judgement)
         attempt = attempt_of(self._queue.store, settled.session, settled.judgement)
         self._watcher.ended(job, attempt, final=settled.final)
         return settled
@@ -134,13 +146,14 @@ class Orchestrator:
         return True
 
     def _out_of_money(self) -> bool:
-        limit = self._settings.max_cost
-        if limit is None or self._cost < limit:
-            return False
-        self.stopped = f"The batch reached its cost limit of ${limit:g} (--max-cost)."
-        return True
+        if self._budget.used_up:
+            self.stopped = f"The batch reached its cost limit of ${self._settings.max_cost:g} (--max-cost)."
+        return self._budget.used_up
 
     def _wind_up(self) -> None:
+        if self._running:
+            self._watcher.note("Stopping the running sessions and removing their devices.")
+        self._pool.close()
         # From the store, not from memory: Ctrl-C may have fallen between the two.
         for job in self._queue.jobs(State.LEASED):
             reason = "The batch was stopped while this session ran."

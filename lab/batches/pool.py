@@ -18,6 +18,7 @@ class Cut(StrEnum):
     INTERRUPTED = "interrupted"
     WORKER_LOST = "worker_lost"
     STORE_FAILED = "store_failed"
+    OUT_OF_MONEY = "batch_cost_limit"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,8 +33,9 @@ class Ended:
     """The attempt is over. Its verdict, if it reached one, is in the store."""
 
     session_id: str
-    cut: Cut = Cut.WORKER_LOST  # These two are recorded only if it reached none.
+    cut: Cut = Cut.WORKER_LOST  # These three are recorded only if it reached none.
     reason: str = "The worker left the session without a verdict."
+    cost: float = 0.0  # What a worker had said it spent, before it was lost with its recording.
     worker_at_fault: bool = False  # Its error counts as a lost worker, since another may do better.
 
 
@@ -61,10 +63,10 @@ Report = Stepped | Ended | Note | Resized | Deserted
 
 
 class Pool(Protocol):
-    def prepare(self, assignments: Iterable["Assignment"]) -> Mapping[str, Capacity]:
-        """Get ready for this work, and say what each of its places can hold.
+    def prepare(self, samples: Iterable["Assignment"]) -> Mapping[str, Capacity]:
+        """Get ready for jobs like these, and say what each of their places can hold.
 
-        Raises BadInput, before any session starts, if some of it cannot run.
+        Raises BadInput, before any session starts, if one of them cannot run.
         """
 
     def has_room(self, place: str) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from lab.batches.pool import Cut
+from lab.batches.work import work_of
 from lab.errors import OffMap
 from recorder.queue import Job, Queue, State
 from recorder.records import Json, Judgement, Session, Verdict
@@ -33,7 +34,7 @@ class Attempt:
 
     @property
     def interrupted(self) -> bool:
-        return self.judgement.code in (Cut.INTERRUPTED, Cut.STORE_FAILED)
+        return self.judgement.code in (Cut.INTERRUPTED, Cut.STORE_FAILED, Cut.OUT_OF_MONEY)
 
     def to_json(self) -> Json:
         return {
@@ -159,14 +160,15 @@ def _job_result(job: Job, attempts: tuple[Attempt, ...]) -> JobResult:
     else:
         last = next((attempt for attempt in reversed(attempts) if not attempt.interrupted), None)
     verdict = job.verdict or (last.judgement.verdict if last else None)
+    work = work_of(job)
     return JobResult(
         label=job.label,
-        task=job.work["task"]["name"],
-        app=job.work["task"]["app"],
-        agent=job.work["agent"],
+        task=work.task["name"],
+        app=work.task["app"],
+        agent=work.agent,
         on=job.place,
-        seed=job.work["seed"],
-        variant=job.work["variant"],
+        seed=work.seed,
+        variant=work.variant,
         verdict=verdict_of(job, verdict, last.judgement.code if last else "") if verdict else NOT_RUN,
         finished=job.state is State.DONE,
         attempts=attempts,

@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
+from lab.batches.matrix import MOST_JOBS
 from lab.errors import BadInput
 
 MOST_BYTES = 10_000_000
+MOST_COLUMNS = 1000
 
 Row = dict[str, str]
 
@@ -25,6 +28,8 @@ def read_rows(path: Path) -> list[Row]:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}:{line}: this is not UTF-8. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
     rows = _json_rows(path, text) if path.suffix.lower() == ".json" else _csv_rows(path, text)
+    if len(rows) > MOST_JOBS:
+        raise BadInput(f"{path} has more than {MOST_JOBS:,} rows. Split it into several batches.")
     if not rows:
         raise BadInput(f"{path} has no rows of inputs. Name the inputs on its first line and add rows below.")
     return rows
@@ -32,13 +37,15 @@ def read_rows(path: Path) -> list[Row]:
 
 def _csv_rows(path: Path, text: str) -> list[Row]:
     # Input names hold none of these marks, so the header shows which one separates the columns.
-    header = next((line for line in text.splitlines() if line.strip()), "")
+    header = re.split("[\r\n]", text.lstrip(), maxsplit=1)[0]
     delimiter = max(",;\t", key=header.count)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
     )
+    filled = ((reader.line_num, cells) for cells in reader if "".join(cells).strip())
+    first = 1 if header.strip() == f"sep={delimiter}".strip() else 0  # Excel's way to name the separator.
     try:
-        lines = [(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
+        lines = list(islice(filled, first, first + MOST_JOBS + 2))
     except csv.Error as error:
         raise BadInput(
             f"{path}:{reader.line_num}: {error}. Check the quotes in and above that line."
@@ -47,7 +54,9 @@ def _csv_rows(path: Path, text: str) -> list[Row]:
         return []
     (header_line, header_cells), *body = lines
     names = [cell.strip() for cell in header_cells]
-    _refuse_repeats(f"{path}:{header_line}", [name for name in names if name])
+    while not names[-1]:
+        names.pop()
+    _check_names(f"{path}:{header_line}", names)
     return [_csv_row(f"{path}:{line}", names, cells, header_line) for line, cells in body]
 
 
@@ -65,13 +74,14 @@ def _csv_row(where: str, names: list[str], cells: list[str], header_line: int) -
 
 def _json_rows(path: Path, text: str) -> list[Row]:
     def distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        _refuse_repeats(str(path), [name for name, _ in pairs])
+        _check_names(str(path), [name for name, _ in pairs])
         return dict(pairs)
 
     try:
         document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=distinct)
     except json.JSONDecodeError as error:
-        raise BadInput(f"{path}:{error.lineno}: this is not JSON: {error.msg}.") from None
+        place = f"{path}:{error.lineno}:{error.colno}"
+        raise BadInput(f"{place}: this is not JSON: {error.msg}. Correct it there.") from None
     except RecursionError:
         document = None
     if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):
@@ -85,7 +95,9 @@ def _json_rows(path: Path, text: str) -> list[Row]:
     return document
 
 
-def _refuse_repeats(where: str, names: list[str]) -> None:
-    for name, count in Counter(names).items():
+def _check_names(where: str, names: list[str]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise BadInput(f"{where}: there are more than {MOST_COLUMNS:,} columns. Keep those that tasks take.")
+    for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise BadInput(f"{where}: {name!r} is named {count} times. Keep one.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lab.batches.attempts import settle
 from lab.batches.holder import refuse_if_held, this_process
+from lab.batches.jobs import jobs_for, samples_of, without_secrets_of
 from lab.batches.local import LocalPool
 from lab.batches.matrix import Matrix
 from lab.batches.orchestrator import Orchestrator
@@ -14,7 +15,6 @@ from lab.batches.pool import Cut, Ended, Pool
 from lab.batches.results import BatchResult, read_result
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
-from lab.batches.work import assignment_for, jobs_for
 from lab.devices.provider import Capacity
 from lab.errors import BadInput
 from lab.tasks.task import Task
@@ -44,13 +44,15 @@ def run_batch(
     """Run every task in every cell of the matrix. Bad input is raised before anything is written."""
     matrix, settings = matrix or Matrix(), settings or Settings()
     with closing(pool or LocalPool(db)) as pool:
-        planned = matrix.expand(tasks)
-        capacities = pool.prepare(assignment for _, assignment in planned)
+        jobs = list(jobs_for(matrix.expand(tasks)))
+        capacities = pool.prepare(samples_of(jobs))
+        spec = without_secrets_of(tasks, matrix.to_json())
         with Store.open(db, create=True) as store:
             with store.transaction():
-                queue = Queue(store, store.begin_batch(name or _name_for(tasks), matrix.to_json()))
-                queue.add(jobs_for(planned))
+                queue = Queue(store, store.begin_batch(name or _name_for(tasks), spec))
+                queue.add(jobs)
                 queue.begin_part(this_process(), asdict(settings))
+            del jobs  # The queue has them now, and the batch may run all night.
             return _orchestrate(queue, pool, capacities, settings, watcher)
 
 
@@ -71,8 +73,8 @@ def resume_batch(
                 f"Batch {queue.batch_id} has no queue in {db}. Resume it in the store that ran it."
             )
         refuse_if_held(queue.batch_id, earlier)
-        capacities = pool.prepare(assignment_for(job) for job in queue.jobs(State.QUEUED, State.LEASED))
         settings = (settings or Settings()).over(earlier.settings)
+        capacities = pool.prepare(samples_of(queue.jobs(State.QUEUED, State.LEASED)))
         with store.transaction():
             refuse_if_held(queue.batch_id, queue.latest_part())  # Preparing takes long enough for a rival.
             queue.begin_part(this_process(), asdict(settings))

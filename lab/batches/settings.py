@@ -1,7 +1,10 @@
 """How hard and how long a batch may run. Unlike its matrix, these can change on a resume."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
+import msgspec
+
+from lab.batches.work import unreadable
 from lab.errors import BadInput
 from recorder.records import Json
 
@@ -28,4 +31,7 @@ class Settings:
 
     def over(self, earlier: Json) -> "Settings":
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return Settings(**{**earlier, **given})
+        try:
+            return replace(msgspec.convert(earlier, Settings), **given)
+        except msgspec.ValidationError as error:
+            raise unreadable("The batch", str(error)) from None

@@ -1,4 +1,4 @@
-"""A worker process: one device slot, and one session at a time. It ends when its orders' pipe closes.
+"""A worker process: it takes orders, gives signs of life, and ends when its orders' pipe closes.
 
 The operating system closes that pipe however the orchestrator dies, on macOS as on Linux.
 """
@@ -7,33 +7,25 @@ import gc
 import importlib
 import math
 import os
+import pickle
 import signal
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from lab.batches.places import with_copy
 from lab.batches.pool import Cut, Ended, Report, Stepped
-from lab.devices.choose import provider_for
-from lab.devices.provider import Slot
-from recorder.errors import SessionClosed, StoreError
+from recorder.errors import StoreError
 
 if TYPE_CHECKING:
+    from lab.batches.runner import Runner
     from recorder.queue import Job
 
-# A fresh interpreter: multiprocessing would run the caller's script again, and fork is unsafe on macOS.
-COMMAND = [sys.executable, "-P", "-c", "from lab.batches.worker import main; main()"]
-STDERR = 2
-BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 BEATS_PER_LEASE = 10
 OVERTIME = 720  # A step may wait 600 s. One that outlasts the task's time limit by this much is hung.
 CLEAN_UP_SECONDS = 150  # Deleting simulators is slow.
@@ -43,9 +35,8 @@ CLEAN_UP_SECONDS = 150  # Deleting simulators is slow.
 class Briefing:
     db: Path
     lease: float
-    import_path: list[str]  # So that an agent which the caller can import is found here too.
-    machine: str  # On a fleet, this machine's name,
-    files: Mapping[str, str]  # and its copies of the files that the batch names.
+    machine: str
+    files: Mapping[str, str]
 
 
 class Worker:
@@ -54,72 +45,43 @@ class Worker:
         self._orders = orders
         self._reports = reports
         self._reporting = threading.Lock()
-        self._inbox: SimpleQueue[Job | None] = SimpleQueue()
+        self._inbox: SimpleQueue[bytes] = SimpleQueue()
         self._stopping = False
         self._in_session = False
         self._hung_at = math.inf
-        self._slots: dict[str, Slot] = {}
 
     def serve(self) -> None:
-        sys.path[:] = self._briefing.import_path
         signal.signal(signal.SIGINT, self._interrupt)
         signal.signal(signal.SIGHUP, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._beat, daemon=True).start()
-        try:
-            self._take_orders()
-        finally:
-            self._close_slot()
-
-    def _take_orders(self) -> None:
         preload()  # Slow imports come after the heartbeat has started.
-        from lab.agents.choose import agent_for
-        from lab.batches.work import assignment_for
-        from lab.session.run import run_session
-        from recorder.store import Store
+        from lab.batches.runner import Runner
 
-        store = None
-        while (job := self._inbox.get()) and not self._stopping:
-            ended = Ended(session_id=job.session_id)
+        with closing(Runner(self._briefing.db, self._briefing.machine, self._briefing.files)) as runner:
+            while (order := self._inbox.get()) and not self._stopping:
+                self._report(self._attempt(runner, pickle.loads(order)))
+
+    def _attempt(self, runner: "Runner", job: "Job") -> Ended:
+        from lab.batches.jobs import limits_of
+
+        patience = limits_of(job).seconds + OVERTIME
+
+        def stepped(number: int, summary: str) -> None:
+            # The clock starts with the first step: waiting for a turn to boot is not hanging.
+            self._hung_at = time.monotonic() + patience
+            self._report(Stepped(session_id=job.session_id, number=number, summary=summary))
+
+        with suppress(KeyboardInterrupt):
             try:
-                store = store or Store.open(self._briefing.db)
-                assignment = replace(
-                    assignment_for(job), worker=self._briefing.machine, files=self._briefing.files
-                )
-                slot = self._slot_for(job.place)
                 self._in_session = True
                 if not self._stopping:
-                    on_step = partial(self._stepped, job, assignment.task.limits.seconds)
-                    agent = agent_for(with_copy(assignment.agent, assignment.files), store.path)
-                    run_session(assignment, slot, store, on_step=on_step, agent=agent)
-                self._in_session = False
-            except KeyboardInterrupt:
-                pass
-            except SessionClosed:
-                self._in_session = False
-                self._close_slot()
+                    runner.run(job, stepped)
             except StoreError as error:
-                self._in_session = False
-                ended = Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
-            self._hung_at = math.inf
-            self._report(ended)
-        if store:
-            store.close()
-
-    def _slot_for(self, place: str) -> Slot:
-        if place not in self._slots:
-            self._close_slot()
-            self._slots[place] = provider_for(with_copy(place, self._briefing.files)).slot()
-        return self._slots[place]
-
-    def _close_slot(self) -> None:
-        while self._slots:
-            self._slots.popitem()[1].close()
-
-    def _stepped(self, job: "Job", time_limit: float, number: int, summary: str) -> None:
-        # The clock starts with the first step: waiting for a turn to boot is not hanging.
-        self._hung_at = time.monotonic() + time_limit + OVERTIME
-        self._report(Stepped(session_id=job.session_id, number=number, summary=summary))
+                return Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+            finally:
+                self._in_session, self._hung_at = False, math.inf
+        return Ended(session_id=job.session_id)
 
     def _report(self, report: Report | None) -> None:
         with self._reporting, suppress(BrokenPipeError):
@@ -132,11 +94,12 @@ class Worker:
             time.sleep(self._briefing.lease / BEATS_PER_LEASE)
 
     def _listen(self) -> None:
-        with suppress(EOFError):
+        """If this thread died, the worker would beat for ever. So it only reads, and imports nothing."""
+        with suppress(EOFError, OSError):  # The latter, if the orchestrator died in the middle of an order.
             while True:
-                self._inbox.put(self._orders.recv())
+                self._inbox.put(self._orders.recv_bytes())
         self._stopping = True
-        self._inbox.put(None)
+        self._inbox.put(b"")
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
         time.sleep(CLEAN_UP_SECONDS)
         os.killpg(os.getpid(), signal.SIGKILL)
@@ -148,28 +111,11 @@ class Worker:
             raise KeyboardInterrupt
 
 
-def spawn(command: Sequence[str], fds: Sequence[int]) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [*command, *map(str, fds)],
-        pass_fds=fds,
-        stdin=subprocess.DEVNULL,
-        stdout=STDERR,  # What an agent prints must not end up in --json.
-        # Ctrl-C goes to the orchestrator alone. Not a new session: within this one, the kernel
-        # wakes a stopped worker when the orchestrator dies, so that it can end.
-        process_group=0,
-    )
-
-
 def preload() -> None:
     """Import what every session needs. It never becomes garbage, so the collector is kept off it."""
     gc.disable()
-    threads = os.environ.pop(BLAS_THREADS, None)
-    os.environ[BLAS_THREADS] = "1"  # Or numpy starts a spinning thread for each core, in each worker.
-    for module in ("lab.batches.work", "lab.session.run", "recorder.pictures"):
+    for module in ("lab.batches.runner", "lab.devices.virtual", "recorder.pictures"):
         importlib.import_module(module)
-    del os.environ[BLAS_THREADS]
-    if threads is not None:
-        os.environ[BLAS_THREADS] = threads
     gc.freeze()
     gc.enable()
 
@@ -179,7 +125,3 @@ def serve(orders: int, reports: int) -> None:
         os.set_inheritable(fd, False)  # A device that held one would hide this worker's death.
     with suppress(EOFError):
         Worker(Connection(orders, writable=False), Connection(reports, readable=False)).serve()
-
-
-def main() -> None:
-    serve(*map(int, sys.argv[1:]))

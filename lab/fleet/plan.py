@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.agents.choose import agent_for
-from lab.batches.work import jobs_for
+from lab.batches.jobs import jobs_for, kind_of
 from lab.fleet.files import named_files, pack
 from lab.fleet.messages import Offer, Prepare
 from lab.session.assignment import Assignment
@@ -31,19 +31,15 @@ def plan_for(assignments: Iterable[Assignment], db: Path, folder: Path) -> Plan:
     """`folder` takes the archive, so every worker gets the files as they are now."""
     samples: dict[object, Assignment] = {}
     paths: dict[str, None] = {}
-    seen = set()
     for each in assignments:
-        kind = (each.task.name, each.agent, each.on, each.locale)
-        if (case := (kind, *each.task.inputs.values())) not in seen:
-            seen.add(case)
-            paths |= dict.fromkeys(named_files(each))
-            needs = each.needs
-            samples.setdefault((kind, needs.app, needs.install), each)
+        paths |= dict.fromkeys(named_files(each))
+        needs = each.needs
+        samples.setdefault((kind_of(each), needs.app, needs.install), each)
     recordings = _export_replies(samples.values(), db, folder / "recordings.db")
     files = pack([*paths, *filter(None, [recordings])], folder / "files.tar")
     return Plan(
         places=frozenset(each.on for each in samples.values()),
-        samples=list(jobs_for(("", each) for each in samples.values())),
+        samples=list(jobs_for([("", each) for each in samples.values()])),
         archive=folder / "files.tar",
         recordings=files.pop(recordings, ""),
         files=files,

@@ -69,9 +69,9 @@ class FleetPool:
         self._closing = threading.Event()
         self._opened = ExitStack()
 
-    def prepare(self, assignments: Iterable[Assignment]) -> Mapping[str, Capacity]:
+    def prepare(self, samples: Iterable[Assignment]) -> Mapping[str, Capacity]:
         folder = self._opened.enter_context(closing(Scratch())).folder
-        plan = plan_for(assignments, self._db, folder)
+        plan = plan_for(samples, self._db, folder)
         self._staffed_at = dict.fromkeys(plan.places, time.monotonic())
         if plan.places:
             network = threading.Thread(target=lambda: asyncio.run(self._keep_in_touch(plan)), daemon=True)

@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from lab.batches.jobs import planned_assignment
 from lab.batches.local import LocalPool
 from lab.batches.pool import Cut, Ended, Note, Stepped
-from lab.batches.work import planned_assignment
 from lab.devices.provider import Capacity
 from lab.errors import LabError, Refused
 from lab.fleet.files import unpack

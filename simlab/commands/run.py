@@ -74,7 +74,7 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
 )
 @click.option("--retries", type=int, metavar="N", help="Further attempts after a failure or an error.")
 @click.option("--max-time", metavar="TIME", callback=parse_duration, help="Stop after 90s, 20m or 8h.")
-@click.option("--max-cost", type=float, metavar="DOLLARS", help="Start nothing new once this is spent.")
+@click.option("--max-cost", type=float, metavar="DOLLARS", help="The most that models may cost in all.")
 @click.option(
     "--resume",
     is_flag=False,
@@ -109,8 +109,10 @@ def run(
     """
     _refuse_mixed_usage(ctx, resume, selection)
     if junit:
-        _make_way(junit)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # How CI cancels a job.
+        _make_way(junit, db)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # CI cancels a job; a terminal closes.
+        if signal.getsignal(number) is signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, signal.default_int_handler)
     with closing(_pool(db, cluster, tls)) as pool:
         from lab.batches.run import BatchInterrupted, resume_batch
         from lab.batches.settings import Settings
@@ -159,9 +161,9 @@ def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[
             )
 
 
-def _make_way(junit: Path) -> None:
+def _make_way(junit: Path, db: Path) -> None:
     """Fail now rather than after the batch, and leave CI no earlier run's report if this one is killed."""
-    if junit.is_file() and junit.suffix.lower() != ".xml":
+    if (junit.is_file() and junit.suffix.lower() != ".xml") or junit.resolve() == db.resolve():
         # A slip such as `--junit task.yaml other.yaml` must not cost a file.
         raise click.UsageError(f"--junit would overwrite {junit}. Name a file that ends in .xml.")
     junit.parent.mkdir(parents=True, exist_ok=True)
@@ -203,16 +205,16 @@ def _start(
 def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool, fleet: list[str]) -> None:
     from simlab.progress import say_summary
 
+    if junit:  # First, since whoever reads the rest may have left.
+        from dashboards.junit import write_junit
+
+        write_junit(batch, junit)
     if as_json:
         say_json(batch.to_json())
         if batch.stopped:
             warn(batch.stopped)
     else:
         say_summary(batch, db, resume_flags=fleet)
-    if junit:
-        from dashboards.junit import write_junit
-
-        write_junit(batch, junit)
 
 
 commands = [run]

@@ -11,11 +11,13 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
 from lab.batches.run import resume_batch
 from lab.errors import Refused
 from lab.virtual.server import serving
 from recorder.verify import verify
+from simlab.cli import main
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
 
@@ -85,7 +87,7 @@ def test_a_killed_batch_resumes_where_it_stopped(tmp_path, store):
         with pytest.raises(Refused, match="still running"):
             resume_batch("last", store.path)
         before = [session.start.id for session in reversed(store.sessions())]
-        (worker,) = process.children()
+        (worker,) = [each.parent() for each in process.children(True) if "lab.virtual" in each.cmdline()]
         worker.suspend()  # Even a worker that cannot run must not outlive its orchestrator.
         while worker.status() != psutil.STATUS_STOPPED:
             time.sleep(0.01)
@@ -103,13 +105,13 @@ def test_a_killed_batch_resumes_where_it_stopped(tmp_path, store):
     assert verify(store).problems == []
 
 
-def test_a_cancelled_batch_still_reports_and_is_no_success(store):
+def test_a_cancelled_batch_whose_reader_has_left_still_reports_and_is_no_success(store):
     with running_until(store, 1, "--on", "virtual:fault=hang:route=tap", "--junit", "r.xml") as process:
+        process.stdout.close()
         process.send_signal(signal.SIGTERM)
-        printed, _ = process.communicate()
 
-    assert process.returncode == 3
-    assert f"simlab run --resume {store.batch('last').id}" in printed
+        assert process.wait() == 3
+    assert store.session("last").judgement.code == "interrupted"
     assert ElementTree.parse("r.xml").find("*/testcase/error").get("type") == "not_run"
 
 
@@ -148,22 +150,26 @@ def test_a_script_without_a_main_guard_runs_its_batch_once(tmp_path):
         (["about.yaml", "--resume"], "takes no paths"),
         (["about.yaml", "--max-time", "soon"], "90s, 20m"),
         (["--junit", "about.yaml", "other.yaml"], "would overwrite"),
+        (["about.yaml", "--junit", "simlab.db"], "would overwrite"),
         (["about.yaml", "--agent", "nobody"], "nobody"),
     ],
 )
-def test_bad_usage_runs_and_writes_nothing(tmp_path, arguments, message):
-    done = simlab("run", *arguments)
+def test_bad_usage_runs_and_writes_nothing(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
 
-    assert (done.returncode, done.stdout) == (2, "")
+    done = CliRunner().invoke(main, ["run", *arguments])
+
+    assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("about.yaml", ABOUT)]
 
 
+@pytest.mark.slow
 def test_a_small_batch_survives_random_kills():
     sizes = ["--jobs=24", "--workers=2", "--kills=3", "--stalls=0"]
 
     done = subprocess.run(
-        [sys.executable, ROOT / "benchmarks/chaos.py", *sizes], capture_output=True, text=True
+        [sys.executable, "-m", "benchmarks.chaos", *sizes], cwd=ROOT, capture_output=True, text=True
     )
 
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,17 +1,24 @@
 """Batches on real workers and virtual phones, with things going wrong."""
 
+import os
 import signal
 import sys
 import time
+from contextlib import suppress
+from multiprocessing import Pipe
 
 import psutil
 import pytest
 
+from lab.batches import local
+from lab.batches.launching import spawn
 from lab.batches.local import LocalPool
 from lab.batches.matrix import Matrix
 from lab.batches.run import BatchInterrupted, resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
+from lab.batches.worker import Briefing, serve
+from lab.devices.virtual import VirtualProvider
 from lab.errors import Refused
 from lab.virtual.server import serving
 from recorder.errors import SessionClosed
@@ -34,8 +41,12 @@ ONE_AT_A_TIME = Settings(workers=1)
 
 
 def workers():
-    children = psutil.Process().children()
-    return [child for child in children if "lab.batches." in " ".join(child.cmdline())]
+    """On Linux the nursery comes first."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [child] if "lab.batches." in " ".join(child.cmdline()) else []
+    return found
 
 
 def verdicts(batch):
@@ -67,15 +78,20 @@ def test_a_phone_that_only_says_it_is_a_simulator_is_refused(db):
 
 
 @pytest.mark.fault("stale-lease")
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stalled"])
-def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_rejected(db, blow):
+@pytest.mark.parametrize(
+    ("blow", "forks"), [(signal.SIGKILL, False), (signal.SIGSTOP, local.FORKS)], ids=["killed", "stalled"]
+)
+def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_rejected(
+    db, monkeypatch, blow, forks
+):
+    monkeypatch.setattr(local, "FORKS", forks)  # Off, workers start as they do on macOS.
+
     class Assassin(Watcher):
         def stepped(self, job, number, summary):
             if job.attempts == 1 and summary.startswith("press"):
                 while not phone.dispatcher.runner.lasting_faults[0].seen:
                     time.sleep(0.01)
-                (worker,) = workers()
-                worker.send_signal(blow)
+                workers()[-1].send_signal(blow)
 
     # It checks that the switch is off, turns it on, and then waits for a reply until its worker is hit.
     mess = [{"set": {"target": "Bold Text", "to": "on"}}, {"press": "home"}]
@@ -99,17 +115,16 @@ def test_a_forked_worker_and_then_the_nursery_can_die_without_losing_a_job(db):
                 raise KeyboardInterrupt
 
         def stepped(self, job, number, summary):
-            if job.id == 3 and number == 1 and job.attempts < 3:
-                (nursery,) = [each for each in workers() if "nursery" in each.cmdline()[-2]]
-                forked = nursery.children()
+            if number == 1 and job.attempts < 3:
+                nursery, *forked = workers()
                 for victim in forked if job.attempts == 1 else [nursery, *forked]:
                     victim.kill()
 
-    matrix = Matrix(on=["virtual:fault=dribble:route=tap"], repeat=3)
+    matrix = Matrix(on=["virtual:fault=dribble:route=tap"])
     with pytest.raises(BatchInterrupted) as stop:
-        run_batch([ABOUT], db, matrix, Settings(workers=3), watcher=Assassin())
+        run_batch([ABOUT], db, matrix, watcher=Assassin())
 
-    attempts = stop.value.result.jobs[2].attempts
+    attempts = stop.value.result.jobs[0].attempts
     assert [each.judgement.code for each in attempts] == ["worker_lost", "worker_lost", "interrupted"]
     assert "Killed" in attempts[0].judgement.reason
     assert workers() == []
@@ -191,3 +206,29 @@ def test_the_time_limit_ends_a_hung_session_and_nothing_counts_as_passed(db):
     assert verdicts(batch) == ["not_run"] * 2
     assert "time limit" in batch.stopped
     assert workers() == []
+
+
+@pytest.mark.fault("resource-leak")
+def test_what_a_provider_prepared_is_let_go_when_another_place_is_refused(db, tmp_path, monkeypatch):
+    template = tmp_path / "template"
+    monkeypatch.setattr(VirtualProvider, "prepare", lambda *_: template.mkdir())
+    monkeypatch.setattr(VirtualProvider, "close", lambda _: template.rename(tmp_path / "let-go"))
+
+    with pytest.raises(Refused, match="Docker"):
+        run_batch([ABOUT], db, Matrix(on=["virtual", "docker"]))
+
+    assert [each.name for each in tmp_path.iterdir()] == ["let-go"]
+
+
+@pytest.mark.fault("resource-leak")
+def test_a_worker_ends_when_its_orchestrator_dies_in_the_middle_of_an_order(db):
+    (their_orders, orders), (reports, their_reports) = Pipe(duplex=False), Pipe(duplex=False)
+    with their_orders, their_reports, orders:
+        worker = spawn(serve, [their_orders.fileno(), their_reports.fileno()])
+        orders.send(Briefing(db=db, lease=20, machine="", files={}))
+        os.write(orders.fileno(), (100).to_bytes(4) + b"the first part")
+    with reports:
+        try:
+            assert worker.wait(120) == 0
+        finally:
+            worker.kill()

@@ -8,13 +8,14 @@ import pytest
 
 from dashboards.junit import write_junit
 from lab.batches.attempts import start_of
+from lab.batches.jobs import assignment_for
 from lab.batches.matrix import Matrix
 from lab.batches.pool import Cut, Ended
 from lab.batches.run import BatchInterrupted, resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
 from lab.devices.provider import Capacity
-from recorder.errors import SessionClosed
+from recorder.errors import BadStore, SessionClosed
 from recorder.queue import LeaseLost, NewJob, Queue
 from recorder.records import Judgement, Verdict
 from recorder.store import Store
@@ -94,7 +95,7 @@ def test_a_worker_that_stalled_before_its_session_can_never_begin_it(db):
 
 
 @pytest.mark.fault("crash-resume")
-def test_the_budget_spans_resumes(db, tmp_path):
+def test_the_budget_spans_resumes(db, tmp_path, capsys):
     dollar = replace(PASS, cost=1.0)
     first = run(db, dollar, repeat=6, max_cost=2)
     unchanged = resume_batch(first.id, db, pool=ScriptedPool(db, dollar))
@@ -102,6 +103,8 @@ def test_the_budget_spans_resumes(db, tmp_path):
 
     assert [(part.cost, part.unfinished) for part in (first, unchanged, raised)] == [(2, 4), (2, 4), (5, 1)]
     assert raised.counts == {"passed": 5, "not_run": 1}
+    say_summary(raised, db)
+    assert f"simlab run --resume {first.id} --db {db}" in capsys.readouterr().out
     write_junit(raised, tmp_path / "report.xml")
     (error,) = ElementTree.parse(tmp_path / "report.xml").iter("error")
     assert "cost limit" in error.get("message")
@@ -167,3 +170,35 @@ def test_screen_text_stays_text_in_reports(db, tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "[red]" in printed
     assert not {"\x1b", "\u202e"} & set(printed)
+
+
+def test_a_secret_that_the_agent_spells_out_is_not_stored(db, monkeypatch):
+    monkeypatch.setenv("SIMLAB_SECRET_PASS", "correct-horse-battery")
+    agents = ["command:mine --password correct-horse-battery", "script"]
+    pool = ScriptedPool(db, PASS)
+
+    run_batch([task_of("secrets: pass")], db, Matrix(agents=agents), pool=pool)
+
+    assert [assignment_for(job).agent for job in pool.started] == agents
+    assert not any(b"correct-horse" in file.read_bytes() for file in db.parent.glob("simlab.db*"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE jobs SET work = '{}'",
+        "UPDATE jobs SET work = json_set(work, '$.task.steps', json('[{\"levitate\": 1}]'))",
+        "UPDATE jobs SET work = json_set(work, '$.task.secrets', 7)",
+        'UPDATE batch_parts SET settings = \'{"workers": "many"}\'',
+    ],
+)
+def test_a_queue_that_cannot_be_read_is_refused_and_left_as_it_is(db, damage):
+    run(db, PASS, max_seconds=1e-9)
+    with Store.open(db) as store, store.transaction():
+        store.database.run(damage)
+    before = db.read_bytes()
+
+    with pytest.raises(BadStore, match="in a new batch"):
+        resume_batch("last", db)
+
+    assert db.read_bytes() == before

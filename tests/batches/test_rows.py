@@ -26,6 +26,7 @@ def read(tmp_path):
         'who,code\n"Park, Ada",007\nZoë,1.50\n',
         '\ufeffwho,code\r\n"Park, Ada",007\r\nZoë,1.50',
         "who;code\nPark, Ada;007\nZoë;1.50\n",
+        "sep=;\r\nwho;code\r\nPark, Ada;007\r\nZoë;1.50\r\n",
         "who\tcode\nPark, Ada\t007\nZoë\t1.50\n",
         '\nwho , code\n\n"Park, Ada", 007\n,\nZoë , 1.50\n\n',
         'who,code,,\n"Park, Ada",007,,\nZoë,1.50,,\n',
@@ -50,12 +51,14 @@ def test_json_values_keep_their_spelling(read):
         ('who\n"Ada\nBo\n', "r.csv", r"r.csv:3: .*quotes"),
         ("who\nZoë\n".encode("cp1252"), "r.csv", r"r.csv:2: this is not UTF-8"),
         ("who\n", "r.csv", "no rows"),
-        ('[{"who": "A"},\n]', "r.json", r"r.json:\d: this is not JSON"),
+        ('[{"who": "A"},\n]', "r.json", r"r.json:\d:\d+: this is not JSON"),
         ('{"who": "A"}', "r.json", "list of objects"),
         ('[{"who": null}]', "r.json", "row 1: 'who' must be text"),
         ('[{"who": "A", "who": "B"}]', "r.json", "named 2 times"),
         pytest.param("[" * 100_000, "r.json", "list of objects", id="deep"),
         pytest.param(b"a" * (MOST_BYTES + 1), "r.csv", "larger than 10 MB", id="large"),
+        pytest.param("a\n" * 4_000_000, "r.csv", "more than 100,000 rows", id="long"),
+        pytest.param("," * 10**6 + "a\n" + "1\n" * 10**4, "r.csv", "more than 1,000 columns", id="wide"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_its_place_and_cause(read, content, name, message):

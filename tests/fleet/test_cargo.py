@@ -8,8 +8,8 @@ import tarfile
 import pytest
 
 from lab.batches.attempts import settle
+from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.pool import Ended
-from lab.batches.work import assignment_for, jobs_for
 from lab.devices.choose import provider_for
 from lab.errors import BadInput
 from lab.fleet import files
@@ -80,7 +80,7 @@ class Courier:
         self.theirs, self.fetched, self.before_fetch = theirs, [], lambda wanted: None
         self.queue = Queue(home, home.begin_batch("test", {}))
         tasks = [task_of("steps: [tap: General]"), task_of("steps: [tap: General, tap: About]")]
-        self.queue.add(jobs_for(("job", Assignment(task=task, on=url)) for task in tasks))
+        self.queue.add(jobs_for([("job", Assignment(task=task, on=url)) for task in tasks]))
         self.queue.begin_part({}, {})
         self.jobs = [self.queue.lease([url]) for _ in tasks]
         slot = provider_for(url).slot()

@@ -1,6 +1,8 @@
-"""On Linux, one process does a worker's imports, and further workers are forked from it.
+"""Starting worker processes.
 
-That saves each of them over half a second of processor time, and they share most of their memory.
+Each is a fresh interpreter, since multiprocessing would run the caller's script again. On Linux one such
+process, the nursery, does the imports and the workers are forked from it: that saves each of them half a
+second of processor time, and they share most of their memory. Forking is not safe on macOS.
 """
 
 import os
@@ -8,17 +10,35 @@ import select
 import signal
 import socket
 import struct
+import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 
 from lab.batches import worker
 
-COMMAND = [sys.executable, "-P", "-c", "from lab.batches.nursery import main; main()"]
+STDERR = 2
 NUMBER = struct.Struct("i")
-REAP_SECONDS = 0.05
+REAP_SECONDS = 0.01
 STATUS_SECONDS = 10
+
+
+def spawn(main: Callable[..., None], fds: Sequence[int]) -> subprocess.Popen[bytes]:
+    """Calls `main` in a new process, with these file descriptors as its arguments."""
+    # With the caller's path, so that it runs the same simlab, whichever is installed.
+    program = f"import sys; sys.path[:] = {list(map(str, sys.path))!a}\n"
+    program += f"from {main.__module__} import {main.__name__} as main; main(*{list(fds)})"
+    return subprocess.Popen(
+        [sys.executable, "-c", program],
+        pass_fds=fds,
+        stdin=subprocess.DEVNULL,
+        stdout=STDERR,  # What an agent prints must not end up in --json.
+        env={"OPENBLAS_NUM_THREADS": "1", **os.environ},  # Or numpy starts a spinning thread for each core.
+        # Ctrl-C goes to the orchestrator alone. Not a new session: within this one, the kernel
+        # wakes a stopped worker when its parent dies, so that it can end.
+        process_group=0,
+    )
 
 
 class Forked:
@@ -42,7 +62,7 @@ class Nursery:
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._socket.settimeout(patience)
         with theirs:
-            self._process = worker.spawn(COMMAND, [theirs.fileno()])
+            self._process = spawn(nurse, [theirs.fileno()])
 
     def fork(self, fds: Sequence[int]) -> Forked:
         """Raises OSError if the nursery has died or stalled. Close it then."""
@@ -64,8 +84,8 @@ class Nursery:
         self._process.wait()
 
 
-def main() -> None:
-    with socket.socket(fileno=int(sys.argv[1])) as requests:
+def nurse(requests_fd: int) -> None:
+    with socket.socket(fileno=requests_fd) as requests:
         worker.preload()
         fds = _fork_on_request(requests)
     if fds:

@@ -1,0 +1,76 @@
+"""`--max-cost`: what each running session may spend is set aside, so that together they cannot pass it."""
+
+from dataclasses import dataclass, replace
+
+from lab.agents.agent import Agent, Claim
+from lab.agents.choose import is_model
+from lab.batches.jobs import limits_of
+from lab.batches.pool import Cut
+from lab.batches.work import work_of
+from lab.errors import Halted, LabError
+from lab.session.session import Session
+from lab.tasks.task import Task
+from recorder.queue import Job
+from recorder.records import Judgement
+
+RATION = "ration"  # In one attempt's work, when less is left than its task may spend. It is not stored.
+
+
+class Budget:
+    def __init__(self, limit: float | None, spent: float) -> None:
+        self._limit, self._spent = limit, spent
+        self._set_aside: dict[str, float] = {}
+        self._too_little = False  # A session ran out although it had all that was left.
+
+    @property
+    def used_up(self) -> bool:
+        return self._limit is not None and (self._spent >= self._limit or self._too_little)
+
+    def admits(self, job: Job) -> bool:
+        """A job waits for its full allowance while a running session may still give some back."""
+        return not any(self._set_aside.values()) or self._wanted(job) <= self._free()
+
+    def grant(self, job: Job) -> Job:
+        wanted, free = self._wanted(job), self._free()
+        self._set_aside[job.session_id] = min(wanted, free)
+        return replace(job, work={**job.work, RATION: free}) if free < wanted else job
+
+    def book(self, job: Job, judgement: Judgement) -> None:
+        self._set_aside.pop(job.session_id, None)
+        self._spent += judgement.cost
+        self._too_little |= judgement.code == Cut.OUT_OF_MONEY
+
+    def _wanted(self, job: Job) -> float:
+        return limits_of(job).cost if self._limit and is_model(work_of(job).agent) else 0
+
+    def _free(self) -> float:
+        # Rounded, so that five allowances of 0.2 fit into 1.
+        return max(0, round((self._limit or 0) - self._spent - sum(self._set_aside.values()), 9))
+
+
+def rationed(job: Job, task: Task, agent: Agent) -> tuple[Task, Agent]:
+    """The worker's side: holds the session to what the job was granted."""
+    if RATION not in job.work:
+        return task, agent
+    limits = task.limits.model_copy(update={"cost": job.work[RATION]})
+    return task.model_copy(update={"limits": limits}), _Rationed(agent)
+
+
+@dataclass(frozen=True, slots=True)
+class _Rationed:
+    """Running out is then no fault of the agent's, and must not become the job's verdict."""
+
+    agent: Agent
+    steered = True
+
+    def check_ready(self, task: Task) -> None:
+        self.agent.check_ready(task)
+
+    def run(self, session: Session, seed: int) -> Claim | None:
+        try:
+            return self.agent.run(session, seed)
+        except Halted as halt:
+            if halt.code != "cost_limit":
+                raise
+            reason = "The batch's --max-cost ran out while this session ran."
+            raise LabError(reason, code=Cut.OUT_OF_MONEY) from None

@@ -1,0 +1,118 @@
+"""From assignments to the queue's jobs, and back."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from msgspec.structs import asdict
+from pydantic import ValidationError
+
+from lab.batches.work import Work, unreadable, work_of
+from lab.errors import BadInput
+from lab.privacy.secrets import load_secrets
+from lab.session.assignment import Assignment
+from lab.tasks.task import Limits, Task
+from recorder.queue import Job, NewJob
+
+# A task, an input or --agent may spell out a declared secret. The queue keeps its name in its place.
+MARK = "\ue000secret:{}\ue000"
+NEVER_SWAPPED = ("name", "app", "secrets")
+
+
+def jobs_for(planned: Sequence[tuple[str, Assignment]]) -> Iterator[NewJob]:
+    marks_for = cache(_marks)
+    written: dict[int, dict[str, Any]] = {}  # Repeats share their task, which is slow to write out.
+    for label, assignment in planned:
+        task, marks = assignment.task, marks_for(assignment.task.secrets)
+        if id(task) not in written:
+            written[id(task)] = _swapped_task(task.to_json(), marks)
+        work = Work(
+            task=written[id(task)],
+            agent=_swapped(assignment.agent, marks),
+            seed=assignment.seed,
+            locale=assignment.locale,
+            variant=dict(assignment.variant),
+        )
+        yield NewJob(label=_swapped(label, marks), place=assignment.on, work=asdict(work))
+
+
+def without_secrets_of(tasks: Iterable[Task], value: Any) -> Any:
+    return _swapped(value, _marks({name for task in tasks for name in task.secrets}))
+
+
+def assignment_for(job: Job) -> Assignment:
+    attempt = planned_assignment(job)
+    return replace(
+        attempt, session_id=job.session_id, batch_id=job.batch_id, job_id=job.id, attempt=job.attempts
+    )
+
+
+def planned_assignment(job: Job | NewJob) -> Assignment:
+    work = work_of(job)
+    written = json.dumps([work.task, work.agent], ensure_ascii=False)
+    try:
+        declared = work.task.get("secrets", ())
+        values = _values_by_mark(name for name in declared if MARK.format(name) in written)
+        task = Task.model_validate(_swapped_task(work.task, values))
+    except (TypeError, ValidationError):  # Not quoted: by now it may hold a secret.
+        raise unreadable(f"Job {job.label!r}", "its task is not valid") from None
+    return Assignment(
+        task=task,
+        agent=_swapped(work.agent, values),
+        on=job.place,
+        seed=work.seed,
+        locale=work.locale,
+        variant=work.variant,
+    )
+
+
+def limits_of(job: Job) -> Limits:
+    return Limits(**work_of(job).task.get("limits") or {})
+
+
+def samples_of(jobs: Iterable[Job | NewJob]) -> Iterator[Assignment]:
+    """Leaves out repeats, which differ at most in their seed."""
+    seen = set()
+    for job in jobs:
+        work = work_of(job)
+        if (case := json.dumps([work.task, work.agent, work.locale, job.place])) not in seen:
+            seen.add(case)
+            yield planned_assignment(job)
+
+
+def kind_of(assignment: Assignment) -> tuple[str | None, ...]:
+    """Equal for the jobs that differ at most in their inputs and seed."""
+    task = assignment.task.model_dump_json(exclude={"inputs"})
+    return task, assignment.agent, assignment.on, assignment.locale
+
+
+def _values_by_mark(names: Iterable[str]) -> dict[str, str]:
+    """A fleet's orchestrator need not have the secrets. Where a session runs, a missing one stops it."""
+    values = {}
+    for name in names:
+        with suppress(BadInput):
+            values[MARK.format(name)] = load_secrets([name]).reveal(name)
+    return values
+
+
+def _marks(names: Iterable[str]) -> dict[str, str]:
+    return {value: mark for mark, value in _values_by_mark(names).items()}
+
+
+def _swapped_task(task: dict[str, Any], swaps: Mapping[str, str]) -> dict[str, Any]:
+    return {key: value if key in NEVER_SWAPPED else _swapped(value, swaps) for key, value in task.items()}
+
+
+def _swapped(value: Any, swaps: Mapping[str, str]) -> Any:
+    if not swaps:
+        return value
+    if isinstance(value, dict):
+        return {key: _swapped(item, swaps) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_swapped(item, swaps) for item in value]
+    pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
+    return re.sub(pattern, lambda found: swaps[found[0]], value) if isinstance(value, str) else value
