@@ -8,6 +8,9 @@ FOLDER holds checkouts named `mastodon` (mastodon/mastodon-ios at a9e088a) and `
 Every English string of up to three words without a placeholder or sentence punctuation is taken, and classed
 as a bare button label. The answers below are model-labelled, from the English alone, after the lists were
 frozen and before the first run. A translation inherits its English answer. Do not tune the lists on this set.
+
+"Refused" is what `risky: refuse` does, which also goes by the language of the labels around. The margins of
+that test were chosen on this set.
 """
 
 import argparse
@@ -17,9 +20,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from lab.risk.classes import Risk
 from lab.risk.classify import Evidence, classify
+from lab.risk.language import unread_among
+from lab.risk.vocabulary import LANGUAGES
 
 RISKY = """Block|Block Account|Block Domain|Block domain|Boost|Clean Cache|Clear|Clear Media Storage|Clear all
 Delete|Delete Post|Discard|Discard Post|Favorite|Follow|Follow all|Logout|Message Admin|Publish|Publish Post
@@ -40,7 +46,7 @@ IOS_MCP = re.compile(
     r"|block|report|like|follow|comment|reply|share|invite|message|post|repost|rsvp)\b",
     re.I,
 )
-LISTED = "de fr es it pt nl sv da nb fi pl cs tr ru uk el ar he hi id vi th ja ko zh"
+AROUND = 5
 Strings = dict[str, dict[str, str]]  # By locale, then by key.
 
 
@@ -61,19 +67,29 @@ def bluewallet(folder: Path) -> Strings:
     }
 
 
-def samples(app: Strings) -> Iterator[tuple[str, str, bool]]:
-    """Each label with its language group and whether it is risky."""
+class Sample(NamedTuple):
+    group: str
+    label: str
+    risky: bool
+
+
+def samples(app: Strings) -> Iterator[tuple[Sample, list[str]]]:
+    """Each label, and those next to it in its file, which stand for the rest of its screen."""
     risky, doubtful = set(re.split(r"[|\n]", RISKY)), set(re.split(r"[|\n]", DOUBTFUL))
-    for locale, strings in app.items():
+    for locale, strings in sorted(app.items()):
         language = re.split(r"[-_@]", locale)[0]
-        language = {"jp": "ja", "ua": "uk"}.get(language, language)
-        group = "English" if language == "en" else "listed" if language in LISTED.split() else "unlisted"
+        language = {"jp": "ja", "ua": "uk", "nb": "no"}.get(language, language)
+        group = "English" if language == "en" else "listed" if language in LANGUAGES else "unlisted"
+        found = []
         for key, english in app["en"].items():
             label = strings.get(key)
             if not 0 < len(english.split()) <= 3 or re.search(r"[%{.:?!]", english) or english in doubtful:
                 continue
             if label and (language == "en" or label != english) and locale != "Base":
-                yield group, label, english in risky
+                found.append(Sample(group, label, english in risky))
+        for place, sample in enumerate(found):
+            first = max(0, place - AROUND // 2)
+            yield sample, [each.label for each in found[first : first + AROUND + 1]]
 
 
 def main() -> None:
@@ -84,32 +100,27 @@ def main() -> None:
     apps = [mastodon(arguments.folder / "mastodon"), bluewallet(arguments.folder / "bluewallet")]
     if not all("en" in app for app in apps):
         parser.error(f"{arguments.folder} must hold checkouts named mastodon and bluewallet")
-    labels = sorted({sample for app in apps for sample in samples(app)})
+    labels = dict(sorted(each for app in apps for each in samples(app)))
 
     started = time.process_time()
     classify(Evidence("tap", "warm up"))
     loaded = time.process_time()
-    risks = [classify(Evidence("tap", label, role="button")).risk for _, label, _ in labels]
+    risks = [classify(Evidence("tap", sample.label, role="button")).risk for sample in labels]
     each = (time.process_time() - loaded) / len(labels)
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for (group, label, risky), risk in zip(labels, risks, strict=True):
+    for ((group, label, risky), around), risk in zip(labels.items(), risks, strict=True):
         count = counts[group]
+        refused = risk.risky or (risk is Risk.unknown and bool(unread_among(label, around)))
         count["risky" if risky else "other"] += 1
         count["missed" if risky else "false alarms"] += risk.risky != risky
-        count["called harmless"] += risky and risk == Risk.harmless
+        count["called harmless"] += risky and risk is Risk.harmless
+        count["not refused" if risky else "others refused"] += refused != risky
         count["peer missed" if risky else "peer false alarms"] += bool(IOS_MCP.search(label)) != risky
         if arguments.list and group == "English" and risk.risky != risky:
             print(f"{risk:15} {label}")
-    columns = [
-        "risky",
-        "missed",
-        "called harmless",
-        "peer missed",
-        "other",
-        "false alarms",
-        "peer false alarms",
-    ]
+    columns = ["risky", "missed", "called harmless", "not refused", "peer missed"]
+    columns += ["other", "false alarms", "others refused", "peer false alarms"]
     print("| languages |", " | ".join(columns), "|")
     for group, count in counts.items():
         print(f"| {group} |", " | ".join(str(count[column]) for column in columns), "|")

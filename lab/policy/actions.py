@@ -51,7 +51,7 @@ def objection(
     in_doubt = risk is Risk.unknown and rests_on_words and not vouched
     if in_doubt and screen and (language := unread_language(screen, element)):
         return (
-            f"The screen seems to be in {language}, in which the lab cannot tell what is risky "
+            f"The screen's language seems to be {language!r}, in which the lab cannot tell what is risky "
             "(a step of the task can be marked `risk: harmless`)"
         )
     return ""

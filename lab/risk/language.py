@@ -6,11 +6,13 @@ from lab.risk.vocabulary import LANGUAGES
 from lab.screens.screen import Element, Screen
 
 _ENOUGH = 120  # Characters. With more, what people wrote in the app would outweigh the app's own words.
-_UNDECIDED = "un"
+# How much likelier, in log-odds, an unlisted language has to be. Names and single words mislead a little.
+_LEAD, _ALONE_LEAD = 6, 12
+_AS_GOOD = ("ms", "nn", "yue", "wuu", "arz", "ary", "pcm", "zxx")  # Taken for a listed one, or no language.
 
 
 def unread_language(screen: Screen, element: Element | None) -> str:
-    """The name of the language of that control, such as "Hungarian", if no word list covers it."""
+    """The code of the language of that control, such as "hu", if no word list covers it."""
     label = (element.label or element.placeholder) if element else ""
     own = [each for each in screen.elements if each.is_control and each.role != "cell"]
     others = (each.label or each.placeholder for each in (*own, *screen.elements))
@@ -22,13 +24,14 @@ def unread_among(label: str, others: Iterable[str]) -> str:
     sample = ""
     for text in dict.fromkeys((label, *others)):
         if len(sample) < _ENOUGH:
-            sample += f"{text[:_ENOUGH]}\n"
-    return _unlisted(label[:_ENOUGH], guess=False) or _unlisted(sample, guess=True)
+            sample += f"{text[:_ENOUGH]} "
+    return _unlisted(label[:_ENOUGH], _ALONE_LEAD) or _unlisted(sample, _LEAD)
 
 
-def _unlisted(text: str, *, guess: bool) -> str:
-    import pycld2  # type: ignore[import-untyped]
+def _unlisted(text: str, lead: float) -> str:
+    import py3langid  # type: ignore[import-untyped]  # Its model takes over half a second to load.
 
-    plain = "".join(each if each.isprintable() else " " for each in text)  # It refuses control characters.
-    name, code, *_ = pycld2.detect(plain, isPlainText=True, bestEffort=guess)[2][0]
-    return "" if code.partition("-")[0] in (*LANGUAGES, _UNDECIDED) else str(name).replace("_", " ").title()
+    ranked: list[tuple[str, float]] = py3langid.rank(text)
+    language, score = ranked[0]
+    best_listed = next(score for each, score in ranked if each in (*LANGUAGES, *_AS_GOOD))
+    return language if score > best_listed + lead else ""

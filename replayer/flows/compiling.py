@@ -8,6 +8,7 @@ from functools import cache, partial
 from lab.errors import Refused
 from lab.privacy.key import key_id, redaction_key
 from lab.privacy.redaction import Redactor
+from lab.privacy.tokens import KEYED_TOKEN
 from lab.risk.classes import Risk
 from lab.scope.coverage import texts_in
 from lab.scope.report import scope_report
@@ -21,7 +22,7 @@ from lab.tasks.provenance import Provenance
 from lab.tasks.task import Interruption, Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
 from recorder.store import Store
-from replayer.diff.screens import KEYED_TOKEN, stored_screen
+from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from lab.privacy.redaction import has_token
+from lab.privacy.tokens import has_token
 from lab.screens.matching import identify
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen

@@ -30,7 +30,7 @@ from replayer.flows.proving import Proof
 from replayer.flows.renames import Lost, Recorded
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
-from replayer.replay.offline import alterations
+from replayer.replay.recorded import alterations
 
 MOST_CHANGES = 10
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from lab.privacy.redaction import has_token
+from lab.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import re2  # type: ignore[import-untyped]
 
 from lab.errors import BadInput, Refused
-from lab.privacy.redaction import has_token
 from lab.privacy.terminal import plain
+from lab.privacy.tokens import has_token
 from lab.scope.coverage import texts_in
 from lab.tasks.actions import Open, OpenUrl
 from lab.tasks.placeholders import names_in

@@ -25,7 +25,7 @@ def test_where_no_list_reads_the_screen_a_page_opens_and_an_unknown_button_is_re
     judgement, deleted = delete_phil(store)
 
     assert (judgement.code, judgement.step, deleted) == ("risky", 2, False)
-    assert "Hungarian" in judgement.reason
+    assert "'hu'" in judgement.reason
 
 
 @pytest.mark.parametrize(("risk", "deleted"), [("harmless", True), ("destroys_data", False)])
@@ -36,8 +36,8 @@ def test_there_the_tasks_own_word_decides(store, risk, deleted):
 @pytest.mark.parametrize(
     ("label", "others", "language"),
     [
-        ("মুছে ফেলুন", ["Settings", "Open the privacy policy in your browser"], "Bengali"),
-        ("Șterge", ["Setări", "Înapoi la pagina principală"], "Romanian"),
+        ("মুছে ফেলুন", ["Settings", "Open the privacy policy in your browser"], "bn"),
+        ("Șterge", ["Setări", "Înapoi la pagina principală"], "ro"),
         ("Archivieren", ["Einstellungen", "Zurück zur Übersicht"], ""),
         ("Frobnicate", ["Contacts", "Search", "Noor Diaz", "Grace Ito"], ""),
     ],
