@@ -11,7 +11,7 @@ from lab.scope.coverage import texts_in
 from lab.screens.screen import Element, Screen
 from lab.session.eyes import AppCrashed
 from lab.session.moves.fields import same_field
-from lab.tasks.actions import Action, Scroll, Set, Tap, Type, Value
+from lab.tasks.actions import Absent, Action, Scroll, Set, Tap, Type, Value
 from lab.virtual.twin.graph import twin_key
 from lab.wda.client import Wda
 
@@ -49,7 +49,7 @@ class TwinGuard(Guard):
         element = proposal.element
         if element and isinstance(proposal.action, Type):
             self._typed.append(element)
-        self._standing = self._ask({"stepBegins": True})
+        self._standing = self._ask(_announcement(proposal.action))
         if proposal.sends:
             return
         reads_back = element and any(same_field(element, field) for field in self._typed)
@@ -89,6 +89,16 @@ class TwinGuard(Guard):
     def _ask(self, settings: object = None) -> dict[str, Any]:
         standing: dict[str, Any] = self._wda.call("POST" if settings else "GET", "/simlab/twin", settings)
         return standing
+
+
+def _announcement(action: Action) -> dict[str, object]:
+    """What the twin cannot tell from touches and keys."""
+    step: dict[str, object] = {"stepBegins": True}
+    if isinstance(action, Type):
+        step["secret"] = action.secret
+    if isinstance(action, Scroll | Absent):
+        step["search"] = action.to_json()
+    return step
 
 
 def _instead_of(error: BaseException, cause: str) -> OffMap:

@@ -39,6 +39,8 @@ class Screen:
 
 
 class Phone:
+    holds_a_twin = False
+
     def __init__(self, setup: Setup, apps: Sequence[App]) -> None:
         home = HomeScreen(self._icons, self.activate)
         self.apps: dict[str, App] = {app.info.bundle_id: app for app in (home, *apps)}

@@ -1,9 +1,7 @@
 """From one of the lab's actions to the gestures that a phone receives for it."""
 
 import base64
-import json
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -21,7 +19,15 @@ from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
 from lab.tasks.task import Launch
 from lab.virtual import elements
 from lab.virtual.app import LONG_PRESS
-from lab.virtual.twin.graph import LEFT_EDGE, Gesture, Kind, stroke_from, touch_at, zone_at
+from lab.virtual.twin.graph import (
+    LEFT_EDGE,
+    Gesture,
+    Kind,
+    as_text,
+    stroke_from,
+    touch_at,
+    zone_at,
+)
 from lab.virtual.twin.phone import launch_text
 from lab.wda.client import SPRINGBOARD
 from replayer.twins.looks import Look
@@ -29,7 +35,8 @@ from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Hop
 
 BACK_SWIPE = 0.8  # Of the screen's width.
-_PAGES = re.compile(r"Found after (\d+) page")
+# A search that ended so shows by its last screen how it ended. One that gave up or found two does not.
+_CONCLUSIVE = ("", "no_match", "present")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,7 +49,8 @@ class Deed:
     element: Element | None = None  # Of `before`.
     point: Point | None = None
     code: str = ""  # How it failed, if it did.
-    note: str = ""
+    note: str = ""  # Only whether there is one counts, except that it holds the clipboard's text.
+    pages: int | None = None  # How far a scroll went to find its target.
     first: bool = False  # It is the session's launch.
 
 
@@ -70,7 +78,7 @@ class Translator:
 
     def _commands(self, deed: Deed) -> Iterator[Gesture]:
         def command(name: str, text: object = "", *, private: bool = False) -> Gesture:
-            written = text if isinstance(text, str) else json.dumps(text, sort_keys=True)
+            written = text if isinstance(text, str) else as_text(text)
             return self._sealer.with_text(Gesture("command", name), written, private=private)
 
         match action := deed.action:
@@ -148,15 +156,27 @@ class Translator:
             case actions.Press(button="back"):
                 swipe = Gesture("stroke", LEFT_EDGE, "right", length=round(size.width * BACK_SWIPE))
                 return touch("tap") or [swipe]
+            case Scroll() if action.until and element:  # It was in view already.
+                return []
+            case Scroll() if action.until and not deed.pages:
+                return [self._search(deed)]
             case Scroll():
-                return _scrolling(action, deed, before)
+                return [_scrolling(action, deed.pages or 1, before)]
+            case actions.Absent() if deed.note or deed.code:  # One that a single tree settles has neither.
+                return [self._search(deed)]
             case Swipe():
                 return [_swiping(action, deed, before)]
             case actions.Drag() if deed.point:
                 return _dragging(action, deed.point, before)
-            case Set() if element and not deed.note.startswith("It already"):
+            case Set() if element and (deed.point or _is_set_with_no_point(element)):
                 return self._setting(action, element, before) or touch("tap")
         return []
+
+    def _search(self, deed: Deed) -> Gesture:
+        """It went to the ends of a list. With no text, only a replay of its own session can follow it."""
+        search = Gesture("stroke", times=0)
+        wanted = as_text(deed.action.to_json())
+        return self._sealer.with_text(search, wanted) if deed.code in _CONCLUSIVE else search
 
     def _setting(self, action: Set, element: Element, before: Look) -> list[Gesture]:
         adjust = Gesture("adjust", before.name_of(element))
@@ -185,11 +205,12 @@ def find(screen: Screen, target: Target | None) -> Element | None:
         return None
 
 
-def _scrolling(action: Scroll, deed: Deed, before: Look) -> list[Gesture]:
-    pages = _PAGES.match(deed.note)
-    if action.until and not pages:
-        # It went to the ends of the list. Only a replay of this session can be told that it found the same.
-        return [] if deed.note.startswith("It was already") else [Gesture("stroke", times=0)]
+def _is_set_with_no_point(element: Element) -> bool:
+    """Any other control had the value already, if its step aimed at no point."""
+    return element.role == "stepper" or (element.role == "slider" and "%" not in element.value)
+
+
+def _scrolling(action: Scroll, pages: int, before: Look) -> Gesture:
     screen, way = before.screen, action.direction or "down"
     holder = find(screen, action.within)
     scroller = holder if holder is None or holder.role == "list" else holder.scroller
@@ -201,8 +222,7 @@ def _scrolling(action: Scroll, deed: Deed, before: Look) -> list[Gesture]:
     # The lab keeps its finger off wheels and sliders.
     zones = [zone for zone in before.zones if zone.role == "list" or way in ("left", "right")]
     page = stroke_from(zones, elements.Point(*start), OPPOSITE[way], math.dist(start, end))
-    times = int(pages[1]) if pages else 1
-    return [replace(page, times=times, leaps=times > 1)]
+    return replace(page, times=pages, leaps=pages > 1)
 
 
 def _swiping(action: Swipe, deed: Deed, before: Look) -> Gesture:
@@ -241,9 +261,7 @@ def _field_afterwards(field: Element, after: Look | None) -> str:
 
 def _bullets(field: Element, hop: Hop) -> set[int]:
     """The lengths that the typed text can have had, if a secure field shows it."""
-    if field.role != "secure" or hop.look is None:
+    if field.role != "secure" or hop.look is None or not hop.focus:
         return set()
-    shown = (
-        len(each.value) for each in hop.look.screen.elements if hop.look.name_of(each) == hop.focus != ""
-    )
-    return {length for count in shown if count for length in (count, count - len(field.value))}
+    shown = next(each.value for each in hop.look.screen.elements if hop.look.name_of(each) == hop.focus)
+    return {len(shown), len(shown) - len(field.value)} if shown else set()

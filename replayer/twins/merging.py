@@ -80,9 +80,8 @@ def _path_of(trace: Trace) -> list[Node]:
     nodes, passwords, typed = list[Node](), dict[str, str](), dict[str, str]()
     for hop in trace.hops:
         gesture = hop.gesture
-        role = gesture.zone.partition(" ")[0]
-        if gesture.kind == "type" and role != "search":
-            texts = passwords if role == "secure" else typed
+        if gesture.kind == "type" and gesture.role != "search":
+            texts = passwords if gesture.role == "secure" else typed
             texts[gesture.zone] = ("" if gesture.clear else texts.get(gesture.zone, "")) + gesture.text
         # What was set up before the launch has no screen to tell it by.
         key = hop.look.key if hop.look else repr([each.gesture for each in trace.hops[: len(nodes) + 1]])

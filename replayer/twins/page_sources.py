@@ -11,6 +11,7 @@ from lab.privacy.masking import mask
 from lab.privacy.secrets import load_secrets
 from lab.privacy.trees import redact_tree
 from lab.screens.element import INPUT_ROLES
+from lab.screens.hosted import in_screen_points
 from lab.screens.matching import find_all, resolve
 from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.sources import MAX_BYTES
@@ -63,7 +64,7 @@ class _Script:
         heading, steps = self._heading, self._document["steps"]
         assert isinstance(steps, Items)
         source = Source(
-            id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources"
+            id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources", exact=True
         )
         trace = Trace(source=source, app=heading.app)
         raw, look = self._load(heading.start, self._document.places["start"])
@@ -99,7 +100,7 @@ class _Script:
             after=screens[0][1],
             element=next(iter(shown), None),
             point=element.hit if element else None,
-            note="Found after 1 page",
+            pages=1,
         )
         hops = self._translator.hops(deed)
         if not hops:
@@ -115,7 +116,7 @@ class _Script:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{place}: {path} is not a page source of at most {MAX_BYTES // 2**20} MB.")
         try:
-            tree = parse_source(path.read_bytes(), app=self._heading.app)
+            tree = in_screen_points(parse_source(path.read_bytes(), app=self._heading.app))
         except BadInput as error:
             raise BadInput(f"{place}: {path}: {error}") from None
         picture = path.with_suffix(".png")

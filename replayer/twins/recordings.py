@@ -8,18 +8,17 @@ from lab.screens.geometry import Point
 from lab.screens.screen import Element, read_screen
 from lab.screens.tree import parse_source
 from lab.session.eyes import AppCrashed
+from lab.session.moves.scrolling import pages_scrolled
 from lab.tasks.actions import Type
 from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app
 from lab.virtual.twin.graph import Source
 from recorder import reading
-from recorder.errors import BadStore
 from recorder.records import Aim, Phase, Session, Status, Step, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.replay.live import is_partial
-from replayer.replay.offline import alterations
-from replayer.replay.script import recorded_task, was_sent
+from replayer.replay.recorded import alterations, recorded_task, was_sent
 from replayer.twins.gestures import Deed, Translator
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
@@ -33,13 +32,8 @@ def sessions_named(store: Store, names: Iterable[str]) -> list[Session]:
     """Each name is a session or a batch. `last` is the last session, with the rest of its batch."""
     found: dict[str, Session] = {}
     for name in names:
-        batch = store.session(name).start.batch_id if name == "last" else None
-        if name != "last" and not reading.matching_ids(store.database, "sessions", name):
-            if not reading.matching_ids(store.database, "batches", name):
-                raise BadStore(
-                    f"{store.path} has no session or batch {name!r}. `simlab sessions` lists them."
-                )
-            batch = store.batch(name).id
+        whole, is_batch = reading.session_or_batch(store.database, name)
+        batch = whole if is_batch else store.session(name).start.batch_id if name == "last" else None
         sessions = store.sessions(batch=batch) if batch else [store.session(name)]
         in_order = sorted(sessions, key=lambda each: (each.start.job_id or 0, each.start.attempt))
         found |= {session.start.id: session for session in in_order}
@@ -77,6 +71,7 @@ class Reader:
             seed=start.seed,
             locale=start.variant.get("locale", ""),
             device=str(device["kind"]),
+            exact=not start.agent.startswith("explore"),
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
         translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
@@ -111,6 +106,7 @@ class Reader:
             point=Point(*step.aim.point) if step.aim and step.aim.point else None,
             code=step.code,
             note=step.message if step.status is Status.OK else "",
+            pages=pages_scrolled(step.message),
             first=step.phase is Phase.LAUNCH,
         )
         if hops := translator.hops(deed):

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from lab.errors import BadInput
 from lab.privacy.key import key_id, redaction_key
-from lab.privacy.redaction import Redactor, has_token
+from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import load_secrets
+from lab.privacy.tokens import has_token
 from lab.virtual.twin.graph import Gesture, seal, twin_key
 
 
@@ -38,6 +39,7 @@ class Sealer:
 
     def with_secret(self, gesture: Gesture, name: str, lengths: Collection[int]) -> Gesture:
         """A recording holds only a secret's name, so its value is read again."""
+        gesture = replace(gesture, secret=name)
         try:
             value = load_secrets([name]).reveal(name)
             if not lengths or {len(value), len(value.encode("utf-16-le", "replace")) // 2} & {*lengths}:
@@ -45,7 +47,6 @@ class Sealer:
             cause = f"The secret {name!r} does not have the length that a recording shows."
         except BadInput as error:
             cause = str(error)
-        self.warnings[
-            f"{cause} Until the twin is built with it, whatever follows from it is off the map."
-        ] = None
+        remedy = "Until the twin is built with it, whatever follows from it is off the map."
+        self.warnings[f"{cause} {remedy}"] = None
         return replace(gesture, text=f"unknown {name}", sealed=True)

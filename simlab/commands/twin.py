@@ -46,6 +46,8 @@ def build(sources: tuple[str, ...], output: Path, as_json: bool, db: Path) -> No
     if as_json:
         return say_json(_described(coverage) | {"warnings": built.warnings})
     say(_headline(coverage, output))
+    if any(edge.gesture.secret for state in built.graph.states for edge in state.edges):
+        say("It takes each secret's present value for the one that was recorded, and accepts no other.")
     return say(f"Run on it with: simlab run TASK --on {shlex.quote(f'twin:{output}')}")
 
 

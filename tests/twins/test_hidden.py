@@ -1,9 +1,12 @@
 """Passwords and other hidden values: a twin recognises them, and does not hold them."""
 
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
+import wda
 
 from lab.virtual.apps.sign_in import PASSWORD
 from lab.virtual.server import serving
@@ -68,12 +71,42 @@ def test_the_right_password_signs_in_whichever_field_comes_first(account, store)
 
 @pytest.mark.fault("false-pass")
 @pytest.mark.parametrize(
-    ("password", "expected"), [(WRONG, "failed"), (UNTRIED, "off_map"), (PASSWORD + "x", "off_map")]
+    ("typed", "value", "expected"),
+    [
+        ("secret: other", PASSWORD, "off_map"),
+        (f"text: {PASSWORD}", PASSWORD, "off_map"),
+        ("secret: pw", UNTRIED, "off_map"),
+        ("secret: pw}, type: {text: x", PASSWORD[:-1], "off_map"),
+        ("secret: pw", PASSWORD + "x", "off_map"),
+        ("secret: pw", WRONG, "failed"),  # A recording typed this very text.
+    ],
 )
-def test_no_other_password_signs_in_under_the_secrets_name(account, store, monkeypatch, password, expected):
-    monkeypatch.setenv(VARIABLE, password)
+def test_only_the_recorded_secret_signs_in(account, store, monkeypatch, typed, value, expected):
+    monkeypatch.setenv(VARIABLE, value)
+    monkeypatch.setenv("SIMLAB_SECRET_OTHER", value)
+    task = sign_in(typed).replace("[pw]", "[pw, other]" if "secret" in typed else "[]")
 
-    assert outcome(store, account.url, sign_in("secret: pw"), app=APP) == expected
+    assert outcome(store, account.url, task, app=APP) == expected
+
+
+def test_a_plain_client_signs_in_with_the_value_alone(account):
+    httpx.post(f"{account.url}/simlab/reset", json={}, trust_env=False)
+    phone = wda.Client(account.url).session(APP)
+
+    phone(label="Email").set_text(EMAIL)
+    phone(label="Password").set_text(PASSWORD)
+    phone(label="Sign In", type="Button").click()
+
+    assert phone(label="Welcome").wait(30)
+
+
+@pytest.mark.parametrize(("value", "expected"), [(PASSWORD, "passed"), (UNTRIED, "off_map")])
+def test_a_twin_of_the_first_release_knows_a_secret_by_its_value(store, monkeypatch, value, expected):
+    monkeypatch.setenv("SIMLAB_REDACTION_KEY", "the key of the released twin")
+    monkeypatch.setenv(VARIABLE, value)
+
+    with serving_twin(Path(__file__).with_name("format-1.twin")) as url:
+        assert outcome(store, url, sign_in("secret: pw"), app=APP) == expected
 
 
 def test_no_other_account_signs_in(account, store):
@@ -130,6 +163,7 @@ def test_a_twin_of_real_page_sources_serves_their_sign_in(shared, store, tmp_pat
     done = simlab("twin", "build", ".", "-o", "wdio.twin", cwd=tmp_path)
 
     assert (done.returncode, done.stderr) == (0, "")
+    assert "each secret's present value" in done.stdout
     assert b"qa.demo" not in contents(tmp_path / "wdio.twin")
     with serving_twin(tmp_path / "wdio.twin") as url:
         assert outcome(store, url, WDIO_TASK, app="org.wdiodemoapp") == "passed"

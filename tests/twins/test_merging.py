@@ -128,6 +128,31 @@ def test_every_kind_of_action_replays(virtual, store):
     assert_all_replay(store, ids, build(store, ids))
 
 
+@pytest.mark.fault("false-pass")
+def test_a_search_of_a_whole_list_is_followed_only_for_what_it_was_recorded_for(virtual, store):
+    def looking_for(label):
+        return f"{{steps: [tap: Long List], check: [absent: {{label: {label}, scroll: true}}]}}"
+
+    ids = record(store, virtual.url, looking_for("Row 200"), looking_for("Row 40"), app=GALLERY)
+    path = build(store, ids)
+
+    with serving_twin(path) as url:
+        outcomes = [outcome(store, url, looking_for(f"Row {row}"), app=GALLERY) for row in (200, 40, 90)]
+    assert outcomes == ["passed", "failed", "off_map"]
+    assert_all_replay(store, ids, path)
+
+
+def test_steps_that_needed_no_sending_leave_no_edge(virtual, store):
+    steps = """steps: [tap: Controls, scroll: {until: Volume}, set: {target: Volume, to: 40%},
+      set: {target: Quantity, to: 1}, set: {target: {role: switch}, to: off},
+      set: {target: Hour, to: 5 o’clock}]"""
+
+    ids = record(store, virtual.url, steps, app=GALLERY)
+
+    assert store.session("last").judgement.verdict == "unchecked"
+    assert sum(len(state.edges) for state in graph_of(build(store, ids)).states) == 2
+
+
 @pytest.mark.fault("scrolling")
 def test_pages_that_a_recording_skipped_are_not_made_up(virtual, store):
     ids = record(store, virtual.url, "steps: [tap: Long List, scroll: {until: Row 70}]", app=GALLERY)

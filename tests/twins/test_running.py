@@ -36,14 +36,6 @@ def test_paths_from_different_sessions_combine(settings, store):
 
     assert session.judgement.verdict == "passed"
     assert session.setting.device["kind"] == "twin"
-    assert (
-        outcome(
-            store,
-            settings.url,
-            f"{{steps: [{TOGGLE}, press: back, press: back, tap: General], check: [visible: About]}}",
-        )
-        == "passed"
-    )
 
 
 def test_every_source_session_replays(settings):

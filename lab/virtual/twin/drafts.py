@@ -1,9 +1,10 @@
 """Text typed since a recorded state, and the recorded ways that end with the same text in the same fields."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from lab.virtual.app import LONGEST_TEXT
+from lab.virtual.twin.changes import Changes
 from lab.virtual.twin.graph import Edge, Gesture, Graph
 
 BACKSPACES = "\b\x7f\ue003"
@@ -17,6 +18,7 @@ class Edit:
     was: str  # What the field showed before.
     kept: str  # What is left of that.
     added: str = ""
+    secret: str | None = ""  # The name of the secret that `added` is. None if the client gives no names.
 
     @property
     def text(self) -> str:
@@ -26,29 +28,35 @@ class Edit:
     def is_nothing(self) -> bool:
         return self.kept == self.was and not self.added
 
-    def after(self, keys: str) -> "Edit":
+    def after(self, keys: str, secret: str | None) -> "Edit":
         kept, added = list(self.kept), list(self.added)
         for key in keys:
             if key in BACKSPACES:
                 del (added or kept)[-1:]
             else:
                 added.append(key)
-        return replace(self, kept="".join(kept), added="".join(added[:LONGEST_TEXT]))
+        text = "".join(added[:LONGEST_TEXT])
+        is_alone = text == keys and not self.added
+        return Edit(self.was, "".join(kept), text, secret if is_alone or secret is None else "")
 
     def is_that_of(self, gesture: Gesture, says: Says) -> bool:
-        return self.kept == ("" if gesture.clear else self.was) and says(gesture, self.added)
+        if self.kept != ("" if gesture.clear else self.was):
+            return False
+        named = not gesture.secret or self.secret in (None, gesture.secret)
+        return named and says(gesture, self.added)
 
 
 @dataclass(slots=True)
 class Draft:
     state: int
+    changes: Changes  # As they were in that state.
     edits: dict[str, Edit] = field(default_factory=dict)
 
-    def type(self, name: str, keys: str, shown: str) -> None:
+    def type(self, name: str, keys: str, shown: str, secret: str | None) -> None:
         edit = self.edits.pop(name, None) or Edit(shown, shown)
         # The app may have rewritten what was typed, so emptying what shows empties all of it.
         emptied = shown and keys.startswith("\b" * len(shown))
-        edit = (Edit(edit.was, "") if emptied else edit).after(keys)
+        edit = (Edit(edit.was, "") if emptied else edit).after(keys, secret)
         if not edit.is_nothing:
             self.edits[name] = edit
 

@@ -1,7 +1,8 @@
 """A twin's map: screens, the states that show them, and the recorded gestures between states."""
 
 import hmac
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,13 +50,19 @@ class Gesture:
     zone: str = ""  # For a command, its name.
     text: str = ""  # What was typed or chosen, a stroke's direction, where a drag ended, or an argument.
     sealed: bool = False  # `text` is then only a seal of it.
+    secret: str = ""  # The name under which it was typed.
     x: int = 0  # From the corner of a positional zone.
     y: int = 0
     length: int = 0
-    times: int = 1  # Repeats with no screen kept in between. 0 for a search of a whole list.
+    times: int = 1  # Repeats with no screen kept in between. 0 for a list's search, told by `text`.
     leaps: bool = False  # It was repeated until something showed, so the first repeat may do for all.
     clear: bool = False
     submit: bool = False
+
+    @property
+    def role(self) -> str:
+        """That of its zone, whose name begins with it."""
+        return self.zone.partition(" ")[0]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -91,6 +98,7 @@ class Source:
     seed: int = 0
     locale: str = ""
     device: str = ""
+    exact: bool = False  # It meant the changes that it made, as the explorer does not.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -107,6 +115,13 @@ class Graph:
     screens: tuple[Screen, ...]
     states: tuple[State, ...]
 
+    def edges_of(self, source: Source) -> Iterator[Edge]:
+        state = source.start
+        for number in source.path:
+            edge = self.states[state].edges[number]
+            yield edge
+            state = edge.to
+
 
 def twin_key(redaction_key: bytes, salt: str) -> str:
     """Good for this twin's seals and nothing else, so a phone can be given it."""
@@ -115,6 +130,11 @@ def twin_key(redaction_key: bytes, salt: str) -> str:
 
 def seal(key: str, text: str) -> str:
     return hmac.digest(key.encode(errors="replace"), text.encode(errors="surrogatepass"), "sha256").hex()
+
+
+def as_text(value: object) -> str:
+    """Equal for equal JSON values."""
+    return json.dumps(value, sort_keys=True)
 
 
 def zone_at(zones: Sequence[Zone], point: Point) -> Zone:
@@ -139,7 +159,8 @@ def stroke_from(zones: Sequence[Zone], start: Point, direction: str, length: flo
 
 def describe(gesture: Gesture) -> str:
     zone = gesture.zone or "the screen"
-    text = "a hidden text" if gesture.sealed else f'"{gesture.text}"'
+    hidden = f"the secret {gesture.secret}" if gesture.secret else "a hidden text"
+    text = hidden if gesture.sealed else f'"{gesture.text}"'
     times = f" {gesture.times} times" if gesture.times > 1 else ""
     match gesture.kind:
         case "type" if gesture.text or gesture.sealed:

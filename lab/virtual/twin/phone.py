@@ -1,6 +1,5 @@
 """A phone that holds one twin and nothing else. Which app is in front is whatever the recordings say."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,19 +10,19 @@ from lab.virtual.phone import Phone, Process, Screen
 from lab.virtual.springboard import SPRINGBOARD
 from lab.virtual.twin.app import TwinApp
 from lab.virtual.twin.archive import Archive
-from lab.virtual.twin.graph import Edge, Gesture
+from lab.virtual.twin.graph import Edge, Gesture, as_text
 from lab.virtual.twin.walker import OffMap, Walker
 
 
 def launch_text(bundle_id: str, arguments: Sequence[str], environment: Mapping[str, str]) -> str:
     """The proxy is left out: a scope sets it afresh for each session."""
     variables = {name: value for name, value in environment.items() if not name.lower().endswith("_proxy")}
-    return " ".join(
-        [bundle_id, *(json.dumps(part, sort_keys=True) for part in (arguments, variables) if part)]
-    )
+    return " ".join([bundle_id, *(as_text(part) for part in (arguments, variables) if part)])
 
 
 class TwinPhone(Phone):
+    holds_a_twin = True
+
     def __init__(self, setup: Setup, archive: Archive, *, key: str = "", paced: bool = False) -> None:
         self.twin, self.key, self.paced = TwinApp(archive), key, paced
         self.graph = archive.graph

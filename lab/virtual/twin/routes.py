@@ -1,7 +1,6 @@
 """The routes that put a twin on a phone, and those that mean something else while one is on it."""
 
 import base64
-import json
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,8 +12,9 @@ from weakref import WeakKeyDictionary
 from lab.virtual.app import Adjust
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.twin.archive import LARGEST_FILE, Archive, BadTwin
-from lab.virtual.twin.graph import Gesture, twin_key
+from lab.virtual.twin.graph import Gesture, as_text, twin_key
 from lab.virtual.twin.phone import TwinPhone
+from lab.virtual.twin.walker import Step
 from lab.virtual.wda.element_routes import typed_text
 from lab.virtual.wda.routing import Call, Handler, Routes
 from lab.virtual.wda.runner import Runner
@@ -83,13 +83,16 @@ def standing(call: Call) -> object:
     phone, body = call.phone, call.body
     if not isinstance(phone, TwinPhone):
         raise InvalidArgument("This phone holds no twin. Start it with --twin FILE.")
-    body.allow_only("source", "recordedLatency", "key", "spellings", "stepBegins")
+    body.allow_only("source", "recordedLatency", "key", "spellings", "stepBegins", "secret", "search")
     walker, spellings = phone.walker, phone.walker.spellings | body.mapping("spellings")
     if len(spellings) > MOST_SPELLINGS:
         raise InvalidArgument(f"A twin takes at most {MOST_SPELLINGS:,} spellings.")
     walker.key, walker.spellings = body.text("key", walker.key), spellings
     walker.paced = body.get("recordedLatency", bool, walker.paced)
-    walker.searching &= not body.get("stepBegins", bool, False)
+    if body.get("stepBegins", bool, False):
+        walker.step = Step(
+            body.text("secret", ""), as_text(body.values["search"]) if "search" in body else ""
+        )
     if "source" in body:
         phone.replay(body.text("source"))
     phone.screen()
@@ -144,7 +147,7 @@ def _read_clipboard(call: Call, phone: TwinPhone, usual: Handler) -> object:
 
 def _command(name: str, keys: tuple[str, ...], call: Call, phone: TwinPhone, usual: Handler) -> None:
     given = {key: call.body.values[key] for key in keys if key in call.body}
-    phone.command(name, json.dumps(given, sort_keys=True) if given else "", private=name == "clipboard")
+    phone.command(name, as_text(given) if given else "", private=name == "clipboard")
 
 
 _OVERRIDES: dict[str, Override] = {

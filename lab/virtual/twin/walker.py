@@ -4,10 +4,12 @@ import hmac
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from lab.virtual.errors import InvalidElementState, WdaError
+from lab.virtual.twin.changes import Changes, Precedents
 from lab.virtual.twin.drafts import Draft
 from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, describe, seal
 
@@ -27,13 +29,24 @@ class Lap:
     """A state that a run of one repeated gesture has passed, and the repeats since."""
 
     state: int
+    changes: Changes
     repeats: int = 0
 
 
+@dataclass(slots=True)
+class Step:
+    """What the client has said of the step that it is taking."""
+
+    secret: str | None = None  # The name of the one that it types, or "". A plain WDA client says nothing.
+    search: str = ""  # What it reads a whole list for.
+    searched: bool = False  # The recorded search has been followed to its end, and the strokes go on.
+
+
 class Walker:
-    def __init__(self, graph: Graph, state: int) -> None:
+    def __init__(self, graph: Graph, precedents: Precedents, state: int) -> None:
         self.graph, self.state = graph, state
-        self.searching = False  # A replayed search of a whole list has ended, and its strokes have not.
+        self._precedents, self._changes = precedents, Changes(graph)
+        self.step = Step()
         self.key = ""
         self.paced = False
         self.unrecorded = False  # What shows is the last recorded screen, and the app's would differ.
@@ -43,7 +56,6 @@ class Walker:
         self.followed: list[Edge] = []  # Since the phone last took them.
         self.first_miss = ""
         self.leaps = 0
-        self._seen: dict[int, int] = {}  # By place, the screen that last showed.
         self._script: deque[Edge] | None = None  # What is left of the recording that is being replayed.
         self._laps: list[Lap] = []
         self._repeating: tuple[str, ...] = ()
@@ -74,14 +86,15 @@ class Walker:
         alike = (edge for edge in edges if self._is_like(edge.gesture, wanted))
         return sorted(alike, key=lambda edge: _distance(edge.gesture, wanted))
 
-    def take(self, wanted: Gesture, edges: Sequence[Edge] | None = None) -> Edge:
+    def take(self, wanted: Gesture, edges: Sequence[Edge] | None = None, since: Lap | None = None) -> Edge:
         """Follows the best of these edges; by default, of those from here that are like `wanted`."""
         edges = self.edges_like(wanted) if edges is None else edges
         if not edges:
             raise self.miss(wanted)
         edge = next(filter(self._is_own, edges), edges[0])
-        self._require_current(edge, wanted)
-        self.drafts, self._laps = [], []
+        changes = since.changes if since else self._changes
+        self._require_known([edge], changes, wanted)
+        self.drafts, self._laps, self._changes = [], [], changes
         self._follow(edge)
         if edge.refused:
             raise InvalidElementState("The device turned this down in the recording.")
@@ -89,18 +102,14 @@ class Walker:
 
     def repeat(self, wanted: Gesture) -> None:
         """For a gesture that a recording may hold several of in one edge, as a scroll until a row shows."""
-        upcoming = self._script[0] if self._script else None
-        if wanted.kind == "stroke" and (self.searching or (upcoming and not upcoming.gesture.times)):
-            if upcoming and not self.searching:
-                self.take(wanted, [upcoming])
-            self.searching = True
+        if wanted.kind == "stroke" and self._follows_a_search(wanted):
             return
         repeating = wanted.kind, wanted.zone, wanted.text
         laps = self._laps[-LONGEST_RUN:] if repeating == self._repeating else []
         if not self.unrecorded:
-            laps.append(Lap(self.state))
+            laps.append(Lap(self.state, self._changes))
         options = [
-            (max(edge.gesture.times - lap.repeats, 1), edge)
+            (max(edge.gesture.times - lap.repeats, 1), edge, lap)
             for lap in reversed(laps)
             for edge in self.edges_like(wanted, lap.state)
             if edge.gesture.times > lap.repeats
@@ -108,19 +117,20 @@ class Walker:
         options = [option for option in options if self._is_own(option[1])] or options
         if not options:
             raise self.miss(wanted)
-        repeats, edge = min(options, key=lambda option: (option[0], _distance(option[1].gesture, wanted)))
+        repeats, edge, since = min(options, key=lambda each: (each[0], _distance(each[1].gesture, wanted)))
         if repeats > 1 and not edge.gesture.leaps:
             repeats, self.unrecorded = 1, True
         else:
-            self.take(wanted, [edge])
+            self.take(wanted, [edge], since)
             self.leaps += repeats > 1
-        self._repeating, self._laps = repeating, [Lap(lap.state, lap.repeats + repeats) for lap in laps]
+        self._repeating = repeating
+        self._laps = [replace(lap, repeats=lap.repeats + repeats) for lap in laps]
 
     def tap_field(self, name: str) -> None:
-        drafts, tap = self.drafts or [Draft(self.state)], Gesture("tap", name)
+        drafts, tap = self.drafts or [self._draft()], Gesture("tap", name)
         if self.edges_like(tap):
             if self.take(tap).focus:
-                self.drafts = [*drafts[-LONGEST_RUN:], Draft(self.state)]
+                self.drafts = [*drafts[-LONGEST_RUN:], self._draft()]
         elif self.unrecorded and not self.drafts:
             raise self.miss(tap)
         elif self.focus != name:
@@ -130,24 +140,25 @@ class Walker:
         """Into the field that has the keyboard, which now shows this text."""
         if not self.focus or (self.unrecorded and not self.drafts):
             raise self.miss(Gesture("type", sealed=True))
-        self.drafts, self._laps = self.drafts or [Draft(self.state)], []
+        self.drafts, self._laps = self.drafts or [self._draft()], []
         for draft in self.drafts:
-            draft.type(self.focus, keys, shown)
+            draft.type(self.focus, keys, shown, self.step.secret)
         self.unrecorded = True
         ways = [(draft, way) for draft in reversed(self.drafts) for way in draft.ways(self.graph, self.says)]
-        if ways:
+        if ways := [(draft, way) for draft, way in ways if not self._doubt(way, draft.changes)]:
             drafts, focus = self.drafts[-LONGEST_RUN:], self.focus
             self._go_along(*self._best(ways))
-            self.drafts = [*drafts, Draft(self.state)]
+            self.drafts = [*drafts, self._draft()]
             if self.screen and any(zone.name == focus for zone in self.screen.zones):
                 self.focus = focus
         elif undone := next((draft for draft in reversed(self.drafts) if not draft.edits), None):
             self.drafts = self.drafts[: self.drafts.index(undone) + 1]
+            self._changes = undone.changes
             self._arrive(undone.state, self.focus)
 
     def submissions(self) -> list[tuple[Draft, list[Edge]]]:
         """The recorded ways on which the return key, pressed now, was part of the typing."""
-        drafts = self.drafts or ([] if self.unrecorded else [Draft(self.state)])
+        drafts = self.drafts or ([] if self.unrecorded else [self._draft()])
         return [
             (draft, way)
             for draft in reversed(drafts if self.focus else [])
@@ -156,11 +167,11 @@ class Walker:
 
     def press_return(self) -> None:
         wanted = Gesture("return")
-        ways = [(Draft(self.state), [edge]) for edge in self.edges_like(wanted)] + self.submissions()
+        ways = [(self._draft(), [edge]) for edge in self.edges_like(wanted)] + self.submissions()
         if not ways:
             raise self.miss(wanted)
         draft, way = self._best(ways)
-        self._require_current(way[-1], wanted)
+        self._require_known(way, draft.changes, wanted)
         self.drafts, self._laps = [], []
         self._go_along(draft, way)
 
@@ -172,23 +183,23 @@ class Walker:
             dwell = min(waits[0].seconds, math.inf if self.paced else LONGEST_DWELL) if dwells else 0
             if self.state in passed or time.monotonic() < self._arrived_at + dwell:
                 return True
+            if not self._precedents.allow(waits[0], self._changes) and not self._is_own(waits[0]):
+                self.drafts, self.unrecorded = [], True
+                break
             passed.add(self.state)
             focus = self.focus
             self._follow(waits[0])
             self.focus = self.focus or focus
             if self.drafts:
-                self.drafts = [*self.drafts[-LONGEST_RUN:], Draft(self.state)]
+                self.drafts = [*self.drafts[-LONGEST_RUN:], self._draft()]
         return False
 
     def replay(self, source: Source) -> None:
         """Where recordings differ, go as this one did."""
-        state, self._script = source.start, deque()
-        for number in source.path:
-            self._script.append(self.graph.states[state].edges[number])
-            state = self._script[-1].to
+        self._script = deque(self.graph.edges_of(source))
 
     def start_over(self, state: int) -> None:
-        self.drafts, self._laps, self._seen = [], [], {}
+        self.drafts, self._laps, self._changes = [], [], Changes(self.graph)
         self._arrive(state, "")
 
     def miss(self, wanted: Gesture, why: str = "") -> OffMap:
@@ -212,6 +223,16 @@ class Walker:
         more = ", ..." if len(known) > MOST_SUGGESTIONS else ""
         return f"Recorded here: {', '.join(known[:MOST_SUGGESTIONS]) or 'nothing'}{more}."
 
+    def _follows_a_search(self, stroke: Gesture) -> bool:
+        """Only the screen that a search ended on was recorded, so its first stroke leads there."""
+        if not self.step.searched:
+            own = [edge for edge in islice(self._script or (), 1) if not edge.gesture.times]
+            alike = self.edges_like(Gesture("stroke", text=self.step.search)) if self.step.search else []
+            if edges := own or [edge for edge in alike if not edge.gesture.times]:
+                self.take(stroke, edges)
+                self.step.searched = True
+        return self.step.searched
+
     def _is_like(self, recorded: Gesture, wanted: Gesture) -> bool:
         if (recorded.kind, recorded.zone) != (wanted.kind, wanted.zone):
             return False
@@ -230,20 +251,40 @@ class Walker:
     def _best(self, ways: Sequence[tuple[Draft, list[Edge]]]) -> tuple[Draft, list[Edge]]:
         return next((each for each in ways if self._is_own(each[1][0])), ways[0])
 
-    def _require_current(self, edge: Edge, wanted: Gesture) -> None:
-        """A switch that this run turned on must not come back off, nor a deleted row return."""
-        number = self.graph.states[edge.to].screen
-        if number == NO_SCREEN or self._is_own(edge):
-            return
-        screen = self.graph.screens[number]
-        if self.screen and self.screen.place == screen.place:
-            return
-        if self._seen.get(screen.place, NO_SCREEN) not in (number, *edge.after):
-            title = f'"{screen.title}"' if screen.title else "a screen"
-            why = f"It led to {title}, but no recording went there with that screen as this run has it."
+    def _draft(self) -> Draft:
+        return Draft(self.state, self._changes)
+
+    def _require_known(self, way: Sequence[Edge], changes: Changes, wanted: Gesture) -> None:
+        if why := self._doubt(way, changes):
             raise self.miss(wanted, why)
 
-    def _go_along(self, draft: Draft, way: Iterable[Edge]) -> None:
+    def _doubt(self, way: Sequence[Edge], changes: Changes) -> str:
+        """Why the app might not go along these edges now, though it did in a recording."""
+        if self._is_own(way[0]):
+            return ""
+        later = changes
+        for edge in way:
+            if not self._precedents.allow(edge, later):
+                return self._other_changes(changes)
+            later = later.after(edge)
+        number = self.graph.states[way[-1].to].screen
+        onward = None if number == NO_SCREEN else self.graph.screens[number]
+        if onward is None or (self.screen and self.screen.place == onward.place):
+            return ""
+        # A list that this run has scrolled must not come back at its top, nor a field empty.
+        if changes.last_seen.get(onward.place, NO_SCREEN) in (number, *way[-1].after):
+            return ""
+        title = f'"{onward.title}"' if onward.title else "a screen"
+        return f"It led to {title}, but no recording went there with that screen as this run has it."
+
+    def _other_changes(self, changes: Changes) -> str:
+        titles = {screen.place: f'"{screen.title}"' for screen in self.graph.screens if screen.title}
+        changed = dict.fromkeys(titles[each.place] for each in changes.made if each.place in titles)
+        own = f" This run made changes on {', '.join(list(changed)[-MOST_SUGGESTIONS:])}." if changed else ""
+        return f"It was recorded only after other changes to the app or the device, which may matter.{own}"
+
+    def _go_along(self, draft: Draft, way: Sequence[Edge]) -> None:
+        self._changes = draft.changes
         for edge in way:
             if edge.token and (edit := draft.edits.get(edge.gesture.zone)):
                 self.spellings = self.spellings | {edge.token: edit.added}
@@ -253,13 +294,12 @@ class Walker:
         if self._script and self._is_own(edge):
             self._script.popleft()
         self.followed.append(edge)
+        self._changes = self._changes.after(edge)
         self._arrive(edge.to, edge.focus)
 
     def _arrive(self, state: int, focus: str) -> None:
         self.state, self.unrecorded, self._arrived_at = state, False, time.monotonic()
         self.focus = self.graph.states[state].focus or focus
-        if self.screen:
-            self._seen[self.screen.place] = self.screen_number
 
 
 def _distance(one: Gesture, other: Gesture) -> float:
