@@ -11,7 +11,6 @@ from lab.virtual.errors import InvalidArgument
 from lab.virtual.faults import KINDS
 from lab.virtual.options import MODELS
 from lab.virtual.server import Server
-from lab.virtual.twin.routes import serve_twin
 
 
 def _port(text: str) -> int:
@@ -87,6 +86,8 @@ def main(
             latency=dict(given.latency),
         )
         if given.twin is not None:
+            from lab.virtual.twin.routes import serve_twin
+
             serve_twin(server.dispatcher.runner, given.twin, redaction_key, paced=given.recorded_latency)
         elif given.recorded_latency:
             raise InvalidArgument("--recorded-latency needs --twin FILE.")

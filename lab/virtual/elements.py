@@ -37,6 +37,10 @@ class Box(NamedTuple):
     def holds(self, point: Point) -> bool:
         return self.x <= point.x < self.right and self.y <= point.y < self.bottom
 
+    def contains(self, other: Box) -> bool:
+        across = self.x <= other.x and other.right <= self.right
+        return across and self.y <= other.y and other.bottom <= self.bottom
+
     def inset(self, across: int, down: int = 0) -> Box:
         return Box(self.x + across, self.y + down, self.width - 2 * across, self.height - 2 * down)
 

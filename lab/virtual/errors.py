@@ -21,21 +21,9 @@ class InvalidElementState(WdaError):
     status, code = 400, "invalid element state"
 
 
-class InvalidSession(WdaError):
-    status, code = 404, "invalid session id"
+class NotFound(WdaError):
+    status = 404
 
-
-class NoSuchElement(WdaError):
-    status, code = 404, "no such element"
-
-
-class StaleElement(WdaError):
-    status, code = 404, "stale element reference"
-
-
-class NoSuchAlert(WdaError):
-    status, code = 404, "no such alert"
-
-
-class UnknownCommand(WdaError):
-    status, code = 404, "unknown command"
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code

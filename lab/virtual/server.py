@@ -116,7 +116,10 @@ class Handler(BaseHTTPRequestHandler):
             error.status = refusal[0]
             self._send(self.server.dispatcher.refusal(error))
             return
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            raise Dropped  # Half a tap would read as one with no point, which lands in the centre.
         if (self.command, self.path) == ("GET", "/health"):
             self._send(Reply(200, b"I-AM-ALIVE"), "text/plain")
         elif (self.command, self.path) == ("GET", "/wda/shutdown"):

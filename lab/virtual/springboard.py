@@ -7,7 +7,7 @@ from lab.virtual.app import AppInfo, Event, Launch, Touch, View
 from lab.virtual.device import Device
 from lab.virtual.draw.marks import Gradient
 from lab.virtual.elements import Box, Element, group, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Zone, application
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone, application
 from lab.virtual.ui.theme import SMALL, WHITE
 
 SPRINGBOARD = "com.apple.springboard"
@@ -45,7 +45,9 @@ class HomeScreen:
             row, column = divmod(index, COLUMNS)
             slot = Box(14 + column * pitch, canvas.top + 26 + row * 100, pitch, 84)
             canvas.badge(slot.middle(ICON, ICON)._replace(y=slot.y), app.icon, app.colour)
-            canvas.write(Box(slot.x, slot.y + ICON + 4, pitch, 18), app.name, WHITE, 12, align="centre")
+            canvas.write(
+                Box(slot.x, slot.y + ICON + 4, pitch, 18), app.name, Style(WHITE, 12, align="centre")
+            )
             icon = Element("Icon", slot.middle(ICON + 6, 84), app.name, accessible=True, traits="LaunchIcon")
             icons.append(canvas.listen(Zone(icon, tap=partial(self.open_app, app.bundle_id))))
         dots = Box(0, canvas.bottom - 50, canvas.screen.width, 26).middle(60, 26)
@@ -81,8 +83,8 @@ def lock_screen(device: Device) -> View:
     line = Box(0, canvas.top + 30, canvas.screen.width, 28)
     canvas.icon(line, "lock", WHITE)
     texts = [
-        canvas.text(line.moved(0, 90), device.clock, WHITE, 84, True, "centre"),
-        canvas.text(line._replace(y=canvas.bottom - 44), "Swipe up to open", WHITE, align="centre"),
+        canvas.text(line.moved(0, 90), device.clock, Style(WHITE, 84, bold=True, align="centre")),
+        canvas.text(line._replace(y=canvas.bottom - 44), "Swipe up to open", Style(WHITE, align="centre")),
     ]
     return system_view(canvas, Element("Other", canvas.screen, identifier="lockscreen", children=texts))
 
@@ -98,7 +100,7 @@ def draw_status_bar(canvas: Canvas, colour: str) -> None:
     if not canvas.top:
         return
     line = _clock_box(canvas)
-    canvas.write(line, canvas.device.clock, colour, min(16, canvas.top - 8), True, "centre")
+    canvas.write(line, canvas.device.clock, Style(colour, min(16, canvas.top - 8), bold=True, align="centre"))
     battery = line.leading(24, 12)._replace(x=width - 58)
     canvas.icon(battery.moved(-52), "signal_cellular_alt", colour, 18)
     canvas.icon(battery.moved(-28), "wifi", colour, 18)
@@ -114,7 +116,7 @@ def build_banner(canvas: Canvas, app: AppInfo, text: str, open_app: Action) -> E
     room = box.trimmed(62, 14)
     banner = Element("Other", box, f"{app.name}, now, {text}", "NotificationShortLookView", accessible=True)
     banner.children = [
-        canvas.text(room.moved(0, -10), app.name, size=14, bold=True),
-        canvas.text(room.moved(0, 10), text, size=SMALL + 1),
+        canvas.text(room.moved(0, -10), app.name, Style(size=14, bold=True)),
+        canvas.text(room.moved(0, 10), text, Style(size=SMALL + 1)),
     ]
     return group("Window", canvas.screen, canvas.listen(Zone(banner, tap=open_app)))

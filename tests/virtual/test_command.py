@@ -56,5 +56,5 @@ def test_it_loads_nothing_else_of_the_project_and_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"numpy", "cv2", "pydantic", "click", "lxml", "recorder", "simlab"} & set(loaded)
+    assert not {"numpy", "cv2", "pydantic", "click", "lxml", "recorder", "simlab", "zipfile"} & set(loaded)
     assert all(name.startswith("lab.virtual") for name in loaded if name.startswith("lab."))

@@ -3,12 +3,14 @@
 import base64
 import io
 import json
+import socket
 from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 
 SETTINGS, GALLERY = "com.apple.Preferences", "dev.simlab.gallery"
+KEY_LEFT_DOWN = {"type": "key", "id": "keys", "actions": [{"type": "keyDown", "value": "a"}]}
 
 
 def test_it_says_that_it_is_a_virtual_simulator(phone):
@@ -50,6 +52,9 @@ def test_appium_style_capabilities_launch_the_app_with_its_arguments(phone):
         ("POST", "/wda/tap", {"x": 1}, (400, "invalid argument")),
         ("POST", "/wda/tap", b'{"x": NaN, "y": 1}', (400, "invalid argument")),
         ("POST", "/wda/keys", {"value": ["x" * 30_000]}, (400, "invalid argument")),
+        ("POST", "/wda/keys", {"value": "no list"}, (500, "unknown error")),
+        ("POST", "/wda/pressButton?name=home", {}, (400, "invalid argument")),
+        ("POST", "/actions", {"actions": [KEY_LEFT_DOWN]}, (500, "unknown error")),
         ("POST", "/wda/pressButton", {"name": "volumeUp"}, (500, "unknown error")),
         ("POST", "/wda/apps/launch", {"bundleId": "no.such.app"}, (500, "unknown error")),
         ("POST", "/element", {"using": "name", "value": "Nope"}, (404, "no such element")),
@@ -74,6 +79,23 @@ def test_requests_from_web_pages_and_rebound_names_do_nothing(phone):
     assert phone.request("POST", "/wda/lock", headers={"Host": "127.0.0.1.example.com"})[0] == 421
     assert phone.request("POST", "/wda/lock", headers={"Content-Length": "2000000"})[0] == 413
     assert phone.state["clean"] is True
+
+
+def test_a_request_that_is_cut_short_does_nothing(phone, server):
+    phone.open(SETTINGS)
+    with socket.create_connection(server.server_address) as client:
+        client.sendall(
+            f'POST {phone.session}/wda/tap HTTP/1.1\r\nContent-Length: 20\r\n\r\n{{"x": 1'.encode()
+        )
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(100) == b""
+    assert phone.state["log"][-1]["command"] == "launch"
+
+
+def test_only_a_launch_gives_an_app_its_arguments(phone):
+    phone.open()
+    phone.post(f"{phone.session}/wda/apps/activate", bundleId=GALLERY, arguments=["-fast"])
+    assert not phone.get("/wda/activeAppInfo")["processArguments"]["args"]
 
 
 def test_both_source_formats_hold_the_same_tree_whatever_was_typed(phone):

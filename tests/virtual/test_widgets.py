@@ -107,6 +107,7 @@ def test_w3c_actions_tell_gestures_apart(phone):
     client = phone.gallery("gestures")
     finger(phone, move(*client(label="Tap Me").bounds.center), DOWN, pause(50), UP)
     finger(phone, move(*client(label="Double Tap Me").bounds.center), DOWN, UP, pause(80), DOWN, UP)
+    finger(phone, move(*client(label="Tap Me").bounds.center), DOWN, UP, {"type": "pointerCancel"})
     assert (phone.data["Tap Me"], phone.data["Result"]) == (1, "Double tapped")
     finger(phone, move(*client(label="Hold Me").bounds.center), DOWN, pause(800), UP)
     phone.tap("Share")

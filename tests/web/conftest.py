@@ -15,7 +15,10 @@ HEAD = (
 
 
 class Site(ThreadingHTTPServer):
-    """`pages` maps a path to HTML, to (status, headers, body), or to a function that gives either."""
+    """`pages` maps a path to HTML, to (status, headers, body), or to a function that gives either.
+
+    A body that is no string is sent piece by piece.
+    """
 
     daemon_threads = True
 
@@ -41,7 +44,8 @@ class Pages(BaseHTTPRequestHandler):
             for name, value in ({"Content-Type": "text/html"} | headers).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(text.encode())
+            for piece in [text] if isinstance(text, str) else text:
+                self.wfile.write(piece.encode())
 
     do_POST = do_GET
 

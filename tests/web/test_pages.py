@@ -263,6 +263,33 @@ def test_gestures_and_the_phones_settings_reach_the_page(run):
     passed(run(page, steps))
 
 
+@pytest.mark.fault("false-pass")
+def test_a_page_is_read_whatever_names_it_takes_and_whatever_it_holds(visit, site):
+    site.pages["/inner"] = "Object"
+    page = """<body dir=rtl><p>Top</p><div style='height:2000px;width:2000px;text-align:left'>Left</div>
+      <form><p>Form</p><input name=matches><input name=isContentEditable></form><form name=title></form>
+      <ol><li contenteditable value=3>Item</ol><object data=/inner width=200 height=80></object>
+      <p style='position:fixed;top:0;transform:scale(1e9);opacity:0.01;pointer-events:none'>.</p>
+      <script>var scrollY = 0; class Node {}; function Element() {}; Array.prototype.toJSON = () => '';
+      document.body.append('Half \\ud83d'); scrollTo(0, 1500)</script>"""
+
+    with visit(page) as live:
+        screen = live.look().screen
+
+    texts = {text for node in screen.tree.nodes for text in (node.label, node.value)}
+    assert {"Top", "Left", "Form", "Item", "Object", "Half \ufffd"} <= texts
+    assert screen.title == "Test"
+
+
+@pytest.mark.fault("coordinate-space")
+def test_a_dialogs_buttons_stay_on_a_screen_that_is_too_low_for_it(run):
+    options = "".join(f"<option>Size {number}" for number in range(8))
+    page = f"""{SAY}<select id=size onchange="say(confirm('Sure? '.repeat(99)))"><option hidden>{options}"""
+    steps = "[device: {orientation: landscape}, tap: size, tap: Size 0, tap: OK]"
+
+    passed(run(page, f"{{steps: {steps}, check: [visible: 'true']}}"))
+
+
 @pytest.mark.fault("huge-tree")
 def test_a_page_too_large_to_read_proves_nothing_absent(run):
     session = run("<p>x</p>" * 10_500 + "<p>Error", "{timeout: 0, check: [absent: Error]}")

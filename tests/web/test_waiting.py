@@ -27,10 +27,33 @@ def stuck():
 
 
 @pytest.mark.parametrize(
-    "script", [SHOW, f"setTimeout(() => {SHOW}, 300)", "location = '/slow'", "window.open('/slow')"]
+    "script", [f"setTimeout(() => {SHOW}, 300)", "location = '/slow'", "window.open('/slow')"]
 )
 def test_a_check_waits_for_the_slow_answer(run, site, script):
     site.pages["/slow"] = slowly("<p>Error")
+
+    session = run(
+        f'<button onclick="{script}">Go</button>', "{timeout: 0, steps: [tap: Go], check: [absent: Error]}"
+    )
+
+    assert (session.judgement.verdict, session.judgement.code) == ("failed", "present")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "fetch('/slow').then(async ({body}) => { for await (const text of"
+        " body.pipeThrough(new TextDecoderStream())) document.body.insertAdjacentHTML('beforeend', text) })",
+        "location = '/slow'",
+    ],
+)
+def test_a_check_waits_for_the_end_of_an_answer_that_dribbles(run, site, script):
+    def pieces():
+        yield "<p>So far so good" + " " * 2000
+        time.sleep(1.5)
+        yield "<p>Error"
+
+    site.pages["/slow"] = lambda: (200, {}, pieces())
 
     session = run(
         f'<button onclick="{script}">Go</button>', "{timeout: 0, steps: [tap: Go], check: [absent: Error]}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lab.virtual.elements import Box, Element
-from lab.virtual.ui.canvas import Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, GREY
 from lab.virtual.ui.widget import MARGIN, Widget, cell
 
@@ -22,11 +22,11 @@ class Portrait(Widget):
         room = box.inset(MARGIN)
         photo, button = room.leading(44, 44), room.trailing(32, 32)
         canvas.badge(photo, "person", GREY)
-        canvas.write(button, "?", BLUE, 20, True, "centre")
+        canvas.write(button, "?", Style(BLUE, 20, bold=True, align="centre"))
         return cell(
             box,
             Element("Image", photo, self.description, accessible=True, traits="Image"),
-            canvas.text(room.trimmed(56, 40), self.label, bold=True),
+            canvas.text(room.trimmed(56, 40), self.label, Style(bold=True)),
             Element("Button", button, self.help_label, accessible=True, traits="Button"),
         )
 
@@ -39,7 +39,7 @@ class WebLink(Widget):
     shown_url: str | None
 
     def build(self, canvas: Canvas, box: Box) -> Element:
-        text = canvas.text(box.inset(MARGIN), self.label, BLUE)
+        text = canvas.text(box.inset(MARGIN), self.label, Style(BLUE))
         link = Element(
             "Link",
             text.box,

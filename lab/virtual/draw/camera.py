@@ -5,18 +5,20 @@ Each strip is deflated on its own and flushed to a byte boundary; joined, they a
 
 import base64
 import struct
-import zlib
 from functools import partial
 
+from zlib_ng import zlib_ng as zlib
+
 from lab.virtual.cache import ByteCache
-from lab.virtual.draw.marks import Bitmap, Mark
-from lab.virtual.draw.paint import paint
+from lab.virtual.draw.marks import Bitmap, Mark, Rect
+from lab.virtual.draw.paint import over_ground, paint
 from lab.virtual.elements import Box
 
 STRIP_POINTS = 54
 MARK_BYTES = 250
 ADLER_MODULUS = 65521
 ZLIB_HEADER, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+NO_FILTER = b"\0"
 STRIP_HEADER = struct.Struct(">II")  # The Adler-32 and the length of the strip's raw bytes.
 
 
@@ -49,6 +51,8 @@ class Camera:
         return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
 
     def _strip(self, marks: tuple[Mark, ...], strip: Box, scale: int) -> bytes:
+        ground, in_front = over_ground(marks, strip)
+        marks = (Rect(strip, ground), *in_front)  # What scrolls under a bar does not make its strip new.
         make = partial(_deflated, marks, strip, scale)
         if any(isinstance(mark, Bitmap) for mark in marks):
             return make()  # As a key, it would keep the whole bitmap alive.
@@ -57,11 +61,11 @@ class Camera:
 
 def _deflated(marks: tuple[Mark, ...], strip: Box, scale: int) -> bytes:
     image = paint(marks, strip, scale)
-    # One byte of padding after each row serves as the next row's filter byte (0, no filter).
-    rows = b"\0" + image.tobytes("raw", "RGB", image.width * 3 + 1)[:-1]
-    packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
-    packed = packer.compress(rows) + packer.flush(zlib.Z_SYNC_FLUSH)
-    return STRIP_HEADER.pack(zlib.adler32(rows), len(rows)) + packed
+    # One byte of padding after each row serves as the next row's filter byte.
+    rows = memoryview(image.tobytes("raw", "RGB", image.width * 3 + 1))[:-1]
+    packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)  # Higher levels take twice as long to decode, too.
+    packed = packer.compress(NO_FILTER) + packer.compress(rows) + packer.flush(zlib.Z_SYNC_FLUSH)
+    return STRIP_HEADER.pack(zlib.adler32(rows, zlib.adler32(NO_FILTER)), len(rows) + 1) + packed
 
 
 def _joined_adler(first: int, second: int, second_length: int) -> int:
@@ -72,4 +76,4 @@ def _joined_adler(first: int, second: int, second_length: int) -> int:
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:
-    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(data, zlib.crc32(kind)).to_bytes(4)

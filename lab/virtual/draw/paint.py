@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from PIL import Image, ImageColor, ImageDraw
 
@@ -14,21 +14,24 @@ SHADE = [round(level * 0.72) for level in range(256)] * 3
 SUPERSAMPLING = 4
 
 
-def paint(marks: Iterable[Mark], strip: Box, scale: int) -> Image.Image:
-    image = Image.new("RGB", (strip.width * scale, strip.height * scale))
+def paint(marks: Sequence[Mark], strip: Box, scale: int) -> Image.Image:
+    ground, marks = over_ground(marks, strip)
+    image = Image.new("RGB", (strip.width * scale, strip.height * scale), _rgb(ground))
+    draw = ImageDraw.Draw(image)
     for mark in marks:
-        box = Box(*(points * scale for points in mark.box.moved(-strip.x, -strip.y)))
+        x, y, width, height = mark.box
+        box = Box((x - strip.x) * scale, (y - strip.y) * scale, width * scale, height * scale)
         area = box.x, box.y, box.right, box.bottom
         match mark:
             case Rect():
-                _rounded(image, box, mark.colour, mark.radius * scale)
+                _rounded(image, box, _rgb(mark.colour), mark.radius * scale)
             case Rule():
-                image.paste(mark.colour, (box.x, box.y, box.right, box.y + 1))
+                image.paste(_rgb(mark.colour), (box.x, box.y, box.right, box.y + 1))
             case Text():
-                _text(image, box, mark, scale)
+                _text(draw, box, mark, scale)
             case Icon():
                 mask = _icon(mark.name, mark.size * scale)
-                image.paste(mark.colour, box.middle(*mask.size)[:2], mask)
+                draw.bitmap(box.middle(*mask.size)[:2], mask, _rgb(mark.colour))
             case Shade():
                 area = box.x, max(box.y, 0), box.right, min(box.bottom, image.height)
                 image.paste(image.crop(area).point(SHADE), area)
@@ -39,7 +42,16 @@ def paint(marks: Iterable[Mark], strip: Box, scale: int) -> Image.Image:
     return image
 
 
-def _rounded(image: Image.Image, box: Box, colour: str, radius: int) -> None:
+def over_ground(marks: Sequence[Mark], strip: Box) -> tuple[str, Sequence[Mark]]:
+    """The colour of the last mark that hides all before it in this strip, and the marks after that one."""
+    for index in reversed(range(len(marks))):
+        mark = marks[index]
+        if isinstance(mark, Rect) and mark.box.inset(0, mark.radius).contains(strip):
+            return mark.colour, marks[index + 1 :]
+    return "#000000", marks
+
+
+def _rounded(image: Image.Image, box: Box, colour: tuple[int, ...], radius: int) -> None:
     radius = min(radius, box.width // 2, box.height // 2)
     image.paste(colour, (box.x, box.y + radius, box.right, box.bottom - radius))
     if radius <= 0:
@@ -60,17 +72,18 @@ def _corners(radius: int) -> list[Image.Image]:
     return [disc.crop((x, y, x + radius, y + radius)) for y in (0, radius) for x in (0, radius)]
 
 
-def _text(image: Image.Image, box: Box, mark: Text, scale: int) -> None:
+def _text(draw: ImageDraw.ImageDraw, box: Box, mark: Text, scale: int) -> None:
     line = typeface.shortened(mark.text, mark.box.width, mark.size, mark.bold)
     width = typeface.text_width(line, mark.size, mark.bold) * scale
     pixels = mark.size * scale
     pen = box.x + (box.width - width) * {"left": 0, "centre": 0.5, "right": 1}[mark.align]
     baseline = box.y + round(box.height / 2 + pixels * 0.36)
+    colour = _rgb(mark.colour)
     # Glyph by glyph: a few hundred small masks serve every text, where whole lines would not repeat.
     for character in line:
         if character != " ":
             mask, left, top = _glyph(character, pixels, mark.bold)
-            image.paste(_rgb(mark.colour), (round(pen) + left, baseline + top), mask)
+            draw.bitmap((round(pen) + left, baseline + top), mask, colour)
         pen += typeface.advance(character, mark.bold) * pixels
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from lab.virtual.device import Choice
 from lab.virtual.elements import Box, Element, wrapped
-from lab.virtual.ui.canvas import Canvas
+from lab.virtual.ui.canvas import Canvas, Style
 from lab.virtual.ui.page import Composer, Page, Tabs
 from lab.virtual.ui.theme import BLUE, GREY, WHITE
 from lab.virtual.ui.widget import MARGIN
@@ -33,9 +33,9 @@ def navigation_bar(canvas: Canvas, page: Page, back: Choice | None) -> Element:
     elif back:
         parts.append(_back_button(canvas, line, back, page.title))
     if page.large_title:
-        title = canvas.text(line.moved(0, BAR + 2), page.title, size=32, bold=True)
+        title = canvas.text(line.moved(0, BAR + 2), page.title, Style(size=32, bold=True))
     else:
-        title = canvas.text(line.inset(64), page.title, bold=True, align="centre")
+        title = canvas.text(line.inset(64), page.title, Style(bold=True, align="centre"))
     title.traits = "Header"
     parts.append(title)
     if page.right:
@@ -50,7 +50,7 @@ def _back_button(canvas: Canvas, line: Box, back: Choice, title: str) -> Element
     room = (line.width - canvas.width_of(title, bold=True)) // 2 - 24
     shown = back.label if canvas.width_of(back.label) <= room else "Back"
     canvas.icon(line.leading(22, 22).moved(-9), "arrow_back_ios_new", BLUE)
-    text = canvas.text(line.trimmed(left=13), shown, BLUE)
+    text = canvas.text(line.trimmed(left=13), shown, Style(BLUE))
     return canvas.button(Box(8, line.y, text.box.right - 8, BAR), back.label, back.action, "BackButton")
 
 
@@ -63,7 +63,7 @@ def _bar_button(canvas: Canvas, box: Box, choice: Choice) -> Element:
     if choice.icon:
         canvas.icon(box, choice.icon, colour, 28)
     else:
-        canvas.text(box, choice.label, colour)
+        canvas.text(box, choice.label, Style(colour))
     button = canvas.button(box, choice.label, choice.action)
     button.enabled = choice.enabled
     return button
@@ -85,7 +85,7 @@ def tab_bar(canvas: Canvas, tabs: Tabs) -> Element:
     for index, (label, icon) in enumerate(tabs.icons.items()):
         box, selected = Box(index * width, top + 1, width, TAB_BAR - 1), label == tabs.selected.value
         canvas.icon(box.moved(0, -6), icon, BLUE if selected else GREY, 26)
-        canvas.text(box.moved(0, 16), label, BLUE if selected else GREY, 10, align="centre")
+        canvas.text(box.moved(0, 16), label, Style(BLUE if selected else GREY, 10, align="centre"))
         button = canvas.button(box, label, partial(select, label))
         if selected:
             button.value, button.traits = "1", "Selected, Button"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lab.virtual.app import LONG_PRESS, Touch
 from lab.virtual.device import Device, Dialog
@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from lab.virtual.ui.fields import Field
 
 Action = Callable[[], object]
+
+
+class Style(NamedTuple):
+    colour: str | None = None  # By default, the theme's.
+    size: int = BODY
+    bold: bool = False
+    align: Align = "left"
+
+
+PLAIN = Style()
 
 
 @dataclass(slots=True)
@@ -105,49 +115,26 @@ class Canvas:
         self.rect(box, colour, box.height * 23 // 100)
         self.icon(box, name, WHITE, box.height * 68 // 100)
 
-    def write(
-        self,
-        box: Box,
-        text: str,
-        colour: str | None = None,
-        size: int = BODY,
-        bold: bool = False,
-        align: Align = "left",
-    ) -> None:
-        self.marks.append(Text(box, text, colour or self.theme.text, size, bold, align))
+    def write(self, box: Box, text: str, style: Style = PLAIN) -> None:
+        colour = style.colour or self.theme.text
+        self.marks.append(Text(box, text, colour, style.size, style.bold, style.align))
 
-    def text(
-        self,
-        box: Box,
-        text: str,
-        colour: str | None = None,
-        size: int = BODY,
-        bold: bool = False,
-        align: Align = "left",
-    ) -> Element:
+    def text(self, box: Box, text: str, style: Style = PLAIN) -> Element:
         """Write one line somewhere in the box, and return its StaticText."""
         text = self.worded(text)
-        place = {"left": box.leading, "centre": box.middle, "right": box.trailing}[align]
-        box = place(min(box.width, text_width(text, size, bold)), size * 4 // 3)
-        self.write(box, text, colour, size, bold)
+        place = {"left": box.leading, "centre": box.middle, "right": box.trailing}[style.align]
+        box = place(min(box.width, text_width(text, style.size, style.bold)), style.size * 4 // 3)
+        self.write(box, text, style._replace(align="left"))
         return static_text(box, text)
 
-    def paragraph(
-        self,
-        box: Box,
-        text: str,
-        colour: str | None = None,
-        size: int = BODY,
-        bold: bool = False,
-        align: Align = "left",
-    ) -> Element:
+    def paragraph(self, box: Box, text: str, style: Style = PLAIN) -> Element:
         """Write wrapped lines down from the top of the box."""
         text = self.worded(text)
-        lines, pitch = wrap(text, box.width, size, bold), line_height(size)
+        lines, pitch = wrap(text, box.width, style.size, style.bold), line_height(style.size)
         for index, line in enumerate(lines):
             y = box.y + index * pitch
             if -pitch < y < self.screen.bottom:
-                self.write(Box(box.x, y, box.width, pitch), line, colour, size, bold, align)
+                self.write(Box(box.x, y, box.width, pitch), line, style)
         return static_text(box._replace(height=len(lines) * pitch), text)
 
     def height_of(self, text: str, width: int, size: int = BODY, bold: bool = False) -> int:

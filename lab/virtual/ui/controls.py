@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Element, group
-from lab.virtual.ui.canvas import Canvas, Zone
+from lab.virtual.ui.canvas import Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, GREEN, GREY, WHITE
 from lab.virtual.ui.widget import MARGIN, Binding, Widget, cell
 
@@ -84,13 +84,13 @@ class Stepper(Widget):
             self._half(canvas, place.leading(46, 32), "Decrement", "−", count - 1),
             self._half(canvas, place.trailing(46, 32), "Increment", "+", count + 1),
         ]
-        shown = canvas.text(room.trimmed(right=106), str(count), GREY, align="right")
+        shown = canvas.text(room.trimmed(right=106), str(count), Style(GREY, align="right"))
         return cell(box, text, shown, stepper)
 
     def _half(self, canvas: Canvas, box: Box, label: str, sign: str, result: int) -> Element:
         button = canvas.button(box, label, lambda: self.count.set(result))
         button.enabled = self.lowest <= result <= self.highest
-        canvas.write(box, sign, None if button.enabled else canvas.theme.faint, 22, align="centre")
+        canvas.write(box, sign, Style(None if button.enabled else canvas.theme.faint, 22, align="centre"))
         return button
 
 
@@ -112,7 +112,7 @@ class Picker(Widget):
             away = index - current
             colour = (canvas.theme.text, GREY, canvas.theme.faint)[abs(away)]
             place = line.moved(0, away * WHEEL_PITCH)
-            canvas.write(place, self.options[index], colour, 20 - 2 * abs(away), align="centre")
+            canvas.write(place, self.options[index], Style(colour, 20 - 2 * abs(away), align="centre"))
 
         def turned(touch: Touch) -> bool:
             if touch.kind == "drag":

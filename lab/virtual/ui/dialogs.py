@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from lab.virtual.device import Choice, Dialog
 from lab.virtual.draw.marks import Shade
 from lab.virtual.elements import Box, Element, group, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, GREY, RED, SMALL
 
-ALERT_WIDTH, CHOICE_HEIGHT, SHEET_CHOICE_HEIGHT, RADIUS = 270, 44, 56, 14
+ALERT_WIDTH, CHOICE_HEIGHT, RADIUS = 270, 44, 14
+SHEET_CHOICE_HEIGHT, SHEET_TITLE = 56, 46
 
 
 def build_dialog(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
@@ -30,13 +31,16 @@ def _alert(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
     box = canvas.screen.middle(ALERT_WIDTH, head_height + foot_height)
     if field:
         box = box.moved(0, -canvas.screen.height // 6)  # Clear of the keyboard.
+    box = box.moved(0, min(0, canvas.bottom - box.bottom))  # A long text leaves by the top, not the buttons.
     canvas.rect(box, canvas.theme.dialog, RADIUS)
     head, foot = box._replace(height=head_height), Box(box.x, box.y + head_height, box.width, foot_height)
     room = head.inset(16, 19)
-    parts = [canvas.paragraph(room, dialog.title, bold=True, align="centre")]
+    parts = [canvas.paragraph(room, dialog.title, Style(bold=True, align="centre"))]
     if dialog.message:
         parts.append(
-            canvas.paragraph(room.moved(0, title_height + 3), dialog.message, None, SMALL, align="centre")
+            canvas.paragraph(
+                room.moved(0, title_height + 3), dialog.message, Style(size=SMALL, align="centre")
+            )
         )
     if field:
         place = Box(room.x, head.bottom - 46, room.width, 32)
@@ -56,13 +60,15 @@ def _alert(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
 
 def _sheet(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
     """The last choice stands apart, as Cancel does."""
-    count, height = len(dialog.choices) - 1, SHEET_CHOICE_HEIGHT
+    count = len(dialog.choices) - 1
+    height = min(SHEET_CHOICE_HEIGHT, (canvas.bottom - canvas.top - SHEET_TITLE - 16) // (count + 1))
     last = Box(8, canvas.bottom - height - 8, canvas.screen.width - 16, height)
-    panel = Box(last.x, last.y - 8 - count * height - 46, last.width, count * height + 46)
+    panel = Box(last.x, last.y - 8 - count * height - SHEET_TITLE, last.width, count * height + SHEET_TITLE)
     canvas.rect(panel, canvas.theme.dialog, RADIUS)
     canvas.rect(last, canvas.theme.dialog, RADIUS)
-    title = canvas.text(panel._replace(height=46).inset(16), dialog.title, GREY, SMALL, True, "centre")
-    places = _stacked(panel.moved(0, 46), count, height)
+    head = panel._replace(height=SHEET_TITLE).inset(16)
+    title = canvas.text(head, dialog.title, Style(GREY, SMALL, bold=True, align="centre"))
+    places = _stacked(panel.moved(0, SHEET_TITLE), count, height)
     for place in places:
         canvas.rule(place)
     sheet = canvas.cover(Element("Sheet", panel._replace(height=last.bottom - panel.y), title.label))
@@ -89,7 +95,7 @@ def _buttons(canvas: Canvas, choices: Sequence[Choice], places: list[Box], close
             close()
             choice.action()
 
-        canvas.text(box.inset(6), choice.label, RED if choice.destructive else BLUE, align="centre")
+        canvas.text(box.inset(6), choice.label, Style(RED if choice.destructive else BLUE, align="centre"))
         return wrapped(box, canvas.button(box, choice.label, choose))
 
     return [button(choice, box) for choice, box in zip(choices, places, strict=True)]

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from lab.virtual.app import LONGEST_TEXT
 from lab.virtual.draw.typeface import text_width, wrap
 from lab.virtual.elements import Box, Element
-from lab.virtual.ui.canvas import Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, BODY, GREY, LINE
 from lab.virtual.ui.widget import MARGIN, ROW_HEIGHT, Binding, Widget, cell
 
@@ -43,7 +43,7 @@ class Field(Widget):
             canvas.icon(box.leading(34, 20), "search", GREY)
             room, element.traits = box.trimmed(32, 8), "SearchField"
         if hint and not shown:
-            canvas.write(room, hint, GREY if self.kind == "SearchField" else canvas.theme.faint)
+            canvas.write(room, hint, Style(GREY if self.kind == "SearchField" else canvas.theme.faint))
         caret = self._write(canvas, room, shown)
         if canvas.state.focus == self.label:
             canvas.focused = self, element

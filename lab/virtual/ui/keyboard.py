@@ -3,7 +3,7 @@
 from functools import partial
 
 from lab.virtual.elements import Box, Element, group, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.theme import BODY
 
@@ -57,7 +57,7 @@ def _character_keys(canvas: Canvas, field: Field, rows: list[Box]) -> list[Eleme
         for index, character in enumerate(characters):
             box = first.moved(index * width)
             keys.append(_key(canvas, "Key", box, character, partial(press, character), canvas.theme.key))
-            canvas.write(box.inset(0, 4), character, size=22, align="centre")
+            canvas.write(box.inset(0, 4), character, Style(size=22, align="centre"))
     return keys
 
 
@@ -83,7 +83,7 @@ def _special_keys(canvas: Canvas, field: Field, rows: list[Box]) -> list[Element
     keys[-1].identifier = enter_label.title()
     faces = ("⇧" if letters else "#+=", "⌫", "123" if letters else "ABC", "space", enter_label)
     for key, face in zip(keys, faces, strict=True):
-        canvas.write(key.box, face, size=20 if len(face) == 1 else BODY, align="centre")
+        canvas.write(key.box, face, Style(size=20 if len(face) == 1 else BODY, align="centre"))
     return keys
 
 

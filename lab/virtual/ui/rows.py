@@ -7,7 +7,7 @@ from lab.virtual.app import LONG_PRESS, Touch
 from lab.virtual.device import Choice, Dialog
 from lab.virtual.draw.marks import Align
 from lab.virtual.elements import Box, Element, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Zone
+from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, BODY, GREY, RED, SMALL, WHITE
 from lab.virtual.ui.widget import MARGIN, ROW_HEIGHT, Widget, cell
 
@@ -63,13 +63,15 @@ class Row(Widget):
         if self.delete and canvas.state.swiped == self.identity:
             place = box.trailing(78, box.height)
             canvas.rect(place, RED)
-            canvas.text(place, "Delete", WHITE, align="centre")
+            canvas.text(place, "Delete", Style(WHITE, align="centre"))
             return room.trimmed(right=70), [canvas.button(place, "Delete", self.delete)]
         if self.button:
             place = room.trailing(canvas.width_of(self.button.label, 14, True) + 28, 30)
             canvas.rect(place, canvas.theme.fill, 15)
             canvas.text(
-                place, self.button.label, RED if self.button.destructive else BLUE, 14, True, "centre"
+                place,
+                self.button.label,
+                Style(RED if self.button.destructive else BLUE, 14, bold=True, align="centre"),
             )
             button = canvas.button(place, self.button.label, self.button.action)
             return room.trimmed(right=place.width + 8), [button]
@@ -93,10 +95,10 @@ class Row(Widget):
             room = room.trimmed(left=self.indent - MARGIN)
         texts = [canvas.text(room.moved(0, -10) if self.subtitle else room, self.label)]
         if self.subtitle:
-            texts.append(canvas.text(room.moved(0, 12), self.subtitle, GREY, 14))
+            texts.append(canvas.text(room.moved(0, 12), self.subtitle, Style(GREY, 14)))
         if self.detail:
             rest = room.trimmed(left=texts[0].box.width + 12)
-            texts.append(canvas.text(rest, self.detail, GREY, align="right"))
+            texts.append(canvas.text(rest, self.detail, Style(GREY, align="right")))
         return texts
 
     def _open_menu(self, canvas: Canvas) -> None:
@@ -131,7 +133,7 @@ class Button(Widget):
         if self.icon:
             canvas.icon(box, self.icon, colour, 26)
         else:
-            button.children = [canvas.text(box.inset(MARGIN), self.label, colour, align="centre")]
+            button.children = [canvas.text(box.inset(MARGIN), self.label, Style(colour, align="centre"))]
         return cell(box, button)
 
 
@@ -140,7 +142,7 @@ class Link(Widget):
     url: str
 
     def build(self, canvas: Canvas, box: Box) -> Element:
-        text = canvas.text(box.inset(MARGIN), self.label, BLUE)
+        text = canvas.text(box.inset(MARGIN), self.label, Style(BLUE))
         link = Element("Link", text.box, text.label, accessible=True, traits="Link", children=[text])
         return cell(box, canvas.listen(Zone(link, tap=lambda: canvas.device.links.append(self.url))))
 
@@ -159,7 +161,7 @@ class Label(Widget):
 
     def build(self, canvas: Canvas, box: Box) -> Element:
         room = box.inset(MARGIN, 13)
-        text = canvas.paragraph(room, self.label, self.colour, self.size, self.bold, self.align)
+        text = canvas.paragraph(room, self.label, Style(self.colour, self.size, self.bold, self.align))
         text.identifier = self.identifier
         return cell(box, text)
 
@@ -176,7 +178,7 @@ class Spinner(Widget):
             colour = canvas.theme.text if lit else canvas.theme.faint
             canvas.rect(place.middle(6, 6).moved(across, down), colour, 3)
         indicator = Element("ActivityIndicator", place, "In progress", value="1", accessible=True)
-        return cell(box, indicator, canvas.text(box.trimmed(left=58), self.label, GREY))
+        return cell(box, indicator, canvas.text(box.trimmed(left=58), self.label, Style(GREY)))
 
 
 @dataclass
@@ -193,7 +195,9 @@ class Bubble(Widget):
         width = min(self._widest(box.width), canvas.width_of(self.label) + 2) + 26
         place = (room.trailing if self.mine else room.leading)(width, room.height)
         canvas.rect(place, BLUE if self.mine else canvas.theme.fill, 18)
-        return cell(box, canvas.paragraph(place.inset(13, 8), self.label, WHITE if self.mine else None))
+        return cell(
+            box, canvas.paragraph(place.inset(13, 8), self.label, Style(WHITE if self.mine else None))
+        )
 
     @staticmethod
     def _widest(width: int) -> int:
@@ -218,8 +222,8 @@ class Card(Widget):
         canvas.icon(room.trailing(32, 32).moved(0, -54), "credit_card", WHITE)
         card = canvas.button(face, self.label, self.tap)
         card.children = [
-            canvas.text(room.moved(0, -54), self.label, WHITE, 20, True),
-            canvas.text(room.moved(0, 56), self.number, WHITE, 20),
+            canvas.text(room.moved(0, -54), self.label, Style(WHITE, 20, bold=True)),
+            canvas.text(room.moved(0, 56), self.number, Style(WHITE, 20)),
         ]
-        canvas.write(room.leading(room.width, 18).moved(0, 30), "CARD NUMBER", WHITE, SMALL - 2)
+        canvas.write(room.leading(room.width, 18).moved(0, 30), "CARD NUMBER", Style(WHITE, SMALL - 2))
         return cell(box, card)

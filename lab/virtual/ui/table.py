@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Element, wrapped
 from lab.virtual.options import Drift
-from lab.virtual.ui.canvas import Canvas, Zone
+from lab.virtual.ui.canvas import Canvas, Style, Zone
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Row
@@ -106,7 +106,7 @@ def _build_section(canvas: Canvas, page: Page, placed: Placed, origin: Box, real
     elements = []
     if header := placed.section.header:
         box = Box(card.x, card.y - HEADER, card.width, HEADER)
-        elements.append(wrapped(box, canvas.text(box.inset(MARGIN), header, GREY, SMALL, page.plain)))
+        elements.append(wrapped(box, canvas.text(box.inset(MARGIN), header, Style(GREY, SMALL, page.plain))))
     if not page.plain:
         canvas.rect(card, canvas.theme.card, 11)
     for widget, top, height in placed.rows:
@@ -118,7 +118,7 @@ def _build_section(canvas: Canvas, page: Page, placed: Placed, origin: Box, real
             if page.ruled and (page.plain or box.bottom < card.bottom):
                 canvas.rule(box.trimmed(left=widget.indent).moved(0, height - 1))
     if footer := placed.section.footer:
-        text = canvas.paragraph(card.inset(MARGIN).moved(0, card.height + 6), footer, GREY, SMALL)
+        text = canvas.paragraph(card.inset(MARGIN).moved(0, card.height + 6), footer, Style(GREY, SMALL))
         elements.append(wrapped(text.box, text))
     return elements
 

@@ -2,7 +2,7 @@
 
 from lab.virtual.app import Keys, Touch
 from lab.virtual.elements import TEXT_INPUTS, Element
-from lab.virtual.errors import InvalidElementState, NoSuchAlert
+from lab.virtual.errors import InvalidElementState, NotFound
 from lab.virtual.phone import Phone
 from lab.virtual.wda.element_routes import typed_text
 from lab.virtual.wda.routing import Call, Routes
@@ -27,7 +27,7 @@ def answer(phone: Phone, alert: Element, accept: bool, name: str = "") -> None:
 def _alert(call: Call) -> Element:
     if alert := open_alert(call.phone):
         return alert
-    raise NoSuchAlert("An attempt was made to operate on a modal dialog when one was not open")
+    raise NotFound("no such alert", "An attempt was made to operate on a modal dialog when one was not open")
 
 
 @routes.add("GET /alert/text", scope="both", name="alert")

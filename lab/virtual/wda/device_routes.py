@@ -48,7 +48,8 @@ def screenshot(call: Call) -> bytes:
 @routes.add("GET /element/:element/screenshot")
 def element_screenshot(call: Call) -> bytes:
     element, screen = call.element(), call.phone.screen()
-    area = element.box._replace(height=min(element.box.height, screen.view.root.box.height))
+    box, whole = element.box, screen.view.root.box
+    area = Box(box.x, box.y, min(box.width, whole.width), min(box.height, whole.height))
     if area.width <= 0 or area.height <= 0:
         raise InvalidElementState("The element has no area to take a screenshot of.")
     return _photograph(call, screen, area)

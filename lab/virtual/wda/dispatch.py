@@ -6,11 +6,11 @@ import time
 import traceback
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import parse_qsl, unquote
 
 from lab.virtual.arguments import Arguments
-from lab.virtual.errors import InvalidSession, UnknownCommand, WdaError
-from lab.virtual.twin.routes import with_twins
+from lab.virtual.errors import NotFound, WdaError
 from lab.virtual.wda import (
     alert_routes,
     control_routes,
@@ -29,7 +29,7 @@ WDA = Routes(
     gesture_routes.routes,
     alert_routes.routes,
 )
-ROUTES = with_twins(Routes(WDA, control_routes.routes))
+ROUTES = Routes(WDA, control_routes.routes)
 ROUTE_NAMES = sorted({route.name for route in WDA.table.values()} | {"reset"})
 
 
@@ -63,8 +63,9 @@ class Dispatcher:
         self.lock = threading.Lock()  # Guards the state, and is never held through a wait.
 
     def serve(self, method: str, target: str, body: bytes) -> Reply:
+        twins = self.runner.phone.holds_a_twin or target.startswith("/simlab/twin")
         try:
-            request = _parse(method, target, body)
+            request = _parse(_routes_with_twins() if twins else ROUTES, method, target, body)
         except WdaError as error:
             return self.refusal(error)
         abandoned = self.runner.abandoned
@@ -115,7 +116,7 @@ class Dispatcher:
         runner, phone, route = self.runner, self.runner.phone, request.route
         session = runner.session if request.session_id is not None else None
         if request.session_id != (session.id if session else None):
-            raise InvalidSession("Session does not exist")
+            raise NotFound("invalid session id", "Session does not exist")
         if "error" in faults:
             raise WdaError("An injected fault made this command fail.")
         if "crash" in faults:
@@ -145,21 +146,31 @@ class Dispatcher:
         return Reply(status, b'{"value":%b,"sessionId":%b}' % (encoded, session_id))
 
 
-def _parse(method: str, target: str, body: bytes) -> Request:
+@cache
+def _routes_with_twins() -> Routes:
+    from lab.virtual.twin.routes import with_twins  # Most phones never hold one, and start sooner without it.
+
+    return with_twins(ROUTES)
+
+
+def _parse(routes: Routes, method: str, target: str, body: bytes) -> Request:
     path, _, query = target.partition("?")
     parts = [unquote(part) for part in path.strip("/").split("/")]
     session_id = None
     if parts[0] == "session" and len(parts) > 1:
         session_id, parts = parts[1], parts[2:]
-    found = ROUTES.match(method, parts, in_session=session_id is not None)
+    found = routes.match(method, parts, in_session=session_id is not None)
     if found is None:
-        raise UnknownCommand(f"Unhandled endpoint: {path}")
+        raise NotFound("unknown command", f"Unhandled endpoint: {path}")
     try:
         given = json.loads(body or b"{}")
     except (ValueError, RecursionError):
         given = None
     if not isinstance(given, dict) and parts[:1] != ["simlab"]:
         given = {}  # As WDA reads it. The control routes refuse it instead.
-    arguments = Arguments(given, "The request body")
-    arguments.values.update(parse_qsl(query))
+    arguments = (
+        Arguments(dict(parse_qsl(query)), "The query")
+        if method == "GET"
+        else Arguments(given, "The request body")
+    )
     return Request(found[0], session_id, found[1], arguments)

@@ -5,7 +5,7 @@ from functools import partial
 
 from lab.virtual.app import LONGEST_TEXT, Adjust, Keys
 from lab.virtual.elements import TEXT_INPUTS, Element, Point
-from lab.virtual.errors import InvalidArgument, InvalidElementState, NoSuchElement
+from lab.virtual.errors import InvalidArgument, InvalidElementState, NotFound, WdaError
 from lab.virtual.wda.attributes import READERS, reader
 from lab.virtual.wda.gesture_routes import reveal, tap_at
 from lab.virtual.wda.lookup import find
@@ -42,7 +42,7 @@ def find_first(call: Call) -> object:
     if found := _search(call, 1):
         return found[0]
     using, value = call.body.text("using"), call.body.text("value")
-    raise NoSuchElement(f"unable to find an element using '{using}', value '{value}'")
+    raise NotFound("no such element", f"unable to find an element using '{using}', value '{value}'")
 
 
 def _is_focused(call: Call, element: Element) -> bool:
@@ -57,7 +57,7 @@ def active(call: Call) -> object:
     for element in names:
         if element.kind in TEXT_INPUTS and _is_focused(call, element):
             return _references(call, [element], names)[0]
-    raise NoSuchElement("No element has keyboard focus")
+    raise NotFound("no such element", "No element has keyboard focus")
 
 
 @routes.add("GET /element/:element/attribute/:name", name="attribute")
@@ -161,6 +161,8 @@ def clear(call: Call) -> None:
 
 @routes.add("POST /wda/keys", acts=True)
 def keys(call: Call) -> None:
+    if not isinstance(call.body.values.get("value"), list):
+        raise WdaError("'value' has to be a list of strings.")  # WDA dies of it with a 500.
     call.phone.send(Keys(typed_text(call)))
 
 

@@ -2,7 +2,7 @@
 
 from lab.virtual.app import Keys, Touch
 from lab.virtual.elements import Box, Element, Point
-from lab.virtual.errors import InvalidArgument, NoSuchElement
+from lab.virtual.errors import InvalidArgument, NotFound
 from lab.virtual.wda import w3c
 from lab.virtual.wda.lookup import find
 from lab.virtual.wda.routing import Call, Routes
@@ -77,7 +77,7 @@ def scroll(call: Call) -> None:
         if key in call.body:
             found = find(call.element(), using, call.body.text(key), call.depth)
             if not found:
-                raise NoSuchElement(f"No element matches the {key} {call.body.text(key)!r}")
+                raise NotFound("no such element", f"No element matches the {key} {call.body.text(key)!r}")
             reveal(call, found[-1])
             return
     if "toVisible" in call.body:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lab.virtual.arguments import Arguments
 from lab.virtual.elements import Element
-from lab.virtual.errors import InvalidElementState, InvalidSession
+from lab.virtual.errors import InvalidElementState, NotFound
 from lab.virtual.phone import Phone
 from lab.virtual.springboard import SPRINGBOARD
 from lab.virtual.wda.runner import Runner
@@ -19,7 +19,7 @@ Scope = Literal["session", "bare", "both"]
 class Call:
     runner: Runner
     phone: Phone
-    body: Arguments  # With the query string's parameters.
+    body: Arguments  # For a GET, the query's parameters.
     session: Session | None  # Only if the path names it.
     parameters: dict[str, str]
     faults: Collection[str]
@@ -27,7 +27,7 @@ class Call:
     @property
     def own_session(self) -> Session:
         if self.session is None:
-            raise InvalidSession("Session does not exist")
+            raise NotFound("invalid session id", "Session does not exist")
         return self.session
 
     def setting(self, name: str) -> object:

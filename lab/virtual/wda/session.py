@@ -5,7 +5,7 @@ from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 
 from lab.virtual.elements import Element
-from lab.virtual.errors import StaleElement
+from lab.virtual.errors import NotFound
 
 CACHED_ELEMENTS = 1024
 DEFAULT_SETTINGS: dict[str, object] = {
@@ -60,4 +60,7 @@ class Session:
         for element, identity in names.items():
             if identity == wanted:
                 return element
-        raise StaleElement(f"The element {element_id!r} is not on the screen, or has expired from the cache.")
+        raise NotFound(
+            "stale element reference",
+            f"The element {element_id!r} is not on the screen, or has expired from the cache.",
+        )

@@ -108,12 +108,21 @@ def settings(call: Call) -> object:
     return current
 
 
-@routes.add("POST /wda/apps/launch", "POST /wda/apps/activate", acts=True)
-@routes.add("POST /wda/apps/launchUnattached", scope="bare", acts=True)
+@routes.add("POST /wda/apps/launch", acts=True)
 def launch(call: Call) -> None:
+    _bring_forward(call, _launch(call.body))
+
+
+@routes.add("POST /wda/apps/activate", acts=True)
+@routes.add("POST /wda/apps/launchUnattached", scope="bare", acts=True)
+def activate(call: Call) -> None:
+    _bring_forward(call, None)
+
+
+def _bring_forward(call: Call, launch: Launch | None) -> None:
     bundle_id = call.body.text("bundleId")
     call.phone.journal[-1]["bundleId"] = bundle_id
-    call.phone.activate(bundle_id, _launch(call.body))
+    call.phone.activate(bundle_id, launch)
     if call.session and call.session.pinned == bundle_id:
         call.session.expects_running = True
 

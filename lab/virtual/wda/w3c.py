@@ -1,6 +1,7 @@
 """Reads W3C action sequences as touches and keys."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -38,7 +39,9 @@ def _events(body: Arguments, locate: Locate) -> list[Touch | Keys]:
         raise InvalidArgument(f"A request may hold at most {MOST_ACTIONS} actions.")
     fingers, keys = [], []
     for source in sources:
-        items = [Arguments(item, "An action") for item in source.get("actions", list)]
+        items = _without_cancelled([Arguments(item, "An action") for item in source.get("actions", list)])
+        if not items:
+            continue
         if source.choice("type", ("pointer", "key")) == "key":
             keys.append(_keys(items))
         else:
@@ -48,9 +51,25 @@ def _events(body: Arguments, locate: Locate) -> list[Touch | Keys]:
     return [*(fingers[0] if len(fingers) == 1 else []), *keys]
 
 
+def _without_cancelled(items: list[Arguments]) -> list[Arguments]:
+    """WDA reads pointerCancel as taking back the action before it."""
+    kinds = [item.text("type") for item in items]
+    return [item for index, item in enumerate(items) if "pointerCancel" not in kinds[index : index + 2]]
+
+
 def _keys(items: list[Arguments]) -> Keys:
-    kinds = ("keyDown", "keyUp", "pause")
-    pressed = [item.text("value") for item in items if item.choice("type", kinds) == "keyDown"]
+    pressed, held = [], Counter[str]()
+    for item in items:
+        kind = item.choice("type", ("keyDown", "keyUp", "pause"))
+        if kind == "keyDown":
+            pressed.append(item.text("value"))
+            held[item.text("value")] += 1
+        elif kind == "keyUp":
+            held[item.text("value")] -= 1
+            if held[item.text("value")] < 0:
+                raise InvalidArgument("A keyDown must come before each keyUp.")
+    if held.total():
+        raise InvalidArgument("A keyUp must come after each keyDown.")
     return Keys("".join(SPECIAL_KEYS.get(key, key) for key in pressed))
 
 

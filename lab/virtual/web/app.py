@@ -171,7 +171,7 @@ class WebApp:
 
     async def _look(self) -> Window:
         visit, device = self._running, self._device
-        with suppress(Interrupted):
+        try:
             if not (self._question or visit.is_blocked or visit.is_leaving):
                 await visit.attempt(self._follow_device(), reads=True)
             if not self._question and (calm := await visit.settle(after_input=False)):
@@ -181,6 +181,8 @@ class WebApp:
                 window = await visit.attempt(self._read(calm), reads=True)
                 self._calm = calm
                 return window
+        except Interrupted as why:
+            visit.note_unread(why)
         if not self._question and visit.dialogs:
             self._question = page_question(visit.dialogs[0], self._answer)
         elif not self._question and visit.traffic.failure:

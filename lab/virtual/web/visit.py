@@ -147,7 +147,7 @@ class Visit:
                 status = await self.attempt(self._status(once_drawn=looks > 0), reads=True)
             except Interrupted as why:
                 if began > deadline + GLANCE:
-                    self._log(f"The page could not be read. {str(why)[:200]}")
+                    self.note_unread(why)
                     return None
                 await asyncio.sleep(POLL)
                 continue
@@ -162,6 +162,10 @@ class Visit:
                 self._stamp, loading = stamp, status.loading or overdue
                 return Calm(stamp, loading, steady and not (loading or status.live or self.traffic.is_open))
         return None
+
+    def note_unread(self, why: Interrupted) -> None:
+        if why.args:
+            self._log(f"The page could not be read. {str(why)[:200]}")
 
     async def _status(self, *, once_drawn: bool) -> Status:
         tab = await self.front()

@@ -8,7 +8,7 @@ from lab.virtual.device import Device, Dialog
 from lab.virtual.draw.marks import Bitmap, Mark
 from lab.virtual.elements import Box, Element, group
 from lab.virtual.ui.bars import BAR
-from lab.virtual.ui.canvas import Action, Canvas, PageState, application
+from lab.virtual.ui.canvas import Action, Canvas, PageState, Style, application
 from lab.virtual.ui.dialogs import build_dialog
 from lab.virtual.ui.theme import BLUE, GREY
 from lab.virtual.web.reading import Contents
@@ -87,7 +87,7 @@ def _bar(canvas: Canvas, title: str, back: Action | None, *, loading: bool) -> E
     """The title names the screen and is no element, so that no target or check takes it for the page."""
     box = Box(0, canvas.top, canvas.screen.width, BAR)
     bar = Element("NavigationBar", box, identifier=title or None)
-    canvas.write(box.inset(BAR + 8), title[:200], size=15, bold=True, align="centre")
+    canvas.write(box.inset(BAR + 8), title[:200], Style(size=15, bold=True, align="centre"))
     canvas.rule(box.moved(0, BAR - 1))
     if back:
         canvas.icon(box.leading(BAR, BAR), "arrow_back_ios_new", BLUE, 22)

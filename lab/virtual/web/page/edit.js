@@ -14,7 +14,7 @@ function announce(element) {
 }
 
 const choosable = select =>
-  [...select.options].filter(option => !option.matches(':disabled') && !option.hidden);
+  [...select.options].filter(option => !is(option, ':disabled') && !option.hidden);
 
 function optionsOf(key) {
   return choosable(elementsByKey.get(key)).map(option => tidy(option.label));
@@ -23,7 +23,7 @@ function optionsOf(key) {
 // Turns a drop-down to the option with this text, or moves a range to this fraction.
 function adjust(key, value) {
   const element = elementsByKey.get(key);
-  if (element.matches(':disabled')) return;
+  if (is(element, ':disabled')) return;
   if (isDropDown(element)) {
     choosable(element).find(option => tidy(option.label) === value).selected = true;
     announce(element);
@@ -65,8 +65,17 @@ const focusTarget = event => event.composedPath().find(node => node.matches?.('i
 addEventListener('mousedown', withoutPopUp);
 addEventListener('click', withoutPopUp);
 
+const FARTHEST = 1e7;
 const stringify = JSON.stringify;
+
+// Takes the value from its holder, since some libraries give every array a toJSON.
+function sendable(key) {
+  const value = this[key];
+  if (typeof value === 'number') return Math.max(-FARTHEST, Math.min(value || 0, FARTHEST));
+  return typeof value === 'string' ? value.toWellFormed() : value;
+}
+
 const offered = {status, read, placeOfFrame, coveredInFrame, optionsOf, adjust, readyForKeys};
 Object.defineProperty(window, '__simlab', {
-  value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null)}),
+  value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null, sendable)}),
 });

@@ -27,15 +27,17 @@ function union(areas) {
 // A clip is `view`, what shows now, and `reach`, what scrolling could show.
 function pageClip() {
   const {offsetLeft: left, offsetTop: top, width, height} = visualViewport;
-  const mirrored = getComputedStyle(document.documentElement).direction === 'rtl';
+  const growsLeft = style => style.direction === 'rtl' || style.writingMode.endsWith('-rl');
+  const roots = [document.documentElement, document.body].filter(Boolean);
+  const mirrored = roots.some(root => growsLeft(getComputedStyle(root)));
   return {
     view: {left, top, right: left + width, bottom: top + height},
-    reach: {...EVERYWHERE, left: mirrored ? -Infinity : -scrollX, top: -scrollY},
+    reach: {...EVERYWHERE, left: mirrored ? -Infinity : -scrollX(), top: -scrollY()},
   };
 }
 
 function fixedClip() {
-  return {view: pageClip().view, reach: {left: 0, top: 0, right: innerWidth, bottom: innerHeight}};
+  return {view: pageClip().view, reach: {left: 0, top: 0, right: innerWidth(), bottom: innerHeight()}};
 }
 
 // The clip for an element's children, and whether a finger can scroll them.
@@ -86,11 +88,11 @@ function hides(cover, element) {
     return true;
   }
   if (holds(cover, element)) return false;
-  return PICTURES.has(cover.localName) || cover.matches(':modal') || isPainted(getComputedStyle(cover));
+  return PICTURES.has(cover.localName) || is(cover, ':modal') || isPainted(getComputedStyle(cover));
 }
 
 const isOwn = (element, other) =>
-  holds(element, other) || [...(element.labels ?? [])].some(label => holds(label, other));
+  holds(element, other) || Array.from(element.labels ?? []).some(label => holds(label, other));
 
 function takesTouch(element, point) {
   const top = stackAt(document, point)[0];

@@ -16,7 +16,7 @@ const KIND_OF_TAG = new Map(
     Button: 'button summary option',
     Cell: 'tr li',
     Image: 'img canvas video',
-    Frame: 'iframe frame',
+    Frame: 'iframe frame embed',
     TextView: 'textarea',
     ProgressIndicator: 'progress meter',
   }).flatMap(([kind, tags]) => tags.split(' ').map(tag => [tag, kind])),
@@ -39,6 +39,7 @@ const MADE_UP_ID = /[:«]|^_|\d{2}|^(mui|radix|react|headlessui|ember|mat|cdk|el
 const tidy = text => (text ?? '').replace(/\s+/g, ' ').trim();
 const shadowOf = element => shadows.get(element) ?? element.shadowRoot;
 const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
+const isEditable = element => element?.isContentEditable === true;
 const isDropDown = element => element instanceof HTMLSelectElement && !element.multiple && element.size < 2;
 
 // As they are drawn: through shadow roots and slots.
@@ -58,7 +59,8 @@ function kindOf(element, style) {
     return kind === 'TextField' && style.webkitTextSecurity !== 'none' ? 'SecureTextField' : kind;
   }
   if (isDropDown(element)) return 'PickerWheel';
-  if (element.isContentEditable && !element.parentElement?.isContentEditable) return 'TextView';
+  if (element.localName === 'object' && element.contentWindow) return 'Frame';
+  if (isEditable(element) && !isEditable(element.parentElement)) return 'TextView';
   if (element.localName === 'label' && element.control && isStyledAway(element.control)) return 'Switch';
   const isLink = element.localName === 'a' && element.hasAttribute('href');
   const own = isLink ? 'Link' : KIND_OF_TAG.get(element.localName);
@@ -70,7 +72,7 @@ function isStyledAway(control) {
   if (!['checkbox', 'radio'].includes(control.type) || !control.labels?.length) return false;
   const box = control.getBoundingClientRect();
   const hidden = !control.checkVisibility({visibilityProperty: true});
-  return hidden || Math.min(box.width, box.height) < 4 || box.right + scrollX <= 0 || isCutAway(control);
+  return hidden || Math.min(box.width, box.height) < 4 || box.right + scrollX() <= 0 || isCutAway(control);
 }
 
 function isCutAway(element) {
@@ -89,7 +91,7 @@ function spokenPart(node, parentStyle) {
   if (node.nodeType === Node.TEXT_NODE) return asDrawn(node.data, parentStyle);
   if (!(node instanceof Element) || UNSPOKEN.has(node.localName) || node.ariaHidden === 'true') return '';
   const style = getComputedStyle(node);
-  if (style.display === 'none' || style.visibility !== 'visible' || node.matches('input, select, textarea')) {
+  if (style.display === 'none' || style.visibility !== 'visible' || is(node, 'input, select, textarea')) {
     return '';
   }
   const given = node.ariaLabel || node.getAttribute('alt') || svgTitle(node);
@@ -101,7 +103,7 @@ const svgTitle = element =>
   element.localName === 'svg' && element.querySelector(':scope > title')?.textContent;
 
 function nameOf(element, kind) {
-  const spoken = labels => tidy([...(labels ?? [])].map(spokenContent).join(' '));
+  const spoken = labels => tidy(Array.from(labels ?? []).map(spokenContent).join(' '));
   const fromContent = ['Button', 'Link', 'Switch'].includes(kind);
   return (
     spoken(element.ariaLabelledByElements) ||
@@ -124,13 +126,15 @@ const testIdOf = element => element.getAttribute('data-testid') ?? element.getAt
 
 function identifierOf(element) {
   const id = element.getAttribute('id') ?? '';
-  const name = element.matches('input, select, textarea') && element.getAttribute('name');
+  const name = is(element, 'input, select, textarea') && element.getAttribute('name');
   return testIdOf(element) || (MADE_UP_ID.test(id) ? '' : id) || name || '';
 }
 
 function valueOf(element, kind) {
   if (kind === 'SecureTextField') return '•'.repeat(element.value.length);
-  if (TEXT_INPUTS.has(kind)) return element.value ?? element.innerText.replace(/\n$/, '');
+  if (TEXT_INPUTS.has(kind)) {
+    return is(element, 'input, textarea') ? element.value : element.innerText.replace(/\n$/, '');
+  }
   if (kind === 'PickerWheel') return tidy(element.selectedOptions[0]?.label);
   if (kind === 'Switch') {
     if (element.indeterminate || element.ariaChecked === 'mixed') return '2';
@@ -156,7 +160,7 @@ function isSelected(element) {
 
 // For elements that a script made tappable without saying so in ARIA.
 function looksTappable(element, style, parentStyle) {
-  if (element.matches('html, body, label, h1, h2, h3, form')) return false;
+  if (is(element, 'html, body, label, h1, h2, h3, form')) return false;
   const startsPointer = style.cursor === 'pointer' && parentStyle?.cursor !== 'pointer';
   return startsPointer || Boolean(element.onclick) || listening.has(element);
 }

@@ -1,6 +1,18 @@
 // Pins the clock and randomness, and removes what could reach the network around the proxy.
 // The files of this folder run as one function, whose argument is `settings`.
 
+// A page may take any of these names for its own, as with `class Node` or `var scrollY`.
+const {Document, Element, Event, Map, Node, Response, Set, getComputedStyle, visualViewport} = window;
+const {matches} = Element.prototype;
+const is = (element, selector) => matches.call(element, selector); // A form's fields hide its methods.
+const [scrollX, scrollY, innerWidth, innerHeight] = ['scrollX', 'scrollY', 'innerWidth', 'innerHeight'].map(
+  name => getterOf(window, name).bind(window),
+);
+
+function getterOf(owner, name) {
+  return Object.getOwnPropertyDescriptor(owner, name).get;
+}
+
 for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection', 'WebTransport']) delete window[name];
 delete Navigator.prototype.serviceWorker;
 
@@ -21,7 +33,7 @@ if (settings.clock !== null) {
     construct: (original, args, kind) => Reflect.construct(original, args.length ? args : [now()], kind),
   });
   const formats = Intl.DateTimeFormat.prototype;
-  const formatOf = Object.getOwnPropertyDescriptor(formats, 'format').get;
+  const formatOf = getterOf(formats, 'format');
   Object.defineProperty(formats, 'format', {
     get() {
       return (date = now()) => formatOf.call(this)(date);

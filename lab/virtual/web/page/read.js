@@ -1,6 +1,7 @@
 // Reads one frame into nodes of XCUIElement types.
 
 const MOST_NODES = 10000;
+const MOST_VISITS = 50000; // Elements, most of which make no node.
 const MOST_LEVELS = 400;
 const WIDEST_TOGGLE = 100; // A client taps a wider switch near its trailing end.
 const LEAVES = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'ProgressIndicator', 'Image', 'Frame']);
@@ -30,6 +31,7 @@ class Reading {
   dialogs = [];
   probes = [];
   count = 0;
+  visits = 0;
   truncated = false;
   hasGhosts = false; // Something lets touches through, so a hit test alone would not find it.
   focus = focusedElement();
@@ -48,9 +50,9 @@ class Reading {
     const style = getComputedStyle(element);
     if (style.display !== 'contents' && !element.checkVisibility()) return;
     // A see-through input over a drawing of one is how apps restyle them.
-    if ((style.opacity === '0' && !element.matches('input, select')) || isStyledAway(element)) return;
+    if ((style.opacity === '0' && !is(element, 'input, select')) || isStyledAway(element)) return;
     if (style.position !== 'static' && isCutAway(element)) return;
-    if (this.count >= MOST_NODES || around.depth > MOST_LEVELS) {
+    if (this.count >= MOST_NODES || ++this.visits > MOST_VISITS || around.depth > MOST_LEVELS) {
       this.truncated = true;
       return;
     }
@@ -129,7 +131,7 @@ class Reading {
     } else if (inside.length === 1 && isPlain(inside[0]) && inside[0].label === label) {
       children = [];
     }
-    const disabled = source.matches(':disabled') || Boolean(source.closest('[aria-disabled=true]'));
+    const disabled = is(source, ':disabled') || Boolean(source.closest('[aria-disabled=true]'));
     const nodes = this.node(
       kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind,
       element,
@@ -165,7 +167,7 @@ class Reading {
   }
 
   container(element, nodes, place) {
-    const isDialog = element.matches('dialog:modal, [role=alertdialog]');
+    const isDialog = is(element, 'dialog:modal, [role=alertdialog]');
     const spins = element.ariaBusy === 'true';
     const box = () => [element.getBoundingClientRect()];
     if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), place, {label: 'Loading'}));
@@ -208,7 +210,7 @@ class Reading {
     }
     const look = () => {
       for (const {node, element} of this.probes) {
-        const isDrawnByOthers = element.matches('input, select') && getComputedStyle(element).opacity === '0';
+        const isDrawnByOthers = is(element, 'input, select') && getComputedStyle(element).opacity === '0';
         node.covered ||= !isDrawnByOthers && isPaintedOver(element, node.aim);
       }
     };
@@ -261,7 +263,8 @@ function promoteToAlert(dialog) {
 
 function read() {
   const {content, layers, truncated} = new Reading();
-  return {title: tidy(document.title), view: pageClip().view, content, layers, truncated};
+  const title = getterOf(Document.prototype, 'title').call(document); // <img name=title> would hide it.
+  return {title: tidy(title), view: pageClip().view, content, layers, truncated};
 }
 
 // Where a child frame's own pixels lie in this one.

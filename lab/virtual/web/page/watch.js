@@ -53,11 +53,13 @@ function watchTimer(start, cancel, family, {repeats = false, usualDelay = 0} = {
   });
 }
 
-function watchPromises(owner, names) {
+const inBackground = response => settings.background.some(start => response.url.startsWith(start));
+
+function watchPromises(owner, names, isAwaited = () => true) {
   for (const name of names) {
     intercept(owner, name, (original, self, args) => {
       const promise = Reflect.apply(original, self, args);
-      if (self instanceof Response && settings.background.some(start => self.url.startsWith(start))) {
+      if (!isAwaited(self)) {
         unknowable = true;
         return promise;
       }
@@ -78,6 +80,30 @@ function noticing(owner, name, notice) {
   });
 }
 
+// An answer that a script reads piece by piece is as unfinished as one that it reads whole.
+function watchStreamedAnswers() {
+  const awaited = new WeakSet(); // Bodies, and the streams and readers that they feed.
+  const streams = ReadableStream.prototype;
+  const bodyOf = getterOf(Response.prototype, 'body');
+  Object.defineProperty(Response.prototype, 'body', {
+    get() {
+      const body = bodyOf.call(this);
+      if (body && this.url && !inBackground(this)) awaited.add(body);
+      return body;
+    },
+  });
+  const iterators = streams.values && Object.getPrototypeOf(new ReadableStream().values());
+  for (const method of ['getReader', 'pipeThrough', 'tee', 'values', Symbol.asyncIterator]) {
+    noticing(streams, method, (stream, _, fed) => {
+      if (awaited.has(stream)) for (const each of [fed].flat()) awaited.add(each);
+    });
+  }
+  const readers = [ReadableStreamDefaultReader.prototype, ReadableStreamBYOBReader.prototype];
+  for (const owner of [streams, iterators, ...readers]) {
+    watchPromises(owner, ['pipeTo', 'next', 'read'], each => awaited.has(each));
+  }
+}
+
 const giveUp = () => void (unknowable = true);
 
 watch(document);
@@ -85,7 +111,9 @@ watchTimer('setTimeout', 'clearTimeout', 'timer');
 watchTimer('setInterval', 'clearInterval', 'timer', {repeats: true, usualDelay: 1});
 watchTimer('requestAnimationFrame', 'cancelAnimationFrame', 'frame', {usualDelay: 16});
 watchTimer('requestIdleCallback', 'cancelIdleCallback', 'idle');
-watchPromises(Response.prototype, ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData']);
+const WHOLE_BODY = ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData'];
+watchPromises(Response.prototype, WHOLE_BODY, response => !inBackground(response));
+watchStreamedAnswers();
 watchPromises(Blob.prototype, ['text', 'arrayBuffer', 'bytes']);
 watchPromises(WebAssembly, ['compile', 'instantiate', 'compileStreaming', 'instantiateStreaming']);
 watchPromises(window.SubtleCrypto?.prototype, Object.keys(window.SubtleCrypto?.prototype ?? {}));
