@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -20,6 +21,7 @@ from lab.home import lab_home
 
 LIFE = timedelta(days=730)
 CLOCK_SKEW = timedelta(days=1)
+_UNUSABLE = (ssl.SSLError, ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +52,15 @@ class Certificates:
             )
         try:
             ssl.create_default_context(cafile=self.authority).load_cert_chain(self.certificate, self.key, "")
-            expires = x509.load_pem_x509_certificate(self.certificate.read_bytes()).not_valid_after_utc
-        except (ssl.SSLError, ValueError):
+            certificate = x509.load_pem_x509_certificate(self.certificate.read_bytes())
+            certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(self.authority.read_bytes()))
+        except _UNUSABLE:
             raise BadInput(f"The files in {self.folder} are damaged or of different sets. {remedy}") from None
-        if expires < datetime.now(UTC):
+        if (starts := certificate.not_valid_before_utc) > datetime.now(UTC):
+            raise BadInput(
+                f"{self.certificate} is not valid until {starts:%Y-%m-%d}. Check this machine's clock."
+            )
+        if (expires := certificate.not_valid_after_utc) < datetime.now(UTC):
             raise BadInput(
                 f"{self.certificate} expired on {expires:%Y-%m-%d}. Remove its folder, run "
                 "`simlab certificates`, and copy the new one to every machine."

@@ -46,6 +46,7 @@ class Left:
 
     link: "Link"
     reason: str
+    spent: Mapping[str, float]  # By the sessions that it has not delivered.
 
 
 Tell = Callable[[Ready | Delivered | Left | Stepped | Note], None]
@@ -62,6 +63,7 @@ class Link:
         self._token = new_id()
         self._ready = self._lost = False
         self._jobs: dict[str, Job] = {}
+        self._spent: dict[str, float] = {}
         self._orders: asyncio.Queue[Start | Shed | Stop] = asyncio.Queue()
         self._finished: asyncio.Queue[Finished] = asyncio.Queue()
         self._cut: asyncio.Future[str] = self._loop.create_future()
@@ -109,7 +111,7 @@ class Link:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        tell(Left(self, reason))
+        tell(Left(self, reason, self._spent))
         if not self._lost:
             await self.release()
 
@@ -119,6 +121,7 @@ class Link:
             if news.ready is not None:
                 self._ready = True
                 tell(Ready(self, news.ready))
+            self._spent |= news.spent
             for text in news.notes:
                 tell(Note(text=f"Worker {self.offer.name}: {text}"))
             for step in news.steps:
@@ -156,6 +159,7 @@ class Link:
                         false_start = never_started(store, store.session(job.session_id))
                 except StoreError as error:
                     ended = Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+                self._spent.pop(ended.session_id, None)
                 tell(Delivered(self, ended, false_start))
                 self._finished.task_done()
                 finished = await self._finished.get()

@@ -100,6 +100,7 @@ class News(Struct):
     ready: dict[str, Capacity] | None = None  # What it has room for from now on.
     notes: list[str] = field(default_factory=list)
     steps: list[Stepped] = field(default_factory=list)
+    spent: dict[str, float] = field(default_factory=dict)  # Dollars so far, by running session.
     finished: list[Finished] = field(default_factory=list)
     over: str | None = None  # Why the worker takes no more jobs of this batch. Its devices are gone.
     for_good: bool = False  # Hiring it again would end the same way.

@@ -11,7 +11,7 @@ import logging
 import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +35,9 @@ SETTINGS = {
     "distributed.scheduler.reuse-broadcast-comm": True,  # Or each call costs a TLS handshake.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # Whatever the user's own Dask settings say: with no Dask tasks, a busy fleet looks idle.
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.worker.lifetime.duration": None,
     # An idle fleet should leave the processor to the simulators.
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
@@ -204,10 +207,13 @@ def _security(address: Address, certificates: Certificates) -> Any:
 
 def _own_host(scheduler: Address) -> str:
     """This machine's address as the scheduler sees it."""
-    deadline = time.monotonic() + STARTING_SECONDS
+    host, deadline = scheduler.host, time.monotonic() + STARTING_SECONDS
+    with suppress(OSError):
+        # IPv4, if it has that: a Mac's .local name gives a link-local address first, which others cannot use.
+        host = socket.gethostbyname(host)
     while True:
         try:
-            with socket.create_connection((scheduler.host, scheduler.port), STARTING_SECONDS) as connection:
+            with socket.create_connection((host, scheduler.port), STARTING_SECONDS) as connection:
                 return str(connection.getsockname()[0])
         except OSError as error:
             if time.monotonic() > deadline:

@@ -123,10 +123,8 @@ class FleetPool:
                     await recruiting
         except Unreachable as error:
             self._inbox.put(NoScheduler(f"The scheduler at {self._address} was lost: {error}. Restart it."))
-        except (
-            Exception
-        ) as error:  # Raised in the orchestrator's thread, which would otherwise wait for ever.
-            self._inbox.put(error)
+        except Exception as error:
+            self._inbox.put(error)  # To be raised in the orchestrator's thread, which would wait for ever.
 
     def _await_workers(self) -> None:
         start_at = None
@@ -165,7 +163,7 @@ class FleetPool:
                 blamed = event.false_start and self._rest(member, job.place)
                 self._reports.append(replace(event.ended, worker_at_fault=blamed))
             case Left():
-                self._bury(self._members.pop(event.link), event.reason)
+                self._bury(event)
             case Stepped() | Note():
                 self._reports.append(event)
 
@@ -188,10 +186,14 @@ class FleetPool:
                 member.rests_until = None
                 self._reports.append(Resized(capacities=self._capacities()))
 
-    def _bury(self, member: Member, reason: str) -> None:
-        text = f"Worker {member.link.offer.name} left. {reason}"
+    def _bury(self, left: Left) -> None:
+        member = self._members.pop(left.link)
+        text = f"Worker {left.link.offer.name} left. {left.reason}"
         self._reports += [Note(text=text), Resized(capacities=self._capacities())]
-        self._reports += [Ended(session_id=session_id, reason=text) for session_id in member.running]
+        for session_id in member.running:
+            self._reports.append(
+                Ended(session_id=session_id, reason=text, cost=left.spent.get(session_id, 0))
+            )
 
     def _staffed(self) -> set[str]:
         return {place for place in self._staffed_at for link in self._members if link.offer.serves(place)}

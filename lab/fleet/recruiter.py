@@ -96,24 +96,31 @@ class Recruiter:
     async def _fitting(self) -> dict[str, Offer]:
         offers = {}
         for address, published in (await self._line.offers()).items():
-            badge = msgspec.json.decode(published, type=Badge)
-            if badge.version != self._version:
-                self._complain(
-                    f"Worker {badge.name} runs simlab {badge.version}, and this is {self._version}. "
-                    "Install the same version on both."
-                )
-                continue
-            offer = msgspec.json.decode(published, type=Offer)
-            if not any(map(offer.serves, self._plan.places)):
-                continue
-            if offer.key_id == self._key_id:
-                offers[address] = offer
-            else:
-                self._complain(
-                    f"Worker {offer.name} has another redaction key, so its hidden values would not compare. "
-                    f"Set {KEY_VARIABLE} there as it is here, or to that in {lab_home() / 'redaction.key'}."
-                )
+            try:
+                if offer := self._fit(published):
+                    offers[address] = offer
+            except msgspec.DecodeError:
+                self._complain(f"The worker at {address} is of another version. Install the same on both.")
         return offers
+
+    def _fit(self, published: str) -> Offer | None:
+        badge = msgspec.json.decode(published, type=Badge)
+        if badge.version != self._version:
+            self._complain(
+                f"Worker {badge.name} runs simlab {badge.version}, and this is {self._version}. "
+                "Install the same version on both."
+            )
+            return None
+        offer = msgspec.json.decode(published, type=Offer)
+        if not any(map(offer.serves, self._plan.places)):
+            return None
+        if offer.key_id != self._key_id:
+            self._complain(
+                f"Worker {offer.name} has another redaction key, so its hidden values would not compare. "
+                f"Set {KEY_VARIABLE} there as it is here, or to that in {lab_home() / 'redaction.key'}."
+            )
+            return None
+        return offer
 
     async def _hire(self, offers: dict[str, Offer]) -> tuple[list[Link], list[Link]]:
         """Those that were hired, and those that are busy."""

@@ -69,6 +69,9 @@ class Stint:
         with self._news_lock:
             self._urgent.clear()
             news, self._news = self._news, News()
+        # If this machine dies, its recordings go with it, but the batch's cost limit must still count them.
+        with suppress(StoreError):
+            news.spent = {each: self._cost_of(each) for each in self._running.copy()}
         return news
 
     def fetch(self, wanted: Fetch) -> Bulk:
@@ -81,6 +84,9 @@ class Stint:
     def release(self) -> None:
         self.stop("It was released.")
         self._released.set()
+
+    def _cost_of(self, session_id: str) -> float:
+        return self._store.database.value("SELECT cost FROM sessions WHERE id = ?", [session_id]) or 0.0
 
     def _forgotten(self) -> bool:
         return time.monotonic() - self._heard > self._lease

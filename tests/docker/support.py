@@ -4,9 +4,10 @@ import io
 import json
 import subprocess
 import sys
-import tarfile
 from contextlib import contextmanager
 from pathlib import Path
+
+from lab.devices.docker.image import tar_of
 
 VISITOR = Path(__file__).with_name("visitor.py")
 BOLD_STEPS = """\
@@ -19,13 +20,7 @@ check: [{value: {of: Bold Text, is: on}}]
 
 def build_agent(client, base):
     recipe = f'FROM {base}\nUSER root\nCOPY visitor.py /\nENTRYPOINT ["python", "-u", "/visitor.py"]'.encode()
-    context = io.BytesIO()
-    with tarfile.open(fileobj=context, mode="w") as archive:
-        for name, content in (("Dockerfile", recipe), ("visitor.py", VISITOR.read_bytes())):
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-    context.seek(0)
+    context = io.BytesIO(tar_of({"Dockerfile": recipe, "visitor.py": VISITOR.read_bytes()}))
     client.images.build(fileobj=context, custom_context=True, tag="simlab-test-agent", rm=True)
     return "simlab-test-agent"
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import socket
@@ -11,6 +12,7 @@ from lab.devices.choose import provider_for
 from lab.session.assignment import Assignment
 from lab.session.run import check_ready, run_session
 from tests.docker.support import reports_in, running
+from tests.docker.tls import tls_in_front_of
 from tests.mcp.clients import BOLD_TEXT, eventually
 from tests.scope.servers import recording_server
 from tests.support.phones import live_session, simlab, task_of
@@ -161,3 +163,14 @@ def test_a_missing_image_gives_one_line_and_a_remedy(engine, tmp_path):
 
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
     assert "docker pull no-such-agent:1" in run.stderr
+
+
+@pytest.mark.filterwarnings("ignore:Unverified HTTPS")
+def test_an_agent_and_its_phone_work_on_an_engine_behind_tls(run_visitor, store, tmp_path, monkeypatch):
+    with tls_in_front_of(os.environ["DOCKER_HOST"], tmp_path / "tls") as variables:
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        session = run_visitor("", "input Turn on Bold Text", *SOLUTION, on="docker")
+
+    assert session.judgement.verdict == "passed", session.judgement.reason
+    assert list(found_by(store, session).values()) == [True] * 5

@@ -94,6 +94,20 @@ def test_clients_that_vanish_leave_their_room(ends):
     assert exchange(port, b"hello") == b"hello"
 
 
+def test_one_failed_accept_does_not_leave_the_port_deaf(ends, monkeypatch):
+    accept, failures = socket.socket.accept, [ConnectionAbortedError()]
+
+    def accept_badly(listener):
+        if threading.current_thread().name == "tunnel" and failures:
+            raise failures.pop()
+        return accept(listener)
+
+    monkeypatch.setattr(socket.socket, "accept", accept_badly)
+
+    assert exchange(ends[0].listen(("127.0.0.1", 0), "echo"), b"hello") == b"hello"
+    assert not failures
+
+
 def test_an_address_is_not_a_route(ends, echo):
     port = ends[0].listen(("127.0.0.1", 0), f"127.0.0.1:{echo.server_address[1]}")
     visits = echo.visits

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs
@@ -14,10 +15,15 @@ from lab.session.assignment import Assignment
 from lab.session.run import check_ready
 from replayer.redteam.cases import Case, clinic_task
 from replayer.redteam.world import world_for
+from simlab.cli import main
 from tests.docker.support import BOLD_STEPS, running
-from tests.support.phones import SETTINGS, run_task, simlab, task_of
+from tests.support.phones import SETTINGS, run_task, task_of
 
 NEEDS = Needs(app=SETTINGS)
+
+
+def simlab(*arguments):
+    return CliRunner().invoke(main, arguments)
 
 
 @pytest.fixture(autouse=True)
@@ -32,12 +38,14 @@ def replica():
 
 
 @pytest.mark.parametrize("options", [("--on", "docker"), ("--agent", "docker:mine")])
-def test_a_missing_engine_gives_one_line_and_a_remedy(tmp_path, options):
+def test_a_missing_engine_gives_one_line_and_a_remedy(tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
     (tmp_path / "task.yaml").write_text(f"{BOLD_STEPS}goal: Turn on Bold Text")
 
-    run = simlab("run", "task.yaml", *options, cwd=tmp_path)
+    run = simlab("run", "task.yaml", *options)
 
-    assert run.returncode == 2
+    assert run.exit_code == 2
     assert run.stderr == (
         f"Error: No Docker engine answers at unix://{tmp_path}/none.sock. "
         "Start Docker, or set DOCKER_HOST to a running engine.\n"
@@ -49,8 +57,8 @@ def test_doctor_and_clean_mind_a_missing_engine_only_when_asked_about_it():
     places = {each["on"]: each for each in json.loads(simlab("doctor", "--json").stdout)["places"]}
 
     assert places["docker"]["available"] is False
-    assert simlab("doctor", "--on", "docker").returncode == 1
-    assert (simlab("clean").returncode, simlab("clean", "--on", "docker").returncode) == (0, 2)
+    assert simlab("doctor", "--on", "docker").exit_code == 1
+    assert (simlab("clean").exit_code, simlab("clean", "--on", "docker").exit_code) == (0, 2)
 
 
 @pytest.mark.parametrize(

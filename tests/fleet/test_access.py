@@ -118,6 +118,10 @@ def test_certificates_are_private_never_overwritten_and_checked(project, monkeyp
     assert [b"PRIVATE" in file.read_bytes() for file in sorted(made.folder.iterdir())] == [False, False, True]
     assert refusal("certificates", "keys")[0] == 2
     assert made.key.read_bytes() == key
+    (other := Certificates(project / "other")).make()
+    other.authority.write_bytes(made.authority.read_bytes())
+    with pytest.raises(BadInput, match="different sets"):
+        other.check()
     made.key.write_bytes(key[:60])
     with pytest.raises(BadInput, match="damaged"):
         made.check()

@@ -8,6 +8,7 @@ import threading
 
 import psutil
 import pytest
+from msgspec import msgpack
 
 from lab.agents.choose import agent_for
 from lab.batches.matrix import Matrix
@@ -18,6 +19,7 @@ from lab.errors import Refused
 from lab.fleet import messages, network
 from lab.tasks.loading import load_tasks
 from lab.virtual.server import serving
+from recorder.recording import Recording
 from recorder.store import Store
 from recorder.verify import verify
 from replayer.twins.building import build_twin
@@ -202,6 +204,33 @@ def test_a_silent_worker_loses_its_job_and_is_hired_again_when_it_wakes(cluster,
 
     assert job.verdict == "passed"
     assert "Worker steady left. It was lost: it gave no answer for 3 s." in job.attempts[0].cause
+
+
+def test_what_a_lost_worker_had_spent_still_counts_against_the_limit(cluster, db, monkeypatch):
+    call = network.Line.call
+
+    async def breaking(self, worker, request, seconds):
+        if breaking.heard:
+            raise network.Unreachable("the cable was pulled")
+        answer = await call(self, worker, request, seconds)
+        breaking.heard |= b"Listen" in request and any(msgpack.decode(answer)["spent"].values())
+        return answer
+
+    class Spender(Watcher):
+        def stepped(self, job, number, summary):
+            if number == 1:
+                (path,) = cluster.steady.home.glob("fleet/*/sessions.db")
+                with Store.open(path) as theirs:
+                    Recording(theirs.database, theirs.captures, job.session_id).spend(100, 0.25)
+
+    breaking.heard = False
+    monkeypatch.setattr(network.Line, "call", breaking)
+    matrix, pool = Matrix(on=["virtual:fault=dribble:route=tap"]), cluster.pool(db, lease=4)
+
+    batch = run_batch([ABOUT], db, matrix, Settings(max_cost=0.25), watcher=Spender(), pool=pool)
+
+    assert (batch.cost, batch.unfinished) == (0.25, 1)
+    assert "cost limit" in batch.stopped
 
 
 def test_twins_and_recorded_replies_travel(cluster, db, store, virtual, tmp_path):

@@ -1,8 +1,6 @@
 """`--agent docker:IMAGE`: an outside agent that reaches its own session and the declared origins only."""
 
 import io
-import socket
-import tarfile
 import threading
 from collections import deque
 from concurrent.futures import Future
@@ -16,7 +14,7 @@ from lab.agents.outside import command
 from lab.agents.readiness import require_goal
 from lab.devices.docker.containers import Container, Output, Spec, sweep
 from lab.devices.docker.engine import asking_to, engine
-from lab.devices.docker.image import find_image, phone_image
+from lab.devices.docker.image import find_image, phone_image, tar_of
 from lab.errors import BadInput, DeviceError, Refused
 from lab.scope.origins import origin_of
 from lab.scope.wda_route import may_reach_wda
@@ -74,14 +72,13 @@ class ContainerAgent:
             gate = stack.enter_context(gate_to(api, [own_origin, *self._request.origins]))
             agent = stack.enter_context(closing(Container(api, self._spec(api, endpoint, seed, gate))))
             with asking_to("prepare the agent's container"):
-                api.put_archive(agent.id, FOLDER, _archive(CONFIG, endpoint.config()))
+                api.put_archive(agent.id, FOLDER, tar_of({CONFIG: endpoint.config().encode()}))
                 session.journal.event(EVENT, self._evidence(api, agent), authored=True)
-                events = stack.enter_context(
-                    closing(api.events(filters={"container": agent.id}, decode=True))
-                )
+                agent.start()
+                # With past events: the engine answers before it subscribes, and the agent may be quicker.
+                events = api.events(since=1, filters={"container": agent.id}, decode=True)
             given = command.standard_input(self._request.arguments, endpoint)
             ended: Future[int] = Future()
-            agent.start()
             attendant = threading.Thread(
                 target=_attend, args=(agent, given, events, output, ended), daemon=True
             )
@@ -154,8 +151,8 @@ def _attend(agent: Container, given: str, events: Any, output: deque[bytes], end
     try:
         with suppress(OSError):  # It need not read its input.
             agent.stream.sendall(given.encode())
-            agent.stream.shutdown(socket.SHUT_WR)
-        with suppress(OSError, ValueError):
+            agent.end_input()
+        with suppress(OSError, ValueError, DeviceError), asking_to("follow the agent"), closing(events):
             command.read_lines(io.BufferedReader(Output(agent.stream, mixed=True)), output)
             for event in events:
                 if event["Action"] == "oom":
@@ -165,11 +162,3 @@ def _attend(agent: Container, given: str, events: Any, output: deque[bytes], end
                     break
     finally:
         ended.set_result(status)
-
-
-def _archive(name: str, text: str) -> bytes:
-    packed, entry = io.BytesIO(), tarfile.TarInfo(name)
-    entry.size = len(content := text.encode())
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        archive.addfile(entry, io.BytesIO(content))
-    return packed.getvalue()

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import socket
+import ssl
 import struct
 import time
 from collections import deque
@@ -64,6 +65,12 @@ class Container:
     def start(self) -> None:
         with asking_to(f"start {self.name}"):
             self._api.start(self.id)
+
+    def end_input(self) -> None:
+        if isinstance(self.stream, ssl.SSLSocket):  # Its own `shutdown` would stop decrypting the output.
+            socket.socket.shutdown(self.stream, socket.SHUT_WR)
+        else:
+            self.stream.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
         with closing(self.stream), suppress(OSError):
@@ -127,7 +134,8 @@ def sweep(api: "APIClient") -> list[str]:
     left = [each for each in ours if not _lives(int(each["Labels"][OWNER]))]
     for each in left:
         _remove(api, each["Id"])
-    return [f"container {name.lstrip('/')}" for each in left for name in each["Names"][:1]]
+    # One that the engine was removing already has no name.
+    return [f"container {name.lstrip('/')}" for each in left for name in each["Names"] or ()]
 
 
 def _create(api: "APIClient", name: str, spec: Spec) -> str:

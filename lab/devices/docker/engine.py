@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 ANSWER_SECONDS = 120  # A busy engine takes long over many containers at once.
-GREETING_SECONDS = 10
+GREETING_SECONDS = 30  # Docker Desktop first wakes its virtual machine.
 
 
 class NoEngine(Refused):
@@ -29,30 +29,51 @@ def engine() -> Iterator["APIClient"]:
         import docker
     except ImportError:
         raise NoEngine("The Docker SDK is not installed.", f"Run: {install_command('docker')}") from None
+    place = "the current Docker context"
     try:
+        place = os.environ.get("DOCKER_HOST") or _host_of_context()
         api = docker.from_env(timeout=GREETING_SECONDS).api
-    except (docker.errors.DockerException, OSError, ValueError) as error:
-        place = os.environ.get("DOCKER_HOST") or "the default socket"
-        if "PermissionError" in str(error):
-            remedy = "Join the `docker` group, or set DOCKER_HOST to a rootless engine."
-            raise NoEngine(f"This user may not use the Docker engine at {place}.", remedy) from None
-        remedy = "Start Docker, or set DOCKER_HOST to a running engine."
-        raise NoEngine(f"No Docker engine answers at {place}.", remedy) from None
+    except NoEngine:
+        raise
+    except Exception as error:  # For a damaged context, the SDK raises no type of its own.
+        raise _no_engine(place, str(error)) from None
     api.timeout = ANSWER_SECONDS
     with closing(api):
         yield api
+
+
+def _host_of_context() -> str:
+    from docker.context import ContextAPI
+
+    # The SDK would fall back to the default socket, which may be another engine.
+    if not (context := ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT") or None)):
+        raise NoEngine("The current Docker context does not exist.", "Choose one with `docker context use`.")
+    return str(context.Host)
+
+
+def _no_engine(place: str, cause: str) -> NoEngine:
+    if "PermissionError" in cause:
+        remedy = "Join the `docker` group, or set DOCKER_HOST to a rootless engine."
+        return NoEngine(f"This user may not use the Docker engine at {place}.", remedy)
+    if "paramiko" in cause:
+        remedy = "Forward its socket with `ssh -L`, and set DOCKER_HOST to this end."
+        return NoEngine(f"The Docker engine at {place} is reached over SSH, which simlab lacks.", remedy)
+    return NoEngine(
+        f"No Docker engine answers at {place}.", "Start Docker, or set DOCKER_HOST to a running engine."
+    )
 
 
 @contextmanager
 def asking_to(purpose: str) -> Iterator[None]:
     """Around calls to the engine."""
     from docker.errors import APIError, DockerException
+    from urllib3.exceptions import HTTPError  # The SDK lets these out of a streamed reply.
 
     try:
         yield
     except APIError as error:
         raise DeviceError(f"Docker could not {purpose}: {error.explanation}", code="engine") from None
-    except (DockerException, OSError):
+    except (DockerException, HTTPError, OSError):
         raise DeviceError(
             f"Docker stopped answering when asked to {purpose}. Check that it is running.", code="engine"
         ) from None

@@ -5,6 +5,8 @@ import io
 import logging
 import os
 import tarfile
+import warnings
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,22 +63,11 @@ def _build(api: "APIClient", tag: str, target: str) -> None:
     base = os.environ.get(BASE_VARIABLE)
     said = ""
     with asking_to(f"build {tag}"):
-        for progress in api.build(
-            fileobj=io.BytesIO(_context()),
-            custom_context=True,
-            dockerfile=RECIPE,
-            target=target,
-            tag=tag,
-            buildargs={BASE_VARIABLE: base} if base else {},
-            rm=True,
-            forcerm=True,
-            decode=True,
-            timeout=BUILD_SECONDS,
-        ):
+        for progress in _start_build(api, tag, target, base):
             line = progress.get("stream", "").removeprefix("\x1b[91m").strip().partition("\n")[0]
             said = line if line.startswith("ERROR") else said
-            if "error" in progress:
-                cause = " ".join((said or progress["error"]).split()).rstrip(".")
+            if failure := progress.get("errorDetail"):
+                cause = " ".join((said or failure["message"]).split()).rstrip(".")
                 raise Refused(
                     f"The phone's image could not be built{f' on {base}' if base else ''}: {cause}. "
                     f"Check the engine's network, or set {BASE_VARIABLE} to an image that it has, "
@@ -85,16 +76,44 @@ def _build(api: "APIClient", tag: str, target: str) -> None:
                 )
 
 
+def _start_build(api: "APIClient", tag: str, target: str, base: str | None) -> Iterable[dict[str, Any]]:
+    from docker.credentials import StoreError
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # The SDK warns of what it then raises.
+            return api.build(
+                fileobj=io.BytesIO(_context()),
+                custom_context=True,
+                dockerfile=RECIPE,
+                target=target,
+                tag=tag,
+                buildargs={BASE_VARIABLE: base} if base else {},
+                rm=True,
+                forcerm=True,
+                decode=True,
+                timeout=BUILD_SECONDS,
+            )
+    except StoreError as error:  # Usual on a Mac that once had Docker Desktop, and over SSH.
+        raise Refused(
+            f"The phone's image could not be built, since Docker's credential helper failed: {error}. "
+            "Put it on PATH and unlock it, or remove `credsStore` from ~/.docker/config.json.",
+            code="no_image",
+        ) from None
+
+
 @cache
 def _context() -> bytes:
-    """With no times or owners, so the same code gives the same bytes from a checkout and from a wheel."""
     found = {path for pattern in SOURCES for path in ROOT.glob(pattern) if path.is_file()}
+    wanted = [path for path in sorted(found) if "__pycache__" not in path.parts and path.name[0] != "."]
+    return tar_of({path.relative_to(ROOT).as_posix(): path.read_bytes() for path in wanted})
+
+
+def tar_of(files: Mapping[str, bytes]) -> bytes:
+    """With no times or owners, so the same code gives the same bytes from a checkout and from a wheel."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        for path in sorted(found):
-            if "__pycache__" not in path.parts and not path.name.startswith("."):
-                content = path.read_bytes()
-                entry = tarfile.TarInfo(path.relative_to(ROOT).as_posix())
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content))
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
     return packed.getvalue()

@@ -22,6 +22,7 @@ WINDOW = 16  # Chunks in flight on one connection: a slow reader holds up only i
 BATCH = WINDOW // 2  # Chunks acknowledged at a time.
 MOST_CONNECTIONS = 64  # That one end may have open. Further clients wait.
 CONNECT_SECONDS = 10
+RETRY_SECONDS = 0.05
 
 
 class Kind(IntEnum):
@@ -77,14 +78,17 @@ class Tunnel:
             self._room.release()
 
     def _accept(self, listener: socket.socket, route: str) -> None:
-        with suppress(OSError):
-            while True:
+        while not self.closed.is_set():
+            try:
                 client, _ = listener.accept()
-                self._room.acquire()
-                number = next(self._numbers)
-                self._connections[number] = connection = _Connection(self, number)
-                self.send(Kind.OPEN, number, route.encode())
-                connection.carry(client)
+            except OSError:  # As on macOS when a client gave up, or with no file descriptor to spare.
+                self.closed.wait(RETRY_SECONDS)
+                continue
+            self._room.acquire()
+            number = next(self._numbers)
+            self._connections[number] = connection = _Connection(self, number)
+            self.send(Kind.OPEN, number, route.encode())
+            connection.carry(client)
 
     def _receive(self) -> None:
         """Never writes, so two ends cannot wait for each other. A broken rule ends the tunnel."""
