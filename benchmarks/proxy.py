@@ -62,7 +62,7 @@ def compare(
         recorded = medians(proxy, reads, rounds, pause)
     for kind in ("find", "source", "screenshot", "tap"):
         added, limit = recorded[kind] - direct[kind], most[kind == "tap"]
-        figure = f"+{added:.1f} ms ({direct[kind]:.1f} direct, {recorded[kind]:.1f} recorded)"
+        figure = f"{added:+.1f} ms ({direct[kind]:.1f} direct, {recorded[kind]:.1f} recorded)"
         report(f"simlab record, {kind}, {title}", figure, f"at most +{limit} ms", added <= limit)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import closing
+from urllib.parse import urlsplit
 
 import filelock
 
@@ -16,15 +17,18 @@ from lab.wda.identity import Identity, identify_device
 
 # It is stored with every session, so it has no place for a password or a token.
 _ADDRESS = re.compile(
-    r"https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%]+\])(?::(\d{1,5}))?(?:/[\w./~%:@+=,-]*)?",
+    r"https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%]+\])(?::\d+)?(?:/[\w./~%:@+=,-]*)?",
     re.ASCII,
 )
 
 
 class AttachedProvider:
     def __init__(self, url: str) -> None:
-        address = _ADDRESS.fullmatch(url)
-        if not (address and 0 < int(address[1] or 80) < 65536):
+        try:
+            usable = _ADDRESS.fullmatch(url) and urlsplit(url).port != 0
+        except ValueError:
+            usable = False
+        if not usable:
             raise BadInput(
                 "--on is not a WDA's address. Write it as http://HOST:PORT, with no user or query."
             )

@@ -80,7 +80,7 @@ class VirtualProvider:
                 Finding(subject="Virtual phone", ok=True, detail="starts and resets"),
                 _diagnose_web(slot),
             ]
-        except LabError as error:
+        except DeviceError as error:
             remedy = "Reinstall simlab, and check that programs may listen on 127.0.0.1."
             return [Finding(subject="Virtual phone", ok=False, detail=str(error), remedy=remedy)]
         finally:

@@ -83,6 +83,7 @@ class Mac:
     def assert_as_found(self):
         assert self.state["devices"] == {USERS_UDID: USERS_SIMULATOR}
         assert not [call for call in self.state["calls"] if USERS_UDID in " ".join(call)]
+        assert not list(self.root.glob("Logs/*"))
         wait_until(lambda: not self.living_pids())
 
     def switch_off(self):

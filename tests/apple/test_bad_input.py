@@ -41,6 +41,7 @@ def test_a_damaged_manifest_is_read_or_refused(app, whole, place, damage):
         "http://127.0.0.1:81\n00",
         "http://127.0.0.1:99999",
         "http://a..b",
+        "http://[99]",
         f"http://{'a' * 64}",
         "virtual:\0",
         "twin:",

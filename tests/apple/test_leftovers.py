@@ -62,7 +62,7 @@ def slot_with(**changes):
 @pytest.mark.fault("resource-leak")
 def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, bystander):
     mac.configure(runner_aborts=True, test="hangs")
-    with closing(slot_with(timeout=2)) as slot, pytest.raises(DeviceError, match="within 2 s"):
+    with closing(slot_with(timeout=2)) as slot, pytest.raises(DeviceError, match="ready within 2 s"):
         slot.fresh(SETTINGS)
     mac.assert_as_found()
     assert bystander.poll() is None
@@ -133,7 +133,7 @@ def test_a_template_deleted_by_hand_is_made_again_and_prepare_never_waits_for_ro
     monkeypatch.setenv("SIMLAB_APPLE_DEVICES", "1")
     with closing(AppleProvider("")) as provider, closing(provider.slot()) as slot:
         provider.prepare([SETTINGS])
-        Simctl().delete(*mac.simulators())
+        Simctl().delete(*(each for each in Simctl().devices() if each.udid in mac.simulators()))
         assert slot.fresh(SETTINGS).udid in mac.simulators()
         provider.prepare([Needs(app="com.apple.Maps")])  # As between two tests that use the pytest plugin.
     mac.assert_as_found()

@@ -37,6 +37,7 @@ class ListedDevice(Listed):
     name: str
     state: str
     data_path: Path | None = None
+    log_path: Path | None = None
 
 
 class Listing(Listed):

@@ -73,12 +73,12 @@ class Entry:
 
     def _delete(self) -> list[str]:
         simctl = Simctl()  # With its own shell: cleaning up is never cancelled.
-        udids = [device.udid for device in simctl.devices() if device.name == self.name]
-        for udid in udids:
-            simctl.delete(udid)
+        devices = [device for device in simctl.devices() if device.name == self.name]
+        for device in devices:
+            simctl.delete(device)
         with bookkeeping():
             shutil.rmtree(self.folder, ignore_errors=True)
-        return [f"simulator {self.name} ({udid})" for udid in udids]
+        return [f"simulator {self.name} ({device.udid})" for device in devices]
 
 
 def abandoned() -> list[Path]:

@@ -98,10 +98,13 @@ class Simctl:
                 raise
         self._await_shutdown(udid)
 
-    def delete(self, udid: str) -> None:
-        with suppress(ToolFailed):  # It was off, or is stuck; whether `delete` works is what counts.
-            self.run("shutdown", udid)
-        self.run("delete", udid)
+    def delete(self, device: ListedDevice) -> None:
+        if device.state != "Shutdown":
+            with suppress(ToolFailed):  # It may be stuck; whether `delete` works is what counts.
+                self.run("shutdown", device.udid)
+        self.run("delete", device.udid)
+        if device.log_path and device.log_path.name == device.udid:  # simctl leaves this behind.
+            shutil.rmtree(device.log_path, ignore_errors=True)
 
     def install(self, udid: str, app: Path) -> None:
         self.run("install", udid, app, timeout=INSTALL_TIMEOUT)

@@ -1,6 +1,7 @@
 """Starts WebDriverAgent on a booted simulator, and proves that the one answering is the one just started."""
 
 import logging
+import math
 import plistlib
 import re
 import secrets
@@ -165,7 +166,7 @@ class WdaStarter:
             *("xcodebuild", "test-without-building", "-xctestrun", str(self._plan(xctestrun, address))),
             *("-destination", f"id={self.udid}", "-derivedDataPath", str(self.scratch / "derived-data")),
             *("-parallel-testing-enabled", "NO", "-test-timeouts-enabled", "NO"),
-            *("-collect-test-diagnostics", "never"),
+            *("-collect-test-diagnostics", "never", "-destination-timeout", str(math.ceil(self.timeout))),
         ]
         group = attempt.enter_context(closing(Group(command)))
 

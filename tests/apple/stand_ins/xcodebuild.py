@@ -14,6 +14,7 @@ OPTIONS = {
     "-scheme": None,
     "-xctestrun": None,
     "-destination": None,
+    "-destination-timeout": None,
     "-derivedDataPath": None,
     "-parallel-testing-enabled": ("YES", "NO"),
     "-test-timeouts-enabled": ("YES", "NO"),

@@ -148,6 +148,7 @@ def bootstatus(udid, *flags):
         migration_failed = not broken and fails_now(state, "failing_migrations")
         if not broken:
             device["state"] = "Booting"
+            os.makedirs(f"{ROOT}/Logs/{udid}", exist_ok=True)
             device["preferences"] = device.get("preferences") or read_preferences(udid)
         stops = not broken and fails_now(state, "boots_that_stop")
         states = [other["state"] for other in state["devices"].values() if other["name"].startswith("simlab")]
