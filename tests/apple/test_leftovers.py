@@ -62,7 +62,10 @@ def slot_with(**changes):
 @pytest.mark.fault("resource-leak")
 def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, bystander):
     mac.configure(runner_aborts=True, test="hangs")
-    with closing(slot_with(timeout=2)) as slot, pytest.raises(DeviceError, match="ready within 2 s"):
+    with (
+        closing(slot_with(timeout=2)) as slot,
+        pytest.raises(DeviceError, match=r"ready within 2 s.*testmanagerd"),
+    ):
         slot.fresh(SETTINGS)
     mac.assert_as_found()
     assert bystander.poll() is None

@@ -172,9 +172,12 @@ class WdaStarter:
 
         def ended() -> str | None:
             status = group.process.poll()  # Even 0 is a failure: xcodebuild lives as long as WDA does.
-            return None if status is None else f"xcodebuild exited with {status}. {group.output().summary()}"
+            return None if status is None else f"It exited with {status}."
 
-        self._await_ready(address, ended, self.timeout)
+        try:
+            self._await_ready(address, ended, self.timeout)
+        except NotStarted as error:  # What xcodebuild printed is the only clue to a hang, too.
+            raise type(error)(f"{error} {group.output().summary()}".strip()) from None
 
     def _plan(self, xctestrun: Path, address: Address) -> Path:
         """This simulator's own .xctestrun. Its paths are relative, so it sits beside the original."""

@@ -109,6 +109,7 @@ def run_test(options, config):
 
 
 def hang():
+    print("Waiting for testmanagerd", flush=True)
     if child := os.fork():
         with world() as state:
             state["pids"] += [os.getpid(), child]
