@@ -10,10 +10,10 @@ import numpy as np
 from lab.screens.geometry import Rect
 from lab.screens.screen import Screen
 from lab.screens.volatile import steady
-from lab.session.pixels import CARET_HEIGHT, CARET_WIDTH, SCROLL_BAR, status_bar_rows
+from lab.session.pixels import CARET_HEIGHT, CARET_WIDTH, SCROLL_BAR, colours, status_bar_rows
 from lab.session.regions import declared_areas
 from lab.tasks.actions import Region
-from recorder.frames import Pixels, decode
+from recorder.frames import Pixels
 
 NOISE = 8  # Of 255: blurs and shadows are not drawn quite the same twice.
 MARGIN = 2  # Points: glyphs overhang their element's frame.
@@ -54,7 +54,7 @@ def compare_pictures(
     expected: bytes, actual: bytes, screens: Sequence[Screen], ignore: Sequence[Region] = ()
 ) -> PictureDiff:
     """`screens` are the trees of one picture or of both. They say where clocks, fields and regions are."""
-    one, other = _colours(expected), _colours(actual)
+    one, other = colours(expected), colours(actual)
     if one.shape != other.shape:
         return PictureDiff(share=1, areas=(screens[0].size,), expected=one, actual=other, changed=None)
     height, width = one.shape[:2]
@@ -74,11 +74,6 @@ def compare_pictures(
     areas.sort(key=lambda area: -area.area)
     share = cv2.countNonZero(changed) / (height * width)
     return PictureDiff(share=share, areas=tuple(areas), expected=one, actual=other, changed=changed)
-
-
-def _colours(png: bytes) -> Pixels:
-    pixels = decode(png)[:, :, :3]
-    return np.ascontiguousarray(pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8))
 
 
 def _clocks(screen: Screen) -> list[Rect]:

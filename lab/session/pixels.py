@@ -1,20 +1,19 @@
 """Whether two screenshots show the same thing."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from lab.errors import DeviceError
 from lab.screens.geometry import Rect
+from recorder.errors import BadImage
 
 if TYPE_CHECKING:
-    from cv2.typing import MatLike
+    from recorder.frames import Pixels
 
 # Shares of the screen.
 TALL_STATUS_BAR, SHORT_STATUS_BAR = 0.055, 0.03  # With a notch or island, and with a Home button.
 SCROLL_BAR = 0.02
 CARET_WIDTH, CARET_HEIGHT = 0.009, 0.05
-MAX_PIXELS = 40_000_000
 
 
 def identical(one: bytes, other: bytes) -> bool:
@@ -49,7 +48,10 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
         return None
     import cv2
 
-    first, second = _decoded(one), _decoded(other)
+    try:
+        first, second = colours(one), colours(other)
+    except BadImage as error:
+        raise DeviceError(f"WDA sent a screenshot that cannot be used. {error}") from None
     if first.shape != second.shape:
         return Rect(0, 0, 1, 1)
     height, width = first.shape[:2]
@@ -60,14 +62,9 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
     return Rect(x / 3 / width, (top + y) / height, columns / 3 / width, rows / height) if rows else None
 
 
-@lru_cache(maxsize=3)
-def _decoded(png: bytes) -> "MatLike":
-    import cv2
-    import numpy
+def colours(png: bytes) -> "Pixels":
+    """Three channels of 8 bits. A phone with a wide-colour display sends 16."""
+    from lab.screens.screenshots import decoded
 
-    size = int.from_bytes(png[16:20]) * int.from_bytes(png[20:24])
-    usable = png.startswith(b"\x89PNG") and 0 < size <= MAX_PIXELS
-    pixels = cv2.imdecode(numpy.frombuffer(png, numpy.uint8), cv2.IMREAD_COLOR) if usable else None
-    if pixels is None:
-        raise DeviceError("WDA sent a screenshot that is not a PNG of at most 40 megapixels.")
-    return pixels
+    pixels = decoded(png)[:, :, :3]
+    return pixels if pixels.itemsize == 1 else (pixels >> 8).astype("uint8")

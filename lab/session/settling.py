@@ -9,6 +9,7 @@ from collections.abc import Callable
 from lab.errors import BadInput, DeviceError
 from lab.privacy.redaction import Redactor
 from lab.screens.geometry import Rect
+from lab.screens.hosted import in_screen_points
 from lab.screens.screen import Screen
 from lab.screens.tree import Tree, parse_source
 from lab.session.pixels import alike, identical
@@ -118,7 +119,7 @@ class Settler:
     def _tree(self) -> Tree:
         source = self._wda.source()
         try:
-            return parse_source(source, app=self._wda.front_app())
+            return in_screen_points(parse_source(source, app=self._wda.front_app()))
         except BadInput as error:
             raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
 

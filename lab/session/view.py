@@ -7,7 +7,8 @@ from typing import NoReturn
 
 from lab.errors import StepFailed
 from lab.privacy.masking import mask
-from lab.privacy.redaction import Redactor, has_token
+from lab.privacy.redaction import Redactor
+from lab.privacy.tokens import has_token
 from lab.privacy.trees import redact_tree
 from lab.screens.digest import render
 from lab.screens.geometry import Point, Rect
@@ -90,6 +91,8 @@ class View:
         """Masks come from the tree, so a picture is kept only where the tree accounts for it."""
         if self.screen.problem:
             return "the tree is incomplete, so it cannot say what to mask"
+        if self.screen.app == SPRINGBOARD and self.screen.alert and _is_turned(self.screen):
+            return "a system alert is not where its tree says, so the app around it cannot be masked"
         if not self.at_rest and (self.masks or self.after_hidden or self.secret_typed):
             return "the screen was moving, and may have shown hidden values"
         if self.secret_typed and self.screen.keyboard:
@@ -112,9 +115,7 @@ class View:
     def _twin(self, element: Element, screen: Screen) -> Element:
         if self.shown is self.screen:
             return element
-        candidates = (*screen.elements, *screen.offscreen, *screen.scrollers)
-        found = next((other for other in candidates if other.index == element.index), None)
-        if found:
+        if found := screen.element_of(element.index):
             return replace(found, aim=element.aim) if element.aim else found
         return element if screen is self.screen else element.map_text(self._redactor.text)
 
@@ -123,5 +124,17 @@ def _behind_system_alert(screen: Screen) -> list[Rect]:
     """The tree is then SpringBoard's alone, and says nothing of the app that shows around the alert."""
     if screen.app != SPRINGBOARD or not screen.alert:
         return []
-    boxes = [node.rect for node in screen.tree.nodes if node.type in ("Alert", "Sheet") and node.visible]
+    boxes = _dialogs(screen)
     return screen.size.without(boxes[-1]) if boxes else [screen.size]
+
+
+def _is_turned(screen: Screen) -> bool:
+    """System alerts keep portrait coordinates over a landscape app."""
+    size = screen.size
+    return size.width > size.height or any(
+        box.right > size.right + 1 or box.bottom > size.bottom + 1 for box in _dialogs(screen)
+    )
+
+
+def _dialogs(screen: Screen) -> list[Rect]:
+    return [node.rect for node in screen.tree.nodes if node.type in ("Alert", "Sheet") and node.visible]

@@ -215,3 +215,9 @@ def test_scrolling_waits_for_a_slow_screen(gallery):
 
 def test_a_simulator_has_no_volume_buttons(gallery):
     assert gallery("steps: [press: volume_up]").code == "unsupported"
+
+
+def test_an_app_that_does_not_turn_fails_the_step(virtual, store):
+    judgement = run_task("steps: [device: {orientation: landscape}]", virtual.url, store).judgement
+
+    assert (judgement.verdict, judgement.code) == ("failed", "not_set")

@@ -165,3 +165,14 @@ def test_the_app_behind_a_system_alert_is_not_in_the_picture(virtual, store):
     assert seen.screen.alert
     assert not pixels[: len(pixels) // 3].any()  # The message with the card number lies there.
     assert pixels.any()
+
+
+def test_no_picture_is_kept_of_a_system_alert_over_a_turned_app(virtual, store):
+    with live_session(
+        task_of("setup: [device: {orientation: landscape}]", app=GALLERY), virtual.url, store
+    ) as session:
+        virtual.phone.ask_for_rating()
+        seen = session.look(read_tree=True)
+
+    assert seen.screen.alert
+    assert seen.capture.png is None

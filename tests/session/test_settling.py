@@ -6,11 +6,14 @@ import itertools
 import threading
 import time
 
+import cv2
+import numpy
 import pytest
 from PIL import Image
 
 from lab.devices.choose import provider_for
 from lab.errors import Refused
+from lab.session.pixels import alike
 from tests.support.phones import reference_module, run_task, serving_reference
 
 BOLD = """
@@ -67,6 +70,19 @@ def test_a_caret_or_clock_costs_no_second_read(store, box):
         run_task("", phone.url, store)
 
     assert routes(phone).count("source") == 1
+
+
+@pytest.mark.parametrize(("depth", "channels"), [("uint16", 3), ("uint16", 4), ("uint8", 4)])
+def test_frames_are_compared_whatever_their_depth(depth, channels):
+    def frame(shade):
+        pixels = numpy.full((90, 40, channels), 200, depth) << (8 if depth == "uint16" else 0)
+        pixels[40:60, 10:30, 0] = shade
+        return cv2.imencode(".png", pixels)[1].tobytes()
+
+    dark = frame(0)
+
+    assert alike(dark, dark + b" ")
+    assert not alike(dark, frame(numpy.iinfo(depth).max))
 
 
 def test_a_screen_that_never_rests_is_still_acted_on(store):

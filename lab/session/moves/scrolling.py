@@ -63,10 +63,10 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
 
 def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
-    for top in _to_the_end(action, view, "up", stage):
+    for top in pages(view, "up", stage, action.within, action.most):
         view = top
     found, last_y = 0, None
-    for page in _to_the_end(action, view, "down", stage):
+    for page in pages(view, "down", stage, action.within, action.most):
         view, element = page, page.resolve(until) if _reached(page, until) else None
         y = element.rect.y if element and element.scroller else None
         # Pages overlap, and on the way down a row that is seen again has moved up.
@@ -82,14 +82,6 @@ def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     return "No other row that was read matches."
 
 
-def _to_the_end(action: Scroll, view: View, way: Direction, stage: Stage) -> Iterator[View]:
-    """A drag past the top would refresh a list or close a sheet."""
-    for page in pages(view, way, stage, action.within, action.most):
-        yield page
-        if way not in page.screen.beyond:
-            return
-
-
 def return_to(start: View, view: View, way: Direction, stage: Stage) -> None:
     """Scrolls that way until the list shows what it showed at `start`, give or take part of a page."""
     rows = [(each.role, each.label) for each in start.screen.elements if each.scroller and each.label]
@@ -103,9 +95,11 @@ def return_to(start: View, view: View, way: Direction, stage: Stage) -> None:
 def pages(
     view: View, way: Direction, stage: Stage, within: Target | None = None, most: int = MOST_PAGES
 ) -> Iterator[View]:
-    """This view, and each that follows until the list stops moving."""
+    """This view, and each that follows until the list ends."""
     yield view
     for _ in range(most):
+        if way not in view.screen.beyond:
+            return  # A drag past the top would refresh a list or close a sheet.
         _page(view, _area(view, within), way, stage)
         earlier, view = view, stage.settle()
         require_no_alert(view)

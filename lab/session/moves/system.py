@@ -100,7 +100,7 @@ def plan_device(action: SetDevice, stage: Stage) -> Move:
 
     def send() -> None:
         if action.orientation:
-            stage.wda.rotate(action.orientation)
+            _rotate(action.orientation, stage)
         if action.appearance:
             _controls(stage).set_appearance(action.appearance)
         if action.latitude is not None and action.longitude is not None:
@@ -127,6 +127,17 @@ def _press_volume(button: str, stage: Stage) -> None:
         if "not supported" not in str(error):
             raise
         raise StepFailed("A simulator has no volume buttons.", code="unsupported") from None
+
+
+def _rotate(orientation: str, stage: Stage) -> None:
+    try:
+        stage.wda.rotate(orientation)
+    except WdaError as error:
+        if "Unable To Rotate" not in str(error):
+            raise
+        raise StepFailed(
+            f"The app did not turn to {orientation}. Check that it supports that.", code="not_set"
+        ) from None
 
 
 def _plan_back(view: View, stage: Stage) -> Move:
