@@ -47,7 +47,9 @@ ANNOTATIONS = ("screen", "listed", "risk", "timeout", "why")  # Written beside t
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
 
 class Listed(Strict):
@@ -339,7 +341,9 @@ class Value(Check):
 
 
 class Box(Strict):
-    box: tuple[float, float, float, float] = Field(description="x, y, width and height, in points.")
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] = Field(
+        description="x, y, width and height, in points."
+    )
 
 
 def _region_kind(region: object) -> str:

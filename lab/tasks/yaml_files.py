@@ -46,6 +46,11 @@ def read_yaml(path: Path) -> list[Any]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}:{line}: the file is not UTF-8 text. Save it as UTF-8.") from None
+    return parse_yaml(text, str(path))
+
+
+def parse_yaml(text: str, path: str) -> list[Any]:
+    """`path` names the text in errors."""
     try:
         return [document for document in _Reader(path, text).documents() if document is not None]
     except yaml.MarkedYAMLError as error:
@@ -105,7 +110,7 @@ def _syntax_hint(line: str) -> str:
 class _Reader:
     """Builds values from the parser's events, so that limits hold before anything large exists."""
 
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: str, text: str) -> None:
         self._path = path
         self._lines = text.split("\n")
         self._events = yaml.parse(text, yaml.CBaseLoader)
