@@ -1,36 +1,56 @@
-"""The manual's commands run, its tasks load and its links lead somewhere."""
+"""The manual's commands and options exist, its tasks load and its links lead somewhere."""
 
 import re
-import shlex
 
+import click
 import pytest
 
 from lab.tasks.loading import load_tasks
+from simlab.cli import SECTIONS, main
+from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, is_task
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
 
-PAGES = [ROOT / "README.md", ROOT / "THREAT_MODEL.md", *sorted(ROOT.glob("docs/*.md"))]
+
+def command_for(words):
+    """The command that the first words name, and the rest."""
+    command = main
+    while isinstance(command, click.Group) and words and words[0].isalpha():
+        assert words[0] in command.commands, words
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+def leaves(group=main, name="simlab"):
+    for word, command in group.commands.items():
+        yield from (
+            leaves(command, f"{name} {word}") if isinstance(command, click.Group) else [f"{name} {word}"]
+        )
 
 
-@pytest.mark.slow
-def test_the_readmes_commands_do_the_three_jobs(tmp_path):
-    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("simlab ")]
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_and_options_that_a_page_names_exist(page):
+    typed = [arguments_of(line) for block in blocks(page) for line in command_lines(*block)]
+    quoted = [re.findall(r"[\w-]+", span) for span in re.findall(r"`simlab ([^`]+)`", page.read_text())]
 
-    for arguments in commands:
-        done = simlab(*arguments, cwd=tmp_path, env={"SIMLAB_HOME": str(tmp_path / "home")})
-        assert done.returncode == 0, (arguments, done.stdout, done.stderr)
+    for words in typed + quoted:
+        command, rest = command_for(words)
+        if command.context_settings.get("ignore_unknown_options"):
+            continue  # `phone` hands them on; its pages' commands are run.
+        known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+        assert {word for word in rest if re.fullmatch(r"--?[a-z][\w-]*", word)} <= known | {"--help"}, words
 
-    assert "is vetted" in done.stdout
+
+def test_every_command_is_in_the_help_and_in_the_manual():
+    manual = " ".join(" ".join(page.read_text().split()) for page in PAGES)
+
+    assert set(" ".join(SECTIONS.values()).split()) == set(main.commands)
+    assert not [name for name in leaves() if name not in manual]
 
 
 def test_every_task_in_the_manual_loads(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tasks = [block for page in PAGES for block in blocks(page, "yaml") if re.search(r"^name: ", block, re.M)]
+    tasks = [text for page in PAGES for language, text in blocks(page) if is_task(language, text)]
 
     for text in tasks:
         for bundle in re.findall(r"^install: (\S+)", text, re.M):
