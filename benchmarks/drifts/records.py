@@ -229,6 +229,7 @@ KINDS = {
 # Each gives the very screens that a harmless kind gives, or that the flow was taught on. A flow that stopped
 # for one would stop for the other.
 INDISTINGUISHABLE = (
+    "namesake in another section",
     "namesake at another time",
     "gone, and a distant namesake has a subtitle",
     "gone, and a namesake has a subtitle",

@@ -13,15 +13,18 @@ from benchmarks.drifts import mutations
 from benchmarks.drifts.mutations import MARK, Node, lists_of, own_row, path_to_mark, walk
 from benchmarks.drifts.outcome import Outcome
 from lab.errors import StepFailed
+from lab.policy.actions import assess
 from lab.privacy.redaction import Redactor
 from lab.screens.matching import OutOfReach
 from lab.screens.tree import parse_source
 from lab.session.moves.move import Stage
 from lab.session.moves.planner import plan
+from lab.session.namesakes import require_as_listed
 from lab.session.view import View
 from lab.tasks.actions import Tap
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
+from replayer.flows.rows import as_wary_as, listed_as
 
 Mutation = Callable[[Node, random.Random], None]
 
@@ -76,7 +79,10 @@ def _case(seed: int, sources: dict[str, str], with_lists: list[str], refusals: R
     if target is None:
         refusals.refused += 1
         return None
-    step = Tap(target=target, screen=parameters.title(screen.title, ()) or None)
+    listed = listed_as(screen, element, target, parameters)
+    risky = assess(Tap(target=target), screen, element).risk.risky
+    listed = listed and as_wary_as(listed, target, risk_ahead=risky)
+    step = Tap(target=target, screen=parameters.title(screen.title, ()) or None, listed=listed)
     nodes[element.index][MARK] = True
 
     kind = "harmless" if seed % 2 == 0 else dice.choice(_harms_for(root, content))
@@ -104,10 +110,12 @@ def _harms_for(root: Node, content: str) -> list[str]:
 
 def _judge(step: Tap, root: Node) -> tuple[bool, str]:
     """Whether the step goes for another node than the marked one, and why it stopped, if it did."""
-    point = None
+    point, view = None, _view(root)
     try:
-        move = plan(step, _view(root), _NO_STAGE)
+        move = plan(step, view, _NO_STAGE)
         element, point = move.element, move.point
+        if element and step.listed:
+            require_as_listed(step.listed, view, element)
     except OutOfReach as error:
         if error.scroller is None:
             return False, str(error)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from typing import NamedTuple
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -27,9 +28,13 @@ class Origin(NamedTuple):
 
     @property
     def link_local(self) -> bool:
+        """However it is spelled: a resolver also reads one number, hex, octal, and IPv4 inside IPv6."""
         try:
-            return ipaddress.ip_address(self.host.strip("[]")).is_link_local
-        except ValueError:
+            if self.host.startswith("["):
+                address = ipaddress.IPv6Address(self.host.strip("[]"))
+                return (address.ipv4_mapped or address).is_link_local
+            return ipaddress.IPv4Address(socket.inet_aton(self.host.rstrip("."))).is_link_local
+        except (ValueError, OSError):
             return False
 
 

@@ -4,7 +4,7 @@ h11 reads and writes the app's side, and httpx the server's. No request is passe
 two ends cannot disagree about where one stops.
 """
 
-import select
+import selectors
 import socket
 import socketserver
 import threading
@@ -21,6 +21,7 @@ from lab.scope.violations import OutOfScope
 
 LOOPBACK = "127.0.0.1"
 SERVER_SECONDS = 60.0
+_TIMEOUTS = httpx.Timeout(SERVER_SECONDS).as_dict()
 _CHUNK = 65536
 _HOP_BY_HOP = frozenset(
     (
@@ -180,7 +181,7 @@ class _Connection(socketserver.BaseRequestHandler):
             headers=headers,
             content=content,
             # The target that was judged is the one that is sent; httpx would tidy it.
-            extensions={"target": request.target.encode("latin-1"), "timeout": _timeouts()},
+            extensions={"target": request.target.encode("latin-1"), "timeout": _TIMEOUTS},
         )
         with closing(self.server.transport(request.origin).handle_request(outgoing)) as response:
             if 300 <= response.status_code < 400:
@@ -199,12 +200,15 @@ class _Connection(socketserver.BaseRequestHandler):
             self.server.count("tunnels")
             self._send(h11.Response(status_code=200, headers=[]))
             server.sendall(self._http.trailing_data[0])
-            other = {self.request: server, server: self.request}
-            while True:
-                for end in select.select(list(other), [], [])[0]:
-                    if not (chunk := end.recv(_CHUNK)) or self.server.shut:
-                        return
-                    other[end].sendall(chunk)
+            # Not select(), which fails on the high descriptors of a process that holds many phones.
+            with selectors.DefaultSelector() as ends:
+                ends.register(self.request, selectors.EVENT_READ, (self.request, server))
+                ends.register(server, selectors.EVENT_READ, (server, self.request))
+                while True:
+                    for source, sink in (key.data for key, _ in ends.select()):
+                        if not (chunk := source.recv(_CHUNK)) or self.server.shut:
+                            return
+                        sink.sendall(chunk)
 
     def _body(self) -> Iterator[bytes]:
         if self._http.they_are_waiting_for_100_continue:
@@ -240,7 +244,3 @@ class _Connection(socketserver.BaseRequestHandler):
 
 def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
     return [(name, value) for name, value in headers if name.lower() not in _HOP_BY_HOP]
-
-
-def _timeouts() -> dict[str, float | None]:
-    return httpx.Timeout(SERVER_SECONDS).as_dict()

@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-from xml.parsers.expat import ExpatError
 
 import httpx
 
@@ -20,15 +19,7 @@ from lab.scope.violations import BadReadBack
 LARGEST_SOURCE = 32 * 2**20
 MOST_ROWS = 100_000
 READ_SECONDS = 30
-_FAILURES = (
-    ValueError,
-    OSError,
-    RecursionError,
-    ExpatError,
-    sqlite3.Error,
-    httpx.HTTPError,
-    httpx.InvalidURL,
-)
+_FAILURES = (ValueError, TypeError, OSError, RecursionError, sqlite3.Error, httpx.HTTPError, httpx.InvalidURL)
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
@@ -96,8 +87,25 @@ def _from_app(source: ReadBack, record: str, data_folder: str | None) -> list[Ma
         return _select(path, source.sql, record)
     if not path.is_file() or path.stat().st_size > LARGEST_SOURCE:
         raise ValueError("there is no such file, or it is larger than 32 MB")
-    parse = plistlib.loads if path.suffix == ".plist" else read_json
+    parse = _read_plist if path.suffix == ".plist" else read_json
     return _rows_in(parse(path.read_bytes()), source.rows)
+
+
+def _read_plist(content: bytes) -> Any:
+    try:
+        document = plistlib.loads(content)
+    except Exception:  # For damaged XML, plistlib raises whatever its handlers run into.
+        raise ValueError("it is not a property list") from None
+    # A binary one can hold the same part many times over, so a small file may stand for a huge document.
+    room, parts = LARGEST_SOURCE, [document]
+    while parts:
+        part = parts.pop()
+        inner = [*part, *part.values()] if isinstance(part, dict) else part if isinstance(part, list) else []
+        room -= len(part) if isinstance(part, str | bytes) else 16 * len(inner)
+        if room < 0:
+            raise ValueError("it stands for more than 32 MB")
+        parts += inner
+    return document
 
 
 def _rows_in(document: Any, path: str | None) -> list[Mapping[str, Any]]:

@@ -46,8 +46,7 @@ def require_as_listed(listed: Listed, view: View, element: Element) -> None:
 
 def search_for(action: Action, view: View, element: Element, previous: Action | None) -> Scroll | None:
     """The reading of the whole list that has to come first, since a tree may hold only the nearby rows."""
-    target = next((each for _, each in action.targets()), None)
-    screen, listed = view.screen, action.listed
+    screen, target, listed = view.screen, first_target(action), action.listed
     if not (isinstance(action, Tap | Swipe | Set) and target and element.scroller and open_ends(screen)):
         return None
     if screen.alert or not (listed or is_in_a_row(screen, element, target)):
@@ -59,6 +58,10 @@ def search_for(action: Action, view: View, element: Element, previous: Action | 
     if listed and any(_has_its_neighbours(listed, place) for place in _places(view, element)):
         return None
     return Scroll(until=target, unique=True)
+
+
+def first_target(action: Action) -> Target | None:
+    return next((target for _, target in action.targets()), None)
 
 
 def place_of(screen: Screen, element: Element) -> Place:

@@ -15,8 +15,9 @@ from lab.scope.report import scope_report
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
+from lab.session.namesakes import first_target
 from lab.session.rows_seen import open_ends
-from lab.tasks.actions import Action, Answer, Check, Listed, Scroll, Tap, Type
+from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
 from lab.tasks.provenance import Provenance
 from lab.tasks.task import Interruption, Task
@@ -26,6 +27,7 @@ from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
+from replayer.flows.rows import as_wary_as
 from replayer.flows.steps import FlowStep, StepWriter
 from replayer.flows.vocabulary import puts_off
 from replayer.replay.identity import require_known_values
@@ -111,13 +113,12 @@ def _require_passed(source: Session) -> None:
 
 
 def _wary_of_namesakes(steps: Sequence[FlowStep]) -> Iterator[Action]:
-    """On the way to a risky step, a row that one text names is not taken on its neighbours' word."""
     risky = [place for place, step in enumerate(steps) if step.action.risk and step.action.risk.risky]
-    for place, step in enumerate(steps):
-        action, listed = step.action, step.action.listed
-        if listed and risky and place <= risky[-1] and set(next(action.targets())[1].row) <= {listed.name}:
-            action = action.model_copy(update={"listed": Listed(name=listed.name, under=listed.under)})
-        yield action
+    for place, action in enumerate(step.action for step in steps):
+        ahead, listed = bool(risky) and place <= risky[-1], action.listed
+        if listed and (target := first_target(action)):
+            listed = as_wary_as(listed, target, risk_ahead=ahead)
+        yield action.model_copy(update={"listed": listed})
 
 
 def _reading_as_far(draft: Draft, steps: list[Step]) -> Draft:
@@ -185,11 +186,11 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: 
 
 def _about_its_row(draft: Draft, step: FlowStep, action: Action) -> Iterator[str]:
     listed, before, number = action.listed, step.first.before, step.first.number
-    if not (listed and before):
+    if not (listed and before and (target := first_target(action))):
         return
     if open_ends(draft.screen_of(before)) and not (listed.after or listed.before):
         yield f"Step {number} reads its whole list for a second row of that name, which is slow."
-    for text in next(action.targets())[1].row:
+    for text in target.row:
         if text != listed.name and text.endswith((".", "!", "?", "…")):
             yield f"Step {number} needs {quote(text)} in its row. If that may change, delete it from `row`."
 

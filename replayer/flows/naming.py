@@ -12,7 +12,7 @@ from lab.screens.volatile import steady
 from lab.session.namesakes import place_of
 from lab.tasks.placeholders import names_in
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import passing_texts, scheduled_time
+from replayer.flows.rows import RowHistory, scheduled_time
 
 
 def everything(screen: Screen) -> list[Element]:
@@ -30,9 +30,9 @@ def retexted(target: Target, change: Callable[[str], str]) -> Target:
 
 class Namer:
     def __init__(self, parameters: Parameters, screens: Iterable[Screen] = ()) -> None:
-        """`screens` are all that the session saw. They show which texts of a row come and go."""
+        """`screens` are all that the session saw."""
         self._parameters = parameters
-        self._screens = list(screens)
+        self._history = RowHistory(screens)
 
     def name(
         self,
@@ -63,7 +63,7 @@ class Namer:
         target = next(filter(is_exact, [*choices, identity]), None)
         if target is None:
             return None
-        passing = passing_texts(screen, element, self._screens)
+        passing = self._history.passing_texts(screen, element)
         if not written and any(f", {text}" in steady(target.label) for text in passing):
             # iOS may string a row's name, preview and time into one label.
             by_name = Target(role=element.role, row=(place_of(screen, element).name,))

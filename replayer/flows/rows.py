@@ -1,6 +1,7 @@
 """What a recording shows of a row: where its list had it, and which of its texts come and go."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from lab.privacy.tokens import has_token
@@ -45,21 +46,53 @@ def listed_as(screen: Screen, element: Element, target: Target, parameters: Para
     return Listed(name=name or escape(place.name), **{key: escape(text) for key, text in fit.items()})
 
 
-def passing_texts(screen: Screen, element: Element, seen: Iterable[Screen]) -> set[str]:
-    """Those of the row's texts that the session shows to be no part of its identity, times left out."""
-    name, row = place_of(screen, element).name, screen.row_of(element)
-    others = {text for text in row[1:] if text != name and not has_token(text)}
-    rows = _rows(screen) if others else []
-    leads = [each[0] for each in rows]
-    passing: set[str] = set()
-    for other in seen if others else ():
-        if previews := _previews(name, row, other):
-            passing |= previews | set(filter(_is_a_day, others))
-        if (other.app, other.title) == (screen.app, screen.title) and leads.count(row[0]) == 1:
-            then = _rows(other)
-            if [each[0] for each in then] == leads:  # The list was otherwise the same.
-                passing |= others.difference(then[leads.index(row[0])])
-    return set(map(steady, passing))
+def as_wary_as(listed: Listed, target: Target, *, risk_ahead: bool) -> Listed:
+    """A row in another section may have moved, or be a namesake. Only risk makes that worth a stop.
+
+    Likewise, on the way to a risky step a row that one text names is not taken on its neighbours' word.
+    """
+    if not risk_ahead:
+        return listed.model_copy(update={"under": ""})
+    return Listed(name=listed.name, under=listed.under) if set(target.row) <= {listed.name} else listed
+
+
+class RowHistory:
+    """All that a session saw, which shows which texts of a row come and go."""
+
+    def __init__(self, screens: Iterable[Screen]) -> None:
+        self._lasting: dict[tuple[str, ...], list[set[str]]] = {}  # By list, each row's constant texts.
+        self._messages: dict[str, set[str]] = defaultdict(set)  # By conversation, its latest ones.
+        for screen in screens:
+            rows = _rows(screen)
+            lasting = self._lasting.setdefault(_list_of(screen, rows), [set(row) for row in rows])
+            for texts, row in zip(lasting, rows, strict=True):
+                texts.intersection_update(row)
+            self._note_conversation(screen)
+
+    def passing_texts(self, screen: Screen, element: Element) -> set[str]:
+        """Those of the row's texts that are no part of its identity, with `<time>` for their times."""
+        name, row = place_of(screen, element).name, screen.row_of(element)
+        others = {text for text in row[1:] if text != name and not has_token(text)}
+        passing = {text for text in others if self._is_preview(text, name)}
+        if passing:
+            passing |= set(filter(_is_a_day, others))
+        rows = _rows(screen)
+        own = [place for place, each in enumerate(rows) if each[:1] == row[:1]]
+        if len(own) == 1 and (lasting := self._lasting.get(_list_of(screen, rows))):
+            passing |= others - lasting[own[0]]
+        return set(map(steady, passing))
+
+    def _is_preview(self, text: str, name: str) -> bool:
+        gist = fold(text).removeprefix("You: ").rstrip("….")
+        return bool(gist) and any(gist in message for message in self._messages.get(name, ()))
+
+    def _note_conversation(self, screen: Screen) -> None:
+        """One has a name and a field that stay put, and messages that scroll."""
+        fixed = [each for each in screen.elements if not each.scroller]
+        if any(each.role == "field" for each in fixed):
+            texts = sorted((e for e in screen.elements if e.scroller and e.label), key=lambda e: e.rect.y)
+            for name in {screen.title, *(each.label for each in fixed)} - {""}:
+                self._messages[name].update(fold(each.label) for each in texts[-_LATEST:])
 
 
 def scheduled_time(screen: Screen, element: Element) -> str:
@@ -79,17 +112,8 @@ def _minute_of_day(clock: re.Match[str]) -> int:
     return 60 * (hour % 12 + 12 * (half == "p") if half else hour) + int(clock[2])
 
 
-def _previews(name: str, row: tuple[str, ...], screen: Screen) -> set[str]:
-    """If the screen is the conversation of that name, the row's texts that repeat its latest message."""
-    fixed = [each for each in screen.elements if not each.scroller]
-    if not (name and any(each.role == "field" for each in fixed)):
-        return set()
-    if name not in (screen.title, *(each.label for each in fixed)):
-        return set()
-    texts = sorted((e for e in screen.elements if e.scroller and e.label), key=lambda each: each.rect.y)
-    latest = [fold(each.label) for each in texts[-_LATEST:]]
-    gists = {text: fold(text).removeprefix("You: ").rstrip("….") for text in row if text != name}
-    return {text for text, gist in gists.items() if gist and any(gist in message for message in latest)}
+def _list_of(screen: Screen, rows: list[tuple[str, ...]]) -> tuple[str, ...]:
+    return screen.app, screen.title, *(row[0] for row in rows)
 
 
 def _is_a_day(text: str) -> bool:

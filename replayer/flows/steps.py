@@ -10,6 +10,7 @@ from lab.scope.coverage import texts_in
 from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
+from lab.session.namesakes import first_target
 from lab.tasks.actions import Action, Answer, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.task import Task
@@ -137,7 +138,7 @@ class StepWriter:
         return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
 
     def _with_its_row(self, action: Action, step: Step, screen: Screen) -> Action:
-        target = next((each for _, each in action.targets()), None)
+        target = first_target(action)
         if action.listed or not (isinstance(action, Tap | Swipe | Set) and target and step.aim):
             return action
         element = self._find(screen, Target.model_validate(step.aim.selector))

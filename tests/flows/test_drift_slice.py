@@ -1,5 +1,7 @@
 """A slice of the drift benchmark."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks.drifts.phone import SCENARIOS, phone_cases
@@ -31,7 +33,6 @@ def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
         "name is another row's subtitle",
         "name is only a header",
         "name is only a tab",
-        "namesake in another section",
         "namesake with another subject",
         "namesake with another amount",
         "namesake at another time, in a timetable",
@@ -43,6 +44,12 @@ def test_the_virtual_phone_gives_no_wrong_action_and_no_false_stop(store):
 )
 def test_a_flow_finds_its_own_record_or_stops(store, kind):
     assert faults(record_cases(store, 1, {kind: KINDS[kind]})) == []
+
+
+def test_a_row_in_another_section_is_followed_unless_the_step_is_risky(store):
+    kinds = {"moved": replace(KINDS["moved to another section"], buttons=("Details", "Delete"))}
+
+    assert [each.stopped for each in record_cases(store, 2, kinds)] == [False, True]
 
 
 def test_the_benchmark_catches_a_matcher_that_takes_philip_for_phil(shared, monkeypatch):

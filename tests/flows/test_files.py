@@ -1,16 +1,21 @@
 import json
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.agents.script import ScriptAgent
+from lab.devices.attached import AttachedSlot
 from lab.errors import BadInput
 from lab.screens.text import fold
+from lab.session.assignment import Assignment
+from lab.session.run import run_session
 from lab.tasks.placeholders import escape
 from replayer.flows.flow import load_flow
 from replayer.flows.writing import flow_text, write_flow
 from tests.flows.lessons import Lessons, command, drifted, point_at
-from tests.support.phones import task_of
+from tests.support.phones import GALLERY, task_of
 
 FLOW = """\
 name: pay
@@ -159,3 +164,16 @@ def test_compile_run_and_repair_from_the_command_line(lab, tmp_path):
     assert "-  - tap: People\n+  - tap: PEOPLE\n" in repaired.stdout
     assert path.read_text() == original
     assert load_flow(tmp_path / "new.yaml").task.flow.repaired_from == compiled["hash"]
+
+
+def test_a_strangers_recording_compiles_to_one_file_here_and_runs_nothing(lab, tmp_path):
+    task = task_of("steps: [tap: People]\ncheck: [visible: Ada Park]", name="../../.ssh/x", app=GALLERY)
+    given = Assignment(task=task, on=lab.virtual.url, agent=f"command:touch {tmp_path}/ran")
+    with closing(AttachedSlot(lab.virtual.url)) as slot:
+        run_session(given, slot, lab.store, agent=ScriptAgent())
+    before = set(tmp_path.rglob("*"))
+
+    assert command("flow", "compile", "last").exit_code == 0
+
+    assert set(tmp_path.rglob("*")) - before == {tmp_path / "ssh-x.flow.yaml"}
+    assert command("flow", "status", "ssh-x.flow.yaml").stdout.split()[2] == "draft"

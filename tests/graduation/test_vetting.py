@@ -1,7 +1,9 @@
 import json
+import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -11,11 +13,11 @@ from lab.errors import BadInput, DeviceError, Refused
 from lab.session.assignment import Assignment
 from recorder.store import Store
 from replayer.graduation import approvers
-from replayer.graduation.ledger import LedgerError, enter, ledger_path
-from replayer.graduation.listing import standing_of, standings
+from replayer.graduation.ledger import LedgerError, enter, entries, ledger_path
+from replayer.graduation.listing import audit, standing_of, standings
 from replayer.graduation.plan import require_fit
 from replayer.graduation.promoting import Terms, accept, issue, prepare, revoke
-from replayer.graduation.records import DAY, Domain, Promotion
+from replayer.graduation.records import DAY, Domain, Promotion, Revocation, SignedPromotion
 from replayer.graduation.vetting import vet
 from simlab.cli import main
 from tests.graduation.bench import MESSAGES, SEND, approver, flow_of, key_of, post, promoted, vetted
@@ -284,3 +286,35 @@ def test_listing_makes_no_ledger_and_names_a_damaged_one():
     ledger_path().write_text("not a database, " * 100)
     with pytest.raises(LedgerError, match="move it away"):
         standings()
+
+
+def test_a_ledger_of_the_first_release_keeps_its_history_signatures_and_revocations():
+    with closing(sqlite3.connect(ledger_path())) as db:
+        db.executescript(Path(__file__).with_name("ledger-0.1.sql").read_text())
+    (signed,) = entries(SignedPromotion)
+    approvers.trust("ada", signed.signature.key, by=None)
+
+    (standing,) = standings()
+
+    assert (standing.hash, standing.status, len(standing.runs)) == (flow_of().hash, "revoked", 3)
+    assert standing.revocation.reason == "No longer wanted"
+    assert approvers.signed_by(signed.promotion, signed.signature) == "ada"
+    assert audit()[0].reason == "passed"
+
+
+def test_a_ledger_whose_writer_was_killed_opens_without_the_half_written_entry(send, home, tmp_path):
+    with closing(sqlite3.connect(ledger_path(), isolation_level=None)) as db:
+        db.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE entries SET body = zeroblob(50000);")
+        shutil.copytree(home, tmp_path / "killed")
+    shutil.copytree(tmp_path / "killed", home, dirs_exist_ok=True)
+
+    assert status(send) == "vetted"
+
+
+def test_a_user_with_no_name_can_revoke(send, monkeypatch):
+    monkeypatch.setattr("os.environ", {"SIMLAB_HOME": str(ledger_path().parent)})
+    monkeypatch.setattr("os.getuid", lambda: 2**31 - 7)
+
+    revoke(standing_of(send.hash, "send"), "")
+
+    assert entries(Revocation)[0].by == "user 2147483641"

@@ -46,6 +46,8 @@ def test_a_scope_is_written_briefly_and_survives_the_store(tmp_path):
         ("origins: 'https://*.clinic.invalid'", "no wildcard"),
         ("origins: https://clinic.invalid/api", "has no path"),
         ("origins: 'http://[fe80::1]'", "link-local"),
+        ("origins: 'http://0xa9fe0001'", "link-local"),
+        ("origins: 'http://[::ffff:a9fe:1]'", "link-local"),
         ("feilds: {a: b}", "did you mean 'fields'"),
         ("fields: {a: }", "give the exact value"),
         ("fields: {a: {label: A}}", "either value or secret"),

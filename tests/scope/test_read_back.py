@@ -182,6 +182,24 @@ def test_a_file_in_the_apps_data_is_read(tmp_path, name, dump):
     assert code_of(reader.finding(0)) == "unreadable"
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"<plist><date>never</date></plist>",
+        b"<plist><key>a</key></plist>",
+        b'<?xml version="1.0" encoding="TF-8"?><plist/>',
+        # One long text, many times over: 120 kB that stand for 2 GB.
+        plistlib.dumps({"a": ["x" * 100_000] * 20_000}, fmt=plistlib.FMT_BINARY),
+    ],
+    ids=["date", "key", "encoding", "repeats"],
+)
+def test_a_damaged_or_explosive_plist_proves_nothing(tmp_path, content):
+    (tmp_path / "a.plist").write_bytes(content)
+
+    with pytest.raises(BadReadBack, match="cannot be read back"):
+        witness({"file": "a.plist"}, tmp_path).begin()
+
+
 def test_a_database_in_the_apps_data_is_read_but_not_through_a_link_out(database, tmp_path):
     source = {"file": database.name, "sql": "SELECT * FROM people", "key": "id"}
     assert witness(source, database.parent).begin()["name"] == "Ada"
