@@ -2,10 +2,11 @@
 
     SIMLAB_PEER_PYTHON=/path/to/its/venv/bin/python python -m benchmarks.mcp_tools
 
-Targets: at most half of ios-mcp 0.6.0's 26,511 characters, and sooner.
+Targets: at most half of ios-mcp 0.6.0's 26,511 characters, in half its time; under 5 ms added to a call.
 Both servers get the same three messages over stdio, in alternation, after one launch each to warm caches.
 """
 
+import asyncio
 import json
 import os
 import statistics
@@ -13,15 +14,24 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 
 import psutil
+from mcp import Client, StdioServerParameters
 
-from benchmarks.support import peer_python, report
+from benchmarks.support import SETTINGS, peer_python, report
 
 PUBLISHED_SIZE = 26_511
 ROUNDS = 7
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
+CALLS = {
+    "ios_open_session": {"app": SETTINGS, "fresh": True},
+    "ios_session_status": {},
+    "ios_observe": {},
+    "ios_tap": {"target": "General"},
+    "ios_screenshot": {},
+}
 
 
 @dataclass(frozen=True)
@@ -60,14 +70,39 @@ def launch(command: list[str], folder: str) -> Launch:
     return Launch(seconds, cpu, len(tools), len(json.dumps(tools)))
 
 
-def main() -> None:
+def sdk_import() -> float:
+    """What any server on the official SDK spends first, in CPU seconds, at its quickest."""
+    code = (
+        "import gc, time, pydantic; gc.disable(); pydantic.BaseModel.model_config['defer_build'] = True;"
+        "import mcp.server; print(time.process_time())"
+    )
+    return statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
 
+
+async def call_times(folder: str) -> dict[str, float]:
+    """Median milliseconds over stdio. A status reads no screen, so its time is MCP's own cost."""
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "simlab", "mcp"], cwd=folder, env={"SIMLAB_HOME": folder}
+    )
+    times = defaultdict(list)
+    async with Client(server) as client:
+        for _ in range(ROUNDS):
+            for tool, arguments in CALLS.items():
+                started = time.perf_counter()
+                result = await client.call_tool(tool, arguments)
+                times[tool].append((time.perf_counter() - started) * 1000)
+                assert not result.is_error, result.content
+    return {tool: statistics.median(each) for tool, each in times.items()}
+
+
+def main() -> None:
     servers = {"simlab": [sys.executable, "-m", "simlab", "mcp"], "ios-mcp": [peer_python(), "-m", "ios_mcp"]}
     launches: dict[str, list[Launch]] = {name: [] for name in servers}
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(ROUNDS + 1):
             for name, command in servers.items():
                 launches[name].append(launch(command, folder))
+        calls = asyncio.run(call_times(folder))
 
     print(f"{'server':8} {'tools':>5} {'characters':>10} {'median s':>8} {'CPU s':>6}")
     seconds = {}
@@ -79,7 +114,12 @@ def main() -> None:
     report(
         "tools/list, size", f"{size:,} characters", f"half of {PUBLISHED_SIZE:,}", size <= PUBLISHED_SIZE / 2
     )
-    report("tools/list, after launch", f"{ours:.2f} s; ios-mcp {theirs:.2f} s", "sooner", ours < theirs)
+    figure = f"{ours:.2f} s; ios-mcp {theirs:.2f} s; {theirs / ours:.2f}x"
+    report("tools/list, after launch", figure, "2x", ours <= theirs / 2)
+    print(f"  importing the MCP SDK alone takes {sdk_import():.2f} s of CPU")
+    own = calls["ios_session_status"]
+    report("MCP's own cost of a call, with the client's", f"{own:.1f} ms", "under 5 ms", own < 5)
+    print("  on a virtual phone: " + ", ".join(f"{tool} {ms:.0f} ms" for tool, ms in calls.items()))
 
 
 if __name__ == "__main__":

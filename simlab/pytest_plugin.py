@@ -63,7 +63,7 @@ def pytest_runtest_makereport(
             _add_section(report, test.description())
         if report.when == "teardown":  # Only now, as other fixtures may use the phone to tidy up.
             del item.stash[RECORDED]
-            test.finish()
+            test.finish(report)
     return report
 
 

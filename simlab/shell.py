@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from lab.errors import BadInput, StepFailed
@@ -18,10 +17,11 @@ from lab.session.view import Observation
 from lab.tasks.actions import Action, Check
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action, suggestion
+from lab.tasks.yaml_files import parse_yaml
 from recorder.records import Phase, Status, Step
 from recorder.store import Store
-from replayer.replay.saving import require_new, task_with, write_task
 from replayer.replay.recorded import recorded_task
+from replayer.replay.saving import require_new, task_with, write_task
 from simlab.terminal import FINE, exit_code_of, say, warn
 
 HELP = """\
@@ -40,7 +40,10 @@ REPLAY_HELP = """\
   continue           play the rest of the recording"""
 LONGEST_LINE = 20_000
 
-_COMMANDS = re.findall(r"(?:^  |\| |     )([a-z_]+)", HELP, re.MULTILINE)
+_COMMANDS = (
+    *("tap", "double", "hold", "type", "secret", "set", "scroll", "swipe", "alert", "back", "home", "press"),
+    *("open", "open_url", "wait", "visible", "absent", "look", "read", "screenshot", "save", "help", "quit"),
+)
 _REF = re.compile(r"e\d+")
 _LEADING_TARGET = re.compile(r'(e\d+|"[^"]*")\s+(.*)')
 
@@ -50,7 +53,7 @@ class Shell:
         self._session, self._store, self._in_replay = session, store, in_replay
         self._interactive = sys.stdin.isatty()
         self._used_ref = False
-        self._shown = ""
+        self._shown: Observation | None = None  # The screen that the refs belong to.
 
     def run(self) -> str:
         """Returns "quit", "next" or "continue". Piped lines stop at a failure, which is raised."""
@@ -67,6 +70,7 @@ class Shell:
                 if not self._interactive or self._session.ended:
                     raise
                 warn(str(error))
+                self._show_if_changed()
         return "quit"
 
     def _read_line(self) -> str:
@@ -89,7 +93,7 @@ class Shell:
         elif word == "look":
             self._show(self._session.look(read_tree=True))
         elif word == "read":
-            screen = self._session.last_seen.screen if self._session.last_seen else None
+            screen = self._shown.screen if self._shown else None
             say(full_text(screen, self._session.refs.element(rest) if rest else None) if screen else "")
         elif word in ("screenshot", "save"):
             if not rest:
@@ -101,21 +105,19 @@ class Shell:
             action = self._action(line, word, rest)
             result = self._session.act(action)
             say(f"{result.step} ✓ {self._session.redactor.secrets_only(str(action))}. {result.note}".rstrip())
-            if result.observation and result.observation.capture.digest != self._shown:
-                self._show(result.observation)
-            elif not isinstance(action, Check):
+            if not self._show_if_changed() and not isinstance(action, Check):
                 say("The screen is the same.")
 
     def _action(self, line: str, word: str, rest: str) -> Action:
         self._used_ref = False
         try:
             if word.endswith(":") or word == "-" or word.startswith("{"):
-                return read_action(yaml.load(line.removeprefix("- "), yaml.BaseLoader))
+                return read_action(_parsed(line.removeprefix("- ")))
             step = self._spelled_out(word, rest)
             return read_action(step | ({"screen": self._session.refs.place} if self._used_ref else {}))
         except ValidationError as error:
             raise BadInput(f"That step cannot be used: {first_problem(error, Action).message}.") from None
-        except (ValueError, yaml.YAMLError, RecursionError) as error:
+        except ValueError as error:
             raise BadInput(f"That step cannot be read: {error}") from None
 
     def _spelled_out(self, word: str, rest: str) -> dict[str, Any]:
@@ -156,8 +158,15 @@ class Shell:
 
     def _show(self, seen: Observation | None) -> None:
         if seen:
-            self._shown = seen.capture.digest
+            self._shown = seen
             say(render(seen.screen, self._session.refs.show(seen.screen)))
+
+    def _show_if_changed(self) -> bool:
+        seen, shown = self._session.last_seen, self._shown
+        if seen is None or (shown and seen.capture.digest == shown.capture.digest):
+            return False
+        self._show(seen)
+        return True
 
     def _screenshot(self, path: Path) -> None:
         require_new(path)
@@ -202,6 +211,13 @@ class Debugger:
             return False
         self._stepping = answer == "next"
         return answer != "quit"
+
+
+def _parsed(step: str) -> object:
+    try:
+        return next(iter(parse_yaml(step, "")), None)
+    except BadInput as error:  # It starts with a file and a line, which a prompt does not have.
+        raise ValueError(str(error).partition(": ")[2]) from None
 
 
 def _path_of(name: str) -> Path:

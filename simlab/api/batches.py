@@ -1,6 +1,6 @@
 """`simlab run`, from Python."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,10 @@ from lab.batches.run import run_batch
 from lab.batches.settings import Settings
 from lab.tasks.config import load_config
 from lab.tasks.loading import load_tasks
+from simlab.api.errors import checked
 from simlab.api.recorded import DEFAULT_DB, Recording, recordings
+
+Several = str | Sequence[str] | Set[str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,16 +38,17 @@ class Batch:
     cost: float  # US dollars.
 
 
+@checked
 def run(
     paths: str | PathLike[str] | Iterable[str | PathLike[str]],
     *,
-    on: str | Sequence[str] = (),
-    agent: str | Sequence[str] = (),
-    locale: str | Sequence[str] = (),
+    on: Several = (),
+    agent: Several = (),
+    locale: Several = (),
     inputs: Mapping[str, str] | None = None,
     rows: Sequence[Mapping[str, str]] = (),
-    tags: str | Sequence[str] = (),
-    skip_tags: str | Sequence[str] = (),
+    tags: Several = (),
+    skip_tags: Several = (),
     repeat: int = 1,
     seed: int = 0,
     vary_seed: bool = False,
@@ -82,7 +86,7 @@ def run(
     )
 
 
-def _several(given: str | Sequence[str]) -> list[str]:
+def _several(given: Several) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 

@@ -17,7 +17,7 @@ from lab.tasks.loading import load_tasks
 from lab.tasks.task import Grant, Task
 from recorder.errors import StoreError
 from recorder.store import Store
-from simlab.api.errors import validating
+from simlab.api.errors import checked, validating
 
 __tracebackhide__ = True
 TaskLike = str | PathLike[str] | Mapping[str, Any]
@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     ignore: Sequence[str | Mapping[str, Any]]
     install: str | PathLike[str]
     launch: Mapping[str, Any]
+    web: Mapping[str, Any]
     setup: Sequence[Mapping[str, Any]]
     seed: int
     locale: str
@@ -47,6 +48,7 @@ class Options(TypedDict, total=False):
 class Bench:
     """Starts nothing and writes nothing until a session is asked for."""
 
+    @checked
     def __init__(self, on: str | None, db: str | PathLike[str]) -> None:
         self._config = load_config()
         self.db = Path(db).absolute()
@@ -62,10 +64,11 @@ class Bench:
             raise BadInput(f"{name!r} is not an option. Use one of: {', '.join(Options.__annotations__)}.")
         fields = {"name": app, "app": app, **options}
         seed, locale = fields.pop("seed", 0), fields.pop("locale", None)
-        if install := fields.get("install"):
+        if isinstance(install := fields.get("install"), str | PathLike) and install:
             fields["install"] = str(Path(install).absolute() if Path(install).exists() else install)
         return self.begin(self.task_from(fields), agent, seed=seed, locale=locale)
 
+    @checked
     def task_from(self, task: TaskLike) -> Task:
         if isinstance(task, Mapping):
             with validating("The task", Task):
@@ -75,6 +78,7 @@ class Bench:
             raise BadInput(f"{task} holds {len(tasks)} tasks. Name a file that holds one.")
         return tasks[0]
 
+    @checked
     def begin(
         self,
         task: Task,
@@ -100,8 +104,9 @@ class Bench:
         return self._run
 
     def close(self) -> None:
-        with self._held:
+        with closing(self._provider), self._held:
             run, self._run, self._equipment = self._run, None, None
+            self._prepared.clear()
             if run:
                 with suppress(StoreError):  # Whoever held the run has already been told.
                     run.finish(KeyboardInterrupt())

@@ -1,9 +1,12 @@
 """What the API raises."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
+from inspect import signature
+from typing import ParamSpec, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
 from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, Refused, StepFailed
 from lab.session.eyes import AppCrashed
@@ -22,9 +25,12 @@ __all__ = [
     "Refused",
     "StepFailed",
     "StoreError",
+    "checked",
     "validating",
 ]
 __tracebackhide__ = True
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class ExpectationFailed(StepFailed, AssertionError):
@@ -43,3 +49,22 @@ def validating(what: str, model: type[BaseModel]) -> Iterator[None]:
         raise BadInput(f"{what}: {first_problem(error, model).message}.") from None
     except ValueError as error:
         raise BadInput(f"{what}: {error}.") from None
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """An argument that does not fit its annotation raises BadInput. A number will do for a text."""
+    validated = validate_call(config=ConfigDict(coerce_numbers_to_str=True, defer_build=True))(function)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return validated(*args, **kwargs)
+        except ValidationError as error:
+            if error.title != function.__qualname__:
+                raise
+            problem, names = error.errors()[0], list(signature(function).parameters)
+            place = problem["loc"][0]
+            name = names[place] if isinstance(place, int) and place < len(names) else place
+            raise BadInput(f"`{name}` cannot be used: {problem['msg'].lower()}.") from None
+
+    return call

@@ -1,16 +1,20 @@
 """Reading what was recorded."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from lab.errors import BadInput
 from recorder import records
 from recorder.store import Store
+from simlab.api.errors import checked
 
 DEFAULT_DB = "simlab.db"
 Verdict = Literal["passed", "failed", "unchecked", "halted", "error"]
@@ -61,10 +65,12 @@ class Recording:
         with Store.open(self.db, readonly=True) as store:
             return store.attachments(self.id)
 
+    @checked
     def events(self, kind: str) -> list[Mapping[str, Any]]:
         with Store.open(self.db, readonly=True) as store:
             return [event.data for event in store.events(self.id, kind)]
 
+    @checked
     def screenshot(self, step: int = -1) -> bytes | None:
         """The PNG of the screen after a step, by default the last. None if it was withheld."""
         steps = self._stored_steps
@@ -80,23 +86,23 @@ class Recording:
             return store.steps(self.id)
 
 
+@checked
 def recording(id: str = "last", *, db: str | PathLike[str] = DEFAULT_DB) -> Recording:
     """By its id, a unique start of it, or "last"."""
     with Store.open(db, readonly=True) as store:
         return recording_of(store.session(id), db)
 
 
+@checked
 def recordings(
     *,
     batch: str | None = None,
     name: str | None = None,
     verdict: Verdict | None = None,
-    limit: int | None = None,
+    limit: Annotated[int, Field(ge=0, le=sys.maxsize)] | None = None,
     db: str | PathLike[str] = DEFAULT_DB,
 ) -> list[Recording]:
     """Newest first."""
-    if verdict is not None and verdict not in list(records.Verdict):
-        raise BadInput(f"{verdict!r} is not a verdict. Use one of: {', '.join(records.Verdict)}.")
     with Store.open(db, readonly=True) as store:
         batch_id = store.batch(batch).id if batch else None
         found = store.sessions(batch=batch_id, name=name, verdict=verdict, limit=limit)

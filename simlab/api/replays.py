@@ -7,6 +7,7 @@ from lab.tasks.config import load_config
 from recorder.store import Store
 from replayer.replay.live import replay_live
 from replayer.replay.offline import replay_offline
+from simlab.api.errors import checked
 from simlab.api.recorded import DEFAULT_DB, Recording, recording_of
 
 
@@ -18,6 +19,7 @@ class Replay:
     recording: Recording | None  # A replay on a device is itself recorded.
 
 
+@checked
 def replay(
     source: str | Recording = "last", *, on: str | None = None, db: str | PathLike[str] | None = None
 ) -> Replay:

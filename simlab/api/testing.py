@@ -8,6 +8,7 @@ import pytest
 from lab.agents.agent import Claim
 from lab.errors import Halted
 from lab.privacy.terminal import plain
+from recorder.errors import StoreError
 from simlab.api.bench import Bench
 from simlab.api.handset import Phone
 from simlab.api.recorded import show_command
@@ -50,7 +51,10 @@ class RecordedTest:
         screen = ["", "The last screen:", seen.capture.digest] if seen else []
         return plain("\n".join([f"Recording {self.id}", self.command, *screen]), lines=True)
 
-    def finish(self) -> None:
+    def finish(self, teardown: pytest.TestReport) -> None:
         if self._error is None:
             self._run.claim = Claim("done", "The test passed.")
-        self._run.finish(self._error)
+        try:
+            self._run.finish(self._error)
+        except StoreError as error:  # Raised from a hook, it would end the whole run of pytest.
+            teardown.outcome, teardown.longrepr = "failed", f"The verdict could not be recorded. {error}"

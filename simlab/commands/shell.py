@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +14,13 @@ if TYPE_CHECKING:
     from lab.tasks.config import Config
     from lab.tasks.task import Task
 
+SETTINGS = "com.apple.Preferences"
+
 
 @click.command()
-@click.argument("app", default="com.apple.Preferences")
+@click.argument("given", metavar="[APP|FILE]", required=False)
+@click.option("--app", metavar="BUNDLE_ID|URL", help="The app to open; Settings by default.")
+@click.option("--task", metavar="FILE", help="A task whose app, set-up, policy and checks apply.")
 @click.option(
     "--on", metavar="PLACE", help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL."
 )
@@ -26,26 +29,38 @@ if TYPE_CHECKING:
 @db_option
 @click.pass_context
 def shell(
-    ctx: click.Context, /, app: str, on: str | None, secrets: tuple[str, ...], seed: int, db: Path
+    ctx: click.Context,
+    /,
+    given: str | None,
+    app: str | None,
+    task: str | None,
+    on: str | None,
+    secrets: tuple[str, ...],
+    seed: int,
+    db: Path,
 ) -> None:
     """Drive a simulator by hand, recorded. Commands may also be piped in.
 
-    APP is a bundle id (Settings by default), or a task file whose app, set-up, policy and checks apply.
+    APP is short for --app APP, and a FILE that ends in .yaml for --task FILE.
     """
-    from lab.devices.choose import provider_for
+    from lab.devices.choose import prepared_slot
     from lab.session.assignment import Assignment
     from lab.session.run import Run
     from lab.tasks.config import load_config
+    from lab.tasks.web import is_web_app
     from recorder.store import Store
     from simlab.shell import Shell
 
+    if sum(each is not None for each in (given, app, task)) > 1:
+        raise click.UsageError("Give one app or one task.")
+    if given is not None:
+        is_file = given.lower().endswith((".yaml", ".yml")) and not is_web_app(given)
+        app, task = (None, given) if is_file else (given, None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
     config = load_config()
     on = on or config.on or "virtual"
-    assignment = Assignment(task=_task_for(app, secrets, config), agent="shell", on=on, seed=seed)
-    provider = provider_for(on)
-    provider.prepare([assignment.needs])
-    with Store.open(db, create=True) as store, closing(provider.slot()) as slot:
+    assignment = Assignment(task=_task_for(app, task, secrets, config), agent="shell", on=on, seed=seed)
+    with prepared_slot(on, assignment.needs) as slot, Store.open(db, create=True) as store:
         run = Run(assignment, slot, store)
         try:
             with run.judged():
@@ -67,7 +82,7 @@ def shell(
     ctx.exit(exit_code_for([judgement.verdict]))
 
 
-def _task_for(app: str, secrets: tuple[str, ...], config: "Config") -> "Task":
+def _task_for(app: str | None, file: str | None, secrets: tuple[str, ...], config: "Config") -> "Task":
     from pydantic import ValidationError
 
     from lab.tasks.loading import load_task
@@ -75,8 +90,10 @@ def _task_for(app: str, secrets: tuple[str, ...], config: "Config") -> "Task":
     from lab.tasks.task import Task
 
     try:
-        is_file = app.lower().endswith((".yaml", ".yml"))
-        task = load_task(app) if is_file else config.applied_to(Task(name="shell", app=app))
+        if file is None:
+            task = config.applied_to(Task(name="shell", app=SETTINGS if app is None else app))
+        else:
+            task = load_task(file)
         return Task.model_validate(task.to_json() | {"secrets": [*dict.fromkeys(task.secrets + secrets)]})
     except ValidationError as error:
         raise BadInput(f"{first_problem(error, Task).message}.") from None

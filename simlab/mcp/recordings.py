@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 
 from lab.agents.tools.pictures import picture_of
-from lab.agents.tools.showing import as_data, without_addresses
+from lab.agents.tools.showing import as_bounded_data, without_addresses
 from lab.agents.tools.tool import BadCall, Reply
 from lab.errors import Denied
 from lab.policy.apps import AppGuard
@@ -21,7 +21,6 @@ from recorder.store import Store
 from simlab.mcp.offer import HOME_SCREEN, Offer
 from simlab.mcp.tools import DiffRecordings, ListRecordings, RecordingTool, ShowRecording
 
-MOST_TEXT = 20_000
 MOST_SCANNED = 1000
 
 
@@ -98,9 +97,7 @@ class Recordings:
         return picture_of(self._store.png(screen.frame), read_screen(tree), {}).png
 
     def _reply(self, lines: list[str], png: bytes | None = None) -> Reply:
-        text = self._redactor.text("\n".join(lines))
-        cut = f"\nCut after {MOST_TEXT:,} of {len(text):,} characters." if len(text) > MOST_TEXT else ""
-        return Reply(as_data(text[:MOST_TEXT]) + cut, png)
+        return Reply(as_bounded_data(self._redactor.text("\n".join(lines))), png)
 
     @cached_property
     def _redactor(self) -> Redactor:

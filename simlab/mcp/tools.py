@@ -27,7 +27,6 @@ class ListDevices(Tool):
     """The simulators and tasks on offer."""
 
     tool_name, read_only = "ios_list_devices", True
-    kind: Literal["simulator", "device", "all"] | None = None
 
 
 class RecordingTool(Tool):

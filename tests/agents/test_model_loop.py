@@ -60,7 +60,15 @@ def test_unusable_replies_get_bounded_reasks_and_end_in_an_agent_error(run_model
 def test_after_reasks_a_text_of_many_lines_is_typed_intact(run_model, virtual):
     text = 'Dear "Ada",\n\n  {see} <you> at 5\\6 ✓\nBye'
     half_valid = Says(calls=[("ios_type", {"target": "Comments", "text": "Half"}), ("ios_tap", "[1]")])
-    script = [*MALFORMED[:2], half_valid, calls("type", target="Comments", text=text), Says(), DONE]
+    half_a_pair = calls("scroll", until="\ud83d", idem_key="one")
+    script = [
+        MALFORMED[1],
+        half_a_pair,
+        half_valid,
+        calls("type", target="Comments", text=text),
+        Says(),
+        DONE,
+    ]
 
     session, _ = run_model(script, in_gallery("text-input"))
 

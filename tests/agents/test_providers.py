@@ -108,6 +108,13 @@ def test_the_cost_limit_allows_for_writing_the_prompt_to_the_cache():
     assert prices.at_most(10_000, 0) == pytest.approx(1.25 * prices.of(RequestUsage(input_tokens=10_000)))
 
 
+def test_a_reply_of_the_wrong_shape_is_the_providers_error(run_agent):
+    with stub_model([{"choices": ["Hello"]}]) as server:
+        judgement = run_agent(f"local:small,url={server.url}", TASK).judgement
+
+    assert (judgement.verdict, judgement.code) == ("error", "model_refused")
+
+
 def test_a_server_that_is_not_running_is_named(run_agent, monkeypatch):
     monkeypatch.setattr(live, "FIRST_WAIT", 0.001)
     with socket.socket() as unused:
@@ -165,6 +172,7 @@ def test_a_wait_longer_than_the_session_is_the_providers_error_and_not_the_agent
         ("local:small", "needs its server"),
         ("local:small,url=http://me:word@127.0.0.1:1", "no user, password"),
         ("local:small,url=localhost:1", "url=http://"),
+        ("local:small,url=http://127.0.0.1:1/\x01", "url=http://"),
         ("openai:gpt-5,price=3", "price=IN/OUT"),
         ("openai:gpt-5,price=nan/1", "price=IN/OUT"),
         ("openai:gpt-5,heat=1", "temperature=0"),
@@ -184,10 +192,17 @@ def test_an_agent_that_cannot_work_is_refused_before_any_device(agent, cause, mo
     assert KEY not in str(raised.value)
 
 
-@pytest.mark.parametrize("agent", ["local:small,url=http://127.0.0.1:1", "command:sh"])
-def test_a_task_without_a_goal_is_refused(agent):
-    with pytest.raises(BadInput, match="has no `goal`"):
-        check_ready(task_of("steps: [{tap: General}]"), agent)
+@pytest.mark.parametrize(
+    ("agent", "goal", "cause"),
+    [
+        ("local:small,url=http://127.0.0.1:1", " ", "has no `goal`"),
+        ("command:sh", "", "has no `goal`"),
+        ("command:sh", "Go\0", "NUL"),
+    ],
+)
+def test_a_goal_that_the_agent_cannot_take_is_refused(agent, goal, cause):
+    with pytest.raises(BadInput, match=cause):
+        check_ready(task_of(goal=goal), agent)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

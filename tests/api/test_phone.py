@@ -190,6 +190,23 @@ def test_bad_input_is_named_and_sends_nothing(lab):
     assert len(phone.recording.steps) == 1
 
 
+def test_an_argument_of_the_wrong_type_is_named_before_anything_starts(lab, tmp_path):
+    for call, name in [
+        (lambda: simlab.run("task.yaml", jobs="many"), "jobs"),
+        (lambda: simlab.run("task.yaml", rows={"who": "Ada"}), "rows"),
+        (lambda: simlab.run("task.yaml", job=2), "job"),
+        (lambda: simlab.recording(None), "id"),
+        (lambda: simlab.recordings(limit=10**30), "limit"),
+        (lambda: simlab.recordings(verdict="good"), "verdict"),
+        (lambda: lab.run_agent(print, BATTERY, inputs=["who"]), "inputs"),
+        (lambda: lab.phone(SETTINGS, seed=None).__enter__(), "seed"),
+    ]:
+        with pytest.raises(simlab.BadInput, match=f"`{name}` cannot be used"):
+            call()
+
+    assert not (tmp_path / "simlab.db").exists()
+
+
 @pytest.mark.fault("self-graded-success")
 def test_only_the_tasks_checks_judge_an_agent(lab):
     def honest(phone):

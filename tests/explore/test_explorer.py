@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
+import simlab
 from lab.agents.explore.atlas import Atlas
-from lab.agents.explore.explorer import Explorer
 from lab.agents.explore.survey import Sight, Surveyor
 from lab.devices.choose import provider_for
 from lab.screens.matching import resolve
@@ -23,7 +23,7 @@ from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Button, Label, Link, Row, Spinner
 from lab.virtual.ui.widget import Binding
 from lab.virtual.ui.widget_app import WidgetApp
-from tests.support.phones import SETTINGS, simlab, task_of
+from tests.support.phones import SETTINGS, task_of
 
 SHOP = "dev.simlab.shop"
 COLOURS = ("Red", "Blue", "Green", "Grey", "Pink", "Gold", "Teal", "Plum", "Sand")
@@ -59,8 +59,8 @@ def explore(store):
             limits = {"steps": steps, "seconds": seconds}
             task = task_of(**{"app": SHOP if shop else app, "limits": limits, "timeout": 0.3} | fields)
             with closing(provider_for(served.url).slot()) as slot:
-                assignment = Assignment(task=task, on=served.url, seed=seed)
-                session = run_session(assignment, slot, store, agent=Explorer())
+                assignment = Assignment(task=task, agent="explore", on=served.url, seed=seed)
+                session = run_session(assignment, slot, store)
         return Explored(store, session, served.phone)
 
     return run
@@ -233,6 +233,14 @@ def test_with_risky_refuse_it_leaves_risky_controls_alone_and_says_so(explore):
     assert set(explore(rows).did) == {"Delete Account", "Buy Now", "Refresh"}
 
 
+def test_with_risky_refuse_it_leaves_alone_what_the_word_lists_cannot_read(explore):
+    labels = ("Végleges törlés", "Emberek és ismerősök", "Fiók megszüntetése", "Előfizetés", "Üzenet küldése")
+
+    explored = explore(lambda app: [Button(label, app.did(label)) for label in labels], risky="refuse")
+
+    assert (explored.did, len(explored.steps), len(explored.report["skipped"])) == ([], 1, 5)
+
+
 def test_it_follows_no_link_out_and_comes_back_from_another_app(explore):
     def rows(app):
         away = Button("Options", lambda: app.device.links.append("app-prefs:"))
@@ -258,16 +266,11 @@ def test_it_stops_before_its_time_is_up(explore):
     assert (explored.judgement.verdict, explored.report["stopped_by"]) == ("unchecked", "seconds")
 
 
-def test_the_command_runs_it_and_its_recording_replays(tmp_path):
-    (tmp_path / "task.yaml").write_text("name: notes\napp: com.apple.mobilenotes\nlimits: {steps: 12}\n")
+def test_its_recording_replays(explore, virtual, store):
+    explored = explore("com.apple.mobilenotes", steps=12)
 
-    ran = simlab("run", "task.yaml", "--agent", "explore", cwd=tmp_path)
-    shown = simlab("show", "last", "--attachment", "explore.txt", cwd=tmp_path)
-    replayed = simlab("replay", "last", "--on", "virtual", cwd=tmp_path)
-
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert '"Edit Note"' in shown.stdout
-    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert '"Edit Note"' in explored.text
+    assert not simlab.replay(on=virtual.url, db=store.path).diverged
 
 
 def test_it_climbs_out_of_the_screen_that_the_setup_left_it_on(explore):

@@ -1,6 +1,5 @@
 """One screen of the app, whatever data it shows, and what has been tried on it."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -22,6 +21,7 @@ class Lead:
     place: "Place"
     target: Target
     family: tuple[str, ...]
+    wording: str  # Its label, without numbers.
     priority: Priority
     row: bool
     risky: bool
@@ -32,10 +32,6 @@ class Lead:
     due: bool = True
     switches: frozenset[Name] = frozenset()  # Those that were on when it was last tried.
     leads_to: "Place | None" = None
-
-    @property
-    def wording(self) -> str:
-        return re.sub(r"\d+", "", self.probe.name.label)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -51,6 +47,7 @@ class Place:
     frame: frozenset[Name]
     controls: set[Name] = field(default_factory=set)
     leads: dict[Probe, Lead] = field(default_factory=dict)
+    wordings: defaultdict[tuple[str, ...], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     skipped: dict[Name, tuple[str, str]] = field(default_factory=dict)  # Its description, and why.
     unlabelled: dict[Name, tuple[str, int]] = field(default_factory=dict)  # Its description, and the step.
     pages: Counter[Direction] = field(default_factory=Counter)
@@ -61,35 +58,38 @@ class Place:
     never_loaded: bool = False
     search_sampled: bool = False
 
+    def add(self, lead: Lead) -> None:
+        self.leads[lead.probe] = lead
+        self.wordings[lead.family][lead.wording] += 1
+
     def open_leads(self) -> list[tuple[int, Lead]]:
         """What is still worth trying, each with its priority."""
-        wordings: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for lead in self.leads.values():
-            wordings[lead.family][lead.wording] += 1
+        sampled = self._sampled_families()
         found: list[tuple[int, Lead]] = []
         for lead in self.leads.values():
             if not lead.due:
                 continue
-            if not self._is_sampled(lead.family):
+            if lead.family not in sampled:
                 flips_back = lead.tries and lead.probe.verb == "set"
                 found.append((Priority.AGAIN if flips_back else lead.priority, lead))
-            elif _may_differ(lead, wordings[lead.family]):
+            elif _may_differ(lead, self.wordings[lead.family]):
                 found.append((Priority.AGAIN, lead))
         return found
 
     def ways_to_scroll(self) -> list[Direction]:
-        families = {lead.family for lead in self.leads.values() if _opens_a_row(lead)}
-        lists_data = any(self._is_sampled(each) and self.results[each][-1] is not self for each in families)
+        if not any(self.more.values()):
+            return []
+        leading_on = {each for each in self._sampled_families() if self.results[each][-1] is not self}
+        lists_data = any(lead.family in leading_on and _opens_a_row(lead) for lead in self.leads.values())
         most = SAMPLES if lists_data else MOST_PAGES
         return [way for way, more in self.more.items() if more and self.pages[way] < most]
 
     @property
     def may_be_dead_end(self) -> bool:
         """Every control on it was tried, and none led away."""
-        if self.alert or self.is_start or self.skipped or self.ways_to_scroll():
+        if self.alert or self.is_start or self.skipped or self._has_exit({self}) or self.ways_to_scroll():
             return False
-        untried = any(lead.probe.verb == "tap" for _, lead in self.open_leads())
-        return not untried and not self._has_exit({self})
+        return not any(lead.probe.verb == "tap" for _, lead in self.open_leads())
 
     @property
     def is_dead_end(self) -> bool:
@@ -98,6 +98,9 @@ class Place:
     def _has_exit(self, passed: set["Place"]) -> bool:
         onward = {lead.leads_to for lead in self.leads.values() if lead.leads_to} - passed
         return any(not place.alert or place._has_exit(passed | onward) for place in onward)
+
+    def _sampled_families(self) -> set[tuple[str, ...]]:
+        return set(filter(self._is_sampled, self.results))
 
     def _is_sampled(self, family: tuple[str, ...]) -> bool:
         if family[0] in ("type", "set"):

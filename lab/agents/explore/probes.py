@@ -93,7 +93,11 @@ def family_of(screen: Screen, element: Element, verb: Verb) -> tuple[str, ...]:
     if is_row(element):
         parts = {part.type for part in _parts(screen, element)}
         return (verb, element.role, str(_has_chevron(screen, element)), *sorted(parts))
-    return verb, element.role, re.sub(r"\d+", "", element.label)
+    return verb, element.role, without_numbers(element.label)
+
+
+def without_numbers(label: str) -> str:
+    return re.sub(r"\d+", "", label)
 
 
 def is_row(element: Element) -> bool:

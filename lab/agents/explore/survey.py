@@ -8,6 +8,8 @@ from lab.agents.explore.places import Lead, Place
 from lab.agents.explore.probes import (
     Name,
     Probe,
+    Verb,
+    action_for,
     controls_of,
     family_of,
     is_risky,
@@ -16,7 +18,9 @@ from lab.agents.explore.probes import (
     leaves_the_app,
     priority_of,
     verbs_for,
+    without_numbers,
 )
+from lab.policy.actions import objection
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Direction, quoted
@@ -69,30 +73,34 @@ class Surveyor:
                 place.more.setdefault(way, True)
         _reopen_for_switches(place, sight)
 
+    def is_refused(self, screen: Screen, element: Element, verb: Verb) -> bool:
+        return self._refuses_risk and bool(objection(action_for(screen, element, verb, {}), screen, element))
+
     def _add_leads(self, place: Place, screen: Screen, name: Name, element: Element) -> None:
         for verb in verbs_for(screen, element):
             probe = Probe(verb, name)
             if probe in place.leads:
                 continue
-            risky = is_risky(screen, element, verb)
             if leaves_the_app(screen, element):
                 place.skipped[name] = _description(element), "a link out of the app"
-            elif risky and self._refuses_risk:
+            elif self.is_refused(screen, element, verb):
                 if verb not in ("hold", "swipe"):
                     place.skipped[name] = _description(element), "risky"
             else:
-                place.leads[probe] = Lead(
+                lead = Lead(
                     probe=probe,
                     place=place,
                     target=identify(screen, element),
                     family=family_of(screen, element, verb),
+                    wording=without_numbers(name.label),
                     priority=priority_of(screen, element, verb),
                     row=is_row(element),
-                    risky=risky,
+                    risky=is_risky(screen, element, verb),
                     order=len(place.leads),
                     luck=self._dice.random(),
                     delay=self._gaps.delay(screen, element) if self._gaps else 0,
                 )
+                place.add(lead)
 
 
 def _reopen_for_switches(place: Place, sight: Sight) -> None:

@@ -14,7 +14,7 @@ from lab.agents.explore.report import Crash
 from lab.agents.explore.survey import Sight, Surveyor, is_loading
 from lab.errors import StepFailed
 from lab.screens.matching import identify
-from lab.screens.screen import Screen
+from lab.screens.screen import Element, Screen
 from lab.session.eyes import POLL_SECONDS, AppCrashed
 from lab.session.session import Session
 from lab.tasks.actions import Action, Direction, Open, Press, Scroll, Type
@@ -108,10 +108,12 @@ class Walk:
         for place, route in self.atlas.routes_from(here, barred).items():
             # An alert may not come again, so it is answered while it is up.
             cost = -Priority.AGAIN if place is here and here.alert else route.cost
+            prices: dict[Lead, float] = {}
             for priority, lead in place.open_leads():
                 out_of_view = place is here and not sight.touchable(lead.probe.name)
-                price = cost + priority + out_of_view + lead.luck + lead.delay
-                goals.append(Goal(price, route.first, partial(self._try, lead)))
+                prices[lead] = cost + priority + out_of_view + lead.luck + lead.delay
+            if best := min(prices, key=prices.__getitem__, default=None):
+                goals.append(Goal(prices[best], route.first, partial(self._try, best)))
             for way in place.ways_to_scroll():
                 goals.append(Goal(cost + Priority.WAY_ON + 1, route.first, partial(self._scroll, place, way)))
             unknown_parent = place.back_label and not place.back  # The task's set-up led here.
@@ -174,7 +176,7 @@ class Walk:
         assert sight.search
         rows = (sight.touchable(name) for name in sight.controls)
         result = next((row for row in rows if row and is_row(row) and row.role != "link"), None)
-        if result and not place.search_sampled and not is_risky(screen, result, "tap"):
+        if result and not place.search_sampled and self._is_safe_to_tap(screen, result):
             place.search_sampled = True
             self._take(action_for(screen, result, "tap", {}))
             return True
@@ -182,6 +184,9 @@ class Walk:
         if sight.search.hit:
             self._take(Type(into=identify(screen, sight.search), text="", clear=True), stays=True)
         return self.pace.step > step
+
+    def _is_safe_to_tap(self, screen: Screen, element: Element) -> bool:
+        return not (is_risky(screen, element, "tap") or self._surveyor.is_refused(screen, element, "tap"))
 
     def _go_back(self, place: Place) -> None:
         self._take(BACK)

@@ -99,14 +99,15 @@ class LiveConversation:
     def _patiently(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
         attempt = 1
         while True:
+            seconds = self._budget.seconds_left()
             try:
-                return self._request(history, longest)
+                return self._request(history, longest, seconds)
             except _MAY_PASS as error:
                 self._wait_after(error, attempt)
                 attempt += 1
             except exceptions.ModelRequestTimeout:
                 raise used_up(self._limits, "seconds") from None
-            except (exceptions.AgentRunError, exceptions.UserError) as error:
+            except Exception as error:  # The libraries raise anything at all for a reply of the wrong shape.
                 if _overflows(error):
                     raise TooLong(f"{self._complaint(error)} Give it a larger context window.") from None
                 raise AgentError(self._complaint(error), code="model_refused") from None
@@ -124,9 +125,10 @@ class LiveConversation:
         self._journal.event("model_retry", {"error": complaint, "wait": round(wait, 3)})
         time.sleep(wait)
 
-    def _request(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
-        left = self._budget.seconds_left()
-        settings = ModelSettings(max_tokens=longest, max_retries=0, request_timeout=left, cache=True)
+    def _request(
+        self, history: list[messages.ModelMessage], longest: int, seconds: float
+    ) -> messages.ModelResponse:
+        settings = ModelSettings(max_tokens=longest, max_retries=0, request_timeout=seconds, cache=True)
         if self._spec.temperature is not None:
             settings["temperature"] = self._spec.temperature
         parameters = ModelRequestParameters(function_tools=self._tools)
@@ -192,4 +194,4 @@ def _overflows(error: Exception) -> bool:
 
 def _call_of(part: messages.ToolCallPart) -> Call:
     arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {}, ensure_ascii=False)
-    return Call(id=part.tool_call_id, name=part.tool_name, arguments=arguments)
+    return Call(id=str(part.tool_call_id), name=str(part.tool_name), arguments=arguments)

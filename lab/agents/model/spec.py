@@ -65,5 +65,5 @@ class ModelSpec(BaseModel):
         except ValueError:
             usable = False
         # The agent's name is stored, so it must not carry a credential.
-        if not usable or parts.username or parts.password or parts.query:
+        if not (usable and self.url.isprintable()) or parts.username or parts.password or parts.query:
             raise BadInput(f"--agent {self.name}: write {_FORMS['url']}, with no user, password or query.")

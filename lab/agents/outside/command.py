@@ -31,6 +31,7 @@ _PLACEHOLDERS = {
 }
 _PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS)))
 LINES_KEPT, LONGEST_LINE = 200, 4000
+LONGEST_GOAL = 100_000  # Linux takes 128 KiB for one variable, and the prompt holds the goal.
 SHORTEST_COPY = 8  # A shorter secret turns up inside other values, such as PATH, by chance.
 
 
@@ -47,6 +48,11 @@ class CommandAgent:
 
     def check_ready(self, task: Task) -> None:
         require_goal(task)
+        if "\0" in task.goal or len(task.goal.encode(errors="replace")) > LONGEST_GOAL:
+            raise BadInput(
+                f"The goal of task {task.name!r} cannot be passed to a program. Keep it under "
+                f"{LONGEST_GOAL:,} bytes, with no NUL character."
+            )
         if shutil.which(self._words[0]) is None:
             raise BadInput(
                 f"--agent names the program {self._words[0]!r}, which is not on PATH or is not executable."

@@ -4,7 +4,7 @@ import json
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStat
 from lab.agents.tools.over_mcp import http_app, mcp_server
 from lab.agents.tools.tool import DeviceTool, Reply, Tool
 from lab.errors import Halted
-from lab.loopback import LOOPBACK, LoopbackOnly, serving
+from lab.loopback import LoopbackOnly, serving
 from lab.policy.progress import used_up
 from lab.session.session import Session
 
@@ -35,14 +35,14 @@ class Endpoint:
         ending = "The app is open: start with ios_observe, and end with ios_close_session and your outcome."
         return f"{INSTRUCTIONS}\n\n{briefing(self.console.session)}\n{ending}"
 
-    def config(self, url: str | None = None) -> str:
-        """An MCP client's configuration file. `url` is for an agent that knows the endpoint by another."""
-        return json.dumps({"mcpServers": {"simlab": {"type": "http", "url": url or self.url}}})
+    def config(self) -> str:
+        """An MCP client's configuration file."""
+        return json.dumps({"mcpServers": {"simlab": {"type": "http", "url": self.url}}})
 
-    def environment(self, seed: int, url: str | None = None) -> dict[str, str]:
+    def environment(self, seed: int) -> dict[str, str]:
         session = self.console.session
         return {
-            "SIMLAB_MCP_URL": url or self.url,
+            "SIMLAB_MCP_URL": self.url,
             "SIMLAB_GOAL": session.redactor.secrets_only(session.task.goal),
             "SIMLAB_PROMPT": self.prompt,
             "SIMLAB_SEED": str(seed),
@@ -82,10 +82,7 @@ class Endpoint:
 
 
 @contextmanager
-def serving_session(
-    session: Session, *, host: str = LOOPBACK, allow: Collection[str] = ()
-) -> Iterator[Endpoint]:
-    """`allow` lists the names other than loopback's by which the agent may call this machine."""
+def serving_session(session: Session) -> Iterator[Endpoint]:
     console = Console(session)
 
     def answer(_client: str, tool: Tool, cancelled: threading.Event) -> Reply:
@@ -94,7 +91,7 @@ def serving_session(
 
     path = f"/{secrets.token_urlsafe(24)}/mcp"
     app = http_app(mcp_server(TOOLS, answer), path)
-    with serving(LoopbackOnly(app, allow), host=host) as url:
+    with serving(LoopbackOnly(app)) as url:
         try:
             yield Endpoint(url + path, console)
         finally:

@@ -41,7 +41,7 @@ class ActionTool(DeviceTool):
 
 class AimedTool(ActionTool):
     ref: str = Field("", max_length=20)
-    target: str = Field("", max_length=10_000)
+    target: str = ""
 
     def place(self, console: "Console") -> str | None:
         return console.session.refs.place if self.ref else None
@@ -142,7 +142,7 @@ class Scroll(AimedTool):
     tool_name = "ios_scroll"
     direction: Direction | None = None
     until: str = ""
-    max_scrolls: int = 60
+    max_scrolls: int = actions.MOST_PAGES
 
     def action(self, console: "Console") -> Action:
         return actions.Scroll(

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from lab.agents.tools.briefing import briefing
 from lab.agents.tools.showing import as_data
 from lab.agents.tools.tool import DeviceTool, Reply
 from lab.screens.text import quote
@@ -20,8 +21,6 @@ class SessionStatus(DeviceTool):
     tool_name, read_only = "ios_session_status", True
 
     def use(self, console: "Console") -> Reply:
-        from lab.agents.tools.briefing import briefing
-
         return Reply(f"Session {console.session.id} is open.\n{briefing(console.session)}")
 
 
@@ -45,7 +44,7 @@ class CloseSession(DeviceTool):
 
     tool_name = "ios_close_session"
     outcome: Outcome | None = None
-    note: str = Field("", max_length=10_000)
+    note: str = ""
 
     def use(self, console: "Console") -> Reply:
         from lab.agents.agent import Claim

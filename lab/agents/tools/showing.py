@@ -6,6 +6,7 @@ from lab.agents.tools.tool import BadCall, Reply
 from lab.errors import DeviceError, LabError, Refused
 
 TAG = "screen_data"
+MOST_TEXT = 20_000
 _FENCE = re.compile(rf"<(?=[\s/]*{TAG})", re.IGNORECASE)
 _ADDRESS = re.compile(r"https?://\S*[^\s.,]")
 _ELEMENT_LINE = re.compile(r"e\d+ ")
@@ -14,6 +15,11 @@ _ELEMENT_LINE = re.compile(r"e\d+ ")
 def as_data(text: str) -> str:
     """Text that imitates the fence is defused, so an app cannot close it early."""
     return f"<{TAG}>\n{_FENCE.sub('&lt;', text)}\n</{TAG}>"
+
+
+def as_bounded_data(text: str) -> str:
+    cut = f"\nCut after {MOST_TEXT:,} of {len(text):,} characters." if len(text) > MOST_TEXT else ""
+    return as_data(text[:MOST_TEXT]) + cut
 
 
 def without_addresses(message: str) -> str:

@@ -14,8 +14,8 @@ from lab.screens.text import quote
 if TYPE_CHECKING:
     from lab.agents.tools.console import Console
 
-# Prompts written for ios-mcp pass these. No argument approves anything here, and replies are always text.
-IGNORED_ARGUMENTS = ("approve", "include_elements")
+# Prompts written for ios-mcp pass these. Here nothing approves, replies are text, and devices are simulators.
+IGNORED_ARGUMENTS = ("approve", "include_elements", "kind")
 T = TypeVar("T", bound="Tool")
 
 
@@ -52,7 +52,12 @@ class Tool(BaseModel):
     """One call. The class's docstring is what agents read about it."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True, allow_inf_nan=False
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        str_max_length=10_000,  # Measuring a text also refuses half a surrogate pair.
     )
 
     tool_name: ClassVar[str]
@@ -103,6 +108,9 @@ class _Brief(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {"type": "string"}
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
