@@ -3,8 +3,11 @@
 import os
 import socket
 import time
+from typing import Annotated
 
+import msgspec
 import psutil
+from msgspec.structs import asdict
 
 from lab.errors import Refused
 from recorder.queue import Part
@@ -13,30 +16,38 @@ from recorder.records import Json
 SILENCE_SECONDS = 30  # After this, a holder that cannot be looked up is taken for dead.
 
 
+class Holder(msgspec.Struct, frozen=True):
+    host: str
+    pid: Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
+    started: float
+
+    def lives(self) -> bool:
+        try:
+            process = psutil.Process(self.pid)
+            return abs(process.create_time() - self.started) < 1 and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+
 def this_process() -> Json:
-    return {"host": socket.gethostname(), "pid": os.getpid(), "started": psutil.Process().create_time()}
+    return asdict(Holder(socket.gethostname(), os.getpid(), psutil.Process().create_time()))
 
 
 def refuse_if_held(batch_id: str, part: Part | None) -> None:
     if part is None or part.ended_at is not None:
         return
-    host, pid = part.holder["host"], part.holder["pid"]
+    try:
+        holder = msgspec.convert(part.holder, Holder)
+    except msgspec.ValidationError:
+        return  # Taking a batch over is safe: its last holder can then write no more.
     # This very process may have left a part open, on a full disk, so its being alive proves nothing.
-    if host == socket.gethostname() and pid != os.getpid():
-        if _alive(pid, part.holder["started"]):
+    if holder.host == socket.gethostname() and holder.pid != os.getpid():
+        if holder.lives():
             raise Refused(
-                f"Process {pid} is still running batch {batch_id}. Let it finish, or stop it first."
+                f"Process {holder.pid} is still running batch {batch_id}. Let it finish, or stop it first."
             )
     elif time.time() - part.renewed_at < SILENCE_SECONDS:
         raise Refused(
-            f"Process {pid} on {host} was running batch {batch_id} a moment ago. "
+            f"Process {holder.pid} on {holder.host} was running batch {batch_id} a moment ago. "
             f"If it has died, try again in {SILENCE_SECONDS} seconds."
         )
-
-
-def _alive(pid: int, started: float) -> bool:
-    try:
-        process = psutil.Process(pid)
-        return abs(process.create_time() - started) < 1 and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False

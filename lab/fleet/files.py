@@ -56,6 +56,8 @@ def unpack(archive: Path, folder: Path) -> None:
     try:
         with tarfile.open(archive, "r:") as tar:
             for member in tar:
+                if member.islnk() and not (folder / member.linkname).is_file():
+                    raise tarfile.TarError(f"{member.name} is a hard link to nothing")
                 tar.extract(budget.admit(member), folder, filter="data")
     except tarfile.TarError as error:
         raise BadInput(f"The batch's files were refused: {error}.") from None

@@ -6,13 +6,14 @@ that every recording passes through decodes no picture.
 
 import asyncio
 import json
+import sqlite3
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 from lab.fleet.messages import Bulk, Fetch, StoredFrame
 from recorder.captures import Pruned
 from recorder.database import Database
+from recorder.errors import StoreError
 from recorder.queue import Job
 from recorder.store import Store
 from recorder.transfer import SessionRows, insert_session
@@ -21,6 +22,7 @@ from recorder.verify import verify
 T = TypeVar("T")
 AT_ONCE = 16  # Trees or strips in one message.
 TRIES = 3
+MISFIT = sqlite3.IntegrityError | sqlite3.ProgrammingError
 
 
 class BadParcel(Exception):
@@ -55,10 +57,15 @@ class Receiver:
         if found != (job.session_id, job.batch_id, job.id, job.attempts):
             raise BadParcel("it sent the session of another job")
         for _ in range(TRIES):
-            with suppress(Pruned):
+            try:
                 await self._bring_screens(rows)
                 return await asyncio.to_thread(self._insert, rows)
-            self._strips.clear()
+            except Pruned:
+                self._strips.clear()
+            except StoreError as error:  # Only a failure of this machine's store may stop the batch.
+                if isinstance(error.__cause__, MISFIT):
+                    raise BadParcel(f"it sent a damaged recording ({error.__cause__})") from None
+                raise
         raise BadParcel("its screens did not all arrive")
 
     async def _bring_screens(self, rows: SessionRows) -> None:

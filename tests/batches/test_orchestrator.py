@@ -183,6 +183,14 @@ def test_a_secret_that_the_agent_spells_out_is_not_stored(db, monkeypatch):
     assert not any(b"correct-horse" in file.read_bytes() for file in db.parent.glob("simlab.db*"))
 
 
+def test_a_batch_whose_holder_cannot_be_read_can_be_resumed(db):
+    run(db, PASS, max_seconds=1e-9)
+    with Store.open(db) as store, store.transaction():
+        store.database.run("UPDATE batch_parts SET holder = '{}', ended_at = NULL")
+
+    assert resume_batch("last", db, Settings(max_seconds=60), pool=ScriptedPool(db, PASS)).unfinished == 0
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -71,7 +71,6 @@ def test_a_build_that_cannot_start_or_finish_names_its_cause(docker_config, monk
     with ThreadingHTTPServer(("127.0.0.1", 0), FailingEngine) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         with pytest.raises(LabError, match=complaint):
             provider_for("docker").prepare([Needs(app="com.apple.Preferences")])
         server.shutdown()

@@ -7,6 +7,8 @@ import ssl
 import threading
 from contextlib import contextmanager, suppress
 
+import certifi
+
 from lab.fleet.certificates import Certificates
 
 
@@ -46,6 +48,6 @@ def tls_in_front_of(docker_host, folder):
         yield {
             "DOCKER_HOST": f"tcp://127.0.0.1:{server.server_address[1]}",
             "DOCKER_CERT_PATH": str(folder),
-            "no_proxy": "127.0.0.1",
+            "REQUESTS_CA_BUNDLE": certifi.where(),
         }
         server.shutdown()

@@ -56,6 +56,7 @@ def test_a_link_out_of_an_app_and_too_large_an_app_are_refused_before_sending(tm
         ("../outside", tarfile.REGTYPE, ""),
         ("0/link", tarfile.SYMTYPE, "../../outside"),
         ("0/link", tarfile.LNKTYPE, "../outside"),
+        ("0/link", tarfile.LNKTYPE, "0/nothing"),
         ("0/pipe", tarfile.FIFOTYPE, ""),
     ],
 )
@@ -129,10 +130,10 @@ def test_a_recording_that_comes_after_its_worker_was_given_up_is_not_taken(couri
 
 def test_an_altered_recording_or_that_of_another_job_is_not_taken(courier, store):
     first, second = courier.jobs
-    altered = courier.rows(first)
-    altered.session["verdict"] = "passed"
+    altered, malformed = courier.rows(first), courier.rows(first)
+    altered.session["verdict"], malformed.session["agent"] = "passed", None
 
-    for rows in (altered, courier.rows(second)):
+    for rows in (altered, malformed, courier.rows(second)):
         with pytest.raises(BadParcel):
             courier.deliver(first, rows)
 

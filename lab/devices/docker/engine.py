@@ -32,14 +32,24 @@ def engine() -> Iterator["APIClient"]:
     place = "the current Docker context"
     try:
         place = os.environ.get("DOCKER_HOST") or _host_of_context()
-        api = docker.from_env(timeout=GREETING_SECONDS).api
+        with closing(_client(docker.constants.MINIMUM_DOCKER_API_VERSION, GREETING_SECONDS)) as greeter:
+            version = greeter.version(api_version=False)["ApiVersion"]
+        api = _client(version, ANSWER_SECONDS)
     except NoEngine:
         raise
     except Exception as error:  # For a damaged context, the SDK raises no type of its own.
         raise _no_engine(place, str(error)) from None
-    api.timeout = ANSWER_SECONDS
     with closing(api):
         yield api
+
+
+def _client(version: str, timeout: int) -> "APIClient":
+    import docker
+
+    api = docker.from_env(version=version, timeout=timeout).api
+    # Or a proxy would carry what is typed, and REQUESTS_CA_BUNDLE would displace the engine's own authority.
+    api.trust_env = False
+    return api
 
 
 def _host_of_context() -> str:
@@ -55,6 +65,8 @@ def _no_engine(place: str, cause: str) -> NoEngine:
     if "PermissionError" in cause:
         remedy = "Join the `docker` group, or set DOCKER_HOST to a rootless engine."
         return NoEngine(f"This user may not use the Docker engine at {place}.", remedy)
+    if "SSLError" in cause or "TLS" in cause:
+        return NoEngine(f"TLS with the Docker engine at {place} failed.", "Check DOCKER_CERT_PATH.")
     if "paramiko" in cause:
         remedy = "Forward its socket with `ssh -L`, and set DOCKER_HOST to this end."
         return NoEngine(f"The Docker engine at {place} is reached over SSH, which simlab lacks.", remedy)
