@@ -30,7 +30,7 @@ def _masked(png: bytes, boxes: tuple[Box, ...], screen_width: float, screen_heig
     from lab.screens.screenshots import decoded
     from recorder.frames import to_png
 
-    if not (screen_width > 0 and screen_height > 0) or any(math.isnan(n) for box in boxes for n in box):
+    if not (screen_width > 0 and screen_height > 0 and all(math.isfinite(sum(box)) for box in boxes)):
         return None
     try:
         pixels = decoded(png).copy()

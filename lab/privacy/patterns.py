@@ -73,6 +73,8 @@ def custom(pattern: str) -> Finder:
     if len(pattern) > LONGEST_PATTERN:
         raise BadInput(f"A `redact` pattern is longer than {LONGEST_PATTERN} characters. Split it in two.")
     _refuse_misspelt_preset(pattern)
+    if "\\C" in pattern.replace("\\\\", ""):
+        raise BadInput(f"The `redact` pattern {pattern!r} could cut a character in two. Write . for \\C.")
     options = re2.Options()
     options.log_errors = False
     try:

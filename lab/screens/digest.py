@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
 
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.screen import Screen
@@ -55,7 +56,8 @@ def describe(element: Element) -> str:
         words.append(quote(name, 80))
     elif element.id:
         words.append("#" + _token(element.id, 80))
-    if row := [text for text in element.row if text not in name][:3]:
+    others = (text for text in element.surroundings.row_of(element) if text not in name)
+    if row := list(islice(others, 3)):
         words.append("in row " + ", ".join(quote(text, _NAME_LIMIT) for text in row))
     elif not (name or element.id):
         words.append("at {:.0f},{:.0f}".format(*element.rect.center))

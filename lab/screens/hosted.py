@@ -25,7 +25,8 @@ def _is_hosted(tree: Tree, guest: Node) -> bool:
     """It has its parent's size but the screen's corner, and all that shows in it fits that frame."""
     host = tree.nodes[guest.parent].rect
     same_size = abs(guest.rect.width - host.width) <= 1 and abs(guest.rect.height - host.height) <= 1
-    if not ((host.x or host.y) and host.area and same_size):
+    on_screen = host.intersect(tree.root.rect)
+    if not ((host.x or host.y) and same_size and on_screen and on_screen.area > 0.99 * host.area):
         return False
     # A web view wraps its page the same way, and yet places the page's own nodes rightly.
     if (

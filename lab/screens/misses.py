@@ -1,5 +1,6 @@
 """Why a target led to no action."""
 
+import unicodedata
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nlargest
@@ -16,6 +17,7 @@ from lab.screens.text import fold, printable, quote
 _MOST_LISTED = 5
 _LIKENESS = 0.55
 _LONGEST_COMPARED = 80
+_MOST_COMPARED = 16
 
 
 class Candidate(NamedTuple):
@@ -110,7 +112,7 @@ def _nearest(screen: Screen, target: Target) -> list[Candidate]:
     wanted_row = _Likeness(" ".join(target.row))
 
     def closeness(element: Element) -> tuple[bool, float]:
-        row = element.row if target.row else ()
+        row = element.row[:_MOST_COMPARED] if target.row else ()
         return element.role == target.role, max(map(wanted_row.to, row), default=0)
 
     close = nlargest(_MOST_LISTED, named[:500], key=closeness)
@@ -135,6 +137,10 @@ def _difference(element: Element, target: Target) -> str:
         return objection(element, target)
     if fold(element.label).casefold() == fold(target.label).casefold():
         return "its label differs in case"
+    shown, wanted = fold(element.label), fold(target.label)
+    odd = [one for one, other in zip(shown, wanted, strict=False) if one != other]
+    if len(shown) == len(wanted) and len(odd) == 1 and not odd[0].isascii():  # It may look the same.
+        return f"its label has U+{ord(odd[0]):04X} {unicodedata.name(odd[0], '')}".rstrip()
     return "its label is different"
 
 
@@ -158,9 +164,8 @@ def _how_to_narrow(elements: list[Element]) -> str:
     first, second = elements[:2]
     if first.role != second.role:
         return f"Add a role, such as role: {first.role}."
-    if text := next(
-        (text for text in (*first.row, *second.row) if (text in first.row) != (text in second.row)), ""
-    ):
+    telling = set(first.row) ^ set(second.row)
+    if text := next((text for text in (*first.row, *second.row) if text in telling), ""):
         return f"Add a text of its row, such as row: {quote(text, 80)}."
     if first.id != second.id:
         return f"Add its id, such as id: {quote(first.id or second.id, 80)}."

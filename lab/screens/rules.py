@@ -1,6 +1,7 @@
 """When an element fits a target. Text is compared whole, and never approximately."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lab.screens.element import Element
 from lab.screens.targets import Target
@@ -32,11 +33,14 @@ def objection(element: Element, target: Target) -> str:
     if target.value is not None and fold(target.value) != fold(element.value):
         return f"its value is {quote(element.value, 80)}"
     if target.row:
-        row = element.surroundings.row_of(element)
-        for text in target.row:
-            if not _among(fold(text), row):
-                return f"its row has no text {quote(text, 80)}"
+        return _lack(element.surroundings.row_of(element), target.row)
     return ""
+
+
+@lru_cache(maxsize=1)  # A cell that holds a web page is the row of thousands of elements.
+def _lack(row: tuple[str, ...], wanted: tuple[str, ...]) -> str:
+    lacking = next((text for text in wanted if not _among(fold(text), row)), None)
+    return "" if lacking is None else f"its row has no text {quote(lacking, 80)}"
 
 
 def _names(element: Element) -> tuple[str, ...]:

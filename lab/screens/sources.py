@@ -22,14 +22,18 @@ TOO_MANY = f"The page source has over {MAX_NODES:,} nodes. Lower WebDriverAgent'
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Whole pairs and escaped backslashes are matched too, so that only the unstorable lands in the group.
 _UNSTORABLE_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..|u0000))", re.IGNORECASE)
+_LARGEST_FLOAT = b"1.797693134862316e+308"  # As Foundation prints it: rounded up, out of range.
+_MOST_BRACES = 20 * MAX_NODES  # WebDriverAgent spends eight on a node.
 _XML_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Box(msgspec.Struct, gc=False):
-    x: int | float
-    y: int | float
-    width: int | float
-    height: int | float
+    """A side is None where it was infinite, which JSON cannot say."""
+
+    x: int | float | None
+    y: int | float | None
+    width: int | float | None
+    height: int | float | None
 
 
 class Source(msgspec.Struct, gc=False, rename="camel"):
@@ -101,9 +105,16 @@ def _decode(source: str | bytes) -> Source:
 
 
 def _decode_json(data: bytes) -> Source:
+    if len(data) > _MOST_BRACES and data.count(b"{") > _MOST_BRACES:  # Before they fill the memory.
+        raise BadInput(TOO_MANY)
     if b"\\" in data:
         data = _UNSTORABLE_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
-    return _DECODER.decode(data)
+    try:
+        return _DECODER.decode(data)
+    except msgspec.ValidationError:
+        if _LARGEST_FLOAT not in data:
+            raise
+        return _DECODER.decode(data.replace(_LARGEST_FLOAT, b"1e308"))
 
 
 def _decode_xml(text: str) -> Source:
@@ -122,8 +133,8 @@ def _decode_xml(text: str) -> Source:
 def _from_xml(element: ElementTree.Element) -> Source:
     get = element.get
     try:
-        rect = msgspec.convert(element.attrib, Box, strict=False)
-    except msgspec.ValidationError:
+        rect = Box(*(float(get(side, "")) for side in ("x", "y", "width", "height")))
+    except ValueError:
         rect = None
     return Source(
         element.tag,

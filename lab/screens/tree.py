@@ -125,8 +125,13 @@ def _add(
             raise BadInput(f"Node {index} of the page source ({name!r:.80}) lacks {lacks}. {REMEDY}")
         if box != last_box:  # Half of all nodes are wrappers of their parent's size.
             x, y, width, height = sides = box.x, box.y, box.width, box.height
-            whole = type(x) is type(y) is type(width) is type(height) is int
-            if not whole or abs(x) + abs(y) + abs(width) + abs(height) >= _FAR:
+            if not (
+                type(x) is int
+                and type(y) is int
+                and type(width) is int
+                and type(height) is int
+                and abs(x) + abs(y) + abs(width) + abs(height) < _FAR
+            ):
                 sides = _coordinate(x), _coordinate(y), _coordinate(width), _coordinate(height)
             last_box, rect = box, tuple.__new__(Rect, sides)
         node = Node(
@@ -165,8 +170,8 @@ def _as_text(value: object) -> str:
     return ""
 
 
-def _coordinate(number: float) -> float:
-    if not -_FAR < number < _FAR:
+def _coordinate(number: float | None) -> float:
+    if number is None or not -_FAR < number < _FAR:
         return 0
     return int(number) if number == int(number) else number
 

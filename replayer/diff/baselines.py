@@ -7,10 +7,9 @@ from lab.errors import BadInput, Refused, StepFailed
 from lab.session.moves.looks import read_baseline
 from lab.session.picture_diff import compare_pictures
 from lab.tasks.actions import LooksLike
-from lab.tasks.spelling import read_action
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
-from replayer.replay.recorded import ignored_regions, unaltered_session
+from replayer.replay.recorded import ignored_regions, recorded_action, unaltered_session
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,8 +35,9 @@ def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
     for step in store.steps(session.start.id):
         if step.code not in ("no_baseline", "looks_different"):
             continue
-        check, screen = read_action(step.action), step.before
-        assert isinstance(check, LooksLike) and screen
+        check, screen = recorded_action(step), step.before
+        if not (isinstance(check, LooksLike) and screen):
+            continue
         if screen.frame is None:
             raise BadInput(f"Step {step.number} has no screenshot to use: {screen.withheld}.")
         path, png = Path(check.image), store.png(screen.frame)

@@ -65,9 +65,12 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
     def key(element: Element) -> str:
         return rules.comparable(meaning(element))
 
+    holders = {id(element.holder): element.holder for element in (*old, *new) if element.holder}
+    rows = {place: key(holder) for place, holder in holders.items()}
+
     def key_in_row(element: Element) -> tuple[str, str]:
         """So that a row that is gone takes its own Delete button with it, and not its neighbour's."""
-        return key(element), key(element.holder) if element.holder else ""
+        return key(element), rows.get(id(element.holder), "")
 
     for _, gone, come in stretches(old, new, key_in_row):
         for was, now in zip_longest(gone, come):

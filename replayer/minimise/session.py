@@ -16,7 +16,6 @@ from lab.session.assignment import Assignment
 from lab.session.run import run_session
 from lab.tasks.actions import Action, Check
 from lab.tasks.config import Config
-from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
 from recorder.records import Phase, Session, Status, Step, Verdict
 from recorder.store import Store
@@ -24,6 +23,7 @@ from replayer.diff.screens import Rules
 from replayer.minimise.failure import Failure, failure_of, place_of
 from replayer.minimise.search import Kept, Search
 from replayer.replay.identity import require_known_values
+from replayer.replay.recorded import recorded_action
 from replayer.replay.saving import task_with
 from replayer.replay.script import Script, read_script
 
@@ -102,7 +102,7 @@ class _Walk:
         self._removable = [c for c in self.cues if c.step.status is Status.OK and c.step is not deciding]
         self.places = [*(place_of(cue.step.before) for cue in self._removable), place_of(deciding.before)]
         self._task = task.model_copy(update={"name": f"{task.name[:190]}-minimal"})
-        self._ending = [read_action(deciding.action)] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
+        self._ending = [recorded_action(deciding)] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
         self._ends_in_check = deciding.phase is Phase.CHECK
         self.length = len(self._removable) + len(self._ending)
         waits = [step.timings.get("resolve", 0) for step in script.steps if step.status is Status.OK]

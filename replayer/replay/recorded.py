@@ -8,7 +8,7 @@ from recorder.store import Store
 from recorder.verify import verify
 
 if TYPE_CHECKING:
-    from lab.tasks.actions import Region
+    from lab.tasks.actions import Action, Region
     from lab.tasks.task import Task
 
 
@@ -40,6 +40,21 @@ def recorded_task(session: Session) -> "Task":
     except ValidationError as error:
         raise BadInput(
             f"The task of session {session.start.id} cannot be read: {error.errors()[0]['msg']}. "
+            "Use the version of simlab that recorded it."
+        ) from None
+
+
+def recorded_action(step: Step) -> "Action":
+    from lab.screens.targets import Target
+    from lab.tasks.spelling import read_action
+
+    try:
+        if step.aim:
+            Target.model_validate(step.aim.selector)
+        return read_action(step.action)
+    except ValueError:
+        raise BadInput(
+            f"Step {step.number} ({step.summary}) is not an action that can be sent again. "
             "Use the version of simlab that recorded it."
         ) from None
 

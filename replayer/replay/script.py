@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from lab.errors import BadInput
 from lab.session.eyes import AppCrashed
 from lab.tasks.actions import Action, Type
-from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
 from recorder.store import Store
-from replayer.replay.recorded import recorded_task, unaltered_session, was_sent
+from replayer.replay.recorded import recorded_action, recorded_task, unaltered_session, was_sent
 
 DIVERGED = "diverged"
 _NOT_THE_APPS_DOING = (DIVERGED, "stuck")
@@ -58,7 +56,7 @@ def read_script(store: Store, session_id: str) -> Script:
             last_screen = step.before
             break
         if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
-            cues.append(Cue(step, _action_of(step)))
+            cues.append(Cue(step, recorded_action(step)))
     # A recording proxy names a secret only when it is typed, after the task has been stored.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     return Script(
@@ -107,12 +105,3 @@ def _unreachable(source: Session, deciding: Step | None) -> str:
     if deciding or not source.judgement.code:
         return ""
     return f"The recording ends there, for a cause that no step of it repeats: {source.judgement.reason}"
-
-
-def _action_of(step: Step) -> Action:
-    try:
-        return read_action(step.action)
-    except ValueError:
-        raise BadInput(
-            f"Step {step.number} ({step.summary}) is not an action that can be sent again."
-        ) from None

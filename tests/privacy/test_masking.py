@@ -31,7 +31,7 @@ def test_boxes_are_clipped_to_the_screen():
     png = picture(40, 80)
     expected = pixels(png)
     expected[:8, :8] = (0, 0, 0, 255)
-    boxes = [(-10, -10, 15, 15), (0, -500, 40, 20), (0, 900, 40, 20), (float("inf"), 0, 0, 0)]
+    boxes = [(-10, -10, 15, 15), (0, -500, 40, 20), (0, 900, 40, 20), (1e300, 0, 0, 0)]
     assert np.array_equal(pixels(mask(png, boxes, 40, 80)), expected)
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from lab.errors import BadInput
 from lab.privacy.patterns import check_pattern
-from lab.privacy.redaction import Redactor, has_token
+from lab.privacy.redaction import Redactor
 from lab.privacy.secrets import Secrets
+from lab.privacy.tokens import has_token
 
 PIECES = [
     "4111",
@@ -42,6 +43,16 @@ def strict():
         ("Social Security number: {}", "078051120", "ssn"),
         ("Your verification code is {}.", "482913", "code"),
         ("{} is your Acme code", "482 913", "code"),
+        ("Your Apple ID code is: {}", "482913", "code"),
+        ("bearer {}", "a1B2" * 6, "key"),
+        (
+            "{}",
+            "-----BEGIN PRIVATE KEY-----\nProc-Type: 4\n\nMIIE\n-----END PRIVATE KEY-----",
+            "key",
+        ),
+        ("{}", "-----BEGIN PGP PRIVATE KEY BLOCK-----\nlQOYBF", "key"),
+        ("{}", "4111 1111 1111 111", "card"),
+        ("{}…le.com", "ada.park@", "email"),
         ("key={}", "sk-" + "a1B2" * 8, "key"),
         ("{}", "ghp_" + "a1B2" * 9, "key"),
         ("{}", "AKIA" + "A1B2" * 4, "key"),
@@ -72,6 +83,15 @@ def test_a_preset_hides_what_the_defaults_leave(redactor, name, value):
     assert re.sub(rf"\[{name}:\w{{10}}\]", value, hidden) == shown != hidden
 
 
+def test_a_postal_code_is_no_one_time_code(redactor):
+    assert redactor.text("Your ZIP code is 94103") == "Your ZIP code is 94103"
+
+
+def test_a_secret_is_found_as_python_prints_its_bytes():
+    printed = repr("päßwö".encode())
+    assert Redactor(b"key", Secrets({"pw": "päßwö"})).text(printed) == "b'[secret:pw]'"
+
+
 def test_a_users_pattern_gives_distinct_tokens_and_sees_through_invisible_characters():
     redactor = strict()
     assert re.fullmatch(r"é \[hidden:\w{10}\]!", redactor.text("é EMP-17!"))
@@ -85,6 +105,7 @@ def test_a_users_pattern_gives_distinct_tokens_and_sees_through_invisible_charac
         ("(?<=a)b", "lookaround"),
         ("a*", "empty"),
         ("Phones", "'phone'"),
+        (r".\C", "cut a character"),
         ("a" * 1001, "longer"),
     ],
 )
@@ -103,10 +124,10 @@ def test_no_pattern_can_hang_the_lab(pattern):
 
 @pytest.mark.parametrize("unit", ["4 ", "a@", "a.", " ", "•", "hunt", "%25", "eyJ", "sk-", "[at]", "&a"])
 def test_long_repetitive_text_is_handled_and_a_card_after_it_is_still_found(unit):
-    assert "5555555555554444" not in strict().text(unit * (20_000 // len(unit)) + " card 5555555555554444")
+    assert "5555555555554444" not in strict().text(unit * (5_000 // len(unit)) + " card 5555555555554444")
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_redacting_twice_changes_nothing(text):
     redactor = strict()

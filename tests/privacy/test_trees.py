@@ -106,3 +106,28 @@ def test_real_screens_lose_nothing_but_addresses(shared):
         for before, after in zip(raw.nodes, redact_tree(raw, redactor)[0].nodes, strict=True):
             for field in ("name", "label", "value"):
                 assert getattr(after, field) == getattr(before, field) or "@" in getattr(before, field)
+
+
+def test_a_code_that_its_row_names_is_hidden_where_it_stands_alone(redactor):
+    row = node("Cell", label="Verification code, 482913", children=[node(label="482 913")])
+    tree, rects = redact_tree(
+        screen(row, node("Button", y=500, label="482913"), node(y=600, label="482")), redactor
+    )
+
+    token = tree.nodes[1].label.removeprefix("Verification code, ")
+    assert [each.label for each in tree.nodes[2:]] == [token, token, "482"]
+    assert (0, 500, 20, 20) in rects
+
+
+@pytest.mark.parametrize("parts", [["ada", "@example.com"], ["ada@ex", "amp", "le.com"]])
+def test_an_address_cut_by_a_highlight_is_hidden_in_each_part(redactor, parts):
+    tree, _ = redact_tree(screen(*(node(x=20 * n, label=part) for n, part in enumerate(parts))), redactor)
+
+    assert {each.label for each in tree.nodes[1:]} == {redactor.text("ada@example.com")}
+
+
+def test_the_word_beside_an_address_or_a_mention_stays(redactor):
+    line = node(label="Mail"), node(x=20, label="ada@example.com")
+    mention = node(y=200, label="Follow"), node("Link", 20, 200, label="@ada.example.com")
+
+    assert {"Mail", "Follow"} < redact_tree(screen(*line, *mention), redactor)[0].texts()

@@ -2,13 +2,16 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lab.errors import StepFailed
 from lab.tasks.actions import Tap
+from replayer.diff.sequences import WINDOW, stretches
 from replayer.diff.sessions import diff_sessions
 from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import POPUP, RATING
-from tests.support.phones import GALLERY, live_session, task_of
+from tests.support.phones import GALLERY, live_session, simlab, task_of
 
 WALK = "steps: [tap: Controls, tap: Enable, press: back, tap: People, press: back]\n"
 
@@ -99,3 +102,29 @@ def test_screen_text_cannot_drive_the_terminal(stage, cli):
     output = cli("diff", a, b).output
 
     assert "\\x1b[2J\\u202ePeople" in output
+
+
+@given(*[st.lists(st.integers(0, 3), max_size=12)] * 2)
+def test_lining_up_loses_nothing_and_pairs_only_equals(a, b):
+    found = list(stretches(a, b, str))
+
+    assert [item for each in found for item in each.a] == a
+    assert [item for each in found for item in each.b] == b
+    assert all(each.a == each.b for each in found if each.alike)
+
+
+@pytest.mark.parametrize("inserted", [[3, 1], ["new"] * 3 * WINDOW])
+def test_sessions_longer_than_the_window_stay_lined_up(inserted):
+    a = [number * number % 97 for number in range(5 * WINDOW)]
+    b = [*a[:10], *inserted, *a[10:900], *a[901:]]
+
+    assert sum(each.alike for each in stretches(a, b, str)) == len(a) - 1
+
+
+def test_diff_starts_without_the_libraries_that_it_does_not_need(stage, tmp_path):
+    a, b = stage.record(), stage.record("steps: [tap: People]")
+
+    done = simlab("diff", a, b, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+
+    assert (done.returncode, "lab.screens.screen" in done.stderr) == (1, True)
+    assert not [name for name in ("pydantic", "numpy") if name in done.stderr]

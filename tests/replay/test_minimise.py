@@ -67,6 +67,7 @@ def test_what_cannot_be_minimised_is_refused(stage, cli):
     refusals = {
         "nothing to minimise": cli("minimise", passed),
         "--on": cli("minimise", failed),
+        "no folder": cli("minimise", "--on", stage.url, "-o", "mine.yaml/short.yaml"),
         "exists": cli("minimise", failed, "--on", stage.url, "-o", "mine.yaml"),
     }
 

@@ -1,5 +1,7 @@
+import gzip
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +9,7 @@ from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from recorder.records import Capture, Intent, Judgement, Outcome, Verdict, new_id
+from recorder.store import Store
 from replayer.replay.offline import replay_offline
 from tests.replay.stage import DELETE_PHIL
 from tests.support.phones import simlab
@@ -118,3 +121,25 @@ def test_real_screens_read_the_same_after_they_are_stored(shared):
     for path in paths:
         tree = parse_source(path.read_bytes())
         assert render(read_screen(parse_source(tree.to_json()))) == render(read_screen(tree)), path.name
+
+
+def test_an_element_that_cannot_be_read_is_refused_before_anything_is_sent(stage, cli):
+    forged(
+        stage.store,
+        stage.record(DELETE_PHIL),
+        lambda intent: replace(intent, aim=replace(intent.aim, selector="")),
+    )
+
+    offline, live = cli("replay"), cli("replay", "--on", stage.url)
+
+    assert (offline.exit_code, live.exit_code, len(stage.store.sessions())) == (1, 2, 2)
+
+
+def test_recordings_of_the_first_release_are_confirmed(tmp_path):
+    packed = Path(__file__).with_name("release-0.1.db.gz")
+    (tmp_path / "old.db").write_bytes(gzip.decompress(packed.read_bytes()))
+
+    with Store.open(tmp_path / "old.db", readonly=True) as old:
+        reports = [replay_offline(old, session.start.id) for session in old.sessions()]
+
+    assert reports and not [report.text() for report in reports if report.diverged]

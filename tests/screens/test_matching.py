@@ -57,7 +57,15 @@ def test_the_schema_offers_a_bare_label():
 
 @pytest.mark.parametrize(
     ("shown", "typed"),
-    [("Don’t Allow", "Don't Allow"), ("Cafe\u0301", "Café"), ("\u200eWi-Fi\u00a0 on\n", "Wi-Fi on")],
+    [
+        ("Don’t Allow", "Don't Allow"),
+        ("Cafe\u0301", "Café"),
+        ("\u200eWi-Fi\u00a0 on\n", "Wi-Fi on"),
+        ("Wi\u2011Fi", "Wi-Fi"),
+        ("Loading…", "Loading..."),
+        ("Ein\xadstellungen\u200b", "Einstellungen"),
+        ("\u200b", "\u200b"),
+    ],
 )
 def test_differences_that_cannot_be_seen_do_not_matter(shown, typed):
     assert resolve(screen_of(button(shown)), target(typed)).label == shown
@@ -65,7 +73,13 @@ def test_differences_that_cannot_be_seen_do_not_matter(shown, typed):
 
 @pytest.mark.parametrize(
     ("shown", "typed"),
-    [("Unfollow", "Follow"), ("Disable backups", "Enable backups"), ("Philip", "Phil"), ("Save", "save")],
+    [
+        ("Unfollow", "Follow"),
+        ("Disable backups", "Enable backups"),
+        ("Philip", "Phil"),
+        ("Save", "save"),
+        ("D\u0435lete", "Delete"),
+    ],
 )
 def test_a_near_miss_is_offered_and_never_taken(shown, typed):
     with pytest.raises(NoMatch) as miss:
@@ -73,6 +87,11 @@ def test_a_near_miss_is_offered_and_never_taken(shown, typed):
 
     assert [candidate.element.label for candidate in miss.value.candidates] == [shown]
     assert f'button "{shown}": its label' in str(miss.value)
+
+
+def test_a_letter_of_another_script_is_named():
+    with pytest.raises(NoMatch, match="CYRILLIC SMALL LETTER IE"):
+        resolve(screen_of(button("D\u0435lete")), target("Delete"))
 
 
 def test_a_miss_in_a_row_says_why_each_candidate_was_rejected():
@@ -158,6 +177,13 @@ def test_an_identity_is_as_short_as_is_safe():
     assert identity(screen, "General") == "General"
     assert identity(screen, "Keyboards") == {"label": "Keyboards", "role": "cell"}
     assert identity(screen, "Delete") == {"label": "Delete", "row": "Ada"}
+
+
+@pytest.mark.parametrize("detail", ["$5", "#101", "-5"])
+def test_an_amount_or_a_number_is_part_of_a_rows_identity(detail):
+    screen = screen_of(table(row(200, "Café Rouge", detail, "3", action="Delete")))
+
+    assert identity(screen, "Delete") == {"label": "Delete", "row": ["Café Rouge", detail]}
 
 
 def test_an_identity_outlives_the_time_in_a_label():

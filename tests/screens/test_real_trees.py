@@ -1,5 +1,6 @@
 """Page sources captured on real iOS. The expectations are read from the raw files, not through the lab."""
 
+import hashlib
 import itertools
 import json
 import re
@@ -110,6 +111,13 @@ def test_the_digests_are_small_and_free_of_furniture(screens):
 
     assert len(digests) <= 0.6 * IOS_MCP_CHARACTERS
     assert not re.search("scroll bar|スクロールバー|Dimming|chevron|Wi-Fi bars|11:58", digests)
+
+
+def test_digests_never_change_since_recordings_hold_them(screens):
+    """If this fails, every recording made so far diverges in offline replay."""
+    digests = "\n".join(sorted(map(render, screens.values())))
+
+    assert hashlib.sha256(digests.encode()).hexdigest()[:16] == "e5000d42c5ff2854"
 
 
 def test_only_the_failed_snapshot_is_reported(screens):

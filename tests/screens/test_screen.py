@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 
 from lab.screens.digest import describe, full_text, render
@@ -275,3 +277,30 @@ def test_what_a_web_page_covers_is_present_but_not_in_view():
 
     assert [element.label for element in screen.elements] == ["Shown"]
     assert [element.label for element in screen.offscreen] == ["Under"]
+
+
+def test_a_touch_stays_off_a_view_of_the_apps_own_but_goes_through_words():
+    def pay(cover):
+        return resolve(screen_of(node("Button", (0, 200, 400, 50), "Pay"), cover), target("Pay")).hit
+
+    assert pay(node("Other", (0, 200, 300, 50), "Undo", accessible=True)).x > 300
+    assert pay(node("StaticText", (0, 200, 400, 50), "Pay now", accessible=True)) == (200, 225)
+
+
+def test_a_web_page_behind_a_modal_is_not_touched_although_it_calls_itself_visible():
+    def page(in_front):
+        web = node("WebView", WHOLE, None, node("Link", (20, 300, 100, 20), "Subscribe"), visible=False)
+        return node("Other", WHOLE, None, web, visible=in_front)
+
+    assert resolve(screen_of(page(in_front=True)), target("Subscribe")).hit
+    miss = out_of_reach(screen_of(page(in_front=False), button("Close")), "Subscribe")
+    assert (miss.scroller, "Close what lies over it" in str(miss)) == (None, True)
+
+
+def test_an_element_that_outlives_its_screen_still_knows_its_row_and_its_place():
+    screen = screen_of(table(row(200, "Ada", action="Delete")))
+    delete, freed = screen.elements[1], weakref.ref(screen)
+    del screen
+
+    assert freed() is None
+    assert (delete.row, delete.hit) == (("Ada",), (340, 225))

@@ -74,13 +74,6 @@ def test_a_source_reads_the_same_however_it_was_saved(saved):
     assert parse_source(saved).to_json() == parse_source(SOURCE).to_json()
 
 
-@given(sources(XML_TEXT))
-def test_xml_and_json_give_the_same_tree(source):
-    xml = ElementTree.tostring(as_xml(source))
-
-    assert parse_source(xml).to_json() == parse_source(json.dumps(source)).to_json()
-
-
 @given(sources(st.text(st.characters(exclude_categories=()), max_size=6)))
 def test_a_stored_tree_gives_the_same_screen_again(source):
     tree = parse_source(source, app="com.example.demo")
@@ -131,6 +124,15 @@ def test_numbers_and_booleans_are_read_in_any_spelling():
     assert switch.rect == (1, 2.5, 0, 0)
 
 
+@pytest.mark.parametrize("written", ["nan", "inf", "-1.797693134862316e+308", "9.223372036854776e+18"])
+def test_a_frame_that_ios_could_not_work_out_is_read_as_zero(written):
+    saved = [XML.replace('x="20"', f'x="{written}"', 1), app(button("Café", x=float(written)))]
+    if "e+" in written:
+        saved.append(json.dumps(SOURCE).replace('"x": 20', f'"x": {written}', 1))
+
+    assert {parse_source(each).nodes[2].rect for each in saved} == {(0, 200, 100, 44)}
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -172,16 +174,18 @@ def test_sources_past_a_limit_are_refused():
     for source in (nested(MAX_DEPTH + 1), nested(20_000), deep_xml):
         with pytest.raises(BadInput, match="deeper than 200 levels"):
             parse_source(source)
-    with pytest.raises(BadInput, match="over 50,000 nodes"):
-        parse_source(app(*[node("Other", WHOLE)] * MAX_NODES))
+    for source in (app(*[node("Other", WHOLE)] * MAX_NODES), '{"children":[' + "{}," * 21 * MAX_NODES):
+        with pytest.raises(BadInput, match="over 50,000 nodes"):
+            parse_source(source)
     with pytest.raises(BadInput, match="over 64 MB"):
         parse_source(bytes(MAX_BYTES + 1))
 
 
 @given(sources(XML_TEXT))
-def test_on_any_tree_an_identity_leads_back_to_its_element_and_a_hit_lies_on_it(source):
-    screen = read_screen(parse_source(source))
+def test_any_tree_reads_the_same_as_xml_and_each_identity_and_hit_leads_back_to_its_element(source):
+    screen = read_screen(parse_source(ElementTree.tostring(as_xml(source))))
 
+    assert screen.tree.to_json() == parse_source(json.dumps(source)).to_json()
     for element in screen.elements:
         assert find_all(screen, identify(screen, element)) == [element]
         assert (
