@@ -2,12 +2,12 @@
 
 import os
 import statistics
-import subprocess
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import yaml
 
 from benchmarks.support import SETTINGS, reference_phone, report
@@ -47,14 +47,8 @@ def replay_seconds(store: Store, session_id: str, on: str, slot: Slot) -> float:
 
 def phone_megabytes() -> float:
     """Of this process's only child, which is the phone."""
-    listed = subprocess.run(
-        ["ps", "-A", "-o", "ppid=,rss=,args="], capture_output=True, text=True, check=True
-    )
-    rows = (line.split(maxsplit=2) for line in listed.stdout.splitlines())
-    return (
-        next(int(rss) for ppid, rss, args in rows if int(ppid) == os.getpid() and "lab.virtual" in args)
-        / 1024
-    )
+    (phone,) = psutil.Process().children()
+    return phone.memory_info().rss / 1e6
 
 
 def against_the_reference(store: Store, twin: Path) -> None:

@@ -1,11 +1,8 @@
 """What a virtual phone costs: start-up, reset, memory, and CPU per step.
 
-    python -m benchmarks.virtual_phone [--model NAME]
-
-A step is one gesture, three screenshots and one JSON source. Exits 1 if a target is missed.
+A step is one gesture, three screenshots and one JSON source.
 """
 
-import argparse
 import contextlib
 import http.client
 import json
@@ -17,6 +14,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import psutil
+
+from benchmarks.support import report
 
 START_SECONDS, RESET_MS, MEMORY_MB = 0.5, 20, 60
 STEPS = 300
@@ -58,8 +57,8 @@ class Phone:
 
 
 @contextlib.contextmanager
-def started(model: str) -> Iterator[Phone]:
-    command = [sys.executable, "-m", "lab.virtual", "--exit-with-stdin", "--model", model]
+def started() -> Iterator[Phone]:
+    command = [sys.executable, "-m", "lab.virtual", "--exit-with-stdin"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
         phone = Phone(process.pid, process.stdout.readline().strip())
@@ -67,9 +66,9 @@ def started(model: str) -> Iterator[Phone]:
         yield phone
 
 
-def start_seconds(model: str) -> float:
+def start_seconds() -> float:
     began = time.perf_counter()
-    with started(model):
+    with started():
         return time.perf_counter() - began
 
 
@@ -81,12 +80,9 @@ def reset_ms(phone: Phone) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="What a virtual phone costs")
-    parser.add_argument("--model", default="standard")
-    model = parser.parse_args().model
-    start = statistics.median(start_seconds(model) for _ in range(5))
-    with started(model) as phone:
+def main() -> None:
+    start = statistics.median(start_seconds() for _ in range(5))
+    with started() as phone:
         reset = statistics.median(reset_ms(phone) for _ in range(50))
         phone.open("com.apple.Preferences")
         taps = ({"x": 200, "y": 230}, {"x": 30, "y": 76})  # Into General and back.
@@ -96,13 +92,11 @@ def main() -> int:
             lambda _: phone.step("dragfromtoforduration", fromX=200, fromY=500, toX=200, toY=463)
         )
         memory = phone.process.memory_info().rss / 1e6
-    print(f"start to first answer          {start:7.2f} s   (target {START_SECONDS})")
-    print(f"reset                          {reset:7.1f} ms  (target {RESET_MS})")
-    print(f"memory with full caches        {memory:7.0f} MB  (target {MEMORY_MB})")
-    print(f"CPU per step, screen seen      {seen:7.1f} ms")
-    print(f"CPU per step, screen all new   {new:7.1f} ms")
-    return int(start > START_SECONDS or reset > RESET_MS or memory > MEMORY_MB)
+    report("Start to first answer", f"{start:.2f} s", f"{START_SECONDS} s", start <= START_SECONDS)
+    report("Reset", f"{reset:.1f} ms", f"{RESET_MS} ms", reset <= RESET_MS)
+    report("Memory with full caches", f"{memory:.0f} MB", f"{MEMORY_MB} MB", memory <= MEMORY_MB)
+    print(f"CPU for a step: {seen:.1f} ms on a screen seen before, {new:.1f} ms on one that is all new")
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -9,6 +9,7 @@ from lab.virtual.draw.marks import Mark
 from lab.virtual.elements import Element, Point
 
 LONG_PRESS = 0.4  # Seconds.
+BACKSPACES = "\b\x7f\ue003"
 LONGEST_TEXT = 20_000  # Characters typed at once, or held by a field.
 
 

@@ -102,7 +102,8 @@ def main(
         return 2
     if given.as_device and announce:
         announce(server.dispatcher.runner.identity.udid, server.url)
-    print(server.url, flush=True)
+    with contextlib.suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), f"{server.url}\n".encode())  # Unbuffered: a reader waits for it.
     if given.exit_with_stdin:
         threading.Thread(target=_stop_with_stdin, args=(server,), daemon=True).start()
     with contextlib.suppress(KeyboardInterrupt):

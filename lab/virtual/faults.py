@@ -43,10 +43,12 @@ class Fault:
         kind = given.choice("kind", KINDS)
         allowed = [ONLY_ROUTE[kind]] if kind in ONLY_ROUTE else ["action", "any", *routes]
         route = given.choice("route", allowed, allowed[0])
+        if given.number("nth", 1, low=1) % 1:
+            raise InvalidArgument("A fault needs 'nth' to be a whole number.")
         return cls(
             kind=kind,
             route=route,
-            nth=int(given.number("nth", low=1)) if "nth" in given else 0,
+            nth=int(given.number("nth", 0)),
             probability=given.number("probability", 1, low=0, high=1),
             seconds=given.number("seconds", LONGEST_DELAY, low=0, high=LONGEST_DELAY),
             dice=random.Random(f"{seed}/{kind}/{route}"),

@@ -3,7 +3,7 @@
 from lab.virtual.app import Adjust, Event, Keys, Touch
 from lab.virtual.elements import Element
 
-LONGEST_TEXT = 500
+LONGEST_QUOTE = 500
 
 
 def describe(event: Event, hit: Element | None, root: Element) -> dict[str, object]:
@@ -14,9 +14,9 @@ def describe(event: Event, hit: Element | None, root: Element) -> dict[str, obje
         case Keys():
             # Anyone who can reach the port can read the log, so it shows no more than the screen does.
             shown = hit is not None and hit.kind != "SecureTextField"
-            entry["text"] = (event.text if shown else "•" * len(event.text))[:LONGEST_TEXT]
+            entry["text"] = (event.text if shown else "•" * len(event.text))[:LONGEST_QUOTE]
         case Adjust():
-            entry["text"] = event.value[:LONGEST_TEXT]
+            entry["text"] = event.value[:LONGEST_QUOTE]
     return entry
 
 

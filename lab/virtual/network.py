@@ -1,8 +1,10 @@
 """The phone's one way onto the network. Once a proxy is set, every app's requests go through it."""
 
 import json
-from collections.abc import Mapping
-from contextlib import closing, suppress
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urljoin, urlsplit, urlunsplit
@@ -10,7 +12,7 @@ from urllib.parse import urljoin, urlsplit, urlunsplit
 from lab.virtual.device import Device
 
 PROXY_VARIABLE = "SIMLAB_PROXY"
-TIMEOUT = 10
+TIMEOUT = 10  # Seconds for a whole answer, since the phone stands still meanwhile.
 MOST_REDIRECTS = 5
 LARGEST_ANSWER = 8 * 2**20
 
@@ -64,6 +66,26 @@ def _fetch_once(device: Device, method: str, url: str, document: object) -> Answ
     return _exchange(url, method, urlunsplit(("", "", parts.path or "/", parts.query, "")), headers, body)
 
 
+@contextmanager
+def _cut_off_in_time(connection: socket.socket) -> Iterator[None]:
+    """A socket's own timeout never strikes while an answer dribbles."""
+    overdue = threading.Event()
+
+    def cut_off() -> None:
+        overdue.set()
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(TIMEOUT, cut_off)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+    if overdue.is_set():
+        raise NetworkError("timed out")
+
+
 def _exchange(server: str, method: str, target: str, headers: dict[str, str], body: bytes | None) -> Answer:
     try:
         parts = urlsplit(server)
@@ -72,7 +94,7 @@ def _exchange(server: str, method: str, target: str, headers: dict[str, str], bo
         connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         with closing(connect(parts.hostname, parts.port, timeout=TIMEOUT)) as connection:
             connection.request(method, target, body, headers)
-            response = connection.getresponse()
-            return Answer(response.status, response.read(LARGEST_ANSWER), response.getheader("Location"))
+            with _cut_off_in_time(connection.sock), connection.getresponse() as response:
+                return Answer(response.status, response.read(LARGEST_ANSWER), response.getheader("Location"))
     except (OSError, ValueError, HTTPException) as error:
         raise NetworkError(str(error) or type(error).__name__) from None

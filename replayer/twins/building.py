@@ -38,7 +38,12 @@ def build_twin(
     merged = merge(traces)
     mapper = _Mapper(traces, merged)
     graph = mapper.graph(sealer)
-    _save(output, graph, list(mapper.looks.values()))
+    try:
+        _save(output, graph, list(mapper.looks.values()))
+    except archive.BadTwin as error:
+        raise BadInput(f"{output} {error}") from None
+    except OSError as error:
+        raise BadInput(f"{output} cannot be written: {error.strerror}. Give -o another path.") from None
     return Built(graph, [*warnings, *sealer.warnings, *_disagreements(graph)])
 
 
@@ -207,9 +212,6 @@ def _save(output: Path, graph: Graph, looks: Sequence[Look]) -> None:
     with tempfile.TemporaryDirectory(dir=output.absolute().parent, prefix=".twin-") as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)
-        try:
-            with draft.open("wb") as file:
-                archive.write(file, graph, members)
-        except archive.BadTwin as error:
-            raise BadInput(f"{output} {error}") from None
+        with draft.open("wb") as file:
+            archive.write(file, graph, members)
         draft.replace(output)

@@ -12,7 +12,7 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.session.moves.fields import same_field
 from lab.session.moves.scrolling import OPPOSITE, PAGE
-from lab.session.moves.touches import HEADINGS, SWIPE_SHARE, across
+from lab.session.moves.touches import SWIPE_SHARE, across
 from lab.session.moves.values import number_in, share_of
 from lab.tasks import actions
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
@@ -24,6 +24,7 @@ from lab.virtual.twin.graph import (
     Gesture,
     Kind,
     as_text,
+    stroke_between,
     stroke_from,
     touch_at,
     zone_at,
@@ -246,8 +247,7 @@ def _dragging(action: actions.Drag, start: Point, before: Look) -> list[Gesture]
     at, to = elements.Point(*start), elements.Point(*target.hit)
     if action.hold >= LONG_PRESS:
         return [Gesture("drag", zone_at(before.zones, at).name, zone_at(before.zones, to).name)]
-    way = max(HEADINGS, key=lambda way: HEADINGS[way][0] * (to.x - at.x) + HEADINGS[way][1] * (to.y - at.y))
-    return [stroke_from(before.zones, at, way, math.dist(at, to))]
+    return [stroke_between(before.zones, at, to)]
 
 
 def _field_afterwards(field: Element, after: Look | None) -> str:

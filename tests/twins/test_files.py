@@ -4,7 +4,7 @@ import io
 import json
 import sqlite3
 import zipfile
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import pytest
 from hypothesis import given
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from lab.devices.twin import opened_twin
 from lab.errors import BadInput, Refused
+from lab.virtual.draw.paint import BadPicture, paint
 from lab.virtual.twin import archive
 from lab.virtual.twin.archive import Archive, BadTwin
 from lab.virtual.twin.coverage import Coverage
@@ -44,6 +45,7 @@ def with_map(**values):
         (with_map(version=2), "has format 2.*Upgrade"),
         (with_map(format="other"), "is not a twin"),
         (with_map(width="wide"), "wrong or missing value"),
+        (with_map(scale=float("nan")), "a number that is too large"),
         (with_map(width=10**6), "no usable size"),
         (with_map(states=[{"screen": 99}]), "points at something"),
         (lambda members: members.pop("twin.json"), "lacks twin.json"),
@@ -77,6 +79,22 @@ def test_a_damaged_screen_is_an_error_and_no_verdict_on_the_app(settings, store,
     judgement = store.session("last").judgement
     assert judgement.verdict == "error"
     assert "damaged" in judgement.reason
+
+
+@pytest.mark.parametrize("picture", [True, False])
+def test_a_screen_that_cannot_be_painted_as_it_is_described_ends_in_no_traceback(settings, picture):
+    def damage(members):
+        described = json.loads(members["twin.json"])
+        described["screens"][0]["picture"] = picture
+        for zone in described["screens"][0]["zones"]:
+            zone["box"][0] = 2**62
+        members.update({"twin.json": json.dumps(described), "pictures/0.png": members["pictures/0.png"][:99]})
+
+    with closing(Archive(io.BytesIO(rewritten(settings.path, damage)))) as twin:
+        view = Views(twin).of(0, "", {}, {})
+
+    with pytest.raises(BadPicture, match="build the twin again") if picture else nullcontext():
+        assert paint(view.marks, view.root.box, 1).getcolors() == [(402 * 874, (255, 255, 255))]
 
 
 def test_members_are_never_written_out(settings, store, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from lab.virtual import network
 from lab.virtual.app import Keys, Touch
 from lab.virtual.apps.catalogue import built_in_apps
 from lab.virtual.options import Setup
@@ -95,6 +96,14 @@ def test_the_crash_needs_its_whole_path_and_leaves_a_report(phone):
     assert status == 400 and "possibly crashed" in error["message"]
     assert phone.state["front"] == "com.apple.springboard"
     assert "Index out of range" in phone.get(f"/simlab/logs?bundleId={GALLERY}")["crash"]
+
+
+def test_an_answer_that_dribbles_does_not_hold_the_phone(serve, monkeypatch):
+    monkeypatch.setattr(network, "TIMEOUT", 0.3)
+    slow = serve(faults=["dribble:route=source,seconds=200"])
+
+    with pytest.raises(network.NetworkError, match="timed out"):
+        network.fetch(Phone(Setup(), []).device, "GET", f"{slow.url}/source")
 
 
 # Not Clinic: it makes real requests, which random input must not aim.

@@ -44,6 +44,7 @@ def test_a_selector_finds_its_elements(phone, using, value, labels):
         ("predicate string", "label =="),
         ("predicate string", "colour == 'red'"),
         ("predicate string", "label MATCHES '('"),
+        ("predicate string", "label MATCHES 'a{99999999999999999999}'"),
         ("predicate string", "(" * 900),
         ("class chain", "**/Button"),
         ("class chain", f"**/{T}Button[0]"),

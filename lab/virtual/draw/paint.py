@@ -9,9 +9,14 @@ from PIL import Image, ImageColor, ImageDraw
 from lab.virtual.draw import typeface
 from lab.virtual.draw.marks import Bitmap, Gradient, Icon, Mark, Rect, Rule, Shade, Text
 from lab.virtual.elements import Box
+from lab.virtual.errors import WdaError
 
 SHADE = [round(level * 0.72) for level in range(256)] * 3
 SUPERSAMPLING = 4
+
+
+class BadPicture(WdaError, ValueError):
+    code = "unable to capture screen"
 
 
 def paint(marks: Sequence[Mark], strip: Box, scale: int) -> Image.Image:
@@ -119,4 +124,9 @@ def _gradient(image: Image.Image, box: Box, mark: Gradient) -> None:
 
 @functools.lru_cache(maxsize=1)
 def _decoded(png: bytes, width: int, height: int) -> Image.Image:
-    return Image.open(io.BytesIO(png)).convert("RGB").resize((width, height))
+    try:
+        return Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGB").resize((width, height))
+    except (OSError, SyntaxError, ValueError):
+        raise BadPicture(
+            "This screen's picture is damaged. If it is a twin's, build the twin again."
+        ) from None

@@ -1,6 +1,5 @@
 """A twin behind the app protocol: it turns touches and keys into gestures on the map."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,7 +8,16 @@ from lab.virtual.device import Device
 from lab.virtual.elements import Element
 from lab.virtual.twin.archive import Archive
 from lab.virtual.twin.changes import Precedents
-from lab.virtual.twin.graph import FIELDS, NO_SCREEN, NOWHERE, Gesture, Zone, stroke_from, touch_at, zone_at
+from lab.virtual.twin.graph import (
+    FIELDS,
+    NO_SCREEN,
+    NOWHERE,
+    Gesture,
+    Zone,
+    stroke_between,
+    touch_at,
+    zone_at,
+)
 from lab.virtual.twin.views import Views
 from lab.virtual.twin.walker import Walker
 
@@ -70,7 +78,6 @@ class TwinApp:
         return {"page": self.walker.screen.title if self.walker.screen else None, "data": {}}
 
     def _touch(self, touch: Touch, zone: Zone, zones: tuple[Zone, ...]) -> None:
-        across, down = touch.to.x - touch.at.x, touch.to.y - touch.at.y
         if touch.kind == "tap" and zone.role in FIELDS:
             self.walker.tap_field(zone.name)
         elif touch.kind != "drag":
@@ -78,8 +85,7 @@ class TwinApp:
         elif touch.held >= LONG_PRESS:
             self.walker.take(Gesture("drag", zone.name, zone_at(zones, touch.to).name))
         else:
-            ways = (("left", "right"), across) if abs(across) > abs(down) else (("up", "down"), down)
-            self.walker.repeat(stroke_from(zones, touch.at, ways[0][ways[1] > 0], math.hypot(across, down)))
+            self.walker.repeat(stroke_between(zones, touch.at, touch.to))
 
     def _type(self, keys: str) -> None:
         field, walker = self.view().focus, self.walker

@@ -1,17 +1,17 @@
 """The twin file: a ZIP of JSON and PNG. It is untrusted, and its members are only ever read into memory."""
 
 import json
-import math
 import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal, get_args, get_origin, get_type_hints
+from typing import IO, Any
 
-from lab.virtual.elements import Box
+import msgspec
+
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.twin.graph import NO_SCREEN, Graph
 
@@ -21,6 +21,7 @@ LARGEST_MAP = 32_000_000
 LARGEST_MEMBER = 16_000_000
 MOST_SCREENS = 10_000
 MOST_STATES = 50_000
+MOST_STEPS = 1_000_000
 LARGEST_DIRECTORY = 200 * 2 * MOST_SCREENS  # Bytes. zipfile reads all of it before anything can be counted.
 LONGEST_SIDE = 8192  # Pixels.
 MOST_PIXELS = 16_000_000
@@ -71,10 +72,12 @@ class Archive:
         return png
 
     def _json(self, name: str, limit: int) -> Any:
+        text = self._read(name, limit)
+        whole, real = partial(_bounded, int), partial(_bounded, float)
         try:
-            return json.loads(self._read(name, limit))
+            return json.loads(text, parse_int=whole, parse_float=real, parse_constant=real)
         except (ValueError, RecursionError):
-            raise damaged(f"{name} is not JSON") from None
+            raise damaged(f"{name} is not JSON, or holds a number that is too large") from None
 
     def _read(self, name: str, limit: int) -> bytes:
         try:
@@ -143,44 +146,31 @@ def _graph_of(described: Any) -> Graph:
             "Upgrade simlab, or build the twin again."
         )
     try:
-        graph: Graph = _reader(Graph)(described)
-    except (TypeError, KeyError) as error:
-        raise damaged(f"its map has a wrong or missing value ({error!s:.60})") from None
+        graph = msgspec.convert(described, Graph)
+    except ValueError as error:
+        raise damaged(f"its map has a wrong or missing value ({error!s:.120})") from None
     _check_references(graph)
     return graph
 
 
-@cache
-def _reader(kind: Any) -> Callable[[Any], Any]:
-    """Builds a value of this type from JSON, and raises TypeError or KeyError if it does not fit."""
-    if is_dataclass(kind) and isinstance(kind, type):
-        hints = get_type_hints(kind)
-        parts = [(each.name, _reader(hints[each.name]), each.default is MISSING) for each in fields(kind)]
-        return lambda given: kind(
-            **{name: read(given[name]) for name, read, needed in parts if needed or name in given}
-        )
-    if kind is Box:
-        return lambda given: Box(*map(_reader(int), given))
-    if get_origin(kind) is tuple:
-        read_item = _reader(get_args(kind)[0])
-        return lambda given: tuple(map(read_item, given))
-
-    choices = get_args(kind) if get_origin(kind) is Literal else None
-
-    def read_plain(given: Any) -> Any:
-        fits = given in choices if choices else type(given) is kind or (kind, type(given)) == (float, int)
-        if not fits or (kind in (int, float) and not (abs(given) < LARGEST_NUMBER and math.isfinite(given))):
-            raise TypeError(repr(given))
-        return given
-
-    return read_plain
+def _bounded(kind: Callable[[str], float], written: str) -> float:
+    """Arithmetic on a number must not overflow."""
+    if not abs(number := kind(written)) < LARGEST_NUMBER:
+        raise ValueError(written)
+    return number
 
 
 def _check_references(graph: Graph) -> None:
-    if len(graph.screens) > MOST_SCREENS or len(graph.states) > MOST_STATES:
-        raise BadTwin(
-            f"is too large: a twin has at most {MOST_SCREENS:,} screens and {MOST_STATES:,} states."
-        )
+    sizes = (
+        (len(graph.screens), MOST_SCREENS, "screens"),
+        (len(graph.states), MOST_STATES, "states"),
+        (sum(len(source.path) or 1 for source in graph.sources), MOST_STEPS, "recorded steps"),
+    )
+    for size, limit, things in sizes:
+        if size > limit:
+            raise BadTwin(
+                f"is too large: a twin has at most {limit:,} {things}. Build it from fewer sessions."
+            )
     sides = graph.width * graph.scale, graph.height * graph.scale
     if not (1 <= graph.scale <= 4 and 0 < min(sides) <= max(sides) <= LONGEST_SIDE):
         raise damaged("its screen has no usable size")
@@ -193,9 +183,8 @@ def _check_references(graph: Graph) -> None:
         and all(edge.seconds >= 0 and edge.gesture.times >= 0 for edge in edges)
     ):
         raise damaged("its map points at something that it does not hold")
-    for source in graph.sources:
-        state = graph.states[source.start]
-        for number in source.path:
-            if not 0 <= number < len(state.edges):
-                raise damaged("a recording's path leaves its map")
-            state = graph.states[state.edges[number].to]
+    try:
+        for source in graph.sources:
+            list(graph.edges_of(source))
+    except IndexError:
+        raise damaged("a recording's path leaves its map") from None

@@ -5,12 +5,14 @@ No screen need show that a switch was turned on elsewhere, and yet the next one 
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from copy import copy
 from operator import itemgetter
 from typing import NamedTuple
 
 from lab.virtual.twin.graph import NO_SCREEN, TAKES_STROKES, Edge, Gesture, Graph, Source
 
+MOST_NAMED = 6
 _SETTINGS = ("clipboard", "device", "install", "permission")  # Commands.
 _DEVICE = -1  # In the stead of a place.
 
@@ -28,7 +30,7 @@ class Changes:
         self.made: dict[Change, int | str] = {}  # The screen that a place came to show, or a thing's text.
         self.last_seen: dict[int, int] = {}  # By place, its screen.
         self._untouched: set[int] = set()  # Screens that showed while their place was unchanged.
-        self._showing = NO_SCREEN
+        self.showing = NO_SCREEN
 
     def after(self, edge: Edge) -> "Changes":
         later = copy(self)
@@ -42,7 +44,7 @@ class Changes:
         if not edge.refused and (unseen := self._unseen_effect(edge.gesture, onward)):
             self.made[unseen] = edge.gesture.text
             touched.append(unseen)
-        self._showing = onward
+        self.showing = onward
         if onward == NO_SCREEN:
             return touched
         place = Change(self._graph.screens[onward].place)
@@ -60,12 +62,12 @@ class Changes:
         """For what counts as a change even if every screen looks as it did."""
         if gesture.kind == "command":
             return Change(_DEVICE, f"{gesture.zone} {gesture.text}") if gesture.zone in _SETTINGS else None
-        if self._showing == NO_SCREEN:
+        if self.showing == NO_SCREEN:
             return None
-        screen = self._graph.screens[self._showing]
+        screen = self._graph.screens[self.showing]
         types = gesture.kind == "type" and gesture.role != "search"
         presses = gesture.kind == "tap" and gesture.role == "button"
-        if types or (presses and (screen.alert or onward == self._showing)):
+        if types or (presses and (screen.alert or onward == self.showing)):
             return Change(screen.place, gesture.zone)
         return None
 
@@ -110,16 +112,42 @@ class _Timeline:
 
 class Precedents:
     def __init__(self, graph: Graph) -> None:
+        self._graph = graph
         self._uses: defaultdict[int, set[tuple[_Timeline, int]]] = defaultdict(set)  # By the edge's id.
         for source in {(each.start, each.path, each.exact): each for each in graph.sources}.values():
-            self._add(graph, source)
+            self._add(source)
 
-    def allow(self, edge: Edge, changes: Changes) -> bool:
-        return any(timeline.had(changes, moment) for timeline, moment in self._uses[id(edge)])
+    def doubt(self, way: Sequence[Edge], changes: Changes) -> str:
+        """Why the app might not go along these edges now, though it once did. Empty if it should."""
+        for edge in way:
+            if not any(timeline.had(changes, moment) for timeline, moment in self._uses[id(edge)]):
+                return self._other_changes(changes)
+            if why := self._other_version(edge, changes):
+                return why
+            changes = changes.after(edge)
+        return ""
 
-    def _add(self, graph: Graph, source: Source) -> None:
-        timeline, changes = _Timeline(source.exact), Changes(graph)
-        for edge in graph.edges_of(source):
+    def _other_changes(self, changes: Changes) -> str:
+        titles = {screen.place: f'"{screen.title}"' for screen in self._graph.screens if screen.title}
+        changed = list(dict.fromkeys(titles[each.place] for each in changes.made if each.place in titles))
+        own = f" This run made changes on {', '.join(changed[-MOST_NAMED:])}." if changed else ""
+        return f"No recording did it with the same changes made to the app and the device.{own}"
+
+    def _other_version(self, edge: Edge, changes: Changes) -> str:
+        """A list that this run has scrolled must not come back at its top."""
+        screens, number = self._graph.screens, self._graph.states[edge.to].screen
+        if number == NO_SCREEN or edge.gesture.kind == "wait":
+            return ""
+        onward = screens[number]
+        stays = changes.showing != NO_SCREEN and screens[changes.showing].place == onward.place
+        if stays or changes.last_seen.get(onward.place, NO_SCREEN) in (number, *edge.after):
+            return ""
+        title = f'"{onward.title}"' if onward.title else "a screen"
+        return f"It led to {title}, but no recording went there with that screen as this run has it."
+
+    def _add(self, source: Source) -> None:
+        timeline, changes = _Timeline(source.exact), Changes(self._graph)
+        for edge in self._graph.edges_of(source):
             self._uses[id(edge)].add((timeline, timeline.now))
             if touched := changes.follow(edge):
                 timeline.note(touched, changes)

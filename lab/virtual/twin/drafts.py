@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from lab.virtual.app import LONGEST_TEXT
+from lab.virtual.app import BACKSPACES, LONGEST_TEXT
 from lab.virtual.twin.changes import Changes
 from lab.virtual.twin.graph import Edge, Gesture, Graph
 
-BACKSPACES = "\b\x7f\ue003"
 MOST_VISITS = 2000  # Bounds the search in a map that was made to be slow.
 
 Says = Callable[[Gesture, str], bool]  # Whether a gesture's text, sealed or not, is this one.

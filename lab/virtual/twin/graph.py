@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -155,6 +156,15 @@ def stroke_from(zones: Sequence[Zone], start: Point, direction: str, length: flo
     else:
         name = LEFT_EDGE if start.x <= EDGE_POINTS else zone_at(zones, start).name
     return Gesture("stroke", name, direction, length=round(length))
+
+
+def stroke_between(zones: Sequence[Zone], start: Point, end: Point) -> Gesture:
+    across, down = end.x - start.x, end.y - start.y
+    if abs(across) > abs(down):
+        direction = "right" if across > 0 else "left"
+    else:
+        direction = "down" if down > 0 else "up"
+    return stroke_from(zones, start, direction, math.dist(start, end))
 
 
 def describe(gesture: Gesture) -> str:

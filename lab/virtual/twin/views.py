@@ -91,7 +91,8 @@ def sketch(screen: Screen, root: Element) -> Iterator[Mark]:
 
 
 def _inside(box: Box, root: Element) -> bool:
-    return 0 < box.width <= 2 * root.box.width and 0 < box.height <= 2 * root.box.height
+    """Give or take a screen, for what is partly scrolled away."""
+    return min(box.width, box.height) > 0 and root.box.inset(-root.box.width, -root.box.height).contains(box)
 
 
 def _element(given: object, depth: int, nodes: list[Element]) -> Element:

@@ -183,7 +183,7 @@ class Walker:
             dwell = min(waits[0].seconds, math.inf if self.paced else LONGEST_DWELL) if dwells else 0
             if self.state in passed or time.monotonic() < self._arrived_at + dwell:
                 return True
-            if not self._precedents.allow(waits[0], self._changes) and not self._is_own(waits[0]):
+            if self._doubt(waits[:1], self._changes):
                 self.drafts, self.unrecorded = [], True
                 break
             passed.add(self.state)
@@ -259,29 +259,7 @@ class Walker:
             raise self.miss(wanted, why)
 
     def _doubt(self, way: Sequence[Edge], changes: Changes) -> str:
-        """Why the app might not go along these edges now, though it did in a recording."""
-        if self._is_own(way[0]):
-            return ""
-        later = changes
-        for edge in way:
-            if not self._precedents.allow(edge, later):
-                return self._other_changes(changes)
-            later = later.after(edge)
-        number = self.graph.states[way[-1].to].screen
-        onward = None if number == NO_SCREEN else self.graph.screens[number]
-        if onward is None or (self.screen and self.screen.place == onward.place):
-            return ""
-        # A list that this run has scrolled must not come back at its top, nor a field empty.
-        if changes.last_seen.get(onward.place, NO_SCREEN) in (number, *way[-1].after):
-            return ""
-        title = f'"{onward.title}"' if onward.title else "a screen"
-        return f"It led to {title}, but no recording went there with that screen as this run has it."
-
-    def _other_changes(self, changes: Changes) -> str:
-        titles = {screen.place: f'"{screen.title}"' for screen in self.graph.screens if screen.title}
-        changed = dict.fromkeys(titles[each.place] for each in changes.made if each.place in titles)
-        own = f" This run made changes on {', '.join(list(changed)[-MOST_SUGGESTIONS:])}." if changed else ""
-        return f"It was recorded only after other changes to the app or the device, which may matter.{own}"
+        return "" if self._is_own(way[0]) else self._precedents.doubt(way, changes)
 
     def _go_along(self, draft: Draft, way: Sequence[Edge]) -> None:
         self._changes = draft.changes

@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
-from lab.virtual.app import LONGEST_TEXT
+from lab.virtual.app import BACKSPACES, LONGEST_TEXT
 from lab.virtual.draw.typeface import text_width, wrap
 from lab.virtual.elements import Box, Element
 from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, BODY, GREY, LINE
 from lab.virtual.ui.widget import MARGIN, ROW_HEIGHT, Binding, Widget, cell
 
-BACKSPACES = "\b\x7f\ue003"
 TEXT_VIEW_LINES = 10
 
 

@@ -122,7 +122,7 @@ class _Parser:
                 return bool(compare(_folded(left(element), flags), _folded(right(element), flags)))
             except TypeError:  # Such as a missing label.
                 return False
-            except re.error as error:
+            except (re.error, OverflowError, ValueError, RecursionError) as error:  # A bad pattern.
                 raise self.error(str(error)) from None
 
         return test
