@@ -54,13 +54,7 @@ class Namer:
             return [other.index for other in matching(pool, target)] == [element.index]
 
         asked = None if asked is None or is_positional(asked) else retexted(asked, self._parameters.hidden)
-        identity = identify(screen, element)
-        if is_positional(identity) or not is_exact(identity):
-            if asked is None:
-                return None
-            identity = Target(role=element.role)
-        choices = _joined(asked, identity, element) if asked else []
-        target = next(filter(is_exact, [*choices, identity]), None)
+        target = _strictest(screen, element, asked, is_exact)
         if target is None:
             return None
         passing = self._history.passing_texts(screen, element)
@@ -68,12 +62,11 @@ class Namer:
             # iOS may string a row's name, preview and time into one label.
             by_name = Target(role=element.role, row=(place_of(screen, element).name,))
             target = by_name if is_exact(by_name) else target
-        if (time := scheduled_time(screen, element)) and time not in (target.label, *target.row):
-            target = target.model_copy(update={"row": (*target.row, time)})
         # Without a role, a label also matches the subtitle of another row.
         with_role |= element.role == "cell" and bool(element.inner)
         if with_role and is_exact(typed := target.model_copy(update={"role": element.role})):
             target = typed
+
         spelling = dict(zip(_texts(asked), _texts(written), strict=True)) if asked and written else {}
 
         def spell(text: str, *, short: bool = True) -> str:
@@ -84,9 +77,8 @@ class Namer:
             self._parameters.note_row_name(lead)
         row = {text: spell(text, short=text == lead) for text in target.row}
         # A row that an input names is whichever row has that name, so this one's other texts must go.
-        named = any(
-            names_in(row[text]) for text in row if text == lead or text in spelling or has_token(text)
-        )
+        naming = (row[text] for text in row if text == lead or text in spelling or has_token(text))
+        named = any(map(names_in, naming))
         named |= bool(lead and lead == element.label and names_in(spell(target.label)))
         for text in reversed(target.row):
             given = names_in(row[text]) or (asked and text in asked.row)
@@ -98,6 +90,21 @@ class Namer:
             target = without_id if is_exact(without_id) else target
         spelled = retexted(target.model_copy(update={"row": ()}), spell)
         return spelled.model_copy(update={"row": tuple(row[text] for text in target.row)})
+
+
+def _strictest(
+    screen: Screen, element: Element, asked: Target | None, is_exact: Callable[[Target], bool]
+) -> Target | None:
+    identity = identify(screen, element)
+    if is_positional(identity) or not is_exact(identity):
+        if asked is None:
+            return None
+        identity = Target(role=element.role)
+    choices = _joined(asked, identity, element) if asked else []
+    target = next(filter(is_exact, [*choices, identity]), None)
+    if target and (time := scheduled_time(screen, element)) and time not in (target.label, *target.row):
+        return target.model_copy(update={"row": (*target.row, time)})
+    return target
 
 
 def _joined(asked: Target, identity: Target, element: Element) -> list[Target]:

@@ -4,8 +4,14 @@ from contextlib import closing
 import pytest
 
 from lab.errors import BadInput, Refused
+from lab.privacy.redaction import Redactor
+from lab.screens.screen import read_screen
+from lab.screens.targets import Target
+from lab.screens.tree import parse_source
 from lab.virtual.server import serving
 from replayer.flows.compiling import compile_flow
+from replayer.flows.naming import Namer
+from replayer.flows.parameters import Parameters
 from replayer.replay.live import Course, replay_live
 from tests.flows.lessons import CONTACTS, MESSAGES, Lessons, bare, drifted, point_at
 from tests.support.phones import SETTINGS, app_data
@@ -62,6 +68,27 @@ def test_a_preview_is_no_identity_once_the_session_has_seen_its_conversation(lab
     assert opened.steps[0].target.row == ()
     assert swiped.task.steps[0].on.row == ("Running ten minutes late.",)
     assert "delete it from `row`" in " ".join(swiped.notes)
+
+
+def test_a_preview_that_ios_strings_into_a_rows_label_is_left_out_too():
+    def node(kind, label, y, height, *children):
+        rect = {"x": 0, "y": y, "width": 390, "height": height}
+        return {"type": kind, "label": label, "rect": rect, "isVisible": "1", "children": list(children)}
+
+    def screen(*parts):
+        return read_screen(parse_source(node("Application", "Chat", 0, 844, *parts)))
+
+    name, preview = node("StaticText", "Ada", 100, 20), node("StaticText", "You: See you at…", 130, 20)
+    inbox = screen(
+        node("Table", "", 90, 700, node("Cell", "Ada, You: See you at…, 9:41", 100, 60, name, preview))
+    )
+    bubbles = node("Table", "", 90, 600, node("StaticText", "See you at noon", 130, 20))
+    chat = screen(node("StaticText", "Ada", 50, 20), bubbles, node("TextField", "Message", 760, 40))
+    row = next(each for each in inbox.elements if each.role == "cell")
+
+    target = Namer(Parameters({}, (), Redactor(bytes(32))), [inbox, chat]).name(inbox, row)
+
+    assert target == Target(role="cell", row=("Ada",))
 
 
 def test_a_row_text_that_the_session_saw_change_is_no_identity(lab):

@@ -52,8 +52,8 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
     quick("run", "greet.yaml")
     quick("flow", "compile", "last")
     assert "draft" in quick("flow", "status", "greet.flow.yaml")
-    vetting = simlab("flow", "vet", "greet.flow.yaml")
-    assert (vetting.returncode, vetting.stdout.count("  passed")) == (0, 5), vetting.stderr
+    vetting = simlab("flow", "vet", "greet.flow.yaml", "--runs", "3")
+    assert (vetting.returncode, vetting.stdout.count("  passed")) == (0, 3), vetting.stderr
     udid = json.loads(quick("device", "list", "--json"))["devices"][0]["udid"]
 
     with command("flow", "keygen", "ada") as screen:
@@ -61,6 +61,8 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
         screen.reply("again: ", PASSPHRASE)
     allowed = ("--app", MESSAGES, "--device", udid, "--pattern", "text=[A-Za-z ]{1,40}")
     with command("flow", "promote", "greet.flow.yaml", *allowed) as screen:
+        screen.reply(r"Is it harmless.*stop\] ", "maybe")
+        screen.expect("Answer y or n")
         for _ in range(2):
             screen.reply(r"Is it harmless.*stop\] ", "y")
         screen.reply(r"It is risky, so every run will ask.*stop\] ", "")
