@@ -8,6 +8,7 @@ So every trace remains a path of the map, and look-alikes that behave differentl
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from lab.virtual.twin.graph import Gesture
 from replayer.twins.trace import WAIT, Hop, Trace
@@ -36,25 +37,49 @@ class Merged:
     starts: list[Node]  # For each trace.
 
 
+class _Peers:
+    """The states that show one screen, by what was typed: a batch may type other texts in each session."""
+
+    def __init__(self) -> None:
+        self._order: dict[Node, int] = {}
+        self._by_fields: dict[tuple[str, ...], dict[tuple[str, ...], list[Node]]] = {}
+
+    def add(self, node: Node) -> None:
+        self._order[node] = len(self._order)
+        self._by_fields.setdefault(tuple(node.typed), {}).setdefault(tuple(node.typed.values()), []).append(
+            node
+        )
+
+    def like(self, node: Node) -> list[Node]:
+        """Earliest first, without most of those that were given another text."""
+        found: list[Node] = []
+        for fields, by_texts in self._by_fields.items():
+            if node.typed.keys() >= set(fields):
+                found += by_texts.get(tuple(node.typed[name] for name in fields), [])
+            else:
+                found += chain.from_iterable(by_texts.values())
+        return sorted(found, key=self._order.__getitem__)
+
+
 def merge(traces: Sequence[Trace]) -> Merged:
     roots: defaultdict[str, list[Node]] = defaultdict(list)
     starts = [_plant(number, trace, roots[trace.source.locale]) for number, trace in enumerate(traces)]
     nodes = list(dict.fromkeys(starts))
-    settled: defaultdict[Sign, list[Node]] = defaultdict(list)
+    settled: defaultdict[Sign, _Peers] = defaultdict(_Peers)
     for root in nodes:
         root.settled = True
     pending = deque(link for root in nodes for link in root.links.values())
     while pending:
         link = pending.popleft()
         node = link.to
-        for peer in settled[node.sign]:
+        for peer in settled[node.sign].like(node):
             link.to = peer
             if (adopted := _fold(node, peer)) is not None:
                 pending += adopted
                 break
         else:
             link.to, node.settled = node, True
-            settled[node.sign].append(node)
+            settled[node.sign].add(node)
             nodes.append(node)
             pending += node.links.values()
     return Merged(nodes, starts)
