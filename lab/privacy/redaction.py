@@ -12,9 +12,7 @@ from lab.privacy.emails import find_emails
 from lab.privacy.patterns import PRESETS, custom, find_defaults, preset
 from lab.privacy.secrets import Secrets
 from lab.privacy.spans import Span, readings, simplified
-from lab.privacy.tokens import KEYED_TOKEN, TOKEN, has_token
-
-__all__ = ["Redactor", "has_token"]
+from lab.privacy.tokens import KEYED_TOKEN, TOKEN
 
 _FIELD_NAME = re.compile(r"[a-z_]{1,8}")
 

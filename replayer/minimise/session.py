@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -37,7 +36,7 @@ class Minimal:
     task: Task
     recorded_steps: int
     trials: int
-    complete: bool  # False if the search ran out of trials.
+    complete: bool  # False if the search ran out of trials or was interrupted.
     clean: bool  # Every trial began on a device that the lab had reset.
 
     def text(self) -> str:
@@ -51,7 +50,7 @@ class Minimal:
         if self.source.judgement:
             lines.append(f"They fail the same way. {self.source.judgement.reason}")
         if not self.complete:
-            lines.append("The trials ran out, so it may get shorter still. --max-trials raises the limit.")
+            lines.append("The search ended early, so it may get shorter still. --max-trials sets its limit.")
         if not self.clean:
             lines.append(
                 "The lab cannot vouch that this device was reset, so the steps may rest on old state."
@@ -133,6 +132,7 @@ class _Trials:
         self._walk, self._assign, self._slot, self._scratch = walk, assign, slot, scratch
         self._rules, self._most, self._on_trial = rules, most, on_trial
         self._count, self._clean, self._last_reason = 0, True, ""
+        self._interrupted = False
 
     def shrink(self, recorded: Failure) -> Minimal:
         whole = tuple(range(len(self._walk.places) - 1))
@@ -147,7 +147,7 @@ class _Trials:
         # Most trials end at a missing target, and need not wait for it longer than the app ever took.
         for patience in (self._walk.needed_patience, None):
             kept, complete = self._search(wanted, patience)
-            if kept == whole or self._fails(wanted, self._walk.task(kept)):
+            if kept == whole or self._interrupted or self._fails(wanted, self._walk.task(kept)):
                 return Minimal(
                     source=self._walk.source,
                     task=self._walk.task(kept),
@@ -170,8 +170,14 @@ class _Trials:
             return self._fails(wanted, self._walk.task(kept, patience))
 
         search = Search(self._walk.places, fails)
-        with suppress(_OutOfTrials):
+        try:
             return search.run(), True
+        except KeyboardInterrupt:  # On a simulator, what has been cut so far may have taken an hour.
+            if len(search.kept) == len(self._walk.places) - 1:
+                raise
+            self._interrupted = True
+        except _OutOfTrials:
+            pass
         return search.kept, False
 
     def _fails(self, wanted: Failure, task: Task) -> bool:

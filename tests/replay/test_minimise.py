@@ -52,12 +52,20 @@ def test_a_failure_that_does_not_come_again_is_not_minimised(stage):
         minimise(stage.store, recorded, stage.url)
 
 
-def test_running_out_of_trials_still_gives_a_task_that_fails(stage):
+def test_a_search_that_ends_early_gives_what_it_has(stage):
     recorded = stage.record(agent=KeepsGoing({"tap": "People"}, {"press": "back"}, *CRASH))
 
-    minimal = minimise(stage.store, recorded, stage.url, most_trials=1)
+    def interrupt(trials, steps):
+        if steps < 6:
+            raise KeyboardInterrupt
 
-    assert (minimal.complete, len(minimal.task.steps)) == (False, 6)
+    out_of_trials = minimise(stage.store, recorded, stage.url, most_trials=1)
+    interrupted = minimise(stage.store, recorded, stage.url, on_trial=interrupt)
+
+    assert (out_of_trials.complete, len(out_of_trials.task.steps)) == (False, 6)
+    assert not interrupted.complete
+    assert run_task(interrupted.task, stage.url, stage.store).judgement.code == "app_crashed"
+    assert len(interrupted.task.steps) < 6
 
 
 def test_what_cannot_be_minimised_is_refused(stage, cli):

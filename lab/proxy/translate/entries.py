@@ -1,7 +1,7 @@
 """Typing, clearing, and giving a slider or a picker wheel its value."""
 
 from lab.errors import BadInput, StepFailed
-from lab.privacy.redaction import has_token
+from lab.privacy.tokens import has_token
 from lab.proxy.translate.scene import Found, Meaning, Scene, handle_in
 from lab.proxy.translate.spots import element_for, nodes_in, spot_of
 from lab.proxy.wire import Arguments, Command, TurnedDown, Unrecordable
