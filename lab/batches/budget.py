@@ -1,6 +1,8 @@
 """`--max-cost`: what each running session may spend is set aside, so that together they cannot pass it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import is_model
@@ -17,8 +19,9 @@ RATION = "ration"  # In one attempt's work, when less is left than its task may 
 
 
 class Budget:
-    def __init__(self, limit: float | None, spent: float) -> None:
+    def __init__(self, limit: float | None, spent: float, say: Callable[[str], None]) -> None:
         self._limit, self._spent = limit, spent
+        self._say_once = cache(say)
         self._set_aside: dict[str, float] = {}
         self._too_little = False  # A session ran out although it had all that was left.
 
@@ -28,9 +31,17 @@ class Budget:
 
     def admits(self, job: Job) -> bool:
         """A job waits for its full allowance while a running session may still give some back."""
-        return not any(self._set_aside.values()) or self._wanted(job) <= self._free()
+        if not any(self._set_aside.values()) or self._wanted(job) <= self._free():
+            return True
+        self._say_once(
+            "--max-cost now holds sessions back, since each running one may spend its task's "
+            "`limits: cost`. Lower that to run more at once."
+        )
+        return False
 
     def grant(self, job: Job) -> Job:
+        if self._limit and (kind := work_of(job).agent.partition(":")[0]) in ("command", "docker"):
+            self._say_once(f"--max-cost does not cover a {kind}: agent. The lab cannot see what it spends.")
         wanted, free = self._wanted(job), self._free()
         self._set_aside[job.session_id] = min(wanted, free)
         return replace(job, work={**job.work, RATION: free}) if free < wanted else job

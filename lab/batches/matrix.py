@@ -38,6 +38,7 @@ class Matrix:
         for option, values in (("--on", self.on), ("--agent", self.agents), ("--locale", self.locales)):
             if isinstance(values, str):
                 raise BadInput(f"{option} takes a list, such as [{values!r}].")
+            _refuse_broken_text(option, {value: value for value in values})
             if len(set(values)) < len(values):
                 raise BadInput(f"{option} has the same value twice. To run tasks again, use --repeat.")
         for locale in self.locales:

@@ -40,8 +40,7 @@ class Orchestrator:
         self._running: dict[str, Job] = {}
         self._false_starts: dict[str, list[int]] = defaultdict(list)
         self._earlier = queue.totals()
-        self._budget = Budget(settings.max_cost, self._earlier.cost)
-        self._held_back = False
+        self._budget = Budget(settings.max_cost, self._earlier.cost, watcher.note)
         self._began = self._renewed = time.monotonic()
 
     def run(self) -> None:
@@ -102,16 +101,9 @@ class Orchestrator:
 
     def _next_job(self, places: list[str]) -> Job | None:
         first = self._queue.first_queued(places)
-        if first and not self._budget.admits(self._queue.job(first)):
-            if not self._held_back:
-                self._held_back = True
-                self._watcher.note(
-                    f"--max-cost leaves room for only {len(self._running)} at a time, since each session "
-                    "may spend its task's `limits: cost`. Lower that to run more at once."
-                )
-            return None
-        job = self._queue.lease(places)
-        return job and self._budget.grant(job)
+        if first and self._budget.admits(self._queue.job(first)) and (job := self._queue.lease(places)):
+            return self._budget.grant(job)
+        return None
 
     def _settle(self, job: Job, ended: Ended) -> Settled:
         settled = settle(self._queue, job, ended, retries=self._settings.retries or 0)
@@ -142,12 +134,15 @@ class Orchestrator:
         limit = self._settings.max_seconds
         if limit is None or self._earlier.seconds + time.monotonic() - self._began < limit:
             return False
-        self.stopped = f"The batch reached its time limit of {limit:g} s (--max-time)."
+        self.stopped = f"The batch reached its time limit of {limit:g} s. Resume it with a higher --max-time."
         return True
 
     def _out_of_money(self) -> bool:
         if self._budget.used_up:
-            self.stopped = f"The batch reached its cost limit of ${self._settings.max_cost:g} (--max-cost)."
+            limit = self._settings.max_cost
+            self.stopped = (
+                f"The batch reached its cost limit of ${limit:g}. Resume it with a higher --max-cost."
+            )
         return self._budget.used_up
 
     def _wind_up(self) -> None:

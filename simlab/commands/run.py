@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from lab.batches.settings import Settings
     from lab.batches.watcher import Watcher
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -59,7 +60,7 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
 @click.option(
     "--locale", "locales", multiple=True, metavar="LOCALE", help="The device's locale, such as de_DE."
 )
-@click.option("--inputs", "rows", type=FILE, help="A CSV or JSON file; tasks run once for each row.")
+@click.option("--inputs", "rows", type=INPUT, help="A CSV or JSON file; tasks run once for each row.")
 @click.option(
     "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
 )
@@ -84,7 +85,7 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
 )
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this scheduler.")
 @tls_option
-@click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
+@click.option("--junit", type=OUTPUT, help="Also write the results as JUnit XML.")
 @json_option
 @db_option
 @click.pass_context
@@ -149,6 +150,8 @@ def _pool(db: Path, cluster: str | None, tls: Path | None) -> "Pool":
 
 
 def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[str, Any]) -> None:
+    if ctx.get_parameter_source("tls") is ParameterSource.COMMANDLINE and not ctx.params["cluster"]:
+        raise click.UsageError("--tls is for a fleet. Name its scheduler with --cluster ADDRESS.")
     if resume is None:
         if not selection["paths"]:
             raise click.UsageError("Name a task file or a folder of them. `simlab init` writes a first task.")

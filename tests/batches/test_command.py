@@ -151,6 +151,8 @@ def test_a_script_without_a_main_guard_runs_its_batch_once(tmp_path):
         (["about.yaml", "--max-time", "soon"], "90s, 20m"),
         (["--junit", "about.yaml", "other.yaml"], "would overwrite"),
         (["about.yaml", "--junit", "simlab.db"], "would overwrite"),
+        (["about.yaml", "--tls", "keys"], "--cluster"),
+        (["about.yaml", "--agent", "command:mine \udcff"], "not valid Unicode"),
         (["about.yaml", "--agent", "nobody"], "nobody"),
     ],
 )

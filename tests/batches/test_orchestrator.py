@@ -19,7 +19,7 @@ from recorder.errors import BadStore, SessionClosed
 from recorder.queue import LeaseLost, NewJob, Queue
 from recorder.records import Judgement, Verdict
 from recorder.store import Store
-from simlab.progress import say_summary
+from simlab.progress import progress, say_summary
 from tests.support.phones import task_of
 
 TASKS = [task_of()]
@@ -108,6 +108,14 @@ def test_the_budget_spans_resumes(db, tmp_path, capsys):
     write_junit(raised, tmp_path / "report.xml")
     (error,) = ElementTree.parse(tmp_path / "report.xml").iter("error")
     assert "cost limit" in error.get("message")
+
+
+def test_a_cost_limit_says_once_that_it_cannot_see_an_outside_agent(db, capsys):
+    matrix, pool = Matrix(agents=["command:mine"], repeat=3), ScriptedPool(db, PASS)
+    with progress() as watcher:
+        run_batch(TASKS, db, matrix, Settings(max_cost=1), watcher=watcher, pool=pool)
+
+    assert capsys.readouterr().out.count("--max-cost does not cover a command: agent") == 1
 
 
 def test_time_spent_before_a_resume_counts(db):

@@ -26,13 +26,13 @@ class NoEngine(Refused):
 def engine() -> Iterator["APIClient"]:
     """The one that the `docker` command would use: DOCKER_HOST, or else the current context."""
     try:
-        import docker
+        from docker.constants import MINIMUM_DOCKER_API_VERSION
     except ImportError:
         raise NoEngine("The Docker SDK is not installed.", f"Run: {install_command('docker')}") from None
     place = "the current Docker context"
     try:
         place = os.environ.get("DOCKER_HOST") or _host_of_context()
-        with closing(_client(docker.constants.MINIMUM_DOCKER_API_VERSION, GREETING_SECONDS)) as greeter:
+        with closing(_client(MINIMUM_DOCKER_API_VERSION, GREETING_SECONDS)) as greeter:
             version = greeter.version(api_version=False)["ApiVersion"]
         api = _client(version, ANSWER_SECONDS)
     except NoEngine:
