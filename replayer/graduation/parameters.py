@@ -91,7 +91,9 @@ def _matches(domain: Domain, value: str) -> bool:
     options.log_errors = False
     try:
         return re2.compile(domain.pattern, options).fullmatch(value) is not None
-    except (re2.error, UnicodeError):
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
         raise BadInput(
-            f"The pattern {domain.pattern!r} cannot be used. Write it in RE2 syntax, such as [0-9]{{1,3}}."
+            f"The pattern {domain.pattern!r} cannot be used ({cause}). "
+            "Write it in RE2 syntax, such as [0-9]{1,3}."
         ) from None
