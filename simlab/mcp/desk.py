@@ -12,6 +12,8 @@ from lab.agents.tools.tool import Cancelled, DeviceTool, Reply
 from lab.errors import LabError, StepFailed
 from lab.session.assignment import Assignment
 from lab.session.run import Run
+from lab.session.session import Session
+from lab.tasks.actions import Absent, Check, Visible
 from recorder import records
 from recorder.errors import StoreError
 from recorder.store import Store
@@ -131,9 +133,15 @@ def _unmet_checks(sitting: _Sitting) -> LabError | None:
         session.look(read_tree=True)
     except LabError as error:
         return error
-    if session.holds(checks):
+    if all(_may_hold(session, check) for check in checks):
         return None
     return StepFailed("The client left before the task's checks held.", code="abandoned")
+
+
+def _may_hold(session: Session, check: Check) -> bool:
+    if isinstance(check, Absent):  # Only the check itself scrolls far enough to tell.
+        return not session.holds([Visible(target=check.target)])
+    return session.holds([check])
 
 
 def _verdict(result: records.Session) -> str:

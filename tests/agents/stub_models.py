@@ -15,7 +15,7 @@ class Says:
     calls: list = field(default_factory=list)  # Names and arguments; a string is sent as it is.
     cut_off: bool = False
     refused: bool = False
-    usage: bool = True
+    input_tokens: int | None = INPUT_TOKENS  # Only the chat format heeds it; None sends no usage.
 
 
 @dataclass
@@ -54,14 +54,14 @@ def _chat(says, number):
     ]
     message = {"role": "assistant", "content": says.text or None, "tool_calls": tool_calls or None}
     reason = _reason(says, "content_filter", "length", "tool_calls" if tool_calls else "stop")
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": 1050}
+    usage = {"prompt_tokens": says.input_tokens, "completion_tokens": OUTPUT_TOKENS, "total_tokens": 1050}
     return {
         "id": f"r{number}",
         "object": "chat.completion",
         "created": 1,
         "model": "stub",
         "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-        "usage": usage if says.usage else None,
+        "usage": usage if says.input_tokens else None,
     }
 
 

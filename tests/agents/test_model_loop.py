@@ -132,8 +132,9 @@ def test_limits_are_checked_before_each_call(limit, code, requests, run_model):
     assert (session.judgement.verdict, session.judgement.code, len(asked)) == ("halted", code, requests)
 
 
-def test_a_server_that_reports_no_usage_is_still_held_to_the_limits(run_model):
-    script = (Says(calls=[("ios_find", {"text": str(number)})], usage=False) for number in range(50))
+def test_a_server_that_reports_no_usage_or_nonsense_is_still_held_to_the_limits(run_model):
+    counts = enumerate([10**30, -5000, *[None] * 50])
+    script = (Says(calls=[("ios_find", {"text": str(n)})], input_tokens=count) for n, count in counts)
 
     session, _ = run_model(script, f"{ALREADY_TRUE}limits: {{tokens: 10000}}")
 
@@ -178,6 +179,15 @@ def test_a_point_picked_on_a_downscaled_3x_screenshot_hits_its_element(orientati
     refusals = [event.data["code"] for event in store.events(session.start.id, "call_failed")]
     assert people == ["Phil Chen", "Philip Chen", "Grace Ito", "Noor Diaz"]
     assert refusals == ["stale_picture", "off_screen", "stale_picture"]
+
+
+def test_a_point_of_a_screenshot_that_the_model_has_yet_to_see_is_not_tapped(run_model):
+    blind = Says(calls=[("ios_screenshot", {}), ("ios_tap", {"x": 200, "y": 400})])
+
+    session, requests = run_model([blind, DONE], ALREADY_TRUE, ",images=yes")
+
+    assert "Look at a screenshot before" in requests[-1]["messages"][-1]["content"]
+    assert session.judgement.verdict == "passed"
 
 
 @pytest.mark.fault("huge-tree")

@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
 import simlab
-from tests.support import phones
+from simlab.cli import main
 
 SECRET = "correct-horse-battery"
 SUITE = """
@@ -74,7 +75,7 @@ def test_secret(phone):
 def run_pytest(folder, *arguments):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     return subprocess.run(
-        [sys.executable, "-m", "pytest", *arguments],
+        [sys.executable, "-m", "pytest", "-pno:hypothesispytest", "-pno:anyio", *arguments],
         cwd=folder,
         env=environment | {"SIMLAB_SECRET_PASSWORD": SECRET},
         capture_output=True,
@@ -111,7 +112,7 @@ def test_outcomes_and_verdicts_agree_and_failures_name_their_recordings(tmp_path
 
     failure = ElementTree.parse(tmp_path / "out.xml").find(".//testcase[@name='test_assert']/failure").text
     command = next(line for line in failure.splitlines() if line.startswith("simlab show"))
-    assert "test_assert: failed" in phones.simlab(*shlex.split(command)[1:]).stdout
+    assert "test_assert: failed" in CliRunner().invoke(main, shlex.split(command)[1:]).stdout
 
     devices = set(map(int, (tmp_path / "phones").read_text().split()))
     assert len(devices) == 2

@@ -11,7 +11,7 @@ from lab.virtual.server import serving
 from simlab.cli import main
 from simlab.mcp.offer import Offer
 from simlab.mcp.tools import TOOLS
-from tests.mcp.clients import BOLD_TEXT, state_of, turn_on_bold_text
+from tests.mcp.clients import BOLD_TEXT, in_process, state_of, turn_on_bold_text
 from tests.support.phones import GALLERY, SETTINGS, run_task, serving_reference
 
 NOTES = "com.apple.mobilenotes"
@@ -110,6 +110,17 @@ def test_opening_another_session_judges_the_first_and_starts_clean(serve, store)
     ios.close_session()
 
     assert [store.session(each).judgement.verdict for each in (first, second)] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(("row", "code"), [("Row 2", "abandoned"), ("Row 0", "")])
+def test_a_client_that_leaves_is_judged_on_all_of_a_long_list(row, code, virtual, store, tmp_path):
+    task = tmp_path / "task.yaml"
+    task.write_text(f"name: rows\napp: {GALLERY}\ntimeout: 0\ncheck: [absent: {row}]")
+
+    with in_process(store.path, on=[virtual.url], paths=[task]) as ios:
+        ios.open_url(url="gallery://long-list")
+
+    assert store.session("last").judgement.code == code
 
 
 def test_limits_are_roomy_unless_someone_stated_them(tmp_path, monkeypatch):

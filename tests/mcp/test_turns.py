@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from lab.agents.tools import over_mcp
-from lab.agents.tools.acting import SetValue, Tap
+from lab.agents.tools.acting import Tap
 from lab.agents.tools.console import Console
-from lab.agents.tools.looking import Observe
+from lab.agents.tools.looking import Screenshot
 from tests.mcp.clients import eventually
 from tests.mcp.test_tools import data_of, gallery
 from tests.support.phones import GALLERY, live_session
@@ -51,11 +51,14 @@ def test_a_cancelled_wait_ends_and_a_cancelled_tap_behind_it_is_never_sent(mode,
     assert "not sent again" not in ios.tap(target="Controls", idem_key="once").text
 
 
-def test_changes_are_never_taken_from_a_reply_that_was_given_up(virtual, store):
+def test_neither_changes_nor_points_are_taken_from_a_reply_that_was_given_up(virtual, store):
     with live_session(f"app: {GALLERY}", virtual.url, store) as session:
         console, cancelled = Console(session), threading.Event()
-        console.call(Observe())
-        console.call(Tap(target="Controls"), cancelled)
+        console.call(Tap(target="Controls"))
+        console.call(Screenshot(), cancelled)
         cancelled.set()
 
-        assert "Volume" in console.call(SetValue(target="Notifications", value="on")).text
+        refusal = console.call(Tap(x=200, y=400)).text
+
+    assert "stale_picture" in refusal
+    assert "Volume" in refusal

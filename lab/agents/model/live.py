@@ -76,9 +76,7 @@ class LiveConversation:
         turn, usage = _turn_of(response), response.usage
         # Providers reject a message that is empty, or holds only thinking.
         self._history = [*history, response] if turn.text.strip() or turn.calls else history
-        if (
-            usage.input_tokens <= 0 or usage.output_tokens < 0
-        ):  # The limits hold without a server's count too.
+        if not _is_believable(usage):  # The limits hold without a server's count too.
             usage = RequestUsage(input_tokens=expected, output_tokens=turn.tokens)
         self._tokens = usage.input_tokens + usage.output_tokens
         cost = self._budget.spend(usage)
@@ -185,6 +183,10 @@ def _turn_of(response: messages.ModelResponse) -> Turn:
         cut_off=response.finish_reason == "length",
         refused=response.finish_reason == "content_filter",
     )
+
+
+def _is_believable(usage: RequestUsage) -> bool:
+    return 0 < usage.input_tokens < 10**9 and 0 <= usage.output_tokens < 10**9
 
 
 def _overflows(error: Exception) -> bool:

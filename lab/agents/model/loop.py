@@ -2,14 +2,17 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from lab.agents.agent import AgentError, Claim
 from lab.agents.model.conversation import Call, Conversation, Prompt, TooLong, Turn
+from lab.agents.tools.acting import Tap
 from lab.agents.tools.briefing import briefing
 from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.console import Console
 from lab.agents.tools.ending import Finish, Halt
+from lab.agents.tools.looking import Screenshot
 from lab.agents.tools.showing import as_data, failure
 from lab.agents.tools.tool import BadCall, DeviceTool, Reply, read_call
 from lab.policy.progress import used_up
@@ -87,7 +90,7 @@ class Loop:
             self._count_malformed(problem)
             return Prompt(text=problem)
         # Providers close the JSON of a cut-off call, so half a text could look whole.
-        read = [BadCall(CUT_OFF) if turn.cut_off else _read(call) for call in turn.calls]
+        read = [BadCall(CUT_OFF) for _ in turn.calls] if turn.cut_off else list(_read_all(turn.calls))
         if problems := [each for each in read if isinstance(each, BadCall)]:
             self._count_malformed(str(problems[0]))
             replies = [failure(each) if isinstance(each, BadCall) else SKIPPED for each in read]
@@ -125,6 +128,16 @@ class Loop:
                 f"The model gave {self._malformed} unusable replies in a row. The last: {problem}",
                 code="malformed_reply",
             )
+
+
+def _read_all(calls: Iterable[Call]) -> Iterator[DeviceTool | BadCall]:
+    unseen_picture = False
+    for tool in map(_read, calls):
+        blind = unseen_picture and isinstance(tool, Tap) and tool.x is not None
+        yield (
+            BadCall("Look at a screenshot before you tap a point of it. Nothing was sent.") if blind else tool
+        )
+        unseen_picture |= isinstance(tool, Screenshot)
 
 
 def _read(call: Call) -> DeviceTool | BadCall:

@@ -48,7 +48,7 @@ class Console:
         """A failure is a reply too. `cancelled` is set by whoever stops waiting for the reply."""
         with self._lock:
             if self.cancelled.is_set():
-                self._digest = ""  # The agent never read the last reply.
+                self._digest, self._picture = "", None  # The agent never read the last reply.
             self.cancelled = cancelled or threading.Event()
             if self.cancelled.is_set():
                 return failure(Cancelled())
