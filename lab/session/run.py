@@ -28,7 +28,7 @@ from lab.session.setting import establish
 from lab.session.settling import Settler
 from lab.session.step import Stepper
 from lab.session.verdicts import verdict_of
-from lab.tasks.actions import Action, Open, Privileged
+from lab.tasks.actions import Action, Open, Privileged, SetDevice
 from lab.tasks.task import Task
 from lab.wda.client import Wda
 from recorder import records
@@ -149,10 +149,9 @@ class Run:
         )
         stepper.resolver.reads_lists = self.twin is None
         self.session = session = Session(stepper, progress)
-        # Permissions and appearance that lead the set-up are in place before the app first starts.
         as_is = self._assignment.as_is
         setup = () if as_is else task.setup
-        early = tuple(takewhile(lambda action: isinstance(action, Privileged), setup))
+        early = tuple(takewhile(_precedes_the_launch, setup))
         _perform(session, early, Phase.SETUP)
         session.act(Open(app=task.app, fresh=not as_is), phase=Phase.LAUNCH)
         _perform(session, setup[len(early) :], Phase.SETUP)
@@ -272,6 +271,11 @@ def _usable(task: Task) -> Task:
             "Set SIMLAB_REDACTION_KEY to that key, or write the real values in place of the tokens."
         )
     return bound
+
+
+def _precedes_the_launch(action: Action) -> bool:
+    """Permissions and appearance do. An iPhone's home screen does not turn, so a rotation needs the app."""
+    return isinstance(action, Privileged) and not (isinstance(action, SetDevice) and action.orientation)
 
 
 def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
