@@ -1,5 +1,7 @@
 """The `simlab` command. Each module of `simlab.commands` lists its own commands."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -36,13 +38,24 @@ class Simlab(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Screens hold text that a locale may lack.
+        # Collecting garbage during imports and at exit costs a short command a fifth of its time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # The reader left, as `head` does; click ends quietly.
         except (LabError, StoreError, OSError) as error:
-            warn(f"Error: {error}")
+            warn(f"Error: {_in_words(error)}")
             ctx.exit(exit_code_of(error))
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, FileExistsError):  # From making the folder that a file is to go in.
+        return f"{error.filename} is a file, where a folder is needed. Choose another path."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path, or choose another."
+    return str(error)
 
 
 @click.group(cls=Simlab, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
