@@ -158,7 +158,8 @@ def time_pages(url: str, paths: dict[str, str], server: psutil.Process) -> None:
             cpu = sum(server.cpu_times()[:2])
             times = [client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(7)]
             cpu = (sum(server.cpu_times()[:2]) - cpu) * 1000 / len(times)
-            figure = f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms, CPU {cpu:.0f} ms"
+            spread = f"first {times[0]:.0f}, median {statistics.median(times):.0f}, worst {max(times):.0f} ms"
+            figure = f"{spread}; CPU {cpu:.0f} ms"
             report(measure, figure, "200 ms", max(times) <= 200)
 
 

@@ -17,7 +17,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.support import SHARED
+from benchmarks.support import SHARED, report
 from recorder.frames import frame_hash
 from recorder.recording import Recording
 from recorder.records import (
@@ -46,12 +46,18 @@ def milliseconds(work: Callable[[], object]) -> float:
     return (time.process_time() - began) * 1000
 
 
-def show(measure: str, result: str, target: str = "") -> None:
-    print(f"{measure:<50}{result:<34}{target}", flush=True)
+def show(measure: str, figure: str) -> None:
+    print(f"{measure:58} {figure}", flush=True)
 
 
-def spread(times: list[float]) -> str:
-    return f"{statistics.median(times):.2f} ms, worst {max(times):.1f} ms"
+def report_times(measure: str, times: list[float], target: float | None = None) -> None:
+    """The target, in milliseconds, is for the median."""
+    median = statistics.median(times)
+    figure = f"median {median:.2f} ms, mean {statistics.mean(times):.2f} ms, worst {max(times):.1f} ms"
+    if target is None:
+        show(measure, figure)
+    else:
+        report(measure, figure, f"{target:g} ms", median <= target)
 
 
 def begin(store: Store, name: str = "benchmark") -> Recording:
@@ -91,18 +97,15 @@ def screenshots(path: Path, folder: Path) -> None:
         recording = begin(store)
         writes = [milliseconds(partial(step, recording, None, capture)) for capture in captures]
     growth, original = path.stat().st_size - empty, sum(map(len, pngs))
-    show(
-        f"{len(pngs)} screenshots, {original / 1e6:.1f} MB as PNG",
-        f"{growth / 1e6:.2f} MB, {original / growth:.2f}x smaller",
-        "6x",
-    )
-    show("Step with a new screenshot", spread(writes))
+    figure = f"{growth / 1e6:.2f} MB, {original / growth:.2f}x smaller"
+    report(f"{len(pngs)} screenshots, {original / 1e6:.1f} MB as PNG", figure, "6x", original >= 6 * growth)
+    report_times("Step with a new screenshot", writes)
+    with Store.open(path, readonly=True) as store:
+        show("Verify, for each screenshot", f"{milliseconds(lambda: verify(store)) / len(pngs):.1f} ms")
     with Store.open(path) as store:
         hashes = [frame_hash(png) for png in pngs]
-        show(
-            "Screenshot back as PNG",
-            spread([milliseconds(partial(store.png, frame)) for frame in hashes]),
-            "100 ms",
+        report_times(
+            "Screenshot back as PNG", [milliseconds(partial(store.png, each)) for each in hashes], 100
         )
         assert [frame_hash(store.png(frame)) for frame in hashes] == hashes
         screens = [replace(text_screen(number, nodes=300), png=png) for number, png in enumerate(pngs)]
@@ -110,7 +113,7 @@ def screenshots(path: Path, folder: Path) -> None:
         # Fresh copies, as from a device: Python caches the hash of a bytes object.
         visits = [replace(screen, png=bytes(bytearray(screen.png or b""))) for screen in screens * 10]
         times = [milliseconds(partial(step, recording, *pair)) for pair in pairwise(visits)]
-        show("Step to a known screen (intent and outcome)", spread(times[len(screens) :]), "1 ms")
+        report_times("Step to a known screen (intent and outcome)", times[len(screens) :], 1)
 
 
 def large_store(path: Path, sessions: int) -> None:
@@ -130,7 +133,7 @@ def large_store(path: Path, sessions: int) -> None:
         f"{path.stat().st_size / 1e6:.0f} MB",
     )
     with Store.open(path, readonly=True) as store:
-        show("List every session", spread([milliseconds(store.sessions) for _ in range(3)]))
+        report_times("List every session", [milliseconds(store.sessions) for _ in range(3)])
         rare = common[7].digest.split('"')[1]
         reads: dict[str, Callable[[], object]] = {
             "Read the newest session": lambda: store.steps(store.session("last").start.id),
@@ -141,7 +144,7 @@ def large_store(path: Path, sessions: int) -> None:
             "Search with a filter that nothing passes": lambda: store.search("contact", verdict="halted"),
         }
         for measure, read in reads.items():
-            show(measure, spread([milliseconds(read) for _ in range(3)]), "200 ms")
+            report_times(measure, [milliseconds(read) for _ in range(3)], 200)
         show("Verify", f"{milliseconds(lambda: verify(store)) / 1000:.1f} s")
 
 
@@ -152,7 +155,6 @@ def main() -> None:
     options = parser.parse_args()
     if not any(options.folder.glob("*.png")):
         parser.error(f"{options.folder} has no PNG files. Name a folder of screenshots.")
-    show("Measure", "Result (median)", "Target")
     with tempfile.TemporaryDirectory() as scratch:
         screenshots(Path(scratch, "frames.db"), options.folder)
         if options.sessions:

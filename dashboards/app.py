@@ -3,10 +3,12 @@
 import importlib
 import logging
 import pkgutil
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import dashboards.pages
+from dashboards.pages.batches import sum_front_page
 from dashboards.rendering import FONTS, POLICY, SCRIPTS, STATIC, STYLES, Links, Renderer
 from dashboards.visit import NoStore, Visit
 from lab.errors import BadInput, LabError
@@ -45,12 +48,21 @@ def dashboard_app(db: Path, *, allow_hosts: Collection[str] = ()) -> ASGIApp:
             Mount("/static", StaticFiles(directory=str(STATIC))),
         ],
         exception_handlers=dict.fromkeys((HTTPException, NoStore, LabError, StoreError, Exception), _explain),
+        lifespan=_warmed_up,
     )
     sections = sorted(module.section for module in modules if hasattr(module, "section"))
     app.state.db = db
     app.state.renderer = Renderer(Links(), sections=sections, styles=STYLES, scripts=SCRIPTS)
     app.state.renderer.compile_all()
     return _with_headers(LoopbackOnly(app, allow_hosts))
+
+
+@asynccontextmanager
+async def _warmed_up(app: Starlette) -> AsyncIterator[None]:
+    """The first page would otherwise wait for the thread pool's imports and for every sum."""
+    with suppress(Exception):  # Whatever is wrong with the store, that page will explain it.
+        await run_in_threadpool(sum_front_page, app.state.db)
+    yield
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -72,7 +72,7 @@ def _pass_rate(lines: Sequence[Sums]) -> Trend:
 def _mean(lines: Sequence[Sums], name: str, title: str, spell: Callable[[float], str]) -> Trend:
     means = [line.effort.mean(name) for line in lines]
     most = max((mean or 0 for mean in means), default=0)
-    if most <= 0:
+    if not 1e-9 < most < 1e18:
         return Trend(title=title, top="", dots=[])
     unit = 10.0 ** math.floor(math.log10(most))
     top = math.ceil(most / unit) * unit

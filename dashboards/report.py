@@ -33,14 +33,15 @@ from recorder.store import Store
 PICTURE_BYTES = 5_500_000  # For all screenshots together; base64 adds a third.
 BEST_PICTURE_BYTES = 150_000
 MOST_IN_FULL = 10  # Screenshots of failures, which keep their detail however many others there are.
-MOST_STEPS = 3000  # Of a batch.
+MOST_STEPS = 3000  # Of a batch, and of one session.
+MOST_TEXT = 100_000_000  # Characters of all pages. A browser unpacks them at once.
 MOST_LISTED = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
     html: str
-    left_out: int = 0  # Sessions of the batch whose steps it does not hold.
+    left_out: int  # Steps that it does not show.
 
 
 def file_name(wanted: str, suffix: str) -> str:
@@ -52,7 +53,7 @@ def session_report(store: Store, session_id: str) -> Report:
     session = store.session(session_id).start
     bundle = _Bundle(store, [url("sessions", session.id)])
     bundle.add_session(session.id)
-    return Report(bundle.html(session.name))
+    return Report(bundle.html(session.name), bundle.left_out)
 
 
 def batch_report(store: Store, batch_id: str) -> Report:
@@ -63,7 +64,6 @@ def batch_report(store: Store, batch_id: str) -> Report:
     telling = {cause.session_id for cause in causes}
     lines.sort(key=lambda line: (line.id not in telling, line.verdict in GOOD))
     held = _affordable(lines)
-    left_out = len(lines) - len(held)
     bundle = _Bundle(store, [url("batches", view.id), *(url("sessions", each) for each in held)])
     bundle.add(
         url("batches", view.id),
@@ -72,11 +72,13 @@ def batch_report(store: Store, batch_id: str) -> Report:
         causes=causes,
         phones=[],
         sessions=lines[:MOST_LISTED],
-        left_out=left_out,
+        left_out=len(lines) - len(held),
     )
     for session_id in held:
         bundle.add_session(session_id)
-    return Report(bundle.html(view.batch.name), left_out)
+    return Report(
+        bundle.html(view.batch.name), bundle.left_out + sum(line.steps for line in lines[len(held) :])
+    )
 
 
 def _affordable(lines: Sequence[SessionLine]) -> list[str]:
@@ -98,14 +100,21 @@ class _Bundle:
         self._renderer = Renderer(self._links, db=None)
         self._pages: dict[str, str] = {}
         self._in_full: list[str] = []
+        self._room = MOST_TEXT
+        self.left_out = 0
 
     def add(self, path: str, template: str, /, **context: object) -> None:
         self._pages[path] = self._renderer.render(template, **context)
+        self._room -= len(self._pages[path])
 
     def add_session(self, session_id: str) -> None:
         view = SessionView(self._store, session_id)
         self.add(url("sessions", view.id), "session.html", view=view, step=view.opening)
-        for step in view.steps:
+        opening = view.opening.number if view.opening else 0
+        for place, step in enumerate(sorted(view.steps, key=lambda step: abs(step.number - opening))):
+            if place >= MOST_STEPS or self._room <= 0:
+                self.left_out += len(view.steps) - place
+                break
             self.add(url("sessions", view.id, "steps", step.number), "step.html", view=view, step=step)
             for screen in filter(None, (step.before, step.after)):
                 if (path := url("screens", screen.id)) not in self._pages:

@@ -1,6 +1,7 @@
 """Numbers, times and texts as the pages spell them."""
 
 import json
+import math
 import re
 import shlex
 import time
@@ -11,7 +12,7 @@ LONGEST_TEXT = 200_000  # Characters of a log.
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
+    if seconds is None or not math.isfinite(seconds):
         return NOTHING
     if seconds < 0.9995:
         return f"{seconds * 1000:.0f} ms"
@@ -22,7 +23,7 @@ def duration(seconds: float | None) -> str:
 
 
 def amount(number: float | None) -> str:
-    if number is None:
+    if number is None or not math.isfinite(number):
         return NOTHING
     if number >= 999_950:
         return f"{number / 1e6:,.1f}M"

@@ -2,9 +2,11 @@
 
 import os
 import sqlite3
+import tempfile
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -52,6 +54,18 @@ def create_private_file(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with _creating, suppress(FileExistsError):
         os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A private temporary name on the same disk, from which a finished store can be moved to `path`."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix=".simlab-", dir=path.parent)
+    except OSError as error:
+        raise BadStore(f"Cannot write in {path.parent}: {error.strerror}. Name another folder.") from error
+    with folder:
+        yield Path(folder.name, path.name)
 
 
 def connect_untouched(path: Path) -> Database:
@@ -150,5 +164,6 @@ def _use_write_ahead_log(database: Database) -> None:
     if mode == "wal":  # Some network file systems decline, and without a log only full flushes are safe.
         database.run("PRAGMA synchronous = NORMAL")
     database.run("PRAGMA checkpoint_fullfsync = ON")  # On macOS, a plain flush stops at the disk's cache.
+    database.run("PRAGMA secure_delete = FAST")  # A row that moves leaves no copy for prune to miss.
     database.run("PRAGMA wal_autocheckpoint = 0")  # `Database.checkpoint` says why.
     database.run(f"PRAGMA journal_size_limit = {LOG_BYTES}")

@@ -90,7 +90,6 @@ def _small_transaction(database: Database) -> Iterator[None]:
 
 def _remove_sessions(database: Database, sessions: list[Row], recheck: str, filters: Row) -> None:
     """Updates each session's "kept": it may have been pinned since it was listed."""
-    database.run("PRAGMA secure_delete = FAST")  # Whole free pages are cut off the file anyway.
     for chunk in _chunks(sessions):
         with _small_transaction(database):
             for session in chunk:

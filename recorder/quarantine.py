@@ -5,7 +5,6 @@ views and indexes are never used, and nothing can change between being checked a
 """
 
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -29,11 +28,15 @@ MAX_TREE_GROWTH = 1000  # Unpacked trees against the size of the file.
 _ID = re.compile(r"(?!last$)[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 
 _NESTS = dict, list
-_SESSION_RULES = {
-    "rule_of_two": "IN ('AC', 'ABC')",
-    "tokens": "BETWEEN 0 AND 1e12",
-    "cost": "BETWEEN 0 AND 1e12",
-}
+
+# What the declared types leave open. SQLite reads these two as JSON itself, and knows no NaN.
+_RULES = (
+    ("sessions", "device", "json_valid(device)"),
+    ("steps", "aim", "json_valid(aim)"),
+    ("sessions", "rule_of_two", "rule_of_two IN ('AC', 'ABC')"),
+    ("sessions", "tokens", "tokens BETWEEN 0 AND 1e12"),
+    ("sessions", "cost", "cost BETWEEN 0 AND 1e12"),
+)
 
 # Columns that are filled together or not at all.
 _GROUPS = (
@@ -44,12 +47,11 @@ _GROUPS = (
 
 
 @contextmanager
-def quarantined(path: Path, scratch_in: Path) -> Iterator[Store]:
+def quarantined(path: Path, beside: Path) -> Iterator[Store]:
     """A scratch copy whose values are well formed and within the limits. Its hashes are not yet checked."""
     if not path.exists():
         raise BadStore(f"There is no file {path}. `simlab export` makes one.")
-    with tempfile.TemporaryDirectory(prefix=".simlab-import-", dir=scratch_in) as folder:
-        scratch_path = Path(folder, "import.db")
+    with opening.scratch_beside(beside) as scratch_path:
         opening.create_private_file(scratch_path)
         with Store(opening.connect(scratch_path, "rw")) as scratch:
             scratch.database.run("PRAGMA synchronous = OFF")
@@ -158,9 +160,9 @@ def _check_values(scratch: Database) -> None:
     ):
         if named is not None and not _ID.fullmatch(named):
             raise ValueError(f"{named[:64]!r} is not an id")
-    for column, holds in _SESSION_RULES.items():
-        if session_id := scratch.value(f"SELECT id FROM sessions WHERE NOT {column} {holds}"):
-            raise ValueError(f"session {session_id} has an invalid {column}")
+    for table, column, holds in _RULES:
+        if row_id := scratch.value(f"SELECT rowid || '' FROM {table} WHERE {column} NOTNULL AND NOT {holds}"):
+            raise ValueError(f"row {row_id} of {table} has an invalid {column}")
     for batch_id in scratch.column("SELECT id FROM batches"):
         with _reading(f"batch {batch_id}"):
             _check_depth([reading.batch(scratch, batch_id).spec])

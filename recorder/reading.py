@@ -4,7 +4,7 @@ from typing import Literal
 
 from recorder import rows
 from recorder.database import Database, Row
-from recorder.errors import BadStore
+from recorder.errors import BadStore, Damaged
 from recorder.records import Batch, Event, Session, Step, StoredScreen
 
 NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
@@ -46,12 +46,21 @@ def session_or_batch(database: Database, wanted: str) -> tuple[str, bool]:
     """The whole id, and whether it is a batch's. "last" is the latest session."""
     sessions = matching_ids(database, "sessions", wanted)
     batches = [] if wanted == "last" else matching_ids(database, "batches", wanted)
-    return only_id(database, "session or batch", wanted, sessions + batches), not sessions
+    ids = [wanted] if wanted in sessions + batches else sessions + batches
+    found = only_id(database, "session or batch", wanted, ids)
+    return found, found not in sessions
 
 
 def session(database: Database, wanted: str) -> Session:
     with database.snapshot():
-        return sessions(database, {"id": session_id(database, wanted)}, 1)[0]
+        return rows.session_from(_row(database, "sessions", session_id(database, wanted)))
+
+
+def _row(database: Database, table: Literal["sessions", "batches"], whole_id: str) -> Row:
+    row = database.row(f"SELECT * FROM {table} WHERE id = ?", [whole_id])
+    if row is None:
+        raise Damaged(f"The index of {table} in {database.path} is damaged. Restore it from a copy.")
+    return row
 
 
 def sessions(database: Database, filters: dict[str, str | None], limit: int | None) -> list[Session]:
@@ -71,8 +80,7 @@ def conditions(filters: dict[str, str | None]) -> tuple[str, list[str]]:
 
 def batch(database: Database, wanted: str) -> Batch:
     with database.snapshot():
-        found = database.rows("SELECT * FROM batches WHERE id = ?", [batch_id(database, wanted)])
-    return rows.batch_from(found[0])
+        return rows.batch_from(_row(database, "batches", batch_id(database, wanted)))
 
 
 def batches(database: Database, name: str | None, limit: int | None, skip: int) -> list[Batch]:

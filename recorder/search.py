@@ -5,7 +5,7 @@ import unicodedata
 
 from recorder import reading, rows
 from recorder.database import Database, Row
-from recorder.records import Hit, Verdict
+from recorder.records import Hit
 
 MAX_WORDS = 16
 MAX_QUERY_LENGTH = 1000
@@ -115,19 +115,14 @@ def _hit(row: Row, words: list[str]) -> Hit:
         folded = _folded(line)
         return sum(word in folded for word in wanted)
 
-    heading, *elements = (row["digest"] or "").split("\n")
+    heading, *elements = str(row["digest"] or "").split("\n")
     best = max([*elements, heading], key=score)
-    return Hit(
-        session_id=row["session_id"],
-        name=row["name"],
-        verdict=Verdict(row["verdict"]) if row["verdict"] else None,
-        started_at=row["started_at"],
-        step=row["number"],
-        summary=row["summary"],
-        title=row["title"] or "",
-        frame=row["frame"],
-        excerpt=best.strip() if score(best) else "",
-    )
+    found = {
+        "step": row["number"],
+        "title": row["title"] or "",
+        "excerpt": best.strip() if score(best) else "",
+    }
+    return rows.record_from(row | found, Hit)
 
 
 def _folded(text: str) -> str:

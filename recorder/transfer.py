@@ -1,6 +1,5 @@
 """Move sessions between stores. An export is itself a store."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from recorder import reading, search
 from recorder.captures import Prepared, Pruned
 from recorder.database import Database, Row
 from recorder.errors import BadStore, Damaged
+from recorder.opening import scratch_beside
 from recorder.quarantine import quarantined
 from recorder.recording import add_session, remove_session
 from recorder.store import Store
@@ -42,9 +42,8 @@ def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
         raise Damaged(
             f"Nothing was exported, because of damage. {problems[0]}. `simlab verify` lists it all."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".simlab-export-", dir=path.parent) as folder:
-        with Store.open(Path(folder, path.name), create=True) as target:
+    with scratch_beside(path) as scratch:
+        with Store.open(scratch, create=True) as target:
             for session_id in session_ids:
                 _copy_session(store, target, session_id, imported=False)
             target.database.run("PRAGMA journal_mode = DELETE")  # One file, readable anywhere.
@@ -54,7 +53,7 @@ def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
 
 def import_file(store: Store, path: Path) -> Imported:
     """Add the sessions of an untrusted store, each exactly once. A file with any fault adds none."""
-    with quarantined(path, store.path.parent) as source:
+    with quarantined(path, store.path) as source:
         # The file's copy of a screenshot that this store has is never used.
         if problems := verify(source, skip_frame=lambda frame: store.captures.pictures.has(frame)).problems:
             raise BadStore(

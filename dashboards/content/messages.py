@@ -16,14 +16,14 @@ class Message:
     heading: str
     text: str
     calls: tuple[tuple[str, str], ...] = ()  # Tool and arguments.
-    tokens: tuple[int, int] | None = None  # In and out.
+    tokens: tuple[float, float] | None = None  # In and out.
     cost: float = 0.0
 
 
 def messages_of(event: Event) -> list[Message]:
     try:
         return list(_messages(event))
-    except (KeyError, TypeError, ValueError):  # An imported session's events can have any shape.
+    except (KeyError, TypeError, ValueError, OverflowError):  # An imported event can have any shape.
         return [Message(role="problem", heading=event.kind, text=to_json(event.data))]
 
 
@@ -43,7 +43,7 @@ def _messages(event: Event) -> Iterator[Message]:
             heading="Model, cut off" if data["cut_off"] else "Model",
             text=str(data["text"]),
             calls=tuple((str(call["name"]), str(call["arguments"])) for call in data["calls"]),
-            tokens=(int(data["input_tokens"]), int(data["output_tokens"])),
+            tokens=(float(data["input_tokens"]), float(data["output_tokens"])),
             cost=float(data["cost"]),
         )
     elif event.kind == "model_retry":

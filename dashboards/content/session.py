@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
@@ -13,8 +13,7 @@ from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.errors import BadInput
 from lab.risk.classes import Risk
-from lab.screens.geometry import Rect
-from recorder.records import Event, Status, Step, StoredScreen, Verdict
+from recorder.records import Event, Status, Step, Verdict
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
@@ -30,6 +29,7 @@ class Share(NamedTuple):
 class SessionView:
     def __init__(self, store: Store, session_id: str) -> None:
         self._store = store
+        self.size_of = cache(partial(size_of, store))  # One step's screen after is the next one's before.
         with store.database.snapshot():
             self.session = store.session(session_id)
             self.start, self.judgement = self.session.start, self.session.judgement
@@ -71,9 +71,6 @@ class SessionView:
     @property
     def has_pictures(self) -> bool:
         return any(step.after and step.after.frame for step in self.steps)
-
-    def size_of(self, screen: StoredScreen | None) -> Rect | None:
-        return size_of(self._store, screen)
 
     def status_of(self, step: Step) -> str:
         under_way = self.running and step.ended_at is None and step is self.steps[-1]

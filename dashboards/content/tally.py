@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lab.batches.results import FLAKY, NOT_RUN
-from recorder.records import Amount, Verdict
+from recorder.records import Verdict
 
 RUNNING, QUEUED, UNFINISHED = "running", "queued", "unfinished"
 JUDGED = (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, FLAKY, Verdict.PASSED)
@@ -88,9 +88,9 @@ class Effort:
 
     sessions: int = 0
     steps: int = 0
-    seconds: Amount = 0.0
+    seconds: float = 0.0
     tokens: int = 0
-    cost: Amount = 0.0
+    cost: float = 0.0
     claims: int = 0  # Checked sessions whose agent said that it was done.
     false_claims: int = 0
     vacuous: int = 0

@@ -1,5 +1,7 @@
 """The list of batches with their trends, and one batch."""
 
+from pathlib import Path
+
 from starlette.responses import Response
 
 from dashboards.content.batch import MOST_CAUSES, BatchView, running_phones
@@ -7,6 +9,7 @@ from dashboards.content.sessions import session_lines
 from dashboards.content.sums import sums_of
 from dashboards.plots import trends
 from dashboards.visit import Section, Visit, page
+from recorder.store import Store
 
 LATEST, PAGE = 15, 20
 
@@ -30,6 +33,12 @@ def batches(visit: Visit) -> Response:
         trends=trends(lines),
         phones=running_phones(store, [line.batch.id for line in lines if line.live]),
     )
+
+
+def sum_front_page(db: Path) -> None:
+    with Store.open(db, readonly=True) as store:
+        for each in store.batches(limit=PAGE):
+            sums_of(store, each.id)
 
 
 def batch(visit: Visit) -> Response:

@@ -11,8 +11,11 @@
   }
 
   simlab.written = (address) => `#${address.pathname}${address.search}`;
-  simlab.load = async (path) => pages[path];
-  simlab.thumbnail = (frame) => `data:image/webp;base64,${document.getElementById(`frame-${frame}`).textContent}`;
+  simlab.load = async (path) => {
+    if (!(path in pages)) throw new Error("This report leaves it out, to stay small.");
+    return pages[path];
+  };
+  simlab.thumbnail = (frame) => `data:image/webp;base64,${document.getElementById(`frame-${frame}`)?.textContent ?? ""}`;
   simlab.adopt = (fragment) => {
     for (const image of fragment.querySelectorAll("[data-frame]")) image.src = simlab.thumbnail(image.dataset.frame);
     return fragment;

@@ -99,8 +99,8 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
             content = written.html.encode()
             if written.left_out:
                 warn(
-                    f"A report holds about {MOST_STEPS:,} steps, failures first, so the steps of "
-                    f"{written.left_out:,} sessions are left out. `simlab report ID` writes any of them."
+                    f"A report holds about {MOST_STEPS:,} steps, failures first, so {written.left_out:,} are "
+                    "left out. `simlab dashboard` shows them all."
                 )
     out = out or Path(file_name(found, "html"))
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """Look after a store: verify, export, import and prune."""
 
 import re
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,10 +11,6 @@ from simlab.terminal import FAILED, VERDICT_COLOURS, db_option, json_option, say
 
 MAX_LINES = 50
 SECONDS_IN = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _size(size: int) -> str:
@@ -37,6 +32,7 @@ def verify(db: Path, as_json: bool) -> None:
 
     Exits with 1 and names each step, screenshot or session that has been.
     """
+    from dashboards.wording import counted
     from recorder import verify as checking
     from recorder.errors import Damaged
     from recorder.store import Store
@@ -50,10 +46,10 @@ def verify(db: Path, as_json: bool) -> None:
         say_json({"ok": not report.problems, **asdict(report)})
     elif report.problems:
         _say_some(report.problems)
-        say(f"{db} is damaged: {_count(len(report.problems), 'problem')}.", "red")
+        say(f"{db} is damaged: {counted(len(report.problems), 'problem')}.", "red")
     else:
         held = {"session": report.sessions, "step": report.steps, "screenshot": report.screenshots}
-        say(f"{db} is intact: {', '.join(_count(number, noun) for noun, number in held.items())}.", "green")
+        say(f"{db} is intact: {', '.join(counted(number, noun) for noun, number in held.items())}.", "green")
     if report.problems:
         raise click.exceptions.Exit(FAILED)
 
@@ -75,6 +71,7 @@ def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
 
     An ID is a session's or a batch's, or the start of one; `last` is the newest session.
     """
+    from dashboards.wording import counted
     from recorder import transfer
     from recorder.store import Store
 
@@ -83,7 +80,7 @@ def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
     if as_json:
         say_json({"file": str(path), "sessions": sessions})
     else:
-        say(f"Exported {_count(len(sessions), 'session')} to {path} ({_size(path.stat().st_size)}).")
+        say(f"Exported {counted(len(sessions), 'session')} to {path} ({_size(path.stat().st_size)}).")
 
 
 @click.command("import")
@@ -95,6 +92,8 @@ def import_(path: Path, db: Path, as_json: bool) -> None:
 
     FILE is verified first. Sessions that are here already are skipped.
     """
+    from dashboards.wording import counted
+    from recorder.opening import scratch_beside
     from recorder.store import Store
     from recorder.transfer import import_file
 
@@ -102,9 +101,8 @@ def import_(path: Path, db: Path, as_json: bool) -> None:
         with Store.open(db, create=True) as store:
             result = import_file(store, path)
     else:  # A new store gets its name only once it holds something.
-        db.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".simlab-import-", dir=db.parent) as folder:
-            with Store.open(Path(folder, db.name), create=True) as store:
+        with scratch_beside(db) as scratch:
+            with Store.open(scratch, create=True) as store:
                 result = import_file(store, path)
             if db.exists():
                 raise BadInput(f"{db} was made by something else meanwhile. Import again.")
@@ -113,7 +111,7 @@ def import_(path: Path, db: Path, as_json: bool) -> None:
         say_json(asdict(result))
     else:
         skipped = f"; it had {len(result.already_here):,} already" if result.already_here else ""
-        say(f"Imported {_count(len(result.added), 'session')} into {db}{skipped}.")
+        say(f"Imported {counted(len(result.added), 'session')} into {db}{skipped}.")
 
 
 def _age(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -147,6 +145,7 @@ def prune(
 
     Running sessions stay, and so do those that a promotion relies on.
     """
+    from dashboards.wording import counted
     from lab.session.orphans import judge_orphans
     from recorder import prune as pruning
     from recorder.store import Store
@@ -162,13 +161,13 @@ def prune(
                 verdict = session.judgement.verdict if session.judgement else "unfinished"
                 _say_some([f"{session.start.id}  {verdict:10} {session.start.name}"])
             more = "; --json lists them all" if len(result.removed) > MAX_LINES else ""
-            say(f"Would remove {_count(len(result.removed), 'session')}{more}.")
+            say(f"Would remove {counted(len(result.removed), 'session')}{more}.")
         else:
-            say(f"Removed {_count(len(result.removed), 'session')} and freed {_size(result.freed_bytes)}.")
+            say(f"Removed {counted(len(result.removed), 'session')} and freed {_size(result.freed_bytes)}.")
     if result.pinned:
-        say(f"Kept {_count(len(result.pinned), 'pinned session')}, which a promotion relies on.")
+        say(f"Kept {counted(len(result.pinned), 'pinned session')}, which a promotion relies on.")
     if result.running:
-        say(f"Kept {_count(len(result.running), 'session')} not yet finished, or in a running batch.")
+        say(f"Kept {counted(len(result.running), 'session')} not yet finished, or in a running batch.")
 
 
 commands = [verify, export, import_, prune]

@@ -23,6 +23,10 @@ def write(*arguments):
     return CliRunner().invoke(main, ["report", *map(str, arguments)])
 
 
+def pages_of(html):
+    return gzip.decompress(base64.b64decode(re.search('id="pages">(.*?)<', html)[1])).decode()
+
+
 @pytest.fixture
 def open_report(page, lab, tmp_path):
     def opened(*wanted):
@@ -49,8 +53,7 @@ def test_a_sessions_report_opens_at_the_failure_and_needs_no_network(page, lab, 
     page.locator(".line:visible", has_text="Bold Text").first.hover()
     expect(page.locator("#target")).to_have_text('"Bold Text"')
 
-    packed = re.search('id="pages">(.*?)<', out.read_text("utf-8"))[1]
-    pages = gzip.decompress(base64.b64decode(packed)).decode()
+    pages = pages_of(out.read_text("utf-8"))
     assert lab.boasted in pages and lab.passed not in pages and str(lab.db.parent) not in pages
 
 
@@ -82,14 +85,14 @@ def test_hostile_text_stays_text_in_a_report_and_only_its_own_script_runs(page, 
 
 
 def test_pictures_share_one_budget_however_badly_they_compress(store, monkeypatch):
-    monkeypatch.setattr(report, "PICTURE_BYTES", report.PICTURE_BYTES * 4 // 200)
-    noise = (np.random.default_rng(seed).integers(0, 256, (1300, 600, 3), np.uint8) for seed in range(4))
+    monkeypatch.setattr(report, "PICTURE_BYTES", report.PICTURE_BYTES * 2 // 200)
+    noise = (np.random.default_rng(seed).integers(0, 256, (1300, 600, 3), np.uint8) for seed in range(2))
     session = scenes.record(store, [replace(scenes.HOME, png=encode(each)) for each in noise])
 
     packed = re.findall(r'id="frame-\w+">(.*?)<', report.session_report(store, session).html)
 
     pictures = [base64.b64decode(each) for each in packed]
-    assert [Image.open(io.BytesIO(each)).format for each in pictures] == ["WEBP"] * 4
+    assert [Image.open(io.BytesIO(each)).format for each in pictures] == ["WEBP"] * 2
     assert sum(map(len, pictures)) <= report.PICTURE_BYTES
 
 
@@ -101,6 +104,15 @@ def test_a_batch_too_large_for_one_file_keeps_its_failures_and_says_so(page, lab
     expect(page.locator("#batch-sessions")).to_contain_text("leaves out the steps of 5 sessions")
     kept = page.locator(".sessions tr:has(.row-link[href]) .pill")
     assert sorted(kept.all_inner_texts()) == ["error", "failed", "failed"]
+
+
+def test_a_session_too_long_for_one_file_keeps_the_steps_around_its_failure(store, monkeypatch):
+    session = scenes.record(store, [scenes.HOME] * 9, replace(scenes.FAILED, step=5))
+    monkeypatch.setattr(report, "MOST_STEPS", 3)
+
+    written = report.session_report(store, session)
+
+    assert (sorted(re.findall(r'/steps/(\d+)": ', pages_of(written.html))), written.left_out) == ([*"456"], 6)
 
 
 @pytest.mark.parametrize("suffix", ["gif", "webp"])

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 from recorder.records import Intent, Judgement, Phase, Verdict
+from simlab.cli import main
 from tests.dashboard import scenes
 from tests.recorder.samples import start, tamper
-from tests.support.phones import simlab
 
 
 @contextmanager
@@ -126,6 +127,22 @@ def test_damage_is_named_without_a_traceback(url, http, store):
     assert (answer.status_code, "simlab verify" in answer.text) == (500, True)
 
 
+@pytest.mark.parametrize("cost", [5e-324, 1e12])
+def test_odd_values_that_an_import_lets_through_break_no_page_or_command(url, http, store, cost):
+    scenes.record_batch(store, [("pay", "script", replace(scenes.PASSED, cost=cost))])
+    recording = store.begin_session(start(batch_id=store.begin_batch("odd", {})))
+    recording.set(replace(scenes.SETTING, device={}))
+    usage = {"input_tokens": 10**400, "output_tokens": 0, "cost": 0}
+    recording.event("model_reply", {"text": "", "calls": [], "cut_off": False} | usage)
+    scenes.tap(recording, None, scenes.HOME)
+    recording.finish(replace(scenes.FAILED, cost=cost))
+
+    assert [http.get(url + path).status_code for path in ("/", "/batches/last", "/sessions/last")] == [
+        200
+    ] * 3
+    assert CliRunner().invoke(main, ["show", "--db", str(store.path)]).exit_code == 0
+
+
 def test_long_lists_come_in_pages(url, http, store):
     with store.transaction():
         ids = [scenes.record(store, []) for _ in range(51)]
@@ -154,8 +171,8 @@ def test_the_command_prints_its_url_first_changes_nothing_and_stops_quietly(stor
 
 
 def test_remote_access_has_to_be_asked_for_and_says_what_it_exposes(tmp_path, http):
-    refused = simlab("dashboard", "--host", "0.0.0.0", cwd=tmp_path)
-    assert (refused.returncode, "Add --allow-remote" in refused.stderr) == (2, True)
+    refused = CliRunner().invoke(main, ["dashboard", "--host", "0.0.0.0"])
+    assert (refused.exit_code, "Add --allow-remote" in refused.stderr) == (2, True)
 
     with command("--db", tmp_path / "a.db", "--allow-remote", "--allow-host", "lab.invalid") as (
         process,

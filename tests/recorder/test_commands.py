@@ -42,6 +42,11 @@ def test_a_session_moves_to_a_new_store(simlab):
     assert simlab("verify --db mine.db")[0] == 0
 
 
+def test_a_whole_id_wins_over_the_start_of_another(simlab, store):
+    record(store, [], id=store.begin_batch("night", {})[:3])
+    assert simlab(f"export {store.session('last').start.id} --to one.db")[0] == 0
+
+
 def test_a_refused_import_makes_no_store(simlab, store, tmp_path):
     (tmp_path / "junk.db").write_text("junk")
     assert simlab("import junk.db --db new/store.db")[0] == 2
@@ -66,6 +71,7 @@ def test_prune_lists_and_then_removes(simlab, store):
         ("verify --db none.db", "no store at none.db"),
         ("export zzz --to out.db", "no session or batch 'zzz'"),
         ("export last --to simlab.db", "exists already"),
+        ("export last --to simlab.db/out.db", "Cannot write in simlab.db"),
         ("import none.db", "does not exist"),
     ],
 )

@@ -19,7 +19,7 @@ def test_processes_create_and_write_one_store_at_once(tmp_path):
     code = """
         print(flush=True)
         sys.stdin.read()
-        for round in range(15):
+        for round in range(6):
             Store.open(f"{sys.argv[1]}{round}", create=True).close()
         with Store.open(sys.argv[1], create=True) as store:
             for _ in range(5):

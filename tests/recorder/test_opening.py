@@ -127,6 +127,14 @@ def test_a_folder_is_refused(tmp_path):
         Store.open(tmp_path, create=True)
 
 
+def test_reading_a_write_protected_store_leaves_no_files_that_would_block_its_writer(store, monkeypatch):
+    record(store)
+    store.close()
+    monkeypatch.setattr(os, "access", lambda path, _: path.is_dir())  # File modes do not bind root.
+    with Store.open(store.path, readonly=True) as reader:
+        assert (reader.session("last").steps, list(store.path.parent.iterdir())) == (3, [store.path])
+
+
 def test_a_reader_cannot_write(store):
     with Store.open(store.path, readonly=True) as reader, pytest.raises(StoreError):
         reader.begin_batch("night", {})

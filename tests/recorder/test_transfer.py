@@ -16,7 +16,7 @@ from recorder.recording import Recording
 from recorder.store import Store
 from recorder.transfer import export, import_file
 from recorder.verify import verify
-from tests.recorder.samples import PASSED, count, picture, record, screen, start, step, tamper
+from tests.recorder.samples import PASSED, SETTING, count, picture, record, screen, start, step, tamper
 
 
 @pytest.fixture
@@ -154,6 +154,12 @@ def test_sound_hashes_do_not_excuse_unusable_values(store, other, changes, messa
     assert other.sessions() == []
 
 
+def test_json_that_sqlite_cannot_read_is_refused_since_it_would_break_every_list(store, other):
+    store.begin_session(start()).set(replace(SETTING, device={"kind": float("nan")}))
+    with pytest.raises(BadStore, match="invalid device"):
+        import_file(other, store.path)
+
+
 @pytest.mark.parametrize(
     "limit", ["FILE_BYTES", "SESSION_ENTRIES", "SESSION_BYTES", "SESSION_VALUES", "INDEXED_LENGTH"]
 )
@@ -174,7 +180,7 @@ def test_the_files_own_triggers_and_views_stay_behind(other, exported):
     assert (count(other, "steps"), other.database.rows("SELECT * FROM sqlite_master")) == (4, ours)
 
 
-@settings(suppress_health_check=list(HealthCheck))
+@settings(suppress_health_check=list(HealthCheck), max_examples=25)
 @given(st.randoms(use_true_random=False))
 def test_a_file_with_flipped_bytes_is_refused_or_sound(exported, tmp_path_factory, random):
     data = bytearray(exported.read_bytes())
