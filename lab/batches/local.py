@@ -185,7 +185,8 @@ class LocalPool:
                 worker.kill()  # Only after a second Ctrl-C is any left.
             self._close_nursery()
             while self._providers:
-                self._providers.popitem()[1].close()
+                with suppress(LabError):  # The next run sweeps up, and this one must still report.
+                    self._providers.popitem()[1].close()
 
     def _sweep(self, place: str) -> None:
         try:

@@ -84,6 +84,9 @@ class Cluster:
         shared = {
             "SIMLAB_TLS": str(self.certificates.folder),
             "SIMLAB_REDACTION_KEY": redaction_key().decode(),
+            # A user's settings for other Dask work, which must not end the fleet.
+            "DASK_DISTRIBUTED__SCHEDULER__IDLE_TIMEOUT": "1s",
+            "DASK_DISTRIBUTED__WORKER__LIFETIME__DURATION": "1s",
         }
         self._processes.append(Process(self.folder, name, arguments, shared | env))
         return self._processes[-1]
