@@ -1,12 +1,15 @@
-"""Lines two sequences up, in time that grows no faster than their length."""
+"""Lines two sequences up by their longest common subsequence.
 
+difflib is cubic on a session that goes round and round, and pairs less than half of its steps.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-WINDOW = 400  # The matcher is quadratic at best, so it looks no further ahead than this.
+WINDOW = 20_000  # The table takes a bit for each pair of items, so longer sequences are taken in parts.
 
 
 class Stretch(NamedTuple, Generic[T]):
@@ -17,13 +20,8 @@ class Stretch(NamedTuple, Generic[T]):
 
 def stretches(a: Sequence[T], b: Sequence[T], key: Callable[[T], Hashable]) -> Iterator[Stretch[T]]:
     """In order, each pair of items with equal keys, and what lies between two such pairs."""
-    keys_a, keys_b = [*map(key, a)], [*map(key, b)]
-    common = set(keys_a) & set(keys_b)
-    places_a = [place for place, each in enumerate(keys_a) if each in common]
-    places_b = [place for place, each in enumerate(keys_b) if each in common]
     done_a = done_b = 0
-    for x, y in _pairs([keys_a[place] for place in places_a], [keys_b[place] for place in places_b]):
-        x, y = places_a[x], places_b[y]
+    for x, y in _pairs([*map(key, a)], [*map(key, b)]):
         if (x, y) != (done_a, done_b):
             yield Stretch(False, a[done_a:x], b[done_b:y])
         done_a, done_b = x + 1, y + 1
@@ -33,23 +31,34 @@ def stretches(a: Sequence[T], b: Sequence[T], key: Callable[[T], Hashable]) -> I
 
 
 def _pairs(a: list[Hashable], b: list[Hashable]) -> Iterator[tuple[int, int]]:
+    """Each as early as it can be, so that what both begin with is paired as it stands."""
     x = y = 0
     while x < len(a) and y < len(b):
-        # What both go on with is paired as it stands. The matcher would prefer a later, longer run.
-        pairs = [(0, 0)] if a[x] == b[y] else _matched(a[x : x + WINDOW], b[y : y + WINDOW])
-        if pairs:
-            yield from ((x + right, y + down) for right, down in pairs)
-            x, y = x + pairs[-1][0] + 1, y + pairs[-1][1] + 1
-        elif len(a) - x > len(b) - y:
-            x += WINDOW // 2
-        else:
-            y += WINDOW // 2
+        left, top = x, y
+        ahead_a, ahead_b = a[x : x + WINDOW], b[y : y + WINDOW]
+        spare = _spare_items(ahead_a, ahead_b)
+        while x < min(len(a), left + WINDOW // 2) and y < min(len(b), top + WINDOW // 2):
+            if a[x] == b[y]:
+                yield x, y
+                x, y = x + 1, y + 1
+            elif spare[x - left] >> (len(ahead_b) - 1 - (y - top)) & 1:
+                y += 1
+            else:
+                x += 1
 
 
-def _matched(a: list[Hashable], b: list[Hashable]) -> list[tuple[int, int]]:
-    blocks = SequenceMatcher(a=a, b=b, autojunk=False).get_matching_blocks()
-    pairs = [(x + step, y + step) for x, y, size in blocks for step in range(size)]
-    if max(len(a), len(b)) < WINDOW:
-        return pairs
-    # Those near the far edge may pair better with what lies beyond it.
-    return [pair for pair in pairs if max(pair) < WINDOW // 2] or pairs[:1]
+def _spare_items(a: list[Hashable], b: list[Hashable]) -> list[int]:
+    """For each tail of `a`, a bit for each tail of `b`: set if its first item adds nothing in common.
+
+    This is the bit-parallel form of the usual table, filled from the end. The last item of `b` is bit 0.
+    """
+    places: dict[Hashable, int] = defaultdict(int)
+    for bit, item in enumerate(reversed(b)):
+        places[item] |= 1 << bit
+    rows = []
+    row = everything = (1 << len(b)) - 1
+    for item in reversed(a):
+        matched = row & places[item]
+        row = ((row + matched) | (row - matched)) & everything
+        rows.append(row)
+    return rows[::-1]

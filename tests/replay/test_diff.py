@@ -104,21 +104,29 @@ def test_screen_text_cannot_drive_the_terminal(stage, cli):
     assert "\\x1b[2J\\u202ePeople" in output
 
 
+def most_in_common(a, b):
+    row = [0] * (len(b) + 1)
+    for item in a:
+        above = row.copy()
+        for place, other in enumerate(b):
+            row[place + 1] = above[place] + 1 if item == other else max(above[place + 1], row[place])
+    return row[-1]
+
+
 @given(*[st.lists(st.integers(0, 3), max_size=12)] * 2)
-def test_lining_up_loses_nothing_and_pairs_only_equals(a, b):
+def test_lining_up_loses_nothing_and_pairs_as_many_equals_as_can_be(a, b):
     found = list(stretches(a, b, str))
 
     assert [item for each in found for item in each.a] == a
     assert [item for each in found for item in each.b] == b
-    assert all(each.a == each.b for each in found if each.alike)
+    assert [each.a == each.b for each in found if each.alike] == [True] * most_in_common(a, b)
 
 
-@pytest.mark.parametrize("inserted", [[3, 1], ["new"] * 3 * WINDOW])
-def test_sessions_longer_than_the_window_stay_lined_up(inserted):
-    a = [number * number % 97 for number in range(5 * WINDOW)]
-    b = [*a[:10], *inserted, *a[10:900], *a[901:]]
+def test_a_long_session_that_goes_round_and_round_stays_lined_up():
+    a = [number % 4 for number in range(WINDOW * 3 // 4)]
+    b = [item for place, item in enumerate(a) if place % 23]
 
-    assert sum(each.alike for each in stretches(a, b, str)) == len(a) - 1
+    assert sum(each.alike for each in stretches(a, b, str)) == len(b)
 
 
 def test_diff_starts_without_the_libraries_that_it_does_not_need(stage, tmp_path):
