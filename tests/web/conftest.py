@@ -82,7 +82,7 @@ def chromium():
         missing(error.cause)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def phone(chromium):
     with serving() as served:
         yield served

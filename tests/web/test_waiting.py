@@ -2,13 +2,14 @@
 
 import threading
 import time
+from contextlib import closing
 
-import httpx
 import pytest
 
 from lab.errors import StepFailed
 from lab.tasks.actions import Tap
 from lab.virtual.web import visit as visits
+from lab.wda.client import Wda
 
 pytestmark = pytest.mark.fault("false-pass")
 SHOW = "fetch('/slow').then(r => r.text()).then(text => document.body.insertAdjacentHTML('beforeend', text))"
@@ -84,19 +85,22 @@ def test_a_long_poll_that_is_declared_is_not_waited_for(run, site, stuck):
     assert session.judgement.verdict == "passed"
 
 
-@pytest.mark.parametrize(
-    ("script", "idle"),
-    [
-        ("clearTimeout(setTimeout(() => {}, 50000))", True),
-        ("setTimeout(() => {}, 50000)", False),
-        ("setInterval(() => {}, 50000)", False),
-        ("document.body.animate({opacity: [1, 0.9]}, {duration: 900, iterations: Infinity})", False),
-        ("new Worker(URL.createObjectURL(new Blob([''])))", False),
-    ],
-)
-def test_the_phone_is_idle_only_if_nothing_can_wake_the_page(visit, phone, script, idle):
-    with visit(f"<p>Hello<script>{script}</script>"):
-        assert httpx.get(f"{phone.url}/simlab/idle", trust_env=False, timeout=30).json()["value"] is idle
+IDLE_AFTER = {
+    "clearTimeout(setTimeout(() => {}, 50000))": True,
+    "setTimeout(() => {}, 50000)": False,
+    "setInterval(() => {}, 50000)": False,
+    "document.body.animate({opacity: [1, 0.9]}, {duration: 900, iterations: Infinity})": False,
+    "new Worker(URL.createObjectURL(new Blob([''])))": False,
+}
+
+
+def test_the_phone_is_idle_only_if_nothing_can_wake_the_page(visit, phone, site):
+    with visit("<p>Hello"), closing(Wda(phone.url, timeout=60)) as wda:
+        wda.open_session()
+        for number, (script, idle) in enumerate(IDLE_AFTER.items()):
+            site.pages[f"/{number}"] = f"<p>Hello<script>{script}</script>"
+            wda.call("POST", f"/session/{wda.session_id}/url", {"url": f"{site.url}/{number}"})
+            assert (script, wda.call("GET", "/simlab/idle")) == (script, idle)
 
 
 def test_a_page_that_did_not_open_proves_nothing_absent(run, site):

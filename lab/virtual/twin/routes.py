@@ -89,10 +89,9 @@ def standing(call: Call) -> object:
         raise InvalidArgument(f"A twin takes at most {MOST_SPELLINGS:,} spellings.")
     walker.key, walker.spellings = body.text("key", walker.key), spellings
     walker.paced = body.get("recordedLatency", bool, walker.paced)
+    search = as_text(body.values["search"]) if "search" in body else ""
     if body.get("stepBegins", bool, False):
-        walker.step = Step(
-            body.text("secret", ""), as_text(body.values["search"]) if "search" in body else ""
-        )
+        walker.step = Step(body.text("secret", ""), search)
     if "source" in body:
         phone.replay(body.text("source"))
     phone.screen()
@@ -105,6 +104,7 @@ def standing(call: Call) -> object:
         "unrecorded": walker.unrecorded or stands_in,
         "firstMiss": walker.first_miss,
         "leaps": walker.leaps,
+        "knowsSearch": bool(walker.searches_for(search)),
     }
 
 

@@ -126,6 +126,10 @@ class Walker:
         self._repeating = repeating
         self._laps = [replace(lap, repeats=lap.repeats + repeats) for lap in laps]
 
+    def searches_for(self, wanted: str) -> list[Edge]:
+        alike = self.edges_like(Gesture("stroke", text=wanted)) if wanted else []
+        return [edge for edge in alike if not edge.gesture.times]
+
     def tap_field(self, name: str) -> None:
         drafts, tap = self.drafts or [self._draft()], Gesture("tap", name)
         if self.edges_like(tap):
@@ -227,8 +231,7 @@ class Walker:
         """Only the screen that a search ended on was recorded, so its first stroke leads there."""
         if not self.step.searched:
             own = [edge for edge in islice(self._script or (), 1) if not edge.gesture.times]
-            alike = self.edges_like(Gesture("stroke", text=self.step.search)) if self.step.search else []
-            if edges := own or [edge for edge in alike if not edge.gesture.times]:
+            if edges := own or self.searches_for(self.step.search):
                 self.take(stroke, edges)
                 self.step.searched = True
         return self.step.searched
