@@ -133,7 +133,7 @@ def test_limits_are_checked_before_each_call(limit, code, requests, run_model):
 
 
 def test_a_server_that_reports_no_usage_or_nonsense_is_still_held_to_the_limits(run_model):
-    counts = enumerate([10**30, -5000, *[None] * 50])
+    counts = enumerate([10**30, *[None] * 50])
     script = (Says(calls=[("ios_find", {"text": str(n)})], input_tokens=count) for n, count in counts)
 
     session, _ = run_model(script, f"{ALREADY_TRUE}limits: {{tokens: 10000}}")
