@@ -91,7 +91,8 @@ class Translator:
                 launch = self._launch if action.app == self._app else Launch()
                 text = launch_text(action.app, launch.arguments, launch.environment)
                 name = "restart" if action.fresh and not deed.first else "open"
-                yield command(name, text, private=bool(launch.environment))
+                private = bool(launch.environment) or self._sealer.hides_any(list(launch.arguments))
+                yield command(name, text, private=private)
             case actions.OpenUrl():
                 yield command("open_url", action.url)
             case actions.Terminate():
@@ -176,8 +177,10 @@ class Translator:
     def _search(self, deed: Deed) -> Gesture:
         """It went to the ends of a list. With no text, only a replay of its own session can follow it."""
         search = Gesture("stroke", times=0)
-        wanted = as_text(deed.action.to_json())
-        return self._sealer.with_text(search, wanted) if deed.code in _CONCLUSIVE else search
+        if deed.code not in _CONCLUSIVE:
+            return search
+        wanted = deed.action.to_json()
+        return self._sealer.with_text(search, as_text(wanted), private=self._sealer.hides_any(wanted))
 
     def _setting(self, action: Set, element: Element, before: Look) -> list[Gesture]:
         adjust = Gesture("adjust", before.name_of(element))

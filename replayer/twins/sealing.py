@@ -30,6 +30,10 @@ class Sealer:
     def redacted(self, text: str) -> str:
         return self.redactor.text(text)
 
+    def hides_any(self, value: object) -> bool:
+        """Ask before it is written as JSON, whose escapes can keep a pattern from matching."""
+        return bool(self.redactor.json(value) != value)
+
     def with_text(self, gesture: Gesture, text: str, *, private: bool = False) -> Gesture:
         if has_token(text):  # The recording hides what was really given.
             return replace(gesture, text=f"unknown {text}", sealed=True)

@@ -55,6 +55,17 @@ def test_the_file_holds_no_password_and_no_hidden_value(account):
         assert value.encode() not in contents(account.path)
 
 
+def test_a_hidden_value_with_an_accent_is_kept_out_of_launches_and_searches(virtual, store):
+    task = """{redact: [Zoë Ito], launch: {arguments: [Zoë Ito]}, steps: [tap: Long List],
+      check: [absent: {label: Zoë Ito, scroll: true}]}"""
+
+    path = build(store, record(store, virtual.url, task, app="dev.simlab.gallery"))
+
+    assert b" Ito" not in contents(path)
+    with serving_twin(path) as url:
+        assert outcome(store, url, task, app="dev.simlab.gallery") == "passed"
+
+
 def test_both_sign_ins_replay(account):
     assert_all_replay(account.store, account.ids, account.path)
 
