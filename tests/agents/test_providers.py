@@ -125,10 +125,10 @@ def test_a_server_that_is_not_running_is_named(run_agent, monkeypatch):
     assert "local:small" in judgement.reason
 
 
-def test_a_local_server_gets_a_cap_that_it_reads_and_neither_the_openai_key_nor_a_proxy(
-    run_agent, monkeypatch
-):
+def test_a_local_server_gets_a_cap_that_it_reads_and_neither_openais_keys_nor_a_proxy(run_agent, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway-Key: {KEY}")
+    monkeypatch.setenv("SIMLAB_LOCAL_API_KEY", "its-own")
 
     with stub_model([DONE]) as server, stub_model([]) as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
@@ -138,6 +138,7 @@ def test_a_local_server_gets_a_cap_that_it_reads_and_neither_the_openai_key_nor_
     assert proxy.requests == []
     assert server.requests[0]["max_tokens"] == LONGEST_REPLY
     assert KEY not in server.headers[0]
+    assert "Bearer its-own" in server.headers[0]
     assert "ios_screenshot" not in [tool["function"]["name"] for tool in server.requests[0]["tools"]]
 
 

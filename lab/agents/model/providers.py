@@ -15,6 +15,7 @@ from lab.errors import BadInput
 from lab.loopback import is_loopback
 
 ALIASES = {"gemini": "google", "google-gla": "google"}
+PLAIN_HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host", "user-agent"}
 
 
 def connect(spec: ModelSpec) -> Model:
@@ -50,7 +51,17 @@ def _local(spec: ModelSpec) -> Model:
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     assert spec.url is not None
+    key = os.environ.get("SIMLAB_LOCAL_API_KEY")
+
+    async def drop_what_is_meant_for_openai(request: httpx2.Request) -> None:
+        """Its SDK adds headers from the environment, which may hold a gateway's credentials."""
+        for name in set(request.headers) - PLAIN_HEADERS:
+            del request.headers[name]
+        if key:
+            request.headers["authorization"] = f"Bearer {key}"
+
     client = httpx2.AsyncClient(
+        event_hooks={"request": [drop_what_is_meant_for_openai]},
         trust_env=not is_loopback(urlsplit(spec.url).hostname or ""),  # No proxy can reach it there.
         timeout=httpx2.Timeout(None, connect=5),  # A model on a laptop may need all of the session's time.
         limits=httpx2.Limits(max_keepalive_connections=0),  # Then there is nothing to close.
@@ -58,7 +69,6 @@ def _local(spec: ModelSpec) -> Model:
     provider = OpenAICompatibleProvider(
         LOCAL,
         base_url=spec.url,
-        api_key=os.environ.get("SIMLAB_LOCAL_API_KEY"),
         http_client=client,
         # Ollama and llama-cpp-python ignore the newer name, and would reply at any length.
         profile=OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False),
