@@ -36,6 +36,7 @@ class Simlab(click.Group):
                 )
 
     def invoke(self, ctx: click.Context) -> Any:
+        sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # Closed, as by a service manager.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Screens hold text that a locale may lack.
         # Collecting garbage during imports and at exit costs a short command a fifth of its time.
