@@ -64,8 +64,8 @@ def spaced(code: str) -> str:
 def gist(text: str | None, width: int = 400) -> str:
     """A message's first line, with the list that it introduces, if any."""
     first, _, rest = (text or "").strip()[: 4 * width].partition("\n")
-    if first.endswith(":"):
-        first += " " + "; ".join(line.strip() for line in rest.splitlines())
+    if first.endswith(":") and rest:
+        first += " " + "; ".join(line.strip() for line in rest.splitlines()).removesuffix(".") + "."
     return first if len(first) <= width else first[: width - 1].rstrip() + "…"
 
 

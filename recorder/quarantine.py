@@ -119,7 +119,7 @@ def _check_sizes(scratch: Database, file_size: int) -> None:
     )
     if too_large is not None:
         raise ValueError(
-            f"{too_large[:64]} is past the limits of {MAX_SESSION_ENTRIES:,} entries, "
+            f"session or batch {too_large[:64]} is past the limits of {MAX_SESSION_ENTRIES:,} entries, "
             f"{MAX_SESSION_BYTES >> 20} MB of text and {MAX_SESSION_VALUES:,} JSON values"
         )
     if scratch.value(

@@ -15,6 +15,7 @@ from enum import StrEnum
 from recorder.database import Row
 from recorder.errors import StoreError
 from recorder.records import Json, Verdict, new_id
+from recorder.rows import record_from, with_json
 from recorder.store import Store
 
 PAGE = 500
@@ -110,7 +111,7 @@ class Queue:
             FROM jobs WHERE batch_id = :id""",
             {"id": self.batch_id},
         )
-        return Totals(**row)
+        return record_from(row, Totals)
 
     def latest_part(self) -> Part | None:
         row = self.store.database.row(
@@ -118,9 +119,7 @@ class Queue:
             WHERE batch_id = ? ORDER BY id DESC LIMIT 1""",
             [self.batch_id],
         )
-        if row is None:
-            return None
-        return Part(**row | {"holder": json.loads(row["holder"]), "settings": json.loads(row["settings"])})
+        return None if row is None else record_from(with_json(row, "holder", "settings"), Part)
 
     def begin_part(self, holder: Json, settings: Json) -> None:
         """Take the batch. From here on, every write of an earlier holder raises LeaseLost."""
@@ -197,10 +196,4 @@ class Queue:
 
 
 def _job(row: Row) -> Job:
-    decoded = {
-        "state": State(row["state"]),
-        "verdict": Verdict(row["verdict"]) if row["verdict"] else None,
-        "session_id": row["session_id"] or "",
-        "work": json.loads(row["work"]),
-    }
-    return Job(**row | decoded)
+    return record_from(with_json(row, "work") | {"session_id": row["session_id"] or ""}, Job)

@@ -69,18 +69,18 @@ def _cell(value: object) -> object:
 
 
 def batch_from(row: Row) -> Batch:
-    return record_from(_with_json(row, "spec"), Batch)
+    return record_from(with_json(row, "spec"), Batch)
 
 
 def session_from(row: Row) -> Session:
-    row = _with_json(row, "task", "variant", "device", "evidence")
+    row = with_json(row, "task", "variant", "device", "evidence")
     row["on"] = row["place"]
     setting, judgement = (None if row[column] is None else row for column in ("rule_of_two", "verdict"))
     return record_from(row | {"start": row, "setting": setting, "judgement": judgement}, Session)
 
 
 def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> Step:
-    row = _with_json(row, "action", "aim", "timings")
+    row = with_json(row, "action", "aim", "timings")
     if row["status"] is None:
         row.update(status=Status.UNKNOWN, code="", message="", by_frame=False, timings={})
     row["before"], row["after"] = screens.get(row["before_id"]), screens.get(row["after_id"])
@@ -88,7 +88,7 @@ def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> Step:
 
 
 def event_from(row: Row) -> Event:
-    return record_from(_with_json(row, "data"), Event)
+    return record_from(with_json(row, "data"), Event)
 
 
 def record_from(row: Row, kind: type[T]) -> T:
@@ -99,7 +99,7 @@ def record_from(row: Row, kind: type[T]) -> T:
         raise _unreadable(error) from error
 
 
-def _with_json(row: Row, *columns: str) -> Row:
+def with_json(row: Row, *columns: str) -> Row:
     try:
         return row | {column: _from_json(row[column]) for column in columns if row[column] is not None}
     except (ValueError, TypeError, RecursionError) as error:

@@ -96,7 +96,7 @@ def main() -> None:
         record()
         with Store.open(DB) as store:
             batch = store.batch("last").id
-            failed = store.sessions(name="rebuild-index", verdict="failed")[0].start.id
+            failed = store.database.value("SELECT id FROM sessions WHERE code = 'app_crashed' AND tokens")
             hasty = next(
                 each for each in store.sessions(verdict="failed") if each.start.name != "rebuild-index"
             )

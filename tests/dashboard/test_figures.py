@@ -34,7 +34,7 @@ def test_one_failure_in_a_thousand_is_not_shown_as_none():
 def test_a_message_in_one_line_keeps_what_its_colon_promises():
     assert (
         gist('No "Pay". Nearest:\n  button "Play"\n  text "Day"')
-        == 'No "Pay". Nearest: button "Play"; text "Day"'
+        == 'No "Pay". Nearest: button "Play"; text "Day".'
     )
     assert (gist("It crashed.\nThe log"), gist("It crashed badly.", 12)) == ("It crashed.", "It crashed…")
 
