@@ -21,7 +21,7 @@ from lab.privacy.redaction import Redactor
 from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
-from lab.session.view import View
+from lab.session.sight.view import View
 
 REPEATS = 50
 

@@ -22,7 +22,7 @@ from lab.privacy.redaction import Redactor
 from lab.screens.tree import Tree, parse_source
 from lab.session.assignment import Assignment
 from lab.session.run import run_session
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.task import Task
 from recorder.records import Intent, Judgement, Outcome, Phase, Status, Verdict, new_id
 from recorder.store import Store

@@ -13,7 +13,7 @@ from lab.screens.digest import full_text, render
 from lab.screens.targets import Target
 from lab.session.moves.scrolling import OPPOSITE
 from lab.session.session import Session
-from lab.session.view import Observation
+from lab.session.sight.view import Observation
 from lab.tasks.actions import Action, Check
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action, suggestion

@@ -20,7 +20,7 @@ from lab.screens.tree import parse_source
 from lab.session.moves.move import Stage
 from lab.session.moves.planner import plan
 from lab.session.namesakes import require_as_listed
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import Tap
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters

@@ -9,8 +9,8 @@ from lab.privacy.key import KEY_VARIABLE
 from lab.privacy.redaction import Redactor
 from lab.scope.coverage import texts_in
 from lab.screens.screen import Element, Screen
-from lab.session.eyes import AppCrashed
 from lab.session.moves.fields import same_field
+from lab.session.sight.eyes import AppCrashed
 from lab.tasks.actions import Absent, Action, Scroll, Set, Tap, Type, Value
 from lab.virtual.twin.graph import twin_key
 from lab.wda.client import Wda

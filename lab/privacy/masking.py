@@ -27,7 +27,7 @@ def mask(
 def _masked(png: bytes, boxes: tuple[Box, ...], screen_width: float, screen_height: float) -> bytes | None:
     import numpy as np
 
-    from lab.screens.screenshots import decoded
+    from lab.pictures.decoding import decoded
     from recorder.frames import to_png
 
     if not (screen_width > 0 and screen_height > 0 and all(math.isfinite(sum(box)) for box in boxes)):

@@ -16,10 +16,10 @@ from lab.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
 from lab.screens.matching import find_all
 from lab.screens.screen import Element
 from lab.session.assignment import Assignment
-from lab.session.eyes import AppCrashed
 from lab.session.journal import OnStep
 from lab.session.run import Run
 from lab.session.session import MOST_DETOURS
+from lab.session.sight.eyes import AppCrashed
 from lab.tasks.actions import Open, OpenUrl, Press, SetDevice
 from lab.wda.client import SPRINGBOARD, WdaError
 from recorder import records

@@ -9,8 +9,8 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold, quote
 from lab.screens.volatile import TIME, steady, steady_name
-from lab.session.rows_seen import open_ends
-from lab.session.view import View
+from lab.session.sight.rows_seen import open_ends
+from lab.session.sight.view import View
 from lab.tasks.actions import Action, Listed, Scroll, Set, Swipe, Tap
 
 _TOUCHING = 12  # Points between two rows of one list.

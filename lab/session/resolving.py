@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from lab.errors import StepFailed
 from lab.screens.matching import NoMatch, OutOfReach
-from lab.session.aftermath import Aftermath
-from lab.session.eyes import AppCrashed, Eyes
 from lab.session.moves.move import Move, Stage
 from lab.session.moves.planner import plan
 from lab.session.namesakes import require_as_listed, search_for
-from lab.session.rows_seen import open_ends
-from lab.session.view import View
+from lab.session.sight.aftermath import Aftermath
+from lab.session.sight.eyes import AppCrashed, Eyes
+from lab.session.sight.rows_seen import open_ends
+from lab.session.sight.view import View
 from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
 from recorder.records import Phase
 
@@ -31,7 +31,7 @@ class Resolver:
         self.aftermath = Aftermath(eyes, self._objection, stage.task.patience)
         self.searched = False  # A list is searched once for each action.
         self.previous: Action | None = None  # The latest action that worked, interruptions and checks aside.
-        self.reads_lists = True  # A twin has only the pages that were recorded.
+        self.may_read: Callable[[Scroll], bool] = lambda search: True  # A twin has only recorded searches.
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
         last_view, last_rect = None, None
@@ -53,7 +53,7 @@ class Resolver:
             if move.element and action.listed:
                 require_as_listed(action.listed, view, move.element)
             named = move.element if detours and self._vouches_for(action) else None
-            if named and (search := search_for(action, view, named, self.previous)):
+            if named and (search := search_for(action, view, named, self.previous)) and self.may_read(search):
                 raise Detour(search, phase)
             if move.send and move.element and not view.at_rest:
                 held = view is not last_view and move.element.rect == last_rect
@@ -135,7 +135,7 @@ class Resolver:
     def _vouches_for(self, action: Action) -> bool:
         """By identity: a replay's copy of a step is held to the recorded screens instead."""
         own = any(action is step for step in self._stage.task.steps)
-        return self.reads_lists and action.screen is not None and own
+        return action.screen is not None and own
 
     def _stop_for_interruption(self, detours: bool) -> None:
         if detours and (answer := self.interruption_due()):

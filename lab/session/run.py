@@ -25,7 +25,7 @@ from lab.session.journal import Journal, OnStep
 from lab.session.orphans import Pulse, judge_orphans
 from lab.session.session import Session
 from lab.session.setting import establish
-from lab.session.settling import Settler
+from lab.session.sight.settling import Settler
 from lab.session.step import Stepper
 from lab.session.verdicts import verdict_of
 from lab.tasks.actions import Action, Open, Privileged, SetDevice
@@ -147,7 +147,8 @@ class Run:
             gate=self._gate,
             thorough=self._thorough,
         )
-        stepper.resolver.reads_lists = self.twin is None
+        if self.twin:
+            stepper.resolver.may_read = self.twin.has_recorded
         self.session = session = Session(stepper, progress)
         as_is = self._assignment.as_is
         setup = () if as_is else task.setup

@@ -15,8 +15,8 @@ from lab.screens.matching import NoMatch
 from lab.session.moves.move import Interrupted, Move
 from lab.session.refs import RefBook
 from lab.session.resolving import Detour
+from lab.session.sight.view import Observation, View
 from lab.session.step import Result, Stepper
-from lab.session.view import Observation, View
 from lab.tasks.actions import Action, Check
 from recorder.records import Phase
 

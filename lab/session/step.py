@@ -15,13 +15,13 @@ from lab.privacy.secrets import Secrets
 from lab.screens.geometry import Point
 from lab.screens.screen import meaning
 from lab.screens.volatile import steady
-from lab.session.eyes import AppCrashed, Eyes
 from lab.session.journal import Journal
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.planner import plan
 from lab.session.resolving import Resolver
-from lab.session.settling import Settler
-from lab.session.view import Observation, View
+from lab.session.sight.eyes import AppCrashed, Eyes
+from lab.session.sight.settling import Settler
+from lab.session.sight.view import Observation, View
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type, Wait
 from lab.tasks.task import Task
 from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError

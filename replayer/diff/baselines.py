@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.errors import BadInput, Refused, StepFailed
+from lab.pictures.diff import compare_pictures
 from lab.session.moves.looks import read_baseline
-from lab.session.picture_diff import compare_pictures
 from lab.tasks.actions import LooksLike
 from recorder.store import Store
 from replayer.diff.screens import stored_screen

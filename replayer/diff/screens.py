@@ -52,7 +52,7 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
         return []
     ignored = []
     if rules.ignore:
-        from lab.session.regions import declared_areas  # It loads pydantic, which most diffs can do without.
+        from lab.pictures.regions import declared_areas  # It loads pydantic, which most diffs can do without.
 
         ignored = declared_areas(expected, rules.ignore) + declared_areas(actual, rules.ignore)
     old, new = _counted(expected, ignored), _counted(actual, ignored)

@@ -16,7 +16,7 @@ from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.namesakes import first_target
-from lab.session.rows_seen import open_ends
+from lab.session.sight.rows_seen import open_ends
 from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
 from lab.tasks.provenance import Provenance

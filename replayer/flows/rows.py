@@ -10,7 +10,7 @@ from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import TIME, steady, steady_name
 from lab.session.namesakes import is_in_a_row, place_of
-from lab.session.rows_seen import open_ends
+from lab.session.sight.rows_seen import open_ends
 from lab.tasks.actions import Listed
 from lab.tasks.placeholders import escape, names_in
 from replayer.flows.parameters import Parameters

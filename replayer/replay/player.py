@@ -4,15 +4,15 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lab.errors import Halted, LabError, StepFailed
+from lab.pictures.diff import compare_pictures
 from lab.privacy.tokens import has_token
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, resolve
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
-from lab.session.eyes import POLL_SECONDS, AppCrashed
-from lab.session.picture_diff import compare_pictures
 from lab.session.session import MOST_DETOURS, Session
-from lab.session.view import Observation, View
+from lab.session.sight.eyes import POLL_SECONDS, AppCrashed
+from lab.session.sight.view import Observation, View
 from lab.tasks.actions import Check
 from lab.wda.client import SPRINGBOARD
 from recorder.records import Phase, Step, StoredScreen

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lab.session.eyes import AppCrashed
+from lab.session.sight.eyes import AppCrashed
 from lab.tasks.actions import Action, Type
 from lab.tasks.task import Task
 from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict

@@ -7,8 +7,8 @@ from lab.errors import BadInput, Refused
 from lab.screens.geometry import Point
 from lab.screens.screen import Element, read_screen
 from lab.screens.tree import parse_source
-from lab.session.eyes import AppCrashed
 from lab.session.moves.scrolling import pages_scrolled
+from lab.session.sight.eyes import AppCrashed
 from lab.tasks.actions import Type
 from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app

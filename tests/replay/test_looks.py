@@ -3,9 +3,9 @@ from pathlib import Path
 import cv2
 import pytest
 
+from lab.pictures.diff import compare_pictures
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
-from lab.session.picture_diff import compare_pictures
 from recorder.frames import decode, to_png
 
 RENAMED = {"rename": {"Noor Diaz": "Nora Diaz"}}

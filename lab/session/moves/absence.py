@@ -12,8 +12,8 @@ from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.session.moves.move import Interrupted, Move, Stage
 from lab.session.moves.scrolling import OPPOSITE, pages, return_to
-from lab.session.rows_seen import names_of, open_ends
-from lab.session.view import View
+from lab.session.sight.rows_seen import names_of, open_ends
+from lab.session.sight.view import View
 from lab.tasks.actions import MOST_PAGES, Absent
 from lab.tasks.web import is_web_app
 from lab.wda.client import SPRINGBOARD

@@ -9,7 +9,7 @@ from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.session.moves.move import Move, require_no_alert
 from lab.session.moves.values import switch_state
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import Value, quoted
 
 

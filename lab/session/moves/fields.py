@@ -10,8 +10,8 @@ from lab.screens.element import INPUT_ROLES
 from lab.screens.geometry import Point, Rect
 from lab.screens.screen import Element
 from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
-from lab.session.settling import QUIET
-from lab.session.view import View
+from lab.session.sight.settling import QUIET
+from lab.session.sight.view import View
 from lab.tasks.actions import Type, quoted
 from lab.wda.client import WdaError
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from lab.errors import StepFailed
+from lab.pictures.diff import compare_pictures
 from lab.session.moves.move import Move, Stage
-from lab.session.picture_diff import compare_pictures
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import LooksLike
 from recorder.errors import BadImage
 from recorder.frames import MAX_BYTES, decode

@@ -10,8 +10,8 @@ from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.session.rows_seen import RowsSeen
-from lab.session.view import View
+from lab.session.sight.rows_seen import RowsSeen
+from lab.session.sight.view import View
 from lab.tasks.actions import quoted
 from lab.tasks.task import Task
 from lab.wda.client import Wda

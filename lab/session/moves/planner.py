@@ -4,7 +4,7 @@ from lab.errors import StepFailed
 from lab.screens.volatile import steady
 from lab.session.moves import absence, checks, fields, scrolling, system, touches, values
 from lab.session.moves.move import Move, Stage, require_no_alert
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks import actions
 from lab.tasks.actions import Action, quoted
 

@@ -9,8 +9,8 @@ from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.touches import across
-from lab.session.rows_seen import open_ends
-from lab.session.view import View
+from lab.session.sight.rows_seen import open_ends
+from lab.session.sight.view import View
 from lab.tasks.actions import MOST_PAGES, Direction, Scroll
 
 PAGE = 0.7  # Pages overlap, so that no row is skipped.

@@ -5,7 +5,7 @@ from lab.errors import StepFailed
 from lab.screens.geometry import Point
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert, tap, touchable
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import Clipboard, Install, Open, OpenUrl, Permission, Press, SetDevice, Terminate
 from lab.wda.client import SPRINGBOARD, WdaError
 

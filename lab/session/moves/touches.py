@@ -6,7 +6,7 @@ from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert, tap, touchable
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
 from lab.wda.client import WdaError
 

@@ -10,7 +10,7 @@ from lab.screens.geometry import Point
 from lab.screens.screen import Element
 from lab.screens.text import fold
 from lab.session.moves.move import Move, Stage, look_again, require_no_alert, same_rect, tap, touchable
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.tasks.actions import Set, quoted
 
 SETTABLE = ("switch", "slider", "picker", "stepper")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from lab.pictures.regions import declared_areas
+from lab.pictures.stillness import CARET_HEIGHT, CARET_WIDTH, SCROLL_BAR, colours, status_bar_rows
 from lab.screens.geometry import Rect
 from lab.screens.screen import Screen
 from lab.screens.volatile import steady
-from lab.session.pixels import CARET_HEIGHT, CARET_WIDTH, SCROLL_BAR, colours, status_bar_rows
-from lab.session.regions import declared_areas
 from lab.tasks.actions import Region
 from recorder.frames import Pixels
 

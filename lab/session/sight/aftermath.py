@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from lab.errors import StepFailed
-from lab.session.eyes import Eyes
-from lab.session.settling import QUIET
-from lab.session.view import View
+from lab.session.sight.eyes import Eyes
+from lab.session.sight.settling import QUIET
+from lab.session.sight.view import View
 from lab.tasks.actions import Absent, Action
 
 # Why a check fails on a screen, as an error code, or "" if it holds there.

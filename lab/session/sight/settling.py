@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 
 from lab.errors import BadInput, DeviceError
+from lab.pictures.stillness import alike, identical
 from lab.privacy.redaction import Redactor
 from lab.screens.geometry import Rect
 from lab.screens.hosted import in_screen_points
 from lab.screens.screen import Screen
 from lab.screens.tree import Tree, parse_source
-from lab.session.pixels import alike, identical
-from lab.session.view import View
+from lab.session.sight.view import View
 from lab.wda.client import Wda, WdaError
 
 # Seconds.

@@ -64,7 +64,7 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
 
 def colours(png: bytes) -> "Pixels":
     """Three channels of 8 bits. A phone with a wide-colour display sends 16."""
-    from lab.screens.screenshots import decoded
+    from lab.pictures.decoding import decoded
 
     pixels = decoded(png)[:, :, :3]
     return pixels if pixels.itemsize == 1 else (pixels >> 8).astype("uint8")

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from lab.errors import Halted, StepFailed
 from lab.policy.guard import Guard
-from lab.session.rows_seen import RowsSeen
-from lab.session.settling import Settler
-from lab.session.view import View
+from lab.session.sight.rows_seen import RowsSeen
+from lab.session.sight.settling import Settler
+from lab.session.sight.view import View
 from lab.wda.client import SPRINGBOARD, Wda
 from recorder.records import Capture
 

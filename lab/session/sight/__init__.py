@@ -1,0 +1,1 @@
+"""What a session sees, and when a screen can be trusted."""
