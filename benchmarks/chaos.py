@@ -59,13 +59,13 @@ class Lab:
         return [each for each in everyone if (each.info["environ"] or {}).get("SIMLAB_HOME") == self._home]
 
 
-def victims(orchestrator: subprocess.Popen, kind: str) -> list[psutil.Process]:
+def victims(lab: Lab, kind: str) -> list[psutil.Process]:
+    """Not by descent from the orchestrator: workers outlive the process that forked them."""
     found = []
-    with suppress(psutil.Error):
-        for each in psutil.Process(orchestrator.pid).children(recursive=True):
-            with suppress(psutil.Error):  # An earlier victim may linger as a zombie.
-                if MARKS[kind] in " ".join(each.cmdline()):
-                    found.append(each)
+    for each in lab.processes():
+        with suppress(psutil.Error):  # An earlier victim may linger as a zombie.
+            if MARKS[kind] in " ".join(each.cmdline()):
+                found.append(each)
     return found
 
 
@@ -90,7 +90,7 @@ def run_under_fire(lab: Lab, store: Store, options: argparse.Namespace) -> tuple
                 orchestrator.kill()
                 orchestrator.wait()
                 orchestrator = lab.simlab("run", "--resume", "--json")
-            elif found := victims(orchestrator, "worker" if kind == "stall" else kind):
+            elif found := victims(lab, "worker" if kind == "stall" else kind):
                 victim = found[int(pick * len(found))]
                 with suppress(psutil.NoSuchProcess):
                     victim.send_signal(signal.SIGSTOP if kind == "stall" else signal.SIGKILL)
