@@ -142,6 +142,15 @@ def test_a_search_of_a_whole_list_is_followed_only_for_what_it_was_recorded_for(
     assert_all_replay(store, ids, path)
 
 
+def test_a_step_that_read_its_list_for_a_namesake_runs_on_the_twin(virtual, store):
+    task = "{steps: [tap: Long List, {tap: Row 5, screen: Long List}], check: [visible: Row 5]}"
+    (recorded,) = record(store, virtual.url, task, app=GALLERY)
+    assert any("scroll" in step.action for step in store.steps(recorded))
+
+    with serving_twin(build(store, [recorded])) as url:
+        assert outcome(store, url, task, app=GALLERY) == "passed"
+
+
 def test_steps_that_needed_no_sending_leave_no_edge(virtual, store):
     steps = """steps: [tap: Controls, scroll: {until: Volume}, set: {target: Volume, to: 40%},
       set: {target: Quantity, to: 1}, set: {target: {role: switch}, to: off},
