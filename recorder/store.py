@@ -81,10 +81,6 @@ class Store:
             pin = [reading.session_id(self.database, session_id), rows.text(reason)]
             self.database.run("INSERT OR IGNORE INTO pins VALUES (?, ?)", pin)
 
-    def unpin(self, reason: str) -> None:
-        with self.transaction():
-            self.database.run("DELETE FROM pins WHERE reason = ?", [rows.text(reason)])
-
     # Reading
 
     def session(self, session_id: str) -> Session:

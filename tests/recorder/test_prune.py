@@ -37,12 +37,9 @@ def test_running_and_pinned_sessions_stay(store):
     record(store, judgement=None, id="running")
     store.pin(record(store, id="vetted"), "flow a")
     store.pin("vetted", "flow b")
-    store.unpin("flow a")
+    record(store, id="plain")
     result = prune(store, older_than=0)
-    assert (result.removed, result.pinned, result.running) == ([], ["vetted"], ["running"])
-    store.unpin("flow b")
-    prune(store, older_than=0)
-    assert ids(store) == ["running"]
+    assert (result.removed, result.pinned, result.running) == (["plain"], ["vetted"], ["running"])
 
 
 def test_a_batch_keeps_what_it_needs_to_run_or_resume(store):
