@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from lab.errors import BadInput, StepFailed
 from lab.screens.digest import full_text, render
 from lab.screens.targets import Target
-from lab.session.moves.scrolling import OPPOSITE
+from lab.session.moves.touches import OPPOSITE
 from lab.session.session import Session
 from lab.session.sight.view import Observation
 from lab.tasks.actions import Action, Check

@@ -9,9 +9,8 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold, quote
 from lab.screens.volatile import TIME, steady, steady_name
-from lab.session.sight.rows_seen import open_ends
 from lab.session.sight.view import View
-from lab.tasks.actions import Action, Listed, Scroll, Set, Swipe, Tap
+from lab.tasks.actions import Action, Listed
 
 _TOUCHING = 12  # Points between two rows of one list.
 _LONGEST_HEADER = 40
@@ -44,20 +43,8 @@ def require_as_listed(listed: Listed, view: View, element: Element) -> None:
     )
 
 
-def search_for(action: Action, view: View, element: Element, previous: Action | None) -> Scroll | None:
-    """The reading of the whole list that has to come first, since a tree may hold only the nearby rows."""
-    screen, target, listed = view.screen, first_target(action), action.listed
-    if not (isinstance(action, Tap | Swipe | Set) and target and element.scroller and open_ends(screen)):
-        return None
-    if screen.alert or not (listed or is_in_a_row(screen, element, target)):
-        return None
-    if isinstance(previous, Swipe) and previous.on:
-        return None  # Scrolling would put away the buttons that it revealed.
-    if isinstance(previous, Scroll) and previous.unique and previous.until == target:
-        return None
-    if listed and any(_has_its_neighbours(listed, place) for place in _places(view, element)):
-        return None
-    return Scroll(until=target, unique=True)
+def is_with_its_neighbours(listed: Listed, view: View, element: Element) -> bool:
+    return any(_has_its_neighbours(listed, place) for place in _places(view, element))
 
 
 def first_target(action: Action) -> Target | None:

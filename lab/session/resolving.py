@@ -7,12 +7,12 @@ from lab.errors import StepFailed
 from lab.screens.matching import NoMatch, OutOfReach
 from lab.session.moves.move import Move, Stage
 from lab.session.moves.planner import plan
-from lab.session.namesakes import require_as_listed, search_for
+from lab.session.namesakes import require_as_listed
+from lab.session.searches import Searches
 from lab.session.sight.aftermath import Aftermath
 from lab.session.sight.eyes import AppCrashed, Eyes
-from lab.session.sight.rows_seen import open_ends
 from lab.session.sight.view import View
-from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
+from lab.tasks.actions import Absent, Action, Check, Scroll, Value, Wait
 from recorder.records import Phase
 
 T = TypeVar("T")
@@ -26,35 +26,16 @@ class Detour(Exception):
 
 
 class Resolver:
-    def __init__(self, eyes: Eyes, stage: Stage, *, thorough: bool) -> None:
-        self._eyes, self._stage, self._thorough = eyes, stage, thorough
+    def __init__(self, eyes: Eyes, stage: Stage, searches: Searches, *, thorough: bool) -> None:
+        self._eyes, self._stage, self._searches, self._thorough = eyes, stage, searches, thorough
         self.aftermath = Aftermath(eyes, self._objection, stage.task.patience)
-        self.searched = False  # A list is searched once for each action.
-        self.previous: Action | None = None  # The latest action that worked, interruptions and checks aside.
-        self.may_read: Callable[[Scroll], bool] = lambda search: True  # A twin has only recorded searches.
 
     def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
         last_view, last_rect = None, None
 
         def attempt(view: View) -> Move:
             nonlocal last_view, last_rect
-            self._stop_for_interruption(detours)
-            try:
-                move = plan(action, view, self._stage)
-            except OutOfReach as error:
-                if detours and error.scroller and not isinstance(action, Scroll):
-                    raise Detour(Scroll(until=error.target), phase) from None
-                raise
-            except NoMatch as error:
-                if detours and self._worth_searching(action, view):
-                    self.searched = True
-                    raise Detour(Scroll(until=error.target, timeout=0), phase, optional=True) from None
-                raise
-            if move.element and action.listed:
-                require_as_listed(action.listed, view, move.element)
-            named = move.element if detours and self._vouches_for(action) else None
-            if named and (search := search_for(action, view, named, self.previous)) and self.may_read(search):
-                raise Detour(search, phase)
+            move = self._plan_or_detour(action, phase, view) if detours else self._plan(action, view)
             if move.send and move.element and not view.at_rest:
                 held = view is not last_view and move.element.rect == last_rect
                 last_view, last_rect = view, move.element.rect
@@ -78,7 +59,8 @@ class Resolver:
 
         def attempt(view: View) -> None:
             nonlocal awaited
-            self._stop_for_interruption(detours)
+            if detours:
+                self._stop_for_interruption()
             for check in checks:
                 try:
                     plan(check, view, self._stage)
@@ -110,6 +92,28 @@ class Resolver:
         rules = self._stage.task.interruptions
         return next((rule.then for rule in rules if view and view.find_all(rule.when)), None)
 
+    def _plan(self, action: Action, view: View) -> Move:
+        move = plan(action, view, self._stage)
+        if move.element and action.listed:
+            require_as_listed(action.listed, view, move.element)
+        return move
+
+    def _plan_or_detour(self, action: Action, phase: Phase, view: View) -> Move:
+        self._stop_for_interruption()
+        try:
+            move = self._plan(action, view)
+        except OutOfReach as error:
+            if error.scroller and not isinstance(action, Scroll):
+                raise Detour(Scroll(until=error.target), phase) from None
+            raise
+        except NoMatch as error:
+            if search := self._searches.for_missing(action, error.target, view):
+                raise Detour(search, phase, optional=True) from None
+            raise
+        if move.element and (search := self._searches.for_namesake(action, move.element, view)):
+            raise Detour(search, phase)
+        return move
+
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
         eyes, patience = self._eyes, max(map(self._stage.task.patience, checks))
         by_frame = eyes.view is not None and eyes.view.by_frame  # A check never rests on pixels alone.
@@ -126,17 +130,6 @@ class Resolver:
             return error.code
         return ""
 
-    def _worth_searching(self, action: Action, view: View) -> bool:
-        """A long list holds only nearby rows. Only a step that names its screen is sure to be at the list."""
-        if self.searched or action.screen is None or not isinstance(action, Tap | Type | Set | Swipe | Drag):
-            return False
-        return bool(open_ends(view.screen)) and action in self._stage.task.steps
-
-    def _vouches_for(self, action: Action) -> bool:
-        """By identity: a replay's copy of a step is held to the recorded screens instead."""
-        own = any(action is step for step in self._stage.task.steps)
-        return action.screen is not None and own
-
-    def _stop_for_interruption(self, detours: bool) -> None:
-        if detours and (answer := self.interruption_due()):
+    def _stop_for_interruption(self) -> None:
+        if answer := self.interruption_due():
             raise Detour(answer, Phase.INTERRUPTION)

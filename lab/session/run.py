@@ -23,6 +23,7 @@ from lab.scope.coverage import check_scope
 from lab.session.assignment import Assignment
 from lab.session.journal import Journal, OnStep
 from lab.session.orphans import Pulse, judge_orphans
+from lab.session.searches import Searches
 from lab.session.session import Session
 from lab.session.setting import establish
 from lab.session.sight.settling import Settler
@@ -145,10 +146,9 @@ class Run:
             files=self._assignment.files,
             guards=self._guards,
             gate=self._gate,
+            searches=Searches(task, self.twin.has_recorded if self.twin else None),
             thorough=self._thorough,
         )
-        if self.twin:
-            stepper.resolver.may_read = self.twin.has_recorded
         self.session = session = Session(stepper, progress)
         as_is = self._assignment.as_is
         setup = () if as_is else task.setup

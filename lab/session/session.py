@@ -108,14 +108,7 @@ class Session:
         """Waits until all hold on one screen, and records each. Raises for the first that does not."""
         with self._turn():
             try:
-                began = time.monotonic()
-                awaited = self._around_detours(
-                    lambda detours: self._resolver.wait_for_all(checks, detours=detours)
-                )
-                # One that has to scroll comes last, so that the others see one screen.
-                for check in sorted(checks, key=self._resolver.must_scroll):
-                    resolve = partial(self._resolver.on_latest, check)
-                    self._stepper.take(check, Phase.CHECK, None, resolve, began if check is awaited else None)
+                self._around_detours(partial(self._check, checks, time.monotonic()))
             except StepFailed as error:
                 self._stepper.first_fault = self.first_fault or error
                 raise
@@ -146,8 +139,14 @@ class Session:
                 self._stepper.note_failure(error)
                 raise
 
+    def _check(self, checks: Sequence[Check], began: float, detours: bool) -> None:
+        awaited = self._resolver.wait_for_all(checks, detours=detours)
+        # One that has to scroll comes last, so that the others see one screen.
+        for check in sorted(checks, key=self._resolver.must_scroll):
+            resolve = partial(self._resolver.on_latest, check)
+            self._stepper.take(check, Phase.CHECK, None, resolve, began if check is awaited else None)
+
     def _act(self, action: Action, phase: Phase, expected: View | None) -> Result:
-        self._resolver.searched = False
         result = self._around_detours(lambda detours: self._step(action, phase, expected, detours))
         for _ in range(MOST_DETOURS):
             if not (answer := self._resolver.interruption_due()):

@@ -19,6 +19,7 @@ from lab.session.journal import Journal
 from lab.session.moves.move import Move, Stage, require_no_alert
 from lab.session.moves.planner import plan
 from lab.session.resolving import Resolver
+from lab.session.searches import Searches
 from lab.session.sight.eyes import AppCrashed, Eyes
 from lab.session.sight.settling import Settler
 from lab.session.sight.view import Observation, View
@@ -53,6 +54,7 @@ class Stepper:
         files: Mapping[str, str],
         guards: Sequence[Guard],
         gate: Gate | None,
+        searches: Searches,
         thorough: bool,
     ) -> None:
         self.task, self.wda, self.journal, self.thorough = task, wda, journal, thorough
@@ -72,8 +74,8 @@ class Stepper:
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
         )
-        self.resolver = Resolver(self.eyes, self.stage, thorough=thorough)
-        self._guards, self._gate = guards, gate
+        self.resolver = Resolver(self.eyes, self.stage, searches, thorough=thorough)
+        self._guards, self._gate, self._searches = guards, gate, searches
         self._launched = False
 
     def require_open(self) -> None:
@@ -143,7 +145,7 @@ class Stepper:
         view = self.eyes.view
         note = entry.succeed(self.eyes.capture, note, by_frame=bool(move.send and view and view.by_frame))
         if phase is not Phase.INTERRUPTION and not isinstance(action, Check | Wait):
-            self.resolver.previous = action
+            self._searches.note(action)
         changed = not (before and view and before.screen.layout == view.screen.layout)
         risk = proposal.assessment.risk
         return Result(

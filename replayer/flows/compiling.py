@@ -16,7 +16,7 @@ from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.namesakes import first_target
-from lab.session.sight.rows_seen import open_ends
+from lab.session.sight.lists import long_lists
 from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
 from lab.tasks.provenance import Provenance
@@ -188,7 +188,7 @@ def _about_its_row(draft: Draft, step: FlowStep, action: Action) -> Iterator[str
     listed, before, number = action.listed, step.first.before, step.first.number
     if not (listed and before and (target := first_target(action))):
         return
-    if open_ends(draft.screen_of(before)) and not (listed.after or listed.before):
+    if long_lists(draft.screen_of(before)) and not (listed.after or listed.before):
         yield f"Step {number} reads its whole list for a second row of that name, which is slow."
     for text in target.row:
         if text != listed.name and text.endswith((".", "!", "?", "…")):

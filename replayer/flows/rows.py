@@ -10,7 +10,7 @@ from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import TIME, steady, steady_name
 from lab.session.namesakes import is_in_a_row, place_of
-from lab.session.sight.rows_seen import open_ends
+from lab.session.sight.lists import long_lists
 from lab.tasks.actions import Listed
 from lab.tasks.placeholders import escape, names_in
 from replayer.flows.parameters import Parameters
@@ -38,7 +38,7 @@ def listed_as(screen: Screen, element: Element, target: Target, parameters: Para
     if not any(fold(place.name) in text for text in texts):
         return None
     around = {"under": "" if _is_a_day(place.under) else place.under}
-    if open_ends(screen):
+    if long_lists(screen):
         around |= {"after": place.after, "before": place.before}
     fit = {
         key: text for key, text in around.items() if len(text) <= _LONGEST_NEIGHBOUR and not has_token(text)

@@ -11,8 +11,7 @@ from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.session.moves.fields import same_field
-from lab.session.moves.scrolling import OPPOSITE, PAGE
-from lab.session.moves.touches import SWIPE_SHARE, across
+from lab.session.moves.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
 from lab.session.moves.values import number_in, share_of
 from lab.tasks import actions
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type

@@ -181,6 +181,20 @@ def test_a_field_that_is_rewritten_late_is_not_submitted(store, node, monkeypatc
     assert not sent(phone, "keys")
 
 
+def test_return_is_not_pressed_in_a_field_that_took_the_keyboard_meanwhile(store, node):
+    code, other = node("TextField", ROW, "Code", value=""), node("TextField", (16, 400, 370, 40), "Note")
+
+    def move_on(phone, answer):
+        if sum(route == "attribute" for route, _ in phone.log) > 1:
+            phone.focus = other
+        return answer
+
+    phone = phone_showing(code, other, attribute=move_on)
+
+    assert judge(phone, store, "steps: [type: {into: Code, text: '12', submit: true}]").code == "no_focus"
+    assert not sent(phone, "keys")
+
+
 def test_a_command_that_wda_lacks_is_not_the_apps_failure(store):
     def lacking(phone, answer):
         raise reference_module().Refusal("unknown command")

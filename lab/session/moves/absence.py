@@ -1,6 +1,7 @@
 """Proves that something is not there, which a broken, busy or partial tree cannot."""
 
 import re
+import time
 
 from lab.errors import StepFailed
 from lab.screens.digest import describe
@@ -10,9 +11,11 @@ from lab.screens.rules import objection
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.screens.text import fold
-from lab.session.moves.move import Interrupted, Move, Stage
-from lab.session.moves.scrolling import OPPOSITE, pages, return_to
-from lab.session.sight.rows_seen import names_of, open_ends
+from lab.session.moves.move import Interrupted, Move, Stage, require_no_alert
+from lab.session.moves.reading import Reader
+from lab.session.moves.touches import OPPOSITE
+from lab.session.sight.lists import Listing, long_lists
+from lab.session.sight.rows_seen import names_of
 from lab.session.sight.view import View
 from lab.tasks.actions import MOST_PAGES, Absent
 from lab.tasks.web import is_web_app
@@ -21,9 +24,22 @@ from lab.wda.client import SPRINGBOARD
 
 def plan_absent(check: Absent, view: View, stage: Stage) -> Move:
     move = check_gone(check.target, view)
-    if ways := _ways_to_look(check, view, stage):
-        return Move(send=lambda: _read_the_list(check.target, ways, view, stage), settles=True)
-    return move
+    if check.scroll:
+        require_no_alert(view)
+    lists = [] if check.scroll is False else long_lists(view.screen)
+    unread = [(each, ways) for each in lists if (ways := _ways_to_look(check, each, view, stage))]
+
+    def send() -> str:
+        latest = view
+        for listing, ways in unread:
+            reader = Reader(latest, listing.on(latest.screen) or listing, stage)
+            for way in ways:
+                _read_to_the_end(check, reader, way, stage)
+            reader.go_back(OPPOSITE[ways[-1]])
+            latest = reader.view
+        return "The rest of the list was read too."
+
+    return Move(send=send, settles=True) if unread else move
 
 
 def check_gone(target: Target, view: View) -> Move:
@@ -56,33 +72,33 @@ def check_gone(target: Target, view: View) -> Move:
     return Move(send=None)
 
 
-def _ways_to_look(check: Absent, view: View, stage: Stage) -> list[Direction]:
+def _ways_to_look(check: Absent, listing: Listing, view: View, stage: Stage) -> list[Direction]:
     """A feed has no end, so a list is read through only for something that may be one of its rows."""
-    target, ends = check.target, open_ends(view.screen)
-    if check.scroll is not None or not ends:
-        return ends if check.scroll else []
-    for screen in (view.screen, view.shown):
-        if (ways := stage.rows.ways_to(target, screen)) is not None:
-            return ways
+    target, ends = check.target, listing.ends
+    if check.scroll:
+        return ends
+    for screen in dict.fromkeys((view.screen, view.shown)):
+        if (ways := stage.rows.ways_to(target, screen, listing.scroller.index)) is not None:
+            return [way for way in ends if way in ways]
     goal = fold(stage.task.goal)
     in_goal = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", goal) for name in names_of(target))
     return ends if in_goal or target.row or target.role == "cell" else []
 
 
-def _read_the_list(target: Target, ways: list[Direction], start: View, stage: Stage) -> str:
-    view = start
-    for way in ways:
-        for count, page in enumerate(pages(view, way, stage)):
-            view = page
-            _require_not_there(target, view)
-            if count == MOST_PAGES:
-                raise StepFailed(
-                    f"The list goes on past {MOST_PAGES} pages, so {target} may be further {way}. "
-                    "Narrow the list first or, if that cannot be one of its rows, add `scroll: false`.",
-                    code="unproven",
-                )
-    return_to(start, view, OPPOSITE[ways[-1]], stage)
-    return "The rest of the list was read too."
+def _read_to_the_end(check: Absent, reader: Reader, way: Direction, stage: Stage) -> None:
+    for count, _ in enumerate(reader.pages(way)):
+        deadline = time.monotonic() + stage.task.patience(check)
+        while reader.view.screen.busy and (loaded := stage.next_change(deadline - time.monotonic())):
+            reader.see(loaded)
+            if time.monotonic() > deadline:
+                break
+        check_gone(check.target, reader.view)
+        if count == MOST_PAGES:
+            raise StepFailed(
+                f"The list goes on past {MOST_PAGES} pages, so {check.target} may be further {way}. "
+                "Narrow the list first or, if that cannot be one of its rows, add `scroll: false`.",
+                code="unproven",
+            )
 
 
 def _require_not_there(target: Target, view: View) -> None:

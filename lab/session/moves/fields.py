@@ -66,8 +66,13 @@ def plan_type(action: Type, view: View, stage: Stage) -> Move:
         try:
             note = _read_back(action, field, handle, text, name, stage)
             if action.submit and field.role != "secure":  # A late rewrite must not be what is submitted.
+                focus = stage.wda.focused_element()
                 stage.pause_until(typed_at + QUIET)
                 note = _read_back(action, field, handle, text, name, stage)
+                if stage.wda.focused_element() != focus and not _focused_at(
+                    stage.wda.element_rect(handle), stage
+                ):
+                    raise StepFailed(f"{name} lost the keyboard, so nothing was submitted.", code="no_focus")
             typed.append((handle, text))
         except WdaError as error:
             if error.kind != _GONE:

@@ -1,27 +1,25 @@
 """Scrolls by a page, or until a target can be touched."""
 
 import re
-from collections.abc import Iterator
 
 from lab.errors import StepFailed
-from lab.screens.geometry import Point, Rect
+from lab.screens.geometry import Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert
-from lab.session.moves.touches import across
-from lab.session.sight.rows_seen import open_ends
+from lab.session.moves.reading import Reader
+from lab.session.moves.touches import turn_page
+from lab.session.sight.lists import Listing, long_list_of, long_lists
 from lab.session.sight.view import View
-from lab.tasks.actions import MOST_PAGES, Direction, Scroll
+from lab.tasks.actions import Direction, Scroll
 
-PAGE = 0.7  # Pages overlap, so that no row is skipped.
-OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up", "left": "right", "right": "left"}
-_TAKES_DRAGS = ("picker", "slider", "switch", "stepper", "key")
+_SAME_PLACE = 10  # Points. Rows are further apart than this.
 
 
 def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
-    if action.unique and (sole := action.until) and open_ends(view.screen):
-        require_no_alert(view)
-        return Move(send=lambda: _sweep(action, sole, view, stage), settles=True)
+    if action.unique and (sole := action.until) and (listing := _list_to_sweep(action, sole, view)):
+        return Move(send=lambda: _sweep(action, sole, Reader(view, listing, stage), stage), settles=True)
     if action.until and _reached(view, action.until):
         return Move(send=None, element=view.resolve(action.until), note="It was already in view.")
     require_no_alert(view)
@@ -29,7 +27,7 @@ def plan_scroll(action: Scroll, view: View, stage: Stage) -> Move:
     until = action.until
     if until:
         return Move(send=lambda: _search(action, until, view, stage), settles=True)
-    return Move(send=lambda: _page(view, area, action.direction or "down", stage), point=area.center)
+    return Move(send=lambda: turn_page(view, area, action.direction or "down", stage), point=area.center)
 
 
 def pages_scrolled(note: str) -> int | None:
@@ -46,7 +44,7 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
         if (known := _out_of_reach(view, until)) and not action.within:
             way = known.direction or way
             area = known.scroller.area if known.scroller else area
-        _page(view, area, way, stage)
+        turn_page(view, area, way, stage)
         view = stage.settle()
         if view.screen.layout in seen:
             ways, seen = ways[1:], set()
@@ -61,51 +59,56 @@ def _search(action: Scroll, until: Target, view: View, stage: Stage) -> str:
     raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
 
 
-def _sweep(action: Scroll, until: Target, view: View, stage: Stage) -> str:
+def _list_to_sweep(action: Scroll, until: Target, view: View) -> Listing | None:
+    lists = long_lists(view.screen)
+    if lists and action.within:
+        area = _area(view, action.within)
+        return next((each for each in lists if each.scroller.area == area), None)
+    if lists and (element := _located(view, until)) and element.scroller:
+        return long_list_of(view.screen, element)
+    return lists[0] if lists else None
+
+
+def _sweep(action: Scroll, until: Target, reader: Reader, stage: Stage) -> str:
     """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
-    for top in pages(view, "up", stage, action.within, action.most):
-        view = top
-    found, last_y = 0, None
-    for page in pages(view, "down", stage, action.within, action.most):
-        view, element = page, page.resolve(until) if _reached(page, until) else None
-        y = element.rect.y if element and element.scroller else None
-        # Pages overlap, and on the way down a row that is seen again has moved up.
-        found += y is not None and (last_y is None or y > last_y + 1)
-        last_y = y
+    meant = _row_in(reader, until)
+    for _ in reader.pages("up", action.most):
+        pass
+    found = 0
+    last: tuple[Listing, Element] | None = None
+    for _ in reader.pages("down", action.most):
+        row = _row_in(reader, until, like=meant)
+        found += row is not None and not (last and _is_seen_again(*last, reader.listing, row))
+        last = (reader.listing, row) if row else None
         if found > 1:
             raise StepFailed(
                 f"{until} is in this list more than once, so none was chosen. Add a text of its row.",
                 code=Ambiguous.code,
             )
-    if not _reached(view, until):
-        _search(action.model_copy(update={"direction": "up"}), until, view, stage)
+    if meant:
+        reader.go_back("up", action.most)
+    if meant or found:  # While its row is away, a title or a tab may answer to the same name.
+        if not any(_row_in(reader, until, like=meant) for _ in reader.pages("up", action.most)):
+            raise _not_found(reader.view, until, "the list changed while it was being read")
+    elif not _reached(reader.view, until):
+        _search(action.model_copy(update={"direction": "up"}), until, reader.view, stage)
     return "No other row that was read matches."
 
 
-def return_to(start: View, view: View, way: Direction, stage: Stage) -> None:
-    """Scrolls that way until the list shows what it showed at `start`, give or take part of a page."""
-    rows = [(each.role, each.label) for each in start.screen.elements if each.scroller and each.label]
-    sole = [row for row in rows if rows.count(row) == 1] if way in start.screen.beyond else []
-    landmark = (sole[-1] if way == "down" else sole[0]) if sole else None  # With none, it goes to the end.
-    for page in pages(view, way, stage):
-        if any((each.role, each.label) == landmark for each in page.screen.elements):
-            return
+def _row_in(reader: Reader, target: Target, like: Element | None = None) -> Element | None:
+    """A section's header is no namesake of a button."""
+    row = reader.view.resolve(target) if _reached(reader.view, target) else None
+    fits = row and reader.listing.holds(row) and (row.is_control or not (like and like.is_control))
+    return row if fits else None
 
 
-def pages(
-    view: View, way: Direction, stage: Stage, within: Target | None = None, most: int = MOST_PAGES
-) -> Iterator[View]:
-    """This view, and each that follows until the list ends."""
-    yield view
-    for _ in range(most):
-        if way not in view.screen.beyond:
-            return  # A drag past the top would refresh a list or close a sheet.
-        _page(view, _area(view, within), way, stage)
-        earlier, view = view, stage.settle()
-        require_no_alert(view)
-        if view.screen.layout == earlier.screen.layout:
-            return
-        yield view
+def _is_seen_again(earlier: Listing, was: Element, listing: Listing, row: Element) -> bool:
+    """Pages overlap. On the way down, a row that is seen again has moved up with the others, or is pinned."""
+    rise, moved = was.rect.y - row.rect.y, listing.moved_since(earlier)
+    if moved is None:
+        return rise > -_SAME_PLACE
+    pinned = row.cell < 0 and abs(rise) < 1
+    return pinned or abs(rise - moved) < max(_SAME_PLACE, row.rect.height / 2, was.rect.height / 2)
 
 
 def _reached(view: View, target: Target) -> bool:
@@ -114,6 +117,16 @@ def _reached(view: View, target: Target) -> bool:
     except (NoMatch, OutOfReach):
         return False
     return True
+
+
+def _located(view: View, target: Target) -> Element | None:
+    """In reach or not."""
+    try:
+        return view.resolve(target)
+    except OutOfReach as error:
+        return error.element
+    except NoMatch:
+        return None
 
 
 def _out_of_reach(view: View, target: Target) -> OutOfReach | None:
@@ -144,18 +157,3 @@ def _area(view: View, within: Target | None) -> Rect:
         return screen.scrollers[0].area
     bottom = screen.keyboard.y if screen.keyboard else screen.size.height * 0.88
     return Rect(0, screen.size.height * 0.15, screen.size.width, bottom - screen.size.height * 0.15)
-
-
-def _page(view: View, area: Rect, way: Direction, stage: Stage) -> None:
-    start, end = across(area, OPPOSITE[way], PAGE)
-    if way in ("up", "down"):
-        # A drag that starts on a wheel or a slider changes its value instead of scrolling.
-        lanes = [start.x, area.x + area.width * 0.25, area.x + 6]
-        x = next((x for x in lanes if not _takes_drags(view, Point(x, start.y))), lanes[-1])
-        start, end = Point(x, start.y), Point(x, end.y)
-    stage.wda.stroke(start, end, hold=0, move=0.25, rest=0.1)
-
-
-def _takes_drags(view: View, point: Point) -> bool:
-    element = view.screen.element_at(point)
-    return element is not None and element.role in _TAKES_DRAGS and element.control.contains(point)

@@ -11,6 +11,9 @@ from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
 from lab.wda.client import WdaError
 
 HEADINGS: dict[Direction, tuple[int, int]] = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up", "left": "right", "right": "left"}
+PAGE = 0.7  # Pages overlap, so that no row is skipped.
+_TAKES_DRAGS = ("picker", "slider", "switch", "stepper", "key")
 SWIPE_SHARE = 0.5  # Enough to turn a page; a full swipe across a row would delete it unasked.
 
 
@@ -74,6 +77,21 @@ def across(area: Rect, direction: Direction, share: float) -> tuple[Point, Point
     reach_x, reach_y = dx * area.width * share / 2, dy * area.height * share / 2
     x, y = area.center
     return Point(x - reach_x, y - reach_y), Point(x + reach_x, y + reach_y)
+
+
+def turn_page(view: View, area: Rect, way: Direction, stage: Stage, share: float = PAGE) -> None:
+    start, end = across(area, OPPOSITE[way], share)
+    if way in ("up", "down"):
+        # A drag that starts on a wheel or a slider changes its value instead of scrolling.
+        lanes = [start.x, area.x + area.width * 0.25, area.x + 6]
+        x = next((x for x in lanes if not _takes_drags(view, Point(x, start.y))), lanes[-1])
+        start, end = Point(x, start.y), Point(x, end.y)
+    stage.wda.stroke(start, end, hold=0, move=0.25, rest=0.1)
+
+
+def _takes_drags(view: View, point: Point) -> bool:
+    element = view.screen.element_at(point)
+    return element is not None and element.role in _TAKES_DRAGS and element.control.contains(point)
 
 
 def _swiped_area(element: Element, point: Point, screen: Rect, direction: Direction) -> Rect:
