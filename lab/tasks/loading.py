@@ -1,6 +1,7 @@
 """Finds task files and validates all of them before any device is touched."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
 PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
+_BARE_ADDRESS = re.compile(r"[\w.-]+(:\d|/)")  # No bundle id has a port or a path.
 
 
 def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> list[Task]:
@@ -95,6 +97,8 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
             _anchor_paths(document["scope"].get("read_back"))
         task = validated(Task, document)
         _check_names(document, document.place, task)
+        if _BARE_ADDRESS.match(task.app):
+            raise BadInput(f"{document.places['app']}: start a web app's address with http:// or https://.")
         yield task, document.place
 
 
@@ -111,6 +115,8 @@ def _check_names(value: Any, place: str, task: Task) -> None:
     """Every input and secret that the task uses has to be declared."""
     if isinstance(value, str):
         for name in names_in(value):
+            if name in task.secrets and name not in task.inputs:
+                raise BadInput(f"{place}: {name} is a secret, not an input. Type it with `secret: {name}`.")
             if name not in task.inputs:
                 raise BadInput(f"{place}: ${{{name:.60}}} is not declared. Add it under `inputs`.")
     elif isinstance(value, Items):
@@ -120,7 +126,8 @@ def _check_names(value: Any, place: str, task: Task) -> None:
         secret = value.get("secret")
         if isinstance(secret, str) and not names_in(secret) and secret not in task.secrets:
             raise BadInput(
-                f"{value.places['secret']}: the secret is not declared. Add its name to `secrets`."
+                f"{value.places['secret']}: the secret is not declared. "
+                f"Add its name to `secrets` in the task {task.name!r}."
             )
         for key in value.keys() - {"inputs", "redact", "flow"}:
             _check_names(value[key], value.places[key], task)

@@ -1,13 +1,15 @@
 """pydantic's errors, in the words of someone who wrote a YAML file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from lab.tasks.actions import ACTIONS
+from lab.screens.targets import Target
+from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 from lab.tasks.spelling import suggestion
 
 _SHAPES = {
@@ -28,12 +30,14 @@ class Problem:
     message: str
 
 
-def problems(error: ValidationError, model: type[BaseModel]) -> list[Problem]:
+def problems(error: ValidationError, model: type[BaseModel], given: object = None) -> list[Problem]:
+    if model is Action:
+        model = next((kind for kind in ACTIONS.values() if kind.__name__ == error.title), model)
     details = error.errors(include_url=False)
     # A misspelt key is also a missing one; the spelling is the cause.
     misspelt = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
     return [
-        Problem(detail["loc"], _explain(detail, model))
+        Problem(detail["loc"], _explain(detail, model, given))
         for detail in details
         if detail["type"] != "missing" or detail["loc"][:-1] not in misspelt
     ]
@@ -43,7 +47,7 @@ def first_problem(error: ValidationError, model: type[BaseModel]) -> Problem:
     return problems(error, model)[0]
 
 
-def _explain(detail: ErrorDetails, model: type[BaseModel]) -> str:
+def _explain(detail: ErrorDetails, model: type[BaseModel], given: object) -> str:
     names = [part for part in detail["loc"] if isinstance(part, str) and part != "[key]"]
     key = names[-1] if names else "the file"
     match detail["type"]:
@@ -54,8 +58,7 @@ def _explain(detail: ErrorDetails, model: type[BaseModel]) -> str:
         case "extra_forbidden" if detail["input"] is None:
             return f"{key!r} is not a key; inside {{ }}, put text that holds a comma in quotes"
         case "extra_forbidden":
-            known = _keys(model) if len(detail["loc"]) == 1 else _nested_keys(model)
-            return f"{key!r} is not a key here; {suggestion(key, sorted(set(known) - {key}))}"
+            return f"{key!r} is not a key here; {_key_hint(key, _holders(detail['loc'][:-1], model, given))}"
         case "string_pattern_mismatch":
             return f"{detail['input']!r:.60} is not valid for `{key}`; {_pattern_hint(key)}"
         case "model_type" if detail["ctx"]["class_name"] == "Target" and detail["input"] is not None:
@@ -73,15 +76,42 @@ def _pattern_hint(key: str) -> str:
     return "use letters, digits, - and _"
 
 
-def _keys(model: type[BaseModel]) -> list[str]:
-    return [field.alias or name for name, field in model.model_fields.items()]
+def _key_hint(key: str, holders: list[type[BaseModel]]) -> str:
+    known = [
+        field.alias or name
+        for holder in holders
+        for name, field in holder.model_fields.items()
+        if not (issubclass(holder, Action) and name in ANNOTATIONS)
+    ]
+    if holders == [Target] and key in ("text", "name"):
+        return "did you mean 'label'?"
+    if holders == [Target] and key == "index":
+        return "a position could hit the wrong element, so narrow it with `row`, `role` or `id`"
+    return suggestion(key, dict.fromkeys(known))
 
 
-def _nested_keys(model: type[BaseModel]) -> Iterator[str]:
-    pending: list[object] = [model, *ACTIONS.values()]
-    while pending:
-        kind = pending.pop()
-        pending += get_args(kind)
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            yield from _keys(kind) if kind is not model else ()
-            pending += [field.annotation for field in kind.model_fields.values()]
+def _holders(path: Iterable[str | int], model: type[BaseModel], given: object) -> list[type[BaseModel]]:
+    """The models that `path` may lead to. Only `given` tells which action a step is."""
+    holders = [model]
+    for part in path:
+        with suppress(LookupError, TypeError):
+            given = given[part]  # type: ignore[index]
+        fields = [
+            field.annotation
+            for holder in holders
+            for name, field in holder.model_fields.items()
+            if part in (name, field.alias)
+        ]
+        holders = [found for field in fields for found in _models_in(field)] or holders
+        if isinstance(given, Mapping):
+            holders = [ACTIONS[verb] for verb in given if ACTIONS.get(verb) in holders] or holders
+    return holders
+
+
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if annotation in (Action, Check):
+        yield from ACTIONS.values()
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

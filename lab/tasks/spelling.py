@@ -9,6 +9,20 @@ from pydantic import PlainSerializer, PlainValidator
 from lab.screens.targets import Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 
+# What other tools call things. A near spelling would point to the wrong action, or to none.
+_INSTEAD = {
+    "back": "write `press: back`",
+    "home": "write `press: home`",
+    "click": "write `tap: TARGET`",
+    "inputText": "write `type: TEXT`",
+    "launchApp": "the task's `app` is opened for you; for another, write `open: BUNDLE_ID`",
+    "assertNotVisible": "write `absent: TARGET`",
+    "scrollUntilVisible": "write `scroll: {until: TARGET}`",
+    "runFlow": "write `use: FILE`",
+    "sleep": "each step waits for its target; for more time, give it `timeout: SECONDS`",
+    "screenshot": "every step's screen is recorded; `simlab show --screenshots DIR` writes them",
+}
+
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     known = list(known)
@@ -20,6 +34,8 @@ def read_action(step: object) -> Action:
     """Raises ValueError, which pydantic's own errors are too."""
     if isinstance(step, Action):
         return step
+    if isinstance(step, str) and step in _INSTEAD:
+        raise ValueError(f"{step!r} is not an action; {_INSTEAD[step]}")
     if not isinstance(step, Mapping):
         raise ValueError(f"a step is an action and its details, such as `tap: General`, not {step!r:.60}")
     verbs = [key for key in step if key not in ANNOTATIONS]
@@ -30,7 +46,7 @@ def read_action(step: object) -> Action:
         )
     verb = verbs[0]
     if verb not in ACTIONS:
-        raise ValueError(f"{verb!r} is not an action; {suggestion(str(verb), ACTIONS)}")
+        raise ValueError(f"{verb!r} is not an action; {_INSTEAD.get(verb) or suggestion(str(verb), ACTIONS)}")
     kind = ACTIONS[verb]
     notes = {key: step[key] for key in ANNOTATIONS if key in step}
     return kind.model_validate(_fields(kind, step[verb]) | notes)

@@ -68,7 +68,7 @@ def validated(model: type[M], section: Section) -> M:
     try:
         return model.model_validate(section)
     except ValidationError as error:
-        found = problems(error, model)[:MOST_PROBLEMS]
+        found = problems(error, model, section)[:MOST_PROBLEMS]
         raise BadInput(
             "\n".join(f"{place_of(section, p.path)}: {sentence(p.message)}" for p in found)
         ) from None
