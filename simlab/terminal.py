@@ -1,6 +1,7 @@
 """What all commands share: common options, inert output and exit codes."""
 
 import json
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,6 +28,11 @@ db_option = click.option(
     help="The store.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def db_flag(db: Path) -> str:
+    """What a suggested command needs at its end to find the same store."""
+    return "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
 
 
 def say(text: str = "", colour: str | None = None) -> None:

@@ -11,6 +11,8 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.replay.recorded import ignored_regions, recorded_action, unaltered_session
 
+CODES = ("no_baseline", "looks_different")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposed:
@@ -27,13 +29,20 @@ class Proposed:
         self.path.write_bytes(self.screenshot)
 
 
+def awaiting_baselines(store: Store) -> list[str]:
+    """The latest few sessions that a visual check failed, each with its task's name."""
+    failed = store.sessions(verdict="failed", limit=1000)
+    visual = [each.start for each in failed if each.judgement and each.judgement.code in CODES]
+    return [f"{start.id} ({start.name})" for start in visual[:5]]
+
+
 def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
     session = unaltered_session(store, session_id)
     if session.imported:
         raise Refused(f"Session {session.start.id} was imported, so the files it names are not touched here.")
     ignore, proposals = ignored_regions(session), []
     for step in store.steps(session.start.id):
-        if step.code not in ("no_baseline", "looks_different"):
+        if step.code not in CODES:
             continue
         check, screen = recorded_action(step), step.before
         if not (isinstance(check, LooksLike) and screen):

@@ -1,12 +1,11 @@
 """`simlab demo`."""
 
-import shlex
 from contextlib import closing
 from pathlib import Path
 
 import click
 
-from simlab.terminal import ERROR, FAILED, db_option, say
+from simlab.terminal import ERROR, FAILED, db_flag, db_option, say
 
 TASKS = Path(__file__).parents[1] / "demo"
 BUGGY_TASK = "rebuild-index"
@@ -66,7 +65,7 @@ def _heading(text: str) -> None:
 
 
 def _suggest(db: Path, failed: str, passed: str) -> None:
-    flag = "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
+    flag = db_flag(db)
     ideas = {
         f"simlab show {failed}{flag}": "its steps, and the screen where it went wrong",
         f"simlab dashboard{flag}": "the same with pictures, in a browser",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lab.errors import BadInput
-from simlab.terminal import FAILED, FINE, db_option, exit_code_for, json_option, say, say_json, warn
+from simlab.terminal import FAILED, FINE, db_flag, db_option, exit_code_for, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
     from recorder.store import Store
@@ -216,20 +216,23 @@ def _show_trial(trials: int, steps: int) -> None:
 def baseline(session_id: str, accept: bool, images: Path | None, db: Path) -> None:
     """Show the screen that failed a `looks_like` check beside its baseline, or make it the baseline."""
     from recorder.store import Store
-    from replayer.diff.baselines import proposed_baselines
+    from replayer.diff.baselines import awaiting_baselines, proposed_baselines
 
     with Store.open(db, readonly=True) as store:
         found = store.session(session_id).start.id
         proposals = proposed_baselines(store, found)
-    if not proposals:
-        raise BadInput(f"No `looks_like` check failed in session {found}. Name a session in which one did.")
+        if not proposals:
+            others = ", ".join(awaiting_baselines(store))
+            remedy = f" The latest in which one did: {others}." if others else ""
+            raise BadInput(f"No `looks_like` check failed in session {found}.{remedy}")
     for proposal in proposals:
         if accept:
             proposal.accept()
             say(f"Saved the screen of step {proposal.step} as {proposal.path}.")
         else:
             picture = _save_picture(proposal.preview, f"{found}-{proposal.step:05}", images, db)
-            say(f"{proposal.path}: {proposal.finding}.\nLook at {picture}. If it is right, add --accept.")
+            say(f"{proposal.path}: {proposal.finding}.")
+            say(f"Look at {picture}. If it is right: simlab baseline {found} --accept{db_flag(db)}")
 
 
 def _save_picture(png: bytes, name: str, folder: Path | None, db: Path) -> str:

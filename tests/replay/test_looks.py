@@ -48,6 +48,17 @@ def test_a_screen_with_hidden_values_matches_its_masked_baseline(stage, cli):
     assert judged(stage, looking(screen="Accounts")).verdict == "passed"
 
 
+def test_when_another_session_came_last_the_one_that_needs_a_baseline_is_named(stage, cli):
+    missing = stage.record(looking())
+    stage.record("steps: [tap: Controls]")
+
+    refused = cli("baseline", "last", "--accept")
+
+    assert refused.exit_code == 2
+    assert missing in refused.output
+    assert not Path("shots").exists()
+
+
 def test_a_baseline_that_is_no_picture_fails_the_check(stage, cli):
     Path("shots").mkdir()
     Path("shots/base.png").write_text("version https://git-lfs.github.com/spec/v1")
