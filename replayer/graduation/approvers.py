@@ -104,10 +104,14 @@ def require_no_key(name: str) -> None:
         raise BadInput(f"{name} has a key already, and it is never replaced. Choose another name.")
 
 
-def make_key(name: str, passphrase: str) -> Approver:
-    require_no_key(name)
+def require_long_enough(passphrase: str) -> None:
     if len(passphrase) < SHORTEST_PASSPHRASE:
         raise BadInput(f"No key was made. A passphrase needs at least {SHORTEST_PASSPHRASE} characters.")
+
+
+def make_key(name: str, passphrase: str) -> Approver:
+    require_no_key(name)
+    require_long_enough(passphrase)
     key, salt = Ed25519PrivateKey.generate(), os.urandom(16)
     private = key.private_bytes(
         serialization.Encoding.PEM,

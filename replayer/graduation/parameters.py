@@ -53,12 +53,15 @@ def require_usable(task: Task, domains: Mapping[str, Domain]) -> None:
         _matches(domain, "")
 
 
+def allows(domain: Domain, value: str) -> bool:
+    return value in domain.values or _matches(domain, value)
+
+
 def require_within(values: Mapping[str, str], domains: Mapping[str, Domain]) -> None:
     """The messages leave the value out, since they are kept in the audit."""
     for name, value in values.items():
         _require_plain(name, value)
-        domain = domains.get(name, Domain())
-        if value not in domain.values and not _matches(domain, value):
+        if not allows(domains.get(name, Domain()), value):
             raise Refused(
                 f"The promotion does not allow that value for {name}. Nothing was sent. "
                 "`simlab flow status FLOW` shows what it allows.",

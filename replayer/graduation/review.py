@@ -13,6 +13,7 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.graduation.card import Section, allowances, excerpt, inert, orders_in, screen_text, spelled_out
 from replayer.graduation.listing import day_of
+from replayer.graduation.parameters import allows
 from replayer.graduation.pictures import marked
 from replayer.graduation.plan import planned
 from replayer.graduation.promoting import Dossier
@@ -145,6 +146,13 @@ def _doubts(dossier: Dossier, store: Store) -> list[str]:
         + (run.result.reason if run.result else "")
         for run in reversed(dossier.earlier_failures)
     ]
+    for name, value in dossier.runs[-1].attempt.inputs.items():
+        domain = dossier.promotion.domains[name]
+        if domain.pattern and not allows(domain, value):
+            doubts.append(
+                f"The pattern for {name} does not match {quoted(value)}, which was vetted. "
+                "It is a regular expression, and has to match the whole value."
+            )
     report = scope_report(store, dossier.sample.session)
     if not (report and report.held.read_back):
         doubts.append("Nothing was read back, so only the screen says that it worked.")

@@ -120,7 +120,7 @@ def promote(
     from replayer.flows.flow import load_flow
     from replayer.graduation.approvers import key_holder
     from replayer.graduation.listing import standing_of
-    from replayer.graduation.parameters import read_domains
+    from replayer.graduation.parameters import allows, read_domains
     from replayer.graduation.promoting import Terms, issue, prepare
     from replayer.graduation.review import review
     from replayer.graduation.terminal import controlling_terminal
@@ -138,7 +138,12 @@ def promote(
         out.write_text(signed.model_dump_json(indent=2), encoding="utf-8")
     standing = standing_of(loaded.hash, loaded.task.name)
     say(f"{standing.name} is {standing.status}. {standing.why}")
-    say(f"Next: simlab device run {path} --device {devices[0]}")
+    needed = "".join(
+        f" --input {name}=VALUE"
+        for name, value in loaded.task.inputs.items()
+        if value is None or not allows(signed.promotion.domains[name], value)
+    )
+    say(f"Next: simlab device run {path} --device {devices[0]}{needed}")
 
 
 @flow.command()
@@ -202,6 +207,7 @@ def keygen(name: str) -> None:
         passphrase = terminal.passphrase(
             f"New passphrase ({approvers.SHORTEST_PASSPHRASE} characters or more): "
         )
+        approvers.require_long_enough(passphrase)
         if terminal.passphrase("The same again: ") != passphrase:
             raise BadInput("The two passphrases differ. No key was made.")
     made = approvers.make_key(name, passphrase)

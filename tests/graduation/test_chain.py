@@ -57,9 +57,12 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
     udid = json.loads(quick("device", "list", "--json"))["devices"][0]["udid"]
 
     with command("flow", "keygen", "ada") as screen:
+        screen.reply("New passphrase.*: ", "short")
+        screen.expect("at least 10 characters")
+    with command("flow", "keygen", "ada") as screen:
         screen.reply("New passphrase.*: ", PASSPHRASE)
         screen.reply("again: ", PASSPHRASE)
-    allowed = ("--app", MESSAGES, "--device", udid, "--pattern", "text=[A-Za-z ]{1,40}")
+    allowed = ("--app", MESSAGES, "--device", udid, "--pattern", "text=On .*")
     with command("flow", "promote", "greet.flow.yaml", *allowed) as screen:
         screen.reply(r"Is it harmless.*stop\] ", "maybe")
         screen.expect("Answer y or n")
@@ -68,9 +71,11 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
         screen.reply(r"It is risky, so every run will ask.*stop\] ", "")
         screen.reply(r"It only reads.*stop\] ", "")
         screen.reply(r"May the lab scroll.*stop\] ", "y")
+        screen.expect("The pattern for text does not match")
         screen.reply(r"Promote it.*stop\] ", "y")
         screen.reply("Passphrase of ada: ", PASSPHRASE)
     assert screen.code == 0
+    assert "--input text=VALUE" in screen.text
     assert screen.text.count("Screenshot") == 4
     assert "▀" in screen.text
     assert PASSPHRASE not in screen.text
