@@ -76,7 +76,7 @@ _CAUSES = f"""SELECT verdict, sessions.code, coalesce(title, '') AS title, count
     json_group_array(DISTINCT name) AS tasks,
     sessions.id AS session_id, step, summary, reason, frame, max(sessions.started_at) AS latest
 FROM sessions {DECIDING_SCREEN}
-WHERE batch_id = :id AND verdict IN ('failed', 'halted', 'error')
+WHERE batch_id = :id AND verdict IN ('failed', 'halted', 'error') AND sessions.code != '{Cut.INTERRUPTED}'
 GROUP BY 1, 2, 3 ORDER BY count DESC, latest DESC"""
 
 # Read from indexes alone. A judged session never changes, so only those without a verdict are watched.

@@ -92,6 +92,15 @@ def test_junit_keeps_surefires_order_and_a_retry_does_not_turn_unchecked_into_pa
     ]
 
 
+def test_a_session_that_ctrl_c_cut_short_is_not_among_the_failures(store):
+    batch = store.begin_batch("nightly", {})
+    cut = Judgement(verdict=Verdict.ERROR, code="interrupted", reason="The run was interrupted.")
+    for judgement in (cut, scenes.FAILED):
+        scenes.record(store, [scenes.HOME, scenes.NEXT], judgement, batch_id=batch)
+
+    assert [cause.code for cause in BatchView(store, batch).causes] == ["no_match"]
+
+
 def test_failures_with_one_cause_are_kept_apart_by_their_screens(store):
     batch = store.begin_batch("nightly", {})
     for screens in ([scenes.HOME, scenes.NEXT], [scenes.HOME, scenes.HOME], [scenes.NEXT, scenes.HOME]):
