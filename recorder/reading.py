@@ -35,7 +35,12 @@ def only_id(database: Database, noun: str, wanted: str, ids: list[str]) -> str:
 
 
 def session_id(database: Database, wanted: str) -> str:
-    return only_id(database, "session", wanted, matching_ids(database, "sessions", wanted))
+    ids = matching_ids(database, "sessions", wanted)
+    if not ids and wanted != "last" and (batches := matching_ids(database, "batches", wanted)):
+        raise BadStore(
+            f"{wanted!r} is a batch, not a session. `simlab sessions --batch {batches[0]}` lists those."
+        )
+    return only_id(database, "session", wanted, ids)
 
 
 def batch_id(database: Database, wanted: str) -> str:

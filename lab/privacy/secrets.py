@@ -75,7 +75,7 @@ def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
 
 def _read(name: str, variable: str) -> str:
     remedy = f"Set {variable}, or run `keyring set {SERVICE} {name}`."
-    value = os.environ.get(variable) or _from_keyring(name, remedy)
+    value = os.environ.get(variable) or _from_keyring(name, variable)
     if not value or value.isspace():
         raise BadInput(f"The secret {name!r} is missing or empty. {remedy}")
     if len(value) > LONGEST_SECRET:
@@ -83,7 +83,7 @@ def _read(name: str, variable: str) -> str:
     return value
 
 
-def _from_keyring(name: str, remedy: str) -> str | None:
+def _from_keyring(name: str, variable: str) -> str | None:
     import keyring
 
     try:
@@ -91,5 +91,5 @@ def _from_keyring(name: str, remedy: str) -> str | None:
     except Exception as error:  # Backends raise their own types, and their messages are not ours to trust.
         raise BadInput(
             f"The secret {name!r} is not in the environment, and the keyring cannot be read "
-            f"({type(error).__name__}). {remedy}"
+            f"({type(error).__name__}). Set {variable}."
         ) from None

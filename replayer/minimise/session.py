@@ -74,9 +74,12 @@ def minimise(
     recorded = failure_of(store, source, rules)
     if recorded is None or script.deciding is None:
         verdict = source.judgement.verdict if source.judgement else "unfinished"
+        remedy = "`simlab sessions --verdict failed` lists failures."
+        if source.start.source_id:
+            remedy = f"It is a replay; did you mean {source.start.source_id}?"
         raise BadInput(
-            f"Session {source.start.id} is {verdict}, and no step of it failed in the app, so there is "
-            "nothing to minimise. `simlab sessions --verdict failed` lists failures."
+            f"No step of session {source.start.id} ({source.start.name}, {verdict}) failed in the app, "
+            f"so there is nothing to minimise. {remedy}"
         )
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
     require_known_values(walk.cues, Redactor(key, patterns=script.task.redact), same_key=rules.same_key)

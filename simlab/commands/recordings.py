@@ -186,16 +186,21 @@ def _print_session(session: "Session", steps: list["Step"], *, every_screen: boo
         kind = str(setting.device.get("kind", "device"))
         device = _DEVICES.get(kind, f"a {kind}")
         clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
-        say(f"On {device}, {clean}. Rule of Two: {setting.rule_of_two}")
+        reach = " It could reach sensitive data." if "B" in setting.rule_of_two else ""
+        say(f"On {device}, {clean}.{reach}")
     if judgement and judgement.claim:
         say(f"The agent's claim: {judgement.claim}. {judgement.claim_note}".rstrip())
     if judgement and judgement.vacuous:
         say("Every check already held before the agent acted.", "yellow")
     say()
     for step in steps:
-        _print_step(step, with_screen=every_screen or bool(judgement and judgement.step == step.number))
+        with_screen = every_screen or bool(judgement and judgement.step == step.number)
+        _print_step(step, with_screen=with_screen)
+        if with_screen and step is not steps[-1]:
+            say()
     if judgement and judgement.reason and judgement.reason not in {step.message for step in steps}:
-        say(f"\n{judgement.reason}")
+        where = "" if judgement.step is None else f"At step {judgement.step}: "
+        say(f"\n{where}{judgement.reason}")
 
 
 def _print_step(step: "Step", *, with_screen: bool) -> None:
@@ -209,7 +214,7 @@ def _print_step(step: "Step", *, with_screen: bool) -> None:
     ]
     say(f"{step.number:3} {mark} {step.summary}  ({', '.join(filter(None, notes))})", colour)
     screen = step.after or step.before
-    for text in (step.message, f"\n{screen.digest}\n" if with_screen and screen else ""):
+    for text in (step.message, f"\n{screen.digest}" if with_screen and screen else ""):
         if text:
             say("\n".join(f"      {line}".rstrip() for line in text.split("\n")))
 

@@ -3,6 +3,7 @@
 import time
 from functools import cached_property
 
+from dashboards.wording import counted
 from lab.agents.tools.pictures import picture_of
 from lab.agents.tools.showing import as_bounded_data, without_addresses
 from lab.agents.tools.tool import BadCall, Reply
@@ -120,7 +121,8 @@ def _is_system_alert(screen: StoredScreen) -> bool:
 def _heading(session: Session) -> str:
     start, verdict = session.start, session.judgement.verdict if session.judgement else "unfinished"
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
-    return f"{start.id} {when} {quote(start.name)} {printable(start.app)} {verdict}, {session.steps} steps"
+    steps = counted(session.steps, "step")
+    return f"{start.id} {when} {quote(start.name)} {printable(start.app)} {verdict}, {steps}"
 
 
 def _step_line(step: Step) -> str:

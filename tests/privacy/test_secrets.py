@@ -49,10 +49,13 @@ def test_secrets_come_from_the_environment_first_and_then_from_our_keyring_servi
     assert load_secrets(["pin"]).reveal("pin") == "0000"
 
 
-@pytest.mark.parametrize("backend", [MemoryKeyring, keyring.backends.fail.Keyring])
-def test_a_missing_secret_names_both_remedies(use_keyring, backend):
+@pytest.mark.parametrize(
+    ("backend", "remedy"),
+    [(MemoryKeyring, ", or run `keyring set simlab other`.$"), (keyring.backends.fail.Keyring, ".$")],
+)
+def test_a_missing_secret_names_the_remedies_that_can_work(use_keyring, backend, remedy):
     use_keyring(backend())
-    with pytest.raises(BadInput, match=r"SIMLAB_SECRET_OTHER.*keyring set simlab other"):
+    with pytest.raises(BadInput, match=f"Set SIMLAB_SECRET_OTHER{remedy}"):
         load_secrets(["other"])
 
 

@@ -133,6 +133,9 @@ def test_sessions_are_found_by_prefix_and_filter_newest_first(store):
     assert ids(name="wifi") == ids(verdict=Verdict.ERROR) == ["ab12"]
     with pytest.raises(BadStore, match="ab1, ab12"):
         store.session("ab")
+    batch = store.begin_batch("nightly", {})
+    with pytest.raises(BadStore, match=f"is a batch.*sessions --batch {batch}"):
+        store.session(batch[:8])
     for unknown in ("", "%", "c_3", "' OR 1", "\udcff"):
         with pytest.raises(BadStore, match="has no session"):
             store.session(unknown)
