@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 
 from lab.devices.phones.inventory import find_phone
 from lab.devices.phones.phone import plain_udid
@@ -108,7 +107,6 @@ def _require_as_vetted(slot: PhoneSlot, promotion: Promotion) -> None:
     pairs = [
         ("iOS", vetted.ios, major(identity.os)),
         ("the locale", vetted.locale, identity.locale),
-        ("simlab", vetted.simlab, version("simlab")),
         *((app, wanted, versions[app]) for app, wanted in promotion.apps.items() if wanted is not None),
     ]
     if changes := [f"{what} is {now or 'missing'}, not {then}" for what, then, now in pairs if then != now]:

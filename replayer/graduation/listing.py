@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Literal
 
 from replayer.graduation.approvers import signed_by
@@ -83,6 +84,8 @@ def as_vetted(runs: tuple[VettingRun, ...]) -> tuple[Status, str]:
     counted = runs_under(conditions, runs)
     if failed := [run for run in counted if not run.passed]:
         return "draft", f"{len(failed)} of {len(counted)} runs did not pass on {conditions}."
+    if conditions.simlab != version("simlab"):
+        return "draft", f"It was vetted with simlab {conditions.simlab}, and this is {version('simlab')}."
     if len(counted) < FEWEST_RUNS:
         return "draft", f"It has passed {len(counted)} of the {FEWEST_RUNS} runs it needs on {conditions}."
     return "vetted", f"All {len(counted)} runs passed on {conditions}."
@@ -109,6 +112,9 @@ def _as_promoted(
         return "revoked", "Its promotion does not bear the signature of a trusted approver."
     if not all(run.passed for run in runs_under(promotion.conditions, runs)):
         return "draft", f"A vetting run on {promotion.conditions} did not pass, which voids its promotion."
+    if promotion.conditions.simlab != version("simlab"):
+        why = f"Its promotion was for simlab {promotion.conditions.simlab}, and this is {version('simlab')}."
+        return as_vetted(runs)[0], why
     if time.time() >= promotion.expires_at:
         return "expired", f"Its promotion ended on {day_of(promotion.expires_at)}."
     if time.time() < promotion.issued_at - 300:

@@ -1,6 +1,7 @@
 """The Flows pages, over a real ledger."""
 
 import time
+from importlib.metadata import version
 
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +13,9 @@ from tests.dashboard import scenes
 from tests.dashboard.looking import expect_inert, expect_step
 from tests.support.browser import PHONE
 
-VIRTUAL = records.Conditions(kind="virtual", app_version="1.0", ios="26", locale="en_US", simlab="0.1")
+VIRTUAL = records.Conditions(
+    kind="virtual", app_version="1.0", ios="26", locale="en_US", simlab=version("simlab")
+)
 
 
 @pytest.fixture(autouse=True)

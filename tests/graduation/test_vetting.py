@@ -13,6 +13,7 @@ from lab.errors import BadInput, DeviceError, Refused
 from lab.session.assignment import Assignment
 from recorder.store import Store
 from replayer.graduation import approvers
+from replayer.graduation.clearance import promotion_in_force
 from replayer.graduation.ledger import LedgerError, enter, entries, ledger_path
 from replayer.graduation.listing import audit, standing_of, standings
 from replayer.graduation.plan import require_fit
@@ -85,6 +86,20 @@ def test_a_later_failure_voids_a_promotion_unless_it_was_another_version_of_the_
     assert status(send) == "promoted"
     vetted(send, store, prepare=lose_ada)
     assert status(send) == "draft"
+
+
+def test_an_upgrade_of_simlab_makes_a_draft_of_a_flow_until_it_is_vetted_again(send, store, monkeypatch):
+    promoted(send, store, UDID)
+    for module in ("listing", "vetting"):
+        monkeypatch.setattr(f"replayer.graduation.{module}.version", lambda _: "99.0")
+
+    assert status(send) == "draft"
+    assert "this is 99.0" in str(refusal(promotion_in_force, send.hash, "send"))
+    assert "this is 99.0" in str(refusal(prepare, send, store, TERMS, "ada"))
+    vetted(send, store)
+    assert status(send) == "vetted"
+    promoted(send, store, UDID)
+    assert status(send) == "promoted"
 
 
 def test_a_run_that_never_ended_counts_against_the_flow(send):
