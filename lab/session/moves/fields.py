@@ -106,7 +106,7 @@ def _focused_field(view: View, stage: Stage) -> Element:
                 return element
     require_no_alert(view)
     fields = ", ".join(describe(element) for element in view.shown.elements if element.is_input)
-    remedy = f"Name one with `into`: {fields}." if fields else "This screen shows no field."
+    remedy = f"Name one of these: {fields}." if fields else "This screen shows no field."
     raise StepFailed(f"No field has the keyboard, so nothing was typed. {remedy}", code="no_focus")
 
 

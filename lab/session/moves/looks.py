@@ -10,7 +10,7 @@ from lab.tasks.actions import LooksLike
 from recorder.errors import BadImage
 from recorder.frames import MAX_BYTES, decode
 
-_REMEDY = "`simlab baseline last` shows this screen, and with --accept saves it there."
+_REMEDY = "`simlab baseline` with this session's id shows the screen, and with --accept saves it there."
 
 
 def check_looks(action: LooksLike, view: View, stage: Stage) -> Move:

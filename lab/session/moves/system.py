@@ -7,6 +7,7 @@ from lab.screens.targets import Target
 from lab.session.moves.move import Move, Stage, require_no_alert, tap, touchable
 from lab.session.sight.view import View
 from lab.tasks.actions import Clipboard, Install, Open, OpenUrl, Permission, Press, SetDevice, Terminate
+from lab.tasks.web import is_web_app
 from lab.wda.client import SPRINGBOARD, WdaError
 
 BACK_BUTTON = Target(id="BackButton")
@@ -44,9 +45,10 @@ def plan_open(action: Open, stage: Stage) -> Move:
         except WdaError as error:
             if error.kind == "invalid session id":
                 raise
+            web = is_web_app(action.app)
+            what = "address, and that its server is running" if web else "bundle id, and that it is installed"
             raise StepFailed(
-                f"{action.app} did not open. Check the bundle id, and that it is installed. {error}",
-                code="app_missing",
+                f"{action.app} did not open. Check the {what}. {error}", code="app_missing"
             ) from None
 
     def verify(view: View) -> None:

@@ -26,6 +26,7 @@ class Listing:
 
     def __init__(self, screen: Screen, scroller: Element) -> None:
         self.screen, self.scroller = screen, scroller
+        self._node = screen.tree.nodes[scroller.index]
 
     @cached_property
     def ends(self) -> list[Direction]:
@@ -35,7 +36,8 @@ class Listing:
             return []
         ways = set(scroll_bar_directions(self.bar)) if self.bar else set()
         for way in _WAYS:
-            if any(screen.locate(each).scroller is self.scroller for each in screen.beyond.get(way, ())):
+            hidden = filter(self.holds, screen.beyond.get(way, ()))
+            if any(screen.locate(each).scroller is self.scroller for each in hidden):
                 ways.add(way)
         for each in () if self.bar else screen.elements:  # A row that is cut off is then the only sign.
             if each.scroller is self.scroller and each.cell > self.scroller.index:
@@ -50,11 +52,10 @@ class Listing:
     def bar(self) -> Node | None:
         """Its vertical scroll bar. Old versions of iOS and web pages expose none."""
         nodes = self.screen.tree.nodes
-        own = nodes[self.scroller.index]
         inner = [nodes[each.index] for each in self.screen.scrollers if each.scroller is self.scroller]
         bars = (
             node
-            for node in self.screen.tree.inside(own)
+            for node in self.screen.tree.inside(self._node)
             if is_scroll_bar(node) and node.rect.height > node.rect.width
             if not any(other.holds(node.index) for other in inner)
         )
@@ -113,8 +114,7 @@ class Listing:
         return {mark: each.rect.y for mark, each in zip(marks, inside, strict=True) if counts[mark] == 1}
 
     def holds(self, element: Element) -> bool:
-        node = self.screen.tree.nodes[self.scroller.index]
-        return element.index != node.index and node.holds(element.index)
+        return self.scroller.index < element.index < self._node.end
 
 
 def long_lists(screen: Screen) -> list[Listing]:

@@ -39,7 +39,7 @@ class _Stretch:
 
     def may_hold(self, row: _Row, earlier: "_Stretch") -> bool:
         """Whether that row of an earlier stretch may be one of this list's."""
-        if self.app != earlier.app:
+        if self.app != earlier.app or not (row.in_a_cell or earlier.partial):
             return False
         if self.landmarks & earlier.landmarks:
             return True
@@ -48,7 +48,12 @@ class _Stretch:
         if any(each.in_a_cell for each in self.rows):
             return row.in_a_cell
         # Many apps have neither titles nor cells, and their sign-in form is no part of their feed.
-        return earlier.partial and not any(each.role in ("field", "secure") for each in earlier.rows)
+        return not any(each.role in ("field", "secure") for each in earlier.rows)
+
+    def peers_of(self, row: _Row) -> set[_Row]:
+        """Those of its own role, if any: a section's header stays on screen while its rows pass."""
+        others = {each for each in self.landmarks - {row} if each.in_a_cell or not row.in_a_cell}
+        return {each for each in others if each.role == row.role} or others
 
 
 class RowsSeen:
@@ -79,8 +84,7 @@ class RowsSeen:
         for earlier in reversed(self._stretches):
             for at, row in enumerate(earlier.rows):
                 if any(map(row.says, names)) and now.may_hold(row, earlier):
-                    # Of its own role only: a section's header stays on screen while its rows pass.
-                    shared = {each for each in earlier.landmarks & now.landmarks if each.role == row.role}
+                    shared = earlier.peers_of(row) & now.landmarks
                     shared = {each for each in shared if not any(map(each.says, names))}
                     sides: dict[Direction, tuple[_Row, ...]]
                     sides = {"down": earlier.rows[at + 1 :], "up": earlier.rows[:at]}
