@@ -106,7 +106,10 @@ def _about(action: Action, ruling: Ruling) -> list[Section]:
 
 def _terms(dossier: Dossier, promotion: Promotion, store: Store) -> list[Section]:
     task = dossier.flow.task
-    tally = Counter(f"{run.verdict} on {run.attempt.conditions}" for run in dossier.runs)
+    tally = Counter(
+        f"{run.verdict} on {run.attempt.conditions}, simlab {run.attempt.conditions.simlab}"
+        for run in dossier.runs
+    )
     asking = [str(number) for number, ruling in enumerate(promotion.steps, 1) if not ruling.harmless]
     only = ("Only rehearsal devices, since the evidence is a virtual phone's.",) * promotion.rehearsal_only
     apps = [f"{app} {version or '(any version)'}" for app, version in promotion.apps.items()]

@@ -71,6 +71,7 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
         screen.reply(r"It is risky, so every run will ask.*stop\] ", "")
         screen.reply(r"It only reads.*stop\] ", "")
         screen.reply(r"May the lab scroll.*stop\] ", "y")
+        screen.expect(r"3 passed on a virtual phone.*simlab \d")
         screen.expect("The pattern for text does not match")
         screen.reply(r"Promote it.*stop\] ", "y")
         screen.reply("Passphrase of ada: ", PASSPHRASE)
