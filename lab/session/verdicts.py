@@ -13,7 +13,7 @@ def verdict_of(
         case None if checked:
             return Verdict.PASSED, "", ""
         case None:
-            return Verdict.UNCHECKED, "", "The task has no check."
+            return Verdict.UNCHECKED, "", "The task has nothing under `check`."
         case Halted() | Denied():
             return Verdict.HALTED, error.code, str(error)
         case StepFailed() if _is_the_apps_doing(error, phase):
