@@ -25,6 +25,10 @@ class Detour(Exception):
         self.action, self.phase, self.optional = action, phase, optional
 
 
+class _Objected(Exception):
+    """The latest screen fails an absence, and waiting cannot mend that."""
+
+
 class Resolver:
     def __init__(self, eyes: Eyes, stage: Stage, searches: Searches, *, thorough: bool) -> None:
         self._eyes, self._stage, self._searches, self._thorough = eyes, stage, searches, thorough
@@ -117,7 +121,21 @@ class Resolver:
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
         eyes, patience = self._eyes, max(map(self._stage.task.patience, checks))
         by_frame = eyes.view is not None and eyes.view.by_frame  # A check never rests on pixels alone.
-        outcome = eyes.until(attempt, patience, read_tree=read_tree or by_frame or self._thorough)
+
+        def attempt_unless_brought_up(view: View) -> T:
+            if self.aftermath.brought_up(checks, view):
+                raise _Objected
+            return attempt(view)
+
+        try:
+            if eyes.view and self.aftermath.brought_up(checks, eyes.view):
+                raise _Objected
+            outcome = eyes.until(
+                attempt_unless_brought_up, patience, read_tree=read_tree or by_frame or self._thorough
+            )
+        except _Objected:
+            assert eyes.view is not None
+            return attempt(eyes.view)
         held_on = eyes.view
         if self.aftermath.contradicts(checks):
             patience = 0  # It came in answer to the action, so its going away again is no pass.

@@ -103,3 +103,18 @@ def test_once_the_app_has_answered_nothing_more_is_waited_for(store, where):
         judgement = run_task(f"{{timeout: 600, {where}}}", phone.url, store).judgement
 
     assert judgement.code == ""
+
+
+@pytest.mark.parametrize(
+    ("shown", "rest", "code"),
+    [
+        ("Error: declined", "check: [absent: Error]", "present"),
+        ("Saving…", "check: [absent: Saving…, visible: Paid]", ""),
+        ("Error", "check: [absent: Error, visible: Paid]", "present"),
+    ],
+)
+def test_a_toast_is_not_waited_out_but_a_sign_of_progress_is(store, shown, rest, code):
+    with paying((0, shown), (4 if code else 1.5, "Paid")) as phone:
+        judgement = run_task(f"{{timeout: 20, steps: [tap: Pay], {rest}}}", phone.url, store).judgement
+
+    assert judgement.code == code
