@@ -13,6 +13,7 @@ from dashboards.content.screens import as_yaml
 from dashboards.content.session import RISKY, laps_of, seconds_of
 from dashboards.content.sums import NOT_IOS
 from lab.privacy.terminal import plain
+from lab.wording import counted
 
 STATIC = files("dashboards") / "static"
 FONTS = files("lab.virtual.draw") / "fonts"
@@ -25,7 +26,6 @@ _FILTERS = (
     wording.agent_name,
     wording.amount,
     wording.as_json,
-    wording.counted,
     wording.dollars,
     wording.duration,
     wording.gist,
@@ -37,6 +37,7 @@ _FILTERS = (
     wording.shortened,
     wording.spaced,
     plots.stacked,
+    counted,
     as_yaml,
     laps_of,
     seconds_of,

@@ -7,6 +7,8 @@ import shlex
 import time
 from pathlib import Path
 
+from lab.wording import elapsed
+
 NOTHING = "–"
 LONGEST_TEXT = 200_000  # Characters of a log.
 
@@ -14,12 +16,7 @@ LONGEST_TEXT = 200_000  # Characters of a log.
 def duration(seconds: float | None) -> str:
     if seconds is None or not math.isfinite(seconds):
         return NOTHING
-    if seconds < 0.9995:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.9995 else elapsed(seconds)
 
 
 def amount(number: float | None) -> str:
@@ -51,10 +48,6 @@ def moment(seconds: float) -> str:
         return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
     except (OverflowError, OSError, ValueError):
         return NOTHING
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def spaced(code: str) -> str:

@@ -17,6 +17,7 @@ from lab.batches.results import FLAKY, GOOD, NOT_RUN, OFF_MAP, Attempt, BatchRes
 from lab.batches.watcher import Watcher
 from lab.devices.provider import is_virtual
 from lab.privacy.terminal import plain
+from lab.wording import counted, elapsed
 from recorder.queue import Job, Totals
 from simlab.terminal import VERDICT_COLOURS, say
 
@@ -47,7 +48,7 @@ class Lines(Watcher):
     def began(self, batch_id: str, totals: Totals, workers: int) -> None:
         self._jobs, self._done = totals.jobs, totals.done
         left = totals.jobs - totals.done
-        size = f"{left} of {_count(totals.jobs, 'job')} left" if totals.done else _count(left, "job")
+        size = f"{left} of {counted(totals.jobs, 'job')} left" if totals.done else counted(left, "job")
         self.note(f"Batch {batch_id}: {size}" + (f", {workers} at a time" if workers > 1 else ""))
 
     def ended(self, job: Job, attempt: Attempt, *, final: bool) -> None:
@@ -60,7 +61,7 @@ class Lines(Watcher):
             f"{place:>{max(5, 2 * len(str(self._jobs)) + 1)}}  "
             + click.style(f"{verdict:<9}", fg=COLOURS[verdict])
             + f"  {attempt.session_id}  {plain(job.label)}  "
-            + click.style(f"{_count(attempt.steps, 'step')}, {_duration(attempt.seconds)}", dim=True)
+            + click.style(f"{counted(attempt.steps, 'step')}, {elapsed(attempt.seconds)}", dim=True)
         )
 
     def note(self, text: str) -> None:
@@ -140,7 +141,7 @@ class Bar(Lines):
         parts = [f"{self._done}/{self._jobs}", f"{self._steps / max(now - self._began, 1):.1f} steps/s"]
         if counts:
             left = (self._last_end - self._began) / counts.total() * (self._jobs - self._done)
-            parts += [f"{_duration(max(left - (now - self._last_end), 1), 0)} left", _tally(counts)]
+            parts += [f"{elapsed(max(left - (now - self._last_end), 1), 0)} left", _tally(counts)]
         return "  ".join(parts)
 
 
@@ -160,7 +161,9 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
         )
         say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{db_flag}", "  "))
     if len(problems) > MOST_PROBLEMS_SHOWN:
-        say(f"\nAnd {_count(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{db_flag}")
+        say(
+            f"\nAnd {counted(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{db_flag}"
+        )
     for task in dict.fromkeys(
         job.task for job in batch.jobs if job.vacuous and job.verdict in (*GOOD, FLAKY)
     ):
@@ -170,14 +173,12 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
     cost = f" for ${batch.cost:.2f}" if batch.cost else ""
     virtual = any(is_virtual(job.on) for job in batch.jobs)
     where = " (virtual phones, not iOS)" if virtual else ""
-    click.echo(
-        f"{_tally(batch.counts) or 'No jobs in this shard'} in {_duration(batch.seconds)}{cost}{where}"
-    )
+    click.echo(f"{_tally(batch.counts) or 'No jobs in this shard'} in {elapsed(batch.seconds)}{cost}{where}")
     if batch.stopped:
         say(batch.stopped, "yellow")
     if batch.unfinished:
         resume = shlex.join(["simlab", "run", "--resume", batch.id, *resume_flags])
-        say(f"To run the {_count(batch.unfinished, 'job')} left: {resume}{db_flag}")
+        say(f"To run the {counted(batch.unfinished, 'job')} left: {resume}{db_flag}")
     elif not problems and batch.jobs and (last := batch.jobs[-1].last):
         say(f"See its steps: simlab show {last.session_id}{db_flag}")
 
@@ -188,14 +189,3 @@ def _tally(counts: Counter[str]) -> str:
         for verdict, colour in COLOURS.items()
         if counts[verdict]
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def _duration(seconds: float, decimals: int = 1) -> str:
-    if seconds < 60:
-        return f"{seconds:.{decimals}f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"

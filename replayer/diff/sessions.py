@@ -5,6 +5,7 @@ from functools import cached_property
 from textwrap import indent
 from typing import Any, Literal
 
+from lab.wording import counted
 from recorder.records import Phase, Session, Status, Step, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import align, sameness
@@ -237,7 +238,8 @@ def _verdict(session: Session) -> str:
 
 
 def _heading(side: str, session: Session) -> str:
-    return f"{side}: {session.start.id} {session.start.name}, {session.steps} steps, {_verdict(session)}"
+    steps = counted(session.steps, "step")
+    return f"{side}: {session.start.id} {session.start.name}, {steps}, {_verdict(session)}"
 
 
 def _aside(row: Row) -> str:
@@ -248,5 +250,5 @@ def _aside(row: Row) -> str:
     sentences = [note.partition("\n")[0].removesuffix(".") for note in row.notes]
     parts = [words if words.startswith("B ") else words[0].lower() + words[1:] for words in sentences]
     if row.changes:
-        parts.append(f"{len(row.changes)} {'change' if len(row.changes) == 1 else 'changes'} on screen")
+        parts.append(f"{counted(len(row.changes), 'change')} on screen")
     return f"  ({'; '.join(parts)})" if parts else ""

@@ -16,6 +16,7 @@ from lab.session.run import run_session
 from lab.tasks.actions import Action, Check
 from lab.tasks.config import Config
 from lab.tasks.task import Task
+from lab.wording import counted
 from recorder.records import Phase, Session, Status, Step, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
@@ -41,7 +42,7 @@ class Minimal:
 
     def text(self) -> str:
         actions = [*self.task.bound().steps, *self.task.bound().check]
-        trials = f"{self.trials} {'trial' if self.trials == 1 else 'trials'}"
+        trials = counted(self.trials, "trial")
         if len(actions) < self.recorded_steps:
             lines = [f"Cut {self.recorded_steps} steps to {len(actions)} in {trials}:"]
         else:

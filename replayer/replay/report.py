@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from textwrap import indent
 from typing import Any
 
+from lab.wording import counted
 from recorder.records import Session
 from replayer.diff.screens import Change, change_lines
 
@@ -66,7 +67,7 @@ class Report:
     def _agreement(self) -> str:
         name, judgement = self.source.start.name, self.source.judgement
         verdict = judgement.verdict if judgement else "unfinished"
-        steps = f"{self.steps} {'step' if self.steps == 1 else 'steps'}"
+        steps = counted(self.steps, "step")
         if self.replay is None:
             return (
                 f"Confirmed {name} ({self.source.start.id}, {verdict}): {steps} unaltered, "

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from lab.errors import BadInput
+from lab.wording import counted
 from simlab.terminal import FAILED, VERDICT_COLOURS, db_option, json_option, say, say_json
 
 MAX_LINES = 50
@@ -32,7 +33,6 @@ def verify(db: Path, as_json: bool) -> None:
 
     Exits with 1 and names each step, screenshot or session that has been.
     """
-    from dashboards.wording import counted
     from recorder import verify as checking
     from recorder.errors import Damaged
     from recorder.store import Store
@@ -71,7 +71,6 @@ def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
 
     An ID is a session's or a batch's, or the start of one; `last` is the newest session.
     """
-    from dashboards.wording import counted
     from recorder import transfer
     from recorder.store import Store
 
@@ -92,7 +91,6 @@ def import_(path: Path, db: Path, as_json: bool) -> None:
 
     FILE is verified first. Sessions that are here already are skipped.
     """
-    from dashboards.wording import counted
     from recorder.opening import scratch_beside
     from recorder.store import Store
     from recorder.transfer import import_file
@@ -145,7 +143,6 @@ def prune(
 
     Running sessions stay, and so do those that a promotion relies on.
     """
-    from dashboards.wording import counted
     from lab.session.orphans import judge_orphans
     from recorder import prune as pruning
     from recorder.store import Store

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lab.wording import counted
 from simlab.terminal import db_option, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
@@ -77,7 +78,6 @@ def show(file: Path, as_json: bool) -> None:
 
 
 def _headline(coverage: "Coverage", path: Path) -> str:
-    from dashboards.wording import counted
     from lab.privacy.terminal import plain
 
     graph = coverage.graph

@@ -3,7 +3,6 @@
 import time
 from functools import cached_property
 
-from dashboards.wording import counted
 from lab.agents.tools.pictures import picture_of
 from lab.agents.tools.showing import as_bounded_data, without_addresses
 from lab.agents.tools.tool import BadCall, Reply
@@ -17,6 +16,7 @@ from lab.screens.screen import read_screen
 from lab.screens.text import printable, quote
 from lab.screens.tree import parse_source
 from lab.tasks.task import Task
+from lab.wording import counted
 from recorder.records import Session, Step, StoredScreen
 from recorder.store import Store
 from simlab.mcp.offer import HOME_SCREEN, Offer

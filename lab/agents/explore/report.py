@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lab.agents.explore.places import Place
 from lab.tasks.actions import quoted
+from lab.wording import counted
 
 _STOPS = {
     "": "Nothing that it could reach was left to try.",
@@ -53,13 +54,13 @@ class Report:
     @property
     def summary(self) -> str:
         alerts = sum(visit.alert for visit in self.screens)
-        crashes = _counted(len(self.crashes), "crash", "crashes")
+        crashes = counted(len(self.crashes), "crash", "crashes")
         if self.crashes:
             crashes += f" (first at step {self.crashes[0].step})"
         return (
-            f"Explored {_counted(len(self.screens) - alerts, 'screen')} and {_counted(alerts, 'alert')} "
-            f"in {_counted(self.steps, 'step')}: {crashes}, {_counted(len(self.dead_ends), 'dead end')}, "
-            f"{_counted(len(self.unlabelled), 'unlabelled control')}."
+            f"Explored {counted(len(self.screens) - alerts, 'screen')} and {counted(alerts, 'alert')} "
+            f"in {counted(self.steps, 'step')}: {crashes}, {counted(len(self.dead_ends), 'dead end')}, "
+            f"{counted(len(self.unlabelled), 'unlabelled control')}."
         )
 
     @property
@@ -116,7 +117,3 @@ def _line(step: int, screen: str, what: str) -> str:
 def _section(heading: str, lines: Iterable[str]) -> list[str]:
     body = list(lines)
     return ["", heading, *body] if body else []
-
-
-def _counted(number: int, one: str, many: str = "") -> str:
-    return f"{number} {one if number == 1 else many or one + 's'}"
