@@ -27,12 +27,16 @@ class Built:
 
 
 def build_twin(
-    output: Path, store: Store | None, names: Sequence[str], scripts: Sequence[Path] = ()
+    output: Path,
+    store: Store | None,
+    names: Sequence[str],
+    scripts: Sequence[Path] = (),
+    app: str | None = None,
 ) -> Built:
     """`names` are sessions and batches of the store, and `scripts` tell of saved page sources."""
     _require_replaceable(output)
     sealer, warnings = Sealer(), list[str]()
-    traces = _recorded(store, names, sealer, warnings) if store else []
+    traces = _recorded(store, names, sealer, warnings, app) if store else []
     traces += [trace for script in scripts for trace in read_script(script, sealer)]
     _require_one_app(traces, warnings)
     merged = merge(traces)
@@ -47,9 +51,17 @@ def build_twin(
     return Built(graph, [*warnings, *sealer.warnings, *_disagreements(graph)])
 
 
-def _recorded(store: Store, names: Sequence[str], sealer: Sealer, warnings: list[str]) -> list[Trace]:
+def _recorded(
+    store: Store, names: Sequence[str], sealer: Sealer, warnings: list[str], app: str | None
+) -> list[Trace]:
     reader, traces = Reader(store, sealer), []
-    for session in sessions_named(store, names):
+    sessions = sessions_named(store, names)
+    if app:
+        apps = sorted({session.start.app for session in sessions})
+        if app not in apps:
+            raise BadInput(f"No recording is of {app}. Give --app one of: {', '.join(apps)}.")
+        sessions = [session for session in sessions if session.start.app == app]
+    for session in sessions:
         why = why_unusable(session)
         trace = None if why else reader.trace(session)
         if trace is None or trace.look is None:
@@ -176,9 +188,8 @@ def _require_one_app(traces: Sequence[Trace], warnings: list[str]) -> None:
     for trace in traces:
         if (trace.app, _size(trace)) != (first.app, _size(first)):
             told = (f"{each.source.id} is of {each.app} at %d x %d" % _size(each) for each in (first, trace))
-            raise BadInput(
-                f"A twin is of one app on one size of screen, but {' and '.join(told)}. Name fewer."
-            )
+            remedy = "Name fewer." if trace.app == first.app else "Choose one with --app."
+            raise BadInput(f"A twin is of one app on one size of screen, but {' and '.join(told)}. {remedy}")
     if len(versions := sorted({trace.app_version for trace in traces} - {""})) > 1:
         warnings.append(f"The recordings are of different versions of the app: {', '.join(versions)}.")
 

@@ -25,9 +25,10 @@ def twin() -> None:
 @twin.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("-o", "--output", type=FILE, required=True, help="The twin to write, such as shop.twin.")
+@click.option("--app", metavar="BUNDLE_ID", help="Take only the sessions of this app.")
 @json_option
 @db_option
-def build(sources: tuple[str, ...], output: Path, as_json: bool, db: Path) -> None:
+def build(sources: tuple[str, ...], output: Path, app: str | None, as_json: bool, db: Path) -> None:
     """Merge recordings of one app into a twin.
 
     A SOURCE is a session, a batch, "last" for the last batch, or a script of saved page sources: a YAML file,
@@ -40,7 +41,7 @@ def build(sources: tuple[str, ...], output: Path, as_json: bool, db: Path) -> No
     scripts = [source for source in sources if not source.isalnum() or Path(source, "twin.yaml").is_file()]
     names = [source for source in sources if source not in scripts]
     with Store.open(db, readonly=True) if names else nullcontext() as store:
-        built = build_twin(output, store, names, [Path(script) for script in scripts])
+        built = build_twin(output, store, names, [Path(script) for script in scripts], app)
     for warning in built.warnings:
         warn(warning)
     coverage = Coverage(built.graph)

@@ -148,9 +148,13 @@ def test_build_replaces_nothing_but_a_twin(settings):
 
 def test_one_twin_is_of_one_app(virtual, store):
     ids = record(store, virtual.url, "{}") + record(store, virtual.url, "{}", app=GALLERY)
+    output = store.path.with_name("one.twin")
 
-    with pytest.raises(BadInput, match=f"one app.*{GALLERY}"):
+    with pytest.raises(BadInput, match=f"one app.*{GALLERY}.*--app"):
         build(store, ids)
+    with pytest.raises(BadInput, match=f"--app one of: .*{GALLERY}"):
+        build_twin(output, store, ids, app="Gallery")
+    assert [each.id for each in build_twin(output, store, ids, app=GALLERY).graph.sources] == ids[1:]
 
 
 def test_an_altered_recording_is_refused(virtual, store):
