@@ -19,7 +19,7 @@ from lab.devices.provider import is_virtual
 from lab.privacy.terminal import plain
 from lab.wording import counted, elapsed
 from recorder.queue import Job, Totals
-from simlab.terminal import VERDICT_COLOURS, say
+from simlab.terminal import VERDICT_COLOURS, db_flag, say
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -147,7 +147,7 @@ class Bar(Lines):
 
 def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = ()) -> None:
     """Each problem with its step, its cause and the command that shows it; then the totals."""
-    db_flag = "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
+    flag = db_flag(db)
     problems: dict[tuple[str, ...], list[tuple[JobResult, Attempt]]] = defaultdict(list)
     for job in batch.jobs:
         if job.last and job.verdict not in GOOD:
@@ -159,11 +159,11 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
             f"{job.verdict}  {plain(job.label)}" + (f" and {len(alike)} more" if alike else ""),
             COLOURS[job.verdict],
         )
-        say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{db_flag}", "  "))
+        say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{flag}", "  "))
+        if attempt.judgement.code in ("no_baseline", "looks_different"):
+            say(f"  simlab baseline {attempt.session_id}{flag}")
     if len(problems) > MOST_PROBLEMS_SHOWN:
-        say(
-            f"\nAnd {counted(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{db_flag}"
-        )
+        say(f"\nAnd {counted(len(problems) - MOST_PROBLEMS_SHOWN, 'other problem')}: simlab sessions{flag}")
     for task in dict.fromkeys(
         job.task for job in batch.jobs if job.vacuous and job.verdict in (*GOOD, FLAKY)
     ):
@@ -178,14 +178,14 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
         say(batch.stopped, "yellow")
     if batch.unfinished:
         resume = shlex.join(["simlab", "run", "--resume", batch.id, *resume_flags])
-        say(f"To run the {counted(batch.unfinished, 'job')} left: {resume}{db_flag}")
+        say(f"To run the {counted(batch.unfinished, 'job')} left: {resume}{flag}")
     elif not problems and batch.jobs and (last := batch.jobs[-1].last):
-        say(f"See its steps: simlab show {last.session_id}{db_flag}")
+        say(f"See its steps: simlab show {last.session_id}{flag}")
 
 
 def _tally(counts: Counter[str]) -> str:
+    words = {verdict: f"{count} {verdict.replace('_', ' ')}" for verdict, count in counts.items()}
+    words["error"] = counted(counts["error"], "error")
     return ", ".join(
-        click.style(f"{counts[verdict]} {verdict.replace('_', ' ')}", fg=colour)
-        for verdict, colour in COLOURS.items()
-        if counts[verdict]
+        click.style(words[verdict], fg=colour) for verdict, colour in COLOURS.items() if counts[verdict]
     )

@@ -175,3 +175,15 @@ def test_a_small_batch_survives_random_kills():
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_summary_names_the_session_that_needs_a_baseline_and_counts_errors(tmp_path):
+    looks = "name: looks\napp: com.apple.Preferences\nsteps: [tap: General]\ncheck: [looks_like: a.png]\n"
+    (tmp_path / "t.yaml").write_text(f"{looks}---\n{{name: a, app: no.a}}\n---\n{{name: b, app: no.b}}\n")
+
+    output = CliRunner().invoke(main, ["run", "t.yaml", "-j", "1", "--db", "other.db"]).output
+
+    assert "1 failed, 2 errors" in output
+    (hint,) = [line.split() for line in output.splitlines() if line.startswith("  simlab baseline")]
+    assert CliRunner().invoke(main, [*hint[1:], "--accept"]).exit_code == 0
+    assert (tmp_path / "a.png").exists()
