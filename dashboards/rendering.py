@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from dashboards import plots, wording
 from dashboards.content.screens import as_yaml
 from dashboards.content.session import RISKY, laps_of, seconds_of
-from dashboards.content.sums import NOT_IOS
+from lab.devices.provider import NOT_IOS
 from lab.privacy.terminal import plain
 from lab.wording import counted
 

@@ -15,7 +15,7 @@ import click
 
 from lab.batches.results import FLAKY, GOOD, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult, verdict_of
 from lab.batches.watcher import Watcher
-from lab.devices.provider import is_virtual
+from lab.devices.provider import NOT_IOS, is_virtual
 from lab.privacy.terminal import plain
 from lab.wording import counted, elapsed
 from recorder.queue import Job, Totals
@@ -171,7 +171,7 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
         say("  Every check already held before the agent acted. Add a check that only the task makes true.")
     say()
     cost = f" for ${batch.cost:.2f}" if batch.cost else ""
-    virtual = any(is_virtual(job.on) for job in batch.jobs)
+    virtual = any(is_virtual(job.on) or (job.last and job.last.device_kind in NOT_IOS) for job in batch.jobs)
     where = " (virtual phones, not iOS)" if virtual else ""
     click.echo(f"{_tally(batch.counts) or 'No jobs in this shard'} in {elapsed(batch.seconds)}{cost}{where}")
     if batch.stopped:

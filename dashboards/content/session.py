@@ -8,9 +8,9 @@ from typing import NamedTuple
 from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
 from dashboards.content.screens import size_of
 from dashboards.content.sessions import PAGE, SessionLine, session_lines, unjudged
-from dashboards.content.sums import NOT_IOS
 from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
+from lab.devices.provider import NOT_IOS
 from lab.errors import BadInput
 from lab.risk.classes import Risk
 from recorder.records import Event, Status, Step, Verdict

@@ -16,6 +16,7 @@ from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Effort, Tally
 from lab.batches.holder import refuse_if_held
 from lab.batches.pool import Cut
 from lab.batches.results import FLAKY, GOOD, NOT_RUN
+from lab.devices.provider import NOT_IOS
 from lab.errors import Refused
 from recorder.database import Row
 from recorder.queue import Queue
@@ -25,7 +26,6 @@ from recorder.store import Store
 
 KEPT_ROWS = 100_000
 SESSIONS_A_SECOND = 2000  # A running batch is summed again after a second for each so many sessions.
-NOT_IOS = ("virtual", "rehearsal", "twin")
 
 
 def _listed(words: Sequence[str]) -> str:

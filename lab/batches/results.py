@@ -24,6 +24,7 @@ class Attempt:
     steps: int
     seconds: float
     transcript: str
+    device_kind: str  # Empty if it got no device.
 
     @property
     def cause(self) -> str:
@@ -145,6 +146,7 @@ def attempt_of(store: Store, session: Session, judgement: Judgement) -> Attempt:
         steps=session.steps,
         seconds=(session.ended_at or session.started_at) - session.started_at,
         transcript=session.transcript,
+        device_kind=str(session.setting.device["kind"]) if session.setting else "",
     )
 
 

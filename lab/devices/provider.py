@@ -9,6 +9,8 @@ from typing import Protocol
 
 from lab.errors import Refused
 
+NOT_IOS = ("virtual", "rehearsal", "twin")  # Kinds of device, as sessions record them.
+
 
 def is_virtual(on: str) -> bool:
     """Whether this `--on` value gives virtual phones, whose results must never be taken for iOS's."""

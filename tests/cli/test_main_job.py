@@ -105,3 +105,11 @@ def test_help_lists_every_command_and_the_docs_describe_each():
     for name, command in main.commands.items():
         for words in [f"{name} {part}" for part in getattr(command, "commands", ())] or [name]:
             assert f"simlab {words}" in manual or f"`{words}" in manual, words
+
+
+def test_a_virtual_phone_that_is_given_by_url_is_not_passed_off_as_ios(virtual, tmp_path):
+    (tmp_path / "task.yaml").write_text("{name: look, app: com.apple.Preferences}")
+
+    done = simlab("run", "task.yaml", "--on", virtual.url, cwd=tmp_path)
+
+    assert "not iOS" in done.stdout
