@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.session.namesakes import first_target, is_in_a_row, is_with_its_neighbours
+from lab.session.namesakes import first_target, is_in_a_row, is_with_its_neighbours, place_of
 from lab.session.sight.lists import long_list_of, long_lists
 from lab.session.sight.view import View
 from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type
@@ -38,11 +38,11 @@ class Searches:
         screen, target, listed, previous = view.screen, first_target(action), action.listed, self._previous
         if not (target and long_list_of(screen, element)):
             return None
-        if (
-            is_with_its_neighbours(listed, view, element)
-            if listed
-            else not is_in_a_row(screen, element, target)
-        ):
+        if listed and is_with_its_neighbours(listed, view, element):
+            return None
+        # A form's stacked buttons look like rows, but lie outside the cells of its page.
+        of_a_form = element.role == "button" and not (target.row or place_of(screen, element).name)
+        if not listed and (of_a_form or not is_in_a_row(screen, element, target)):
             return None
         if isinstance(previous, Swipe) and previous.on:
             return None  # Scrolling would put away the buttons that it revealed.
