@@ -301,9 +301,9 @@ def test_a_forms_buttons_are_tapped_without_reading_the_page_for_a_namesake(visi
     buttons = "".join(
         f"<button style='display:block;height:40px'>{name}</button>" for name in ("Save", "Copy")
     )
-    page = f"<title>Form</title>{buttons}<table><tr><td>Ada<td>Nurse</table><p style='margin-top:3000px'>End"
+    page = f"{buttons}<table><tr><td>Ada<td>Nurse</table><p style='margin-top:3000px'>End"
 
-    with visit(page, "steps: [{tap: Save, screen: Form}]") as live:
+    with visit(page, "steps: [{tap: Save, screen: Test}]") as live:
         live.act(live.task.steps[0])
 
     assert [step.summary for step in store.steps(live.id)[1:]] == ['tap "Save"']
