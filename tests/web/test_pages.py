@@ -307,3 +307,12 @@ def test_a_forms_buttons_are_tapped_without_reading_the_page_for_a_namesake(visi
         live.act(live.task.steps[0])
 
     assert [step.summary for step in store.steps(live.id)[1:]] == ['tap "Save"']
+
+
+def test_a_list_is_read_across_a_blank_stretch_and_back(visit):
+    page = f"""{SAY}<table><tr><td>Ada<td><button onclick="say('called')">Call</button></table>
+      <p style='margin-top:3000px'>End"""
+
+    with visit(page, "steps: [{tap: {label: Call, row: Ada}, screen: Test}]") as live:
+        live.act(live.task.steps[0])
+        assert outcome(live, "{visible: called}") == "ok"

@@ -32,9 +32,9 @@ class Listing:
     def ends(self) -> list[Direction]:
         """The ways, of down and up, in which it is known to go on."""
         screen, area = self.screen, self.scroller.area
-        if screen.alert or not screen.has_content:
+        if screen.alert:
             return []
-        ways = set(scroll_bar_directions(self.bar)) if self.bar else set()
+        ways = set(scroll_bar_directions(self.bar)) if self.bar and screen.has_content else set()
         for way in _WAYS:
             hidden = filter(self.holds, screen.beyond.get(way, ()))
             if any(screen.locate(each).scroller is self.scroller for each in hidden):
