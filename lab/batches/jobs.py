@@ -15,6 +15,7 @@ from lab.batches.work import Work, unreadable, work_of
 from lab.errors import BadInput
 from lab.privacy.secrets import load_secrets
 from lab.session.assignment import Assignment
+from lab.tasks.placeholders import map_texts
 from lab.tasks.task import Limits, Task
 from recorder.queue import Job, NewJob
 
@@ -110,9 +111,5 @@ def _swapped_task(task: dict[str, Any], swaps: Mapping[str, str]) -> dict[str, A
 def _swapped(value: Any, swaps: Mapping[str, str]) -> Any:
     if not swaps:
         return value
-    if isinstance(value, dict):
-        return {key: _swapped(item, swaps) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_swapped(item, swaps) for item in value]
     pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
-    return re.sub(pattern, lambda found: swaps[found[0]], value) if isinstance(value, str) else value
+    return map_texts(value, lambda text: re.sub(pattern, lambda found: swaps[found[0]], text))

@@ -55,16 +55,28 @@ class Compass:
         )
 
 
-def scroll_bar_directions(bar: Node) -> list[Direction]:
-    """Long lists hold only the rows near the screen, so a scroll bar may be the only sign of more."""
+class BarReading(NamedTuple):
+    pages: int
+    percent: int
+
+
+def read_scroll_bar(bar: Node) -> BarReading | None:
+    """None unless it shows that there is more than one page."""
     pages, percent = re.search(r"\d{1,6}", bar.label), re.match(r"\d{1,3}", bar.value)
     if not (pages and percent) or int(pages[0]) < 2:
+        return None
+    return BarReading(int(pages[0]), int(percent[0]))
+
+
+def scroll_bar_directions(bar: Node) -> list[Direction]:
+    """Long lists hold only the rows near the screen, so a scroll bar may be the only sign of more."""
+    if not (reading := read_scroll_bar(bar)):
         return []
     vertical = bar.rect.height > bar.rect.width
     directions: list[Direction] = []
-    if int(percent[0]) > 0:
+    if reading.percent > 0:
         directions.append("up" if vertical else "left")
-    if int(percent[0]) < 100:
+    if reading.percent < 100:
         directions.append("down" if vertical else "right")
     return directions
 

@@ -44,3 +44,13 @@ def _printable_character(character: str) -> str:
     if unicodedata.category(character) == "Zs":
         return " "
     return character.encode("unicode_escape").decode()
+
+
+def has_part(label: str, name: str) -> bool:
+    """iOS may join a row's texts with commas, and expose none alone. `name` is folded."""
+    return f", {name}, " in f", {fold(label)}, "
+
+
+def opens_with(label: str, name: str) -> bool:
+    """As "Error: declined" does with "Error". `name` is folded."""
+    return fold(label).startswith(f"{name}:")

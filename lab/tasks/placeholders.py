@@ -1,7 +1,8 @@
 """`${name}` in a task's text. `$${name}` is the literal `${name}`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from lab.errors import BadInput
@@ -41,11 +42,13 @@ def fill(value: Any, inputs: Mapping[str, str], place: str = "The task") -> Any:
     def replace(found: re.Match[str]) -> str:
         return found[0][1:] if found[1] else allowance.take(inputs[found[2]])
 
-    def filled(part: Any) -> Any:
-        if isinstance(part, str):
-            return PLACEHOLDER.sub(replace, part)
-        if isinstance(part, Mapping):
-            return {key: filled(item) for key, item in part.items()}
-        return [filled(item) for item in part] if isinstance(part, list) else part
+    return map_texts(value, partial(PLACEHOLDER.sub, replace))
 
-    return filled(value)
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of something written as JSON, with each text changed. Keys stay as they are."""
+    if isinstance(value, Mapping):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

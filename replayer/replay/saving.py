@@ -1,13 +1,12 @@
 """Recorded actions as a task that can be run."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from lab.errors import BadInput
 from lab.tasks.actions import Action
-from lab.tasks.placeholders import escape
+from lab.tasks.placeholders import escape, map_texts
 from lab.tasks.task import Task
 from replayer.flows.writing import write_flow
 
@@ -15,7 +14,7 @@ from replayer.flows.writing import write_flow
 def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> Task:
     """`task` is as it was written; the actions are as they were sent, so a `${` in them is only text."""
     actions = {"steps": [step.to_json() for step in steps], "check": [check.to_json() for check in checks]}
-    return Task.model_validate(task.to_json() | _escaped(actions) | {"goal": "", "flow": None})
+    return Task.model_validate(task.to_json() | map_texts(actions, escape) | {"goal": "", "flow": None})
 
 
 def require_new(path: Path) -> None:
@@ -30,11 +29,3 @@ def require_new(path: Path) -> None:
 def write_task(task: Task, path: Path) -> None:
     require_new(path)
     write_flow(task, path)
-
-
-def _escaped(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _escaped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_escaped(item) for item in value]
-    return escape(value) if isinstance(value, str) else value

@@ -10,7 +10,7 @@ from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.rules import objection
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.screens.text import fold
+from lab.screens.text import fold, has_part, opens_with
 from lab.session.moves.move import Interrupted, Move, Stage, require_no_alert
 from lab.session.moves.reading import Reader
 from lab.session.moves.touches import OPPOSITE
@@ -109,12 +109,10 @@ def _require_not_there(target: Target, view: View) -> None:
 
 
 def _row_that_says(target: Target, view: View) -> Element | None:
-    """iOS may join a row's texts with commas and expose none alone, and a message may go on after a colon."""
     wanted = fold(target.label)
     for element in (*view.screen.elements, *view.screen.offscreen) if target.label else ():
         joined = element.role in ("cell", "button") and not element.inner
-        label = fold(element.label)
-        says = (joined and f", {wanted}, " in f", {label}, ") or label.startswith(f"{wanted}:")
+        says = (joined and has_part(element.label, wanted)) or opens_with(element.label, wanted)
         if says and not objection(element, target):
             return element
     return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lab.errors import StepFailed
 from lab.screens.screen import Element
-from lab.screens.text import fold
+from lab.screens.text import fold, opens_with
 from lab.session.sight.eyes import Eyes
 from lab.session.sight.settling import QUIET
 from lab.session.sight.view import View
@@ -74,9 +74,8 @@ class Aftermath:
 
 
 def _shown(check: Absent, view: View) -> list[Element]:
-    """`absent: Error` also means "Error: declined"."""
-    opening = f"{fold(check.target.label)}:"
-    longer = [each for each in view.screen.elements if fold(each.label).startswith(opening)]
+    wanted = fold(check.target.label)
+    longer = [each for each in view.screen.elements if opens_with(each.label, wanted)]
     return [*view.find_all(check.target), *longer]
 
 

@@ -1,11 +1,9 @@
 """Each of a screen's lists by itself: which way it goes on, and how far it has moved."""
 
-import re
 from collections import Counter
 from functools import cached_property
-from typing import NamedTuple
 
-from lab.screens.beyond import scroll_bar_directions
+from lab.screens.beyond import read_scroll_bar, scroll_bar_directions
 from lab.screens.element import Direction
 from lab.screens.nodes import is_scroll_bar
 from lab.screens.screen import Element, Screen
@@ -14,11 +12,6 @@ from lab.screens.tree import Node
 _WAYS: tuple[Direction, ...] = ("down", "up")
 _ROUNDING = 2  # Points.
 _MOST_GUESSES = 3
-
-
-class _BarReading(NamedTuple):
-    pages: int
-    percent: int
 
 
 class Listing:
@@ -67,20 +60,13 @@ class Listing:
 
     def most_above(self, earlier: "Listing") -> float | None:
         """At most so many points lie above, going by its scroll bar and by how far a drag has moved that."""
-        now, then = self._bar_reading(), earlier._bar_reading()
+        now, then = (read_scroll_bar(each.bar) if each.bar else None for each in (self, earlier))
         if not (now and now.percent):
             return None
         length = (now.pages - 1) * self.scroller.rect.height
         if then and (change := abs(now.percent - then.percent)) > 1 and (moved := self.moved_since(earlier)):
             length = min(length, abs(moved) * 100 / (change - 1))
         return length * (now.percent + 1) / 100
-
-    def _bar_reading(self) -> _BarReading | None:
-        if not (self.bar and scroll_bar_directions(self.bar)):
-            return None
-        return _BarReading(
-            *(int(re.findall(r"\d{1,6}", text)[0]) for text in (self.bar.label, self.bar.value))
-        )
 
     def on(self, screen: Screen) -> "Listing | None":
         """The same list on a later screen."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lab.screens.element import Direction
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
-from lab.screens.text import fold
+from lab.screens.text import fold, has_part
 from lab.session.sight.lists import long_lists
 
 MOST_ROWS = 20_000
@@ -21,7 +21,7 @@ class _Row(NamedTuple):
     others: tuple[str, ...]  # Its id, and the texts inside it.
 
     def says(self, name: str) -> bool:
-        return f", {name}, " in f", {fold(self.label)}, " or name in map(fold, self.others)
+        return has_part(self.label, name) or name in map(fold, self.others)
 
 
 @dataclass(frozen=True)
