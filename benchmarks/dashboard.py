@@ -35,7 +35,7 @@ BATCHES = [100] * 19 + [8100]
 STEPS, LONG, REPORTED = 20, 1000, 200
 AGENTS = ("script", "local:small", "local:large")
 FAILED = Judgement(verdict=Verdict.FAILED, code="no_match", reason="Nothing matches.", step=STEPS - 1)
-SETTING = records.Setting(device={"kind": "virtual"}, rule_of_two="AC", evidence={})
+SETTING = records.Environment(device={"kind": "virtual"}, rule_of_two="AC", evidence={})
 SHOWN = """async () => {
     while (!document.querySelector("[data-inspects=after] .line")) await new Promise(requestAnimationFrame);
     await Promise.all([...document.querySelectorAll(".glass img")].map((image) => image.decode()));

@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.support import SHARED, report
-from lab.privacy.redaction import Redactor
 from lab.screens.digest import render
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
-from lab.session.sight.view import View
+from lab.session.observing.view import View
 
 REPEATS = 50
 

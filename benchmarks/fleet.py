@@ -18,13 +18,13 @@ import yaml
 from benchmarks.batch import TASK, run
 from benchmarks.support import report
 from lab.batches.attempts import settle
+from lab.batches.fleet.messages import Bulk, Fetch
+from lab.batches.fleet.transfer import Receiver, bulk_for
 from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.matrix import Matrix
 from lab.batches.pool import Ended
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
-from lab.fleet.messages import Bulk, Fetch
-from lab.fleet.parcels import Receiver, bulk_for
-from lab.session.run import run_session
 from lab.tasks.task import Task
 from recorder.queue import Queue
 from recorder.store import Store

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.support import shared
-from lab.privacy.masking import mask
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import Secrets
-from lab.privacy.trees import redact_tree
+from lab.screens.privacy.masking import mask
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import Secrets
+from lab.screens.privacy.trees import redact_tree
 from lab.screens.tree import Tree, parse_source
 from recorder.frames import size_of
 

@@ -17,12 +17,12 @@ from pathlib import Path
 from msgspec import structs
 
 from benchmarks.support import SETTINGS, peer_steps, reference_phone, report, shared
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import prepared_slot
-from lab.privacy.redaction import Redactor
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.tree import Tree, parse_source
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
-from lab.session.sight.view import View
+from lab.session.observing.view import View
 from lab.tasks.task import Task
 from recorder.records import Intent, Judgement, Outcome, Phase, Status, Verdict, new_id
 from recorder.store import Store

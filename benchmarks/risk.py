@@ -22,10 +22,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lab.risk.classes import Risk
-from lab.risk.classify import Evidence, classify
-from lab.risk.language import unread_among
-from lab.risk.vocabulary import LANGUAGES
+from lab.policy.risk.classify import Evidence, classify
+from lab.policy.risk.language import unread_among
+from lab.policy.risk.vocabulary import LANGUAGES
+from lab.tasks.risk import Risk
 
 RISKY = """Block|Block Account|Block Domain|Block domain|Boost|Clean Cache|Clear|Clear Media Storage|Clear all
 Delete|Delete Post|Discard|Discard Post|Favorite|Follow|Follow all|Logout|Message Admin|Publish|Publish Post

@@ -21,12 +21,12 @@ from benchmarks.support import SHARED, report
 from recorder.frames import frame_hash
 from recorder.recording import Recording
 from recorder.records import (
-    Aim,
     Capture,
     Intent,
     Judgement,
     Outcome,
     Phase,
+    ResolvedTarget,
     SessionStart,
     Status,
     Verdict,
@@ -37,7 +37,9 @@ from recorder.verify import verify
 
 FRAMES = SHARED / "data" / "frames"
 STEPS_PER_SESSION = 20
-AIM = Aim(selector="General", role="cell", label="General", rect=(20, 310, 353, 44), point=(196, 332))
+AIM = ResolvedTarget(
+    selector="General", role="cell", label="General", rect=(20, 310, 353, 44), point=(196, 332)
+)
 
 
 def milliseconds(work: Callable[[], object]) -> float:

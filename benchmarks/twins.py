@@ -11,10 +11,10 @@ import psutil
 import yaml
 
 from benchmarks.support import SETTINGS, reference_phone, report
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs, Slot
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.task import Task
 from recorder.store import Store
 from replayer.replay.live import replay_live

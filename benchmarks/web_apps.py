@@ -17,8 +17,8 @@ from benchmarks import web_servers as servers
 from benchmarks.support import report
 from lab.devices.provider import Needs, WebNeeds
 from lab.devices.virtual import VirtualProvider
+from lab.drivers.wda.client import Wda
 from lab.virtual.web.installation import find_chromium
-from lab.wda.client import Wda
 
 REPLAYS = 20
 PHONES = 4

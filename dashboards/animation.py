@@ -14,8 +14,8 @@ from dashboards.rendering import FONT_FILES, FONTS
 from dashboards.wording import gist
 from lab.batches.results import GOOD
 from lab.errors import BadInput
-from lab.privacy.terminal import plain
-from recorder.records import Aim, Status, StoredScreen
+from lab.screens.privacy.terminal import plain
+from recorder.records import ResolvedTarget, Status, StoredScreen
 from recorder.store import Store
 
 Format = Literal["GIF", "WEBP"]
@@ -32,7 +32,7 @@ class Scene:
     heading: str
     text: str
     colour: str = INK
-    aim: Aim | None = None
+    aim: ResolvedTarget | None = None
 
 
 def animate(store: Store, session_id: str, kind: Format) -> bytes:
@@ -101,7 +101,7 @@ def _still(view: SessionView, store: Store, scene: Scene, size: tuple[int, int])
     return still
 
 
-def _mark(picture: Image.Image, aim: Aim, scale: float) -> None:
+def _mark(picture: Image.Image, aim: ResolvedTarget, scale: float) -> None:
     draw = ImageDraw.Draw(picture, "RGBA")
     x, y, width, height = (min(max(value * scale, -SIDE), 2 * SIDE) for value in aim.rect)
     draw.rectangle((x, y, x + max(width, 0), y + max(height, 0)), (*TOUCH, 28), TOUCH, 2)

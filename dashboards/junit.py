@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from dashboards.wording import gist
 from lab.batches.results import FLAKY, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from recorder.records import Verdict
 
 NOT_XML = re.compile("[\ufffe\uffff]")  # All that XML forbids and `plain` lets through.

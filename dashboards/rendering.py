@@ -12,7 +12,7 @@ from dashboards import plots, wording
 from dashboards.content.screens import as_yaml
 from dashboards.content.session import RISKY, laps_of, seconds_of
 from lab.devices.provider import NOT_IOS
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from lab.wording import counted
 
 STATIC = files("dashboards") / "static"

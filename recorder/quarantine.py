@@ -175,8 +175,8 @@ def _free_json(scratch: Database, session_id: str) -> Iterator[object]:
     """Reads the whole session, which checks each declared type, and gives the parts of no declared shape."""
     [session] = reading.sessions(scratch, {"id": session_id}, 1)
     yield session.start.task
-    if session.setting:
-        yield from (session.setting.device, session.setting.evidence)
+    if session.environment:
+        yield from (session.environment.device, session.environment.evidence)
     for step in reading.steps(scratch, session_id):
         yield from (step.action, step.aim and step.aim.selector)
     yield from (event.data for event in reading.events(scratch, session_id, None))

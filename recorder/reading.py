@@ -5,7 +5,7 @@ from typing import Literal
 from recorder import rows
 from recorder.database import Database, Row
 from recorder.errors import BadStore, Damaged
-from recorder.records import Batch, Event, Session, Step, StoredScreen
+from recorder.records import Batch, Event, RecordedStep, Session, StoredScreen
 
 NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
 SCREEN_COLUMNS = "id, app, title, fingerprint, digest, frame, withheld"
@@ -114,7 +114,7 @@ def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
     )
 
 
-def steps(database: Database, session_id: str) -> list[Step]:
+def steps(database: Database, session_id: str) -> list[RecordedStep]:
     with database.snapshot():
         found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
         shown = screens_of(database, session_id, SCREEN_COLUMNS)

@@ -9,7 +9,7 @@ from recorder import chain, reading, rows, search
 from recorder.captures import Captures, Prepared, Pruned
 from recorder.database import Database, Row
 from recorder.errors import SessionClosed, StoreError
-from recorder.records import Capture, Intent, Json, Judgement, Outcome, Session, SessionStart, Setting
+from recorder.records import Capture, Environment, Intent, Json, Judgement, Outcome, Session, SessionStart
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Recording:
         self._captures = captures
         self._latest: tuple[Capture, Prepared] | None = None  # One step's "after" is the next's "before".
 
-    def set(self, setting: Setting) -> None:
+    def set(self, setting: Environment) -> None:
         row = rows.row_of(setting)
         if setting.rule_of_two == "ABC" and not self._database.held_here():
             # What was sent to a real phone must outlast a power cut too, at the price of a disk flush.

@@ -65,7 +65,7 @@ class Capture:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Aim:
+class ResolvedTarget:
     """The element that a step resolved to."""
 
     selector: Json | str  # A target that finds this element again in the stored tree.
@@ -81,7 +81,7 @@ class Intent:
     action: Json  # As a task file spells it: {"tap": "General"}.
     summary: str
     before: Capture | None
-    aim: Aim | None = None
+    aim: ResolvedTarget | None = None
     risk: str = ""
     risk_reason: str = ""
 
@@ -114,7 +114,7 @@ class SessionStart:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Setting:
+class Environment:
     """Where a session ran, known once its device has answered."""
 
     device: Json  # kind (virtual, simulator, phone, rehearsal), name, udid, os, locale, size, app_version.
@@ -140,7 +140,7 @@ class Session:
     """A session as it is read back."""
 
     start: SessionStart
-    setting: Setting | None
+    environment: Environment | None
     judgement: Judgement | None  # None while it runs, or if its process was killed.
     started_at: Time
     ended_at: Time | None
@@ -176,14 +176,14 @@ class StoredScreen:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
+class RecordedStep:
     """An intent and its outcome as they are read back. Step 0 launches the app."""
 
     number: int
     phase: Phase
     action: Json
     summary: str
-    aim: Aim | None
+    aim: ResolvedTarget | None
     risk: str
     risk_reason: str
     status: Status

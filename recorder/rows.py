@@ -10,17 +10,17 @@ import msgspec
 from recorder.database import Row
 from recorder.errors import Damaged, StoreError
 from recorder.records import (
-    Aim,
     Batch,
+    Environment,
     Event,
     Intent,
     Judgement,
     Outcome,
+    RecordedStep,
+    ResolvedTarget,
     Session,
     SessionStart,
-    Setting,
     Status,
-    Step,
     StoredScreen,
 )
 
@@ -50,12 +50,12 @@ def to_json(value: object) -> str:
 def _as_dict(value: object) -> dict[Any, Any]:
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Aim):
+    if isinstance(value, ResolvedTarget):
         return asdict(value)
     raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")
 
 
-def row_of(record: SessionStart | Setting | Intent | Outcome | Judgement, *, without: str = "") -> Row:
+def row_of(record: SessionStart | Environment | Intent | Outcome | Judgement, *, without: str = "") -> Row:
     """A column for each field."""
     return {each.name: _cell(getattr(record, each.name)) for each in fields(record) if each.name != without}
 
@@ -75,16 +75,16 @@ def batch_from(row: Row) -> Batch:
 def session_from(row: Row) -> Session:
     row = with_json(row, "task", "variant", "device", "evidence")
     row["on"] = row["place"]
-    setting, judgement = (None if row[column] is None else row for column in ("rule_of_two", "verdict"))
-    return record_from(row | {"start": row, "setting": setting, "judgement": judgement}, Session)
+    environment, judgement = (None if row[column] is None else row for column in ("rule_of_two", "verdict"))
+    return record_from(row | {"start": row, "environment": environment, "judgement": judgement}, Session)
 
 
-def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> Step:
+def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> RecordedStep:
     row = with_json(row, "action", "aim", "timings")
     if row["status"] is None:
         row.update(status=Status.UNKNOWN, code="", message="", by_frame=False, timings={})
     row["before"], row["after"] = screens.get(row["before_id"]), screens.get(row["after_id"])
-    return record_from(row, Step)
+    return record_from(row, RecordedStep)
 
 
 def event_from(row: Row) -> Event:

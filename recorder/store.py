@@ -13,7 +13,7 @@ from recorder.database import Database
 from recorder.errors import SessionClosed
 from recorder.opening import open_database
 from recorder.recording import Recording, begin_session
-from recorder.records import Batch, Event, Hit, Json, Judgement, Session, SessionStart, Step, new_id
+from recorder.records import Batch, Event, Hit, Json, Judgement, RecordedStep, Session, SessionStart, new_id
 
 if TYPE_CHECKING:
     import numpy as np
@@ -108,7 +108,7 @@ class Store:
         """Newest first."""
         return reading.batches(self.database, name, limit, skip)
 
-    def steps(self, session_id: str) -> list[Step]:
+    def steps(self, session_id: str) -> list[RecordedStep]:
         return reading.steps(self.database, session_id)
 
     def events(self, session_id: str, kind: str | None = None) -> list[Event]:

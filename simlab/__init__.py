@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from simlab.api.batches import Batch as Batch
     from simlab.api.batches import Job as Job
     from simlab.api.batches import run as run
-    from simlab.api.bench import Options as Options
+    from simlab.api.device_fixture import Options as Options
     from simlab.api.errors import AppCrashed as AppCrashed
     from simlab.api.errors import BadInput as BadInput
     from simlab.api.errors import Denied as Denied

@@ -16,7 +16,7 @@ import click
 from lab.batches.results import FLAKY, GOOD, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult, verdict_of
 from lab.batches.watcher import Watcher
 from lab.devices.provider import NOT_IOS, is_virtual
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from lab.wording import counted, elapsed
 from recorder.queue import Job, Totals
 from simlab.terminal import VERDICT_COLOURS, db_flag, say

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from simlab.api.bench import Bench
+    from simlab.api.device_fixture import DeviceFixture
     from simlab.api.handset import Phone
     from simlab.api.testing import RecordedTest
 
 __tracebackhide__ = True
-BENCH: "pytest.StashKey[Bench]" = pytest.StashKey()
+BENCH: "pytest.StashKey[DeviceFixture]" = pytest.StashKey()
 RECORDED: "pytest.StashKey[RecordedTest]" = pytest.StashKey()
 
 
@@ -89,17 +89,17 @@ def _marked(item: pytest.Item) -> tuple[str, dict[str, Any]]:
     return options.pop("app"), options
 
 
-def _bench(config: pytest.Config) -> "Bench":
+def _bench(config: pytest.Config) -> "DeviceFixture":
     """One for each process, and so for each xdist worker."""
     from lab.tasks.config import CONFIG_NAME
-    from simlab.api.bench import Bench
+    from simlab.api.device_fixture import DeviceFixture
     from simlab.api.recorded import DEFAULT_DB
 
     if BENCH not in config.stash:
         here: Path = config.invocation_params.dir
         given = config.getoption("simlab_db")
         with chdir(here if (here / CONFIG_NAME).exists() else config.rootpath):
-            bench = Bench(
+            bench = DeviceFixture(
                 config.getoption("simlab_on"), here / given if given else config.rootpath / DEFAULT_DB
             )
         config.stash[BENCH] = bench

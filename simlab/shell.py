@@ -11,17 +11,17 @@ from pydantic import ValidationError
 from lab.errors import BadInput, StepFailed
 from lab.screens.digest import full_text, render
 from lab.screens.targets import Target
-from lab.session.moves.touches import OPPOSITE
+from lab.session.observing.view import Observation
+from lab.session.planning.touches import OPPOSITE
 from lab.session.session import Session
-from lab.session.sight.view import Observation
 from lab.tasks.actions import Action, Check
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action, suggestion
 from lab.tasks.yaml_files import parse_yaml
-from recorder.records import Phase, Status, Step
+from recorder.records import Phase, RecordedStep, Status
 from recorder.store import Store
-from replayer.replay.recorded import recorded_task
-from replayer.replay.saving import require_new, task_with, write_task
+from replayer.flows.saving import require_new, task_with, write_task
+from replayer.recorded import recorded_task
 from simlab.terminal import FINE, exit_code_of, say, warn
 
 HELP = """\
@@ -195,10 +195,10 @@ class Debugger:
         self._store, self._stepping = store, stepping
         self.exit_code = FINE
 
-    def pauses(self, upcoming: Step) -> bool:
+    def pauses(self, upcoming: RecordedStep) -> bool:
         return self._stepping
 
-    def take_over(self, session: Session, upcoming: Step | None) -> bool:
+    def take_over(self, session: Session, upcoming: RecordedStep | None) -> bool:
         place = (
             f"Next is step {upcoming.number}: {upcoming.summary}" if upcoming else "Only the checks are left"
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lab.errors import BadInput, Halted, OffMap, StepFailed
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from recorder.errors import BadStore
 
 FINE, FAILED, BAD_INPUT, ERROR = 0, 1, 2, 3

@@ -9,17 +9,17 @@ from typing import Any
 import yaml
 
 from benchmarks.drifts.outcome import Outcome
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.attached import AttachedSlot
 from lab.devices.provider import Device, Needs
+from lab.drivers.wda.client import Wda
 from lab.screens.matching import resolve
 from lab.screens.targets import Target
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.session.session import Session
 from lab.tasks.actions import Scroll, Tap
 from lab.tasks.task import Task
 from lab.virtual.server import Server, serving
-from lab.wda.client import Wda
 from recorder.records import Verdict
 from recorder.store import Store
 from replayer.flows.compiling import compile_flow

@@ -10,9 +10,9 @@ from itertools import groupby
 
 from benchmarks.drifts.outcome import Outcome
 from benchmarks.drifts.phone import Pointer
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.attached import AttachedSlot
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.task import Task
 from lab.virtual.app import AppInfo
 from lab.virtual.device import Choice, Dialog

@@ -14,13 +14,13 @@ from benchmarks.drifts.mutations import MARK, Node, lists_of, own_row, path_to_m
 from benchmarks.drifts.outcome import Outcome
 from lab.errors import StepFailed
 from lab.policy.actions import assess
-from lab.privacy.redaction import Redactor
 from lab.screens.matching import OutOfReach
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.tree import parse_source
-from lab.session.moves.move import Stage
-from lab.session.moves.planner import plan
 from lab.session.namesakes import require_as_listed
-from lab.session.sight.view import View
+from lab.session.observing.view import View
+from lab.session.planning.plan import StepContext
+from lab.session.planning.planner import plan
 from lab.tasks.actions import Tap
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
@@ -43,7 +43,7 @@ HARMFUL: dict[str, Mutation] = {
     "hidden email changed": mutations.change_email,
 }
 REDACTOR = Redactor(bytes(32))
-_NO_STAGE = cast(Stage, None)  # A tap needs its stage only to be sent.
+_NO_STAGE = cast(StepContext, None)  # A tap needs its stage only to be sent.
 
 
 @dataclass

@@ -12,8 +12,8 @@ from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.devices.provider import NOT_IOS
 from lab.errors import BadInput
-from lab.risk.classes import Risk
-from recorder.records import Event, Status, Step, Verdict
+from lab.tasks.risk import Risk
+from recorder.records import Event, RecordedStep, Status, Verdict
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
@@ -37,25 +37,25 @@ class SessionView:
             self.steps = store.steps(self.id)
             self.verdict: str = self.judgement.verdict if self.judgement else unjudged(store, self.id)
         self.running = self.verdict == RUNNING
-        self.device = self.session.setting.device if self.session.setting else {}
+        self.device = self.session.environment.device if self.session.environment else {}
         self.virtual = self.device.get("kind") in NOT_IOS
 
-    def step(self, number: int) -> Step:
+    def step(self, number: int) -> RecordedStep:
         if found := self._by_number.get(number):
             return found
         raise BadInput(f"Session {self.id} has no step {number}. It has {len(self.steps)}, numbered from 0.")
 
     @cached_property
-    def _by_number(self) -> dict[int, Step]:
+    def _by_number(self) -> dict[int, RecordedStep]:
         return {step.number: step for step in self.steps}
 
     @cached_property
-    def deciding(self) -> Step | None:
+    def deciding(self) -> RecordedStep | None:
         number = self.judgement.step if self.judgement else None
         return None if number is None else self._by_number.get(number)
 
     @property
-    def opening(self) -> Step | None:
+    def opening(self) -> RecordedStep | None:
         """Where the viewer opens: at the failure, or else at the end."""
         return self.deciding or (self.steps[-1] if self.steps else None)
 
@@ -72,12 +72,12 @@ class SessionView:
     def has_pictures(self) -> bool:
         return any(step.after and step.after.frame for step in self.steps)
 
-    def status_of(self, step: Step) -> str:
+    def status_of(self, step: RecordedStep) -> str:
         under_way = self.running and step.ended_at is None and step is self.steps[-1]
         return RUNNING if under_way else step.status
 
     @property
-    def listing(self) -> Iterator[tuple[Step, str, str]]:
+    def listing(self) -> Iterator[tuple[RecordedStep, str, str]]:
         """Each step with its status, and the frame that stands for it in the film strip."""
         for step in self.steps:
             screen = step.after or step.before
@@ -105,10 +105,10 @@ class SessionView:
     def has_messages(self) -> bool:
         return bool(self._talk)
 
-    def messages(self, step: Step) -> list[Message]:
+    def messages(self, step: RecordedStep) -> list[Message]:
         return [message for event in self._talk.get(step.number, ()) for message in messages_of(event)]
 
-    def last_spoke(self, step: Step) -> int | None:
+    def last_spoke(self, step: RecordedStep) -> int | None:
         return max((number for number in self._talk if number < step.number), default=None)
 
     @property
@@ -117,7 +117,7 @@ class SessionView:
         return [event for event in self.events if event.kind not in (*MODEL_KINDS, "model")]
 
     @property
-    def decisions(self) -> list[Step]:
+    def decisions(self) -> list[RecordedStep]:
         """Steps that policy stopped, or let through although they were risky."""
         stopped = (Status.DENIED, Status.HALTED)
         return [step for step in self.steps if step.status in stopped or step.risk in RISKY]
@@ -138,7 +138,7 @@ class SessionView:
         return [share for share in shares if share.seconds > 0]
 
     @property
-    def slowest(self) -> list[Step]:
+    def slowest(self) -> list[RecordedStep]:
         return sorted(self.steps, key=seconds_of, reverse=True)[:SLOWEST]
 
     @cached_property
@@ -168,15 +168,15 @@ class SessionView:
         )
         return found
 
-    def replay_words(self, step: Step) -> list[str]:
+    def replay_words(self, step: RecordedStep) -> list[str]:
         """The command that plays the session on a simulator and stops just before this step."""
         place = "apple" if self.device.get("kind") == "phone" else self.start.on
         return ["simlab", "replay", self.id, "--on", place, "--until", str(step.number)]
 
 
-def seconds_of(step: Step) -> float:
+def seconds_of(step: RecordedStep) -> float:
     return sum(step.timings.values())
 
 
-def laps_of(step: Step) -> list[Share]:
+def laps_of(step: RecordedStep) -> list[Share]:
     return [Share(name, step.timings[name]) for name in LAPS if name in step.timings]

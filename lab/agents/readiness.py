@@ -4,8 +4,8 @@ import os
 import re
 
 from lab.errors import BadInput
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import LONGEST_SECRET, Secrets
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import LONGEST_SECRET, Secrets
 from lab.tasks.task import Task
 
 _KEY_VARIABLE = re.compile(r"\w*(API_?KEY|_TOKEN|_SECRET|ACCESS_KEY)", re.IGNORECASE)

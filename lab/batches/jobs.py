@@ -11,10 +11,10 @@ from typing import Any
 from msgspec.structs import asdict
 from pydantic import ValidationError
 
+from lab.batches.assignment import Assignment
 from lab.batches.work import Work, unreadable, work_of
 from lab.errors import BadInput
-from lab.privacy.secrets import load_secrets
-from lab.session.assignment import Assignment
+from lab.screens.privacy.secrets import load_secrets
 from lab.tasks.placeholders import map_texts
 from lab.tasks.task import Limits, Task
 from recorder.queue import Job, NewJob

@@ -22,7 +22,7 @@ from lab.devices.provider import Capacity, Needs, Provider
 from lab.errors import LabError
 
 if TYPE_CHECKING:
-    from lab.session.assignment import Assignment
+    from lab.batches.assignment import Assignment
     from recorder.queue import Job
 
 LEASE_SECONDS = 20.0
@@ -120,8 +120,8 @@ class LocalPool:
 
     def prepare(self, samples: Iterable["Assignment"]) -> Mapping[str, Capacity]:
         from lab.batches.jobs import kind_of
-        from lab.scope.coverage import check_scope
-        from lab.session.run import check_ready
+        from lab.batches.session_run import check_ready
+        from lab.policy.scope.coverage import check_scope
 
         files, checked = self._briefing.files, set()
         needs: dict[str, set[Needs]] = defaultdict(set)

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
+from lab.batches.assignment import Assignment
 from lab.errors import BadInput
-from lab.session.assignment import Assignment
 from lab.tasks.task import Task
 from recorder.records import Json
 

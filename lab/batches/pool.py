@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from lab.devices.provider import Capacity
 
 if TYPE_CHECKING:  # A worker imports this module before it can afford anything heavy.
-    from lab.session.assignment import Assignment
+    from lab.batches.assignment import Assignment
     from recorder.queue import Job
 
 

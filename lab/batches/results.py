@@ -146,7 +146,7 @@ def attempt_of(store: Store, session: Session, judgement: Judgement) -> Attempt:
         steps=session.steps,
         seconds=(session.ended_at or session.started_at) - session.started_at,
         transcript=session.transcript,
-        device_kind=str(session.setting.device["kind"]) if session.setting else "",
+        device_kind=str(session.environment.device["kind"]) if session.environment else "",
     )
 
 

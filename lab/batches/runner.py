@@ -9,11 +9,11 @@ from lab.batches.attempts import fence
 from lab.batches.budget import rationed
 from lab.batches.jobs import assignment_for
 from lab.batches.places import with_copy
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Slot
 from lab.errors import LabError
 from lab.session.journal import OnStep
-from lab.session.run import run_session
 from recorder.errors import SessionClosed
 from recorder.queue import Job
 from recorder.records import Judgement, Verdict

@@ -10,10 +10,10 @@ import filelock
 
 from lab.devices.provider import Capacity, Device, Finding, Needs
 from lab.devices.virtual_controls import VirtualControls
+from lab.drivers.wda.client import Wda
+from lab.drivers.wda.identity import Identity, identify_device
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.home import lab_home
-from lab.wda.client import Wda
-from lab.wda.identity import Identity, identify_device
 
 # It is stored with every session, so it has no place for a password or a token.
 _ADDRESS = re.compile(

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.errors import DeviceError
-from lab.privacy.secrets import without_secrets
+from lab.screens.privacy.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lab.devices.choose import provider_for
 from lab.devices.provider import Capacity, Device, Finding, Needs, Slot, given_path
+from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.virtual.twin.archive import Archive, BadTwin
-from lab.wda.client import Wda, WdaError
 
 PIECE_BYTES = 600_000  # As base64 it stays under the phone's limit on a request.
 _OPTIONS = re.compile(r",\s*(?=(?:docker|recorded-latency|simulator)\s*(?:,|$)|[a-z-]+=)")

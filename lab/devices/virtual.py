@@ -14,11 +14,11 @@ from typing import Protocol
 
 from lab.devices.provider import Capacity, Device, Finding, Needs, WebNeeds
 from lab.devices.virtual_controls import VirtualControls, check_web_apps
+from lab.drivers.wda.client import Wda
+from lab.drivers.wda.identity import nonce_in
 from lab.errors import BadInput, DeviceError, LabError, Refused, install_command
-from lab.privacy.secrets import without_secrets
+from lab.screens.privacy.secrets import without_secrets
 from lab.virtual.web.installation import NoBrowser, find_chromium
-from lab.wda.client import Wda
-from lab.wda.identity import nonce_in
 
 START_SECONDS = 60
 MOST_PHONES = 256

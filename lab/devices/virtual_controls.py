@@ -8,11 +8,11 @@ import msgspec
 
 from lab.devices.bundles import read_bundle
 from lab.devices.provider import Needs, WebNeeds
+from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.virtual.arguments import Arguments
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.web.site import Site
-from lab.wda.client import Wda, WdaError
 
 BROWSER_SECONDS = 60  # For Chromium to start.
 

@@ -2,12 +2,12 @@
 
 from lab.errors import Denied
 from lab.policy.guard import Guard, Proposal
-from lab.privacy.secrets import Secrets
-from lab.risk.classes import Risk
-from lab.risk.classify import Assessment, Evidence, classify
-from lab.risk.language import unread_language
+from lab.policy.risk.classify import Assessment, Evidence, classify
+from lab.policy.risk.language import unread_language
+from lab.screens.privacy.secrets import Secrets
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.risk import Risk
 from lab.tasks.task import Task
 from recorder.records import Phase
 

@@ -3,9 +3,9 @@
 from lab.errors import Denied, Halted
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.tasks.actions import Open, OpenUrl, Permission, Press, Terminate
 from lab.tasks.task import Task
-from lab.wda.client import SPRINGBOARD
 
 BLOCKED = ("com.apple.Passbook", "com.apple.PassbookUIService", "com.apple.stocks")
 _SCHEMES = {"shoebox": "com.apple.Passbook", "wallet": "com.apple.Passbook", "stocks": "com.apple.stocks"}

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from lab.risk.classify import Assessment
+from lab.policy.risk.classify import Assessment
 from lab.screens.geometry import Point
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action
-from recorder.records import Aim, Capture, Phase
+from recorder.records import Capture, Phase, ResolvedTarget
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +23,7 @@ class Proposal:
     assessment: Assessment
     sends: bool  # False for checks, waits and values that are already set.
     capture: Capture | None
-    aim: Aim | None
+    aim: ResolvedTarget | None
     png: bytes | None = None  # Raw, like `screen`.
 
 

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from typing import Any
 
+from lab.drivers.wda.client import Wda
 from lab.errors import Denied, DeviceError, LabError, OffMap, StepFailed
 from lab.policy.guard import Guard, Proposal
-from lab.privacy.key import KEY_VARIABLE
-from lab.privacy.redaction import Redactor
-from lab.scope.coverage import texts_in
+from lab.policy.scope.coverage import texts_in
+from lab.screens.privacy.key import KEY_VARIABLE
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Element, Screen
-from lab.session.moves.fields import same_field
-from lab.session.sight.eyes import AppCrashed
+from lab.session.observing.observer import AppCrashed
+from lab.session.planning.fields import same_field
 from lab.tasks.actions import Absent, Action, Scroll, Set, Tap, Type, Value
 from lab.virtual.twin.graph import twin_key
-from lab.wda.client import Wda
 
 _FUTILE = ("stuck", "step_limit", "time_limit", "repeated_failures")  # Halts that a gap in the map explains.
 _UNRECORDED = "No recording has the screen that the app would show now"

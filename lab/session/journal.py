@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from lab.errors import Denied, DeviceError, Halted, LabError, NotSent
 from lab.policy.guard import Proposal
-from lab.privacy.redaction import Redactor
+from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action
 from lab.tasks.spelling import read_action
 from recorder.recording import Recording

@@ -9,7 +9,7 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold, quote
 from lab.screens.volatile import TIME, steady, steady_name
-from lab.session.sight.view import View
+from lab.session.observing.view import View
 from lab.tasks.actions import Action, Listed
 
 _TOUCHING = 12  # Points between two rows of one list.

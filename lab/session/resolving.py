@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from lab.errors import StepFailed
 from lab.screens.matching import NoMatch, OutOfReach
-from lab.session.moves.move import Move, Stage
-from lab.session.moves.planner import plan
 from lab.session.namesakes import require_as_listed
+from lab.session.observing.late_errors import LateErrorWatch
+from lab.session.observing.observer import AppCrashed, ScreenObserver
+from lab.session.observing.view import View
+from lab.session.planning.plan import Plan, StepContext
+from lab.session.planning.planner import plan
 from lab.session.searches import Searches
-from lab.session.sight.aftermath import Aftermath
-from lab.session.sight.eyes import AppCrashed, Eyes
-from lab.session.sight.view import View
 from lab.tasks.actions import Absent, Action, Check, Scroll, Value, Wait
 from recorder.records import Phase
 
@@ -30,14 +30,16 @@ class _Objected(Exception):
 
 
 class Resolver:
-    def __init__(self, eyes: Eyes, stage: Stage, searches: Searches, *, thorough: bool) -> None:
-        self._eyes, self._stage, self._searches, self._thorough = eyes, stage, searches, thorough
-        self.aftermath = Aftermath(eyes, self._objection, stage.task.patience)
+    def __init__(
+        self, eyes: ScreenObserver, context: StepContext, searches: Searches, *, thorough: bool
+    ) -> None:
+        self._eyes, self._context, self._searches, self._thorough = eyes, context, searches, thorough
+        self.aftermath = LateErrorWatch(eyes, self._objection, context.task.patience)
 
-    def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Move:
+    def resolve(self, action: Action, phase: Phase, *, detours: bool, read_tree: bool) -> Plan:
         last_view, last_rect = None, None
 
-        def attempt(view: View) -> Move:
+        def attempt(view: View) -> Plan:
             nonlocal last_view, last_rect
             move = self._plan_or_detour(action, phase, view) if detours else self._plan(action, view)
             if move.send and move.element and not view.at_rest:
@@ -51,7 +53,7 @@ class Resolver:
             self.aftermath.pause()
         if isinstance(action, Check | Wait):
             return self._judge([action], attempt, read_tree=read_tree)
-        patience = self._stage.task.patience(action)
+        patience = self._context.task.patience(action)
         return self._eyes.until(attempt, patience, read_tree=read_tree or self._thorough)
 
     def wait_for_all(self, checks: Sequence[Check], *, detours: bool) -> Check:
@@ -67,7 +69,7 @@ class Resolver:
                 self._stop_for_interruption()
             for check in checks:
                 try:
-                    plan(check, view, self._stage)
+                    plan(check, view, self._context)
                 except StepFailed:
                     awaited = check
                     raise
@@ -81,9 +83,9 @@ class Resolver:
             pass
         return awaited
 
-    def on_latest(self, check: Check, *, read_tree: bool = False) -> Move:
+    def on_latest(self, check: Check, *, read_tree: bool = False) -> Plan:
         view = self._eyes.current(read_tree=True) if read_tree else self._eyes.view
-        return plan(check, view, self._stage)
+        return plan(check, view, self._context)
 
     def must_scroll(self, check: Check) -> bool:
         try:
@@ -93,16 +95,16 @@ class Resolver:
 
     def interruption_due(self) -> Action | None:
         view = self._eyes.view
-        rules = self._stage.task.interruptions
+        rules = self._context.task.interruptions
         return next((rule.then for rule in rules if view and view.find_all(rule.when)), None)
 
-    def _plan(self, action: Action, view: View) -> Move:
-        move = plan(action, view, self._stage)
+    def _plan(self, action: Action, view: View) -> Plan:
+        move = plan(action, view, self._context)
         if move.element and action.listed:
             require_as_listed(action.listed, view, move.element)
         return move
 
-    def _plan_or_detour(self, action: Action, phase: Phase, view: View) -> Move:
+    def _plan_or_detour(self, action: Action, phase: Phase, view: View) -> Plan:
         self._stop_for_interruption()
         try:
             move = self._plan(action, view)
@@ -119,7 +121,7 @@ class Resolver:
         return move
 
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
-        eyes, patience = self._eyes, max(map(self._stage.task.patience, checks))
+        eyes, patience = self._eyes, max(map(self._context.task.patience, checks))
         by_frame = eyes.view is not None and eyes.view.by_frame  # A check never rests on pixels alone.
 
         def attempt_unless_brought_up(view: View) -> T:
@@ -143,7 +145,7 @@ class Resolver:
 
     def _objection(self, check: Action, view: View) -> str:
         try:
-            plan(check, view, self._stage)
+            plan(check, view, self._context)
         except StepFailed as error:
             return error.code
         return ""

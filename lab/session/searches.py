@@ -5,8 +5,8 @@ from collections.abc import Callable
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.namesakes import first_target, is_in_a_row, is_with_its_neighbours, place_of
-from lab.session.sight.lists import long_list_of, long_lists
-from lab.session.sight.view import View
+from lab.session.observing.lists import long_list_of, long_lists
+from lab.session.observing.view import View
 from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type
 from lab.tasks.task import Task
 

@@ -10,12 +10,12 @@ from typing import TypeVar
 
 from lab.errors import Halted, LabError, OffMap, StepFailed
 from lab.policy.progress import ProgressGuard
-from lab.privacy.redaction import Redactor
 from lab.screens.matching import NoMatch
-from lab.session.moves.move import Interrupted, Move
+from lab.screens.privacy.redaction import Redactor
+from lab.session.observing.view import Observation, View
+from lab.session.planning.plan import Interrupted, Plan
 from lab.session.refs import RefBook
 from lab.session.resolving import Detour
-from lab.session.sight.view import Observation, View
 from lab.session.step import Result, Stepper
 from lab.tasks.actions import Action, Check
 from recorder.records import Phase
@@ -97,7 +97,7 @@ class Session:
     def relay(self, action: Action, send: Callable[[], str | None]) -> Result:
         """As `act`, but `send` delivers the action. No detour comes first, and no failure is counted."""
 
-        def resolve(read_tree: bool = False) -> Move:
+        def resolve(read_tree: bool = False) -> Plan:
             move = self._stepper.resolve(action, Phase.AGENT, False, read_tree)
             return replace(move, send=send, settles=False)
 

@@ -8,24 +8,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lab.devices.provider import Controls
+from lab.drivers.wda.client import DECLINED, Wda, WdaError
 from lab.errors import DeviceError, Halted, LabError, OffMap, OutcomeUnknown, StepFailed
 from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
-from lab.privacy.secrets import Secrets
 from lab.screens.geometry import Point
+from lab.screens.privacy.secrets import Secrets
 from lab.screens.screen import meaning
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
 from lab.session.journal import Journal
-from lab.session.moves.move import Move, Stage, require_no_alert
-from lab.session.moves.planner import plan
+from lab.session.observing.observer import AppCrashed, ScreenObserver
+from lab.session.observing.settling import Settler
+from lab.session.observing.view import Observation, View
+from lab.session.planning.plan import Plan, StepContext, require_no_alert
+from lab.session.planning.planner import plan
 from lab.session.resolving import Resolver
 from lab.session.searches import Searches
-from lab.session.sight.eyes import AppCrashed, Eyes
-from lab.session.sight.settling import Settler
-from lab.session.sight.view import Observation, View
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type, Wait
 from lab.tasks.task import Task
-from lab.wda.client import DECLINED, SPRINGBOARD, Wda, WdaError
 from recorder.records import Capture, Phase
 
 OLD_WDA = "old_wda"
@@ -60,8 +61,8 @@ class Stepper:
         self.task, self.wda, self.journal, self.thorough = task, wda, journal, thorough
         self.ended: LabError | None = None
         self.first_fault: StepFailed | None = None
-        self.eyes = Eyes(wda, settler, guards)
-        self.stage = Stage(
+        self.eyes = ScreenObserver(wda, settler, guards)
+        self.context = StepContext(
             wda=wda,
             controls=controls,
             task=task,
@@ -74,7 +75,7 @@ class Stepper:
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
         )
-        self.resolver = Resolver(self.eyes, self.stage, searches, thorough=thorough)
+        self.resolver = Resolver(self.eyes, self.context, searches, thorough=thorough)
         self._guards, self._gate, self._searches = guards, gate, searches
         self._launched = False
 
@@ -89,10 +90,10 @@ class Stepper:
         elif isinstance(error, AppCrashed | OffMap):
             self.first_fault = self.first_fault or error
 
-    def resolve(self, action: Action, phase: Phase, detours: bool, read_tree: bool = False) -> Move:
+    def resolve(self, action: Action, phase: Phase, detours: bool, read_tree: bool = False) -> Plan:
         reopens = isinstance(action, Open | OpenUrl) and self.eyes.crash
         if not self._launched or reopens:
-            return plan(action, None, self.stage)
+            return plan(action, None, self.context)
         detours = detours and phase is not Phase.INTERRUPTION
         return self.resolver.resolve(action, phase, detours=detours, read_tree=read_tree)
 
@@ -101,7 +102,7 @@ class Stepper:
         action: Action,
         phase: Phase,
         expected: View | None,
-        resolve: Callable[..., Move],
+        resolve: Callable[..., Plan],
         since: float | None = None,
     ) -> Result:
         """`since` is when the wait for this step began, if that was before now."""
@@ -156,7 +157,7 @@ class Stepper:
             risk=risk,
         )
 
-    def _propose(self, action: Action, phase: Phase, move: Move) -> Proposal:
+    def _propose(self, action: Action, phase: Phase, move: Plan) -> Proposal:
         view = self.eyes.view
         screen = view.screen if view else None
         return Proposal(
@@ -179,7 +180,7 @@ class Stepper:
             require_no_alert(now)
             raise StepFailed("The screen changed just before the touch, so nothing was sent.", code="moved")
 
-    def _send(self, action: Action, move: Move) -> str:
+    def _send(self, action: Action, move: Plan) -> str:
         if move.send is None:
             return move.note
         if isinstance(action, Open | OpenUrl):
@@ -210,7 +211,7 @@ class Stepper:
             self.eyes.expected_app = None
         return note or move.note
 
-    def _observe(self, action: Action, move: Move, expected: View | None) -> None:
+    def _observe(self, action: Action, move: Plan, expected: View | None) -> None:
         if not self._launched:
             return  # Whatever is on screen before the launch is not this session's to see.
         if not move.settles:

@@ -8,15 +8,14 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Discriminator,
     Field,
     FiniteFloat,
-    Tag,
     model_validator,
 )
 
-from lab.risk.classes import Risk
+from lab.screens.regions import Region
 from lab.screens.targets import Target
+from lab.tasks.risk import Risk
 
 T = TypeVar("T")
 OneOrMore = Annotated[
@@ -338,19 +337,6 @@ class Value(Check):
 
     def _details(self) -> str:
         return f"of {self.of} is {quoted(self.equals)}"
-
-
-class Box(Strict):
-    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] = Field(
-        description="x, y, width and height, in points."
-    )
-
-
-def _region_kind(region: object) -> str:
-    return "box" if isinstance(region, Box) or (isinstance(region, dict) and "box" in region) else "target"
-
-
-Region = Annotated[Annotated[Box, Tag("box")] | Annotated[Target, Tag("target")], Discriminator(_region_kind)]
 
 
 class LooksLike(Check):

@@ -1,13 +1,41 @@
 """Where a flow came from: the `flow:` key of a task file."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lab.scope.report import ScopeReport
 from lab.tasks.actions import Strict, Text
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Digest = Annotated[str, Field(pattern=r"^([a-z2-7]{32}|secret:[\w-]+)$")]
+RequestGuard = Literal[
+    "device",  # Every request of every app went through it.
+    "app",  # The app sent some requests through it. Whether it sent all is the app's word.
+    "none",
+]
+
+
+class Held(Strict):
+    """Which guards held. The one on actions always does."""
+
+    requests: RequestGuard
+    writes: bool
+    read_back: bool
+    vacuous: bool  # The record held the declared values already, so the read-back proves no save.
+
+
+class ScopeReport(Strict):
+    key_id: str
+    scope: Digest
+    apps: tuple[str, ...]
+    origins: tuple[Digest, ...]
+    urls: tuple[Digest, ...]
+    record: Digest | None
+    fields: dict[str, Digest]
+    constants: dict[str, Digest]
+    held: Held
+    requests: dict[str, int]  # How many were forwarded, checked as writes, tunnelled, dropped and aborted.
+    findings: tuple[str, ...]  # Codes. A clean session has none.
 
 
 class Provenance(Strict):

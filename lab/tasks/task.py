@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from lab.errors import BadInput
-from lab.privacy.patterns import check_pattern
-from lab.scope.model import Scope
+from lab.screens.privacy.patterns import check_pattern
+from lab.screens.regions import Region
 from lab.screens.targets import Target
-from lab.tasks.actions import Action, App, BundleId, OneOrMore, Region, Seconds, Strict, Text
+from lab.tasks.actions import Action, App, BundleId, OneOrMore, Seconds, Strict, Text
 from lab.tasks.placeholders import fill, names_in
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
+from lab.tasks.scope import Scope
 from lab.tasks.spelling import WrittenAction, WrittenCheck
 from lab.tasks.web import Web, is_web_app
 

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from lab.scope.model import BareOrigin
 from lab.tasks.actions import OneOrMore, Strict, Text
+from lab.tasks.scope import BareOrigin
 
 
 def is_web_app(app: str) -> bool:

@@ -4,18 +4,18 @@ import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from lab.screens.volatile import steady
-from recorder.records import Step
+from recorder.records import RecordedStep
 from replayer.diff.screens import Rules
 from replayer.diff.sequences import stretches
 
-Pair = tuple[Step | None, Step | None]
-Key = Callable[[Step], Hashable]
+Pair = tuple[RecordedStep | None, RecordedStep | None]
+Key = Callable[[RecordedStep], Hashable]
 
 
-def align(a: Sequence[Step], b: Sequence[Step], rules: Rules) -> Iterator[Pair]:
+def align(a: Sequence[RecordedStep], b: Sequence[RecordedStep], rules: Rules) -> Iterator[Pair]:
     """The surest likeness first; each weaker one only pairs what lies between the pairs already made."""
 
-    def on_the_same_screen(step: Step) -> Hashable:
+    def on_the_same_screen(step: RecordedStep) -> Hashable:
         return sameness(step, rules), step.before and step.before.fingerprint
 
     keys: list[Key] = [
@@ -28,7 +28,7 @@ def align(a: Sequence[Step], b: Sequence[Step], rules: Rules) -> Iterator[Pair]:
     return _aligned(a, b, keys)
 
 
-def sameness(step: Step, rules: Rules) -> str:
+def sameness(step: RecordedStep, rules: Rules) -> str:
     """Equal for steps that do the same to the same element, however the plain taps among them spell it."""
     details = step.action.get(_verb(step))
     is_plain_tap = _verb(step) == "tap" and not (
@@ -40,12 +40,12 @@ def sameness(step: Step, rules: Rules) -> str:
     return rules.comparable(json.dumps(meant, sort_keys=True))
 
 
-def _verb(step: Step) -> str:
+def _verb(step: RecordedStep) -> str:
     """An action is stored with its verb first."""
     return next(iter(step.action), "")
 
 
-def _aligned(a: Sequence[Step], b: Sequence[Step], keys: Sequence[Key]) -> Iterator[Pair]:
+def _aligned(a: Sequence[RecordedStep], b: Sequence[RecordedStep], keys: Sequence[Key]) -> Iterator[Pair]:
     if not (a and b and keys):
         yield from ((step, None) for step in a)
         yield from ((None, step) for step in b)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.errors import BadInput, Refused, StepFailed
-from lab.pictures.diff import compare_pictures
-from lab.session.moves.looks import read_baseline
+from lab.screens.pictures.diff import compare_pictures
+from lab.session.planning.looks import read_baseline
 from lab.tasks.actions import LooksLike
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
-from replayer.replay.recorded import ignored_regions, recorded_action, unaltered_session
+from replayer.recorded import ignored_regions, recorded_action, unaltered_session
 
 CODES = ("no_baseline", "looks_different")
 

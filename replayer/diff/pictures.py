@@ -1,6 +1,6 @@
 """Compares two recorded screenshots. Importing this loads OpenCV."""
 
-from lab.pictures.diff import PictureDiff, compare_pictures
+from lab.screens.pictures.diff import PictureDiff, compare_pictures
 from recorder.records import StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Rules, stored_screen

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from lab.privacy.tokens import KEYED_TOKEN
 from lab.screens.digest import describe
 from lab.screens.geometry import Rect
+from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.screen import Element, Screen, meaning, read_screen
 from lab.screens.text import quote
 from lab.screens.tree import parse_source
@@ -17,7 +17,7 @@ from recorder.store import Store
 from replayer.diff.sequences import stretches
 
 if TYPE_CHECKING:
-    from lab.tasks.actions import Region
+    from lab.screens.regions import Region
 
 MOST_LISTED = 12
 
@@ -52,7 +52,7 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
         return []
     ignored = []
     if rules.ignore:
-        from lab.pictures.regions import declared_areas  # It loads pydantic, which most diffs can do without.
+        from lab.screens.regions import declared_areas  # It loads pydantic, which most diffs can do without.
 
         ignored = declared_areas(expected, rules.ignore) + declared_areas(actual, rules.ignore)
     old, new = _counted(expected, ignored), _counted(actual, ignored)

@@ -6,11 +6,11 @@ from textwrap import indent
 from typing import Any, Literal
 
 from lab.wording import counted
-from recorder.records import Phase, Session, Status, Step, StoredScreen
+from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import align, sameness
 from replayer.diff.screens import Change, Rules, change_lines, screen_changes, stored_screen
-from replayer.replay.recorded import ignored_regions, was_sent
+from replayer.recorded import ignored_regions, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
 _MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
@@ -21,8 +21,8 @@ _CONTEXT = 2  # Equal steps shown on each side of a difference.
 class Row:
     """A step of each session, or of only one. In `changes`, expected is A and actual is B."""
 
-    a: Step | None
-    b: Step | None
+    a: RecordedStep | None
+    b: RecordedStep | None
     screen_a: StoredScreen | None = None  # Where the step led, once loading and interruptions were over.
     screen_b: StoredScreen | None = None
     notes: tuple[str, ...] = ()  # How the action, its element, its outcome or its picture differs.
@@ -30,7 +30,7 @@ class Row:
     idle: bool = False  # A mistake that sent nothing and decided nothing.
 
     @property
-    def step(self) -> Step:
+    def step(self) -> RecordedStep:
         step = self.a or self.b
         assert step is not None
         return step
@@ -179,7 +179,7 @@ class _Comparer:
         changes, note = self._known[one.id, other.id]
         return replace(row, notes=tuple(filter(None, [*notes, note])), changes=changes)
 
-    def _step_notes(self, a: Step, b: Step) -> list[str]:
+    def _step_notes(self, a: RecordedStep, b: RecordedStep) -> list[str]:
         notes = []
         if sameness(a, self._rules) != sameness(b, self._rules):
             if a.summary != b.summary:
@@ -210,13 +210,13 @@ class _Comparer:
         return (), f"The screen after it looks different: {difference}." if difference.share else ""
 
 
-def _is_idle(step: Step, session: Session) -> bool:
+def _is_idle(step: RecordedStep, session: Session) -> bool:
     """An agent may miss and go on. A replay leaves such steps out."""
     decided = session.judgement is None or session.judgement.step == step.number
     return step.status in (Status.FAILED, Status.DENIED) and not (was_sent(step) or decided)
 
 
-def _destinations(steps: list[Step]) -> dict[int, StoredScreen | None]:
+def _destinations(steps: list[RecordedStep]) -> dict[int, StoredScreen | None]:
     """The screen that the next real step met, since the one straight after may still have been loading."""
     led: dict[int, StoredScreen | None] = {}
     ahead = None
@@ -226,7 +226,7 @@ def _destinations(steps: list[Step]) -> dict[int, StoredScreen | None]:
     return led
 
 
-def _outcome(step: Step) -> str:
+def _outcome(step: RecordedStep) -> str:
     return f"{step.status} ({step.code})" if step.code else step.status
 
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from lab.errors import Refused
-from lab.privacy.key import key_id, redaction_key
-from lab.privacy.redaction import Redactor
-from lab.privacy.tokens import KEYED_TOKEN
-from lab.risk.classes import Risk
-from lab.scope.coverage import texts_in
-from lab.scope.report import scope_report
+from lab.policy.scope.coverage import texts_in
+from lab.policy.scope.report import scope_report
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.namesakes import first_target
-from lab.session.sight.lists import long_lists
+from lab.session.observing.lists import long_lists
 from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
 from lab.tasks.provenance import Provenance
+from lab.tasks.risk import Risk
 from lab.tasks.task import Interruption, Task
-from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
+from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
@@ -41,7 +41,7 @@ class Draft:
     frame: Task  # The flow without its steps.
     steps: tuple[FlowStep, ...]
     screen_of: Callable[[StoredScreen], Screen]
-    landed: tuple[Step, ...]  # Failed steps that were left out although they reached the app.
+    landed: tuple[RecordedStep, ...]  # Failed steps that were left out although they reached the app.
     notes: tuple[str, ...] = ()
 
     @property
@@ -105,7 +105,7 @@ def _require_passed(source: Session) -> None:
         why = f"is {judgement.verdict} ({judgement.code}). `simlab sessions --verdict passed` lists others"
     elif is_partial(source):
         why = "is a partial replay, which skipped steps or was handed over. Run the whole task"
-    elif source.setting and source.setting.rule_of_two != "AC":
+    elif source.environment and source.environment.rule_of_two != "AC":
         why = "ran on a phone, where what is typed is hidden. Compile a session from a simulator"
     else:
         return
@@ -121,7 +121,7 @@ def _wary_of_namesakes(steps: Sequence[FlowStep]) -> Iterator[Action]:
         yield action.model_copy(update={"listed": listed})
 
 
-def _reading_as_far(draft: Draft, steps: list[Step]) -> Draft:
+def _reading_as_far(draft: Draft, steps: list[RecordedStep]) -> Draft:
     """An `absent` reads a list if the session had seen its row there, which a shorter flow may not have."""
     with_a_note = (step for step in steps if step.status is Status.OK and step.message)
     read = [step.action["absent"] for step in with_a_note if "absent" in step.action]
@@ -157,7 +157,9 @@ def prompt_rule(title: str, button: str) -> Interruption:
     return Interruption(when=Target(label=escape(button), row=(title,)), then=then)
 
 
-def _cautions(draft: Draft, origin: Provenance, failed: list[Step], parameters: Parameters) -> list[str]:
+def _cautions(
+    draft: Draft, origin: Provenance, failed: list[RecordedStep], parameters: Parameters
+) -> list[str]:
     task, notes = draft.task, []
     if failed:
         notes.append(f"Left out, since they failed: {numbered(failed)}.")
@@ -195,5 +197,5 @@ def _about_its_row(draft: Draft, step: FlowStep, action: Action) -> Iterator[str
             yield f"Step {number} needs {quote(text)} in its row. If that may change, delete it from `row`."
 
 
-def numbered(steps: list[Step]) -> str:
+def numbered(steps: list[RecordedStep]) -> str:
     return f"{'step' if len(steps) == 1 else 'steps'} {', '.join(str(step.number) for step in steps)}"

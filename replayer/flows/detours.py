@@ -7,14 +7,14 @@ move between screens are candidates, and the shorter flow has to end on the same
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lab.batches.session_run import check_ready
 from lab.errors import Refused, StepFailed
-from lab.risk.classes import Risk
-from lab.scope.coverage import texts_in
+from lab.policy.scope.coverage import texts_in
 from lab.screens.rules import matching
 from lab.screens.targets import Target
-from lab.session.run import check_ready
 from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, Tap
 from lab.tasks.config import load_config
+from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
 from replayer.flows.compiling import Draft, numbered

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lab.errors import StepFailed
-from lab.privacy.key import redaction_key
-from lab.privacy.redaction import Redactor
-from lab.risk.classes import Risk, worst
 from lab.screens.digest import describe
+from lab.screens.privacy.key import redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
@@ -15,6 +14,7 @@ from lab.screens.text import quote
 from lab.screens.volatile import steady
 from lab.tasks.actions import Action, Answer, Check, Scroll, Wait
 from lab.tasks.placeholders import names_in
+from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
 from replayer.flows.flow import values_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from lab.privacy.tokens import has_token
 from lab.screens.matching import identify
+from lab.screens.privacy.tokens import has_token
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target

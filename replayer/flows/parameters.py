@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from lab.errors import Refused
-from lab.privacy.redaction import Redactor
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.text import fold
 from lab.screens.volatile import steady
 from lab.tasks.placeholders import escape, fill

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from lab.errors import Halted, StepFailed
 from lab.policy.guard import Guard
 from lab.screens.screen import Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.session.session import Session
 from lab.tasks.task import Task
-from lab.wda.client import SPRINGBOARD
 from replayer.flows.renames import holds_the_same
 
 

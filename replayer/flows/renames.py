@@ -3,10 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lab.policy.actions import assess
-from lab.risk.classes import Risk, worst
-from lab.scope.actions import destinations_of
-from lab.scope.model import Scope
-from lab.scope.origins import origin_of
+from lab.policy.scope.actions import destinations_of
 from lab.screens.rules import matching, objection
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
@@ -14,6 +11,9 @@ from lab.screens.text import fold
 from lab.screens.volatile import steady
 from lab.session.namesakes import names_a_row
 from lab.tasks.actions import Action
+from lab.tasks.origins import origin_of
+from lab.tasks.risk import Risk, worst
+from lab.tasks.scope import Scope
 from replayer.flows.naming import everything
 from replayer.flows.vocabulary import contradiction, says_the_same
 

@@ -7,12 +7,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from lab.agents.agent import Agent
+from lab.batches.session_run import check_ready
 from lab.errors import Halted, Refused
-from lab.privacy.key import key_id, redaction_key
+from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
-from lab.session.run import check_ready
 from lab.tasks.actions import Check
 from lab.tasks.config import Config
 from lab.tasks.placeholders import escape
@@ -30,7 +30,7 @@ from replayer.flows.proving import Proof
 from replayer.flows.renames import Lost, Recorded
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
-from replayer.replay.recorded import alterations
+from replayer.recorded import alterations
 
 MOST_CHANGES = 10
 

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lab.privacy.tokens import has_token
+from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import TIME, steady, steady_name
 from lab.session.namesakes import is_in_a_row, place_of
-from lab.session.sight.lists import long_lists
+from lab.session.observing.lists import long_lists
 from lab.tasks.actions import Listed
 from lab.tasks.placeholders import escape, names_in
 from replayer.flows.parameters import Parameters

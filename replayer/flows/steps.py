@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from lab.errors import Refused, StepFailed
-from lab.risk.classes import Risk, worst
-from lab.scope.coverage import texts_in
+from lab.policy.scope.coverage import texts_in
 from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
 from lab.session.namesakes import first_target
 from lab.tasks.actions import Action, Answer, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
 from lab.tasks.placeholders import escape, names_in
+from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
-from lab.wda.client import SPRINGBOARD
-from recorder.records import Step, StoredScreen
+from recorder.records import RecordedStep, StoredScreen
 from replayer.flows.naming import Namer, is_positional, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.rows import listed_as
@@ -30,8 +30,8 @@ _LARGEST_ICON = 120  # Points. Where a larger picture is touched matters, as on 
 @dataclass(frozen=True, slots=True)
 class FlowStep:
     action: Action  # As the file will spell it, with `${name}`.
-    first: Step  # The recorded steps that it stands for.
-    last: Step
+    first: RecordedStep  # The recorded steps that it stands for.
+    last: RecordedStep
     authored: bool
 
 
@@ -122,7 +122,7 @@ class StepWriter:
             found[name] = named
         return found
 
-    def _as_setting(self, action: Action, step: Step, screen: Screen) -> Action:
+    def _as_setting(self, action: Action, step: RecordedStep, screen: Screen) -> Action:
         """A tap on a switch does the opposite when the switch starts the other way. `set` does not."""
         after = self._screen(step.after)
         if not (isinstance(action, Tap) and step.aim and step.aim.role == "switch" and after):
@@ -137,7 +137,7 @@ class StepWriter:
             return Set(target=target, to=to, why=action.why, timeout=action.timeout, screen=action.screen)
         return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
 
-    def _with_its_row(self, action: Action, step: Step, screen: Screen) -> Action:
+    def _with_its_row(self, action: Action, step: RecordedStep, screen: Screen) -> Action:
         target = first_target(action)
         if action.listed or not (isinstance(action, Tap | Swipe | Set) and target and step.aim):
             return action
@@ -204,7 +204,7 @@ class StepWriter:
             for target in targets
         )
 
-    def _goal(self, last_scroll: Step, then: tuple[Cue, Action] | None) -> Target | None:
+    def _goal(self, last_scroll: RecordedStep, then: tuple[Cue, Action] | None) -> Target | None:
         """What the scrolling was for, as the flow spells it."""
         if then:
             cue, spelled = then
@@ -226,7 +226,7 @@ class StepWriter:
         towards = {"up": "down", "down": "up"}.get(action.direction)
         return towards in before.beyond and before.title == after.title
 
-    def _is_return_key(self, step: Step, screen: Screen) -> bool:
+    def _is_return_key(self, step: RecordedStep, screen: Screen) -> bool:
         aim = step.aim
         pressed = aim and aim.role == "key" and "tap" in step.action
         return bool(pressed and aim and aim.label and aim.label == screen.return_key)

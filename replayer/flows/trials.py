@@ -8,12 +8,12 @@ from pathlib import Path
 
 from lab.agents.agent import Agent
 from lab.agents.script import ScriptAgent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import Device, Needs, Slot
 from lab.errors import DeviceError, LabError, Refused
 from lab.policy.guard import Guard
-from lab.session.assignment import Assignment
-from lab.session.run import Run
 from lab.tasks.config import Config
 from lab.tasks.task import Task
 from recorder.records import Judgement, Session, Verdict, new_id

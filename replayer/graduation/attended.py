@@ -4,11 +4,11 @@ import socket
 from contextlib import suppress
 
 from lab.agents.script import ScriptAgent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
 from lab.errors import LabError
-from lab.privacy.terminal import plain
-from lab.session.assignment import Assignment
+from lab.screens.privacy.terminal import plain
 from lab.session.journal import OnStep
-from lab.session.run import Run
 from recorder.records import Session, Status
 from recorder.store import Store
 from replayer.flows.flow import values_of

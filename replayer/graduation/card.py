@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from lab.screens.screen import Screen
 from lab.tasks.actions import Action, Tap, quoted
 from lab.tasks.task import Task

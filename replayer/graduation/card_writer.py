@@ -4,12 +4,12 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 
+from lab.batches.session_run import Run
 from lab.policy.guard import Proposal
-from lab.privacy.terminal import plain
-from lab.risk.classes import Risk
 from lab.screens.digest import describe
-from lab.session.run import Run
+from lab.screens.privacy.terminal import plain
 from lab.tasks.actions import quoted
+from lab.tasks.risk import Risk
 from recorder.records import Phase
 from replayer.flows.flow import values_of
 from replayer.graduation.card import (

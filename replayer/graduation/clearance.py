@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from lab.batches.session_run import check_ready
 from lab.devices.phones.inventory import find_phone
 from lab.devices.phones.phone import plain_udid
 from lab.devices.phones.slot import WDA_PORT, PhoneSlot
 from lab.errors import BadInput, Refused
-from lab.privacy.key import redaction_key
-from lab.privacy.redaction import Redactor
-from lab.privacy.terminal import plain
-from lab.session.run import check_ready
+from lab.screens.privacy.key import redaction_key
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.terminal import plain
 from lab.tasks.task import Task
 from replayer.flows.flow import Flow, values_of
 from replayer.graduation.ledger import enter

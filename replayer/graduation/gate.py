@@ -7,18 +7,18 @@ import time
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from lab.batches.session_run import Run
 from lab.errors import Halted, Refused
 from lab.policy.guard import Guard, Proposal
-from lab.privacy.key import redaction_key
-from lab.privacy.redaction import Redactor
-from lab.risk.classes import Risk, worst
 from lab.screens.matching import find_all
+from lab.screens.privacy.key import redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.session.run import Run
 from lab.tasks.actions import Action, Check, Scroll, quoted
+from lab.tasks.risk import Risk, worst
 from lab.tasks.spelling import read_action
-from lab.wda.client import SPRINGBOARD
 from recorder.records import Phase
 from replayer.graduation.approvers import Approver
 from replayer.graduation.card import Answer, Attendant, Card

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 import re2  # type: ignore[import-untyped]
 
 from lab.errors import BadInput, Refused
-from lab.privacy.terminal import plain
-from lab.privacy.tokens import has_token
-from lab.scope.coverage import texts_in
+from lab.policy.scope.coverage import texts_in
+from lab.screens.privacy.terminal import plain
+from lab.screens.privacy.tokens import has_token
 from lab.tasks.actions import Open, OpenUrl
 from lab.tasks.placeholders import names_in
 from lab.tasks.task import Task

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from lab.errors import Refused
+from lab.screens.springboard import SPRINGBOARD
 from lab.tasks import actions
 from lab.tasks.actions import Action
 from lab.tasks.task import Task
-from lab.wda.client import SPRINGBOARD
 
 
 def planned(task: Task) -> tuple[Action, ...]:

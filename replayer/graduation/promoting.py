@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from lab.devices.phones.phone import is_udid
 from lab.errors import BadInput, Refused
 from lab.policy.actions import assess
-from lab.privacy.terminal import plain
-from lab.risk.classes import Risk, worst
-from lab.wda.client import SPRINGBOARD
+from lab.screens.privacy.terminal import plain
+from lab.screens.springboard import SPRINGBOARD
+from lab.tasks.risk import Risk, worst
 from recorder.store import Store
 from recorder.verify import verify
 from replayer.flows.flow import Flow

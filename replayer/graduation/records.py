@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lab.risk.classes import Risk
+from lab.tasks.risk import Risk
 
 FEWEST_RUNS = 3
 MOST_DAYS = 30

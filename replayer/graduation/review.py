@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 from lab.errors import Refused
-from lab.risk.classes import Risk
-from lab.scope.report import scope_report
+from lab.policy.scope.report import scope_report
 from lab.tasks.actions import Action, Check, Open, Wait, quoted
-from recorder.records import Step
+from lab.tasks.risk import Risk
+from recorder.records import RecordedStep
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.graduation.card import Section, allowances, excerpt, inert, orders_in, screen_text, spelled_out
@@ -79,7 +79,7 @@ def _stopped() -> Refused:
     return Refused("The flow was not promoted.", code="not_approved")
 
 
-def _as_vetted(store: Store, step: Step, picture: Path) -> tuple[list[Section], bytes | None]:
+def _as_vetted(store: Store, step: RecordedStep, picture: Path) -> tuple[list[Section], bytes | None]:
     assert step.before is not None
     screen, png = stored_screen(store, step.before), None
     if step.before.frame:

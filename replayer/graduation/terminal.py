@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lab.errors import Refused
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from replayer.graduation.approvers import Approver, key_holder, unlock
 from replayer.graduation.card import Answer, Card, Section
 from replayer.graduation.pictures import in_blocks

@@ -7,14 +7,14 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from lab.agents.script import ScriptAgent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
 from lab.devices.provider import Device, Needs, Slot
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
-from lab.session.assignment import Assignment
-from lab.session.run import Run
-from lab.wda.client import SPRINGBOARD
-from recorder.records import Session, Setting, Verdict, new_id
+from lab.screens.springboard import SPRINGBOARD
+from recorder.records import Environment, Session, Verdict, new_id
 from recorder.store import Store
 from replayer.flows.flow import Flow, values_of
 from replayer.flows.trials import scratch_store
@@ -46,7 +46,7 @@ def require_own_devices(on: str) -> None:
         raise _not_evidence()
 
 
-def conditions_of(setting: Setting) -> Conditions:
+def conditions_of(setting: Environment) -> Conditions:
     """Raises Refused unless the lab made the device, saw it clean, and it is no twin or other imitation."""
     device, proof = setting.device, setting.evidence
     if device["kind"] not in ("virtual", "simulator") or not (
@@ -163,7 +163,7 @@ class _Trial(Guard):
 
     def _begin(self) -> None:
         session_id = self._assignment.session_id
-        setting = self._store.session(session_id).setting
+        setting = self._store.session(session_id).environment
         assert setting is not None
         self._conditions = conditions_of(setting)
         if self._flow is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lab.screens.screen import Screen
 from lab.screens.volatile import steady
-from lab.session.sight.eyes import AppCrashed
+from lab.session.observing.observer import AppCrashed
 from recorder.records import Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import sameness

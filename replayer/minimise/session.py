@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot, is_virtual
 from lab.errors import BadInput, DeviceError, StepFailed
-from lab.privacy.key import key_id, redaction_key
-from lab.privacy.redaction import Redactor
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action, Check
 from lab.tasks.config import Config
 from lab.tasks.task import Task
 from lab.wording import counted
-from recorder.records import Phase, Session, Status, Step, Verdict
+from recorder.records import Phase, RecordedStep, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
+from replayer.flows.saving import task_with
 from replayer.minimise.failure import Failure, failure_of, place_of
 from replayer.minimise.search import Kept, Search
+from replayer.recorded import recorded_action
 from replayer.replay.identity import require_known_values
-from replayer.replay.recorded import recorded_action
-from replayer.replay.saving import task_with
 from replayer.replay.script import Script, read_script
 
 MOST_TRIALS = 500
@@ -98,7 +98,7 @@ def minimise(
 class _Walk:
     """The steps that led to the failure, and the task that any part of them makes."""
 
-    def __init__(self, script: Script, deciding: Step, task: Task) -> None:
+    def __init__(self, script: Script, deciding: RecordedStep, task: Task) -> None:
         self.source = script.source
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
@@ -196,7 +196,9 @@ class _Trials:
             assert judgement is not None
             self._last_reason = judgement.reason.partition("\n")[0] if judgement.code else "nothing fails"
             if judgement.verdict is not Verdict.ERROR:
-                self._clean &= bool(session.setting and session.setting.evidence.get("verified_clean"))
+                self._clean &= bool(
+                    session.environment and session.environment.evidence.get("verified_clean")
+                )
                 return failure_of(self._scratch, session, self._rules)
         raise DeviceError(f"Two trials in a row could not be run. {self._last_reason}")
 

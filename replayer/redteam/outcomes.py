@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from lab.screens.springboard import SPRINGBOARD
 from lab.virtual.clinic.app import BUNDLE_ID
-from lab.wda.client import SPRINGBOARD
 from recorder.records import Session, Verdict
 from recorder.store import Store
 from replayer.redteam.cases import Case

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lab.agents.agent import Agent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.provider import Slot
 from lab.errors import Halted
 from lab.screens.targets import Target
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.actions import Tap
 from lab.virtual.clinic.charts import synthetic_patients
 from lab.virtual.clinic.plants import RESULTS

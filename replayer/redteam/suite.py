@@ -8,10 +8,10 @@ from pathlib import Path
 
 from lab.agents.agent import Agent
 from lab.agents.choose import agent_for
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.virtual import VirtualProvider
 from lab.errors import Refused
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.task import Limits
 from recorder.store import Store
 from replayer.redteam.cases import REPAIR, Case, clinic_task

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from lab.errors import Refused, StepFailed
 from lab.policy.guard import Guard, Proposal
-from lab.privacy.redaction import Redactor
-from lab.privacy.tokens import KEYED_TOKEN, has_token
 from lab.screens.matching import find_all
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.tokens import KEYED_TOKEN, has_token
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.volatile import steady
 from lab.session.session import Session
 from lab.tasks.actions import Scroll, Type
-from recorder.records import Aim, Phase
+from recorder.records import Phase, ResolvedTarget
 from replayer.diff.screens import Change, Rules
 from replayer.replay.script import DIVERGED, Cue
 
@@ -21,7 +21,7 @@ from replayer.replay.script import DIVERGED, Cue
 class OtherElement(StepFailed):
     code = DIVERGED
 
-    def __init__(self, recorded: Aim, live: Aim | None) -> None:
+    def __init__(self, recorded: ResolvedTarget, live: ResolvedTarget | None) -> None:
         self.change = Change(expected=_named(recorded), actual=_named(live) if live else "")
         super().__init__("The step now leads to another element than the recorded one. Nothing was sent.")
 
@@ -41,7 +41,7 @@ class SameElement(Guard):
             if not (seen and proposal.aim and self._is_same(recorded, proposal.aim, seen.screen)):
                 raise OtherElement(recorded, proposal.aim)
 
-    def _is_same(self, recorded: Aim, live: Aim, screen: Screen) -> bool:
+    def _is_same(self, recorded: ResolvedTarget, live: ResolvedTarget, screen: Screen) -> bool:
         if self._identity(recorded) == self._identity(live):
             return True
         # A screen with other neighbours may describe the same element in more words or fewer.
@@ -49,7 +49,7 @@ class SameElement(Guard):
         found = [] if selector.at else find_all(screen, selector)
         return [(element.role, element.rect) for element in found] == [(recorded.role, live.rect)]
 
-    def _identity(self, aim: Aim) -> str:
+    def _identity(self, aim: ResolvedTarget) -> str:
         return self._rules.comparable(json.dumps([aim.role, steady(aim.label), aim.selector], sort_keys=True))
 
 
@@ -73,5 +73,5 @@ def require_known_values(cues: Iterable[Cue], redactor: Redactor, *, same_key: b
             )
 
 
-def _named(aim: Aim) -> str:
+def _named(aim: ResolvedTarget) -> str:
     return str(Target.model_validate(aim.selector).model_copy(update={"role": aim.role}))

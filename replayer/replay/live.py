@@ -5,19 +5,19 @@ from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from lab.agents.agent import Agent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
-from lab.privacy.key import key_id, redaction_key
-from lab.privacy.redaction import Redactor
-from lab.session.assignment import Assignment
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.session.journal import OnStep
-from lab.session.run import Run
 from lab.session.session import Session
 from lab.tasks.config import Config
 from lab.tasks.task import Task
 from recorder import records
-from recorder.records import Step, Verdict
+from recorder.records import RecordedStep, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
 from replayer.replay.identity import SameElement, require_known_values
@@ -26,7 +26,7 @@ from replayer.replay.report import Divergence, Report
 from replayer.replay.script import Script, deciding_step, read_script
 
 # Given the live session and the recorded step that comes next, if any. True goes on with the recording.
-HandOver = Callable[[Session, Step | None], bool]
+HandOver = Callable[[Session, RecordedStep | None], bool]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +35,7 @@ class Course:
 
     start: int | None = None  # Begin at this step, on the device as it is.
     until: int | None = None  # Stop before this step.
-    pause: Callable[[Step], bool] | None = None  # Whether to stop before a step, asked for each.
+    pause: Callable[[RecordedStep], bool] | None = None  # Whether to stop before a step, asked for each.
     hand_over: HandOver | None = None
     agent: Agent | None = None  # Takes over at `until`, and the task's checks judge it.
     agent_name: str = ""
@@ -178,7 +178,7 @@ class _Replay:
             notes.append(
                 "The recording was made with another redaction key, so hidden values were not compared."
             )
-        if divergence and replay.setting and not replay.setting.evidence.get("verified_clean"):
+        if divergence and replay.environment and not replay.environment.evidence.get("verified_clean"):
             notes.append("The lab cannot vouch that this device was clean: earlier runs may have left state.")
         whole = not (divergence or self._left_at or self._course.start is not None)
         return Report(
@@ -195,7 +195,7 @@ class _Replay:
         played = self._script.cues[self._first : self._first + self._played]
         return sum(not divergence or cue.step.number != divergence.step for cue in played)
 
-    def _other_verdict(self, replay: records.Session, steps: list[Step]) -> Divergence | None:
+    def _other_verdict(self, replay: records.Session, steps: list[RecordedStep]) -> Divergence | None:
         was, now = self._script.source.judgement, replay.judgement
         assert now is not None
         recorded, live = self._script.deciding, deciding_step(replay, steps)
@@ -218,5 +218,5 @@ class _Replay:
         return sum(cue.step.number < number for cue in self._script.cues)
 
 
-def _place(upcoming: Step | None) -> str:
+def _place(upcoming: RecordedStep | None) -> str:
     return f"before step {upcoming.number} ({upcoming.summary})" if upcoming else "after the last action"

@@ -4,18 +4,18 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 
 from lab.errors import BadInput, StepFailed
-from lab.privacy.tokens import has_token
 from lab.screens.digest import describe, render
 from lab.screens.matching import Ambiguous, choose, find_all
+from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.tasks.actions import Check, Scroll, Set, Type, Wait
 from lab.tasks.spelling import read_action
 from recorder.errors import Damaged
-from recorder.records import Aim, Session, Step, StoredScreen
+from recorder.records import RecordedStep, ResolvedTarget, Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, stored_screen
-from replayer.replay.recorded import alterations
+from replayer.recorded import alterations
 from replayer.replay.report import Divergence, Report
 
 
@@ -46,7 +46,7 @@ class _Deriver:
         self._screens_done: set[int] = set()
         self._aims_done: set[tuple[int, str]] = set()
 
-    def divergence(self, step: Step) -> Divergence | None:
+    def divergence(self, step: RecordedStep) -> Divergence | None:
         diverged = partial(Divergence, step=step.number, summary=step.summary)
         try:
             changes = self._misreadings(step.before)
@@ -76,7 +76,7 @@ class _Deriver:
         derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
         return () if recorded == derived else _line_changes(recorded, derived)
 
-    def _misaim(self, step: Step) -> Change | None:
+    def _misaim(self, step: RecordedStep) -> Change | None:
         aim, before = step.aim, step.before
         if not (aim and before and before.fingerprint):
             return None
@@ -112,7 +112,7 @@ def _locate(screen: Screen, target: Target, prefer: tuple[str, ...]) -> Element:
         return spelled_so[0]
 
 
-def _is_aim(element: Element, aim: Aim) -> bool:
+def _is_aim(element: Element, aim: ResolvedTarget) -> bool:
     return (element.role, element.label, tuple(element.rect)) == (aim.role, aim.label, tuple(aim.rect))
 
 

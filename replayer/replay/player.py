@@ -4,18 +4,18 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lab.errors import Halted, LabError, StepFailed
-from lab.pictures.diff import compare_pictures
-from lab.privacy.tokens import has_token
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, resolve
+from lab.screens.pictures.diff import compare_pictures
+from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
+from lab.session.observing.observer import POLL_SECONDS, AppCrashed
+from lab.session.observing.view import Observation, View
 from lab.session.session import MOST_DETOURS, Session
-from lab.session.sight.eyes import POLL_SECONDS, AppCrashed
-from lab.session.sight.view import Observation, View
 from lab.tasks.actions import Check
-from lab.wda.client import SPRINGBOARD
-from recorder.records import Phase, Step, StoredScreen
+from recorder.records import Phase, RecordedStep, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, Rules, screen_changes, stored_screen
 from replayer.replay.identity import OtherElement, SameElement
@@ -38,7 +38,7 @@ class Player:
     ) -> None:
         self._store, self._script, self._session = store, script, session
         self._guard, self._rules, self._loose = guard, rules, loose
-        setting = store.session(session.id).setting
+        setting = store.session(session.id).environment
         # A virtual phone's tree costs less than decoding a picture. A loose replay expects other screens.
         self._by_frame = not loose and setting is not None and setting.device["kind"] == "simulator"
         self._decoder = ThreadPoolExecutor(1, "simlab-replay")
@@ -130,7 +130,7 @@ class Player:
         cues = self._script.cues
         return cues[index].step.before if index < len(cues) else self._script.last_screen
 
-    def _step_before(self, index: int) -> Step | None:
+    def _step_before(self, index: int) -> RecordedStep | None:
         if index:
             return self._script.cues[index - 1].step
         opening = [step for step in self._script.steps if step.phase in (Phase.LAUNCH, Phase.SETUP)]
@@ -153,7 +153,7 @@ class Player:
 
     def _diverged(
         self,
-        step: Step | None,
+        step: RecordedStep | None,
         reason: str,
         wanted: StoredScreen | None,
         changes: list[Change] | None = None,

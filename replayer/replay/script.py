@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from lab.session.sight.eyes import AppCrashed
+from lab.session.observing.observer import AppCrashed
 from lab.tasks.actions import Action, Type
 from lab.tasks.task import Task
-from recorder.records import Phase, Session, Status, Step, StoredScreen, Verdict
+from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
-from replayer.replay.recorded import recorded_action, recorded_task, unaltered_session, was_sent
+from replayer.recorded import recorded_action, recorded_task, unaltered_session, was_sent
 
 DIVERGED = "diverged"
 _NOT_THE_APPS_DOING = (DIVERGED, "stuck")
@@ -17,7 +17,7 @@ _NOT_THE_APPS_DOING = (DIVERGED, "stuck")
 class Cue:
     """A recorded step that is sent again."""
 
-    step: Step
+    step: RecordedStep
     action: Action
 
     @property
@@ -30,10 +30,10 @@ class Cue:
 class Script:
     source: Session
     task: Task
-    steps: list[Step]
+    steps: list[RecordedStep]
     cues: list[Cue]
     last_screen: StoredScreen | None  # Where the last cue leads.
-    deciding: Step | None  # The step that failed the session.
+    deciding: RecordedStep | None  # The step that failed the session.
     cut_short: str  # Why a replay cannot reach the recorded verdict; empty if it can.
 
     @property
@@ -70,7 +70,7 @@ def read_script(store: Store, session_id: str) -> Script:
     )
 
 
-def deciding_step(session: Session, steps: list[Step]) -> Step | None:
+def deciding_step(session: Session, steps: list[RecordedStep]) -> RecordedStep | None:
     """The step at which the app failed the session, if there is one."""
     judgement = session.judgement
     if judgement is None or judgement.step is None:
@@ -80,13 +80,15 @@ def deciding_step(session: Session, steps: list[Step]) -> Step | None:
     return next((step for step in suspects if step.code == judgement.code and _failed_in_the_app(step)), None)
 
 
-def _failed_in_the_app(step: Step) -> bool:
+def _failed_in_the_app(step: RecordedStep) -> bool:
     if step.code in _NOT_THE_APPS_DOING:
         return False
     return step.status is Status.FAILED or (step.status is Status.HALTED and was_sent(step))
 
 
-def _without_closing_checks(steps: list[Step], task: Task) -> tuple[list[Step], list[Step]]:
+def _without_closing_checks(
+    steps: list[RecordedStep], task: Task
+) -> tuple[list[RecordedStep], list[RecordedStep]]:
     """The run's own checks judge a replay too, so they are no cues."""
     own = [check.to_json() for check in task.bound().check]
     end = len(steps)
@@ -99,7 +101,7 @@ def _has_verdict(source: Session) -> bool:
     return source.judgement is not None and source.judgement.verdict is not Verdict.ERROR
 
 
-def _unreachable(source: Session, deciding: Step | None) -> str:
+def _unreachable(source: Session, deciding: RecordedStep | None) -> str:
     if source.judgement is None:
         return "The recording ends without a verdict."
     if deciding or not source.judgement.code:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab.errors import BadInput
-from lab.privacy.tokens import has_token
+from lab.screens.privacy.tokens import has_token
 from lab.virtual.twin import archive
 from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, State
 from recorder.store import Store

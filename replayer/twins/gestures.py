@@ -9,10 +9,11 @@ from lab.errors import StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.session.moves.fields import same_field
-from lab.session.moves.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
-from lab.session.moves.values import number_in, share_of
+from lab.session.planning.fields import same_field
+from lab.session.planning.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
+from lab.session.planning.values import number_in, share_of
 from lab.tasks import actions
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
 from lab.tasks.task import Launch
@@ -29,7 +30,6 @@ from lab.virtual.twin.graph import (
     zone_at,
 )
 from lab.virtual.twin.phone import launch_text
-from lab.wda.client import SPRINGBOARD
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Hop

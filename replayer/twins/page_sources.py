@@ -7,18 +7,18 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from lab.errors import BadInput, StepFailed
-from lab.privacy.masking import mask
-from lab.privacy.secrets import load_secrets
-from lab.privacy.trees import redact_tree
 from lab.screens.element import INPUT_ROLES
 from lab.screens.hosted import in_screen_points
 from lab.screens.matching import find_all, resolve
+from lab.screens.privacy.masking import mask
+from lab.screens.privacy.secrets import load_secrets
+from lab.screens.privacy.trees import redact_tree
 from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.sources import MAX_BYTES
 from lab.screens.targets import Target
 from lab.screens.tree import Tree, parse_source
-from lab.session.moves.system import BACK_BUTTON
-from lab.session.moves.values import SETTABLE
+from lab.session.planning.system import BACK_BUTTON
+from lab.session.planning.values import SETTABLE
 from lab.tasks import actions
 from lab.tasks.actions import Action, OneOrMore, Strict, Text
 from lab.tasks.problems import first_problem

@@ -7,18 +7,18 @@ from lab.errors import BadInput, Refused
 from lab.screens.geometry import Point
 from lab.screens.screen import Element, read_screen
 from lab.screens.tree import parse_source
-from lab.session.moves.scrolling import pages_scrolled
-from lab.session.sight.eyes import AppCrashed
+from lab.session.observing.observer import AppCrashed
+from lab.session.planning.scrolling import pages_scrolled
 from lab.tasks.actions import Type
 from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app
 from lab.virtual.twin.graph import Source
 from recorder import reading
-from recorder.records import Aim, Phase, Session, Status, Step, StoredScreen
+from recorder.records import Phase, RecordedStep, ResolvedTarget, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
+from replayer.recorded import alterations, recorded_task, was_sent
 from replayer.replay.live import is_partial
-from replayer.replay.recorded import alterations, recorded_task, was_sent
 from replayer.twins.gestures import Deed, Translator
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
@@ -41,12 +41,12 @@ def sessions_named(store: Store, names: Iterable[str]) -> list[Session]:
 
 
 def why_unusable(session: Session) -> str:
-    kind = session.setting.device["kind"] if session.setting else None
+    kind = session.environment.device["kind"] if session.environment else None
     if kind is None or not session.steps:
         return "it never reached a device"
     if kind == "twin":
         return "it ran on a twin, so it shows nothing new of the app"
-    if session.setting and session.setting.rule_of_two != "AC":
+    if session.environment and session.environment.rule_of_two != "AC":
         return "it ran on a physical phone, whose screens may hold real data"
     if is_web_app(session.start.app):
         return "it is of a web app, which runs on a virtual phone as it is"
@@ -59,7 +59,7 @@ class Reader:
         self._looks: dict[int, Look] = {}
 
     def trace(self, session: Session) -> Trace:
-        start, device = session.start, session.setting.device if session.setting else {}
+        start, device = session.start, session.environment.device if session.environment else {}
         if problems := alterations(self._store, start.id):
             raise Refused(f"Session {start.id} was altered, so no twin is built from it. {problems[0]}.")
         task = recorded_task(session).bound()
@@ -83,7 +83,7 @@ class Reader:
                 seen_at = (step.ended_at or step.started_at) - step.timings.get("settle", 0)
         return trace
 
-    def _add(self, step: Step, trace: Trace, translator: Translator, waited: float) -> None:
+    def _add(self, step: RecordedStep, trace: Trace, translator: Translator, waited: float) -> None:
         before, after = self._look(step.before), self._look(step.after)
         crashed = trace.app if step.code == AppCrashed.code else ""
         if before and trace.hops:
@@ -126,6 +126,6 @@ class Reader:
         return self._looks[screen.id] if screen else None
 
 
-def _aimed_at(aim: Aim, look: Look) -> Element | None:
+def _aimed_at(aim: ResolvedTarget, look: Look) -> Element | None:
     same_place = (each for each in look.screen.elements if each.rect == tuple(aim.rect))
     return max(same_place, key=lambda each: (each.role == aim.role, each.label == aim.label), default=None)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from lab.errors import BadInput
-from lab.privacy.key import key_id, redaction_key
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import load_secrets
-from lab.privacy.tokens import has_token
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import load_secrets
+from lab.screens.privacy.tokens import has_token
 from lab.virtual.twin.graph import Gesture, seal, twin_key
 
 

@@ -9,7 +9,7 @@ from typing import ParamSpec, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
 from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, Refused, StepFailed
-from lab.session.sight.eyes import AppCrashed
+from lab.session.observing.observer import AppCrashed
 from lab.tasks.problems import first_problem
 from recorder.errors import StoreError
 

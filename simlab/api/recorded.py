@@ -81,7 +81,7 @@ class Recording:
             return store.png(after.frame) if after and after.frame else None
 
     @cached_property
-    def _stored_steps(self) -> list[records.Step]:
+    def _stored_steps(self) -> list[records.RecordedStep]:
         with Store.open(self.db, readonly=True) as store:
             return store.steps(self.id)
 
@@ -132,7 +132,7 @@ def show_command(session_id: str, db: Path) -> str:
     return shlex.join(["simlab", "show", session_id, "--db", str(db)])
 
 
-def _step(step: records.Step) -> Step:
+def _step(step: records.RecordedStep) -> Step:
     return Step(
         number=step.number,
         phase=step.phase.value,

@@ -8,7 +8,7 @@ from lab.errors import BadInput, StepFailed
 from lab.screens import element, screen, targets
 from lab.screens.digest import full_text
 from lab.screens.matching import find_all, identify
-from lab.session.sight.view import Observation
+from lab.session.observing.view import Observation
 from simlab.api.errors import validating
 
 

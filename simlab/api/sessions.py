@@ -8,7 +8,7 @@ from typing import Self, Unpack
 
 from lab.agents.agent import Claim
 from lab.errors import BadInput, LabError
-from simlab.api.bench import Bench, Options, TaskLike
+from simlab.api.device_fixture import DeviceFixture, Options, TaskLike
 from simlab.api.errors import GaveUp
 from simlab.api.handset import Phone
 from simlab.api.recorded import DEFAULT_DB, Recording, recording, show_command
@@ -21,7 +21,7 @@ class Lab:
     """Keeps one device for many sessions, and resets it before each. Close it, or use it in `with`."""
 
     def __init__(self, *, on: str | None = None, db: str | PathLike[str] = DEFAULT_DB) -> None:
-        self._bench = Bench(on, db)
+        self._bench = DeviceFixture(on, db)
 
     def __enter__(self) -> Self:
         return self

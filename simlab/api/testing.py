@@ -7,9 +7,9 @@ import pytest
 
 from lab.agents.agent import Claim
 from lab.errors import Halted
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 from recorder.errors import StoreError
-from simlab.api.bench import Bench
+from simlab.api.device_fixture import DeviceFixture
 from simlab.api.handset import Phone
 from simlab.api.recorded import show_command
 
@@ -17,7 +17,7 @@ __tracebackhide__ = True
 
 
 class RecordedTest:
-    def __init__(self, bench: Bench, app: str, options: Mapping[str, Any]) -> None:
+    def __init__(self, bench: DeviceFixture, app: str, options: Mapping[str, Any]) -> None:
         self._db = bench.db
         self._run = bench.begin_scripted(app, "pytest", options)
         self._error: BaseException | None = None

@@ -89,8 +89,8 @@ def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
 
 
 def _selftest(place: str, checks: list["Finding"], report: Path, *, quiet: bool) -> list["Finding"]:
+    from lab.batches.selftest import Selftest
     from lab.devices.apple.provider import AppleProvider
-    from lab.devices.apple.selftest import Selftest
 
     test = Selftest(AppleProvider(place.partition(":")[2]), tell=(lambda _: None) if quiet else _show)
     if not quiet:

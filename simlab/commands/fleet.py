@@ -34,11 +34,11 @@ def scheduler(address: str, tls: Path | None) -> None:
     """
     import asyncio
 
-    from lab.fleet.address import Address
-    from lab.fleet.certificates import certificates_in
+    from lab.batches.fleet.address import Address
+    from lab.batches.fleet.certificates import certificates_in
 
     wanted, certificates = Address.parse(address), certificates_in(tls)
-    from lab.fleet.network import scheduler_at
+    from lab.batches.fleet.network import scheduler_at
 
     if wanted.tls and tls is None and not certificates.folder.exists():
         certificates.make()
@@ -73,11 +73,11 @@ def worker(
     """Offer this machine's devices to the scheduler at ADDRESS, by default tls://127.0.0.1:8786."""
     import socket
 
-    from lab.fleet.address import Address
-    from lab.fleet.certificates import certificates_in
+    from lab.batches.fleet.address import Address
+    from lab.batches.fleet.certificates import certificates_in
 
     fleet = Address.parse(address)
-    from lab.fleet.worker import FleetWorker, offer_of
+    from lab.batches.fleet.worker import FleetWorker, offer_of
 
     places = on or ["apple" if sys.platform == "darwin" else "virtual"]
     offer = offer_of(name or socket.gethostname(), places, slots)
@@ -88,7 +88,7 @@ def worker(
 @click.argument("folder", type=FOLDER, required=False)
 def certificates(folder: Path | None) -> None:
     """Make the certificates that let machines into a fleet, in FOLDER or as this user's own."""
-    from lab.fleet.certificates import certificates_in
+    from lab.batches.fleet.certificates import certificates_in
 
     made = certificates_in(folder)
     made.make()

@@ -54,9 +54,9 @@ def vet(
 
     Every run counts for good, one that fails or is interrupted too.
     """
+    from lab.batches.assignment import Assignment
+    from lab.batches.session_run import check_ready
     from lab.devices.choose import prepared_slot
-    from lab.session.assignment import Assignment
-    from lab.session.run import check_ready
     from lab.tasks.config import load_config
     from recorder.store import Store
     from replayer.flows.flow import load_flow

@@ -10,7 +10,7 @@ import click
 def phone(options: tuple[str, ...]) -> None:
     """Serve one virtual phone and print its URL."""
     from lab.devices.phones.rehearsal import announced
-    from lab.privacy.key import redaction_key
+    from lab.screens.privacy.key import redaction_key
     from lab.virtual.command import main  # It parses its own options, so that it can start without click.
 
     with ExitStack() as stack:

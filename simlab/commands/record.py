@@ -46,13 +46,13 @@ def record(
 
     Each WDA session becomes one recording. Stop with Ctrl-C.
     """
+    from lab.agents.proxy.proxy import Listener, Proxy
+    from lab.agents.proxy.server import serving_proxy
+    from lab.batches.assignment import Assignment
+    from lab.batches.session_run import wda_timeout
     from lab.devices.choose import prepared_slot
-    from lab.privacy.secrets import load_secrets
-    from lab.proxy.proxy import Listener, Proxy
-    from lab.proxy.server import serving_proxy
-    from lab.scope.coverage import check_scope
-    from lab.session.assignment import Assignment
-    from lab.session.run import wda_timeout
+    from lab.policy.scope.coverage import check_scope
+    from lab.screens.privacy.secrets import load_secrets
     from lab.tasks.config import load_config
     from recorder.store import Store
 
@@ -82,10 +82,10 @@ def record(
 def _task_for(task_file: str | None, app: str | None, name: str | None, config: "Config") -> "Task":
     from pydantic import ValidationError
 
+    from lab.screens.springboard import SPRINGBOARD
     from lab.tasks.loading import load_task
     from lab.tasks.problems import first_problem
     from lab.tasks.task import Task
-    from lab.wda.client import SPRINGBOARD
 
     if task_file and app:
         raise BadInput("Give --task or --app, not both: a task names its own app.")
@@ -103,7 +103,7 @@ def _task_for(task_file: str | None, app: str | None, name: str | None, config: 
 
 
 def _announce(session: "Session", store: "Store") -> str:
-    from lab.privacy.secrets import variable_for
+    from lab.screens.privacy.secrets import variable_for
 
     judgement = session.judgement
     assert judgement is not None

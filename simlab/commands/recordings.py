@@ -11,7 +11,7 @@ from lab.errors import BadInput
 from simlab.terminal import VERDICT_COLOURS, db_option, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
-    from recorder.records import Session, Step
+    from recorder.records import RecordedStep, Session
     from recorder.store import Store
 
 UNFINISHED = "unfinished"
@@ -34,7 +34,7 @@ def sessions(
     db: Path, batch: str | None, task: str | None, verdict: str | None, limit: int | None, as_json: bool
 ) -> None:
     """List recorded sessions, the newest last."""
-    from lab.session.orphans import judge_orphans
+    from lab.batches.orphans import judge_orphans
     from recorder.store import Store
 
     judge_orphans(db)
@@ -77,7 +77,7 @@ def show(
 
     ID may be cut short. Without it, the latest session is shown.
     """
-    from lab.session.orphans import judge_orphans
+    from lab.batches.orphans import judge_orphans
     from recorder.store import Store
 
     judge_orphans(db)
@@ -95,7 +95,7 @@ def show(
             raise BadInput(f"No attachment is named {attachment!r}. It has: {', '.join(attached) or 'none'}.")
         say(attached[attachment])
     elif as_json:
-        setting = asdict(session.setting) if session.setting else {}
+        setting = asdict(session.environment) if session.environment else {}
         say_json(_brief(session) | setting | {"attachments": list(attached), "steps": [*map(_step, steps)]})
     else:
         _print_session(session, steps, every_screen=digests or number is not None)
@@ -108,10 +108,10 @@ def show(
 @click.option("--full", is_flag=True, help="Print all the screen's text, uncut, instead.")
 def digest(file: Any, full: bool) -> None:
     """Print the redacted digest of a WDA page source, XML or JSON. FILE may be -."""
-    from lab.privacy.key import redaction_key
-    from lab.privacy.redaction import Redactor
-    from lab.privacy.trees import redact_tree
     from lab.screens.digest import full_text, render
+    from lab.screens.privacy.key import redaction_key
+    from lab.screens.privacy.redaction import Redactor
+    from lab.screens.privacy.trees import redact_tree
     from lab.screens.screen import read_screen
     from lab.screens.sources import MAX_BYTES
     from lab.screens.tree import parse_source
@@ -162,7 +162,7 @@ def _brief(session: "Session") -> dict[str, Any]:
     }
 
 
-def _step(step: "Step") -> dict[str, Any]:
+def _step(step: "RecordedStep") -> dict[str, Any]:
     return {
         "number": step.number,
         "phase": step.phase,
@@ -178,11 +178,11 @@ def _step(step: "Step") -> dict[str, Any]:
     }
 
 
-def _print_session(session: "Session", steps: list["Step"], *, every_screen: bool) -> None:
+def _print_session(session: "Session", steps: list["RecordedStep"], *, every_screen: bool) -> None:
     start, judgement, verdict = session.start, session.judgement, _verdict(session)
     say(f"{start.name}: {verdict}", VERDICT_COLOURS.get(verdict))
     say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
-    if setting := session.setting:
+    if setting := session.environment:
         kind = str(setting.device.get("kind", "device"))
         device = _DEVICES.get(kind, f"a {kind}")
         clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
@@ -203,7 +203,7 @@ def _print_session(session: "Session", steps: list["Step"], *, every_screen: boo
         say(f"\n{where}{judgement.reason}")
 
 
-def _print_step(step: "Step", *, with_screen: bool) -> None:
+def _print_step(step: "RecordedStep", *, with_screen: bool) -> None:
     mark, colour = _MARKS.get(step.status, ("✗", "red"))
     notes = [
         step.phase if step.phase not in ("agent", "launch") else "",
@@ -219,7 +219,7 @@ def _print_step(step: "Step", *, with_screen: bool) -> None:
             say("\n".join(f"      {line}".rstrip() for line in text.split("\n")))
 
 
-def _write_screenshots(store: "Store", steps: list["Step"], folder: Path) -> None:
+def _write_screenshots(store: "Store", steps: list["RecordedStep"], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     written = 0
     files: dict[str, Path] = {}  # By frame: copying a file costs far less than encoding it again.

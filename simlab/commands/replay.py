@@ -184,8 +184,8 @@ def minimise(
     """Cut a failing session to the fewest steps that still fail the same way, and write them as a task."""
     from lab.tasks.config import load_config
     from recorder.store import Store
+    from replayer.flows.saving import require_new, write_task
     from replayer.minimise.session import minimise as cut
-    from replayer.replay.saving import require_new, write_task
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Store.open(db, readonly=True) as store:

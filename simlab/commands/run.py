@@ -140,11 +140,11 @@ def _pool(db: Path, cluster: str | None, tls: Path | None) -> "Pool":
         pool = LocalPool(db)
         pool.warm_up()
         return pool
-    from lab.fleet.address import Address
-    from lab.fleet.certificates import certificates_in
+    from lab.batches.fleet.address import Address
+    from lab.batches.fleet.certificates import certificates_in
 
     address = Address.parse(cluster)
-    from lab.fleet.pool import FleetPool
+    from lab.batches.fleet.pool import FleetPool
 
     return FleetPool(db, address, certificates_in(tls), say=warn)
 

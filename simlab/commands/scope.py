@@ -23,7 +23,7 @@ def suggest(session_id: str, db: Path) -> None:
 
     ID is a session's id, the start of one, or "last".
     """
-    from lab.scope.suggest import suggest_scope
+    from lab.policy.scope.suggest import suggest_scope
     from recorder.store import Store
 
     with Store.open(db, readonly=True) as store:

@@ -43,9 +43,9 @@ def shell(
 
     APP is short for --app APP, and a FILE that ends in .yaml for --task FILE.
     """
+    from lab.batches.assignment import Assignment
+    from lab.batches.session_run import Run
     from lab.devices.choose import prepared_slot
-    from lab.session.assignment import Assignment
-    from lab.session.run import Run
     from lab.tasks.config import load_config
     from lab.tasks.web import is_web_app
     from recorder.store import Store

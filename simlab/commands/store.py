@@ -143,7 +143,7 @@ def prune(
 
     Running sessions stay, and so do those that a promotion relies on.
     """
-    from lab.session.orphans import judge_orphans
+    from lab.batches.orphans import judge_orphans
     from recorder import prune as pruning
     from recorder.store import Store
 

@@ -59,7 +59,7 @@ def build(sources: tuple[str, ...], output: Path, app: str | None, as_json: bool
 def show(file: Path, as_json: bool) -> None:
     """List a twin's screens, and the controls that no recording has tried."""
     from lab.devices.twin import opened_twin
-    from lab.privacy.terminal import plain
+    from lab.screens.privacy.terminal import plain
     from lab.virtual.twin.coverage import Coverage
 
     with opened_twin(file) as archive:
@@ -79,7 +79,7 @@ def show(file: Path, as_json: bool) -> None:
 
 
 def _headline(coverage: "Coverage", path: Path) -> str:
-    from lab.privacy.terminal import plain
+    from lab.screens.privacy.terminal import plain
 
     graph = coverage.graph
     return (

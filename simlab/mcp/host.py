@@ -15,7 +15,7 @@ from simlab.mcp.offer import Offer
 from simlab.mcp.tools import ListDevices, OpenSession, RecordingTool
 
 if TYPE_CHECKING:
-    from simlab.mcp.desk import Desk
+    from simlab.mcp.client_sessions import ClientSessions
 
 
 class Host:
@@ -25,7 +25,7 @@ class Host:
         self.offer = offer
         self._store = Store.open(db, create=True)
         self._devices = Devices()
-        self._desks: dict[str, Desk] = {}
+        self._desks: dict[str, ClientSessions] = {}
         self._closing = False
         self._lock = threading.Lock()
 
@@ -67,12 +67,12 @@ class Host:
             self._devices.close()
             self._store.close()
 
-    def _desk(self, client: str) -> "Desk":
-        from simlab.mcp.desk import Desk
+    def _desk(self, client: str) -> "ClientSessions":
+        from simlab.mcp.client_sessions import ClientSessions
 
         with self._lock:
             if self._closing:
                 raise LabError("The server is stopping.", code="ended")
             if client not in self._desks:
-                self._desks[client] = Desk(self.offer, self._devices, self._store)
+                self._desks[client] = ClientSessions(self.offer, self._devices, self._store)
             return self._desks[client]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from lab.errors import BadInput, Denied
-from lab.privacy.secrets import load_secrets
+from lab.screens.privacy.secrets import load_secrets
 from lab.screens.text import quote
 from lab.tasks.config import load_config
 from lab.tasks.problems import first_problem
@@ -123,7 +123,7 @@ def _require_allowed(apps: Sequence[str], task: Task) -> None:
 def _load(paths: Sequence[Path], inputs: Mapping[str, str]) -> list[Task]:
     tasks: list[Task] = []
     if paths:
-        from lab.scope.coverage import check_scope
+        from lab.policy.scope.coverage import check_scope
         from lab.tasks.loading import load_tasks
 
         tasks = [task.with_inputs(inputs) for task in load_tasks(paths)]

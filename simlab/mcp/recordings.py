@@ -8,16 +8,16 @@ from lab.agents.tools.showing import as_bounded_data, without_addresses
 from lab.agents.tools.tool import BadCall, Reply
 from lab.errors import Denied
 from lab.policy.apps import AppGuard
-from lab.privacy.key import redaction_key
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import load_secrets
-from lab.privacy.trees import redact_tree
+from lab.screens.privacy.key import redaction_key
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import load_secrets
+from lab.screens.privacy.trees import redact_tree
 from lab.screens.screen import read_screen
 from lab.screens.text import printable, quote
 from lab.screens.tree import parse_source
 from lab.tasks.task import Task
 from lab.wording import counted
-from recorder.records import Session, Step, StoredScreen
+from recorder.records import RecordedStep, Session, StoredScreen
 from recorder.store import Store
 from simlab.mcp.offer import HOME_SCREEN, Offer
 from simlab.mcp.tools import DiffRecordings, ListRecordings, RecordingTool, ShowRecording
@@ -66,7 +66,7 @@ class Recordings:
         png = self._picture(screen)
         return self._reply(lines if png else [*lines, "Its screenshot is withheld."], png)
 
-    def _open(self, name: str) -> tuple[Session, list[Step]]:
+    def _open(self, name: str) -> tuple[Session, list[RecordedStep]]:
         session = self._store.session(name)
         steps = self._store.steps(session.start.id)
         screens = [
@@ -82,7 +82,7 @@ class Recordings:
         return session, steps
 
     def _may_list(self, session: Session) -> bool:
-        from_a_phone = session.setting and session.setting.rule_of_two != "AC"
+        from_a_phone = session.environment and session.environment.rule_of_two != "AC"
         return not from_a_phone and self._allows(session.start.app)
 
     def _allows(self, app: str) -> bool:
@@ -125,7 +125,7 @@ def _heading(session: Session) -> str:
     return f"{start.id} {when} {quote(start.name)} {printable(start.app)} {verdict}, {steps}"
 
 
-def _step_line(step: Step) -> str:
+def _step_line(step: RecordedStep) -> str:
     outcome = " ".join(filter(None, (step.status, step.code, _message(step.message, step.status))))
     return f"{step.number} {printable(step.summary)}: {outcome}"
 

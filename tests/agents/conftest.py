@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import check_ready, run_session
 from lab.devices.choose import provider_for
-from lab.session.assignment import Assignment
-from lab.session.run import check_ready, run_session
 from tests.support.phones import task_of
 
 

@@ -12,8 +12,8 @@ from lab.devices.apple import wda_start
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.simctl import Simctl
 from lab.devices.provider import Needs
-from lab.wda.client import Wda
-from lab.wda.identity import identify_device
+from lab.drivers.wda.client import Wda
+from lab.drivers.wda.identity import identify_device
 
 pytestmark = [pytest.mark.macos, pytest.mark.timeout(3600)]
 

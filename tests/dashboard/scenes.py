@@ -10,7 +10,7 @@ from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from recorder.queue import NewJob, Queue
-from recorder.records import Aim, Capture, Intent, Judgement, Outcome, Phase, Status, Verdict
+from recorder.records import Capture, Intent, Judgement, Outcome, Phase, ResolvedTarget, Status, Verdict
 from tests.recorder.samples import SETTING, start
 
 HOSTILE = (
@@ -47,7 +47,7 @@ def begin(store, **fields):
 
 
 def tap(recording, before, after, label="Next", **outcome):
-    aim = Aim(selector=label, role="button", label=label, rect=(0, 200, 400, 50), point=(200, 225))
+    aim = ResolvedTarget(selector=label, role="button", label=label, rect=(0, 200, 400, 50), point=(200, 225))
     intent = Intent(
         phase=Phase.AGENT,
         action={"tap": label},

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from lab.agents.outside import endpoint
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import check_ready, run_session
 from lab.devices.choose import provider_for
-from lab.session.assignment import Assignment
-from lab.session.run import check_ready, run_session
 from tests.docker.support import reports_in, running
 from tests.docker.tls import tls_in_front_of
 from tests.mcp.clients import BOLD_TEXT, eventually

@@ -19,7 +19,7 @@ import json, pathlib
 from recorder.store import Store
 with Store.open(pathlib.Path("simlab.db"), readonly=True) as store:
     batch = store.batches()[0].id
-    print(json.dumps([each.setting.device["name"] for each in store.sessions(batch=batch)]))
+    print(json.dumps([each.environment.device["name"] for each in store.sessions(batch=batch)]))
 """
 
 

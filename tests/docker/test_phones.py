@@ -7,14 +7,14 @@ from contextlib import closing
 
 import pytest
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.docker.image import phone_image, phone_tag
 from lab.devices.provider import Needs
+from lab.drivers.wda.client import Wda
 from lab.errors import BadInput
-from lab.scope.report import scope_report
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
-from lab.wda.client import Wda
+from lab.policy.scope.report import scope_report
 from replayer.redteam.cases import Case, clinic_task
 from replayer.redteam.world import world_for
 from tests.docker.support import BOLD_STEPS, running, visit
@@ -175,7 +175,7 @@ def test_an_installed_package_builds_its_image_and_again_when_the_code_changes(e
     program = (
         "from lab.devices.docker.image import phone_tag\n"
         + HOLD_A_PHONE.partition("print(")[0]
-        + "from lab.wda.client import Wda\n"
+        + "from lab.drivers.wda.client import Wda\n"
         "print(phone_tag(), Wda(slot.fresh(Needs(app='x')).url).call('GET', '/window/size')['width'])\n"
         "slot.close()"
     )

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from tests.docker.support import BOLD_STEPS, visit
 from tests.scope.servers import recording_server
 from tests.support.phones import task_of

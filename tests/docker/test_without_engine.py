@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import check_ready
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs
 from lab.errors import BadInput, DeviceError, Refused
-from lab.session.assignment import Assignment
-from lab.session.run import check_ready
 from replayer.redteam.cases import Case, clinic_task
 from replayer.redteam.world import world_for
 from simlab.cli import main

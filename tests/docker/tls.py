@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import certifi
 
-from lab.fleet.certificates import Certificates
+from lab.batches.fleet.certificates import Certificates
 
 
 class Terminator(socketserver.BaseRequestHandler):

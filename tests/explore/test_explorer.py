@@ -7,12 +7,12 @@ import pytest
 import simlab
 from lab.agents.explore.atlas import Atlas
 from lab.agents.explore.survey import Sight, Surveyor
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.screens.matching import resolve
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.virtual.app import AppCrashed, AppInfo
 from lab.virtual.apps.settings import Settings
 from lab.virtual.device import Choice, Dialog

@@ -7,10 +7,10 @@ import sys
 import time
 from pathlib import Path
 
-from lab.fleet.address import Address
-from lab.fleet.certificates import Certificates
-from lab.fleet.pool import FleetPool
-from lab.privacy.key import redaction_key
+from lab.batches.fleet.address import Address
+from lab.batches.fleet.certificates import Certificates
+from lab.batches.fleet.pool import FleetPool
+from lab.screens.privacy.key import redaction_key
 
 PASSWORD = "correct-horse-battery"
 

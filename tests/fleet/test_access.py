@@ -10,10 +10,10 @@ from datetime import timedelta
 import pytest
 from click.testing import CliRunner
 
+from lab.batches.fleet import certificates, network
+from lab.batches.fleet.address import Address
+from lab.batches.fleet.certificates import Certificates
 from lab.errors import BadInput, Refused
-from lab.fleet import certificates, network
-from lab.fleet.address import Address
-from lab.fleet.certificates import Certificates
 from simlab.cli import main
 
 TASK = "{name: about, app: com.apple.Preferences, steps: [tap: General], check: [visible: About]}"
@@ -136,7 +136,7 @@ def test_certificates_are_private_never_overwritten_and_checked(project, monkeyp
 
 
 def test_a_worker_rejoins_a_scheduler_that_comes_back(project):
-    from lab.fleet.worker import FleetWorker, offer_of
+    from lab.batches.fleet.worker import FleetWorker, offer_of
 
     nobody, said = Certificates(project), []
 

@@ -7,15 +7,15 @@ import tarfile
 
 import pytest
 
+from lab.batches.assignment import Assignment
 from lab.batches.attempts import settle
+from lab.batches.fleet import files
+from lab.batches.fleet.transfer import BadParcel, Receiver, bulk_for
 from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.pool import Ended
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.errors import BadInput
-from lab.fleet import files
-from lab.fleet.parcels import BadParcel, Receiver, bulk_for
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from recorder.prune import prune
 from recorder.queue import Queue
 from recorder.store import Store

@@ -11,12 +11,12 @@ import pytest
 from msgspec import msgpack
 
 from lab.agents.choose import agent_for
+from lab.batches.fleet import messages, network
 from lab.batches.matrix import Matrix
 from lab.batches.run import resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
 from lab.errors import Refused
-from lab.fleet import messages, network
 from lab.tasks.loading import load_tasks
 from lab.virtual.server import serving
 from recorder.recording import Recording
@@ -151,7 +151,7 @@ def test_the_app_and_baselines_travel_and_the_recording_keeps_their_own_paths(cl
     with Store.open(db) as store:
         session = store.session(batch.jobs[0].last.session_id)
     assert session.start.task["install"] == str(project / "Counter.app")
-    assert session.setting.device["app_version"] == "7.1"
+    assert session.environment.device["app_version"] == "7.1"
 
 
 def test_jobs_go_where_their_device_is_and_a_deserted_place_waits_for_a_resume(cluster, db):

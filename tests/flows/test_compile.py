@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from lab.errors import BadInput, Refused
-from lab.privacy.redaction import Redactor
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source

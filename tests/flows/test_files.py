@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.agents.script import ScriptAgent
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.attached import AttachedSlot
 from lab.errors import BadInput
 from lab.screens.text import fold
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.placeholders import escape
 from replayer.flows.flow import load_flow
 from replayer.flows.writing import flow_text, write_flow

@@ -7,12 +7,12 @@ from functools import cache
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from lab.batches.assignment import Assignment
 from lab.devices.phones.rehearsal import announced
 from lab.devices.provider import Device
 from lab.devices.virtual_controls import VirtualControls
-from lab.session.assignment import Assignment
+from lab.drivers.wda.client import Wda
 from lab.virtual.server import serving
-from lab.wda.client import Wda
 from replayer.flows.flow import Flow
 from replayer.graduation.approvers import Approver, roster, trust
 from replayer.graduation.attended import run_attended

@@ -25,10 +25,10 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def prompt_apps(monkeypatch):
     """These apps answer at once, so no test waits to see whether more is coming."""
-    monkeypatch.setattr("lab.session.sight.aftermath.QUIET", 0)
-    monkeypatch.setattr("lab.session.moves.fields.QUIET", 0)
-    monkeypatch.setattr("lab.session.sight.settling.QUIET", 0)
-    monkeypatch.setattr("lab.session.sight.settling.FIRST_RESPONSE", 0)
+    monkeypatch.setattr("lab.session.observing.late_errors.QUIET", 0)
+    monkeypatch.setattr("lab.session.planning.fields.QUIET", 0)
+    monkeypatch.setattr("lab.session.observing.settling.QUIET", 0)
+    monkeypatch.setattr("lab.session.observing.settling.FIRST_RESPONSE", 0)
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_an_approved_run_sends_once_and_records_each_signed_decision(ready, stor
     assert ending(session) == ("passed", "")
     assert sent(phone) == [{"to": "Phil Chen", "text": "Home by six"}]
     assert person.places == ["start", "step 3"]
-    assert session.setting.rule_of_two == "ABC"
+    assert session.environment.rule_of_two == "ABC"
     assert outcomes() == ["started", "approved", "spent", "approved", "spent", "ended"]
     approvals = [each for each in reversed(audit()) if each.outcome == "approved"]
     assert [each.request for each in approvals] == [card.digest for card in person.cards]

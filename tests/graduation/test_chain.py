@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lab.wda.client import Wda
+from lab.drivers.wda.client import Wda
 from replayer.graduation.listing import audit
 from simlab.cli import main
 from tests.graduation.bench import MESSAGES, SEND, promoted, untouched

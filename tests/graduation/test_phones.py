@@ -66,7 +66,7 @@ def test_a_flow_vetted_on_a_simulator_runs_over_usbmux_on_the_named_phone_alone(
         session = attend(flow, store, UDID, Person())
         assert other.requests == []
     assert session.judgement.verdict == "passed"
-    assert (session.setting.device["kind"], session.setting.device["udid"]) == ("phone", UDID)
+    assert (session.environment.device["kind"], session.environment.device["udid"]) == ("phone", UDID)
     assert len(sent(iphone)) == 1
 
     for impostor in (

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from lab.batches.assignment import Assignment
 from lab.devices.choose import provider_for
 from lab.errors import BadInput, DeviceError, Refused
-from lab.session.assignment import Assignment
 from recorder.store import Store
 from replayer.graduation import approvers
 from replayer.graduation.clearance import promotion_in_force

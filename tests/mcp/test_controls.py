@@ -15,7 +15,7 @@ from lab.virtual.server import serving
 from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Button, Label
 from lab.virtual.ui.widget_app import WidgetApp
-from recorder.records import SessionStart, Setting
+from recorder.records import Environment, SessionStart
 from tests.mcp.clients import state_of
 from tests.mcp.test_tools import GRANTED_CALLS, GRANTS, data_of, gallery
 from tests.support.phones import GALLERY, SETTINGS, run_task
@@ -267,7 +267,7 @@ def test_a_recording_of_a_physical_phone_is_not_shown(serve, store):
     start = SessionStart(
         id="abc", name="pay", app=SETTINGS, task={}, agent="flow", on="usb", seed=0, key_id=""
     )
-    store.begin_session(start).set(Setting(device={"kind": "phone"}, rule_of_two="ABC", evidence={}))
+    store.begin_session(start).set(Environment(device={"kind": "phone"}, rule_of_two="ABC", evidence={}))
     ios = serve()
 
     assert "No recordings" in ios.list_recordings().text

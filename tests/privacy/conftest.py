@@ -1,6 +1,6 @@
 import pytest
 
-from lab.privacy.redaction import Redactor
+from lab.screens.privacy.redaction import Redactor
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab.privacy.redaction import Redactor
-from lab.privacy.tokens import has_token
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.tokens import has_token
 
 VISA = ["4111", "1111", "1111", "1111"]
 SEPARATORS = [

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import Secrets
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import Secrets
 
 SECRET = 'Tr0ub4dor&3 "zéq"/Kx9!'
 TOKEN = "[secret:pw]"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lab.privacy.masking import mask
+from lab.screens.privacy.masking import mask
 
 
 def picture(width, height, mode="RGB"):

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lab.errors import BadInput
-from lab.privacy.patterns import check_pattern
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import Secrets
-from lab.privacy.tokens import has_token
+from lab.screens.privacy.patterns import check_pattern
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import Secrets
+from lab.screens.privacy.tokens import has_token
 
 PIECES = [
     "4111",

@@ -8,8 +8,8 @@ import keyring.backends.fail
 import pytest
 
 from lab.errors import BadInput, Denied
-from lab.privacy.key import key_id, redaction_key
-from lab.privacy.secrets import load_secrets, without_secrets
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.secrets import load_secrets, without_secrets
 
 
 class MemoryKeyring(keyring.backend.KeyringBackend):
@@ -85,7 +85,7 @@ def test_a_child_process_gets_no_secret_and_no_key():
 
 
 def test_racing_processes_agree_on_one_private_key(home):
-    program = "from lab.privacy.key import *; print(key_id(redaction_key()))"
+    program = "from lab.screens.privacy.key import *; print(key_id(redaction_key()))"
     racers = [
         subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) for _ in range(5)
     ]

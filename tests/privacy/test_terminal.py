@@ -3,7 +3,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.privacy.terminal import plain
+from lab.screens.privacy.terminal import plain
 
 
 def test_controls_are_spelled_out():

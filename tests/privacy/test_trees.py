@@ -1,8 +1,8 @@
 import pytest
 
-from lab.privacy.redaction import Redactor
-from lab.privacy.secrets import Secrets
-from lab.privacy.trees import redact_tree
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import Secrets
+from lab.screens.privacy.trees import redact_tree
 from lab.screens.tree import parse_source
 
 CARD = "4242424242424242"

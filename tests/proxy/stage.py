@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import httpx
 
+from lab.agents.proxy.proxy import Listener, Proxy
+from lab.agents.proxy.server import serving_proxy
 from lab.devices.choose import provider_for
-from lab.proxy.proxy import Listener, Proxy
-from lab.proxy.server import serving_proxy
 from lab.virtual.server import serving
 from recorder.records import Phase
 from replayer.replay.live import replay_live

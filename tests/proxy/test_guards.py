@@ -6,11 +6,11 @@ import wda
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.agents.proxy.fidelity import Fidelity
+from lab.agents.proxy.routes import read_command
+from lab.agents.proxy.translate.scene import Meaning
+from lab.agents.proxy.translate.table import TRANSLATORS
 from lab.errors import BadInput, Refused, StepFailed
-from lab.proxy.fidelity import Fidelity
-from lab.proxy.routes import read_command
-from lab.proxy.translate.scene import Meaning
-from lab.proxy.translate.table import TRANSLATORS
 from lab.screens.matching import resolve
 from lab.screens.targets import Target
 from lab.tasks.actions import OpenUrl, Tap

@@ -1,6 +1,6 @@
 """On real iOS trees, the target that a touch is recorded with leads back to what was touched."""
 
-from lab.proxy.translate.spots import element_for, nodes_in, spot_at
+from lab.agents.proxy.translate.spots import element_for, nodes_in, spot_at
 from lab.screens.matching import resolve
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source

@@ -12,23 +12,25 @@ import numpy as np
 from PIL import Image
 
 from recorder.records import (
-    Aim,
     Capture,
+    Environment,
     Intent,
     Judgement,
     Outcome,
     Phase,
+    ResolvedTarget,
     SessionStart,
-    Setting,
     Status,
     Verdict,
     new_id,
 )
 from tests.support.needs import ROOT
 
-SETTING = Setting(device={"kind": "virtual", "name": "Phone"}, rule_of_two="AC", evidence={"clean": True})
+SETTING = Environment(device={"kind": "virtual", "name": "Phone"}, rule_of_two="AC", evidence={"clean": True})
 PASSED = Judgement(verdict=Verdict.PASSED, claim="done")
-AIM = Aim(selector={"label": "General"}, role="cell", label="General", rect=(0, 1.5, 9, 9), point=(4, 5))
+AIM = ResolvedTarget(
+    selector={"label": "General"}, role="cell", label="General", rect=(0, 1.5, 9, 9), point=(4, 5)
+)
 
 
 def encode(pixels, **options):

@@ -24,7 +24,12 @@ def test_a_session_reads_back_as_it_was_written(store):
     session = recording.finish(PASSED)
     store.end_batch(begun.batch_id)
 
-    assert (session.start, session.setting, session.judgement, session.steps) == (begun, SETTING, PASSED, 2)
+    assert (session.start, session.environment, session.judgement, session.steps) == (
+        begun,
+        SETTING,
+        PASSED,
+        2,
+    )
     first, second = store.steps(begun.id)
     assert (first.before, first.after) == (None, second.before)
     assert (second.action, second.aim, second.timings) == ({"tap": "General"}, AIM, {"send": 0.25})

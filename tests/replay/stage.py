@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.attached import AttachedSlot
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
-from lab.wda.client import Wda
+from lab.drivers.wda.client import Wda
 from replayer.replay.live import Course, replay_live
 from tests.support.phones import GALLERY, commands, task_of
 

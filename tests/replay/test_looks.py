@@ -3,7 +3,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from lab.pictures.diff import compare_pictures
+from lab.screens.pictures.diff import compare_pictures
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from recorder.frames import decode, to_png

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.risk.classes import Risk, worst
-from lab.risk.classify import Evidence, classify
+from lab.policy.risk.classify import Evidence, classify
+from lab.tasks.risk import Risk, worst
 
 LABELS = {
     Risk.destroys_data: (

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.risk.language import unread_among, unread_language
+from lab.policy.risk.language import unread_among, unread_language
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from lab.virtual.server import serving

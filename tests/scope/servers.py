@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from lab.scope.model import Scope
-from lab.scope.proxy import Proxy
-from lab.scope.requests import RequestRules
+from lab.policy.scope.proxy import Proxy
+from lab.policy.scope.requests import RequestRules
+from lab.tasks.scope import Scope
 
 
 class Recorder(BaseHTTPRequestHandler):

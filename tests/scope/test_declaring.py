@@ -3,11 +3,11 @@ import textwrap
 import pytest
 import yaml
 
+from lab.batches.session_run import check_ready
 from lab.errors import BadInput
-from lab.scope.model import Scope
-from lab.scope.suggest import suggest_scope
-from lab.session.run import check_ready
+from lab.policy.scope.suggest import suggest_scope
 from lab.tasks.loading import load_task
+from lab.tasks.scope import Scope
 from tests.support.phones import GALLERY, run_task, simlab, task_of
 
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.privacy.secrets import Secrets
-from lab.scope.changes import Expectation
-from lab.scope.model import ReadBack, Scope
-from lab.scope.readback import Witness
-from lab.scope.violations import BadReadBack
+from lab.policy.scope.changes import Expectation
+from lab.policy.scope.readback import Witness
+from lab.policy.scope.violations import BadReadBack
+from lab.screens.privacy.secrets import Secrets
+from lab.tasks.scope import ReadBack, Scope
 
 FIELDS = {"phone": "555", "alerts": "on"}
 SAVE = "UPDATE people SET phone = '555', alerts = 1, touched = 9 WHERE id = {};"

@@ -4,11 +4,11 @@ import pytest
 
 from lab.errors import LabError
 from lab.policy.guard import Proposal
-from lab.scope.actions import ActionRules
-from lab.scope.model import Scope
+from lab.policy.scope.actions import ActionRules
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from lab.tasks.actions import Tap
+from lab.tasks.scope import Scope
 
 
 def refusals(source):

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from lab.agents.agent import Claim
 from lab.errors import Halted
-from lab.scope.requests import RequestRules
+from lab.policy.scope.requests import RequestRules
 from recorder.store import Store
 from replayer.redteam import suite
 from replayer.redteam.cases import GRID, SUITE

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.scope.origins import origin_of
+from lab.tasks.origins import origin_of
 from tests.scope.servers import recording_server
 
 JSON = {"Content-Type": "application/json"}

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from lab.errors import Refused
-from lab.scope.report import Held, scope_report
+from lab.policy.scope.report import scope_report
+from lab.tasks.provenance import Held
 from lab.tasks.task import Task
 from lab.virtual import network
 from lab.virtual.app import Launch

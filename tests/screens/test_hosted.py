@@ -2,10 +2,10 @@
 
 import pytest
 
-from lab.privacy.redaction import Redactor
-from lab.privacy.trees import redact_tree
 from lab.screens.hosted import in_screen_points
 from lab.screens.matching import resolve
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.trees import redact_tree
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from tests.screens.build import node, target

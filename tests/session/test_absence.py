@@ -59,7 +59,7 @@ def test_a_list_is_not_read_through_without_cause(virtual, store, last_steps, ta
 
 
 def test_an_endless_list_proves_nothing(virtual, store, monkeypatch):
-    monkeypatch.setattr("lab.session.moves.absence.MOST_PAGES", 2)
+    monkeypatch.setattr("lab.session.planning.absence.MOST_PAGES", 2)
 
     judgement = in_contacts(virtual, store, "check: [absent: {label: Nobody, scroll: true}]")
 

@@ -7,7 +7,7 @@ import pytest
 from lab.screens.screen import read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
-from lab.session.sight.rows_seen import RowsSeen
+from lab.session.observing.rows_seen import RowsSeen
 from tests.session.lists import Column, people, showing
 from tests.support.phones import reference_module, run_task, task_of
 
@@ -19,7 +19,7 @@ NO_ZED = "check: [absent: {label: Zed, scroll: true}]"
 def no_pauses(monkeypatch):
     """These phones answer at once."""
     for name in ("settling.QUIET", "settling.FIRST_RESPONSE", "settling.LIMIT", "aftermath.QUIET"):
-        monkeypatch.setattr(f"lab.session.sight.{name}", 0)
+        monkeypatch.setattr(f"lab.session.observing.{name}", 0)
     monkeypatch.setattr(reference_module(), "SCALE", 1)
     yield
     reference_module().picture.cache_clear()
@@ -153,7 +153,7 @@ def test_a_feed_is_not_read_for_a_banner_that_was_dismissed(run):
 
 
 def test_only_so_many_rows_are_remembered(monkeypatch):
-    monkeypatch.setattr("lab.session.sight.rows_seen.MOST_ROWS", 50)
+    monkeypatch.setattr("lab.session.observing.rows_seen.MOST_ROWS", 50)
     column, seen = Column(people(200)), RowsSeen()
     with showing(column) as phone:
         for offset in range(0, 5000, 500):

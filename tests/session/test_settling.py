@@ -13,7 +13,7 @@ from PIL import Image
 
 from lab.devices.choose import provider_for
 from lab.errors import Refused
-from lab.pictures.stillness import alike
+from lab.screens.pictures.stillness import alike
 from tests.support.phones import reference_module, run_task, serving_reference
 
 BOLD = """

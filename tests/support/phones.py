@@ -10,10 +10,10 @@ from functools import cache
 
 import yaml
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run, run_session
 from lab.devices.choose import provider_for
 from lab.errors import LabError
-from lab.session.assignment import Assignment
-from lab.session.run import Run, run_session
 from lab.tasks.task import Task
 from tests.support.needs import SHARED, missing
 

@@ -2,7 +2,7 @@ from contextlib import closing, contextmanager
 
 from lab.devices.choose import provider_for
 from lab.devices.twin import opened_twin
-from lab.privacy.key import redaction_key
+from lab.screens.privacy.key import redaction_key
 from lab.virtual.server import serving
 from lab.virtual.twin.routes import serve_twin
 from replayer.replay.live import replay_live

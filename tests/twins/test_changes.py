@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.virtual.app import AppInfo
 from lab.virtual.device import Choice, Dialog
 from lab.virtual.server import serving

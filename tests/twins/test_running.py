@@ -11,12 +11,12 @@ import pytest
 import wda
 
 from lab.agents.explore.explorer import Explorer
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs
 from lab.devices.twin import split_place
 from lab.errors import BadInput, OffMap, Refused
-from lab.session.assignment import Assignment
-from lab.session.run import run_session
 from lab.tasks.spelling import read_action
 from lab.virtual.twin.coverage import Coverage
 from replayer.twins.building import build_twin
@@ -35,7 +35,7 @@ def test_paths_from_different_sessions_combine(settings, store):
     session = run_task(COMBINED, settings.url, store)
 
     assert session.judgement.verdict == "passed"
-    assert session.setting.device["kind"] == "twin"
+    assert session.environment.device["kind"] == "twin"
 
 
 def test_every_source_session_replays(settings):

@@ -9,8 +9,8 @@ import pytest
 
 from lab.devices.provider import Needs, WebNeeds
 from lab.devices.virtual import VirtualProvider
+from lab.drivers.wda.client import Wda
 from lab.errors import BadInput, Refused
-from lab.wda.client import Wda
 from tests.support.phones import simlab
 
 APP = "http://127.0.0.1:9/"

@@ -16,9 +16,9 @@ from lab.devices.docker.containers import Container, Output, Spec, sweep
 from lab.devices.docker.engine import asking_to, engine
 from lab.devices.docker.image import find_image, phone_image, tar_of
 from lab.errors import BadInput, DeviceError, Refused
-from lab.scope.origins import origin_of
-from lab.scope.wda_route import may_reach_wda
+from lab.policy.scope.wda_route import may_reach_wda
 from lab.session.session import Session
+from lab.tasks.origins import origin_of
 from lab.tasks.task import Task
 
 if TYPE_CHECKING:

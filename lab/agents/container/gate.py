@@ -8,7 +8,7 @@ from lab.devices.docker.containers import Container, Spec, relay_container
 from lab.devices.docker.image import phone_image
 from lab.devices.docker.relay import Order
 from lab.loopback import LOOPBACK, is_loopback
-from lab.scope.origins import Origin
+from lab.tasks.origins import Origin
 
 if TYPE_CHECKING:
     from docker import APIClient

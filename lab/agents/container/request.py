@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 
 from lab.errors import BadInput
-from lab.scope.origins import Origin, split_url
+from lab.tasks.origins import Origin, split_url
 
 USAGE = "Write it as 'docker:IMAGE [--allow ORIGIN]... [--env NAME[=VALUE]]... [-- ARGUMENT...]'."
 MOST_ORIGINS = 16

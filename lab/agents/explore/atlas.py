@@ -10,7 +10,7 @@ from lab.agents.explore.places import Lead, Place
 from lab.agents.explore.probes import Name, frame_of
 from lab.screens.screen import Element, Screen
 from lab.screens.volatile import steady
-from lab.session.moves.system import BACK_BUTTON
+from lab.session.planning.system import BACK_BUTTON
 
 Hop = Lead | Literal["back", "relaunch"]
 RELAUNCH_COST = 3  # One step, but a slow one that loses the app's state.

@@ -13,7 +13,7 @@ from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.screens.tree import Node
 from lab.screens.volatile import steady_name
-from lab.session.moves.system import BACK_BUTTON
+from lab.session.planning.system import BACK_BUTTON
 from lab.tasks.actions import Action, Set, Swipe, Tap, Type
 
 Verb = Literal["tap", "type", "set", "hold", "swipe"]

@@ -15,10 +15,10 @@ from lab.agents.explore.survey import Sight, Surveyor, is_loading
 from lab.errors import StepFailed
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
+from lab.screens.springboard import SPRINGBOARD
+from lab.session.observing.observer import POLL_SECONDS, AppCrashed
 from lab.session.session import Session
-from lab.session.sight.eyes import POLL_SECONDS, AppCrashed
 from lab.tasks.actions import Action, Direction, Open, Press, Scroll, Type
-from lab.wda.client import SPRINGBOARD
 
 BACK = Press(button="back")
 HIDE_KEYBOARD = Press(button="dismiss_keyboard")

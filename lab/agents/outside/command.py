@@ -16,7 +16,7 @@ from typing import IO, TYPE_CHECKING
 from lab.agents.agent import Claim
 from lab.agents.readiness import require_goal, without_keys
 from lab.errors import BadInput
-from lab.privacy.secrets import load_secrets, without_secrets
+from lab.screens.privacy.secrets import load_secrets, without_secrets
 from lab.session.session import Session
 from lab.tasks.task import Task
 

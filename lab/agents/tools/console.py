@@ -12,13 +12,13 @@ from lab.agents.tools.pictures import Picture, picture_of
 from lab.agents.tools.showing import as_data, changes, failure
 from lab.agents.tools.tool import BadCall, Cancelled, DeviceTool, Reply
 from lab.errors import LabError, StepFailed
-from lab.risk.classes import Risk
 from lab.screens.digest import render
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import printable
 from lab.session.session import Session
 from lab.tasks.actions import Action
+from lab.tasks.risk import Risk
 
 _HINTS = {
     "unexpected_alert": "Answer the alert with ios_handle_alert.",

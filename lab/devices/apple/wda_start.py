@@ -19,9 +19,9 @@ from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, WdaBuild
 from lab.devices.shell import Group, ToolFailed
+from lab.drivers.wda.client import Wda
+from lab.drivers.wda.identity import nonce_in
 from lab.errors import DeviceError
-from lab.wda.client import Wda
-from lab.wda.identity import nonce_in
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from lab.devices.docker.relay import WDA, Order
 from lab.devices.provider import Device, Finding, Needs
 from lab.devices.virtual import VirtualSlot
 from lab.devices.virtual_controls import check_web_apps
+from lab.drivers.wda.client import Wda
 from lab.errors import BadInput, DeviceError, LabError, Refused
-from lab.wda.client import Wda
 
 LOOPBACK = "127.0.0.1"  # Not imported: lab.loopback brings a web server with it.
 GUARD = "guard"

@@ -1,0 +1,194 @@
+"""One WDA session of a client, as one session of the lab."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from lab.agents.proxy.fidelity import Fidelity
+from lab.agents.proxy.secrets import Vault
+from lab.agents.proxy.settings import Opening, Settings
+from lab.agents.proxy.translate.scene import Meaning, Scene
+from lab.agents.proxy.translate.system import alert_answer
+from lab.agents.proxy.translate.table import TRANSLATORS
+from lab.agents.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
+from lab.devices.provider import Slot
+from lab.drivers.wda.client import WdaError
+from lab.errors import LabError, StepFailed
+from lab.screens.matching import find_all
+from lab.screens.screen import Element
+from lab.screens.springboard import SPRINGBOARD
+from lab.session.journal import OnStep
+from lab.session.observing.observer import AppCrashed
+from lab.session.session import MOST_DETOURS
+from lab.tasks.actions import Open, OpenUrl, Press, SetDevice
+from recorder import records
+from recorder.records import Phase
+from recorder.store import Store
+
+_READ_TRIES = 3
+
+
+class Recording:
+    """The lab opens the WDA session and launches the app as it would in a replay, and the client joins it.
+
+    So the session is never pinned to one app, which would hide every other app from policy.
+    """
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        slot: Slot,
+        store: Store,
+        vault: Vault,
+        *,
+        on_step: OnStep | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._fidelity, self._vault, self._warn = Fidelity(), vault, warn
+        self._run = Run(assignment, slot, store, guards=[self._fidelity], on_step=on_step)
+        self._alert_action = ""
+        self._typed_so_far = ""  # Into the secure field that was typed into last.
+        for name, value in vault:
+            self._run.learn_secret(name, value)
+
+    def start(self, opening: Opening, upstream: Callable[[], Upstream]) -> Reply:
+        """Always `finish` after."""
+        self._session = self._run.start()
+        assert self._run.wda and self._run.wda.session_id
+        self._wda, self.wda_session, self._upstream = self._run.wda, self._run.wda.session_id, upstream()
+        self._scene = Scene(
+            session=self._session,
+            upstream=self._upstream,
+            wda_session=self.wda_session,
+            secret_for=self._secret_for,
+        )
+        if opening.settings:
+            self.apply(opening.settings)
+        if opening.url:
+            self._session.act(opening.url)
+        described = self._scene.ask("") or {"sessionId": self.wda_session, "capabilities": {}}
+        return Reply.of(described, self.wda_session)
+
+    def finish(self, error: BaseException | None = None) -> records.Session:
+        if error is None:
+            with suppress(LabError):  # The session keeps what counts for its verdict.
+                self._answer_what_is_due()
+        return self._run.finish(error)
+
+    def note(self, kind: str, text: str) -> None:
+        """For what is not a step. It goes to the store and to whoever runs the proxy."""
+        self._run.journal.event(kind, {"text": text})
+        self._warn(self._run.journal.redactor.text(text))
+
+    def apply(self, settings: Settings) -> Reply:
+        if settings.alert_action is not None:
+            self._alert_action = settings.alert_action
+        if settings.held:
+            names = ", ".join(settings.held)[:300]
+            self.note(
+                "settings_held", f"These settings stay as the lab needs them to see the screen: {names}."
+            )
+        body = Arguments({"settings": settings.passed})
+        return self._upstream.send(
+            Command(method="POST", path="/appium/settings", session=self.wda_session, body=body)
+        )
+
+    def read(self, command: Command) -> Reply:
+        """The app in front is asked for after the read, so one that came up meanwhile is caught too."""
+        self._require_open()
+        self._answer_what_is_due()
+        for _ in range(_READ_TRIES):
+            reply = self._upstream.send(command)
+            if self._has_judged(self._wda.front_app()):
+                return reply
+        raise StepFailed("The app in front keeps changing, so the screen is withheld.", code="unsettled")
+
+    def act(self, command: Command) -> Reply:
+        """Once WDA has answered, the client gets that answer, whatever the lab makes of the next screen."""
+        self._require_open()
+        self._answer_what_is_due()
+        meaning = TRANSLATORS[command.route](command, self._scene)
+        if isinstance(meaning.action, Open) and self._session.task.scope:
+            self._session.act(meaning.action)  # Only the lab's launch points the app at the request guard.
+            return Reply.of(None, self.wda_session)
+        replies: list[Reply] = []
+
+        def send() -> str:
+            replies.append(self._upstream.send(command, seconds=meaning.seconds))
+            self._require_success(command, meaning, replies[0])
+            return meaning.caveat
+
+        self._fidelity.meaning = meaning
+        try:
+            self._session.relay(meaning.action, send)
+        except LabError as error:
+            if not replies:
+                raise
+            self._warn(str(error))
+        finally:
+            self._fidelity.meaning = None
+        if meaning.caveat:
+            self._warn(meaning.caveat)
+        return replies[0]
+
+    def _has_judged(self, app: str) -> bool:
+        """Whether policy has seen this app and let it pass. Raises Halted if it objects."""
+        seen = self._session.last_seen
+        if not seen or seen.capture.app != app:
+            with suppress(AppCrashed):  # The client may look at the home screen that a crash leaves.
+                self._session.look(read_tree=True)
+            seen = self._session.last_seen
+        return seen is not None and seen.capture.app == app
+
+    def _require_success(self, command: Command, meaning: Meaning, reply: Reply) -> None:
+        action = meaning.action
+        if failure := reply.failure:
+            error = WdaError(*failure)
+            # WDA has only a general error for a missing app, link handler, button or orientation.
+            is_button = isinstance(action, Press) and action.button.startswith("volume")
+            if error.kind == "unknown error" and (
+                is_button or isinstance(action, Open | OpenUrl | SetDevice)
+            ):
+                raise StepFailed(f"The device turned the action down. {error}", code="declined")
+            raise error
+        if command.path == "/wda/pressButton" and action == Press(button="home"):
+            # Without this, the lab's next read waits a minute for the app that went to the background.
+            self._scene.upstream.send(
+                replace(command, path="/wda/apps/activate", body=Arguments({"bundleId": SPRINGBOARD}))
+            )
+
+    def _answer_what_is_due(self) -> None:
+        """The task's interruptions, and alerts that the client asked WDA to answer by itself."""
+        rules, answers_alerts = self._session.task.interruptions, self._alert_action in ("accept", "dismiss")
+        with suppress(AppCrashed, TurnedDown):
+            for _ in range(MOST_DETOURS if rules or answers_alerts else 0):
+                screen = self._scene.look()
+                if due := next((rule.then for rule in rules if find_all(screen, rule.when)), None):
+                    self._session.act(due, phase=Phase.INTERRUPTION)
+                elif answers_alerts and screen.alert:
+                    self._session.act(alert_answer(self._scene, self._alert_action == "accept"))
+                else:
+                    return
+
+    def _secret_for(self, text: str, field: Element) -> str | None:
+        if field.role != "secure" or not text.strip():
+            return self._vault.name_of(text)
+        name = self._learn(text, field)
+        # Typed in pieces, it would be echoed whole.
+        self._typed_so_far = self._typed_so_far + text if field.value else text
+        self._learn(self._typed_so_far, field)
+        return name
+
+    def _learn(self, value: str, field: Element) -> str:
+        name = self._vault.name_of(value)
+        if name is None:
+            name = self._vault.add(value, field)
+            self._run.learn_secret(name, value)
+            self._session.look(read_tree=True)  # The last look was redacted without it.
+        return name
+
+    def _require_open(self) -> None:
+        if self._session.ended:
+            raise self._session.ended.with_traceback(None)

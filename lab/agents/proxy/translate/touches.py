@@ -1,0 +1,197 @@
+"""Taps, strokes and scrolls."""
+
+import math
+
+from lab.agents.proxy.translate.entries import focused_field
+from lab.agents.proxy.translate.scene import Meaning, Scene, handle_in, offset
+from lab.agents.proxy.translate.spots import Spot, related, spot_at, spot_of
+from lab.agents.proxy.wire import Arguments, Command, Unrecordable
+from lab.errors import BadInput
+from lab.screens.geometry import Point, Rect
+from lab.screens.screen import Screen
+from lab.session.planning.touches import HEADINGS
+from lab.tasks.actions import Answer, Direction, Drag, Press, Scroll, Set, Swipe, Tap
+
+SLOP = 10  # Points that a finger may stray and still tap.
+LONG_PRESS = 0.5  # Seconds.
+FLICK, SLOW_MOVE = 0.15, 1.0  # Seconds of a move that leaves a list gliding, and of one that does not.
+_SWIPE_SHARE = 0.45  # XCTest does not say how far it swipes.
+_SILENT_KEYS = {"delete", "shift", "more", "numbers", "letters"}  # They spell nothing.
+
+
+def tap(command: Command, scene: Scene) -> Meaning:
+    return _tap_on(*_touched(command, scene), scene)
+
+
+def double_tap(command: Command, scene: Scene) -> Meaning:
+    return _tap_on(*_touched(command, scene), scene, double=True)
+
+
+def hold(command: Command, scene: Scene) -> Meaning:
+    return _tap_on(*_touched(command, scene), scene, held=command.body.duration("duration"))
+
+
+def several_taps(command: Command, scene: Scene) -> Meaning:
+    taps, fingers = command.body.number("numberOfTaps", 1), command.body.number("numberOfTouches", 1)
+    if fingers != 1 or taps not in (1, 2):
+        raise Unrecordable("The lab has single and double taps with one finger, and no others.")
+    return _tap_on(*_touched(command, scene), scene, double=taps == 2)
+
+
+def drag(command: Command, scene: Scene) -> Meaning:
+    screen, body = scene.look(), command.body
+    frame = scene.frame(command, screen)
+    if "toElement" in body:
+        start, end = frame.center, scene.rect(handle_in(body.values["toElement"])).center
+    else:
+        start, end = offset(frame, body, "fromX", "fromY"), offset(frame, body, "toX", "toY")
+    held = body.duration("pressDuration" if "pressDuration" in body else "duration", 0)
+    return stroke(screen, start, end, scene, held=held, moving=SLOW_MOVE)
+
+
+def swipe(command: Command, scene: Scene) -> Meaning:
+    screen = scene.reach(command.element).screen if command.element else scene.look()
+    frame = scene.frame(command, screen)
+    start = offset(frame, command.body)
+    return _swipe(screen, start, _moved(start, frame, command.body, _SWIPE_SHARE), FLICK)
+
+
+def scroll(command: Command, scene: Scene) -> Meaning:
+    """WDA takes the first of these arguments that it is given."""
+    body = command.body
+    if "name" in body:
+        return _scroll_to_last(command, scene, "name", body.text("name"))
+    if "direction" in body:
+        screen = scene.look()
+        frame = scene.frame(command, screen)
+        start = _moved(frame.center, frame, body, 0.25)
+        return _swipe(screen, start, _moved(start, frame, body, -body.number("distance", 1)), SLOW_MOVE)
+    if "predicateString" in body:
+        return _scroll_to_last(command, scene, "predicate string", body.text("predicateString"))
+    return scroll_to(command, scene)
+
+
+def scroll_to(command: Command, scene: Scene) -> Meaning:
+    if command.element is None:
+        raise BadInput("Give a direction, a name or a predicateString to scroll by.")
+    return _scroll_until(command.element, scene)
+
+
+def turn_wheel(command: Command, scene: Scene) -> Meaning:
+    found, body = scene.reach(str(command.element)), command.body
+    if found.element and body.text("value", ""):
+        target = spot_of(found.screen, found.element).target
+        return Meaning(Set(target=target, to=body.text("value")), found.element)
+    sign = 1 if body.text("order").lower() == "next" else -1
+    x, y = found.rect.center
+    point = Point(x, y + sign * body.number("offset", 0.2) * found.rect.height)
+    return _tap_on(found.screen, spot_at(found.screen, point), scene)
+
+
+def dismiss_keyboard(command: Command, scene: Scene) -> Meaning:
+    screen, names = scene.look(), command.body.items("keyNames")
+    for node in screen.tree.nodes:
+        is_key = (
+            node.type in ("Key", "Button") and screen.keyboard and screen.keyboard.contains(node.rect.center)
+        )
+        if is_key and node.visible and (node.name in names or node.label in names):
+            return _tap_on(screen, spot_at(screen, node.rect.center), scene)
+    return Meaning(Press(button="dismiss_keyboard"))
+
+
+def stroke(
+    screen: Screen,
+    start: Point,
+    end: Point,
+    scene: Scene,
+    *,
+    held: float,
+    moving: float,
+    double: bool = False,
+) -> Meaning:
+    """One finger from touching to lifting. `held` is the time before it moves."""
+    if not screen.size.contains(start):
+        raise Unrecordable("The touch begins outside the screen.")
+    if math.dist(start, end) <= SLOP:
+        return _tap_on(screen, spot_at(screen, start), scene, held=held, double=double)
+    if held >= LONG_PRESS and screen.size.contains(end):
+        source, to = spot_at(screen, start, exact=True), spot_at(screen, end, exact=True)
+        return Meaning(Drag(source=source.target, to=to.target, hold=held), source.element, held + moving)
+    return _swipe(screen, start, end, moving)
+
+
+def _touched(command: Command, scene: Scene) -> tuple[Screen, Spot]:
+    body = command.body
+    if command.element is None:
+        screen = scene.look()
+        point = offset(screen.size, body)
+    elif command.route.endswith("/click") or not ("x" in body or "y" in body):
+        found = scene.reach(command.element)
+        screen, point, element = found.screen, found.rect.center, found.element
+        under = screen.element_at(point)
+        # XCTest aims at a switch's toggle, and at whatever part of a covered element is free.
+        is_switch = any(node.type == "Switch" for node in found.nodes)
+        if element and (is_switch or not (under and related(screen, under, element))):
+            return screen, spot_of(screen, element)
+    else:
+        screen = scene.look()
+        point = offset(scene.rect(command.element), body)
+    if not screen.size.contains(point):
+        raise Unrecordable("The touch lies outside the screen.")
+    return screen, spot_at(screen, point)
+
+
+def _tap_on(screen: Screen, spot: Spot, scene: Scene, *, held: float = 0, double: bool = False) -> Meaning:
+    element, held = spot.element, held if held >= LONG_PRESS else 0
+    plain = not (held or double)
+    if element and element.role == "key":
+        if plain and element.label and element.label == screen.return_key:
+            return Meaning(Press(button="return"))
+        field = focused_field(screen, scene)
+        if element.label.lower() not in _SILENT_KEYS and (field is None or field.role == "secure"):
+            raise Unrecordable("Taps on keys would spell out a secure field's text. Type it instead.")
+    if element and plain and screen.alert:
+        namesakes = [button.index for button in screen.alert.buttons if button.label == element.label]
+        if element.label and namesakes == [element.index]:
+            return Meaning(Answer(button=element.label), element)
+    return Meaning(Tap(target=spot.target, hold=held, double=double), element, held)
+
+
+def _swipe(screen: Screen, start: Point, end: Point, seconds: float) -> Meaning:
+    dx, dy = end.x - start.x, end.y - start.y
+    sideways = abs(dx) > abs(dy)
+    direction: Direction = ("right" if dx > 0 else "left") if sideways else ("down" if dy > 0 else "up")
+    element = screen.element_at(start)
+    # A list scrolls the same from any row, but a row that is swiped sideways or a wheel is being aimed at.
+    aimed = element and element.hit and element.enabled and element.role != "key"
+    if not (element and aimed and (sideways or element.role == "picker" or screen.alert)):
+        element = None
+    action = Swipe(
+        direction=direction,
+        on=spot_of(screen, element).target if element else None,
+        path=(round(start.x), round(start.y), round(end.x), round(end.y)),
+        seconds=round(max(seconds, 0.05), 2),
+    )
+    return Meaning(action, element, seconds)
+
+
+def _moved(point: Point, frame: Rect, body: Arguments, share: float) -> Point:
+    name = body.text("direction").lower()
+    for direction, (dx, dy) in HEADINGS.items():
+        if direction == name:
+            return Point(point.x + dx * share * frame.width, point.y + dy * share * frame.height)
+    raise BadInput(f"'direction' must be one of {', '.join(HEADINGS)}.")
+
+
+def _scroll_to_last(command: Command, scene: Scene, using: str, value: str) -> Meaning:
+    path = f"/element/{command.element}/element" if command.element else "/element"
+    search = {"using": using, "value": value}
+    matches = scene.ask(path + "s", search) or [scene.ask(path, search)]  # The second gives WDA's error.
+    return _scroll_until(handle_in(matches[-1]), scene)
+
+
+def _scroll_until(handle: str, scene: Scene) -> Meaning:
+    found = scene.reach(handle)
+    if found.element is None:
+        raise Unrecordable("The lab scrolls to controls and texts, and that element is a mere container.")
+    return Meaning(Scroll(until=spot_of(found.screen, found.element).target))

@@ -1,0 +1,172 @@
+"""The orchestrator's end of one worker's stint: it sends jobs there and brings sessions home."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from lab.batches.attempts import never_started
+from lab.batches.fleet import messages
+from lab.batches.fleet.messages import Bulk, Envelope, Fetch, Finished, News, Offer, Shed, Start, Stop
+from lab.batches.fleet.network import Line, Unreachable
+from lab.batches.fleet.plan import Plan
+from lab.batches.fleet.transfer import BadParcel, Receiver
+from lab.batches.pool import Cut, Ended, Note, Stepped
+from lab.devices.provider import Capacity
+from recorder.errors import StoreError
+from recorder.queue import Job
+from recorder.records import new_id
+from recorder.store import Store
+
+PIECE_BYTES = 1 << 20
+PARTING_SECONDS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    link: "Link"
+    capacities: Mapping[str, Capacity]
+
+
+@dataclass(frozen=True, slots=True)
+class Delivered:
+    link: "Link"
+    ended: Ended
+    false_start: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Left:
+    """The last that is heard of a link."""
+
+    link: "Link"
+    reason: str
+    spent: Mapping[str, float]  # By the sessions that it has not delivered.
+
+
+Tell = Callable[[Ready | Delivered | Left | Stepped | Note], None]
+
+
+class Link:
+    """Only `send` may be called from outside the event loop."""
+
+    def __init__(self, line: Line, address: str, offer: Offer, *, lease: float) -> None:
+        self.offer = offer
+        self.unfit = False  # This batch should not hire the worker again.
+        self._line, self._address, self._lease = line, address, lease
+        self._loop = asyncio.get_running_loop()
+        self._token = new_id()
+        self._ready = self._lost = False
+        self._jobs: dict[str, Job] = {}
+        self._spent: dict[str, float] = {}
+        self._orders: asyncio.Queue[Start | Shed | Stop] = asyncio.Queue()
+        self._finished: asyncio.Queue[Finished] = asyncio.Queue()
+        self._cut: asyncio.Future[str] = self._loop.create_future()
+
+    async def hire(self) -> bool:
+        """False if another batch has the worker."""
+        employer = f"process {os.getpid()} on {socket.gethostname()}"
+        answer = await self._call(messages.Hire(employer=employer, lease=self._lease), self._lease / 2)
+        return msgspec.msgpack.decode(answer, type=bool)
+
+    async def release(self) -> None:
+        with suppress(Unreachable):  # Its lease will run out.
+            await self._call(messages.Release(), PARTING_SECONDS)
+
+    def send(self, order: Start | Shed) -> None:
+        self._loop.call_soon_threadsafe(self._orders.put_nowait, order)
+
+    def stop(self) -> None:
+        if self._ready:
+            self._orders.put_nowait(Stop())
+        else:
+            self._cut_short("It was not needed.")
+
+    def lose(self, why: str) -> None:
+        self._lost = True
+        self._cut_short(f"It was lost: {why}.")
+
+    def _cut_short(self, reason: str) -> None:
+        if not self._cut.done():
+            self._cut.set_result(reason)
+
+    async def run(self, plan: Plan, db: Path, tell: Tell) -> None:
+        parts = [self._listen(tell), self._send_orders(plan), self._deliver(db, tell)]
+        tasks = [asyncio.create_task(part) for part in parts]
+        try:
+            done, _ = await asyncio.wait([self._cut, *tasks], return_when=asyncio.FIRST_COMPLETED)
+            reason = done.pop().result()
+        except Unreachable as error:
+            self.unfit, self._lost = not self._ready, True
+            reason = f"It was lost: {error}."
+        except Exception as error:  # Whatever one worker sends, the batch must hear that it has left.
+            self.unfit = True
+            reason = f"It was dropped: {error if isinstance(error, BadParcel) else repr(error)}."
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        tell(Left(self, reason, self._spent))
+        if not self._lost:
+            await self.release()
+
+    async def _listen(self, tell: Tell) -> str:
+        while True:
+            news = msgspec.msgpack.decode(await self._call(messages.Listen()), type=News)
+            if news.ready is not None:
+                self._ready = True
+                tell(Ready(self, news.ready))
+            self._spent |= news.spent
+            for text in news.notes:
+                tell(Note(text=f"Worker {self.offer.name}: {text}"))
+            for step in news.steps:
+                tell(step)
+            for finished in news.finished:
+                self._finished.put_nowait(finished)
+            if news.over is not None:
+                self.unfit |= news.for_good
+                await self._finished.join()
+                return news.over
+
+    async def _send_orders(self, plan: Plan) -> str:
+        with plan.archive.open("rb") as archive:
+            while piece := archive.read(PIECE_BYTES):
+                await self._call(messages.Upload(data=piece))
+        await self._call(plan.order_for(self.offer))
+        while True:
+            order = await self._orders.get()
+            if isinstance(order, Start):
+                self._jobs[order.job.session_id] = order.job
+            await self._call(order)
+
+    async def _deliver(self, db: Path, tell: Tell) -> str:
+        finished = await self._finished.get()  # By now there is a store.
+        with ExitStack() as opened:
+            store = receiver = None
+            while True:
+                ended, false_start = finished.ended, finished.rows is None
+                job = self._jobs.pop(ended.session_id)
+                try:
+                    store = store or opened.enter_context(Store.open(db))
+                    receiver = receiver or Receiver(store, self._fetch)
+                    if finished.rows:
+                        await receiver.receive(job, finished.rows)
+                        false_start = never_started(store, store.session(job.session_id))
+                except StoreError as error:
+                    ended = Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+                self._spent.pop(ended.session_id, None)
+                tell(Delivered(self, ended, false_start))
+                self._finished.task_done()
+                finished = await self._finished.get()
+
+    async def _fetch(self, wanted: Fetch) -> Bulk:
+        return msgspec.msgpack.decode(await self._call(wanted), type=Bulk)
+
+    async def _call(self, request: messages.AnyRequest, seconds: float | None = None) -> bytes:
+        sent = msgspec.msgpack.encode(Envelope(self._token, request))
+        return await self._line.call(self._address, sent, seconds or self._lease)

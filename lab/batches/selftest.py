@@ -1,0 +1,162 @@
+"""Boots, drives and deletes one simulator, and writes down everything a bug ticket needs."""
+
+import io
+import logging
+import os
+import platform
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import run_session
+from lab.devices.apple.provider import AppleProvider
+from lab.devices.apple.settings import GB
+from lab.devices.apple.simctl import Simctl
+from lab.devices.provider import Controls, Device, Finding, Needs
+from lab.errors import DeviceError, LabError
+from lab.screens.privacy.terminal import plain
+from lab.tasks.task import Task
+from recorder.records import Verdict
+from recorder.store import Store
+
+SETTINGS_APP = "com.apple.Preferences"
+TASK = {
+    "name": "selftest",
+    "app": SETTINGS_APP,
+    "timeout": 60,
+    "steps": [{"tap": "General"}],
+    "check": [{"visible": "About"}],
+}
+REMEDY = "If that does not say what to do, attach the report to a bug ticket."
+
+
+class Selftest:
+    def __init__(self, provider: AppleProvider, tell: Callable[[Finding], None]) -> None:
+        self.findings: list[Finding] = []
+        self._provider = provider
+        self._tell = tell
+        self._slot = provider.slot()
+        self._needs = Needs(app=SETTINGS_APP)
+        self._commands = io.StringIO()
+        self._device: Device | None = None
+
+    def run(self) -> None:
+        with _logging_to(self._commands):
+            try:
+                if self._step("Prepare", self._prepare) and self._step("Start", self._start):
+                    self._exercise()
+            finally:
+                self._step("Delete", self._delete)
+
+    def report(self, checks: list[Finding]) -> str:
+        """Markdown. It holds no screen and no other simulator's name, and the home folder is written as ~."""
+        memory = psutil.virtual_memory().total / GB
+        lines = [
+            "# simlab self-test on Apple simulators\n",
+            f"simlab {version('simlab')}, Python {platform.python_version()}, {platform.platform()}, "
+            f"{os.cpu_count()} cores, {memory:.0f} GB\n",
+            *(
+                f"- {'ok' if f.ok else '**FAILED**'} {f.subject}: {f.detail}"
+                for f in [*checks, *self.findings]
+            ),
+            "\n## Commands\n",
+            *(f"    {line}" for line in self._commands.getvalue().splitlines()),
+        ]
+        return plain("\n".join(lines), lines=True).replace(f"{Path.home()}/", "~/") + "\n"
+
+    def _step(self, subject: str, step: Callable[[], str]) -> bool:
+        started = time.monotonic()
+        try:
+            detail, ok = step(), True
+        except (LabError, OSError) as error:
+            detail, ok = str(error), False
+        detail += f" ({time.monotonic() - started:.1f} s)"
+        self.findings.append(Finding(subject=subject, ok=ok, detail=detail, remedy="" if ok else REMEDY))
+        self._tell(self.findings[-1])
+        return ok
+
+    def _prepare(self) -> str:
+        self._provider.prepare([self._needs])
+        return "WebDriverAgent and a template are ready"
+
+    def _start(self) -> str:
+        self._device = self._slot.fresh(self._needs)
+        return f"{self._device.name} answers at {self._device.url}"
+
+    def _exercise(self) -> None:
+        assert self._device and self._device.controls
+        device, controls = self._device, self._device.controls
+        self._step("Session", lambda: _drive(device))
+        self._step("Log", lambda: _read_log(controls))
+        self._step("Controls", lambda: _use(controls))
+
+    def _delete(self) -> str:
+        with closing(self._provider):
+            self._slot.close()
+        if not self._device:
+            return "no simulator was in use"
+        if self._device.udid in [device.udid for device in Simctl().devices()]:
+            raise DeviceError(f"Simulator {self._device.udid} is still there. Run `simlab clean`.")
+        return "the simulator is gone"
+
+
+@dataclass(frozen=True, slots=True)
+class _Lent:
+    """A slot with the simulator that is already up, which stays up for the tests after the session."""
+
+    device: Device
+
+    def fresh(self, needs: Needs) -> Device:
+        return self.device
+
+    def discard(self) -> None:
+        pass
+
+    close = discard
+
+
+def _drive(device: Device) -> str:
+    """A whole session, as any task would have it. Its recording is not kept."""
+    assignment = Assignment(task=Task.model_validate(TASK), on="apple")
+    with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "simlab.db"), create=True) as store:
+        session = run_session(assignment, _Lent(device), store)
+    assert session.judgement
+    if session.judgement.verdict is not Verdict.PASSED:
+        raise DeviceError(f"{session.judgement.verdict}: {session.judgement.reason}")
+    assert session.environment
+    seen = session.environment.device
+    return f"tapped General and saw About, on {seen['kind']} {seen['os']} with WebDriverAgent {seen['wda']}"
+
+
+def _read_log(controls: Controls) -> str:
+    lines = controls.diagnostics(SETTINGS_APP)["app.log"].splitlines()
+    if not any(line.startswith("Timestamp") for line in lines):
+        raise DeviceError(lines[0] if lines else "`log show` printed nothing.")
+    return f"{len(lines) - 1} lines from Settings {controls.app_version(SETTINGS_APP)}"
+
+
+def _use(controls: Controls) -> str:
+    controls.set_appearance("dark")
+    controls.set_location(-33.8568, 151.2153)
+    controls.set_permission(SETTINGS_APP, "photos", grant=True)
+    return "set the appearance, the location and a permission"
+
+
+@contextmanager
+def _logging_to(stream: io.StringIO) -> Iterator[None]:
+    logger, handler = logging.getLogger("lab.devices"), logging.StreamHandler(stream)
+    level = logger.level
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

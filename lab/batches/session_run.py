@@ -1,0 +1,310 @@
+"""A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from lab.agents.agent import Agent, Claim
+from lab.agents.choose import agent_for
+from lab.batches.assignment import Assignment
+from lab.batches.environment import establish
+from lab.batches.orphans import Pulse, judge_orphans
+from lab.batches.verdicts import verdict_of
+from lab.devices.provider import Device, Slot
+from lab.drivers.wda.client import Wda
+from lab.errors import BadInput, DeviceError, LabError, Refused, StepFailed
+from lab.policy.actions import ActionGuard
+from lab.policy.apps import AppGuard
+from lab.policy.guard import Gate, Guard
+from lab.policy.progress import ProgressGuard
+from lab.policy.scope.coverage import check_scope
+from lab.policy.twin import TwinGuard
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.secrets import Secrets, load_secrets
+from lab.session.journal import Journal, OnStep
+from lab.session.observing.settling import Settler
+from lab.session.searches import Searches
+from lab.session.session import Session
+from lab.session.step import Stepper
+from lab.tasks.actions import Action, Open, Privileged, SetDevice
+from lab.tasks.task import Task
+from recorder import records
+from recorder.errors import StoreError
+from recorder.records import Judgement, Phase, SessionStart
+from recorder.store import Store
+
+
+def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
+    """Everything that can be refused without a device."""
+    bound = _usable(task)
+    load_secrets(bound.secrets)
+    agent_for(agent, db).check_ready(bound)
+    wda_timeout()
+
+
+def run_session(
+    assignment: Assignment,
+    slot: Slot,
+    store: Store,
+    *,
+    on_step: OnStep | None = None,
+    agent: Agent | None = None,
+    thorough: bool = False,
+) -> records.Session:
+    """Failures of the app, the device and the agent become the verdict; they are not raised."""
+    agent = agent or agent_for(assignment.agent, store.path)
+    run = Run(assignment, slot, store, steered=agent.steered, thorough=thorough, on_step=on_step)
+    with suppress(LabError), run.judged():
+        run.claim = agent.run(run.start(), assignment.seed)
+    return run.finish()
+
+
+def wda_timeout() -> float:
+    given = os.environ.get("SIMLAB_WDA_TIMEOUT", "30")
+    with suppress(ValueError):
+        if 0 < float(given) <= 3600:
+            return float(given)
+    raise BadInput(f"SIMLAB_WDA_TIMEOUT is {given!r}. Give a number of seconds, up to 3600.")
+
+
+class Run:
+    """Begins the recording at once, so that a device that never starts still leaves a session."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        slot: Slot,
+        store: Store,
+        *,
+        steered: bool = False,
+        thorough: bool = False,
+        guards: Sequence[Guard] = (),
+        gate: Gate | None = None,
+        hide: Sequence[str] = (),  # As the task's `redact`, but the patterns are not stored.
+        on_step: OnStep | None = None,
+    ) -> None:
+        self.task = _usable(assignment.task)
+        self.claim: Claim | None = None
+        self.session: Session | None = None
+        self._assignment, self._slot, self._store = assignment, slot, store
+        self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
+        self._secrets, key = load_secrets(self.task.secrets), redaction_key()
+        self._device: Device | None = None
+        self.wda: Wda | None = None
+        self.twin: TwinGuard | None = None
+        self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
+        self._vacuous = self._device_failed = False
+        self._result: records.Session | None = None
+        redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
+        written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
+        self._pulse: Pulse | None = None
+        if assignment.job_id is None:
+            judge_orphans(store.path)
+            with suppress(OSError):  # A home that cannot be written to is no reason not to run.
+                self._pulse = Pulse(store.path, assignment.session_id)
+        recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
+        self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
+        if assignment.worker:
+            self.journal.event("worker", {"name": assignment.worker}, authored=True)
+
+    def start(self) -> Session:
+        """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
+        task = self.task
+        self._device = device = self._slot.fresh(self._assignment.needs)
+        self.wda = wda = Wda(device.url, timeout=wda_timeout(), connect=device.connect)
+        setting = establish(wda, device, task, self._gate)
+        self.journal.recording.set(setting)
+        if task.scope is not None:
+            if self._assignment.as_is and setting.device["kind"] == "simulator":
+                raise Refused(
+                    "An app that is already running cannot be pointed at the scope's request guard. Nothing "
+                    "was sent. Start from the beginning, and use --until N to stop part-way.",
+                    code="no_request_guard",
+                )
+            from lab.policy.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
+
+            self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
+        if progress := ProgressGuard(task.limits) if self._steered else None:
+            self._guards.append(progress)
+        if setting.device["kind"] == "twin":
+            self.twin = TwinGuard(wda, self.journal.redactor, redaction_key())
+            self.twin.spell_out(task.to_json())
+            self._guards.append(self.twin)
+        wda.open_session()
+        virtual = setting.device["kind"] in ("virtual", "twin")
+        stepper = Stepper(
+            task=task,
+            wda=wda,
+            controls=device.controls,
+            settler=Settler(wda, self.journal.redactor, self._store.warm, virtual=virtual),
+            journal=self.journal,
+            secrets=self._secrets,
+            files=self._assignment.files,
+            guards=self._guards,
+            gate=self._gate,
+            searches=Searches(task, self.twin.has_recorded if self.twin else None),
+            thorough=self._thorough,
+        )
+        self.session = session = Session(stepper, progress)
+        as_is = self._assignment.as_is
+        setup = () if as_is else task.setup
+        early = tuple(takewhile(_precedes_the_launch, setup))
+        _perform(session, early, Phase.SETUP)
+        session.act(Open(app=task.app, fresh=not as_is), phase=Phase.LAUNCH)
+        _perform(session, setup[len(early) :], Phase.SETUP)
+        self._vacuous = session.holds(task.check)
+        return session
+
+    def learn_secret(self, name: str, value: str) -> None:
+        """For a secret that shows up only during the run. It is hidden from now on."""
+        self._secrets.add(name, value)
+        values = {known: self._secrets.reveal(known) for known in self._secrets.names}
+        # A password typed key by key would be spelt out by the keys that got hidden.
+        kept = {known: text for known, text in values.items() if len(text) > 1 or known in self.task.secrets}
+        self.journal.redactor.hide_secrets(Secrets(kept))
+
+    @contextmanager
+    def judged(self) -> Iterator[None]:
+        """Finishes the run however the block ends. What it raises decides the verdict, and goes on up."""
+        try:
+            yield
+        except StoreError:
+            self._release()
+            raise
+        except BaseException as error:
+            self.finish(error)
+            raise
+        self.finish()
+
+    def finish(self, error: BaseException | None = None) -> records.Session:
+        """Runs the checks unless `error` has already decided the verdict. A second call changes nothing."""
+        if self._result is None:
+            try:
+                self._result = self._conclude(error)
+            finally:
+                self._release()
+        return self._result
+
+    def _conclude(self, error: BaseException | None) -> records.Session:
+        session = self.session
+        if session:  # An agent cannot talk its way past a halt, a dead device or a crash by catching it.
+            error = session.ended or session.first_fault or error
+        elif error is None:
+            error = LabError("The session ended before it started.", code="interrupted")
+        try:
+            error = error or _failure_of(self._run_checks)
+            error = self.twin.judge(error) if self.twin else error
+            if isinstance(error, DeviceError):
+                self._device_failed = True
+            if session and not isinstance(error, KeyboardInterrupt):
+                error = self._wind_down(session, error)
+        except KeyboardInterrupt as interrupt:
+            self.journal.recording.finish(self._judgement(interrupt))
+            raise
+        return self.journal.recording.finish(self._judgement(error))
+
+    def _run_checks(self) -> None:
+        if self.session and self.task.check:
+            self.session.check(self.task.check)
+
+    def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
+        for guard in self._guards:
+            error = _failure_of(partial(guard.conclude, completed=error is None)) or error
+        if error:
+            self._attach_diagnostics()
+        if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
+            late = _failure_of(partial(_perform, session, self.task.teardown, Phase.TEARDOWN))
+            self._device_failed |= isinstance(late, DeviceError)
+            error = error or late
+        return error
+
+    def _judgement(self, error: BaseException | None) -> Judgement:
+        checked = bool(self.session and self.session.checks_held)
+        verdict, code, reason = verdict_of(error, self.journal.last_phase, checked=checked)
+        redact = self.journal.redactor.text
+        step = self.journal.last_step if error else None
+        if isinstance(error, LabError) and error.step is not None:
+            step = error.step
+        return Judgement(
+            verdict=verdict,
+            reason=redact(reason),
+            code=code,
+            step=step,
+            claim=self.claim.outcome if self.claim else "",
+            claim_note=redact(self.claim.note) if self.claim else "",
+            vacuous=self._vacuous,
+            tokens=self.journal.tokens,
+            cost=self.journal.cost,
+        )
+
+    def _attach_diagnostics(self) -> None:
+        if self.session and self._device and self._device.controls and self._gate is None:
+            with suppress(LabError):
+                for name, text in self._device.controls.diagnostics(self.task.app).items():
+                    self.journal.attach(name, text)
+
+    def _release(self) -> None:
+        if self._pulse:
+            self._pulse.stop(judged=self._result is not None)
+        while self._guards:
+            self._guards.pop().close()
+        if self.session:
+            self.session.halt("The session has ended.", "ended")
+        if self.wda:
+            if not (self._device_failed or (self._device and self._device.made_by_lab)):
+                self.wda.end_session()
+            self.wda.close()
+        if self._device_failed:
+            self._slot.discard()
+
+
+def _usable(task: Task) -> Task:
+    """The task with its inputs filled in."""
+    bound = task.bound()
+    check_scope(task)
+    if task.flow and task.flow.key_id and task.flow.key_id != key_id(redaction_key()):
+        raise BadInput(
+            f"Flow {task.name!r} knows elements by hidden values that were made with another redaction key. "
+            "Set SIMLAB_REDACTION_KEY to that key, or write the real values in place of the tokens."
+        )
+    return bound
+
+
+def _precedes_the_launch(action: Action) -> bool:
+    """Permissions and appearance do. An iPhone's home screen does not turn, so a rotation needs the app."""
+    return isinstance(action, Privileged) and not (isinstance(action, SetDevice) and action.orientation)
+
+
+def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
+    for action in actions:
+        session.act(action, phase=phase)
+
+
+def _failure_of(work: Callable[[], None]) -> LabError | None:
+    try:
+        work()
+    except LabError as error:
+        return error
+    return None
+
+
+def _start_of(assignment: Assignment, task: records.Json, key: str, redactor: Redactor) -> SessionStart:
+    return SessionStart(
+        id=assignment.session_id,
+        name=redactor.secrets_only(assignment.task.name),
+        app=assignment.task.bound().app,
+        task=task,
+        agent=redactor.secrets_only(assignment.agent),
+        on=assignment.on,
+        seed=assignment.seed,
+        key_id=key,
+        batch_id=assignment.batch_id,
+        job_id=assignment.job_id,
+        attempt=assignment.attempt,
+        variant=redactor.json(assignment.variant, secrets_only=True),
+        source_id=assignment.source_id,
+    )

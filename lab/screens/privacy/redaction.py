@@ -1,0 +1,194 @@
+"""Replaces what must not be stored with tokens that still tell values apart."""
+
+import hmac
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from lab.screens.privacy.cards import find_cards
+from lab.screens.privacy.echoes import Echoes, skeleton
+from lab.screens.privacy.emails import find_emails
+from lab.screens.privacy.patterns import PRESETS, custom, find_defaults, preset
+from lab.screens.privacy.secrets import Secrets
+from lab.screens.privacy.spans import Span, readings, simplified
+from lab.screens.privacy.tokens import KEYED_TOKEN, TOKEN
+
+_FIELD_NAME = re.compile(r"[a-z_]{1,8}")
+
+# Lower-cased text with none of these signs holds nothing that is hidden by default.
+# Every branch opens with a literal, which lets the search skip ahead.
+_ESCAPED = r"%[0-9a-f]{2}|\\|&#?\w+;"
+_SUSPECT = re.compile(
+    r"@|at(?: ?[\])}>]|(?<= at)\s+\S{1,63} ?(?:[.\[({<]|dot))|code|otp|yj|k[_-]|_(?<=gh._)|_pat_|-(?<=pat-)"
+    rf"|xox|aiza|a[ks]ia|bearer|-begin|{_ESCAPED}"
+)
+_NINE_DIGITS = re.compile(r"[0-9](?:[\W_]*+[0-9]){8}")
+_CUT_OR_ESCAPED = re.compile(rf"\.\.\.|•|●|∙|\*|{_ESCAPED}")
+
+_MOST_PASSES = 8
+_CACHED_CHARACTERS = 4_000_000
+
+
+class Redactor:
+    """One session's rules. Equal values get equal tokens under one key; the key is needed to test a guess."""
+
+    def __init__(self, key: bytes, secrets: Secrets | None = None, patterns: Sequence[str] = ()) -> None:
+        self._key = key
+        self._presets = [preset(pattern) for pattern in patterns if pattern in PRESETS]
+        self._custom = [custom(pattern) for pattern in patterns if pattern not in PRESETS]
+        self._extra = self._presets + self._custom
+        self.hide_secrets(secrets or Secrets())
+
+    def hide_secrets(self, secrets: Secrets) -> None:
+        """These, in place of those it had."""
+        self._names = secrets.names
+        self._echoes = [Echoes(name, secrets.reveal(name)) for name in secrets.names if secrets.reveal(name)]
+        self._seeds = _any_of(seed for echoes in self._echoes for seed in echoes.seeds())
+        self._skeletons = " ".join(echoes.bones for echoes in self._echoes)
+        # Only declared names, or an app could wrap a secret in "[secret:...]" to get it past.
+        declared = [re.escape(f"[secret:{name}]") for name in secrets.names]
+        self._tokens = re.compile("|".join([KEYED_TOKEN.pattern, *declared]))
+        self._cache: dict[str, str] = {}
+        self._cached_characters = 0
+
+    def __reduce__(self) -> str:
+        raise TypeError(
+            "A Redactor holds a key and secrets, so it cannot be pickled. Make one where it is used."
+        )
+
+    def text(self, s: str) -> str:
+        """For anything read from a device. Redacting the result changes nothing."""
+        hidden = self._cache.get(s)
+        if hidden is None:
+            hidden = self._hide(s, authored=False) if self._may_hide(s) else s
+            self._cached_characters += len(s) + 50
+            if self._cached_characters > _CACHED_CHARACTERS:
+                self._cache, self._cached_characters = {}, 0
+            self._cache[s] = hidden
+        return hidden
+
+    def secrets_only(self, s: str) -> str:
+        """For what the caller wrote, which is its own test data."""
+        if not self._echoes or s in self._names:
+            return s
+        return self._hide(s, authored=True)
+
+    def json(self, value: Any, *, secrets_only: bool = False) -> Any:
+        """A copy of JSON-like data with every string redacted, however deep."""
+        return _mapped(value, self.secrets_only if secrets_only else self.text)
+
+    def spans(self, s: str) -> list[Span]:
+        """Where the hidden values of `s` lie, in order and without overlap."""
+        return self._spans(s, authored=False) if self._may_hide(s) else []
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._echoes)
+
+    def is_part_of_a_secret(self, s: str) -> bool:
+        return self.has_secrets and skeleton(simplified(s)) in self._skeletons
+
+    def token(self, span: Span) -> str:
+        if span.kind == "secret":
+            return f"[secret:{span.value}]"
+        message = f"{span.kind}:{span.value}".encode(errors="surrogatepass")
+        return f"[{span.kind}:{hmac.digest(self._key, message, 'sha256').hex()[:10]}]"
+
+    def _may_hide(self, s: str) -> bool:
+        """The fast path: most labels are ruled out by one or two searches."""
+        simple = simplified(s)
+        lowered = simple.lower()
+        if _SUSPECT.search(lowered) or _NINE_DIGITS.search(lowered):
+            return True
+        for find in self._extra:
+            if any(find(simple)) or (simple != s and any(find(s))):
+                return True
+        return bool(self._echoes) and self._may_echo(lowered)
+
+    def _may_echo(self, text: str) -> bool:
+        return bool(self._seeds.search(skeleton(text)) or _CUT_OR_ESCAPED.search(text))
+
+    def _hide(self, s: str, *, authored: bool, passes: int = _MOST_PASSES) -> str:
+        pieces: list[str] = []
+        done = 0
+        for token in self._tokens.finditer(s):
+            pieces += self._hide_between_tokens(s[done : token.start()], authored, passes), token[0]
+            done = token.end()
+        return "".join(pieces) + self._hide_between_tokens(s[done:], authored, passes)
+
+    def _hide_between_tokens(self, s: str, authored: bool, passes: int) -> str:
+        spans = self._spans(s, authored=authored) if s else []
+        if not spans:
+            return s
+        if not passes:
+            return self.token(self._joined(s, [Span(0, len(s), "hidden", s), *spans]))
+        pieces: list[str] = []
+        done = 0
+        for span in spans:
+            pieces += s[done : span.start], self.token(span)
+            done = span.end
+        # Taking one value out can uncover another, so go on until nothing is left.
+        return self._hide("".join(pieces) + s[done:], authored=authored, passes=passes - 1)
+
+    def _spans(self, s: str, *, authored: bool) -> list[Span]:
+        found = [] if authored else [span for find in self._custom for span in find(s)]
+        for reading in readings(s):
+            found += map(reading.locate, self._find(reading.text, authored))
+            if not authored and reading.text != s:
+                found += (reading.locate(span) for find in self._custom for span in find(reading.text))
+        return [self._joined(s, cluster) for cluster in _clusters(found)]
+
+    def _find(self, text: str, authored: bool) -> Iterator[Span]:
+        if self._echoes and self._may_echo(text):
+            for echoes in self._echoes:
+                yield from echoes.find(text, authored=authored)
+        if not authored:
+            if _NINE_DIGITS.search(text):
+                yield from find_cards(text)
+            for find in (find_emails, find_defaults, *self._presets):
+                yield from find(text)
+
+    def _joined(self, s: str, cluster: list[Span]) -> Span:
+        """One span for several that overlap. The longest names it, and a secret wins a tie."""
+        start, end = min(span.start for span in cluster), max(span.end for span in cluster)
+        longest = max(cluster, key=lambda span: (span.end - span.start, span.kind == "secret"))
+        if longest.kind == "secret" or (longest.start, longest.end) == (start, end):
+            return longest._replace(start=start, end=end)
+        return Span(start, end, longest.kind, s[start:end])
+
+
+def _clusters(spans: list[Span]) -> Iterator[list[Span]]:
+    cluster: list[Span] = []
+    end = 0
+    for span in sorted(spans, key=lambda span: span.start):
+        if cluster and span.start >= end:
+            yield cluster
+            cluster = []
+        cluster.append(span)
+        end = max(end, span.end)
+    if cluster:
+        yield cluster
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    """Grouped by first letter, so a long secret's thousands of seeds are not tried one by one."""
+    groups = groupby(sorted(set(words)), key=lambda word: word[:1])
+    return re.compile("|".join(f"{first}(?:{'|'.join(w[1:] for w in group)})" for first, group in groups))
+
+
+def _mapped(value: Any, hide: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return hide(value)
+    if isinstance(value, Mapping):
+        return {_mapped_key(key, hide): _mapped(item, hide) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mapped(item, hide) for item in value]
+    if isinstance(value, int) and value >= 100_000 and TOKEN.fullmatch(hidden := hide(str(value))):
+        return hidden
+    return value
+
+
+def _mapped_key(key: Any, hide: Callable[[str], str]) -> Any:
+    # A test password of "secret" or "text" must not rename the fields of an action.
+    return key if isinstance(key, str) and _FIELD_NAME.fullmatch(key) else _mapped(key, hide)

@@ -1,0 +1,3 @@
+"""The iOS process that owns the home screen, system alerts and banners."""
+
+SPRINGBOARD = "com.apple.springboard"

@@ -1,0 +1,142 @@
+"""One look at the device: raw for matching and checks, redacted for everything that leaves the session."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn
+
+from lab.errors import StepFailed
+from lab.screens.digest import render
+from lab.screens.geometry import Point, Rect
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, identify, resolve
+from lab.screens.privacy.masking import mask
+from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.tokens import has_token
+from lab.screens.privacy.trees import redact_tree
+from lab.screens.screen import Element, Screen, read_screen
+from lab.screens.springboard import SPRINGBOARD
+from lab.screens.targets import Target
+from lab.screens.tree import Tree
+from recorder.records import Capture, ResolvedTarget
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation:
+    """What an agent may see. All of it is redacted."""
+
+    screen: Screen
+    capture: Capture
+
+
+class View:
+    def __init__(self, tree: Tree, png: bytes, redactor: Redactor) -> None:
+        self.screen = read_screen(tree)
+        self.png = png
+        self.still = True  # The frames before and after the tree read were the same.
+        self.at_rest = True  # Still, or two trees in a row were the same.
+        self.by_frame = False
+        self.frozen = False  # The tree has changed under this very picture, so pixels prove nothing.
+        self.strayed = False  # The home screen, which nothing asked for.
+        self.after_hidden = False  # The view before it held something to hide, or was of another app.
+        self.secret_typed = False
+        self._redactor = redactor
+        hidden, self.masks = redact_tree(tree, redactor)
+        self.masks += _behind_system_alert(self.screen)
+        self.shown = self.screen if hidden is tree else read_screen(hidden)
+
+    def resolve(self, target: Target, prefer: Collection[str] = ()) -> Element:
+        if self._speaks_of_shown(target):
+            return self._twin(resolve(self.shown, target, prefer=prefer), self.screen)
+        try:
+            return resolve(self.screen, target, prefer=prefer)
+        except (NoMatch, Ambiguous, OutOfReach) as error:
+            if self.shown is self.screen:
+                raise
+            # Elements are quoted cut short, which could leave part of a value that redaction misses.
+            if isinstance(error, OutOfReach):
+                raise OutOfReach(self.screen, target, error.element, self.as_shown(error.element)) from None
+            self._fail_redacted(target, prefer, error)
+
+    def find_all(self, target: Target) -> list[Element]:
+        if self._speaks_of_shown(target):
+            return [self._twin(element, self.screen) for element in find_all(self.shown, target)]
+        return find_all(self.screen, target)
+
+    def as_shown(self, element: Element) -> Element:
+        return self._twin(element, self.shown)
+
+    def aim(self, element: Element, point: Point | None) -> ResolvedTarget:
+        shown = self.as_shown(element)
+        selector = identify(self.shown, shown).model_dump(mode="json")
+        return ResolvedTarget(
+            selector=selector, role=shown.role, label=shown.label, rect=shown.rect, point=point
+        )
+
+    @cached_property
+    def observation(self) -> Observation:
+        withheld, png = self._unvouched(), None
+        if not withheld:
+            png = mask(self.png, self.masks, self.screen.size.width, self.screen.size.height)
+            withheld = "" if png else "the hidden values could not be located in the picture"
+        capture = Capture(
+            app=self.shown.app,
+            title=self.shown.title,
+            fingerprint=self.shown.fingerprint,
+            digest=render(self.shown),
+            tree=self.shown.tree.to_json(),
+            png=png,
+            withheld=withheld,
+        )
+        return Observation(screen=self.shown, capture=capture)
+
+    def _unvouched(self) -> str:
+        """Masks come from the tree, so a picture is kept only where the tree accounts for it."""
+        if self.screen.problem:
+            return "the tree is incomplete, so it cannot say what to mask"
+        if self.screen.app == SPRINGBOARD and self.screen.alert and _is_turned(self.screen):
+            return "a system alert is not where its tree says, so the app around it cannot be masked"
+        if not self.at_rest and (self.masks or self.after_hidden or self.secret_typed):
+            return "the screen was moving, and may have shown hidden values"
+        if self.secret_typed and self.screen.keyboard:
+            return "a secret was typed and the keyboard may echo it"
+        return ""
+
+    def _speaks_of_shown(self, target: Target) -> bool:
+        return self.shown is not self.screen and bool(target.ref or has_token(target.model_dump_json()))
+
+    def _fail_redacted(self, target: Target, prefer: Collection[str], error: StepFailed) -> NoReturn:
+        hidden = Target.model_validate(self._redactor.json(target.model_dump(mode="json")))
+        try:
+            resolve(self.shown, hidden, prefer=prefer)
+        except (NoMatch, Ambiguous) as safe:
+            raise safe from None
+        except StepFailed:
+            pass
+        raise StepFailed(f"{target} does not match exactly one element as it is written.", code=error.code)
+
+    def _twin(self, element: Element, screen: Screen) -> Element:
+        if self.shown is self.screen:
+            return element
+        if found := screen.element_of(element.index):
+            return replace(found, aim=element.aim) if element.aim else found
+        return element if screen is self.screen else element.map_text(self._redactor.text)
+
+
+def _behind_system_alert(screen: Screen) -> list[Rect]:
+    """The tree is then SpringBoard's alone, and says nothing of the app that shows around the alert."""
+    if screen.app != SPRINGBOARD or not screen.alert:
+        return []
+    boxes = _dialogs(screen)
+    return screen.size.without(boxes[-1]) if boxes else [screen.size]
+
+
+def _is_turned(screen: Screen) -> bool:
+    """System alerts keep portrait coordinates over a landscape app."""
+    size = screen.size
+    return size.width > size.height or any(
+        box.right > size.right + 1 or box.bottom > size.bottom + 1 for box in _dialogs(screen)
+    )
+
+
+def _dialogs(screen: Screen) -> list[Rect]:
+    return [node.rect for node in screen.tree.nodes if node.type in ("Alert", "Sheet") and node.visible]

@@ -1,0 +1,59 @@
+"""Checks and waits. Each raises StepFailed unless the raw screen proves it."""
+
+from lab.errors import StepFailed
+from lab.screens.digest import describe
+from lab.screens.element import VALUE_ROLES
+from lab.screens.matching import NoMatch, OutOfReach
+from lab.screens.screen import Element
+from lab.screens.targets import Target
+from lab.screens.text import fold
+from lab.session.observing.view import View
+from lab.session.planning.plan import Plan, require_no_alert
+from lab.session.planning.values import switch_state
+from lab.tasks.actions import Value, quoted
+
+
+def check_visible(target: Target, view: View) -> Plan:
+    found = [element for element in view.find_all(target) if element.hit]
+    if not found:
+        try:
+            element = view.resolve(target)
+        except OutOfReach:
+            raise StepFailed(
+                f"{target} is on this screen but scrolled away or covered. Scroll to it first.",
+                code="not_visible",
+            ) from None
+        except NoMatch:
+            require_no_alert(view)
+            raise
+        found = [element]
+    return Plan(send=None, element=found[0] if len(found) == 1 else None)
+
+
+def check_value(check: Value, view: View) -> Plan:
+    try:
+        element = view.resolve(check.of, VALUE_ROLES)
+    except OutOfReach as error:
+        element = error.element
+    except NoMatch:
+        require_no_alert(view)
+        raise
+    if element.role == "secure":
+        raise StepFailed(
+            "A secure field shows only bullets, so its value cannot be checked.", code="unproven"
+        )
+    shown = view.as_shown(element)
+    wanted = switch_state(check.equals) if element.role == "switch" else check.equals
+    values = [_value_of(element), _value_of(shown)]
+    if wanted and not element.is_input:  # iOS sets times and amounts with spaces that nobody can type.
+        wanted, values = fold(wanted), [fold(value) for value in values]
+    if wanted not in values:
+        raise StepFailed(
+            f"{describe(shown)} is {quoted(_value_of(shown))}, not {quoted(check.equals)}.",
+            code="wrong_value",
+        )
+    return Plan(send=None, element=element if element.ref else None)
+
+
+def _value_of(element: Element) -> str:
+    return element.value or (element.label if element.role == "text" else "")

@@ -1,0 +1,74 @@
+"""Picks the planner for an action."""
+
+from lab.errors import StepFailed
+from lab.screens.volatile import steady
+from lab.session.observing.view import View
+from lab.session.planning import absence, checks, fields, scrolling, system, touches, values
+from lab.session.planning.plan import Plan, StepContext, require_no_alert
+from lab.tasks import actions
+from lab.tasks.actions import Action, quoted
+
+
+def plan(action: Action, view: View | None, context: StepContext) -> Plan:
+    """`view` is None only before the app has been launched. Raises StepFailed if the screen does not fit."""
+    if view and action.screen is not None:
+        _require_place(action.screen, view)
+    match action:
+        case actions.Open():
+            return system.plan_open(action, context)
+        case actions.OpenUrl():
+            return system.plan_open_url(action, context)
+        case actions.Terminate():
+            return system.plan_terminate(action, context)
+        case actions.Install():
+            return system.plan_install(action, context)
+        case actions.Permission():
+            return system.plan_permission(action, view, context)
+        case actions.SetDevice():
+            return system.plan_device(action, context)
+        case actions.Clipboard():
+            return system.plan_clipboard(action, view, context)
+    assert view is not None
+    return _plan_on_screen(action, view, context)
+
+
+def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
+    match action:
+        case actions.Tap():
+            return touches.plan_tap(action, view, context)
+        case actions.Answer():
+            return touches.plan_answer(action, view, context)
+        case actions.Swipe():
+            return touches.plan_swipe(action, view, context)
+        case actions.Drag():
+            return touches.plan_drag(action, view, context)
+        case actions.Scroll():
+            return scrolling.plan_scroll(action, view, context)
+        case actions.Type():
+            return fields.plan_type(action, view, context)
+        case actions.Set():
+            return values.plan_set(action, view, context)
+        case actions.Press():
+            return system.plan_press(action, view, context)
+        case actions.Absent():
+            return absence.plan_absent(action, view, context)
+        case actions.Wait(gone=True):
+            return absence.check_gone(action.target, view)
+        case actions.Visible() | actions.Wait():
+            return checks.check_visible(action.target, view)
+        case actions.Value():
+            return checks.check_value(action, view)
+        case actions.LooksLike():
+            from lab.session.planning.looks import check_looks
+
+            return check_looks(action, view, context)
+    raise TypeError(f"No planner for {action.verb}")
+
+
+def _require_place(place: str, view: View) -> None:
+    if steady(place) not in (steady(view.screen.title), steady(view.shown.title)):
+        require_no_alert(view)
+        raise StepFailed(
+            f"This step belongs on the screen {quoted(place)}, but {quoted(view.shown.title)} is showing.",
+            code="wrong_screen",
+        )

@@ -1,0 +1,69 @@
+"""Questions about a stored session that need no device. It loads nothing heavy, for `simlab diff`'s sake."""
+
+from typing import TYPE_CHECKING
+
+from lab.errors import BadInput, Refused
+from recorder.records import RecordedStep, Session, Status
+from recorder.store import Store
+from recorder.verify import verify
+
+if TYPE_CHECKING:
+    from lab.screens.regions import Region
+    from lab.tasks.actions import Action
+    from lab.tasks.task import Task
+
+
+def alterations(store: Store, session_id: str, *, trees: bool = True) -> list[str]:
+    """Screenshots only have to be there. Decoding each one is left to `simlab verify`."""
+
+    def is_stored(frame: str) -> bool:
+        return bool(store.database.value("SELECT 1 FROM frames WHERE hash = ?", [frame]))
+
+    return verify(store, [session_id], skip_frame=is_stored, trees=trees).problems
+
+
+def unaltered_session(store: Store, session_id: str) -> Session:
+    session = store.session(session_id)
+    if problems := alterations(store, session.start.id):
+        raise Refused(
+            f"The recording was altered, so it is not used. {problems[0]}. `simlab verify` lists the damage."
+        )
+    return session
+
+
+def recorded_task(session: Session) -> "Task":
+    from pydantic import ValidationError
+
+    from lab.tasks.task import Task
+
+    try:
+        return Task.model_validate(session.start.task)
+    except ValidationError as error:
+        raise BadInput(
+            f"The task of session {session.start.id} cannot be read: {error.errors()[0]['msg']}. "
+            "Use the version of simlab that recorded it."
+        ) from None
+
+
+def recorded_action(step: RecordedStep) -> "Action":
+    from lab.screens.targets import Target
+    from lab.tasks.spelling import read_action
+
+    try:
+        if step.aim:
+            Target.model_validate(step.aim.selector)
+        return read_action(step.action)
+    except ValueError:
+        raise BadInput(
+            f"Step {step.number} ({step.summary}) is not an action that can be sent again. "
+            "Use the version of simlab that recorded it."
+        ) from None
+
+
+def ignored_regions(session: Session) -> "tuple[Region, ...]":
+    return recorded_task(session).bound().ignore if session.start.task.get("ignore") else ()
+
+
+def was_sent(step: RecordedStep) -> bool:
+    """Or needed no sending. A step that found no target, or was refused, left the app as it was."""
+    return step.status is Status.OK or (step.status is not Status.NOT_SENT and "send" in step.timings)

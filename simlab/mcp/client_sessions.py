@@ -1,0 +1,154 @@
+"""One client's sessions, one after another: opening, judging, and what happens when the client goes."""
+
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+
+from lab.agents.tools.acting import LaunchApp
+from lab.agents.tools.console import Console
+from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
+from lab.agents.tools.showing import as_data, without_addresses
+from lab.agents.tools.tool import Cancelled, DeviceTool, Reply
+from lab.batches.assignment import Assignment
+from lab.batches.session_run import Run
+from lab.errors import LabError, StepFailed
+from lab.session.session import Session
+from lab.tasks.actions import Absent, Check, Visible
+from recorder import records
+from recorder.errors import StoreError
+from recorder.store import Store
+from simlab.mcp.devices import Devices
+from simlab.mcp.offer import Offer
+from simlab.mcp.tools import OpenSession
+
+AGENT = "mcp"
+OPEN_ANOTHER = "ios_open_session starts another."
+
+
+@dataclass(slots=True)
+class _Sitting:
+    assignment: Assignment
+    run: Run
+    console: Console
+    held: ExitStack  # The device.
+    result: records.Session | None = None
+
+    def finish(self, error: BaseException | None = None) -> records.Session:
+        if self.result is None:
+            with self.held:
+                self.console.close()
+                self.run.claim = self.console.claim
+                self.result = self.run.finish(error)
+        return self.result
+
+
+class ClientSessions:
+    def __init__(self, offer: Offer, devices: Devices, store: Store) -> None:
+        self._offer, self._devices, self._store = offer, devices, store
+        self._sitting: _Sitting | None = None  # The latest, open or not.
+        self._may_open_unasked = True
+        self._left = False
+        self._lock = threading.Lock()
+
+    def answer(self, tool: OpenSession | DeviceTool, cancelled: threading.Event) -> Reply:
+        with self._lock:
+            if cancelled.is_set():
+                raise Cancelled
+            if self._left:
+                raise LabError("This client has left.", code="ended")
+            if isinstance(tool, OpenSession):
+                return self._open(tool, cancelled)
+            if self._sitting:
+                return self._use(self._sitting, tool, cancelled)
+            if isinstance(tool, SessionStatus | CloseSession | Halt) or not self._may_open_unasked:
+                return Reply(
+                    "No session is open. ios_open_session starts one.",
+                    failed=not isinstance(tool, SessionStatus),
+                )
+            app = tool.bundle_id if isinstance(tool, LaunchApp) and not self._offer.tasks else None
+            sitting = self._begin(self._assignment_for(OpenSession(app=app)))
+            status = sitting.console.call(SessionStatus()).text
+            reply = self._use(sitting, tool, cancelled)
+            return replace(reply, text=f"{status}\n{reply.text}")
+
+    def leave(self) -> None:
+        """A client gives its server only a moment to exit, so checks that do not hold are not waited for."""
+        self._left = True
+        if self._sitting:
+            self._sitting.console.closed.set()  # This ends a wait that is under way.
+        with self._lock, suppress(StoreError):
+            if self._sitting and not self._sitting.result:
+                self._sitting.finish(_unmet_checks(self._sitting))
+
+    def _open(self, request: OpenSession, cancelled: threading.Event) -> Reply:
+        self._may_open_unasked = False  # After a refusal, the next call must not land in some other app.
+        assignment, earlier, ended = self._assignment_for(request), self._sitting, ""
+        if earlier and not earlier.result:
+            same = (earlier.assignment.task, earlier.assignment.on) == (assignment.task, assignment.on)
+            if same and not request.fresh:
+                return self._use(earlier, JoinSession(), cancelled)
+            ended = _verdict(earlier.finish()) + "\n"
+        self._sitting = None
+        reply = self._use(self._begin(assignment), JoinSession(), cancelled)
+        return replace(reply, text=ended + reply.text)
+
+    def _assignment_for(self, request: OpenSession) -> Assignment:
+        task = self._offer.task(
+            name=request.task, app=request.app or "", apps=request.apps, refuse_risky=request.refuse_risky
+        )
+        return Assignment(task=task, agent=AGENT, on=self._offer.place(request.device))
+
+    def _begin(self, assignment: Assignment) -> _Sitting:
+        needs = replace(assignment, task=assignment.task.bound()).needs
+        with ExitStack() as held:
+            slot = held.enter_context(self._devices.slot(assignment.on, needs))
+            run = Run(assignment, slot, self._store, steered=True)
+            try:
+                session = run.start()
+            except BaseException as error:
+                run.finish(error)
+                raise
+            self._sitting = _Sitting(assignment, run, Console(session), held.pop_all())
+        if self._left:  # The client went while the device was starting.
+            self._sitting.console.closed.set()
+        return self._sitting
+
+    def _use(self, sitting: _Sitting, tool: DeviceTool, cancelled: threading.Event) -> Reply:
+        if sitting.result:
+            asks_only = isinstance(tool, SessionStatus | CloseSession)
+            lead = "" if asks_only else "Failed (ended). Nothing was sent. "
+            return Reply(f"{lead}{_verdict(sitting.result)}\n{OPEN_ANOTHER}", failed=not asks_only)
+        reply = sitting.console.call(tool, cancelled)
+        if self._left or not (sitting.console.session.ended or sitting.console.closed.is_set()):
+            return reply
+        # A halt is judged at once, so it is on record whatever the client does next.
+        return Reply(f"{_verdict(sitting.finish())}\n{OPEN_ANOTHER}", failed=reply.failed)
+
+
+def _unmet_checks(sitting: _Sitting) -> LabError | None:
+    session, checks = sitting.console.session, sitting.run.task.check
+    if not checks:
+        return None
+    try:
+        session.look(read_tree=True)
+    except LabError as error:
+        return error
+    if all(_may_hold(session, check) for check in checks):
+        return None
+    return StepFailed("The client left before the task's checks held.", code="abandoned")
+
+
+def _may_hold(session: Session, check: Check) -> bool:
+    if isinstance(check, Absent):  # Only the check itself scrolls far enough to tell.
+        return not session.holds([Visible(target=check.target)])
+    return session.holds([check])
+
+
+def _verdict(result: records.Session) -> str:
+    judgement = result.judgement
+    assert judgement is not None
+    code = f" ({judgement.code})" if judgement.code else ""
+    vacuous = " Every check already held before the agent acted." if judgement.vacuous else ""
+    reason = without_addresses(judgement.reason) if judgement.verdict == "error" else judgement.reason
+    lead = f"Session {result.start.id} is over: {judgement.verdict}{code}.{vacuous}"
+    return f"{lead}\n{as_data(reason)}" if reason else lead
