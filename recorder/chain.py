@@ -14,11 +14,21 @@ COVERED = {
     "outcome": "number status code message after by_frame timings ended_at",
     "event": "step kind at data",
     "attachment": "name text",
+    "command": "step name arguments",
+    "sealed value": "name blob",
     "judgement": "verdict reason code step claim claim_note vacuous tokens cost steps transcript ended_at",
     "screen": "app title fingerprint tree frame withheld digest",
     "batch": "id name spec started_at",
 }
 _VALUES = {kind: itemgetter(*columns.split()) for kind, columns in COVERED.items()}
+
+# Format 2's columns count unless all are NULL. So old links stand, and filling one in breaks them.
+_ADDED = {
+    "start": ("rules",),
+    "intent": ("step_id", "origin"),
+    "outcome": ("sent", "result", "waits", "commands"),
+    "attachment": ("step", "media_type", "blob"),
+}
 
 # Only a damaged file holds bytes in these columns. They are spelled out, so that the hash differs.
 _dumps = json.JSONEncoder(check_circular=False, default=lambda value: [repr(value)]).encode
@@ -26,7 +36,10 @@ _dumps = json.JSONEncoder(check_circular=False, default=lambda value: [repr(valu
 
 def hash_of(kind: str, row: Row, previous: str = "") -> str:
     """The link that follows `previous` in a session's chain or, without one, the hash of a lone row."""
-    return hashlib.sha256(_dumps((previous, kind, *_VALUES[kind](row))).encode()).hexdigest()
+    added = [row.get(column) for column in _ADDED.get(kind, ())]
+    if added.count(None) == len(added):
+        added = []
+    return hashlib.sha256(_dumps((previous, kind, *_VALUES[kind](row), *added)).encode()).hexdigest()
 
 
 def steps_of(database: Database, session_id: str) -> list[Row]:

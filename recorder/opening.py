@@ -36,8 +36,10 @@ def open_database(path: Path, *, create: bool = False, readonly: bool = False) -
     try:
         version = format_of(database, allow_empty=create)
         outdated = version < len(schema.MIGRATIONS)
-        refuse_foreign_code(database, version, writing=outdated or not readonly)
-        if outdated:
+        refuse_foreign_code(database, version, writing=not readonly)
+        if outdated and readonly:
+            _stand_in_for_new_tables(database)
+        elif outdated:
             migrate(database, len(schema.MIGRATIONS))
         if readonly:
             database.run("PRAGMA query_only = ON")
@@ -139,15 +141,24 @@ def format_of(database: Database, *, allow_empty: bool = False) -> int:
 
 def migrate(database: Database, target: int) -> None:
     """Every script and the new version number commit together or not at all."""
+    import sqlite_utils  # It takes a tenth of a second, which only this rare job should pay.
+
     if format_of(database, allow_empty=True) == 0:
         database.path.chmod(0o600)
         database.run("PRAGMA auto_vacuum = INCREMENTAL")  # Only an empty file takes this.
     with database.transaction():
         version = format_of(database, allow_empty=True)  # Another process may have got here first.
+        utils = sqlite_utils.Database(database.connection, recursive_triggers=False, execute_plugins=False)
         for script in schema.MIGRATIONS[version:target]:
-            database.script(script)
+            utils.executescript(script)
         database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         database.run(f"PRAGMA user_version = {target}")
+
+
+def _stand_in_for_new_tables(database: Database) -> None:
+    """A reader leaves an older file as it is. SQLite prefers the file's own tables, once it has them."""
+    database.run("ATTACH ':memory:' AS later")
+    database.script(schema.TABLES_2.replace("CREATE TABLE ", "CREATE TABLE later."))
 
 
 def _use_write_ahead_log(database: Database) -> None:

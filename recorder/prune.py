@@ -124,6 +124,9 @@ def _remove_unused(database: Database) -> None:
         database.script(
             """DELETE FROM trees WHERE hash NOT IN (SELECT tree FROM screens);
             DELETE FROM frames WHERE hash NOT IN (SELECT frame FROM screens WHERE frame IS NOT NULL);
+            DELETE FROM blobs WHERE hash NOT IN (
+                SELECT blob FROM attachments WHERE blob IS NOT NULL UNION SELECT blob FROM sealed
+            );
             DELETE FROM pngs WHERE frame NOT IN (SELECT hash FROM frames);
             DELETE FROM strips WHERE id NOT IN (SELECT value FROM frames, json_each(frames.strips));"""
         )

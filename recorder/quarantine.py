@@ -17,8 +17,8 @@ from recorder.errors import BadStore, Damaged, StoreError, StoreFull
 from recorder.store import Store
 
 MAX_FILE_BYTES = 16 << 30
-MAX_SESSION_ENTRIES = 200_000  # Steps, events and attachments.
-MAX_SESSION_BYTES = 256 << 20  # Of text; trees and screenshots are read one at a time.
+MAX_SESSION_ENTRIES = 200_000  # Steps, commands, events, attachments and sealed values.
+MAX_SESSION_BYTES = 256 << 20  # Of text; trees, screenshots and blobs are read one at a time.
 MAX_SESSION_VALUES = 5_000_000  # In its JSON. Once read, "{}" takes thirty times its two bytes.
 MAX_INDEXED_LENGTH = 1 << 20  # Of a digest, a title or a summary.
 MAX_DEPTH = 64  # Of JSON.
@@ -34,6 +34,7 @@ _RULES = (
     ("sessions", "device", "json_valid(device)"),
     ("steps", "aim", "json_valid(aim)"),
     ("sessions", "rule_of_two", "rule_of_two IN ('AC', 'ABC')"),
+    ("sessions", "rules", "rules BETWEEN 1 AND 1e6"),
     ("sessions", "tokens", "tokens BETWEEN 0 AND 1e12"),
     ("sessions", "cost", "cost BETWEEN 0 AND 1e12"),
 )
@@ -43,6 +44,7 @@ _GROUPS = (
     ("sessions", ("rule_of_two", "device", "evidence")),
     ("sessions", ("verdict", "reason", "code", "claim", "claim_note", "vacuous", "ended_at")),
     ("steps", ("status", "code", "message", "by_frame", "timings", "ended_at")),
+    ("steps", ("sent", "result", "waits", "commands")),
 )
 
 
@@ -82,8 +84,10 @@ def _copy_rows(path: Path, scratch: Database) -> int:
             size: int = source.value("PRAGMA page_count") * source.value("PRAGMA page_size")
             if size > MAX_FILE_BYTES:
                 raise BadStore(f"{path} is past the limit of {MAX_FILE_BYTES >> 30} GB. Export it in parts.")
+            of_its_format = scratch.column("SELECT name FROM sqlite_master")
             for table in schema.EVIDENCE_TABLES:
-                _copy_table(source, scratch, table)
+                if table in of_its_format:
+                    _copy_table(source, scratch, table)
     return size
 
 
@@ -107,9 +111,17 @@ def _check_sizes(scratch: Database, file_size: int) -> None:
             "sessions", "id", 0, "name app agent place reason claim_note", "task variant device evidence"
         ),
         _weighed("batches", "id", 0, "name", "spec"),
-        _weighed("steps", "session_id", 1, "summary risk risk_reason code message", "action aim timings"),
+        _weighed(
+            "steps",
+            "session_id",
+            1,
+            "summary risk risk_reason code message step_id",
+            "action aim timings result waits commands",
+        ),
         _weighed("events", "session_id", 1, "kind", "data"),
-        _weighed("attachments", "session_id", 1, "name text"),
+        _weighed("attachments", "session_id", 1, "name text media_type"),
+        _weighed("commands", "session_id", 1, "name", "arguments"),
+        _weighed("sealed", "session_id", 1, "name"),
         _weighed(shown, "session_id", 0, "app title fingerprint withheld digest"),
     ]
     too_large = scratch.value(
@@ -178,7 +190,8 @@ def _free_json(scratch: Database, session_id: str) -> Iterator[object]:
     if session.environment:
         yield from (session.environment.device, session.environment.evidence)
     for step in reading.steps(scratch, session_id):
-        yield from (step.action, step.aim and step.aim.selector)
+        yield from (step.action, step.aim and step.aim.selector, step.result)
+    yield from (command.arguments for command in reading.commands(scratch, session_id, None))
     yield from (event.data for event in reading.events(scratch, session_id, None))
 
 

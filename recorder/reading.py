@@ -1,11 +1,22 @@
 """Finding batches and sessions, and reading them back as records."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
-from recorder import rows
+from recorder import blobs, rows
 from recorder.database import Database, Row
 from recorder.errors import BadStore, Damaged
-from recorder.records import Batch, Event, RecordedStep, Session, StoredScreen
+from recorder.records import (
+    Attachment,
+    Batch,
+    CommandResult,
+    Event,
+    RecordedCommand,
+    RecordedStep,
+    Session,
+    StoredScreen,
+)
 
 NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
 SCREEN_COLUMNS = "id, app, title, fingerprint, digest, frame, withheld"
@@ -118,6 +129,9 @@ def steps(database: Database, session_id: str) -> list[RecordedStep]:
     with database.snapshot():
         found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
         shown = screens_of(database, session_id, SCREEN_COLUMNS)
+        for row in found:
+            if row["status"] is None:  # With no outcome, any command may have landed.
+                row["sent"] = bool(commands(database, session_id, row["number"]))
     screens = {row["id"]: rows.record_from(row, StoredScreen) for row in shown}
     return [rows.step_from(row, screens) for row in found]
 
@@ -129,8 +143,40 @@ def events(database: Database, session_id: str, kind: str | None) -> list[Event]
     return [rows.event_from(row) for row in found]
 
 
-def attachments(database: Database, session_id: str) -> dict[str, str]:
-    found = database.rows(
-        "SELECT name, text FROM attachments WHERE session_id = ? ORDER BY seq", [session_id]
+def links(database: Database, table: str, session_id: str) -> list[Row]:
+    """A session's rows in one of `schema.LINKS`, in the order of its chain."""
+    return database.rows(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY seq", [session_id])
+
+
+def commands(database: Database, session_id: str, number: int | None) -> list[RecordedCommand]:
+    with database.snapshot():
+        sent = [row for row in links(database, "commands", session_id) if number in (None, row["step"])]
+        results = {step: _results(database, session_id, step) for step in {row["step"] for row in sent}}
+    found = []
+    for row in sent:
+        command = rows.record_from(rows.with_json(row, "arguments"), RecordedCommand)
+        result = next(results[row["step"]], None)
+        found.append(replace(command, status=result.status, seconds=result.seconds) if result else command)
+    return found
+
+
+def _results(database: Database, session_id: str, number: int) -> Iterator[CommandResult]:
+    step = database.row(
+        "SELECT commands FROM steps WHERE session_id = ? AND number = ?", [session_id, number]
     )
-    return rows.record_from({row["name"]: row["text"] for row in found}, dict[str, str])
+    return iter(
+        rows.record_from(rows.with_json(step or {}, "commands").get("commands") or [], list[CommandResult])
+    )
+
+
+def attachments(database: Database, session_id: str) -> list[Attachment]:
+    found = links(database, "attachments", session_id)
+    filled = [{column: value for column, value in row.items() if value is not None} for row in found]
+    return [rows.record_from(row, Attachment) for row in filled]
+
+
+def sealed(database: Database, session_id: str) -> dict[str, bytes]:
+    with database.snapshot():
+        return {
+            row["name"]: blobs.read(database, row["blob"]) for row in links(database, "sealed", session_id)
+        }

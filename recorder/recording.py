@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from recorder import chain, reading, rows, search
+from recorder import blobs, chain, reading, rows, schema, search
 from recorder.captures import Captures, Prepared, Pruned
 from recorder.database import Database, Row
 from recorder.errors import SessionClosed, StoreError
@@ -38,7 +38,7 @@ def add_session(database: Database, row: Row) -> None:
 
 def remove_session(database: Database, session_id: str) -> None:
     """The reverse of `add_session`, with everything that is the session's alone."""
-    for table in ("steps", "events", "attachments"):
+    for table in schema.SESSION_PARTS:
         database.run(f"DELETE FROM {table} WHERE session_id = ?", [session_id])
     database.run("DELETE FROM sessions WHERE id = ?", [session_id])
     counted_by = database.value("DELETE FROM ledger WHERE session_id = ? RETURNING batch_id", [session_id])
@@ -82,17 +82,20 @@ class Recording:
 
         return self._commit_with(intent.before, write)
 
+    def command(self, number: int, name: str, arguments: Json) -> None:
+        """Only when this has returned may the command be sent. Its step must still await its outcome."""
+        row = {"step": number, "name": rows.text(name), "arguments": rows.to_json(arguments)}
+        with self._database.transaction():
+            tip = self._tip()
+            self._open_step(number)
+            self._append(tip, "commands", row)
+
     def outcome(self, number: int, outcome: Outcome) -> None:
         timings = {name: round(seconds, 6) for name, seconds in outcome.timings.items()}
         row = rows.row_of(replace(outcome, timings=timings), without="after")
 
         def write(tip: Row, screen_id: int | None, screen_hash: str | None) -> None:
-            step_id = self._database.value(
-                "SELECT id FROM steps WHERE session_id = ? AND number = ? AND outcome_seq IS NULL",
-                [self.id, number],
-            )
-            if step_id is None:
-                raise StoreError(f"Session {self.id} has no step {number} that awaits its outcome.")
+            step_id = self._open_step(number)
             row.update(after_id=screen_id, ended_at=time.time())
             seq, link = self._extend(tip, "outcome", {**row, "number": number, "after": screen_hash})
             self._database.update("steps", step_id, {**row, "outcome_seq": seq, "outcome_link": link})
@@ -100,18 +103,27 @@ class Recording:
         self._commit_with(outcome.after, write)
 
     def event(self, kind: str, data: Json) -> None:
-        row: Row = {"session_id": self.id, "kind": rows.text(kind), "data": rows.to_json(data)}
+        row: Row = {"kind": rows.text(kind), "data": rows.to_json(data)}
         with self._database.transaction():
             tip = self._tip()
-            row.update(step=tip["steps"] - 1 if tip["steps"] else None, at=time.time())
-            seq, link = self._extend(tip, "event", row)
-            self._database.insert("events", {**row, "seq": seq, "link": link})
+            self._append(tip, "events", {**row, "step": _last_step(tip), "at": time.time()})
 
-    def attach(self, name: str, text: str) -> None:
-        row = {"session_id": self.id, "name": rows.text(name), "text": rows.text(text)}
+    def attach(self, name: str, body: str | bytes, media_type: str = "") -> None:
+        """Keep a file of at most 64 MB. Text stays readable in SQL, and equal bytes are stored once."""
+        text, usual = (body, "text/plain") if isinstance(body, str) else ("", "application/octet-stream")
+        row = {"name": rows.text(name), "text": rows.text(text), "media_type": rows.text(media_type or usual)}
         with self._database.transaction():
-            seq, link = self._extend(self._tip(), "attachment", row)
-            self._database.insert("attachments", {**row, "seq": seq, "link": link})
+            tip = self._tip()
+            blob = None if isinstance(body, str) else blobs.write(self._database, body)
+            self._append(tip, "attachments", {**row, "step": _last_step(tip), "blob": blob})
+
+    def seal(self, name: str, ciphertext: bytes) -> None:
+        """Keep a value that the caller has encrypted. The name is stored in clear."""
+        with self._database.transaction():
+            tip = self._tip()
+            self._append(
+                tip, "sealed", {"name": rows.text(name), "blob": blobs.write(self._database, ciphertext)}
+            )
 
     def spend(self, tokens: int, cost: float) -> None:
         """Add one model call to the session's running totals."""
@@ -163,8 +175,26 @@ class Recording:
             raise SessionClosed(f"Session {self.id} has ended, so nothing more is recorded or sent for it.")
         return tip
 
+    def _open_step(self, number: int) -> int:
+        """The id of the step's row."""
+        row_id: int | None = self._database.value(
+            "SELECT id FROM steps WHERE session_id = ? AND number = ? AND outcome_seq IS NULL",
+            [self.id, number],
+        )
+        if row_id is None:
+            raise StoreError(f"Session {self.id} has no step {number} that awaits its outcome.")
+        return row_id
+
+    def _append(self, tip: Row, table: str, row: Row) -> None:
+        seq, link = self._extend(tip, schema.LINKS[table], row)
+        self._database.insert(table, {**row, "session_id": self.id, "seq": seq, "link": link})
+
     def _extend(self, tip: Row, kind: str, entry: Row, /, **changes: object) -> tuple[int, str]:
         """Add a link to the chain. Returns its place and its hash."""
         seq, link = tip["chain_length"], chain.hash_of(kind, entry, tip["chain_head"])
         self._database.update("sessions", self.id, {**changes, "chain_length": seq + 1, "chain_head": link})
         return seq, link
+
+
+def _last_step(tip: Row) -> int | None:
+    return tip["steps"] - 1 if tip["steps"] else None

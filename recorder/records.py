@@ -1,7 +1,7 @@
 """The values a recording is made of. Everything in them is already redacted."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any
@@ -51,6 +51,37 @@ class Phase(StrEnum):
     TEARDOWN = "teardown"
 
 
+class Origin(StrEnum):
+    """Who wrote a step."""
+
+    TASK = "task"  # It is written in the task file.
+    AGENT = "agent"  # It was chosen at run time.
+    LAB = "lab"  # The launch, or a scroll to a target.
+
+
+class CommandStatus(StrEnum):
+    OK = "ok"
+    DECLINED = "declined"  # The device turned it down.
+    NOT_SENT = "not_sent"
+    UNKNOWN = "unknown"  # It may have landed. A command with no result reads as this, too.
+
+
+@dataclass(frozen=True, slots=True)
+class CommandResult:
+    status: CommandStatus
+    seconds: Amount
+
+
+@dataclass(frozen=True, slots=True)
+class WaitEntry:
+    """Tries in a row that waited for the same reason."""
+
+    condition: str
+    reason: str
+    tries: int
+    seconds: Amount
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Capture:
     """One screen as it is stored."""
@@ -84,6 +115,8 @@ class Intent:
     aim: ResolvedTarget | None = None
     risk: str = ""
     risk_reason: str = ""
+    step_id: str = ""  # Such as "steps/3".
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -94,6 +127,10 @@ class Outcome:
     after: Capture | None = None
     by_frame: bool = False  # The screen was recognised by its pixels; no tree was read.
     timings: Mapping[str, float] = field(default_factory=dict)  # Seconds: resolve, send, settle.
+    sent: bool = False  # Some command reached the device, or may have.
+    result: Json = field(default_factory=dict)  # What the step found out: {"pages": 3}, {"text": "..."}.
+    waits: Sequence[WaitEntry] = ()
+    commands: Sequence[CommandResult] = ()  # In the order in which the commands were recorded.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,6 +148,7 @@ class SessionStart:
     attempt: int = 1
     variant: Mapping[str, str] = field(default_factory=dict)  # Its cell of a matrix: locale, row.
     source_id: str | None = None  # The session that this one replays.
+    rules: int = 1  # The version of the screen rules that made its digests, fingerprints and targets.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -195,6 +233,33 @@ class RecordedStep:
     timings: Mapping[str, Amount]
     started_at: Time
     ended_at: Time | None
+    step_id: str = ""
+    origin: Origin | None = None  # None in a session of format 1.
+    sent: bool = False
+    result: Json = field(default_factory=dict)
+    waits: tuple[WaitEntry, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RecordedCommand:
+    """A command that was about to go to the device, and what came of it."""
+
+    step: int
+    name: str
+    arguments: Json
+    status: CommandStatus = CommandStatus.UNKNOWN
+    seconds: Amount = 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attachment:
+    """A file kept with a session. `Store.blob` fetches the bytes of one that is not text."""
+
+    name: str
+    text: str
+    media_type: str = "text/plain"
+    blob: str | None = None
+    step: int | None = None  # The last step begun before it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

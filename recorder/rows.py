@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import msgspec
 
+from recorder import upgrading
 from recorder.database import Row
 from recorder.errors import Damaged, StoreError
 from recorder.records import (
     Batch,
+    CommandResult,
     Environment,
     Event,
     Intent,
@@ -22,6 +24,7 @@ from recorder.records import (
     SessionStart,
     Status,
     StoredScreen,
+    WaitEntry,
 )
 
 T = TypeVar("T")
@@ -44,15 +47,18 @@ def text(value: str) -> str:
 
 
 def to_json(value: object) -> str:
-    return text(json.dumps(value, ensure_ascii=False, default=_as_dict))
+    return text(_encode(value))
 
 
 def _as_dict(value: object) -> dict[Any, Any]:
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, ResolvedTarget):
-        return asdict(value)
+    if isinstance(value, ResolvedTarget | WaitEntry | CommandResult):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
     raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=_as_dict).encode
 
 
 def row_of(record: SessionStart | Environment | Intent | Outcome | Judgement, *, without: str = "") -> Row:
@@ -73,16 +79,18 @@ def batch_from(row: Row) -> Batch:
 
 
 def session_from(row: Row) -> Session:
-    row = with_json(row, "task", "variant", "device", "evidence")
+    row = upgrading.session(with_json(row, "task", "variant", "device", "evidence"))
     row["on"] = row["place"]
     environment, judgement = (None if row[column] is None else row for column in ("rule_of_two", "verdict"))
     return record_from(row | {"start": row, "environment": environment, "judgement": judgement}, Session)
 
 
 def step_from(row: Row, screens: Mapping[int, StoredScreen]) -> RecordedStep:
-    row = with_json(row, "action", "aim", "timings")
+    row = upgrading.step(with_json(row, "action", "aim", "timings", "result", "waits"))
     if row["status"] is None:
-        row.update(status=Status.UNKNOWN, code="", message="", by_frame=False, timings={})
+        row.update(
+            status=Status.UNKNOWN, code="", message="", by_frame=False, timings={}, result={}, waits=()
+        )
     row["before"], row["after"] = screens.get(row["before_id"]), screens.get(row["after_id"])
     return record_from(row, RecordedStep)
 
@@ -91,7 +99,7 @@ def event_from(row: Row) -> Event:
     return record_from(with_json(row, "data"), Event)
 
 
-def record_from(row: Row, kind: type[T]) -> T:
+def record_from(row: Row | list[Row], kind: type[T]) -> T:
     """Each field comes from the column of its name, and has to be of its declared type."""
     try:
         return msgspec.convert(row, kind, strict=False)  # SQLite's booleans are numbers.
@@ -101,7 +109,7 @@ def record_from(row: Row, kind: type[T]) -> T:
 
 def with_json(row: Row, *columns: str) -> Row:
     try:
-        return row | {column: _from_json(row[column]) for column in columns if row[column] is not None}
+        return row | {column: _from_json(row[column]) for column in columns if row.get(column) is not None}
     except (ValueError, TypeError, RecursionError) as error:
         raise _unreadable(error) from error
 

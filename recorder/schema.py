@@ -204,8 +204,50 @@ FROM batches LEFT JOIN sessions ON sessions.batch_id = batches.id
 GROUP BY batches.id ORDER BY batches.started_at DESC;
 """
 
+# Format 2's columns are NULL in the rows of format 1, whose hashes do not cover them.
+_COLUMNS_2 = """
+ALTER TABLE sessions ADD rules /* The version of the screen rules. */ INTEGER;
+ALTER TABLE steps ADD step_id /* Such as steps/3. */ TEXT;
+ALTER TABLE steps ADD origin /* task, agent or lab. */ TEXT;
+ALTER TABLE steps ADD sent /* Some command reached the device, or may have. */ INTEGER;
+ALTER TABLE steps ADD result /* JSON: what the step found out. */ TEXT;
+ALTER TABLE steps ADD waits /* JSON: why it waited. */ TEXT;
+ALTER TABLE steps ADD commands /* JSON: the status and seconds of each of its commands. */ TEXT;
+ALTER TABLE attachments ADD step /* The last step begun before it. */ INTEGER;
+ALTER TABLE attachments ADD media_type TEXT;
+ALTER TABLE attachments ADD blob /* Its bytes, unless it is text. */ TEXT REFERENCES blobs(hash);
+"""
+
+TABLES_2 = """
+CREATE TABLE commands (                  -- Each is committed before it is sent.
+    session_id TEXT NOT NULL REFERENCES sessions(id),
+    seq INTEGER NOT NULL,
+    step INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    arguments TEXT NOT NULL,             -- JSON.
+    link TEXT NOT NULL,
+    PRIMARY KEY (session_id, seq)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE sealed (                    -- Values that were encrypted before they came here.
+    session_id TEXT NOT NULL REFERENCES sessions(id),
+    seq INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    blob TEXT NOT NULL REFERENCES blobs(hash),
+    link TEXT NOT NULL,
+    PRIMARY KEY (session_id, seq)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE blobs (
+    hash TEXT PRIMARY KEY,               -- SHA-256 of the data.
+    data BLOB NOT NULL
+) STRICT;
+"""
+
 # Script N takes a store from format N to format N + 1. Once released, a script never changes.
-MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS]
+MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS, TABLES_2 + _COLUMNS_2]
+
+# The tables each of whose rows is one link of a session's chain, and what such a link is called.
+LINKS = {"events": "event", "attachments": "attachment", "commands": "command", "sealed": "sealed value"}
+SESSION_PARTS = ("steps", *LINKS)
 
 # What an export carries. Queue, pins, caches and the search index belong to one store.
 EVIDENCE_TABLES = (
@@ -215,8 +257,7 @@ EVIDENCE_TABLES = (
     "frames",
     "trees",
     "screens",
+    "blobs",
     "sessions",
-    "steps",
-    "events",
-    "attachments",
+    *SESSION_PARTS,
 )

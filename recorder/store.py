@@ -7,13 +7,25 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Self
 
-from recorder import chain, reading, rows, search
+from recorder import blobs, chain, reading, rows, search
 from recorder.captures import Captures
 from recorder.database import Database
 from recorder.errors import SessionClosed
 from recorder.opening import open_database
 from recorder.recording import Recording, begin_session
-from recorder.records import Batch, Event, Hit, Json, Judgement, RecordedStep, Session, SessionStart, new_id
+from recorder.records import (
+    Attachment,
+    Batch,
+    Event,
+    Hit,
+    Json,
+    Judgement,
+    RecordedCommand,
+    RecordedStep,
+    Session,
+    SessionStart,
+    new_id,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -115,7 +127,23 @@ class Store:
         return reading.events(self.database, session_id, kind)
 
     def attachments(self, session_id: str) -> dict[str, str]:
+        """The attachments that are text, by name."""
+        return {each.name: each.text for each in self.files(session_id) if each.blob is None}
+
+    def files(self, session_id: str) -> list[Attachment]:
+        """Every attachment, text or not, oldest first."""
         return reading.attachments(self.database, session_id)
+
+    def blob(self, blob_hash: str) -> bytes:
+        return blobs.read(self.database, blob_hash)
+
+    def sealed(self, session_id: str) -> dict[str, bytes]:
+        """The latest ciphertext under each name."""
+        return reading.sealed(self.database, session_id)
+
+    def commands(self, session_id: str, number: int | None = None) -> list[RecordedCommand]:
+        """The commands of the session, or of one of its steps, in the order in which they were sent."""
+        return reading.commands(self.database, session_id, number)
 
     def tree(self, screen_id: int) -> str:
         return self.captures.tree(screen_id)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from recorder import reading, search
+from recorder import blobs, reading, schema, search
 from recorder.captures import Prepared, Pruned
 from recorder.database import Database, Row
 from recorder.errors import BadStore, Damaged
@@ -23,7 +23,7 @@ class Imported:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SessionRows:
-    """All of a session but its trees and screenshots, as one store holds it."""
+    """All of a session but its trees, screenshots and blobs, as one store holds it."""
 
     session: Row
     batch: Row | None
@@ -103,12 +103,12 @@ def _is_news(source: Database, target: Database, session_id: str) -> bool:
 
 
 def _has_link(database: Database, session_id: str, link: str) -> bool:
+    others = (f"SELECT 1 FROM {table} WHERE session_id = :id AND link = :link" for table in schema.LINKS)
     return bool(
         database.value(
-            """SELECT 1 FROM sessions WHERE id = :id AND :link IN (chain_head, start_link, setting_link)
+            f"""SELECT 1 FROM sessions WHERE id = :id AND :link IN (chain_head, start_link, setting_link)
             UNION ALL SELECT 1 FROM steps WHERE session_id = :id AND :link IN (intent_link, outcome_link)
-            UNION ALL SELECT 1 FROM events WHERE session_id = :id AND link = :link
-            UNION ALL SELECT 1 FROM attachments WHERE session_id = :id AND link = :link LIMIT 1""",
+            UNION ALL {" UNION ALL ".join(others)} LIMIT 1""",
             {"id": session_id, "link": link},
         )
     )
@@ -131,8 +131,8 @@ def rows_of(source: Database, session_id: str) -> SessionRows | None:
             batch=source.row("SELECT * FROM batches WHERE id = ?", [session["batch_id"]]),
             screens=reading.screens_of(source, session_id, "*"),
             parts={
-                table: source.rows(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY id", [session_id])
-                for table in ("steps", "events", "attachments")
+                "steps": source.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY id", [session_id]),
+                **{table: reading.links(source, table, session_id) for table in schema.LINKS},
             },
         )
 
@@ -147,6 +147,9 @@ def _copy_session(source: Store, target: Store, session_id: str, *, imported: bo
         try:
             for screen in rows.screens:
                 _copy_screen(source, target, screen)
+            for name in blobs.named_in(rows.parts):
+                with target.transaction():
+                    blobs.write(target.database, source.blob(name))
             with target.transaction():
                 if not _is_news(source.database, target.database, session_id):
                     return False  # Another import was quicker.
@@ -169,9 +172,11 @@ def _copy_screen(source: Store, target: Store, screen: Row) -> None:
 
 
 def insert_session(store: Store, rows: SessionRows) -> None:
-    """Call in a transaction. Raises Pruned if the store lacks one of its trees or screenshots."""
+    """Call in a transaction. Raises Pruned if the store lacks one of its trees, screenshots or blobs."""
     target, batch, session, parts = store.database, rows.batch, rows.session, rows.parts
     screen_ids = {screen["id"]: store.captures.write(Prepared(_no_id(screen))) for screen in rows.screens}
+    if not all(target.value("SELECT 1 FROM blobs WHERE hash = ?", [name]) for name in blobs.named_in(parts)):
+        raise Pruned
     if batch and not target.value("SELECT 1 FROM batches WHERE id = ?", [batch["id"]]):
         target.insert("batches", {**batch, "sessions": 0})
     remove_session(target, session["id"])  # Its unfinished copy, or the remains of a lost one.
@@ -180,7 +185,7 @@ def insert_session(store: Store, rows: SessionRows) -> None:
         shown = {column: screen_ids.get(step[column]) for column in ("before_id", "after_id")}
         target.insert("steps", _no_id(step) | shown)
         search.index_summary(target, step["summary"])
-    for table in ("events", "attachments"):
+    for table in schema.LINKS:
         for row in parts[table]:
             target.insert(table, _no_id(row))
 

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from recorder import chain, reading, schema
+from recorder import blobs, chain, reading, schema
 from recorder.captures import unpack_tree
 from recorder.database import Database, Row
 from recorder.errors import StoreError
 from recorder.store import Store
 
 _SETTING_COLUMNS = ("rule_of_two", "device", "evidence", "setting_seq", "setting_link")
-_OUTCOME_COLUMNS = ("status", "code", "message", "after_id", "by_frame", "timings", "ended_at", "outcome_seq")
+_OUTCOME_COLUMNS = (
+    *("status", "code", "message", "after_id", "by_frame", "timings", "ended_at", "outcome_seq"),
+    *("sent", "result", "waits", "commands"),
+)
 _JUDGEMENT_COLUMNS = ("verdict", "reason", "code", "step", "claim", "claim_note", "vacuous", "ended_at")
 
 
@@ -88,16 +91,15 @@ def _file_problems(database: Database) -> Iterator[str]:
         # SQLite 3.44.0 to 3.45.0 cannot check a search index without writing.
         if line != "ok" and not line.endswith("attempt to write a readonly database"):
             yield line
-    tables = database.column("SELECT name FROM sqlite_master")
+    tables = database.column("SELECT name FROM pragma_table_list")
     yield from (f"the table {table} is missing" for table in schema.EVIDENCE_TABLES if table not in tables)
 
 
 def _roster_problems(database: Database) -> Iterator[str]:
+    named = " UNION ".join(f"SELECT session_id FROM {table}" for table in ("ledger", *schema.SESSION_PARTS))
     for lost in database.rows(
-        """SELECT session_id, batch_id FROM (
-            SELECT session_id FROM ledger UNION SELECT session_id FROM steps
-            UNION SELECT session_id FROM events UNION SELECT session_id FROM attachments
-        ) LEFT JOIN ledger USING (session_id) WHERE session_id NOT IN (SELECT id FROM sessions)"""
+        f"""SELECT session_id, batch_id FROM ({named})
+        LEFT JOIN ledger USING (session_id) WHERE session_id NOT IN (SELECT id FROM sessions)"""
     ):
         home = f" from batch {lost['batch_id']}" if lost["batch_id"] else ""
         yield f"Session {lost['session_id']}: the whole session is missing{home}"
@@ -173,6 +175,13 @@ def _session_problems(database: Database, session_id: str, screens_sound: bool) 
     problems = list(_step_count_problems(session["steps"], [step["number"] for step in steps]))
     problems += _chain_problems(session, entries, name_gaps=not problems)
     yield from dict.fromkeys(problems)
+    for entry in entries:
+        if (
+            entry.kind in schema.LINKS.values()
+            and (blob := entry.row.get("blob"))
+            and blobs.find(database, blob) is None
+        ):
+            yield f"the bytes of {entry.name} are missing or were altered"
     if screens_sound and not problems:
         verdict = session["verdict"]
         if session["transcript"] != ("" if verdict is None else chain.transcript(steps, verdict)):
@@ -196,7 +205,7 @@ def _entries(database: Database, session: Row, steps: list[Row]) -> Iterator[_En
     """An entry counts as present if any of its columns is, so that none can be filled in unnoticed."""
 
     def has(row: Row, columns: Sequence[str]) -> bool:
-        return any(row[column] is not None for column in columns)
+        return any(row.get(column) is not None for column in columns)
 
     yield _Entry(0, "start", "its start", session, session["start_link"])
     if has(session, _SETTING_COLUMNS):
@@ -208,10 +217,10 @@ def _entries(database: Database, session: Row, steps: list[Row]) -> Iterator[_En
             yield _Entry(
                 step["outcome_seq"] or -1, "outcome", f"the outcome of {name}", step, step["outcome_link"]
             )
-    for row in database.rows("SELECT * FROM events WHERE session_id = ?", [session["id"]]):
-        yield _Entry(row["seq"], "event", f"the event {json.dumps(row['kind'])}", row, row["link"])
-    for row in database.rows("SELECT * FROM attachments WHERE session_id = ?", [session["id"]]):
-        yield _Entry(row["seq"], "attachment", f"the attachment {json.dumps(row['name'])}", row, row["link"])
+    for table, kind in schema.LINKS.items():
+        for row in reading.links(database, table, session["id"]):
+            name = json.dumps(row["kind" if kind == "event" else "name"])
+            yield _Entry(row["seq"], kind, f"the {kind} {name}", row, row["link"])
     if has(session, _JUDGEMENT_COLUMNS):
         yield _Entry(session["chain_length"] - 1, "judgement", "its verdict", session, session["chain_head"])
 
@@ -237,4 +246,4 @@ def _chain_problems(session: Row, entries: list[_Entry], *, name_gaps: bool) -> 
 
 
 def _gap_after(entry: _Entry) -> str:
-    return f"an outcome, event, attachment or verdict is missing after {entry.name}"
+    return f"a command, outcome, event, attachment, sealed value or verdict is missing after {entry.name}"

@@ -145,7 +145,7 @@ def test_an_older_store_is_upgraded_with_its_sessions(store, monkeypatch):
     record(store)
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "ALTER TABLE sessions ADD note TEXT;"])
     for _ in range(2):
-        with Store.open(store.path, readonly=True) as upgraded:
+        with Store.open(store.path) as upgraded:
             assert upgraded.database.column("SELECT note FROM sessions") == [None]
             assert verify(upgraded).problems == []
 

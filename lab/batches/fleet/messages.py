@@ -73,6 +73,7 @@ class Fetch(Request):
     trees: list[str] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
     strips: list[int] = field(default_factory=list)
+    blobs: list[str] = field(default_factory=list)
 
 
 class Stop(Request):
@@ -118,3 +119,4 @@ class Bulk(Struct):
     trees: dict[str, bytes]
     frames: list[StoredFrame]
     strips: dict[int, bytes]
+    blobs: list[bytes] = field(default_factory=list)

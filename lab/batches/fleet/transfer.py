@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TypeVar
 
 from lab.batches.fleet.messages import Bulk, Fetch, StoredFrame
+from recorder import blobs
 from recorder.captures import Pruned
 from recorder.database import Database
 from recorder.errors import StoreError
@@ -40,6 +41,7 @@ def bulk_for(wanted: Fetch, database: Database) -> Bulk:
         strips={
             each: database.value("SELECT data FROM strips WHERE id = ?", [each]) for each in wanted.strips
         },
+        blobs=[blobs.read(database, name) for name in wanted.blobs],
     )
 
 
@@ -59,6 +61,7 @@ class Receiver:
         for _ in range(TRIES):
             try:
                 await self._bring_screens(rows)
+                await self._bring_blobs(rows)
                 return await asyncio.to_thread(self._insert, rows)
             except Pruned:
                 self._strips.clear()
@@ -66,7 +69,7 @@ class Receiver:
                 if isinstance(error.__cause__, MISFIT):
                     raise BadParcel(f"it sent a damaged recording ({error.__cause__})") from None
                 raise
-        raise BadParcel("its screens did not all arrive")
+        raise BadParcel("its screens and attachments did not all arrive")
 
     async def _bring_screens(self, rows: SessionRows) -> None:
         trees, frames = await asyncio.to_thread(
@@ -81,6 +84,11 @@ class Receiver:
         for some_strips in _groups(strips):
             await self._keep(await self._fetch(Fetch(strips=some_strips)))
         await self._keep(described)
+
+    async def _bring_blobs(self, rows: SessionRows) -> None:
+        for name in blobs.named_in(rows.parts):  # One a message, since each may be large.
+            if not await asyncio.to_thread(self._has, "blobs", "hash", name):
+                await self._keep(await self._fetch(Fetch(blobs=[name])))
 
     def _missing(self, rows: SessionRows, table: str, column: str) -> list[str]:
         shown = {screen[column] for screen in rows.screens if screen[column]}
@@ -97,6 +105,8 @@ class Receiver:
         with database.transaction():
             for name, data in bulk.trees.items():
                 database.run("INSERT OR IGNORE INTO trees VALUES (?, ?)", [name, data])
+            for data in bulk.blobs:
+                blobs.write(database, data)
             for frame in bulk.frames:
                 strips = [self._strips[strip] for strip in frame.strips]
                 if not all(self._has("strips", "id", strip) for strip in strips):
