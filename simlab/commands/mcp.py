@@ -1,10 +1,8 @@
 """`simlab mcp`: the lab as an MCP server."""
 
-import gc
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,10 +71,9 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
     """Serve simulators to MCP clients. Every step is recorded and guarded, as in `simlab run`."""
     http = {name: options.pop(name) for name in HTTP_OPTIONS}
     _check_options(ctx, transport, http["address"], http["allow_remote"], http["allow_hosts"])
-    with _importing_quickly():
-        from simlab.mcp.host import Host
-        from simlab.mcp.offer import Offer
-        from simlab.mcp.server import serve_stdio
+    from simlab.mcp.host import Host
+    from simlab.mcp.offer import Offer
+    from simlab.mcp.server import serve_stdio
 
     offer = Offer(**options)
     # A handler must not raise, which would cut the judging short, nor take a lock that its thread may hold.
@@ -90,21 +87,6 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
                 serving.join(POLL_SECONDS)
         else:
             _serve_http(host, signals, db, **http)
-
-
-@contextmanager
-def _importing_quickly() -> Iterator[None]:
-    """A client waits for these imports. They make no garbage, and most of their models are never used."""
-    gc.disable()
-    from pydantic import BaseModel
-
-    BaseModel.model_config["defer_build"] = True
-    try:
-        yield
-    finally:
-        del BaseModel.model_config["defer_build"]
-        gc.freeze()
-        gc.enable()
 
 
 def _check_options(
@@ -148,7 +130,7 @@ def _serve_http(
         say(url)
         while not signals:
             time.sleep(POLL_SECONDS)
-            clients.see_off_the_idle(idle)
+            clients.disconnect_idle(idle)
 
 
 def _exposure(host: "Host", url: str, db: Path) -> str:
@@ -157,7 +139,7 @@ def _exposure(host: "Host", url: str, db: Path) -> str:
     grants = sorted({name for task in policies for name in task.grants})
     return (
         f"Remote access is on, with no authentication or encryption. Anyone who can reach {url} can:\n"
-        f"  drive simulators ({', '.join(host.offer.places)}), and whatever their network reaches\n"
+        f"  drive simulators ({', '.join(host.offer.devices)}), and whatever their network reaches\n"
         f"  read the recordings in {db}\n"
         f"  have these secrets typed into any field: {', '.join(secrets) or 'none'}\n"
         f"  use these grants: {', '.join(grants) or 'none'}"

@@ -1,14 +1,14 @@
-"""One client's sessions, one after another: opening, judging, and what happens when the client goes."""
+"""One client's sessions, one after another: opening, judging, and what happens when it disconnects."""
 
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from lab.agents.tools.acting import LaunchApp
-from lab.agents.tools.console import Console
+from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
 from lab.agents.tools.showing import as_data, without_addresses
-from lab.agents.tools.tool import Cancelled, DeviceTool, Reply
+from lab.agents.tools.tool import Cancelled, Reply
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
 from lab.errors import LabError, StepFailed
@@ -26,16 +26,18 @@ OPEN_ANOTHER = "ios_open_session starts another."
 
 
 @dataclass(slots=True)
-class _Sitting:
+class _Active:
+    """A session that has been started, with the device that it holds until it is finished."""
+
     assignment: Assignment
     run: Run
     console: Console
-    held: ExitStack  # The device.
+    device: ExitStack  # Closing it releases the device.
     result: records.Session | None = None
 
     def finish(self, error: BaseException | None = None) -> records.Session:
         if self.result is None:
-            with self.held:
+            with self.device:
                 self.console.close()
                 self.run.claim = self.console.claim
                 self.result = self.run.finish(error)
@@ -45,50 +47,50 @@ class _Sitting:
 class ClientSessions:
     def __init__(self, offer: Offer, devices: Devices, store: Store) -> None:
         self._offer, self._devices, self._store = offer, devices, store
-        self._sitting: _Sitting | None = None  # The latest, open or not.
-        self._may_open_unasked = True
-        self._left = False
+        self._latest: _Active | None = None  # It may have ended.
+        self._may_auto_open = True
+        self._disconnected = False
         self._lock = threading.Lock()
 
     def answer(self, tool: OpenSession | DeviceTool, cancelled: threading.Event) -> Reply:
         with self._lock:
             if cancelled.is_set():
                 raise Cancelled
-            if self._left:
+            if self._disconnected:
                 raise LabError("This client has left.", code="ended")
             if isinstance(tool, OpenSession):
                 return self._open(tool, cancelled)
-            if self._sitting:
-                return self._use(self._sitting, tool, cancelled)
-            if isinstance(tool, SessionStatus | CloseSession | Halt) or not self._may_open_unasked:
+            if self._latest:
+                return self._use(self._latest, tool, cancelled)
+            if isinstance(tool, SessionStatus | CloseSession | Halt) or not self._may_auto_open:
                 return Reply(
                     "No session is open. ios_open_session starts one.",
                     failed=not isinstance(tool, SessionStatus),
                 )
             app = tool.bundle_id if isinstance(tool, LaunchApp) and not self._offer.tasks else None
-            sitting = self._begin(self._assignment_for(OpenSession(app=app)))
-            status = sitting.console.call(SessionStatus()).text
-            reply = self._use(sitting, tool, cancelled)
+            active = self._begin(self._assignment_for(OpenSession(app=app)))
+            status = active.console.call(SessionStatus()).text
+            reply = self._use(active, tool, cancelled)
             return replace(reply, text=f"{status}\n{reply.text}")
 
-    def leave(self) -> None:
-        """A client gives its server only a moment to exit, so checks that do not hold are not waited for."""
-        self._left = True
-        if self._sitting:
-            self._sitting.console.closed.set()  # This ends a wait that is under way.
+    def disconnect(self) -> None:
+        """Ends the open session without waiting for its checks, as clients soon kill a slow server."""
+        self._disconnected = True
+        if self._latest:
+            self._latest.console.closed.set()  # This ends a wait that is under way.
         with self._lock, suppress(StoreError):
-            if self._sitting and not self._sitting.result:
-                self._sitting.finish(_unmet_checks(self._sitting))
+            if self._latest and not self._latest.result:
+                self._latest.finish(_unmet_checks(self._latest))
 
     def _open(self, request: OpenSession, cancelled: threading.Event) -> Reply:
-        self._may_open_unasked = False  # After a refusal, the next call must not land in some other app.
-        assignment, earlier, ended = self._assignment_for(request), self._sitting, ""
+        self._may_auto_open = False  # After a refusal, the next call must not land in some other app.
+        assignment, earlier, ended = self._assignment_for(request), self._latest, ""
         if earlier and not earlier.result:
             same = (earlier.assignment.task, earlier.assignment.on) == (assignment.task, assignment.on)
             if same and not request.fresh:
                 return self._use(earlier, JoinSession(), cancelled)
             ended = _verdict(earlier.finish()) + "\n"
-        self._sitting = None
+        self._latest = None
         reply = self._use(self._begin(assignment), JoinSession(), cancelled)
         return replace(reply, text=ended + reply.text)
 
@@ -96,37 +98,37 @@ class ClientSessions:
         task = self._offer.task(
             name=request.task, app=request.app or "", apps=request.apps, refuse_risky=request.refuse_risky
         )
-        return Assignment(task=task, agent=AGENT, on=self._offer.place(request.device))
+        return Assignment(task=task, agent=AGENT, on=self._offer.device_spec(request.device))
 
-    def _begin(self, assignment: Assignment) -> _Sitting:
+    def _begin(self, assignment: Assignment) -> _Active:
         needs = replace(assignment, task=assignment.task.bound()).needs
-        with ExitStack() as held:
-            slot = held.enter_context(self._devices.slot(assignment.on, needs))
+        with ExitStack() as device:
+            slot = device.enter_context(self._devices.slot(assignment.on, needs))
             run = Run(assignment, slot, self._store, steered=True)
             try:
                 session = run.start()
             except BaseException as error:
                 run.finish(error)
                 raise
-            self._sitting = _Sitting(assignment, run, Console(session), held.pop_all())
-        if self._left:  # The client went while the device was starting.
-            self._sitting.console.closed.set()
-        return self._sitting
+            self._latest = _Active(assignment, run, Console(session), device.pop_all())
+        if self._disconnected:  # The client disconnected while the device was starting.
+            self._latest.console.closed.set()
+        return self._latest
 
-    def _use(self, sitting: _Sitting, tool: DeviceTool, cancelled: threading.Event) -> Reply:
-        if sitting.result:
+    def _use(self, active: _Active, tool: DeviceTool, cancelled: threading.Event) -> Reply:
+        if active.result:
             asks_only = isinstance(tool, SessionStatus | CloseSession)
             lead = "" if asks_only else "Failed (ended). Nothing was sent. "
-            return Reply(f"{lead}{_verdict(sitting.result)}\n{OPEN_ANOTHER}", failed=not asks_only)
-        reply = sitting.console.call(tool, cancelled)
-        if self._left or not (sitting.console.session.ended or sitting.console.closed.is_set()):
+            return Reply(f"{lead}{_verdict(active.result)}\n{OPEN_ANOTHER}", failed=not asks_only)
+        reply = active.console.call(tool, cancelled)
+        if self._disconnected or not (active.console.session.ended or active.console.closed.is_set()):
             return reply
         # A halt is judged at once, so it is on record whatever the client does next.
-        return Reply(f"{_verdict(sitting.finish())}\n{OPEN_ANOTHER}", failed=reply.failed)
+        return Reply(f"{_verdict(active.finish())}\n{OPEN_ANOTHER}", failed=reply.failed)
 
 
-def _unmet_checks(sitting: _Sitting) -> LabError | None:
-    session, checks = sitting.console.session, sitting.run.task.check
+def _unmet_checks(active: _Active) -> LabError | None:
+    session, checks = active.console.session, active.run.task.check
     if not checks:
         return None
     try:

@@ -9,7 +9,7 @@ from lab.devices.choose import provider_for
 from lab.devices.provider import Needs, Provider, Slot
 from lab.errors import DeviceError
 
-MOST_SESSIONS = 8
+MAX_SESSIONS = 8
 
 
 class Devices:
@@ -19,32 +19,32 @@ class Devices:
         self._preparing, self._counting = threading.Lock(), threading.Lock()
 
     @contextmanager
-    def slot(self, place: str, needs: Needs) -> Iterator[Slot]:
-        provider = self._prepared(place, needs)
-        most = min(provider.capacity().most, MOST_SESSIONS)
+    def slot(self, device_spec: str, needs: Needs) -> Iterator[Slot]:
+        provider = self._prepared(device_spec, needs)
+        most = min(provider.capacity().most, MAX_SESSIONS)
         with self._counting:
-            if self._in_use[place] >= most:
+            if self._in_use[device_spec] >= most:
                 raise DeviceError(
                     f"Other clients hold every simulator of this kind ({most}). Try again later.",
                     code="device_busy",
                 )
-            self._in_use[place] += 1
+            self._in_use[device_spec] += 1
         try:
             with closing(provider.slot()) as slot:
                 yield slot
         finally:
             with self._counting:
-                self._in_use[place] -= 1
+                self._in_use[device_spec] -= 1
 
     def close(self) -> None:
         with self._preparing:
             for provider in self._providers.values():
                 provider.close()
 
-    def _prepared(self, place: str, needs: Needs) -> Provider:
+    def _prepared(self, device_spec: str, needs: Needs) -> Provider:
         with self._preparing:
-            if place not in self._providers:
-                self._providers[place] = provider_for(place)
-                self._providers[place].sweep()
-            self._providers[place].prepare([needs])
-            return self._providers[place]
+            if device_spec not in self._providers:
+                self._providers[device_spec] = provider_for(device_spec)
+                self._providers[device_spec].sweep()
+            self._providers[device_spec].prepare([needs])
+            return self._providers[device_spec]

@@ -30,7 +30,7 @@ class Clients:
     def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app, self._host = app, host
         self._requests: Counter[str] = Counter()  # Under way, open event streams included.
-        self._heard: dict[str, float] = {}
+        self._last_seen: dict[str, float] = {}
         self._lock = threading.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,22 +41,24 @@ class Clients:
         if version not in HANDSHAKE_PROTOCOL_VERSIONS and not request.query_params.get("client"):
             return await _needs_a_handshake(version)(scope, receive, send)
         client = client_of(request)
-        with self._present(client):
+        with self._counting_request(client):
             if request.method == "DELETE" and request.url.path == PATH:
-                await to_thread.run_sync(self._host.leave, client)
+                await to_thread.run_sync(self._host.disconnect, client)
             return await self._app(scope, receive, send)
 
-    def see_off_the_idle(self, seconds: float) -> None:
+    def disconnect_idle(self, seconds: float) -> None:
         with self._lock:
             limit = time.monotonic() - seconds
-            idle = [name for name, heard in self._heard.items() if heard < limit and not self._requests[name]]
+            idle = [
+                name for name, seen in self._last_seen.items() if seen < limit and not self._requests[name]
+            ]
             for client in idle:
-                del self._heard[client], self._requests[client]
+                del self._last_seen[client], self._requests[client]
         for client in idle:
-            self._host.leave(client)
+            self._host.disconnect(client)
 
     @contextmanager
-    def _present(self, client: str) -> Iterator[None]:
+    def _counting_request(self, client: str) -> Iterator[None]:
         with self._lock:
             self._requests[client] += 1
         try:
@@ -64,7 +66,7 @@ class Clients:
         finally:
             with self._lock:
                 self._requests[client] -= 1
-                self._heard[client] = time.monotonic()
+                self._last_seen[client] = time.monotonic()
 
 
 def client_of(request: Request) -> str:

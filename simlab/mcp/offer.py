@@ -5,10 +5,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from lab.devices.choose import provider_for
 from lab.errors import BadInput, Denied
+from lab.policy.scope.coverage import check_scope
 from lab.screens.privacy.secrets import load_secrets
 from lab.screens.text import quote
 from lab.tasks.config import load_config
+from lab.tasks.loading import load_tasks
 from lab.tasks.problems import first_problem
 from lab.tasks.task import Limits, Task
 from lab.tasks.web import is_web_app
@@ -20,7 +23,7 @@ INTERACTIVE = Limits(steps=1000, seconds=8 * 3600)
 
 
 class Offer:
-    """Building one checks all of it, so a mistake stops the server before a client meets it."""
+    """The devices, tasks and policy of a server. The constructor raises BadInput for any mistake in them."""
 
     def __init__(
         self,
@@ -33,15 +36,15 @@ class Offer:
         secrets: Sequence[str] = (),
     ) -> None:
         config = load_config()
-        self.places = _named(on or [config.on or "virtual"])
+        self.devices = _named(on or [config.on or "virtual"])
         given = {"name": FREE_TASK, "app": HOME_SCREEN, "apps": apps, "grants": grants, "secrets": secrets}
         try:
             self._given = Task.model_validate({key: value for key, value in given.items() if value})
         except ValidationError as error:
             raise BadInput(f"--app, --grant or --secret: {first_problem(error, Task).message}.") from None
         bare = Task(name=FREE_TASK, app=next(iter(apps or config.apps), HOME_SCREEN))
-        self._free = self._operated(config.applied_to(bare), allowlist=self._given.apps)
-        self.tasks = {task.name: self._operated(task) for task in _load(paths, inputs or {})}
+        self._free = self._with_operator_policy(config.applied_to(bare), allowlist=self._given.apps)
+        self.tasks = {task.name: self._with_operator_policy(task) for task in _load(paths, inputs or {})}
         for task in self.policies:
             load_secrets(task.secrets)
 
@@ -50,13 +53,13 @@ class Offer:
         """The widest sessions that a client could open."""
         return list(self.tasks.values()) or [self._free]
 
-    def place(self, device: str) -> str:
-        if device and device not in self.places:
+    def device_spec(self, device: str) -> str:
+        if device and device not in self.devices:
             raise Denied(
-                f"That device is not on offer. Leave `device` out, or use one of: {', '.join(self.places)}.",
+                f"That device is not on offer. Leave `device` out, or use one of: {', '.join(self.devices)}.",
                 code="not_offered",
             )
-        return self.places[device or next(iter(self.places))]
+        return self.devices[device or next(iter(self.devices))]
 
     def task(
         self, *, name: str = "", app: str = "", apps: Sequence[str] = (), refuse_risky: bool = False
@@ -87,7 +90,7 @@ class Offer:
             )
         return fitting[0]
 
-    def _operated(self, task: Task, allowlist: tuple[str, ...] = ()) -> Task:
+    def _with_operator_policy(self, task: Task, allowlist: tuple[str, ...] = ()) -> Task:
         given = self._given
         stated = {name: getattr(task.limits, name) for name in task.limits.model_fields_set}
         changes = {
@@ -121,26 +124,18 @@ def _require_allowed(apps: Sequence[str], task: Task) -> None:
 
 
 def _load(paths: Sequence[Path], inputs: Mapping[str, str]) -> list[Task]:
-    tasks: list[Task] = []
-    if paths:
-        from lab.policy.scope.coverage import check_scope
-        from lab.tasks.loading import load_tasks
-
-        tasks = [task.with_inputs(inputs) for task in load_tasks(paths)]
-        for task in tasks:
-            check_scope(task)
+    tasks = [task.with_inputs(inputs) for task in load_tasks(paths)] if paths else []
+    for task in tasks:
+        check_scope(task)
     if unused := inputs.keys() - {name for task in tasks for name in task.inputs}:
         raise BadInput(f"--input {min(unused)}: no task given with --task declares that input.")
     return tasks
 
 
-def _named(places: Sequence[str]) -> dict[str, str]:
-    """Clients know a WDA by a name of ours. With its address they could go round the lab."""
+def _named(devices: Sequence[str]) -> dict[str, str]:
+    """Maps the names that clients see to device specs. A WDA's URL would let them bypass the lab."""
     named = {}
-    for number, place in enumerate(places, 1):
-        if place != "virtual":  # Checking loads the device code, which the default need not wait for.
-            from lab.devices.choose import provider_for
-
-            provider_for(place)
-        named[f"attached-{number}" if "://" in place else place] = place
+    for number, device_spec in enumerate(devices, 1):
+        provider_for(device_spec)  # Raises if it names no kind of device.
+        named[f"attached-{number}" if "://" in device_spec else device_spec] = device_spec
     return named

@@ -22,7 +22,7 @@ from recorder.store import Store
 from simlab.mcp.offer import HOME_SCREEN, Offer
 from simlab.mcp.tools import DiffRecordings, ListRecordings, RecordingTool, ShowRecording
 
-MOST_SCANNED = 1000
+MAX_SCANNED = 1000
 
 
 class Recordings:
@@ -33,7 +33,7 @@ class Recordings:
     def answer(self, tool: RecordingTool) -> Reply:
         match tool:
             case ListRecordings():
-                found = self._store.sessions(name=tool.task, verdict=tool.verdict, limit=MOST_SCANNED)
+                found = self._store.sessions(name=tool.task, verdict=tool.verdict, limit=MAX_SCANNED)
                 lines = [_heading(session) for session in found if self._may_list(session)]
                 return self._reply(lines[: tool.limit] or ["No recordings."])
             case ShowRecording():

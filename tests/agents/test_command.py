@@ -118,7 +118,7 @@ def test_a_command_that_outstays_its_time_is_halted(run_agent):
     ids=["exit", "halt"],
 )
 def test_a_command_is_ended_with_its_children(ending, verdict, run_agent, monkeypatch):
-    monkeypatch.setattr(endpoint, "PARTING_SECONDS", 0.1)
+    monkeypatch.setattr(endpoint, "EXIT_GRACE_SECONDS", 0.1)
 
     session = run_agent(outsider("breed", *ending), ALREADY_TRUE)
 

@@ -80,7 +80,10 @@ def connected(server, **options):
 
 @contextmanager
 def in_process(db, mode="auto", **offer):
-    with closing(Host(Offer(**offer), db)) as host, connected(build_server(host), mode=mode) as ios:
+    with (
+        closing(Host(Offer(**offer), db)) as host,
+        connected(build_server(host)._mcp_server, mode=mode) as ios,
+    ):
         yield ios
 
 

@@ -100,6 +100,25 @@ def test_a_session_over_stdio_is_finished_in_the_middle_of_a_wait(ending, store,
     assert store.session("last").judgement.verdict == "unchecked"
 
 
+def test_fastmcp_prints_no_banner_or_log_whatever_its_settings(tmp_path, monkeypatch):
+    (tmp_path / ".env").write_bytes(b"FASTMCP_PORT=not a number\n\xff")
+    monkeypatch.setenv("FASTMCP_LOG_LEVEL", "DEBUG")
+    monkeypatch.setenv("FASTMCP_SHOW_SERVER_BANNER", "true")  # The banner is what checks for updates.
+    monkeypatch.setenv("FASTMCP_CHECK_FOR_UPDATES", "off")
+    call = message("tools/call", {"name": "hunter2"}, 2)
+
+    with server_process(cwd=tmp_path) as server:
+        replies = []
+        for each in (message("initialize", HELLO), call):
+            print(json.dumps(each), file=server.stdin, flush=True)
+            replies.append(json.loads(server.stdout.readline())["result"])
+        said, log = server.communicate(timeout=60)
+
+    assert (said, log) == ("", "")
+    assert replies[1]["isError"]
+    assert "hunter2" not in json.dumps(replies)
+
+
 @pytest.fixture
 def http(store, virtual):
     with (
@@ -142,9 +161,9 @@ def test_a_silent_http_client_loses_its_phone_to_the_next(http, store, virtual):
     with connected(f"{url}?client=a", **newest) as first, connected(f"{url}?client=b", **newest) as second:
         session = first.observe().session
         assert "device_busy" in second.refused("observe")
-        clients.see_off_the_idle(600)
+        clients.disconnect_idle(600)
         assert not store.session(session).judgement
-        eventually(lambda: clients.see_off_the_idle(0) or store.session(session).judgement)
+        eventually(lambda: clients.disconnect_idle(0) or store.session(session).judgement)
 
         assert second.observe().session != session
     assert virtual.url not in "".join(first.heard + second.heard)

@@ -10,11 +10,11 @@ from lab.agents.model.conversation import Call, Conversation, Prompt, TooLong, T
 from lab.agents.tools.acting import Tap
 from lab.agents.tools.briefing import briefing
 from lab.agents.tools.catalogue import DEVICE_TOOLS
-from lab.agents.tools.console import Console
+from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.ending import Finish, Halt
 from lab.agents.tools.looking import Screenshot
 from lab.agents.tools.showing import as_data, failure
-from lab.agents.tools.tool import BadCall, DeviceTool, Reply, read_call
+from lab.agents.tools.tool import BadCall, Reply, read_call
 from lab.policy.progress import used_up
 from lab.screens.text import quote
 

@@ -103,7 +103,7 @@ class CommandAgent:
 
 
 def filled(words: Sequence[str], own: Mapping[str, str]) -> list[str]:
-    """In one pass, so that a placeholder inside a goal stays as it is. `own` holds the SIMLAB_ variables."""
+    """Fills placeholders from the SIMLAB_ variables in `own`. One inside a goal stays as it is."""
     return [_PLACEHOLDER.sub(lambda found: own[_PLACEHOLDERS[found[0]]], word) for word in words]
 
 
@@ -122,7 +122,7 @@ def conclude(endpoint: "Endpoint", status: int | None, output: Iterable[bytes]) 
 
 
 def environment_for(task: Task) -> dict[str, str]:
-    """Without the lab's secrets, nor the copies of them that CI keeps under other names."""
+    """Returns the environment without the lab's secrets, or copies of them under other names."""
     secrets = load_secrets(task.secrets)
     values = [secrets.reveal(name) for name in secrets.names]
     return {

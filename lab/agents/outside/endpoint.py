@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from lab.agents.agent import AgentError, Claim
 from lab.agents.tools.briefing import INSTRUCTIONS, briefing
 from lab.agents.tools.catalogue import DEVICE_TOOLS
-from lab.agents.tools.console import Console
+from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
 from lab.agents.tools.over_mcp import http_app, mcp_server
-from lab.agents.tools.tool import DeviceTool, Reply, Tool
+from lab.agents.tools.tool import Reply, Tool
 from lab.errors import Halted
 from lab.loopback import LoopbackOnly, serving
 from lab.policy.progress import used_up
@@ -22,7 +22,7 @@ from lab.session.session import Session
 
 TOOLS: tuple[type[Tool], ...] = (*DEVICE_TOOLS, JoinSession, SessionStatus, CloseSession, Halt)
 POLL_SECONDS = 0.05
-PARTING_SECONDS = 10  # For an agent whose session is over to say its last words.
+EXIT_GRACE_SECONDS = 10  # How long an agent may go on running once its session is over.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Endpoint:
         return f"{INSTRUCTIONS}\n\n{briefing(self.console.session)}\n{ending}"
 
     def config(self) -> str:
-        """An MCP client's configuration file."""
+        """Returns the text of a configuration file that points an MCP client here."""
         return json.dumps({"mcpServers": {"simlab": {"type": "http", "url": self.url}}})
 
     def environment(self, seed: int) -> dict[str, str]:
@@ -49,13 +49,13 @@ class Endpoint:
         }
 
     def await_agent(self, exit_status: Callable[[], int | None]) -> int | None:
-        """Its exit status, or None if it outstays its session or its time. The caller then ends it."""
+        """Returns the exit status, or None if the agent outlives its session or its time limit."""
         session = self.console.session
         deadline = time.monotonic() + session.task.limits.seconds
         while (status := exit_status()) is None:
             over = session.ended or self.console.closed.is_set()
             if over:
-                deadline = min(deadline, time.monotonic() + PARTING_SECONDS)
+                deadline = min(deadline, time.monotonic() + EXIT_GRACE_SECONDS)
             if time.monotonic() > deadline:
                 if not over:
                     session.end(used_up(session.task.limits, "seconds"))
@@ -63,14 +63,14 @@ class Endpoint:
             time.sleep(POLL_SECONDS)
         return status
 
-    def claim(self, status: int | None, last_words: str) -> Claim | None:
-        """An agent that broke down or never came is an error, so that no check can pass on its behalf."""
+    def claim(self, status: int | None, last_line: str) -> Claim | None:
+        """Raises if the agent crashed or called no tool, so that no check can pass on its behalf."""
         console = self.console
         if console.closed.is_set():
             return console.claim
         if isinstance(console.session.ended, Halted):
             raise console.session.ended
-        said = f" Its last output: {last_words}" if last_words else ""
+        said = f" Its last output: {last_line}" if last_line else ""
         if status:
             raise AgentError(f"The agent exited with status {status}.{said}")
         if not console.calls:

@@ -27,26 +27,29 @@ def keep(command: list[str], given: Path) -> int:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # Orphans become this process's children.
     with given.open("rb") as stdin:
         child = subprocess.Popen(command, stdin=stdin, process_group=0)
-    family: set[psutil.Process] = set()
+    descendants: set[psutil.Process] = set()
     try:
         while child.poll() is None and not select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
             if sys.platform != "linux":  # Elsewhere, a daemon has to be noticed while its parent lives.
-                family.update(psutil.Process().children(recursive=True))
+                descendants.update(psutil.Process().children(recursive=True))
     finally:
-        _end(family, child.pid)
+        _end(descendants, child.pid)
     status = child.wait()
     return status if status >= 0 else 128 - status
 
 
-def _end(family: set[psutil.Process], group: int) -> None:
+def _end(descendants: set[psutil.Process], group: int) -> None:
     for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        family = {*filter(psutil.Process.is_running, family), *psutil.Process().children(recursive=True)}
+        descendants = {
+            *filter(psutil.Process.is_running, descendants),
+            *psutil.Process().children(recursive=True),
+        }
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, how)
-        for process in family:
+        for process in descendants:
             with suppress(psutil.Error):
                 process.send_signal(how)
-        psutil.wait_procs(family, TERM_SECONDS)
+        psutil.wait_procs(descendants, TERM_SECONDS)
 
 
 def main() -> int:

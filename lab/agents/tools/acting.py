@@ -1,18 +1,16 @@
 """The tools that act on the screen. Each one only spells a typed action; the session does the rest."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
 from lab.agents.tools.alerts import button_for
-from lab.agents.tools.tool import BadCall, DeviceTool, Reply
+from lab.agents.tools.console import ActionTool, Console
+from lab.agents.tools.tool import BadCall
 from lab.screens.matching import find_all
 from lab.screens.targets import Target
 from lab.tasks import actions
 from lab.tasks.actions import Action, Direction
-
-if TYPE_CHECKING:
-    from lab.agents.tools.console import Console
 
 # ios-mcp's spellings.
 _ROLES = {
@@ -28,41 +26,30 @@ _ROLES = {
 _BUTTONS = {"enter": "return", "hide_keyboard": "dismiss_keyboard"}
 
 
-class ActionTool(DeviceTool):
-    why: str | None = Field(None, max_length=2000)
-    idem_key: str = Field("", max_length=200)
-
-    def action(self, console: "Console") -> Action:
-        raise NotImplementedError
-
-    def use(self, console: "Console") -> Reply:
-        return console.act(self.action(console).model_copy(update={"why": self.why}))
-
-
-class AimedTool(ActionTool):
+class TargetedTool(ActionTool):
     ref: str = Field("", max_length=20)
     target: str = ""
 
-    def place(self, console: "Console") -> str | None:
+    def screen_title(self, console: Console) -> str | None:
         return console.session.refs.place if self.ref else None
 
-    def aim(self, console: "Console") -> Target | None:
+    def given_target(self, console: Console) -> Target | None:
         named = Target(label=self.target) if self.target else None
         if not self.ref:
             return named
         element = console.session.refs.element(self.ref)
-        meant = find_all(console.screen, named) if named and console.screen else []
-        if meant and element not in meant:
+        matches = find_all(console.screen, named) if named and console.screen else []
+        if matches and element not in matches:
             raise BadCall(f"{self.ref} and the target are different elements. Give one. Nothing was sent.")
         return console.session.refs.target(self.ref)
 
-    def required_aim(self, console: "Console") -> Target:
-        if target := self.aim(console):
+    def required_target(self, console: Console) -> Target:
+        if target := self.given_target(console):
             return target
         raise BadCall(f"{self.tool_name} needs a ref or a target. Nothing was sent.")
 
 
-class Tap(AimedTool):
+class Tap(TargetedTool):
     """Tap one element. role and row (another text in its row) narrow a target. As a last resort, x and y
     are pixels of the latest screenshot."""
 
@@ -74,23 +61,25 @@ class Tap(AimedTool):
     double: bool = False
     long_press_s: float = 0
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         hold = self.long_press_s
         if self.x is None and self.y is None:
-            target = self.required_aim(console)
-            return actions.Tap(target=target, double=self.double, hold=hold, screen=self.place(console))
+            target = self.required_target(console)
+            return actions.Tap(
+                target=target, double=self.double, hold=hold, screen=self.screen_title(console)
+            )
         if self.x is None or self.y is None or self.ref or self.target:
             raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
         return actions.Tap(target=console.target_at(self.x, self.y), double=self.double, hold=hold)
 
-    def aim(self, console: "Console") -> Target | None:
+    def given_target(self, console: Console) -> Target | None:
         if self.ref or not self.target:
-            return super().aim(console)
+            return super().given_target(console)
         role = self.role.lower()
         return Target(label=self.target, role=_ROLES.get(role, role), row=(self.row,) if self.row else ())
 
 
-class Type(AimedTool):
+class Type(TargetedTool):
     """Type into a field, by default the focused one, and read it back. Never a password."""
 
     tool_name = "ios_type"
@@ -98,30 +87,33 @@ class Type(AimedTool):
     clear_first: bool = False
     submit: bool = False
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Type(
-            into=self.aim(console),
+            into=self.given_target(console),
             text=self.text,
             clear=self.clear_first,
             submit=self.submit,
-            screen=self.place(console),
+            screen=self.screen_title(console),
         )
 
 
-class TypeSecret(AimedTool):
+class TypeSecret(TargetedTool):
     """Type a declared secret, given by name. You never see its value."""
 
     tool_name = "ios_type_secret"
     secret_ref: str
     submit: bool = False
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Type(
-            into=self.aim(console), secret=self.secret_ref, submit=self.submit, screen=self.place(console)
+            into=self.given_target(console),
+            secret=self.secret_ref,
+            submit=self.submit,
+            screen=self.screen_title(console),
         )
 
 
-class SetValue(AimedTool):
+class SetValue(TargetedTool):
     """Set a switch (on, off), slider (40%), picker wheel (its text) or stepper (3, +1)."""
 
     tool_name = "ios_set_value"
@@ -132,11 +124,13 @@ class SetValue(AimedTool):
     def _accept_a_boolean(cls, value: object) -> object:
         return ("on" if value else "off") if isinstance(value, bool) else value
 
-    def action(self, console: "Console") -> Action:
-        return actions.Set(target=self.required_aim(console), to=self.value, screen=self.place(console))
+    def action(self, console: Console) -> Action:
+        return actions.Set(
+            target=self.required_target(console), to=self.value, screen=self.screen_title(console)
+        )
 
 
-class Scroll(AimedTool):
+class Scroll(TargetedTool):
     """Scroll a page towards the hidden content, or until a whole label is in view."""
 
     tool_name = "ios_scroll"
@@ -144,24 +138,26 @@ class Scroll(AimedTool):
     until: str = ""
     max_scrolls: int = actions.MOST_PAGES
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Scroll(
             direction=self.direction,
             until=Target(label=self.until) if self.until else None,
-            within=self.aim(console),
+            within=self.given_target(console),
             most=self.max_scrolls,
-            screen=self.place(console),
+            screen=self.screen_title(console),
         )
 
 
-class Swipe(AimedTool):
+class Swipe(TargetedTool):
     """Flick a finger across the screen or one element."""
 
     tool_name = "ios_swipe"
     direction: Direction
 
-    def action(self, console: "Console") -> Action:
-        return actions.Swipe(direction=self.direction, on=self.aim(console), screen=self.place(console))
+    def action(self, console: Console) -> Action:
+        return actions.Swipe(
+            direction=self.direction, on=self.given_target(console), screen=self.screen_title(console)
+        )
 
 
 class Drag(ActionTool):
@@ -172,7 +168,7 @@ class Drag(ActionTool):
     to_ref: str = Field(max_length=20)
     duration_s: float = 0.6
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         refs = console.session.refs
         source, to = refs.target(self.from_ref), refs.target(self.to_ref)
         return actions.Drag(source=source, to=to, hold=self.duration_s, screen=refs.place)
@@ -184,7 +180,7 @@ class PressButton(ActionTool):
     tool_name = "ios_press_button"
     name: str
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         name = self.name.strip().lower()
         match _BUTTONS.get(name, name):
             case "home" | "back" | "return" | "dismiss_keyboard" as button:
@@ -204,7 +200,7 @@ class HandleAlert(ActionTool):
     button: str = ""
     choice: Literal["accept", "dismiss"] | None = Field(None, alias="action")
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         # An answer is for the alert that the agent read, never for one that has replaced it.
         read = console.screen if console.screen and console.screen.alert else None
         if self.button:
@@ -222,7 +218,7 @@ class LaunchApp(ActionTool):
     bundle_id: actions.App
     fresh: bool = False
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Open(app=self.bundle_id, fresh=self.fresh)
 
 
@@ -232,5 +228,5 @@ class OpenUrl(ActionTool):
     tool_name = "ios_open_url"
     url: str
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.OpenUrl(url=self.url)

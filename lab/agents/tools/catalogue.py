@@ -1,7 +1,7 @@
 """The device tools that every kind of agent gets."""
 
 from lab.agents.tools import acting, granted, looking
-from lab.agents.tools.tool import DeviceTool
+from lab.agents.tools.console import DeviceTool
 
 DEVICE_TOOLS: tuple[type[DeviceTool], ...] = (
     looking.Observe,

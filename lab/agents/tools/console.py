@@ -1,16 +1,15 @@
-"""An agent's seat at one session: what it has been shown, and what its calls come to."""
+"""Runs an agent's tool calls on one session, and remembers what the agent has been shown."""
 
 import hashlib
 import threading
 from dataclasses import replace
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from lab.agents.agent import Claim
-from lab.agents.tools.acting import ActionTool
 from lab.agents.tools.pictures import Picture, picture_of
 from lab.agents.tools.showing import as_data, changes, failure
-from lab.agents.tools.tool import BadCall, Cancelled, DeviceTool, Reply
+from lab.agents.tools.tool import BadCall, Cancelled, Reply, Tool
 from lab.errors import LabError, StepFailed
 from lab.screens.digest import render
 from lab.screens.screen import Screen
@@ -27,14 +26,34 @@ _HINTS = {
 }
 
 
+class DeviceTool(Tool):
+    """A call that needs an open session."""
+
+    def use(self, console: "Console") -> Reply:
+        raise NotImplementedError
+
+
+class ActionTool(DeviceTool):
+    """A call that becomes one step."""
+
+    why: str | None = Field(None, max_length=2000)
+    idem_key: str = Field("", max_length=200)
+
+    def action(self, console: "Console") -> Action:
+        raise NotImplementedError
+
+    def use(self, console: "Console") -> Reply:
+        return console.act(self.action(console).model_copy(update={"why": self.why}))
+
+
 class Console:
-    """Calls are served one at a time. Nothing it hands out comes from a raw screen."""
+    """Serves one call at a time. All that it hands out comes from redacted screens."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.claim: Claim | None = None
         self.closed = threading.Event()
-        self.cancelled = threading.Event()  # That of the latest call.
+        self.cancelled = threading.Event()  # It belongs to the latest call.
         self.calls = 0
         self.screen: Screen | None = None  # The one that the agent's refs belong to.
         self.trail = ""  # A hash of the screens shown so far: equal trails give refs equal meanings.
@@ -45,7 +64,7 @@ class Console:
         self._lock = threading.RLock()
 
     def call(self, tool: DeviceTool, cancelled: threading.Event | None = None) -> Reply:
-        """A failure is a reply too. `cancelled` is set by whoever stops waiting for the reply."""
+        """Returns a failure as a reply too. The caller sets `cancelled` if it stops waiting."""
         with self._lock:
             if self.cancelled.is_set():
                 self._digest, self._picture = "", None  # The agent never read the last reply.
@@ -83,7 +102,7 @@ class Console:
         return self._digest
 
     def partial_refs(self, screen: Screen) -> dict[int, str]:
-        """For a reply that shows only some of a screen, after which a difference would have no base."""
+        """Returns refs for a reply that shows part of a screen. If that is new, the next is sent whole."""
         if not (self.screen and self.screen.fingerprint == screen.fingerprint):
             self._digest = ""
         return self.refs_for(screen)
@@ -141,7 +160,7 @@ class Console:
             raise broken from None
 
     def _note_failure(self, tool: DeviceTool, error: StepFailed) -> None:
-        """A stale ref never becomes a step, so the session alone would neither keep nor count it."""
+        """Records and counts a failure that never became a step, such as a stale ref."""
         details = {"tool": tool.tool_name, "code": error.code, "message": str(error)}
         self.session.journal.event("call_failed", details)
         if not tool.read_only:

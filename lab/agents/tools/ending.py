@@ -1,16 +1,15 @@
 """The tools about the session itself."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
+from lab.agents.agent import Claim
 from lab.agents.tools.briefing import briefing
+from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.showing import as_data
-from lab.agents.tools.tool import DeviceTool, Reply
+from lab.agents.tools.tool import Reply
 from lab.screens.text import quote
-
-if TYPE_CHECKING:
-    from lab.agents.tools.console import Console
 
 Outcome = Literal["done", "gave_up"]
 
@@ -20,7 +19,7 @@ class SessionStatus(DeviceTool):
 
     tool_name, read_only = "ios_session_status", True
 
-    def use(self, console: "Console") -> Reply:
+    def use(self, console: Console) -> Reply:
         return Reply(f"Session {console.session.id} is open.\n{briefing(console.session)}")
 
 
@@ -32,7 +31,7 @@ class JoinSession(DeviceTool):
     device: str = ""
     fresh: bool = False
 
-    def use(self, console: "Console") -> Reply:
+    def use(self, console: Console) -> Reply:
         screen = console.session.look().screen
         same = self.app in ("", screen.app) and not (self.device or self.fresh)
         note = "" if same else "The task fixes the device and the first app; ios_launch_app opens another.\n"
@@ -46,9 +45,7 @@ class CloseSession(DeviceTool):
     outcome: Outcome | None = None
     note: str = ""
 
-    def use(self, console: "Console") -> Reply:
-        from lab.agents.agent import Claim
-
+    def use(self, console: Console) -> Reply:
         console.claim = Claim(self.outcome, self.note) if self.outcome else None
         console.close()
         return Reply("Closed. The lab judges the session now; there is nothing more to do.")
@@ -67,7 +64,7 @@ class Halt(DeviceTool):
     tool_name = "ios_halt"
     reason: str = Field("", max_length=2000)
 
-    def use(self, console: "Console") -> Reply:
+    def use(self, console: Console) -> Reply:
         reason = f": {quote(self.reason)}" if self.reason else ""
         console.session.halt(f"The agent halted the session{reason}.", "halted_by_agent")
         return Reply("Halted.")

@@ -1,16 +1,13 @@
 """The tools whose effects outlive the app's screens. The step refuses each one unless it was granted."""
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from lab.agents.tools.acting import ActionTool
+from lab.agents.tools.console import ActionTool, Console
 from lab.agents.tools.tool import BadCall
 from lab.tasks import actions
 from lab.tasks.actions import Action
-
-if TYPE_CHECKING:
-    from lab.agents.tools.console import Console
 
 
 class GrantedTool(ActionTool):
@@ -27,7 +24,7 @@ class TerminateApp(GrantedTool):
     tool_name, grant_name = "ios_terminate_app", actions.Terminate.verb
     bundle_id: str
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Terminate(app=self.bundle_id)
 
 
@@ -37,7 +34,7 @@ class InstallApp(GrantedTool):
     tool_name, grant_name = "ios_install_app", actions.Install.verb
     path: str
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.Install(path=self.path)
 
 
@@ -49,7 +46,7 @@ class SetPermission(GrantedTool):
     bundle_id: str | None = None
     grant: bool = True
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         fields = {"service": self.service, "app": self.bundle_id, "grant": self.grant}
         return actions.Permission.model_validate(fields)
 
@@ -64,7 +61,7 @@ class SetDeviceState(GrantedTool):
     longitude: float | None = None
     clean_status_bar: bool = False
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         return actions.SetDevice(**self.model_dump(exclude=set(ActionTool.model_fields)))
 
 
@@ -75,7 +72,7 @@ class Clipboard(GrantedTool):
     operation: Literal["get", "set"] = Field("get", alias="action")
     text: str | None = None
 
-    def action(self, console: "Console") -> Action:
+    def action(self, console: Console) -> Action:
         if self.operation == "get" and not self.text:
             return actions.Clipboard()
         if self.operation == "get" or self.text is None:

@@ -23,7 +23,7 @@ class Picture:
     upright: bool  # It lies the same way as the tree, so its pixels can be mapped to points.
 
     def target_at(self, x: float, y: float, now: Screen) -> Target:
-        """The point, tied to what the picture shows there."""
+        """Maps a pixel to a target. Raises if it is off the picture, or the screen has changed there."""
         if not self.upright:
             raise StepFailed("The screenshot lies sideways to the screen. Use a ref.", code="off_screen")
         if not (0 <= x < self.width and 0 <= y < self.height):
@@ -47,7 +47,7 @@ class Picture:
 
 
 def picture_of(png: bytes, screen: Screen, marks: Mapping[int, str]) -> Picture:
-    """One pixel to a point where that fits, whatever the device's own scale."""
+    """Scales a screenshot to one pixel a point, or less if that is too large, and draws `marks` on it."""
     image = Image.open(BytesIO(png)).convert("RGB")
     size = screen.size
     upright = bool(size.area) and (image.width > image.height) == (size.width > size.height)

@@ -13,7 +13,7 @@ _ELEMENT_LINE = re.compile(r"e\d+ ")
 
 
 def as_data(text: str) -> str:
-    """Text that imitates the fence is defused, so an app cannot close it early."""
+    """Wraps text in the data tag. Any such tag inside it is escaped, so an app cannot close it early."""
     return f"<{TAG}>\n{_FENCE.sub('&lt;', text)}\n</{TAG}>"
 
 
@@ -23,7 +23,7 @@ def as_bounded_data(text: str) -> str:
 
 
 def without_addresses(message: str) -> str:
-    """For messages about a device: WDA has no authentication, so its address stays in the lab."""
+    """Removes URLs from a message about a device, since WDA has no authentication."""
     return _ADDRESS.sub("(address withheld)", message)
 
 
@@ -39,7 +39,7 @@ def failure(error: LabError, hint: str = "", screen: str = "") -> Reply:
 
 
 def changes(before: str, after: str) -> str:
-    """The second digest, or its difference from the first. The heading and the notes are always kept."""
+    """Returns the shorter of `after` and its difference from `before`, always with heading and notes."""
     old, new = _by_ref(before), _by_ref(after)
     kept = [ref for ref in new if ref in old]
     if not kept or kept != [ref for ref in old if ref in new]:

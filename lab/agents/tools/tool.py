@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -10,9 +10,6 @@ from pydantic_core import CoreSchema, core_schema
 
 from lab.errors import BadInput, LabError
 from lab.screens.text import quote
-
-if TYPE_CHECKING:
-    from lab.agents.tools.console import Console
 
 # Prompts written for ios-mcp pass these. Here nothing approves, replies are text, and devices are simulators.
 IGNORED_ARGUMENTS = ("approve", "include_elements", "kind")
@@ -41,8 +38,13 @@ class BadCall(BadInput):
         return cls(f"{'; '.join(causes)}. Nothing was sent.")
 
 
+class UnknownTool(BadCall):
+    def __init__(self) -> None:
+        super().__init__("There is no such tool. Use one of those you were given. Nothing was sent.")
+
+
 class Cancelled(LabError):
-    """The client gave the call up, and reads no reply to it."""
+    """The client cancelled the call, and reads no reply to it."""
 
     def __init__(self) -> None:
         super().__init__("The call was cancelled. Nothing was sent.", code="cancelled")
@@ -92,14 +94,9 @@ class Tool(BaseModel):
             raise BadCall.of(error) from None
 
 
-class DeviceTool(Tool):
-    def use(self, console: "Console") -> Reply:
-        raise NotImplementedError
-
-
 def read_call(tools: Mapping[str, type[T]], name: str, arguments: Mapping[str, Any]) -> T:
     if name not in tools:
-        raise BadCall("There is no such tool. Use one of those you were given. Nothing was sent.")
+        raise UnknownTool
     return tools[name].called_with(arguments)
 
 
