@@ -2,12 +2,9 @@
 
 import hmac
 import os
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 
 from lab.errors import BadInput
-from lab.home import lab_home
+from lab.private_files import key_file
 
 KEY_VARIABLE = "SIMLAB_REDACTION_KEY"
 SHORTEST_KEY = 16
@@ -18,9 +15,7 @@ def redaction_key() -> bytes:
     if shared := os.environ.get(KEY_VARIABLE):
         return _checked(os.fsencode(shared), KEY_VARIABLE)
     try:
-        path = lab_home() / "redaction.key"
-        if not path.exists():
-            _create(path)
+        path = key_file("redaction.key")
         return _checked(path.read_bytes(), str(path))
     except OSError as error:
         raise BadInput(
@@ -32,16 +27,6 @@ def redaction_key() -> bytes:
 def key_id(key: bytes) -> str:
     """Tells whether two recordings used one key. Safe to store."""
     return hmac.digest(key, b"simlab key id", "sha256").hex()[:16]
-
-
-def _create(path: Path) -> None:
-    # The file appears whole or not at all, and the first of several racing processes wins.
-    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-        draft.write(os.urandom(32).hex().encode() + b"\n")
-        draft.flush()
-        os.fsync(draft.fileno())
-        with suppress(FileExistsError):
-            os.link(draft.name, path)
 
 
 def _checked(text: bytes, place: str) -> bytes:
