@@ -49,6 +49,26 @@ def refuse_foreign_code(database: Database, version: int, *, writing: bool) -> N
             )
 
 
+def refuse_taken_names(database: Database, version: int) -> None:
+    """What its owner added to an older store may not have a name that a later format uses."""
+    then, now = _tables_of(tuple(schema.MIGRATIONS[:version])), _tables_of(tuple(schema.MIGRATIONS))
+    with database.snapshot():
+        if database.value("PRAGMA user_version") != version:
+            return  # Another process has upgraded it.
+        taken = list(
+            (now.keys() - then.keys()) & set(database.column("SELECT lower(name) FROM sqlite_master"))
+        )
+        for table in then.keys() & now.keys():
+            if added := now[table].columns - then[table].columns:
+                columns = database.column("SELECT lower(name) FROM pragma_table_info(?)", [table])
+                taken += [f"{table}.{column}" for column in added.intersection(columns)]
+    if taken:
+        raise BadStore(
+            f"{database.path} has {', '.join(sorted(taken))}, which simlab did not make and now needs. "
+            "It was left untouched. Rename that, for example with sqlite-utils."
+        )
+
+
 def _holds_plain_columns(database: Database, table: str, sql: str, ours: Table) -> bool:
     """Its owner may have added columns, as long as none is computed."""
     if sql == ours.sql:

@@ -13,7 +13,7 @@ from pathlib import Path
 from recorder import rows, schema
 from recorder.database import LOG_BYTES, Database, log_of, translate
 from recorder.errors import BadStore
-from recorder.foreign import refuse_foreign_code, refuse_foreign_journal
+from recorder.foreign import refuse_foreign_code, refuse_foreign_journal, refuse_taken_names
 
 LOCK_TIMEOUT = 60.0  # Seconds.
 
@@ -37,8 +37,11 @@ def open_database(path: Path, *, create: bool = False, readonly: bool = False) -
         version = format_of(database, allow_empty=create)
         outdated = version < len(schema.MIGRATIONS)
         refuse_foreign_code(database, version, writing=not readonly)
+        if outdated and version:
+            refuse_taken_names(database, version)
         if outdated and readonly:
-            _stand_in_for_new_tables(database)
+            database.close()
+            database = _reader_of_older(path)
         elif outdated:
             migrate(database, len(schema.MIGRATIONS))
         if readonly:
@@ -78,7 +81,7 @@ def connect_untouched(path: Path) -> Database:
     return database
 
 
-def connect(path: Path, mode: str) -> Database:
+def connect(path: Path, mode: str, *, cached_statements: int = 128) -> Database:
     _require_capable_sqlite()
     if not path.is_file():
         raise BadStore(f"{path} is not a file, so it cannot be a store. Name a file such as simlab.db.")
@@ -92,7 +95,12 @@ def connect(path: Path, mode: str) -> Database:
         uri += "&immutable=1"
     try:
         connection = sqlite3.connect(
-            uri, uri=True, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+            uri,
+            uri=True,
+            timeout=LOCK_TIMEOUT,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=cached_statements,
         )
     except sqlite3.Error as error:
         raise translate(error, path) from error
@@ -155,10 +163,15 @@ def migrate(database: Database, target: int) -> None:
         database.run(f"PRAGMA user_version = {target}")
 
 
-def _stand_in_for_new_tables(database: Database) -> None:
-    """A reader leaves an older file as it is. SQLite prefers the file's own tables, once it has them."""
+def _reader_of_older(path: Path) -> Database:
+    """Leaves the file as it is: empty tables in memory stand in for those that it lacks.
+
+    Once another process has upgraded it, SQLite prefers the file's own, in statements that it prepares anew.
+    """
+    database = connect(path, "rw", cached_statements=0)
     database.run("ATTACH ':memory:' AS later")
     database.script(schema.TABLES_2.replace("CREATE TABLE ", "CREATE TABLE later."))
+    return database
 
 
 def _use_write_ahead_log(database: Database) -> None:

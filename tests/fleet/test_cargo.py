@@ -18,9 +18,11 @@ from lab.devices.choose import provider_for
 from lab.errors import BadInput
 from recorder.prune import prune
 from recorder.queue import Queue
+from recorder.recording import remove_session
 from recorder.store import Store
 from recorder.transfer import rows_of
 from recorder.verify import verify
+from tests.recorder.samples import record
 from tests.support.phones import task_of
 
 
@@ -152,3 +154,15 @@ def test_a_prune_in_the_middle_of_a_delivery_loses_nothing(courier, store):
 
     report = verify(store)
     assert (report.problems, report.sessions, report.screenshots) == ([], 1, 3)
+
+
+def test_commands_bytes_and_sealed_values_arrive(courier, store):
+    job = courier.jobs[0]
+    with courier.theirs.transaction():
+        remove_session(courier.theirs.database, job.session_id)
+    record(courier.theirs, id=job.session_id, batch_id=job.batch_id, job_id=job.id, attempt=job.attempts)
+
+    courier.deliver(job)
+
+    assert (store.sealed(job.session_id), len(store.commands(job.session_id))) == ({"pin": b"\x00sealed"}, 3)
+    assert store.blob(store.files(job.session_id)[0].blob) == b"\xff" + job.session_id.encode()

@@ -1,5 +1,6 @@
 """Small sessions to record."""
 
+import gzip
 import io
 import json
 import sqlite3
@@ -13,6 +14,8 @@ from PIL import Image
 
 from recorder.records import (
     Capture,
+    CommandResult,
+    CommandStatus,
     Environment,
     Intent,
     Judgement,
@@ -68,7 +71,10 @@ def tap(before=None, label="General"):
 
 def step(recording, before, after, label="General"):
     number = recording.intent(tap(before, label))
-    recording.outcome(number, Outcome(status=Status.OK, after=after, timings={"send": 0.25}))
+    recording.command(number, "tap", {"x": 4, "y": 5})
+    done = [CommandResult(CommandStatus.OK, 0.2)]
+    outcome = Outcome(status=Status.OK, after=after, timings={"send": 0.25}, sent=True, commands=done)
+    recording.outcome(number, outcome)
     return number
 
 
@@ -80,11 +86,19 @@ def record(store, screens=(0, 1, 2), judgement=PASSED, **changes):
         after = screen(after) if isinstance(after, int) else after
         step(recording, before, after)
         before = after
+    recording.seal("pin", b"\x00sealed")
+    recording.attach("film.mp4", b"\xff" + recording.id.encode(), "video/mp4")
     recording.event("model", {"said": "hello"})
     recording.attach("app.log", "line one\n")
     if judgement:
         recording.finish(judgement)
     return recording.id
+
+
+def unpacked(name, path):
+    """A store that an earlier release wrote, from its place under tests/."""
+    path.write_bytes(gzip.decompress((ROOT / "tests" / name).read_bytes()))
+    return path
 
 
 def count(store, table):

@@ -1,4 +1,3 @@
-import gzip
 import os
 import re
 import sqlite3
@@ -16,7 +15,7 @@ from recorder.errors import BadStore, Damaged, StoreError
 from recorder.store import Store
 from recorder.transfer import import_file
 from recorder.verify import verify
-from tests.recorder.samples import record, spawn, tamper
+from tests.recorder.samples import record, spawn, tamper, unpacked
 from tests.support.needs import ROOT
 
 
@@ -151,8 +150,7 @@ def test_an_older_store_is_upgraded_with_its_sessions(store, monkeypatch):
 
 
 def test_a_store_of_the_first_format_still_imports_opens_and_verifies(other, tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(gzip.decompress((ROOT / "tests/recorder/format-1.db.gz").read_bytes()))
+    path = unpacked("recorder/format-1.db.gz", tmp_path / "old.db")
     assert import_file(other, path).added == ["passed", "killed"]
     with Store.open(path) as old:
         record(old)
@@ -161,8 +159,10 @@ def test_a_store_of_the_first_format_still_imports_opens_and_verifies(other, tmp
 
 
 def test_a_failed_upgrade_changes_nothing(store, monkeypatch):
+    record(store)
+    clash = "INSERT INTO ledger SELECT * FROM ledger;"
     before = list(store.db.iterdump()), store.database.value("PRAGMA user_version")
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DROP TABLE pins;", "DROP TABLE none;"])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "DROP TABLE pins;", clash])
     with pytest.raises(StoreError):
         Store.open(store.path)
     assert (list(store.db.iterdump()), store.database.value("PRAGMA user_version")) == before

@@ -1,5 +1,6 @@
 import pytest
 
+from recorder import schema
 from recorder.verify import verify
 from tests.recorder.samples import record, screen, start, tamper, tap
 
@@ -50,8 +51,17 @@ def test_a_killed_sessions_open_intent_is_not_damage(recorded):
             "was altered (session s1",
         ),
         ("DELETE FROM strips WHERE id = 3", "a part of it is missing (session s1 step 2)"),
-        ("DELETE FROM events WHERE session_id = 's2'", "is missing after the outcome of step 1"),
-        ("DELETE FROM attachments WHERE session_id = 's2'", 'is missing after the event "model"'),
+        ("DELETE FROM events WHERE session_id = 's2'", 'is missing after the attachment "film.mp4"'),
+        ("DELETE FROM commands WHERE session_id = 's2' AND step = 1", "is missing after step 1"),
+        ("DELETE FROM sealed WHERE session_id = 's2'", "is missing after the outcome of step 1"),
+        ("DELETE FROM blobs WHERE rowid = 2", 's1: the bytes of the attachment "film.mp4" are missing'),
+        ("UPDATE sessions SET rules = NULL WHERE id = 's2'", "s2: its start was altered"),
+        (f"UPDATE steps SET step_id = NULL, origin = NULL WHERE {SECOND}", "s1: step 1 was altered"),
+        ("UPDATE steps SET sent = 0 WHERE session_id = 'killed'", "the outcome of step 0 was added"),
+        (
+            "DELETE FROM attachments WHERE session_id = 's2' AND text != ''",
+            'is missing after the event "model"',
+        ),
         ("UPDATE sessions SET verdict = 'failed' WHERE id = 's2'", "Session s2: its verdict was altered"),
         (f"UPDATE sessions SET {UNJUDGED} WHERE id = 's2'", "verdict is missing after the attachment"),
         ("DELETE FROM sessions WHERE id = 's2'", "Session s2: the whole session is missing from batch"),
@@ -66,23 +76,23 @@ def test_damage_is_named_once_and_where_it_is(recorded, sql, problem):
 
 
 def test_a_session_removed_without_trace_is_missed_by_its_batch(recorded):
-    for table in ("ledger", "steps", "events", "attachments"):
+    for table in ("ledger", *schema.SESSION_PARTS):
         tamper(recorded.path, f"DELETE FROM {table} WHERE session_id = 's2'")
     tamper(recorded.path, "DELETE FROM sessions WHERE id = 's2'")
     [found] = verify(recorded).problems
     assert "should have 2 sessions and has 1" in found
 
 
-@pytest.mark.parametrize(
-    "table", ["batches", "sessions", "steps", "events", "attachments", "screens", "trees", "frames", "strips"]
-)
+@pytest.mark.parametrize("table", [table for table in schema.EVIDENCE_TABLES if table != "ledger"])
 def test_no_column_of_the_evidence_can_change_unnoticed(recorded, table):
-    changes = {"TEXT": "ifnull({0}, '') || 'x'", "BLOB": "ifnull(substr({0}, 1, 12), x'')"}
+    changes = {"TEXT": "ifnull({0}, '') || 'x'", "BLOB": "ifnull(substr({0}, 2, 12), x'')"}
     unnoticed = set()
+    first = f"session_id = 's1' AND seq = (SELECT min(seq) FROM {table} WHERE session_id = 's1')"
+    row = first if table in schema.LINKS else "rowid = 1"
     for column in recorded.database.rows(f"PRAGMA table_info({table})"):
         change = changes.get(column["type"], "ifnull({0}, 0) + 100").format(column["name"])
         recorded.db.execute("BEGIN")
-        recorded.db.execute(f"UPDATE {table} SET {column['name']} = {change} WHERE rowid = 1")
+        recorded.db.execute(f"UPDATE {table} SET {column['name']} = {change} WHERE {row}")
         if not verify(recorded).problems:
             unnoticed.add(f"{table}.{column['name']}")
         recorded.db.rollback()
