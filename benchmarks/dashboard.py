@@ -84,7 +84,7 @@ def record(store: Store, screens: Sequence[Capture], judgement: Judgement, **sta
 def record_batch(store: Store, size: int, screens: list[Capture], dice: random.Random) -> None:
     """A tenth of the steps reach a screen of their own, and a tenth of the sessions fail."""
     queue = Queue(store, store.begin_batch("nightly", {}))
-    queue.add(NewJob(label="job", place="virtual", work={}) for _ in range(size))
+    queue.add(NewJob(label="job", device_spec="virtual", work={}) for _ in range(size))
     queue.begin_part({}, {})
     small = sorted(screens, key=lambda screen: len(screen.tree))[:8]
     while job := queue.lease(["virtual"]):

@@ -34,7 +34,7 @@ class State(StrEnum):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NewJob:
     label: str
-    place: str
+    device_spec: str  # An `--on` value. Its column is `place`.
     work: Json
 
 
@@ -43,7 +43,7 @@ class Job:
     id: int
     batch_id: str
     label: str
-    place: str
+    device_spec: str
     state: State
     verdict: Verdict | None  # Once it is done.
     session_id: str  # The latest attempt; empty before the first.
@@ -84,7 +84,7 @@ class Queue:
         with self.store.transaction():
             self.store.db.executemany(
                 "INSERT INTO jobs (batch_id, label, place, work) VALUES (?, ?, ?, ?)",
-                ((self.batch_id, job.label, job.place, json.dumps(job.work)) for job in jobs),
+                ((self.batch_id, job.label, job.device_spec, json.dumps(job.work)) for job in jobs),
             )
 
     def jobs(self, *states: State) -> Iterator[Job]:
@@ -149,15 +149,17 @@ class Queue:
                 raise LeaseLost(f"Another process has resumed batch {self.batch_id}, so this one stopped.")
             yield self.store.db
 
-    def first_queued(self, places: Collection[str]) -> int | None:
+    def first_queued(self, device_specs: Collection[str]) -> int | None:
         query = "SELECT min(id) FROM jobs WHERE batch_id = ? AND state = 'queued' AND place = ?"
-        firsts = [self.store.database.value(query, (self.batch_id, place)) for place in places]
+        firsts = [
+            self.store.database.value(query, (self.batch_id, device_spec)) for device_spec in device_specs
+        ]
         return min(filter(None, firsts), default=None)
 
-    def lease(self, places: Collection[str]) -> Job | None:
-        """The first queued job for any of these places, under a new session id."""
+    def lease(self, device_specs: Collection[str]) -> Job | None:
+        """The first queued job for any of these device specs, under a new session id."""
         with self.held() as db:
-            job_id = self.first_queued(places)
+            job_id = self.first_queued(device_specs)
             if job_id is None:
                 return None
             db.execute(
@@ -194,6 +196,12 @@ class Queue:
                 (job_id,),
             )
 
+    def requeue(self, job_id: int) -> None:
+        """Queue a finished job again. Its failures stay on record, so a pass will be flaky."""
+        with self.held() as db:
+            db.execute("UPDATE jobs SET state = 'queued', verdict = NULL WHERE id = ?", (job_id,))
+
 
 def _job(row: Row) -> Job:
-    return record_from(with_json(row, "work") | {"session_id": row["session_id"] or ""}, Job)
+    renamed = {"session_id": row["session_id"] or "", "device_spec": row["place"]}
+    return record_from(with_json(row, "work") | renamed, Job)

@@ -56,9 +56,9 @@ class Lines(Watcher):
             return
         self._done += final
         verdict = verdict_of(job, attempt.judgement.verdict, attempt.judgement.code)
-        place = f"{self._done}/{self._jobs}" if final else "retry"
+        position = f"{self._done}/{self._jobs}" if final else "retry"
         self._print(
-            f"{place:>{max(5, 2 * len(str(self._jobs)) + 1)}}  "
+            f"{position:>{max(5, 2 * len(str(self._jobs)) + 1)}}  "
             + click.style(f"{verdict:<9}", fg=COLOURS[verdict])
             + f"  {attempt.session_id}  {plain(job.label)}  "
             + click.style(f"{counted(attempt.steps, 'step')}, {elapsed(attempt.seconds)}", dim=True)
@@ -176,8 +176,13 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
     click.echo(f"{_tally(batch.counts) or 'No jobs in this shard'} in {elapsed(batch.seconds)}{cost}{where}")
     if batch.stopped:
         say(batch.stopped, "yellow")
+    resume = shlex.join(["simlab", "run", "--resume", batch.id, *resume_flags])
+    if unknown := sum(job.finished and job.outcome_unknown for job in batch.jobs):
+        jobs = counted(unknown, "job")
+        say(
+            f"Check the app's server. To repeat the {jobs} of unknown outcome: {resume} --rerun-unknown{flag}"
+        )
     if batch.unfinished:
-        resume = shlex.join(["simlab", "run", "--resume", batch.id, *resume_flags])
         say(f"To run the {counted(batch.unfinished, 'job')} left: {resume}{flag}")
     elif not problems and batch.jobs and (last := batch.jobs[-1].last):
         say(f"See its steps: simlab show {last.session_id}{flag}")

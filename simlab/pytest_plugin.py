@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from simlab.api.testing import RecordedTest
 
 __tracebackhide__ = True
-BENCH: "pytest.StashKey[DeviceFixture]" = pytest.StashKey()
+FIXTURE: "pytest.StashKey[DeviceFixture]" = pytest.StashKey()
 RECORDED: "pytest.StashKey[RecordedTest]" = pytest.StashKey()
 
 
@@ -38,7 +38,7 @@ def phone(request: pytest.FixtureRequest) -> "Phone":
 
     app, options = _marked(request.node)
     try:
-        test = request.node.stash[RECORDED] = RecordedTest(_bench(request.config), app, options)
+        test = request.node.stash[RECORDED] = RecordedTest(_device_fixture(request.config), app, options)
         request.node.user_properties += [("simlab_recording", test.id), ("simlab_show", test.command)]
         return test.start()
     except (LabError, StoreError) as error:
@@ -89,22 +89,22 @@ def _marked(item: pytest.Item) -> tuple[str, dict[str, Any]]:
     return options.pop("app"), options
 
 
-def _bench(config: pytest.Config) -> "DeviceFixture":
+def _device_fixture(config: pytest.Config) -> "DeviceFixture":
     """One for each process, and so for each xdist worker."""
     from lab.tasks.config import CONFIG_NAME
     from simlab.api.device_fixture import DeviceFixture
     from simlab.api.recorded import DEFAULT_DB
 
-    if BENCH not in config.stash:
+    if FIXTURE not in config.stash:
         here: Path = config.invocation_params.dir
         given = config.getoption("simlab_db")
         with chdir(here if (here / CONFIG_NAME).exists() else config.rootpath):
-            bench = DeviceFixture(
+            fixture = DeviceFixture(
                 config.getoption("simlab_on"), here / given if given else config.rootpath / DEFAULT_DB
             )
-        config.stash[BENCH] = bench
-        config.add_cleanup(bench.close)
-    return config.stash[BENCH]
+        config.stash[FIXTURE] = fixture
+        config.add_cleanup(fixture.close)
+    return config.stash[FIXTURE]
 
 
 def _add_section(report: pytest.TestReport, text: str) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from lab.batches.pool import Cut, Ended
+from lab.batches.unknown_outcomes import RECORDING_LOST, server_is_reset, unknown_outcome
 from lab.batches.work import work_of
 from lab.errors import OffMap
 from recorder.errors import SessionClosed
@@ -20,20 +21,27 @@ class Settled:
     judgement: Judgement
     failed: bool  # It counts against the retries.
     final: bool
+    unknown: bool  # It may have changed a server that the lab does not reset.
 
 
 def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
-    """The store decides, not the worker: a verdict committed just before a death still stands."""
+    """Ends the job's lease, and queues the job again unless this attempt was its last.
+
+    A verdict that the worker committed before it died stands. An attempt whose outcome is unknown
+    always uses a retry, however it was lost.
+    """
     with queue.held():
-        cut = Judgement(verdict=Verdict.ERROR, code=ended.cut, reason=ended.reason, cost=ended.cost)
+        code = ended.cut if ended.delivered or server_is_reset(job) else RECORDING_LOST
+        cut = Judgement(verdict=Verdict.ERROR, code=code, reason=ended.reason, cost=ended.cost)
         session = fence(queue.store, job, cut)
         judgement = session.judgement
         assert judgement is not None
-        cut_short = judgement.code in tuple(Cut)
+        stopped_early = judgement.code in tuple(Cut)
         # An interruption that the batch did not ask for, such as an agent's sys.exit, is a loss too.
         unasked = ended.cut is Cut.WORKER_LOST and judgement.code != Cut.OUT_OF_MONEY
-        lost = (cut_short and unasked) or ended.worker_at_fault
-        excused = job.losses < FREE_LOSSES if lost else cut_short
+        lost = (stopped_early and unasked) or ended.worker_at_fault
+        unknown = bool(unknown_outcome(queue.store, session))
+        excused = not unknown and (job.losses < FREE_LOSSES if lost else stopped_early)
         # A halt is not retried: that would give a steered agent another go at the same guard.
         failed = not excused and judgement.verdict in (Verdict.FAILED, Verdict.ERROR)
         failed = failed and judgement.code != OffMap.code  # The twin would know no more the next time.
@@ -41,7 +49,11 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
         queue.release(
             job, judgement.verdict if final else None, failed=failed, lost=lost, cost=judgement.cost
         )
-    return Settled(session=session, judgement=judgement, failed=failed, final=final)
+    return Settled(session=session, judgement=judgement, failed=failed, final=final, unknown=unknown)
+
+
+def interrupted(job: Job, reason: str, *, delivered: bool) -> Ended:
+    return Ended(session_id=job.session_id, cut=Cut.INTERRUPTED, reason=reason, delivered=delivered)
 
 
 def never_started(store: Store, session: Session) -> bool:
@@ -70,7 +82,7 @@ def start_of(job: Job) -> SessionStart:
         app=work.task["app"],
         task=work.task,
         agent=work.agent,
-        on=job.place,
+        on=job.device_spec,
         seed=work.seed,
         key_id="",
         batch_id=job.batch_id,

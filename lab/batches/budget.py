@@ -15,7 +15,7 @@ from lab.tasks.task import Task
 from recorder.queue import Job
 from recorder.records import Judgement
 
-RATION = "ration"  # In one attempt's work, when less is left than its task may spend. It is not stored.
+COST_CAP = "ration"  # In one attempt's work, when less is left than its task may spend. It is not stored.
 
 
 class Budget:
@@ -44,7 +44,7 @@ class Budget:
             self._say_once(f"--max-cost does not cover a {kind}: agent. The lab cannot see what it spends.")
         wanted, free = self._wanted(job), self._free()
         self._set_aside[job.session_id] = min(wanted, free)
-        return replace(job, work={**job.work, RATION: free}) if free < wanted else job
+        return replace(job, work={**job.work, COST_CAP: free}) if free < wanted else job
 
     def book(self, job: Job, judgement: Judgement) -> None:
         self._set_aside.pop(job.session_id, None)
@@ -59,17 +59,17 @@ class Budget:
         return max(0, round((self._limit or 0) - self._spent - sum(self._set_aside.values()), 9))
 
 
-def rationed(job: Job, task: Task, agent: Agent) -> tuple[Task, Agent]:
-    """The worker's side: holds the session to what the job was granted."""
-    if RATION not in job.work:
+def with_cost_cap(job: Job, task: Task, agent: Agent) -> tuple[Task, Agent]:
+    """Returns the task and agent with the session's cost limited to what the job was granted."""
+    if COST_CAP not in job.work:
         return task, agent
-    limits = task.limits.model_copy(update={"cost": job.work[RATION]})
-    return task.model_copy(update={"limits": limits}), _Rationed(agent)
+    limits = task.limits.model_copy(update={"cost": job.work[COST_CAP]})
+    return task.model_copy(update={"limits": limits}), _CappedAgent(agent)
 
 
 @dataclass(frozen=True, slots=True)
-class _Rationed:
-    """Running out is then no fault of the agent's, and must not become the job's verdict."""
+class _CappedAgent:
+    """Reports a spent cap as the batch's doing, so that it does not become the job's verdict."""
 
     agent: Agent
     steered = True

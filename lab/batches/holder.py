@@ -10,8 +10,8 @@ import psutil
 from msgspec.structs import asdict
 
 from lab.errors import Refused
+from lab.processes import is_alive
 from recorder.queue import Part
-from recorder.records import Json
 
 SILENCE_SECONDS = 30  # After this, a holder that cannot be looked up is taken for dead.
 
@@ -21,15 +21,8 @@ class Holder(msgspec.Struct, frozen=True):
     pid: Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
     started: float
 
-    def lives(self) -> bool:
-        try:
-            process = psutil.Process(self.pid)
-            return abs(process.create_time() - self.started) < 1 and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return False
 
-
-def this_process() -> Json:
+def this_process() -> dict[str, object]:
     return asdict(Holder(socket.gethostname(), os.getpid(), psutil.Process().create_time()))
 
 
@@ -42,7 +35,7 @@ def refuse_if_held(batch_id: str, part: Part | None) -> None:
         return  # Taking a batch over is safe: its last holder can then write no more.
     # This very process may have left a part open, on a full disk, so its being alive proves nothing.
     if holder.host == socket.gethostname() and holder.pid != os.getpid():
-        if holder.lives():
+        if is_alive(holder.pid, started=holder.started):
             raise Refused(
                 f"Process {holder.pid} is still running batch {batch_id}. Let it finish, or stop it first."
             )

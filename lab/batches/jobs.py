@@ -38,7 +38,7 @@ def jobs_for(planned: Sequence[tuple[str, Assignment]]) -> Iterator[NewJob]:
             locale=assignment.locale,
             variant=dict(assignment.variant),
         )
-        yield NewJob(label=_swapped(label, marks), place=assignment.on, work=asdict(work))
+        yield NewJob(label=_swapped(label, marks), device_spec=assignment.on, work=asdict(work))
 
 
 def without_secrets_of(tasks: Iterable[Task], value: Any) -> Any:
@@ -64,7 +64,7 @@ def planned_assignment(job: Job | NewJob) -> Assignment:
     return Assignment(
         task=task,
         agent=_swapped(work.agent, values),
-        on=job.place,
+        on=job.device_spec,
         seed=work.seed,
         locale=work.locale,
         variant=work.variant,
@@ -76,17 +76,17 @@ def limits_of(job: Job) -> Limits:
 
 
 def samples_of(jobs: Iterable[Job | NewJob]) -> Iterator[Assignment]:
-    """Leaves out repeats, which differ at most in their seed."""
+    """Yields the jobs' assignments without repeats, which differ at most in their seed."""
     seen = set()
     for job in jobs:
         work = work_of(job)
-        if (case := json.dumps([work.task, work.agent, work.locale, job.place])) not in seen:
+        if (case := json.dumps([work.task, work.agent, work.locale, job.device_spec])) not in seen:
             seen.add(case)
             yield planned_assignment(job)
 
 
 def kind_of(assignment: Assignment) -> tuple[str | None, ...]:
-    """Equal for the jobs that differ at most in their inputs and seed."""
+    """Returns a key that is equal for jobs that differ at most in their inputs and seed."""
     task = assignment.task.model_dump_json(exclude={"inputs"})
     return task, assignment.agent, assignment.on, assignment.locale
 

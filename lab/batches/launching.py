@@ -1,7 +1,7 @@
 """Starting worker processes.
 
 Each is a fresh interpreter, since multiprocessing would run the caller's script again. On Linux one such
-process, the nursery, does the imports and the workers are forked from it: that saves each of them half a
+process, the fork server, does the imports and the workers are forked from it: that saves each of them half a
 second of processor time, and they share most of their memory. Forking is not safe on macOS.
 """
 
@@ -41,8 +41,8 @@ def spawn(main: Callable[..., None], fds: Sequence[int]) -> subprocess.Popen[byt
     )
 
 
-class Forked:
-    """As much of a Popen as a pool needs."""
+class ForkedProcess:
+    """A child of the fork server, with the part of Popen's interface that a pool uses."""
 
     def __init__(self, pid: int, status_fd: int) -> None:
         self.pid = pid
@@ -51,21 +51,21 @@ class Forked:
 
     def wait(self) -> int:
         with os.fdopen(self._status_fd, "rb") as pipe:
-            # The nursery reports it. One that is stalled or dead must not hold up the batch.
+            # The fork server reports it. One that is stalled or dead must not hold up the batch.
             status = pipe.read(NUMBER.size) if wait([self._status_fd], STATUS_SECONDS) else b""
         self.returncode = NUMBER.unpack(status)[0] if status else -signal.SIGKILL
         return self.returncode
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, patience: float) -> None:
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._socket.settimeout(patience)
         with theirs:
-            self._process = spawn(nurse, [theirs.fileno()])
+            self._process = spawn(serve_forks, [theirs.fileno()])
 
-    def fork(self, fds: Sequence[int]) -> Forked:
-        """Raises OSError if the nursery has died or stalled. Close it then."""
+    def fork(self, fds: Sequence[int]) -> ForkedProcess:
+        """Raises OSError if the fork server has died or stalled. Close it then."""
         status, their_status = os.pipe()
         try:
             socket.send_fds(self._socket, [b"fork"], [*fds, their_status])
@@ -76,7 +76,7 @@ class Nursery:
             raise
         finally:
             os.close(their_status)
-        return Forked(NUMBER.unpack(answer)[0], status)
+        return ForkedProcess(NUMBER.unpack(answer)[0], status)
 
     def close(self) -> None:
         self._socket.close()
@@ -84,7 +84,7 @@ class Nursery:
         self._process.wait()
 
 
-def nurse(requests_fd: int) -> None:
+def serve_forks(requests_fd: int) -> None:
     with socket.socket(fileno=requests_fd) as requests:
         worker.preload()
         fds = _fork_on_request(requests)
@@ -93,7 +93,7 @@ def nurse(requests_fd: int) -> None:
 
 
 def _fork_on_request(requests: socket.socket) -> list[int]:
-    """Returns in each child with its pipes, and in the nursery with none once the pool has gone."""
+    """Returns in each child with its pipes, and in the server with none once the pool has gone."""
     statuses: dict[int, int] = {}
     while True:
         while statuses and (ended := os.waitpid(-1, os.WNOHANG))[0]:

@@ -13,10 +13,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from lab.batches.launching import Nursery, spawn
-from lab.batches.places import with_copy
+from lab.batches.device_specs import with_copy
+from lab.batches.launching import ForkServer, spawn
 from lab.batches.pool import Cut, Ended, Note, Report
-from lab.batches.worker import BEATS_PER_LEASE, Briefing, serve
+from lab.batches.worker import HEARTBEATS_PER_LEASE, WorkerConfig, serve
 from lab.devices.choose import provider_for
 from lab.devices.provider import Capacity, Needs, Provider
 from lab.errors import LabError
@@ -30,18 +30,18 @@ FORKS = sys.platform == "linux"
 
 
 class WorkerProcess:
-    """One worker, and the thread that hears its reports and ends it if they stop."""
+    """One worker, and the thread that reads its reports and ends it if they stop."""
 
-    def __init__(self, briefing: Briefing, inbox: "Inbox", nursery: Nursery | None) -> None:
-        self.place = ""  # Where its slot is; empty until its first job.
+    def __init__(self, config: WorkerConfig, inbox: "Inbox", fork_server: ForkServer | None) -> None:
+        self.spec = ""  # The `--on` value of its slot; empty until its first job.
         self.session_id = ""  # Empty while it is idle.
         their_orders, self._orders = Pipe(duplex=False)
         self._reports, their_reports = Pipe(duplex=False)
         with their_orders, their_reports:
             fds = [their_orders.fileno(), their_reports.fileno()]
-            self._process = nursery.fork(fds) if nursery else spawn(serve, fds)
-        self._send(briefing)
-        self._listener = threading.Thread(target=self._listen, args=(briefing.lease, inbox), daemon=True)
+            self._process = fork_server.fork(fds) if fork_server else spawn(serve, fds)
+        self._send(config)
+        self._listener = threading.Thread(target=self._listen, args=(config.lease, inbox), daemon=True)
         self._listener.start()
 
     @property
@@ -49,18 +49,18 @@ class WorkerProcess:
         return not (self.session_id or self._orders.closed)
 
     def give(self, job: "Job") -> None:
-        self.place, self.session_id = job.place, job.session_id
+        self.spec, self.session_id = job.device_spec, job.session_id
         self._send(job)
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         self._orders.close()
-        if not self.place:
+        if not self.spec:
             self.kill()  # It holds nothing, and may still be importing.
 
     def wait(self) -> bool:
-        """Whether it removed its own devices before it ended."""
+        """Waits for it to end, and returns whether it removed its own devices."""
         self._listener.join()
-        return self._process.returncode == 0 or not self.place
+        return self._process.returncode == 0 or not self.spec
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -68,7 +68,7 @@ class WorkerProcess:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _send(self, message: "Briefing | Job") -> None:
+    def _send(self, message: "WorkerConfig | Job") -> None:
         with suppress(BrokenPipeError):  # The listener reports its death.
             self._orders.send(message)
 
@@ -76,9 +76,9 @@ class WorkerProcess:
         # Missed beats are counted, not timed, so that a machine which slept loses no worker.
         missed = 0
         with self._reports, suppress(EOFError, OSError):
-            while missed < BEATS_PER_LEASE:
+            while missed < HEARTBEATS_PER_LEASE:
                 missed += 1
-                if self._reports.poll(lease / BEATS_PER_LEASE):
+                if self._reports.poll(lease / HEARTBEATS_PER_LEASE):
                     missed = 0
                     if report := self._reports.recv():
                         inbox.put((self, report))
@@ -96,6 +96,8 @@ Inbox = SimpleQueue[tuple[WorkerProcess, Report | str] | None]  # A string says 
 
 
 class LocalPool:
+    remote = False
+
     def __init__(
         self,
         db: Path,
@@ -104,17 +106,17 @@ class LocalPool:
         machine: str = "",
         files: Mapping[str, str] | None = None,
     ) -> None:
-        self._briefing = Briefing(db=db.absolute(), lease=lease, machine=machine, files=files or {})
+        self._config = WorkerConfig(db=db.absolute(), lease=lease, machine=machine, files=files or {})
         self._inbox: Inbox = SimpleQueue()
         self._providers: dict[str, Provider] = {}
         self._notes: list[str] = []
         self._workers: list[WorkerProcess] = []
-        self._nursery: Nursery | None = None
+        self._fork_server: ForkServer | None = None
 
     def warm_up(self) -> None:
         """Begin a worker's imports now, while the caller reads and checks tasks."""
         if FORKS:
-            self._nursery = Nursery(self._briefing.lease)
+            self._fork_server = ForkServer(self._config.lease)
         else:
             self._spawn()
 
@@ -123,28 +125,28 @@ class LocalPool:
         from lab.batches.session_run import check_ready
         from lab.policy.scope.coverage import check_scope
 
-        files, checked = self._briefing.files, set()
+        files, checked = self._config.files, set()
         needs: dict[str, set[Needs]] = defaultdict(set)
         for sample in samples:
             if (kind := kind_of(sample)) in checked:
                 check_scope(sample.task)  # The rest asks keyrings and engines, and is the same for each row.
             else:
-                check_ready(sample.task, with_copy(sample.agent, files), self._briefing.db)
+                check_ready(sample.task, with_copy(sample.agent, files), self._config.db)
                 checked.add(kind)
             needs[sample.on].add(replace(sample, files=files).needs)
-        self._providers = {place: provider_for(with_copy(place, files)) for place in needs}
-        for place, provider in self._providers.items():
-            provider.prepare(sorted(needs[place], key=repr))
-            self._sweep(place)
-        return {place: provider.capacity() for place, provider in self._providers.items()}
+        self._providers = {spec: provider_for(with_copy(spec, files)) for spec in needs}
+        for spec, provider in self._providers.items():
+            provider.prepare(sorted(needs[spec], key=repr))
+            self._sweep(spec)
+        return {spec: provider.capacity() for spec, provider in self._providers.items()}
 
-    def has_room(self, place: str) -> bool:
+    def has_room(self, spec: str) -> bool:
         return True
 
     def start(self, job: "Job") -> None:
         idle = [worker for worker in self._workers if worker.idle]
-        # Reusing a slot at this place first is what keeps the place within its capacity.
-        idle.sort(key=lambda worker: worker.place != job.place)
+        # Reusing a slot of this spec first is what keeps the spec within its capacity.
+        idle.sort(key=lambda worker: worker.spec != job.device_spec)
         worker = idle[0] if idle else self._spawn()
         worker.give(job)
 
@@ -159,7 +161,7 @@ class LocalPool:
             return None
         worker, report = heard
         if isinstance(report, str):
-            return self._bury(worker, report)
+            return self._remove_worker(worker, report)
         if isinstance(report, Ended):
             worker.session_id = ""
         return report
@@ -168,55 +170,55 @@ class LocalPool:
         """Make `poll` return now. Unlike the rest, this is for other threads."""
         self._inbox.put(None)
 
-    def shed(self) -> None:
+    def release_idle(self) -> None:
         for worker in self._workers:
             if worker.idle:
-                worker.dismiss()
+                worker.stop()
 
     def close(self) -> None:
         workers, self._workers = self._workers, []
         try:
             for worker in workers:
-                worker.dismiss()
-            for place in {worker.place for worker in workers if not worker.wait()}:
-                self._sweep(place)
+                worker.stop()
+            for spec in {worker.spec for worker in workers if not worker.wait()}:
+                self._sweep(spec)
         finally:
             for worker in workers:
                 worker.kill()  # Only after a second Ctrl-C is any left.
-            self._close_nursery()
+            self._close_fork_server()
             while self._providers:
                 with suppress(LabError):  # The next run sweeps up, and this one must still report.
                     self._providers.popitem()[1].close()
 
-    def _sweep(self, place: str) -> None:
+    def _sweep(self, spec: str) -> None:
         try:
-            removed = self._providers[place].sweep()
+            removed = self._providers[spec].sweep()
         except LabError as error:  # Leftovers are no reason to lose a night's batch.
-            self._notes.append(f"Leftovers on {place} could not be removed: {error}")
+            self._notes.append(f"Leftovers on {spec} could not be removed: {error}")
         else:
             self._notes += [f"Removed {leftover}, left by a killed process." for leftover in removed]
 
     def _spawn(self) -> WorkerProcess:
         if FORKS:
-            self._nursery = self._nursery or Nursery(self._briefing.lease)
+            self._fork_server = self._fork_server or ForkServer(self._config.lease)
         try:
-            worker = WorkerProcess(self._briefing, self._inbox, self._nursery)
+            worker = WorkerProcess(self._config, self._inbox, self._fork_server)
         except OSError:
-            self._close_nursery()
-            worker = WorkerProcess(self._briefing, self._inbox, None)
+            self._close_fork_server()
+            worker = WorkerProcess(self._config, self._inbox, None)
         self._workers.append(worker)
         return worker
 
-    def _close_nursery(self) -> None:
-        nursery, self._nursery = self._nursery, None
-        if nursery:
-            nursery.close()
+    def _close_fork_server(self) -> None:
+        fork_server, self._fork_server = self._fork_server, None
+        if fork_server:
+            fork_server.close()
 
-    def _bury(self, worker: WorkerProcess, reason: str) -> Ended | None:
+    def _remove_worker(self, worker: WorkerProcess, reason: str) -> Ended | None:
         self._workers.remove(worker)
-        worker.dismiss()
+        worker.stop()
         if not worker.wait():
-            self._sweep(worker.place)
+            self._sweep(worker.spec)
         if not worker.session_id:
             return None
         return Ended(session_id=worker.session_id, cut=Cut.WORKER_LOST, reason=reason)

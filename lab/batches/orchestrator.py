@@ -4,9 +4,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from lab.batches.attempts import Settled, never_started, settle
+from lab.batches.attempts import Settled, interrupted, never_started, settle
 from lab.batches.budget import Budget
-from lab.batches.pool import Cut, Deserted, Ended, Note, Pool, Resized, Stepped
+from lab.batches.pool import Cut, Ended, Note, NoWorkers, Pool, Resized, Stepped
 from lab.batches.results import attempt_of
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
@@ -16,7 +16,7 @@ from recorder.queue import Job, Queue, State
 
 TICK_SECONDS = 0.25
 RENEW_SECONDS = 1.0
-PATIENCE = 4  # False starts in a row, beyond one for each worker, before a place is given up.
+EXTRA_START_FAILURES = 4  # In a row, beyond one for each worker, before a device spec is given up.
 
 
 class Orchestrator:
@@ -35,10 +35,10 @@ class Orchestrator:
         self._pool = pool
         self._settings = settings
         self._watcher = watcher
-        self._places = set(capacities)  # Less those that have been given up.
+        self._specs = set(capacities)  # Less those that have been given up.
         self._resize(capacities)
         self._running: dict[str, Job] = {}
-        self._false_starts: dict[str, list[int]] = defaultdict(list)
+        self._start_failures: dict[str, list[int]] = defaultdict(list)
         self._earlier = queue.totals()
         self._budget = Budget(settings.max_cost, self._earlier.cost, watcher.note)
         self._began = self._renewed = time.monotonic()
@@ -51,7 +51,7 @@ class Orchestrator:
         try:
             self._work()
         finally:
-            self._wind_up()
+            self._shut_down()
 
     def _work(self) -> None:
         if self._out_of_time():
@@ -65,14 +65,14 @@ class Orchestrator:
                     raise StoreError(ended.reason)
                 case Ended() as ended:
                     job = self._running.pop(ended.session_id)
-                    self._judge_place(job, self._settle(job, ended))
+                    self._track_start_failures(job, self._settle(job, ended))
                     self._fill()
                 case Resized() as resized:
                     self._resize(resized.capacities)
                     self._fill()
-                case Deserted() as deserted if self._queue.first_queued([deserted.place]):
-                    self._places.discard(deserted.place)
-                    self.stopped = deserted.reason
+                case NoWorkers() as missing if self._queue.first_queued([missing.spec]):
+                    self._specs.discard(missing.spec)
+                    self.stopped = missing.reason
                 case Note() as note:
                     self._watcher.note(note.text)
             if time.monotonic() - self._renewed > RENEW_SECONDS:
@@ -81,27 +81,27 @@ class Orchestrator:
 
     def _resize(self, capacities: Mapping[str, Capacity]) -> None:
         wanted = self._settings.workers or max((each.default for each in capacities.values()), default=1)
-        self._room = {place: min(wanted, each.most) for place, each in capacities.items()}
+        self._room = {spec: min(wanted, each.most) for spec, each in capacities.items()}
         self._workers = min(wanted, sum(self._room.values()))
 
     def _awaits_workers(self) -> bool:
-        return bool(self._queue.first_queued(self._places)) and not self._out_of_money()
+        return bool(self._queue.first_queued(self._specs)) and not self._out_of_money()
 
     def _fill(self) -> None:
         while len(self._running) < self._workers and not self._out_of_money():
-            busy = Counter(job.place for job in self._running.values())
-            vacant = [place for place in self._places if busy[place] < self._room[place]]
+            busy = Counter(job.device_spec for job in self._running.values())
+            vacant = [spec for spec in self._specs if busy[spec] < self._room[spec]]
             job = self._next_job(list(filter(self._pool.has_room, vacant)))
             if job is None:
-                self._pool.shed()
+                self._pool.release_idle()
                 return
             self._running[job.session_id] = job
             self._pool.start(job)
             self._watcher.started(job)
 
-    def _next_job(self, places: list[str]) -> Job | None:
-        first = self._queue.first_queued(places)
-        if first and self._budget.admits(self._queue.job(first)) and (job := self._queue.lease(places)):
+    def _next_job(self, specs: list[str]) -> Job | None:
+        first = self._queue.first_queued(specs)
+        if first and self._budget.admits(self._queue.job(first)) and (job := self._queue.lease(specs)):
             return self._budget.grant(job)
         return None
 
@@ -112,22 +112,23 @@ class Orchestrator:
         self._watcher.ended(job, attempt, final=settled.final)
         return settled
 
-    def _judge_place(self, job: Job, settled: Settled) -> None:
-        """Give up on a place whose devices keep failing to start, and give those jobs back."""
-        if not never_started(self._queue.store, settled.session):
-            self._false_starts[job.place].clear()
+    def _track_start_failures(self, job: Job, settled: Settled) -> None:
+        """Gives up a device spec whose devices keep failing to start, and queues those jobs again."""
+        spec = job.device_spec
+        streak = self._start_failures[spec]
+        if settled.unknown or not never_started(self._queue.store, settled.session):
+            streak.clear()
             return
-        streak = self._false_starts[job.place]
         if settled.failed:
             streak.append(job.id)
-        # One job that cannot start, however often it is retried, says little about the place.
-        if len(set(streak)) >= self._room[job.place] + PATIENCE and job.place in self._places:
-            self._places.remove(job.place)
+        # One job that cannot start, however often it is retried, says little about the devices.
+        if len(set(streak)) >= self._room[spec] + EXTRA_START_FAILURES and spec in self._specs:
+            self._specs.remove(spec)
             self.stopped = (
-                f"{len(streak)} sessions in a row could not start on {job.place}. "
+                f"{len(streak)} sessions in a row could not start on {spec}. "
                 f"The last said: {settled.judgement.reason}"
             )
-        while streak and job.place not in self._places:
+        while streak and spec not in self._specs:
             self._queue.forgive(streak.pop())
 
     def _out_of_time(self) -> bool:
@@ -145,14 +146,14 @@ class Orchestrator:
             )
         return self._budget.used_up
 
-    def _wind_up(self) -> None:
+    def _shut_down(self) -> None:
         if self._running:
             self._watcher.note("Stopping the running sessions and removing their devices.")
         self._pool.close()
         # From the store, not from memory: Ctrl-C may have fallen between the two.
         for job in self._queue.jobs(State.LEASED):
             reason = "The batch was stopped while this session ran."
-            self._settle(job, Ended(session_id=job.session_id, cut=Cut.INTERRUPTED, reason=reason))
+            self._settle(job, interrupted(job, reason, delivered=not self._pool.remote))
         totals = self._queue.totals()
         with self._queue.held():
             self._queue.renew(time.monotonic() - self._began, end=True)

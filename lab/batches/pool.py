@@ -37,6 +37,7 @@ class Ended:
     reason: str = "The worker left the session without a verdict."
     cost: float = 0.0  # What a worker had said it spent, before it was lost with its recording.
     worker_at_fault: bool = False  # Its error counts as a lost worker, since another may do better.
+    delivered: bool = True  # False if it may have recorded steps that never reached the store.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,33 +53,35 @@ class Resized:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Deserted:
-    """The place has had no worker for so long that none is expected."""
+class NoWorkers:
+    """The device spec has had no worker for so long that none is expected."""
 
-    place: str
+    spec: str
     reason: str
 
 
-Report = Stepped | Ended | Note | Resized | Deserted
+Report = Stepped | Ended | Note | Resized | NoWorkers
 
 
 class Pool(Protocol):
+    remote: bool  # Its sessions are recorded elsewhere, and reach the store only when they end.
+
     def prepare(self, samples: Iterable["Assignment"]) -> Mapping[str, Capacity]:
-        """Get ready for jobs like these, and say what each of their places can hold.
+        """Get ready for jobs like these, and say what each of their device specs can hold.
 
         Raises BadInput, before any session starts, if one of them cannot run.
         """
 
-    def has_room(self, place: str) -> bool:
-        """False if the slots that its capacity counts are taken by jobs of other places."""
+    def has_room(self, spec: str) -> bool:
+        """Returns False if jobs of other device specs have taken the slots that its capacity counts."""
 
     def start(self, job: "Job") -> None:
         """Begin a leased job without waiting. Exactly one Ended follows, whatever befalls its worker."""
 
     def poll(self, timeout: float) -> Report | None: ...
 
-    def shed(self) -> None:
-        """No job is waiting: let idle workers go, since their devices may be wanted elsewhere."""
+    def release_idle(self) -> None:
+        """Stops idle workers when no job is waiting, since their devices may be wanted elsewhere."""
 
     def close(self) -> None:
         """Interrupt what still runs, and return once every worker and device is gone. May be repeated."""

@@ -1,9 +1,10 @@
 """What came of a batch, job by job, read from the store."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lab.batches.pool import Cut
+from lab.batches.unknown_outcomes import unknown_outcome
 from lab.batches.work import work_of
 from lab.errors import OffMap
 from recorder.queue import Job, Queue, State
@@ -25,6 +26,7 @@ class Attempt:
     seconds: float
     transcript: str
     device_kind: str  # Empty if it got no device.
+    outcome_unknown: bool  # It was lost, and may have changed a server that the lab does not reset.
 
     @property
     def cause(self) -> str:
@@ -35,7 +37,9 @@ class Attempt:
 
     @property
     def interrupted(self) -> bool:
-        return self.judgement.code in (Cut.INTERRUPTED, Cut.STORE_FAILED, Cut.OUT_OF_MONEY)
+        """Whether the batch stopped it at no cost to its job."""
+        stopped = self.judgement.code in (Cut.INTERRUPTED, Cut.STORE_FAILED, Cut.OUT_OF_MONEY)
+        return stopped and not self.outcome_unknown
 
     def to_json(self) -> Json:
         return {
@@ -43,6 +47,7 @@ class Attempt:
             "verdict": self.judgement.verdict,
             "reason": self.judgement.reason,
             "code": self.judgement.code,
+            "outcome_unknown": self.outcome_unknown,
             "step": self.judgement.step,
             "steps": self.steps,
             "seconds": round(self.seconds, 3),
@@ -68,6 +73,10 @@ class JobResult:
     def setbacks(self) -> list[Attempt]:
         """Earlier attempts that went wrong."""
         return [each for each in self.attempts if each is not self.last and not each.interrupted]
+
+    @property
+    def outcome_unknown(self) -> bool:
+        return self.last is not None and self.last.outcome_unknown
 
     @property
     def vacuous(self) -> bool:
@@ -139,9 +148,11 @@ def read_result(store: Store, batch_id: str, *, stopped: str = "") -> BatchResul
 
 def attempt_of(store: Store, session: Session, judgement: Judgement) -> Attempt:
     steps = store.steps(session.start.id) if judgement.step is not None else []
+    doubt = unknown_outcome(store, session)
     return Attempt(
         session_id=session.start.id,
-        judgement=judgement,
+        judgement=replace(judgement, reason=f"{judgement.reason} {doubt}") if doubt else judgement,
+        outcome_unknown=bool(doubt),
         step_summary=next((step.summary for step in steps if step.number == judgement.step), "not begun"),
         steps=session.steps,
         seconds=(session.ended_at or session.started_at) - session.started_at,
@@ -168,7 +179,7 @@ def _job_result(job: Job, attempts: tuple[Attempt, ...]) -> JobResult:
         task=work.task["name"],
         app=work.task["app"],
         agent=work.agent,
-        on=job.place,
+        on=job.device_spec,
         seed=work.seed,
         variant=work.variant,
         verdict=verdict_of(job, verdict, last.judgement.code if last else "") if verdict else NOT_RUN,

@@ -80,8 +80,8 @@ def _json_rows(path: Path, text: str) -> list[Row]:
     try:
         document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=distinct)
     except json.JSONDecodeError as error:
-        place = f"{path}:{error.lineno}:{error.colno}"
-        raise BadInput(f"{place}: this is not JSON: {error.msg}. Correct it there.") from None
+        location = f"{path}:{error.lineno}:{error.colno}"
+        raise BadInput(f"{location}: this is not JSON: {error.msg}. Correct it there.") from None
     except RecursionError:
         document = None
     if not isinstance(document, list) or not all(isinstance(row, dict) for row in document):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lab.agents.choose import agent_for
 from lab.batches.attempts import fence
-from lab.batches.budget import rationed
+from lab.batches.budget import with_cost_cap
+from lab.batches.device_specs import with_copy
 from lab.batches.jobs import assignment_for
-from lab.batches.places import with_copy
 from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Slot
@@ -34,9 +34,9 @@ class Runner:
         try:
             assignment = assignment_for(job)
             agent = agent_for(with_copy(assignment.agent, self._files), self._db)
-            task, agent = rationed(job, assignment.task, agent)
+            task, agent = with_cost_cap(job, assignment.task, agent)
             assignment = replace(assignment, task=task, worker=self._machine, files=self._files)
-            run_session(assignment, self._slot_for(job.place), store, on_step=on_step, agent=agent)
+            run_session(assignment, self._slot_for(job.device_spec), store, on_step=on_step, agent=agent)
         except SessionClosed:  # It was given up as lost, and its device may be anywhere in the task.
             self._close_slot()
         except LabError as error:  # Before the session could begin, as when the keyring has locked since.
@@ -47,11 +47,11 @@ class Runner:
         if self._store:
             self._store.close()
 
-    def _slot_for(self, place: str) -> Slot:
-        if place not in self._slots:
+    def _slot_for(self, spec: str) -> Slot:
+        if spec not in self._slots:
             self._close_slot()
-            self._slots[place] = provider_for(with_copy(place, self._files)).slot()
-        return self._slots[place]
+            self._slots[spec] = provider_for(with_copy(spec, self._files)).slot()
+        return self._slots[spec]
 
     def _close_slot(self) -> None:
         while self._slots:

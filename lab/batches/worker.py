@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from lab.batches.runner import Runner
     from recorder.queue import Job
 
-BEATS_PER_LEASE = 10
+HEARTBEATS_PER_LEASE = 10
 OVERTIME = 720  # A step may wait 600 s. One that outlasts the task's time limit by this much is hung.
 CLEAN_UP_SECONDS = 150  # Deleting simulators is slow.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Briefing:
+class WorkerConfig:
     db: Path
     lease: float
     machine: str
@@ -41,7 +41,7 @@ class Briefing:
 
 class Worker:
     def __init__(self, orders: Connection, reports: Connection) -> None:
-        self._briefing: Briefing = orders.recv()
+        self._config: WorkerConfig = orders.recv()
         self._orders = orders
         self._reports = reports
         self._reporting = threading.Lock()
@@ -54,11 +54,11 @@ class Worker:
         signal.signal(signal.SIGINT, self._interrupt)
         signal.signal(signal.SIGHUP, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
         preload()  # Slow imports come after the heartbeat has started.
         from lab.batches.runner import Runner
 
-        with closing(Runner(self._briefing.db, self._briefing.machine, self._briefing.files)) as runner:
+        with closing(Runner(self._config.db, self._config.machine, self._config.files)) as runner:
             while (order := self._inbox.get()) and not self._stopping:
                 self._report(self._attempt(runner, pickle.loads(order)))
 
@@ -87,11 +87,11 @@ class Worker:
         with self._reporting, suppress(BrokenPipeError):
             self._reports.send(report)
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         """Keep the lease, unless the session is hung: then the orchestrator ends this process."""
         while time.monotonic() < self._hung_at:
             self._report(None)
-            time.sleep(self._briefing.lease / BEATS_PER_LEASE)
+            time.sleep(self._config.lease / HEARTBEATS_PER_LEASE)
 
     def _listen(self) -> None:
         """If this thread died, the worker would beat for ever. So it only reads, and imports nothing."""

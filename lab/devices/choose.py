@@ -37,7 +37,7 @@ def provider_for(on: str) -> Provider:
         case "twin":
             from lab.devices.twin import TwinProvider
 
-            return TwinProvider(detail)
+            return TwinProvider(detail, provider_for)
         case "apple":
             from lab.devices.apple.provider import AppleProvider
 

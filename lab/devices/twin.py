@@ -2,13 +2,12 @@
 
 import base64
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lab.devices.choose import provider_for
-from lab.devices.provider import Capacity, Device, Finding, Needs, Slot, given_path
+from lab.devices.provider import Capacity, Device, Finding, Needs, Provider, Slot, given_path
 from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.virtual.twin.archive import Archive, BadTwin
@@ -18,15 +17,15 @@ _OPTIONS = re.compile(r",\s*(?=(?:docker|recorded-latency|simulator)\s*(?:,|$)|[
 
 
 @dataclass(frozen=True, slots=True)
-class TwinPlace:
+class TwinSpec:
     path: str
     options: str  # As they were written, with no leading comma.
 
 
-def split_place(detail: str) -> TwinPlace:
+def parse_twin_spec(detail: str) -> TwinSpec:
     """`detail` is what follows `twin:`. A comma in the file's name is fine unless an option follows it."""
     path, *options = _OPTIONS.split(detail, maxsplit=1)
-    return TwinPlace(path, "".join(options))
+    return TwinSpec(path, "".join(options))
 
 
 @contextmanager
@@ -39,13 +38,15 @@ def opened_twin(path: Path) -> Iterator[Archive]:
 
 
 class TwinProvider:
-    def __init__(self, detail: str) -> None:
-        place = split_place(detail)
-        if not place.path:
+    """`provider_for` gives the provider of the phones that the twin is put on."""
+
+    def __init__(self, detail: str, provider_for: Callable[[str], Provider]) -> None:
+        spec = parse_twin_spec(detail)
+        if not spec.path:
             raise BadInput("--on twin needs a file, as in twin:shop.twin. `simlab twin build` makes one.")
-        options = [option.strip() for option in place.options.split(",")]
+        options = [option.strip() for option in spec.options.split(",")]
         others = ",".join(option for option in options if option not in ("docker", "recorded-latency"))
-        self._path, self._paced = given_path(place.path), "recorded-latency" in options
+        self._path, self._paced = given_path(spec.path), "recorded-latency" in options
         self._phones = provider_for(f"{'docker' if 'docker' in options else 'virtual'}:{others}")
 
     def prepare(self, needs: Sequence[Needs]) -> None:

@@ -55,7 +55,7 @@ class DeviceFixture:
         self._on = on or self._config.on or "virtual"
         self._provider = provider_for(self._on)
         self._held = ExitStack()
-        self._equipment: tuple[Slot, Store] | None = None
+        self._resources: tuple[Slot, Store] | None = None
         self._prepared: set[Needs] = set()
         self._run: Run | None = None
 
@@ -100,20 +100,20 @@ class DeviceFixture:
         if assignment.needs not in self._prepared:
             self._provider.prepare([assignment.needs])
             self._prepared.add(assignment.needs)
-        self._run = Run(assignment, *self._equip(), steered=steered)
+        self._run = Run(assignment, *self._open(), steered=steered)
         return self._run
 
     def close(self) -> None:
         with closing(self._provider), self._held:
-            run, self._run, self._equipment = self._run, None, None
+            run, self._run, self._resources = self._run, None, None
             self._prepared.clear()
             if run:
                 with suppress(StoreError):  # Whoever held the run has already been told.
                     run.finish(KeyboardInterrupt())
 
-    def _equip(self) -> tuple[Slot, Store]:
-        if self._equipment is None:
+    def _open(self) -> tuple[Slot, Store]:
+        if self._resources is None:
             store = self._held.enter_context(Store.open(self.db, create=True))
             self._provider.sweep()
-            self._equipment = self._held.enter_context(closing(self._provider.slot())), store
-        return self._equipment
+            self._resources = self._held.enter_context(closing(self._provider.slot())), store
+        return self._resources

@@ -63,8 +63,8 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
             if error.title != function.__qualname__:
                 raise
             problem, names = error.errors()[0], list(signature(function).parameters)
-            place = problem["loc"][0]
-            name = names[place] if isinstance(place, int) and place < len(names) else place
+            argument = problem["loc"][0]
+            name = names[argument] if isinstance(argument, int) and argument < len(names) else argument
             raise BadInput(f"`{name}` cannot be used: {problem['msg'].lower()}.") from None
 
     return call

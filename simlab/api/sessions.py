@@ -21,7 +21,7 @@ class Lab:
     """Keeps one device for many sessions, and resets it before each. Close it, or use it in `with`."""
 
     def __init__(self, *, on: str | None = None, db: str | PathLike[str] = DEFAULT_DB) -> None:
-        self._bench = DeviceFixture(on, db)
+        self._fixture = DeviceFixture(on, db)
 
     def __enter__(self) -> Self:
         return self
@@ -30,17 +30,17 @@ class Lab:
         self.close()
 
     def close(self) -> None:
-        self._bench.close()
+        self._fixture.close()
 
     @contextmanager
     def phone(self, app: str, **options: Unpack[Options]) -> Iterator[Phone]:
         """A clean phone with `app` in front. The session is judged when the block ends."""
-        run = self._bench.begin_scripted(app, "python", options)
+        run = self._fixture.begin_scripted(app, "python", options)
         try:
             with run.judged():
-                yield Phone(run.start(), self._bench.db)
+                yield Phone(run.start(), self._fixture.db)
         except Exception as error:
-            error.add_note(f"Recorded: {show_command(run.journal.session_id, self._bench.db)}")
+            error.add_note(f"Recorded: {show_command(run.journal.session_id, self._fixture.db)}")
             raise
 
     def run_agent(
@@ -58,11 +58,13 @@ class Lab:
         """
         if not callable(agent):
             raise BadInput("Give the agent first, as a function that takes a phone, and then the task.")
-        bench, name = self._bench, f"python:{getattr(agent, '__name__', type(agent).__name__)}"
-        run = bench.begin(bench.task_from(task), name, seed=seed, locale=locale, inputs=inputs, steered=True)
+        fixture, name = self._fixture, f"python:{getattr(agent, '__name__', type(agent).__name__)}"
+        run = fixture.begin(
+            fixture.task_from(task), name, seed=seed, locale=locale, inputs=inputs, steered=True
+        )
         with suppress(LabError), run.judged():
-            run.claim = _claim_of(agent, Phone(run.start(), bench.db, judges=False))
-        return recording(run.journal.session_id, db=bench.db)
+            run.claim = _claim_of(agent, Phone(run.start(), fixture.db, judges=False))
+        return recording(run.journal.session_id, db=fixture.db)
 
 
 @contextmanager

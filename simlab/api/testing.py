@@ -17,12 +17,12 @@ __tracebackhide__ = True
 
 
 class RecordedTest:
-    def __init__(self, bench: DeviceFixture, app: str, options: Mapping[str, Any]) -> None:
-        self._db = bench.db
-        self._run = bench.begin_scripted(app, "pytest", options)
+    def __init__(self, fixture: DeviceFixture, app: str, options: Mapping[str, Any]) -> None:
+        self._db = fixture.db
+        self._run = fixture.begin_scripted(app, "pytest", options)
         self._error: BaseException | None = None
         self.id = self._run.journal.session_id
-        self.command = show_command(self.id, bench.db)
+        self.command = show_command(self.id, fixture.db)
 
     def start(self) -> Phone:
         return Phone(self._run.start(), self._db)

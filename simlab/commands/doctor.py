@@ -1,4 +1,4 @@
-"""`simlab doctor` and `simlab clean`: what each place to run needs, and what killed runs left there."""
+"""`simlab doctor` and `simlab clean`: what each kind of device needs, and what killed runs left there."""
 
 import os
 from pathlib import Path
@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 ALWAYS_THERE = "virtual"
 EXTRAS = ("Web apps",)  # Findings about what many users never need.
-PLACES = (ALWAYS_THERE, "docker", "apple")
+KINDS = (ALWAYS_THERE, "docker", "apple")
 
-on_option = click.option("--on", metavar="WHERE", help=f"Only this place, instead of {', '.join(PLACES)}.")
+on_option = click.option("--on", metavar="WHERE", help=f"Only this kind, instead of {', '.join(KINDS)}.")
 
 
 @click.command()
@@ -30,7 +30,7 @@ on_option = click.option("--on", metavar="WHERE", help=f"Only this place, instea
 @json_option
 @click.pass_context
 def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_json: bool) -> None:
-    """Check each place that sessions can run, and say how to fix what is wrong."""
+    """Check each kind of device that sessions can run on, and say how to fix what is wrong."""
     from dataclasses import asdict
 
     from lab.devices.choose import provider_for
@@ -39,23 +39,23 @@ def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_
         raise click.UsageError("--selftest tries an Apple simulator. Add --on apple.")
     if selftest and not (report.parent.is_dir() and os.access(report.parent, os.W_OK)):
         raise click.UsageError(f"--report: {report.parent} is not a folder that can be written to.")
-    places = []
+    reports = []
     healthy = True
-    for place in [on] if on else PLACES:
-        findings = provider_for(place).diagnose()
+    for spec in [on] if on else KINDS:
+        findings = provider_for(spec).diagnose()
         # A provider that does not exist on this machine says so and checks nothing more.
         available = len(findings) != 1 or findings[0].ok
-        excused = not available and not on and place != ALWAYS_THERE
+        excused = not available and not on and spec != ALWAYS_THERE
         if not as_json:
-            say(place if available else f"{place}: not available here")
+            say(spec if available else f"{spec}: not available here")
             for finding in findings:
                 _show(finding, excused=excused or finding.subject in EXTRAS)
         if selftest and available:
-            findings += _selftest(place, findings, report, quiet=as_json)
+            findings += _selftest(spec, findings, report, quiet=as_json)
         healthy &= excused or all(finding.ok or finding.subject in EXTRAS for finding in findings)
-        places.append({"on": place, "available": available, "findings": [*map(asdict, findings)]})
+        reports.append({"on": spec, "available": available, "findings": [*map(asdict, findings)]})
     if as_json:
-        say_json({"ok": healthy, "places": places})
+        say_json({"ok": healthy, "places": reports})
     if not healthy:
         ctx.exit(FAILED)
 
@@ -71,13 +71,13 @@ def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
 
     removed: list[str] = []
     failed = False
-    for place in [on] if on else PLACES:
+    for spec in [on] if on else KINDS:
         try:
-            removed += provider_for(place).sweep()
-        except Refused:  # The place does not exist on this machine.
+            removed += provider_for(spec).sweep()
+        except Refused:  # That kind does not exist on this machine.
             if on:
                 raise
-        except DeviceError as error:  # The other places can still be tidied.
+        except DeviceError as error:  # The other kinds can still be tidied.
             warn(f"Error: {error}")
             failed = True
     if as_json:
@@ -88,11 +88,11 @@ def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
         ctx.exit(ERROR)
 
 
-def _selftest(place: str, checks: list["Finding"], report: Path, *, quiet: bool) -> list["Finding"]:
+def _selftest(spec: str, checks: list["Finding"], report: Path, *, quiet: bool) -> list["Finding"]:
     from lab.batches.selftest import Selftest
     from lab.devices.apple.provider import AppleProvider
 
-    test = Selftest(AppleProvider(place.partition(":")[2]), tell=(lambda _: None) if quiet else _show)
+    test = Selftest(AppleProvider(spec.partition(":")[2]), tell=(lambda _: None) if quiet else _show)
     if not quiet:
         say("Self-test. The first one builds WebDriverAgent and can take several minutes.")
     try:

@@ -79,8 +79,8 @@ def worker(
     fleet = Address.parse(address)
     from lab.batches.fleet.worker import FleetWorker, offer_of
 
-    places = on or ["apple" if sys.platform == "darwin" else "virtual"]
-    offer = offer_of(name or socket.gethostname(), places, slots)
+    specs = on or ["apple" if sys.platform == "darwin" else "virtual"]
+    offer = offer_of(name or socket.gethostname(), specs, slots)
     _until_stopped(FleetWorker(offer, say).serve(fleet, certificates_in(tls), port))
 
 

@@ -83,6 +83,9 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
     metavar="[BATCH]",
     help="Finish a batch; by default the last.",
 )
+@click.option(
+    "--rerun-unknown", is_flag=True, help="With --resume: also rerun jobs that were lost after a risky step."
+)
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this scheduler.")
 @tls_option
 @click.option("--junit", type=OUTPUT, help="Also write the results as JUnit XML.")
@@ -97,6 +100,7 @@ def run(
     max_time: float | None,
     max_cost: float | None,
     resume: str | None,
+    rerun_unknown: bool,
     cluster: str | None,
     tls: Path | None,
     junit: Path | None,
@@ -125,7 +129,9 @@ def run(
                 if resume is None:
                     batch = _start(db, settings, watcher, pool, **selection)
                 else:
-                    batch = resume_batch(resume, db, settings, watcher=watcher, pool=pool)
+                    batch = resume_batch(
+                        resume, db, settings, rerun_unknown=rerun_unknown, watcher=watcher, pool=pool
+                    )
         except BatchInterrupted as interrupt:
             batch = interrupt.result
     fleet = ["--cluster", cluster, *(["--tls", str(tls)] if tls else [])] if cluster else []
@@ -153,6 +159,8 @@ def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[
     if ctx.get_parameter_source("tls") is ParameterSource.COMMANDLINE and not ctx.params["cluster"]:
         raise click.UsageError("--tls is for a fleet. Name its scheduler with --cluster ADDRESS.")
     if resume is None:
+        if ctx.params["rerun_unknown"]:
+            raise click.UsageError("--rerun-unknown goes with --resume. For a new batch, use --retries.")
         if not selection["paths"]:
             raise click.UsageError("Name a task file or a folder of them. `simlab init` writes a first task.")
         return

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from lab.devices.apple.lines import Line
 from lab.devices.apple.provider import AppleProvider
+from lab.devices.apple.semaphores import Semaphore
 from lab.devices.apple.settings import read_settings
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.slot import AppleSlot
@@ -162,9 +162,9 @@ def test_eight_sessions_on_a_budget_of_two_queue_and_none_times_out(mac):
 @pytest.mark.fault("overload")
 def test_time_in_the_boot_queue_does_not_count_against_the_timeout(mac):
     with closing(slot_with(boots=1, timeout=3)) as slot, ThreadPoolExecutor() as pool:
-        with Line.named("boots").turn(Shell()):
+        with Semaphore.named("boots").turn(Shell()):
             waiting = pool.submit(slot.fresh, SETTINGS)
-            wait_until(lambda: len(Line.named("boots").numbers()) == 2)
+            wait_until(lambda: len(Semaphore.named("boots").numbers()) == 2)
             assert not wait([waiting], timeout=3.2).done
         assert waiting.result().udid in mac.simulators()
 

@@ -29,7 +29,7 @@ class InlinePool:
     def prepare(self, samples):
         return {sample.on: Capacity(default=8, most=8) for sample in samples}
 
-    def has_room(self, place):
+    def has_room(self, spec):
         return True
 
     def start(self, job):
@@ -42,10 +42,10 @@ class InlinePool:
             runner.run(job, lambda *_: None)
         return Ended(session_id=job.session_id)
 
-    def shed(self):
+    def release_idle(self):
         pass
 
-    close = shed
+    close = release_idle
 
 
 @pytest.fixture

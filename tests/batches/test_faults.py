@@ -17,7 +17,7 @@ from lab.batches.matrix import Matrix
 from lab.batches.run import BatchInterrupted, resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
-from lab.batches.worker import Briefing, serve
+from lab.batches.worker import WorkerConfig, serve
 from lab.devices.virtual import VirtualProvider
 from lab.errors import Refused
 from lab.virtual.server import serving
@@ -41,7 +41,7 @@ ONE_AT_A_TIME = Settings(workers=1)
 
 
 def workers():
-    """On Linux the nursery comes first."""
+    """On Linux the fork server comes first."""
     found = []
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
@@ -108,7 +108,7 @@ def test_the_only_device_passes_on_from_a_lost_worker_whose_late_writes_are_reje
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks its workers.")
-def test_a_forked_worker_and_then_the_nursery_can_die_without_losing_a_job(db):
+def test_a_forked_worker_and_then_the_fork_server_can_die_without_losing_a_job(db):
     class Assassin(Watcher):
         def started(self, job):
             if job.attempts == 3:
@@ -116,8 +116,8 @@ def test_a_forked_worker_and_then_the_nursery_can_die_without_losing_a_job(db):
 
         def stepped(self, job, number, summary):
             if number == 1 and job.attempts < 3:
-                nursery, *forked = workers()
-                for victim in forked if job.attempts == 1 else [nursery, *forked]:
+                fork_server, *forked = workers()
+                for victim in forked if job.attempts == 1 else [fork_server, *forked]:
                     victim.kill()
 
     matrix = Matrix(on=["virtual:fault=dribble:route=tap"])
@@ -189,7 +189,7 @@ def test_a_pass_on_retry_is_flaky_and_both_attempts_stay(db):
         assert [len(store.steps(each.session_id)) for each in job.attempts] == [6, 7]
 
 
-def test_a_place_that_keeps_failing_stops_the_batch_and_a_resume_runs_every_job(db):
+def test_a_device_spec_that_keeps_failing_stops_the_batch_and_a_resume_runs_every_job(db):
     with serving(faults=[f"dirty-reset:nth={nth}" for nth in range(2, 7)]) as phone:
         stopped = run_batch([ABOUT], db, Matrix(on=[phone.url], repeat=8))
         resumed = resume_batch("last", db)
@@ -209,7 +209,7 @@ def test_the_time_limit_ends_a_hung_session_and_nothing_counts_as_passed(db):
 
 
 @pytest.mark.fault("resource-leak")
-def test_what_a_provider_prepared_is_let_go_when_another_place_is_refused(db, tmp_path, monkeypatch):
+def test_what_a_provider_prepared_is_let_go_when_another_spec_is_refused(db, tmp_path, monkeypatch):
     template = tmp_path / "template"
     monkeypatch.setattr(VirtualProvider, "prepare", lambda *_: template.mkdir())
     monkeypatch.setattr(VirtualProvider, "close", lambda _: template.rename(tmp_path / "let-go"))
@@ -225,7 +225,7 @@ def test_a_worker_ends_when_its_orchestrator_dies_in_the_middle_of_an_order(db):
     (their_orders, orders), (reports, their_reports) = Pipe(duplex=False), Pipe(duplex=False)
     with their_orders, their_reports, orders:
         worker = spawn(serve, [their_orders.fileno(), their_reports.fileno()])
-        orders.send(Briefing(db=db, lease=20, machine="", files={}))
+        orders.send(WorkerConfig(db=db, lease=20, machine="", files={}))
         os.write(orders.fileno(), (100).to_bytes(4) + b"the first part")
     with reports:
         try:

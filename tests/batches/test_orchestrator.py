@@ -31,20 +31,22 @@ DIES_BEFORE_BEGINNING = None
 class ScriptedPool:
     """The last ending repeats. Every worker dies afterwards, so only the store knows the verdict."""
 
+    remote = False
+
     def __init__(self, db, *endings, most=None):
         self.db, self.endings, self.most = db, deque(endings), most or {"virtual": 1}
         self.running, self.started, self.peak = deque(), [], Counter()
 
     def prepare(self, assignments):
-        return {place: Capacity(default=1, most=most) for place, most in self.most.items()}
+        return {spec: Capacity(default=1, most=most) for spec, most in self.most.items()}
 
-    def has_room(self, place):
+    def has_room(self, spec):
         return True
 
     def start(self, job):
         self.started.append(job)
         self.running.append(job)
-        self.peak |= Counter(each.place for each in self.running) + Counter(total=len(self.running))
+        self.peak |= Counter(each.device_spec for each in self.running) + Counter(total=len(self.running))
 
     def poll(self, timeout):
         job = self.running.popleft()
@@ -54,7 +56,7 @@ class ScriptedPool:
                 store.begin_session(start_of(job)).finish(ending)
         return Ended(session_id=job.session_id, cut=Cut.WORKER_LOST, reason="Gone.")
 
-    def shed(self):
+    def release_idle(self):
         pass
 
     def close(self):
@@ -153,7 +155,7 @@ def test_an_interrupted_attempt_uses_no_retry_and_makes_nothing_flaky(db):
 def test_an_orchestrator_that_was_taken_over_can_change_nothing(store):
     batch_id = store.begin_batch("two", {})
     old, new = Queue(store, batch_id), Queue(store, batch_id)
-    old.add([NewJob(label=label, place="virtual", work={}) for label in "ab"])
+    old.add([NewJob(label=label, device_spec="virtual", work={}) for label in "ab"])
     old.begin_part({}, {})
     job = old.lease(["virtual"])
     new.begin_part({}, {})

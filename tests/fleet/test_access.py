@@ -149,7 +149,7 @@ def test_a_worker_rejoins_a_scheduler_that_comes_back(project):
             worker = FleetWorker(offer_of("mac", ["virtual"], 1), said.append)
             serving = asyncio.create_task(worker.serve(address, nobody, 0))
             await joined(1)
-        async with network.scheduler_at(address, nobody, print), network.line_to(address, nobody) as line:
+        async with network.scheduler_at(address, nobody, print), network.connect_to(address, nobody) as line:
             await joined(2)
             offers = await line.offers()
             serving.cancel()

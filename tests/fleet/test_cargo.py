@@ -10,7 +10,7 @@ import pytest
 from lab.batches.assignment import Assignment
 from lab.batches.attempts import settle
 from lab.batches.fleet import files
-from lab.batches.fleet.transfer import BadParcel, Receiver, bulk_for
+from lab.batches.fleet.transfer import BadTransfer, Receiver, bulk_for
 from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.pool import Ended
 from lab.batches.session_run import run_session
@@ -33,10 +33,10 @@ def test_an_app_arrives_with_its_programs_and_links(tmp_path):
     (app / "Frameworks/A/run").chmod(0o4755)
     (app / "Frameworks/Current").symlink_to("A")
 
-    places = files.pack([str(app)], tmp_path / "files.tar")
+    specs = files.pack([str(app)], tmp_path / "files.tar")
     files.unpack(tmp_path / "files.tar", tmp_path / "there")
 
-    copy = tmp_path / "there" / places[str(app)]
+    copy = tmp_path / "there" / specs[str(app)]
     assert copy.name == app.name
     assert (copy / "Frameworks/Current/run").stat().st_mode & 0o7777 == 0o755
 
@@ -136,7 +136,7 @@ def test_an_altered_recording_or_that_of_another_job_is_not_taken(courier, store
     altered.session["verdict"], malformed.session["agent"] = "passed", None
 
     for rows in (altered, malformed, courier.rows(second)):
-        with pytest.raises(BadParcel):
+        with pytest.raises(BadTransfer):
             courier.deliver(first, rows)
 
     assert store.sessions() == []

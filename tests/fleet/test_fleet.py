@@ -107,13 +107,13 @@ def test_a_fleet_records_what_a_local_run_does_with_a_secret_that_only_the_worke
 
 def test_a_secret_that_a_task_spells_out_is_not_sent(cluster, db, monkeypatch):
     monkeypatch.setenv("SIMLAB_SECRET_PASS", "only-known-here")
-    sent, call = [], network.Line.call
+    sent, call = [], network.Connection.call
 
     def tapped(self, worker, request, seconds):
         sent.append(request)
         return call(self, worker, request, seconds)
 
-    monkeypatch.setattr(network.Line, "call", tapped)
+    monkeypatch.setattr(network.Connection, "call", tapped)
     task = task_of(
         **json.loads(json.dumps(SIGN_IN.to_json()).replace('"secret": "pass"', '"text": "only-known-here"'))
     )
@@ -154,7 +154,7 @@ def test_the_app_and_baselines_travel_and_the_recording_keeps_their_own_paths(cl
     assert session.environment.device["app_version"] == "7.1"
 
 
-def test_jobs_go_where_their_device_is_and_a_deserted_place_waits_for_a_resume(cluster, db):
+def test_jobs_go_where_their_device_is_and_one_with_no_worker_waits_for_a_resume(cluster, db):
     with serving(faults=["dribble:route=tap,nth=2"]) as phone:
         near = cluster.worker("near", on=phone.url).has_said("offers")
 
@@ -191,7 +191,7 @@ def test_a_worker_whose_devices_do_not_start_costs_no_job(cluster, db):
 
 
 @pytest.mark.fault("stale-lease")
-def test_a_silent_worker_loses_its_job_and_is_hired_again_when_it_wakes(cluster, db):
+def test_a_silent_worker_loses_its_job_and_is_acquired_again_when_it_wakes(cluster, db):
     class Sandman(Watcher):
         def started(self, job):
             if job.attempts == 1:
@@ -207,13 +207,13 @@ def test_a_silent_worker_loses_its_job_and_is_hired_again_when_it_wakes(cluster,
 
 
 def test_what_a_lost_worker_had_spent_still_counts_against_the_limit(cluster, db, monkeypatch):
-    call = network.Line.call
+    call = network.Connection.call
 
     async def breaking(self, worker, request, seconds):
         if breaking.heard:
             raise network.Unreachable("the cable was pulled")
         answer = await call(self, worker, request, seconds)
-        breaking.heard |= b"Listen" in request and any(msgpack.decode(answer)["spent"].values())
+        breaking.heard |= b"Poll" in request and any(msgpack.decode(answer)["spent"].values())
         return answer
 
     class Spender(Watcher):
@@ -224,7 +224,7 @@ def test_what_a_lost_worker_had_spent_still_counts_against_the_limit(cluster, db
                     Recording(theirs.database, theirs.captures, job.session_id).spend(100, 0.25)
 
     breaking.heard = False
-    monkeypatch.setattr(network.Line, "call", breaking)
+    monkeypatch.setattr(network.Connection, "call", breaking)
     matrix, pool = Matrix(on=["virtual:fault=dribble:route=tap"]), cluster.pool(db, lease=4)
 
     batch = run_batch([ABOUT], db, matrix, Settings(max_cost=0.25), watcher=Spender(), pool=pool)

@@ -10,7 +10,7 @@ from tests.recorder.samples import tamper
 )
 def test_a_damaged_queue_is_named_as_damage(store, change):
     queue = Queue(store, store.begin_batch("night", {}))
-    queue.add([NewJob(label="job", place="virtual", work={})])
+    queue.add([NewJob(label="job", device_spec="virtual", work={})])
     queue.begin_part({}, {})
     tamper(store.path, f"UPDATE {change}")
     with pytest.raises(Damaged, match="cannot be read"):

@@ -15,7 +15,7 @@ from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs
-from lab.devices.twin import split_place
+from lab.devices.twin import parse_twin_spec
 from lab.errors import BadInput, OffMap, Refused
 from lab.tasks.spelling import read_action
 from lab.virtual.twin.coverage import Coverage
@@ -233,4 +233,4 @@ def test_a_task_for_another_app_is_refused_before_a_phone_starts(settings):
     ],
 )
 def test_options_follow_the_file(detail, path, options):
-    assert (split_place(detail).path, split_place(detail).options) == (path, options)
+    assert (parse_twin_spec(detail).path, parse_twin_spec(detail).options) == (path, options)

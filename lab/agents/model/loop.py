@@ -108,9 +108,9 @@ class Loop:
         before, step = self._console.screen, self._session.journal.last_step
         reply = self._console.call(tool)
         asked = f"{tool.tool_name} {tool.model_dump_json(exclude_defaults=True, by_alias=True)}"
-        place = quote(before.title if before else "", 60)
+        title = quote(before.title if before else "", 60)
         result = reply.text.partition("\n")[0] if reply.failed else "done"
-        self._story.append(f"On {place}: {asked[:SUMMARY_WIDTH]}: {result}")
+        self._story.append(f"On {title}: {asked[:SUMMARY_WIDTH]}: {result}")
         if self._session.journal.last_step != step:
             self._looks.clear()
             return reply

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from lab.batches.assignment import Assignment
-from lab.batches.places import file_of
+from lab.batches.device_specs import file_of
 from lab.errors import BadInput
 from lab.tasks.actions import Install, LooksLike
 from lab.tasks.task import Task
@@ -36,17 +36,17 @@ def _paths_in(task: Task) -> Iterator[str]:
 
 
 def pack(paths: Iterable[str], archive: Path) -> dict[str, str]:
-    """Gives each path's place in the archive. A file that is missing here is missing there too."""
-    places = {path: f"{number}/{Path(path).resolve().name}" for number, path in enumerate(paths)}
+    """Returns each path's name in the archive. A file that is missing here is missing there too."""
+    members = {path: f"{number}/{Path(path).resolve().name}" for number, path in enumerate(paths)}
     budget = _Budget()
     with tarfile.open(archive, "w") as tar:
-        for path, place in places.items():
+        for path, member in members.items():
             if Path(path).exists():
                 try:
-                    tar.add(Path(path).resolve(), place, filter=budget.admit)
+                    tar.add(Path(path).resolve(), member, filter=budget.admit)
                 except tarfile.TarError as error:
                     raise BadInput(f"{path} cannot be sent to the workers: {error}.") from None
-    return places
+    return members
 
 
 def unpack(archive: Path, folder: Path) -> None:

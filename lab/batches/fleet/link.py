@@ -1,4 +1,4 @@
-"""The orchestrator's end of one worker's stint: it sends jobs there and brings sessions home."""
+"""The orchestrator's end of one worker's lease: it sends jobs and receives their recordings."""
 
 import asyncio
 import os
@@ -12,10 +12,20 @@ import msgspec
 
 from lab.batches.attempts import never_started
 from lab.batches.fleet import messages
-from lab.batches.fleet.messages import Bulk, Envelope, Fetch, Finished, News, Offer, Shed, Start, Stop
-from lab.batches.fleet.network import Line, Unreachable
+from lab.batches.fleet.messages import (
+    Bulk,
+    Envelope,
+    Fetch,
+    Finished,
+    Offer,
+    ReleaseIdle,
+    Start,
+    Stop,
+    Updates,
+)
+from lab.batches.fleet.network import Connection, Unreachable
 from lab.batches.fleet.plan import Plan
-from lab.batches.fleet.transfer import BadParcel, Receiver
+from lab.batches.fleet.transfer import BadTransfer, Receiver
 from lab.batches.pool import Cut, Ended, Note, Stepped
 from lab.devices.provider import Capacity
 from recorder.errors import StoreError
@@ -37,12 +47,12 @@ class Ready:
 class Delivered:
     link: "Link"
     ended: Ended
-    false_start: bool
+    start_failed: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Left:
-    """The last that is heard of a link."""
+    """The worker has gone. No event of this link follows."""
 
     link: "Link"
     reason: str
@@ -55,30 +65,30 @@ Tell = Callable[[Ready | Delivered | Left | Stepped | Note], None]
 class Link:
     """Only `send` may be called from outside the event loop."""
 
-    def __init__(self, line: Line, address: str, offer: Offer, *, lease: float) -> None:
+    def __init__(self, connection: Connection, address: str, offer: Offer, *, lease: float) -> None:
         self.offer = offer
-        self.unfit = False  # This batch should not hire the worker again.
-        self._line, self._address, self._lease = line, address, lease
+        self.unfit = False  # This batch should not acquire the worker again.
+        self._connection, self._address, self._lease = connection, address, lease
         self._loop = asyncio.get_running_loop()
         self._token = new_id()
         self._ready = self._lost = False
         self._jobs: dict[str, Job] = {}
         self._spent: dict[str, float] = {}
-        self._orders: asyncio.Queue[Start | Shed | Stop] = asyncio.Queue()
+        self._orders: asyncio.Queue[Start | ReleaseIdle | Stop] = asyncio.Queue()
         self._finished: asyncio.Queue[Finished] = asyncio.Queue()
         self._cut: asyncio.Future[str] = self._loop.create_future()
 
-    async def hire(self) -> bool:
-        """False if another batch has the worker."""
-        employer = f"process {os.getpid()} on {socket.gethostname()}"
-        answer = await self._call(messages.Hire(employer=employer, lease=self._lease), self._lease / 2)
+    async def acquire(self) -> bool:
+        """Takes the worker for this batch. Returns False if another batch has it."""
+        client = f"process {os.getpid()} on {socket.gethostname()}"
+        answer = await self._call(messages.Acquire(client=client, lease=self._lease), self._lease / 2)
         return msgspec.msgpack.decode(answer, type=bool)
 
     async def release(self) -> None:
         with suppress(Unreachable):  # Its lease will run out.
             await self._call(messages.Release(), PARTING_SECONDS)
 
-    def send(self, order: Start | Shed) -> None:
+    def send(self, order: Start | ReleaseIdle) -> None:
         self._loop.call_soon_threadsafe(self._orders.put_nowait, order)
 
     def stop(self) -> None:
@@ -106,7 +116,7 @@ class Link:
             reason = f"It was lost: {error}."
         except Exception as error:  # Whatever one worker sends, the batch must hear that it has left.
             self.unfit = True
-            reason = f"It was dropped: {error if isinstance(error, BadParcel) else repr(error)}."
+            reason = f"It was dropped: {error if isinstance(error, BadTransfer) else repr(error)}."
         finally:
             for task in tasks:
                 task.cancel()
@@ -117,21 +127,21 @@ class Link:
 
     async def _listen(self, tell: Tell) -> str:
         while True:
-            news = msgspec.msgpack.decode(await self._call(messages.Listen()), type=News)
-            if news.ready is not None:
+            updates = msgspec.msgpack.decode(await self._call(messages.Poll()), type=Updates)
+            if updates.ready is not None:
                 self._ready = True
-                tell(Ready(self, news.ready))
-            self._spent |= news.spent
-            for text in news.notes:
+                tell(Ready(self, updates.ready))
+            self._spent |= updates.spent
+            for text in updates.notes:
                 tell(Note(text=f"Worker {self.offer.name}: {text}"))
-            for step in news.steps:
+            for step in updates.steps:
                 tell(step)
-            for finished in news.finished:
+            for finished in updates.finished:
                 self._finished.put_nowait(finished)
-            if news.over is not None:
-                self.unfit |= news.for_good
+            if updates.over is not None:
+                self.unfit |= updates.permanent
                 await self._finished.join()
-                return news.over
+                return updates.over
 
     async def _send_orders(self, plan: Plan) -> str:
         with plan.archive.open("rb") as archive:
@@ -149,18 +159,18 @@ class Link:
         with ExitStack() as opened:
             store = receiver = None
             while True:
-                ended, false_start = finished.ended, finished.rows is None
+                ended, start_failed = finished.ended, finished.rows is None
                 job = self._jobs.pop(ended.session_id)
                 try:
                     store = store or opened.enter_context(Store.open(db))
                     receiver = receiver or Receiver(store, self._fetch)
                     if finished.rows:
                         await receiver.receive(job, finished.rows)
-                        false_start = never_started(store, store.session(job.session_id))
+                        start_failed = never_started(store, store.session(job.session_id))
                 except StoreError as error:
                     ended = Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
                 self._spent.pop(ended.session_id, None)
-                tell(Delivered(self, ended, false_start))
+                tell(Delivered(self, ended, start_failed))
                 self._finished.task_done()
                 finished = await self._finished.get()
 
@@ -169,4 +179,4 @@ class Link:
 
     async def _call(self, request: messages.AnyRequest, seconds: float | None = None) -> bytes:
         sent = msgspec.msgpack.encode(Envelope(self._token, request))
-        return await self._line.call(self._address, sent, seconds or self._lease)
+        return await self._connection.call(self._address, sent, seconds or self._lease)

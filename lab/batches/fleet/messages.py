@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from msgspec import Struct, field
 
-from lab.batches.places import host_of
+from lab.batches.device_specs import host_of
 from lab.batches.pool import Ended, Stepped
 from lab.devices.provider import Capacity
 from recorder.queue import Job, NewJob
@@ -15,7 +15,7 @@ def own_version() -> str:
     return version("simlab")
 
 
-class Badge(Struct, frozen=True, kw_only=True):
+class OfferHeader(Struct, frozen=True, kw_only=True):
     """The part of an offer that every version can read."""
 
     id: str  # New each time that it joins.
@@ -23,25 +23,25 @@ class Badge(Struct, frozen=True, kw_only=True):
     version: str
 
 
-class Offer(Badge, frozen=True, kw_only=True):
+class Offer(OfferHeader, frozen=True, kw_only=True):
     key_id: str
-    places: tuple[str, ...]
+    specs: tuple[str, ...]
     slots: int
 
-    def serves(self, place: str) -> bool:
+    def serves(self, spec: str) -> bool:
         """`apple` covers `apple:iPhone 16`, and virtual phones run twins too."""
-        place = host_of(place)
-        return any(place == offered or place.startswith(f"{offered}:") for offered in self.places)
+        spec = host_of(spec)
+        return any(spec == offered or spec.startswith(f"{offered}:") for offered in self.specs)
 
 
 class Request(Struct, tag=True, kw_only=True):
     pass
 
 
-class Hire(Request):
+class Acquire(Request):
     """Answered with False by a worker that another batch has."""
 
-    employer: str
+    client: str
     lease: float  # Seconds of silence after which the worker lets go.
 
 
@@ -59,12 +59,12 @@ class Start(Request):
     job: Job
 
 
-class Shed(Request):
+class ReleaseIdle(Request):
     pass
 
 
-class Listen(Request):
-    """Answered with News."""
+class Poll(Request):
+    """Answered with Updates."""
 
 
 class Fetch(Request):
@@ -77,18 +77,18 @@ class Fetch(Request):
 
 
 class Stop(Request):
-    """Interrupt what runs. News follows until it is over."""
+    """Interrupt what runs. Updates follow until it is over."""
 
 
 class Release(Request):
     """Nothing more will be asked for."""
 
 
-AnyRequest = Hire | Upload | Prepare | Start | Shed | Listen | Fetch | Stop | Release
+AnyRequest = Acquire | Upload | Prepare | Start | ReleaseIdle | Poll | Fetch | Stop | Release
 
 
 class Envelope(Struct):
-    token: str  # One for each hiring, so that nothing meant for an earlier one is obeyed.
+    token: str  # One for each lease, so that nothing meant for an earlier one is obeyed.
     request: AnyRequest
 
 
@@ -97,14 +97,14 @@ class Finished(Struct):
     rows: SessionRows | None  # None if the session never began.
 
 
-class News(Struct):
+class Updates(Struct):
     ready: dict[str, Capacity] | None = None  # What it has room for from now on.
     notes: list[str] = field(default_factory=list)
     steps: list[Stepped] = field(default_factory=list)
     spent: dict[str, float] = field(default_factory=dict)  # Dollars so far, by running session.
     finished: list[Finished] = field(default_factory=list)
     over: str | None = None  # Why the worker takes no more jobs of this batch. Its devices are gone.
-    for_good: bool = False  # Hiring it again would end the same way.
+    permanent: bool = False  # Acquiring it again would end the same way.
 
 
 class StoredFrame(Struct):

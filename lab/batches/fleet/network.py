@@ -55,7 +55,7 @@ class Unreachable(Exception):
     """A call got no answer. It may have arrived."""
 
 
-class Line:
+class Connection:
     """Calls through the scheduler. It holds no state, so it outlasts a scheduler's restart."""
 
     def __init__(self, scheduler: Any) -> None:
@@ -76,18 +76,18 @@ class Line:
 
 
 @asynccontextmanager
-async def line_to(address: Address, certificates: Certificates) -> AsyncIterator[Line]:
+async def connect_to(address: Address, certificates: Certificates) -> AsyncIterator[Connection]:
     arguments = _security(address, certificates).get_connection_args("client")
     await asyncio.to_thread(_own_host, address)
     _silence()
     connections = await ConnectionPool(connection_args=arguments)
     try:
-        line = Line(connections(str(address)))
+        connection = Connection(connections(str(address)))
         try:
-            await line.offers()
+            await connection.offers()
         except Unreachable as error:
-            raise _stranger(address, certificates, error) from None
-        yield line
+            raise _not_a_scheduler(address, certificates, error) from None
+        yield connection
     finally:
         await connections.close()
 
@@ -102,7 +102,7 @@ async def worker_of(
     answer: Callable[[bytes], Awaitable[bytes]],
 ) -> AsyncIterator[Callable[[], Awaitable[None]]]:
     """Join the fleet. Gives a way to wait until the scheduler has gone."""
-    async with line_to(address, certificates):  # Dask itself would try in silence for ever.
+    async with connect_to(address, certificates):  # Dask itself would try in silence for ever.
         own = replace(address, host=await asyncio.to_thread(_own_host, address), port=port)
     with _configured():
         worker = _Worker(
@@ -143,7 +143,7 @@ async def scheduler_at(
             host=str(address),
             security=_security(address, certificates),
             dashboard=False,
-            plugins=[_Doorman(on_change)],
+            plugins=[_MembershipPlugin(on_change)],
         )
         await _start(scheduler, address)
         try:
@@ -165,7 +165,7 @@ class _Worker(_WithoutHttp, Worker):
     pass
 
 
-class _Doorman(SchedulerPlugin):
+class _MembershipPlugin(SchedulerPlugin):
     def __init__(self, on_change: Callable[[str, str], None]) -> None:
         self._on_change = on_change
 
@@ -224,7 +224,7 @@ def _own_host(scheduler: Address) -> str:
             time.sleep(0.1)
 
 
-def _stranger(address: Address, certificates: Certificates, error: Unreachable) -> NoScheduler:
+def _not_a_scheduler(address: Address, certificates: Certificates, error: Unreachable) -> NoScheduler:
     if isinstance(error.__cause__, FatalCommClosedError):
         return NoScheduler(
             f"TLS with {address} failed: it has other certificates than {certificates.folder}, or none. "

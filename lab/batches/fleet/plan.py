@@ -16,19 +16,19 @@ from recorder.transfer import export
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    places: frozenset[str]
+    specs: frozenset[str]
     samples: list[NewJob]
     archive: Path
     files: dict[str, str]
     recordings: str
 
     def order_for(self, offer: Offer) -> Prepare:
-        samples = [sample for sample in self.samples if offer.serves(sample.place)]
+        samples = [sample for sample in self.samples if offer.serves(sample.device_spec)]
         return Prepare(samples=samples, files=self.files, recordings=self.recordings)
 
 
 def plan_for(assignments: Iterable[Assignment], db: Path, folder: Path) -> Plan:
-    """`folder` takes the archive, so every worker gets the files as they are now."""
+    """Packs the archive into `folder`, so every worker gets the files as they are now."""
     samples: dict[object, Assignment] = {}
     paths: dict[str, None] = {}
     for each in assignments:
@@ -38,7 +38,7 @@ def plan_for(assignments: Iterable[Assignment], db: Path, folder: Path) -> Plan:
     recordings = _export_replies(samples.values(), db, folder / "recordings.db")
     files = pack([*paths, *filter(None, [recordings])], folder / "files.tar")
     return Plan(
-        places=frozenset(each.on for each in samples.values()),
+        specs=frozenset(each.on for each in samples.values()),
         samples=list(jobs_for([("", each) for each in samples.values()])),
         archive=folder / "files.tar",
         recordings=files.pop(recordings, ""),
@@ -47,7 +47,7 @@ def plan_for(assignments: Iterable[Assignment], db: Path, folder: Path) -> Plan:
 
 
 def _export_replies(samples: Iterable[Assignment], db: Path, path: Path) -> str:
-    """The sessions that `--agent recorded:ID` reads, if there are any."""
+    """Exports the sessions that `--agent recorded:ID` reads. Returns the path, or "" if there are none."""
     wanted = []
     for agent in {each.agent for each in samples}:
         agent_for(agent, db)  # An API key in its text is refused before it can leave this machine.

@@ -23,15 +23,15 @@ from recorder.verify import verify
 T = TypeVar("T")
 AT_ONCE = 16  # Trees or strips in one message.
 TRIES = 3
-MISFIT = sqlite3.IntegrityError | sqlite3.ProgrammingError
+SCHEMA_ERRORS = sqlite3.IntegrityError | sqlite3.ProgrammingError
 
 
-class BadParcel(Exception):
+class BadTransfer(Exception):
     """What a worker sent is not the session that it was asked for, whole."""
 
 
 def bulk_for(wanted: Fetch, database: Database) -> Bulk:
-    """The worker's side."""
+    """Reads what the orchestrator asked for from the worker's store."""
     frames = [database.rows("SELECT * FROM frames WHERE hash = ?", [name])[0] for name in wanted.frames]
     return Bulk(
         trees={
@@ -57,7 +57,7 @@ class Receiver:
         """Afterwards the store has the session, unless its id was taken first by giving it up as lost."""
         found = tuple(rows.session.get(column) for column in ("id", "batch_id", "job_id", "attempt"))
         if found != (job.session_id, job.batch_id, job.id, job.attempts):
-            raise BadParcel("it sent the session of another job")
+            raise BadTransfer("it sent the session of another job")
         for _ in range(TRIES):
             try:
                 await self._bring_screens(rows)
@@ -66,10 +66,10 @@ class Receiver:
             except Pruned:
                 self._strips.clear()
             except StoreError as error:  # Only a failure of this machine's store may stop the batch.
-                if isinstance(error.__cause__, MISFIT):
-                    raise BadParcel(f"it sent a damaged recording ({error.__cause__})") from None
+                if isinstance(error.__cause__, SCHEMA_ERRORS):
+                    raise BadTransfer(f"it sent a damaged recording ({error.__cause__})") from None
                 raise
-        raise BadParcel("its screens and attachments did not all arrive")
+        raise BadTransfer("its screens and attachments did not all arrive")
 
     async def _bring_screens(self, rows: SessionRows) -> None:
         trees, frames = await asyncio.to_thread(
@@ -124,7 +124,7 @@ class Receiver:
                 return
             insert_session(self._store, rows)
             if problems := verify(self._store, [session_id], skip_frame=lambda _: True).problems:
-                raise BadParcel(f"it sent a damaged recording ({problems[0]})")
+                raise BadTransfer(f"it sent a damaged recording ({problems[0]})")
 
 
 def _groups(items: Sequence[T]) -> Iterator[list[T]]:

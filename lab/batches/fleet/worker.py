@@ -12,7 +12,7 @@ from lab.batches.fleet import messages
 from lab.batches.fleet.address import Address
 from lab.batches.fleet.certificates import Certificates
 from lab.batches.fleet.lease import WorkerLease
-from lab.batches.fleet.messages import Envelope, Hire, Offer
+from lab.batches.fleet.messages import Acquire, Envelope, Offer
 from lab.batches.fleet.network import NoScheduler, worker_of
 from lab.batches.settings import Settings
 from lab.devices.choose import provider_for
@@ -23,18 +23,18 @@ from recorder.records import new_id
 REJOIN_SECONDS = 1.0
 
 
-def offer_of(name: str, places: Sequence[str], slots: int | None) -> Offer:
-    """Raises Refused if this machine cannot give devices at one of the places."""
+def offer_of(name: str, specs: Sequence[str], slots: int | None) -> Offer:
+    """Raises Refused if this machine cannot give devices for one of the specs."""
     if not hasattr(tarfile, "data_filter"):
         raise Refused("This Python cannot unpack a batch's files safely. Run workers on 3.11.4 or later.")
-    capacities = [provider_for(place).capacity() for place in places]
+    capacities = [provider_for(spec).capacity() for spec in specs]
     wanted = Settings(workers=slots).workers or max(each.default for each in capacities)
     return Offer(
         id=new_id(),
         name=name,
         version=messages.own_version(),
         key_id=key_id(redaction_key()),
-        places=tuple(places),
+        specs=tuple(specs),
         slots=min(wanted, sum(each.most for each in capacities)),
     )
 
@@ -43,12 +43,12 @@ class FleetWorker:
     def __init__(self, offer: Offer, say: Callable[[str], None]) -> None:
         self._offer, self._say = offer, say
         self._token = ""
-        self._stint: WorkerLease | None = None
+        self._lease: WorkerLease | None = None
         self._working = threading.Thread()
         self._leaving = False
 
     async def serve(self, address: Address, certificates: Certificates, port: int) -> None:
-        """Until it is cancelled. It waits for a scheduler that goes away, not for one never there."""
+        """Serves until cancelled, and rejoins a scheduler that restarts. Raises if none answers at first."""
         await self._attend(address, certificates, port)
         while True:
             await asyncio.sleep(REJOIN_SECONDS)
@@ -61,58 +61,58 @@ class FleetWorker:
         async with worker_of(address, certificates, port=port, offer=published, answer=self._answer) as gone:
             self._leaving = False
             self._say(
-                f"Worker {offer.name} offers {', '.join(offer.places)} ({offer.slots} at a time) to {address}"
+                f"Worker {offer.name} offers {', '.join(offer.specs)} ({offer.slots} at a time) to {address}"
             )
             try:
                 await gone()
                 self._say("The scheduler has gone. Waiting for it to come back.")
-                if self._stint:
-                    self._stint.release()
+                if self._lease:
+                    self._lease.release()
             finally:
-                await self._wind_up()  # Still connected, so that the last recordings get home.
+                await self._shut_down()  # Still connected, so that the last recordings get home.
 
-    async def _wind_up(self) -> None:
+    async def _shut_down(self) -> None:
         self._leaving = True
-        if self._stint:
-            self._stint.stop("It was stopped.")
+        if self._lease:
+            self._lease.stop("It was stopped.")
         while self._working.is_alive():
             await asyncio.sleep(0.05)
 
     async def _answer(self, sent: bytes) -> bytes:
         envelope = msgspec.msgpack.decode(sent, type=Envelope)
-        if isinstance(envelope.request, Hire):
-            return msgspec.msgpack.encode(self._hire(envelope.token, envelope.request))
-        if self._stint is None or envelope.token != self._token:
+        if isinstance(envelope.request, Acquire):
+            return msgspec.msgpack.encode(self._acquire(envelope.token, envelope.request))
+        if self._lease is None or envelope.token != self._token:
             raise LookupError("it works for another batch now")
-        self._stint.hear()
-        return msgspec.msgpack.encode(await asyncio.to_thread(_obey, self._stint, envelope.request))
+        self._lease.renew()
+        return msgspec.msgpack.encode(await asyncio.to_thread(_handle, self._lease, envelope.request))
 
-    def _hire(self, token: str, hire: Hire) -> bool:
+    def _acquire(self, token: str, acquire: Acquire) -> bool:
         if self._leaving or self._working.is_alive():
             return False
-        self._token, self._stint = token, WorkerLease(self._offer, hire.lease)
-        self._working = threading.Thread(target=self._work, args=(self._stint, hire.employer), daemon=True)
+        self._token, self._lease = token, WorkerLease(self._offer, acquire.lease)
+        self._working = threading.Thread(target=self._work, args=(self._lease, acquire.client), daemon=True)
         self._working.start()
         return True
 
-    def _work(self, stint: WorkerLease, employer: str) -> None:
-        self._say(f"Working for {employer}")
-        stint.run()
-        self._say(f"Finished with {employer}")
+    def _work(self, lease: WorkerLease, client: str) -> None:
+        self._say(f"Working for {client}")
+        lease.run()
+        self._say(f"Finished with {client}")
 
 
-def _obey(stint: WorkerLease, request: messages.Request) -> object:
+def _handle(lease: WorkerLease, request: messages.Request) -> object:
     match request:
-        case messages.Listen():
-            return stint.news()
+        case messages.Poll():
+            return lease.updates()
         case messages.Fetch():
-            return stint.fetch(request)
+            return lease.fetch(request)
         case messages.Upload():
-            stint.upload(request.data)
-        case messages.Prepare() | messages.Start() | messages.Shed():
-            stint.order(request)
+            lease.upload(request.data)
+        case messages.Prepare() | messages.Start() | messages.ReleaseIdle():
+            lease.order(request)
         case messages.Stop():
-            stint.stop("The batch let it go.")
+            lease.stop("The batch let it go.")
         case messages.Release():
-            stint.release()
+            lease.release()
     return None

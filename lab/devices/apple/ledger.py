@@ -1,7 +1,7 @@
 """The record of which simulators the lab made, and who still uses them. No other simulator is touched.
 
 An entry is a folder named as the simulator is, with a random part, and written before the simulator is
-asked for. Its users stand in a line inside it, so an entry with an empty line was left by a killed run.
+asked for. Each user holds a ticket inside it, so an entry with no ticket was left by a killed run.
 """
 
 import logging
@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from lab.devices.apple.lines import Line, bookkeeping
+from lab.devices.apple.semaphores import Semaphore, registry_lock
 from lab.devices.apple.settings import apple_home
 from lab.devices.apple.simctl import Simctl
 from lab.errors import DeviceError
@@ -24,7 +24,7 @@ class Entry:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.name
-        self._users = Line(folder)
+        self._users = Semaphore(folder)
         self._ticket = self._users.join()
         self._offer = folder / "offered"
         self._held = True
@@ -37,16 +37,16 @@ class Entry:
     @classmethod
     def offered(cls, kind: str) -> "Entry | None":
         """A hold on a finished simulator of this kind that someone shares."""
-        with bookkeeping():
+        with registry_lock():
             offer = next(_ledger().glob(f"simlab-{kind}-*/offered"), None)
             return cls(offer.parent) if offer else None
 
     def offer(self, udid: str) -> None:
-        with bookkeeping():
+        with registry_lock():
             self._offer.write_text(udid)
 
     def withdraw(self) -> None:
-        with bookkeeping():
+        with registry_lock():
             self._offer.unlink(missing_ok=True)
 
     def offered_udid(self) -> str:
@@ -54,7 +54,7 @@ class Entry:
 
     def release(self) -> list[str]:
         """Let go, and name the simulators deleted. One that will not go is left for the next sweep."""
-        with bookkeeping():
+        with registry_lock():
             if not self._held:
                 return []
             self._held = False
@@ -76,14 +76,14 @@ class Entry:
         devices = [device for device in simctl.devices() if device.name == self.name]
         for device in devices:
             simctl.delete(device)
-        with bookkeeping():
+        with registry_lock():
             shutil.rmtree(self.folder, ignore_errors=True)
         return [f"simulator {self.name} ({device.udid})" for device in devices]
 
 
 def abandoned() -> list[Path]:
-    with bookkeeping():
-        return [folder for folder in sorted(_ledger().glob("simlab-*")) if not Line(folder).numbers()]
+    with registry_lock():
+        return [folder for folder in sorted(_ledger().glob("simlab-*")) if not Semaphore(folder).numbers()]
 
 
 class Swept(NamedTuple):
@@ -93,7 +93,7 @@ class Swept(NamedTuple):
 
 def sweep() -> Swept:
     """Delete the simulators of killed runs."""
-    with bookkeeping():
+    with registry_lock():
         entries = [Entry(folder) for folder in abandoned()]
     removed = [name for entry in entries for name in entry.release()]
     return Swept(removed, [entry.name for entry in entries if entry.stuck])

@@ -10,7 +10,7 @@ from lab.devices.apple.checks import check_mac
 from lab.devices.apple.preferences import Locale
 from lab.devices.apple.settings import read_settings
 from lab.devices.apple.simctl import Simctl
-from lab.devices.apple.slot import AppleSlot, app_to_install, device_line
+from lab.devices.apple.slot import AppleSlot, app_to_install, device_semaphore
 from lab.devices.apple.templates import Templates
 from lab.devices.apple.wda_build import wda_build
 from lab.devices.provider import Capacity, Finding, Needs
@@ -41,9 +41,9 @@ class AppleProvider:
         if not self._templates:
             self._templates = Templates(target, settings)
             atexit.register(self.close)
-        # Never waits: the caller's own slot may hold the last place. A slot makes any template that it lacks.
-        if place := device_line().join_if_room(settings.devices):
-            with closing(place):
+        # Never waits: the caller's slot may hold the last ticket. Slots make the templates that they lack.
+        if ticket := device_semaphore().try_acquire(settings.devices):
+            with closing(ticket):
                 for locale in locales:
                     self._templates.get(locale, simctl)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.controls import SimulatorControls
 from lab.devices.apple.ledger import Entry
-from lab.devices.apple.lines import Line
+from lab.devices.apple.semaphores import Semaphore
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import BootFailed, Simctl
 from lab.devices.apple.templates import Template, boot_in_turn, create_configured
@@ -21,7 +21,7 @@ from lab.errors import DeviceError
 log = logging.getLogger(__name__)
 
 
-class SharesFiles(DeviceError):
+class CloneSharesFiles(DeviceError):
     """The clone still points into its template, so one session could see another's data."""
 
 
@@ -33,7 +33,7 @@ class Simulator:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Recipe:
+class SimulatorSpec:
     settings: Settings
     target: Target
     wda: WdaBuild
@@ -41,10 +41,10 @@ class Recipe:
     install: Path | None
 
     def make(self, simctl: Simctl) -> Simulator:
-        """The caller must have a place in the device line. Nothing is left behind if this fails."""
+        """The caller must hold a device ticket. Nothing is left behind if this fails."""
         try:
             return self._attempt(simctl)
-        except (BootFailed, SharesFiles) as error:
+        except (BootFailed, CloneSharesFiles) as error:
             log.debug("%s Trying another.", error)
             return self._attempt(simctl)
 
@@ -82,11 +82,11 @@ class Recipe:
         if self.template.unfit_mark.exists():
             udid = create_configured(name, self.target, self.template.locale, simctl)
         else:
-            with Line.named("clones").turn(simctl.shell):
+            with Semaphore.named("clones").turn(simctl.shell):
                 udid = simctl.clone(self.template.udid, name).udid
         boot_in_turn(udid, self.settings, simctl)
         # Any app counts, since a session may sign in through Safari or add a contact.
         if self.template.udid in simctl.run("listapps", udid):
             self.template.unfit_mark.touch()
-            raise SharesFiles("The clone keeps the files of some apps in its template.")
+            raise CloneSharesFiles("The clone keeps the files of some apps in its template.")
         return udid

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from lab.devices.apple import ledger
 from lab.devices.apple.catalogue import Target
-from lab.devices.apple.lines import Line, Ticket
 from lab.devices.apple.preferences import Locale
+from lab.devices.apple.semaphores import Semaphore, Ticket
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import Simctl
-from lab.devices.apple.simulators import Recipe, Simulator
+from lab.devices.apple.simulators import Simulator, SimulatorSpec
 from lab.devices.apple.templates import Templates
 from lab.devices.apple.wda_build import wda_build
 from lab.devices.provider import Device, Needs, given_path
@@ -24,9 +24,9 @@ from lab.errors import DeviceError, LabError
 log = logging.getLogger(__name__)
 
 
-def device_line() -> Line:
-    """Whoever has a booted simulator holds one of the first `Settings.devices` places."""
-    return Line.named("devices")
+def device_semaphore() -> Semaphore:
+    """Whoever has a booted simulator holds one of its first `Settings.devices` tickets."""
+    return Semaphore.named("devices")
 
 
 def app_to_install(needs: Needs, target: Target) -> Path | None:
@@ -42,9 +42,9 @@ class AppleSlot:
         self._settings = settings
         self._find_target = find_target
         self._templates: Templates | None = None
-        self._recipe: Recipe | None = None
+        self._recipe: SimulatorSpec | None = None
         self._current: Simulator | None = None
-        self._spare: Spare | None = None
+        self._spare: Prewarmer | None = None
         self._awake: Group | None = None
 
     def fresh(self, needs: Needs) -> Device:
@@ -68,7 +68,7 @@ class AppleSlot:
             self._current = self._make(target, locale, install)
         # Only a slot that is asked for the same twice warms ahead: a lone session keeps the Mac to itself.
         if alike and self._recipe:
-            self._spare = Spare(self._recipe, after=used)
+            self._spare = Prewarmer(self._recipe, after=used)
         return self._current.device
 
     def discard(self) -> None:
@@ -90,13 +90,13 @@ class AppleSlot:
         simctl = Simctl()
         wda = self._recipe.wda if self._recipe else wda_build(self._settings.own_wda, target, simctl.shell)
         self._templates = self._templates or Templates(target, self._settings)
-        line, places = device_line(), self._settings.devices
-        if not (place := line.join_if_room(places)):
-            log.warning("Waiting for room: other sessions hold all %d of this Mac's simulators.", places)
-            place = line.wait(places, simctl.shell)
+        semaphore, limit = device_semaphore(), self._settings.devices
+        if not (ticket := semaphore.try_acquire(limit)):
+            log.warning("Waiting for room: other sessions hold all %d of this Mac's simulators.", limit)
+            ticket = semaphore.wait(limit, simctl.shell)
         try:
-            ledger.sweep()  # A killed worker gave up its place, but its simulator is still booted.
-            self._recipe = Recipe(
+            ledger.sweep()  # A killed worker gave up its ticket, but its simulator is still booted.
+            self._recipe = SimulatorSpec(
                 settings=self._settings,
                 target=target,
                 wda=wda,
@@ -104,9 +104,9 @@ class AppleSlot:
                 install=install,
             )
         except BaseException:
-            place.close()
+            ticket.close()
             raise
-        return _make_in(place, self._recipe, simctl)
+        return _make_in(ticket, self._recipe, simctl)
 
     def _take_spare(self) -> Simulator | None:
         simulator = self._spare.take() if self._spare else None
@@ -119,10 +119,10 @@ class AppleSlot:
             self._spare = None
 
 
-class Spare:
+class Prewarmer:
     """Deletes the last simulator and makes the next in the background, if no session needs the room."""
 
-    def __init__(self, recipe: Recipe, *, after: Simulator | None) -> None:
+    def __init__(self, recipe: SimulatorSpec, *, after: Simulator | None) -> None:
         self._recipe = recipe
         self._shell = Shell()
         self._claimed = threading.Event()
@@ -150,14 +150,14 @@ class Spare:
         _remove(self._simulator)
 
     def _run(self, used: Simulator | None) -> None:
-        line, places = device_line(), self._recipe.settings.devices
+        semaphore, limit = device_semaphore(), self._recipe.settings.devices
         try:
             _remove(used)
-            if not (place := line.join_if_room(places)):
+            if not (ticket := semaphore.try_acquire(limit)):
                 return
-            self._simulator = _make_in(place, self._recipe, Simctl(self._shell))
+            self._simulator = _make_in(ticket, self._recipe, Simctl(self._shell))
             while not self._claimed.wait(0.25):
-                if len(line.numbers()) > places:  # A session is waiting for the room this spare takes up.
+                if len(semaphore.numbers()) > limit:  # A session is waiting for the room this spare takes up.
                     unwanted, self._simulator = self._simulator, None
                     _remove(unwanted)
                     return
@@ -165,10 +165,10 @@ class Spare:
             log.debug("No simulator was warmed: %s", error)  # `fresh` tries itself, and reports the cause.
 
 
-def _make_in(place: Ticket, recipe: Recipe, simctl: Simctl) -> Simulator:
-    """A simulator that gives up `place` once it has been deleted."""
+def _make_in(ticket: Ticket, recipe: SimulatorSpec, simctl: Simctl) -> Simulator:
+    """Makes a simulator that gives up `ticket` once it has been deleted."""
     with ExitStack() as cleanup:
-        cleanup.callback(place.close)
+        cleanup.callback(ticket.close)
         simulator = recipe.make(simctl)
         cleanup.enter_context(simulator.cleanup)
         return replace(simulator, cleanup=cleanup.pop_all())

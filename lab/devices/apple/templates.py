@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.ledger import Entry
-from lab.devices.apple.lines import Line, bookkeeping
 from lab.devices.apple.preferences import Locale, write_preferences
+from lab.devices.apple.semaphores import Semaphore, registry_lock
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import BootFailed, Simctl
 from lab.errors import DeviceError
@@ -37,7 +37,7 @@ class Templates:
         self._held: dict[Locale, Template] = {}
 
     def get(self, locale: Locale, simctl: Simctl) -> Template:
-        """May boot a simulator, so the caller must have a place in the device line."""
+        """May boot a simulator, so the caller must hold a device ticket."""
         template = self._held[locale] = self._held.get(locale) or self._join(locale, simctl)
         if template.udid not in [device.udid for device in simctl.devices()]:  # Someone deleted it by hand.
             template.entry.withdraw()
@@ -52,8 +52,8 @@ class Templates:
     def _join(self, locale: Locale, simctl: Simctl) -> Template:
         recipe = f"{self._target.model.identifier} {self._target.runtime.identifier} {locale.region}"
         kind = f"template-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
-        with Line.named(kind).turn(simctl.shell):
-            with bookkeeping():
+        with Semaphore.named(kind).turn(simctl.shell):
+            with registry_lock():
                 if entry := Entry.offered(kind):
                     return Template(entry, entry.offered_udid(), locale)
             return self._make(kind, locale, simctl)
@@ -85,5 +85,5 @@ def create_configured(name: str, target: Target, locale: Locale, simctl: Simctl)
 
 def boot_in_turn(udid: str, settings: Settings, simctl: Simctl) -> None:
     """Boots that overlap slow each other until they time out. The clock starts when the turn comes."""
-    with Line.named("boots").turn(simctl.shell, settings.boots):
+    with Semaphore.named("boots").turn(simctl.shell, settings.boots):
         simctl.boot(udid, settings.timeout)

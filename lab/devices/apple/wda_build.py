@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.devices.apple.catalogue import GET_A_RUNTIME, Target
-from lab.devices.apple.lines import Line
+from lab.devices.apple.semaphores import Semaphore
 from lab.devices.apple.settings import apple_home
 from lab.devices.shell import Shell, ToolFailed
 from lab.errors import BadInput, DeviceError, Refused
@@ -49,7 +49,7 @@ def wda_build(own: Path | None, target: Target, shell: Shell) -> WdaBuild:
     key = hashlib.sha256(f"{xcode_version(shell)}\n{source}".encode()).hexdigest()[:12]
     folder = apple_home() / "wda" / key
     products = folder / "Build" / "Products"
-    with Line.named("wda-build").turn(shell):
+    with Semaphore.named("wda-build").turn(shell):
         if not (folder / "finished").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)

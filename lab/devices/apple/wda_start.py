@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, WdaBuild
@@ -22,18 +20,13 @@ from lab.devices.shell import Group, ToolFailed
 from lab.drivers.wda.client import Wda
 from lab.drivers.wda.identity import nonce_in
 from lab.errors import DeviceError
+from lab.processes import is_alive
 
 log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 PORT_ATTEMPTS = 3
-LAUNCH_PAUSES = (
-    0,
-    0.5,
-    1,
-    2,
-    4,
-)  # SpringBoard learns of an installed app a moment after `simctl install` ends.
+LAUNCH_PAUSES = (0, 0.5, 1, 2, 4)  # SpringBoard learns of an app a moment after `simctl install` ends.
 AS_APP_SECONDS = 60  # When xcodebuild is still to be tried.
 MARK_SECONDS = 7 * 24 * 3600  # The launch may have failed by chance, so it is tried again after this.
 
@@ -133,7 +126,7 @@ class WdaStarter:
         pid = re.search(r": (\d+)$", launched)  # A simulator's processes are processes of the Mac.
 
         def ended() -> str | None:
-            return "The runner exited." if pid and not _is_alive(int(pid[1])) else None
+            return "The runner exited." if pid and not is_alive(int(pid[1])) else None
 
         timeout = min(self.timeout, AS_APP_SECONDS) if self.build.xctestrun else self.timeout
         try:
@@ -225,10 +218,3 @@ def _occupy_port(stack: ExitStack) -> int:
 
 def _is_recent(mark: Path | None) -> bool:
     return mark is not None and mark.exists() and time.time() - mark.stat().st_mtime < MARK_SECONDS
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.Error as error:
-        return isinstance(error, psutil.AccessDenied)

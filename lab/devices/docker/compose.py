@@ -22,10 +22,10 @@ REMEDY = "Start phones with `docker compose up -d phone`, and the lab with `dock
 
 
 class ComposeProvider:
-    """`place` is SERVICE[:PORT][,OPTIONS], with the options of `--on virtual`."""
+    """`detail` is SERVICE[:PORT][,OPTIONS], with the options of `--on virtual`."""
 
-    def __init__(self, place: str) -> None:
-        found = re.fullmatch(r"([\w-]{1,63}(?:\.[\w-]{1,63})*)(?::(\d{1,5}))?(?:,(.*))?", place, re.ASCII)
+    def __init__(self, detail: str) -> None:
+        found = re.fullmatch(r"([\w-]{1,63}(?:\.[\w-]{1,63})*)(?::(\d{1,5}))?(?:,(.*))?", detail, re.ASCII)
         if not found or int(found[2] or PORT) > 65535:
             raise BadInput("--on compose needs the name of the phones' service, as in compose:phone.")
         self._service, self._port = found[1], int(found[2] or PORT)

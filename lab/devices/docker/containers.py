@@ -15,12 +15,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import psutil
-
 from lab.devices.docker.engine import asking_to
 from lab.devices.docker.link import Declined, Link
 from lab.devices.docker.relay import Order
 from lab.errors import DeviceError
+from lab.processes import is_alive
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -131,7 +130,7 @@ def sweep(api: "APIClient") -> list[str]:
     """Only this machine's containers are judged: whether another's processes live cannot be told here."""
     with asking_to("list the lab's containers"):
         ours = api.containers(all=True, filters={"label": f"{MACHINE}={_machine()}"})
-    left = [each for each in ours if not _lives(int(each["Labels"][OWNER]))]
+    left = [each for each in ours if not is_alive(int(each["Labels"][OWNER]))]
     for each in left:
         _remove(api, each["Id"])
     # One that the engine was removing already has no name.
@@ -195,10 +194,3 @@ def _machine() -> str:
     """Containers can share a host name, and still not see each other's processes."""
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"
-
-
-def _lives(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.Error as error:
-        return not isinstance(error, psutil.NoSuchProcess)

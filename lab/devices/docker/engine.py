@@ -29,16 +29,16 @@ def engine() -> Iterator["APIClient"]:
         from docker.constants import MINIMUM_DOCKER_API_VERSION
     except ImportError:
         raise NoEngine("The Docker SDK is not installed.", f"Run: {install_command('docker')}") from None
-    place = "the current Docker context"
+    host = "the current Docker context"
     try:
-        place = os.environ.get("DOCKER_HOST") or _host_of_context()
+        host = os.environ.get("DOCKER_HOST") or _host_of_context()
         with closing(_client(MINIMUM_DOCKER_API_VERSION, GREETING_SECONDS)) as greeter:
             version = greeter.version(api_version=False)["ApiVersion"]
         api = _client(version, ANSWER_SECONDS)
     except NoEngine:
         raise
     except Exception as error:  # For a damaged context, the SDK raises no type of its own.
-        raise _no_engine(place, str(error)) from None
+        raise _no_engine(host, str(error)) from None
     with closing(api):
         yield api
 
@@ -61,17 +61,17 @@ def _host_of_context() -> str:
     return str(context.Host)
 
 
-def _no_engine(place: str, cause: str) -> NoEngine:
+def _no_engine(host: str, cause: str) -> NoEngine:
     if "PermissionError" in cause:
         remedy = "Join the `docker` group, or set DOCKER_HOST to a rootless engine."
-        return NoEngine(f"This user may not use the Docker engine at {place}.", remedy)
+        return NoEngine(f"This user may not use the Docker engine at {host}.", remedy)
     if "SSLError" in cause or "TLS" in cause:
-        return NoEngine(f"TLS with the Docker engine at {place} failed.", "Check DOCKER_CERT_PATH.")
+        return NoEngine(f"TLS with the Docker engine at {host} failed.", "Check DOCKER_CERT_PATH.")
     if "paramiko" in cause:
         remedy = "Forward its socket with `ssh -L`, and set DOCKER_HOST to this end."
-        return NoEngine(f"The Docker engine at {place} is reached over SSH, which simlab lacks.", remedy)
+        return NoEngine(f"The Docker engine at {host} is reached over SSH, which simlab lacks.", remedy)
     return NoEngine(
-        f"No Docker engine answers at {place}.", "Start Docker, or set DOCKER_HOST to a running engine."
+        f"No Docker engine answers at {host}.", "Start Docker, or set DOCKER_HOST to a running engine."
     )
 
 

@@ -80,16 +80,16 @@ def _attached(deadline: float) -> list[_Attached]:
 
 
 def _dial(deadline: float) -> socket.socket:
-    place = address()
+    endpoint = address()
     try:
-        if isinstance(place, tuple):
-            return socket.create_connection(place, _left(deadline))
+        if isinstance(endpoint, tuple):
+            return socket.create_connection(endpoint, _left(deadline))
         with socket.socket(socket.AF_UNIX) as sock:
             sock.settimeout(_left(deadline))
-            sock.connect(place)
+            sock.connect(endpoint)
             return sock.dup()
     except (OSError, UnicodeError) as error:
-        raise OSError(f"usbmuxd does not answer at {place}: {error}") from None
+        raise OSError(f"usbmuxd does not answer at {endpoint}: {error}") from None
 
 
 def _exchange(sock: socket.socket, request: dict[str, Any], deadline: float) -> dict[str, Any]:

@@ -136,21 +136,21 @@ class RequestRules:
             raise _aborted("undeclared_field", request, f"sets {cited(name)}, which is not declared for it")
 
 
-def _place(write: Write) -> tuple[Origin | None, str]:
-    place = write.request.split()[1]
-    return split_url(place) or (None, place)
+def _location(write: Write) -> tuple[Origin | None, str]:
+    location = write.request.split()[1]
+    return split_url(location) or (None, location)
 
 
 def _segments(write: Write, path: str) -> list[tuple[str, str]]:
     """Declared and actual, in pairs. Empty if they differ in number."""
-    wanted, found = (_place(write)[1] or "/").split("/"), path.split("/")
+    wanted, found = (_location(write)[1] or "/").split("/"), path.split("/")
     if len(wanted) != len(found):
         return []
     return [(unquote(one), unquote(other)) for one, other in zip(wanted, found, strict=True)]
 
 
 def _fits(write: Write, request: Request, path: str) -> bool:
-    if write.request.split()[0] != request.method or _place(write)[0] not in (None, request.origin):
+    if write.request.split()[0] != request.method or _location(write)[0] not in (None, request.origin):
         return False
     pairs = _segments(write, path)
     return bool(pairs) and all(wanted in (found, RECORD) for wanted, found in pairs)

@@ -44,9 +44,9 @@ def read_rows(source: ReadBack, record: str, data_folder: str | None, secrets: S
 
 
 def unreadable(source: ReadBack, why: str) -> BadReadBack:
-    place = (source.http or source.file or source.database or "").partition("?")[0]
+    location = (source.http or source.file or source.database or "").partition("?")[0]
     return BadReadBack(
-        "unreadable", f"{place} cannot be read back ({why}), so nothing is proved. Check `read_back`."
+        "unreadable", f"{location} cannot be read back ({why}), so nothing is proved. Check `read_back`."
     )
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 def file_of(choice: str) -> str:
     kind, _, detail = choice.partition(":")
     if kind == "twin":
-        from lab.devices.twin import split_place
+        from lab.devices.twin import parse_twin_spec
 
-        return split_place(detail).path
+        return parse_twin_spec(detail).path
     return detail if kind == "explore" else ""
 
 
@@ -17,9 +17,9 @@ def with_copy(choice: str, files: Mapping[str, str]) -> str:
     return choice.replace(f":{path}", f":{files[path]}", 1) if path in files else choice
 
 
-def host_of(place: str) -> str:
-    """The place whose phones run a twin. Any other place is its own."""
-    if not place.startswith("twin:"):
-        return place
-    options = place.removeprefix(f"twin:{file_of(place)}").split(",")
+def host_of(spec: str) -> str:
+    """Returns the kind of phone that runs a twin, and any other spec as it is."""
+    if not spec.startswith("twin:"):
+        return spec
+    options = spec.removeprefix(f"twin:{file_of(spec)}").split(",")
     return "docker" if "docker" in map(str.strip, options) else "virtual"
