@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from simlab.api.errors import Refused as Refused
     from simlab.api.errors import StepFailed as StepFailed
     from simlab.api.errors import StoreError as StoreError
-    from simlab.api.handset import Phone as Phone
+    from simlab.api.phone import Phone as Phone
     from simlab.api.recorded import Recording as Recording
     from simlab.api.recorded import Step as Step
     from simlab.api.recorded import recording as recording
@@ -38,7 +38,7 @@ else:
         "bench": "Options",
         "errors": "AppCrashed BadInput Denied DeviceError ExpectationFailed GaveUp Halted LabError Refused "
         "StepFailed StoreError",
-        "handset": "Phone",
+        "phone": "Phone",
         "recorded": "Recording Step recording recordings",
         "replays": "Replay replay",
         "screens": "Element Screen Target",

@@ -9,7 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from simlab.api.device_fixture import DeviceFixture
-    from simlab.api.handset import Phone
+    from simlab.api.phone import Phone
     from simlab.api.testing import RecordedTest
 
 __tracebackhide__ = True

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lab.errors import BadInput, StepFailed
+from lab.private_files import write_private
 from lab.screens.digest import full_text, render
 from lab.screens.targets import Target
 from lab.session.observing.view import Observation
@@ -173,7 +174,7 @@ class Shell:
         capture = self._session.look().capture
         if capture.png is None:
             raise BadInput(f"This screen has no picture: {capture.withheld}.")
-        path.write_bytes(capture.png)
+        write_private(path, capture.png)
 
     def _save(self, path: Path) -> None:
         done = [

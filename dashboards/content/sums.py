@@ -14,7 +14,7 @@ from cachetools import LRUCache
 
 from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Effort, Tally
 from lab.batches.holder import refuse_if_held
-from lab.batches.pool import Cut
+from lab.batches.pool import StopCause
 from lab.batches.results import FLAKY, GOOD, NOT_RUN
 from lab.devices.provider import NOT_IOS
 from lab.errors import Refused
@@ -49,7 +49,7 @@ SELECT {TASK_AND_AGENT}, jobs.place, variant, sessions.id AS session,
         WHEN jobs.verdict IS NOT NULL THEN jobs.verdict
         WHEN :live THEN iif(state = 'leased', '{RUNNING}', '{QUEUED}')
         WHEN state = 'leased' THEN '{UNFINISHED}'
-        WHEN sessions.verdict IS NOT NULL AND code NOT IN {_listed(list(Cut))} THEN sessions.verdict
+        WHEN sessions.verdict IS NOT NULL AND code NOT IN {_listed(list(StopCause))} THEN sessions.verdict
         ELSE '{NOT_RUN}' END AS verdict
 FROM jobs LEFT JOIN sessions ON sessions.id = session_id WHERE jobs.batch_id = :id
 UNION ALL
@@ -57,7 +57,7 @@ SELECT name, agent, place, variant, id,
     iif(setbacks AND verdict IN {_listed(GOOD)}, '{FLAKY}', coalesce(verdict, '{UNFINISHED}'))
 FROM (
     SELECT name, agent, place, variant, id, verdict, max(attempt),
-        sum(verdict IN ('failed', 'error') AND code NOT IN {_listed(list(Cut))}) AS setbacks
+        sum(verdict IN ('failed', 'error') AND code NOT IN {_listed(list(StopCause))}) AS setbacks
     FROM sessions WHERE batch_id = (SELECT :id WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = :id))
     GROUP BY coalesce(job_id, id)
 )"""
@@ -76,7 +76,8 @@ _CAUSES = f"""SELECT verdict, sessions.code, coalesce(title, '') AS title, count
     json_group_array(DISTINCT name) AS tasks,
     sessions.id AS session_id, step, summary, reason, frame, max(sessions.started_at) AS latest
 FROM sessions {DECIDING_SCREEN}
-WHERE batch_id = :id AND verdict IN ('failed', 'halted', 'error') AND sessions.code != '{Cut.INTERRUPTED}'
+WHERE batch_id = :id AND verdict IN ('failed', 'halted', 'error')
+    AND sessions.code != '{StopCause.INTERRUPTED}'
 GROUP BY 1, 2, 3 ORDER BY count DESC, latest DESC"""
 
 # Read from indexes alone. A judged session never changes, so only those without a verdict are watched.

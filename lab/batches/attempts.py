@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lab.batches.pool import Cut, Ended
+from lab.batches.pool import Ended, StopCause
 from lab.batches.unknown_outcomes import RECORDING_LOST, server_is_reset, unknown_outcome
 from lab.batches.work import work_of
 from lab.errors import OffMap
@@ -31,14 +31,14 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
     always uses a retry, however it was lost.
     """
     with queue.held():
-        code = ended.cut if ended.delivered or server_is_reset(job) else RECORDING_LOST
-        cut = Judgement(verdict=Verdict.ERROR, code=code, reason=ended.reason, cost=ended.cost)
-        session = fence(queue.store, job, cut)
+        code = ended.cause if ended.delivered or server_is_reset(job) else RECORDING_LOST
+        fallback = Judgement(verdict=Verdict.ERROR, code=code, reason=ended.reason, cost=ended.cost)
+        session = fence(queue.store, job, fallback)
         judgement = session.judgement
         assert judgement is not None
-        stopped_early = judgement.code in tuple(Cut)
+        stopped_early = judgement.code in tuple(StopCause)
         # An interruption that the batch did not ask for, such as an agent's sys.exit, is a loss too.
-        unasked = ended.cut is Cut.WORKER_LOST and judgement.code != Cut.OUT_OF_MONEY
+        unasked = ended.cause is StopCause.WORKER_LOST and judgement.code != StopCause.OUT_OF_MONEY
         lost = (stopped_early and unasked) or ended.worker_at_fault
         unknown = bool(unknown_outcome(queue.store, session))
         excused = not unknown and (job.losses < FREE_LOSSES if lost else stopped_early)
@@ -53,7 +53,7 @@ def settle(queue: Queue, job: Job, ended: Ended, *, retries: int) -> Settled:
 
 
 def interrupted(job: Job, reason: str, *, delivered: bool) -> Ended:
-    return Ended(session_id=job.session_id, cut=Cut.INTERRUPTED, reason=reason, delivered=delivered)
+    return Ended(session_id=job.session_id, cause=StopCause.INTERRUPTED, reason=reason, delivered=delivered)
 
 
 def never_started(store: Store, session: Session) -> bool:

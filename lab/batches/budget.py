@@ -7,7 +7,7 @@ from functools import cache
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import is_model
 from lab.batches.jobs import limits_of
-from lab.batches.pool import Cut
+from lab.batches.pool import StopCause
 from lab.batches.work import work_of
 from lab.errors import Halted, LabError
 from lab.session.session import Session
@@ -49,7 +49,7 @@ class Budget:
     def book(self, job: Job, judgement: Judgement) -> None:
         self._set_aside.pop(job.session_id, None)
         self._spent += judgement.cost
-        self._too_little |= judgement.code == Cut.OUT_OF_MONEY
+        self._too_little |= judgement.code == StopCause.OUT_OF_MONEY
 
     def _wanted(self, job: Job) -> float:
         return limits_of(job).cost if self._limit and is_model(work_of(job).agent) else 0
@@ -84,4 +84,4 @@ class _CappedAgent:
             if halt.code != "cost_limit":
                 raise
             reason = "The batch's --max-cost ran out while this session ran."
-            raise LabError(reason, code=Cut.OUT_OF_MONEY) from None
+            raise LabError(reason, code=StopCause.OUT_OF_MONEY) from None

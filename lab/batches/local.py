@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from lab.batches.device_specs import with_copy
 from lab.batches.launching import ForkServer, spawn
-from lab.batches.pool import Cut, Ended, Note, Report
+from lab.batches.pool import Ended, Note, Report, StopCause
 from lab.batches.worker import HEARTBEATS_PER_LEASE, WorkerConfig, serve
 from lab.devices.choose import provider_for
 from lab.devices.provider import Capacity, Needs, Provider
@@ -221,4 +221,4 @@ class LocalPool:
             self._sweep(worker.spec)
         if not worker.session_id:
             return None
-        return Ended(session_id=worker.session_id, cut=Cut.WORKER_LOST, reason=reason)
+        return Ended(session_id=worker.session_id, cause=StopCause.WORKER_LOST, reason=reason)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from lab.batches.attempts import Settled, interrupted, never_started, settle
 from lab.batches.budget import Budget
-from lab.batches.pool import Cut, Ended, Note, NoWorkers, Pool, Resized, Stepped
+from lab.batches.pool import Ended, Note, NoWorkers, Pool, Resized, Stepped, StopCause
 from lab.batches.results import attempt_of
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
@@ -61,7 +61,7 @@ class Orchestrator:
             match self._pool.poll(TICK_SECONDS):
                 case Stepped() as step if step.session_id in self._running:
                     self._watcher.stepped(self._running[step.session_id], step.number, step.summary)
-                case Ended(cut=Cut.STORE_FAILED) as ended:
+                case Ended(cause=StopCause.STORE_FAILED) as ended:
                     raise StoreError(ended.reason)
                 case Ended() as ended:
                     job = self._running.pop(ended.session_id)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # A worker imports this module before it can afford anything 
     from recorder.queue import Job
 
 
-class Cut(StrEnum):
+class StopCause(StrEnum):
     """Why an attempt ended without a verdict of its own. It becomes the session's code."""
 
     INTERRUPTED = "interrupted"
@@ -33,7 +33,7 @@ class Ended:
     """The attempt is over. Its verdict, if it reached one, is in the store."""
 
     session_id: str
-    cut: Cut = Cut.WORKER_LOST  # These three are recorded only if it reached none.
+    cause: StopCause = StopCause.WORKER_LOST  # These three are recorded only if it reached none.
     reason: str = "The worker left the session without a verdict."
     cost: float = 0.0  # What a worker had said it spent, before it was lost with its recording.
     worker_at_fault: bool = False  # Its error counts as a lost worker, since another may do better.

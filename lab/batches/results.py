@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-from lab.batches.pool import Cut
+from lab.batches.pool import StopCause
 from lab.batches.unknown_outcomes import unknown_outcome
 from lab.batches.work import work_of
 from lab.errors import OffMap
@@ -38,7 +38,11 @@ class Attempt:
     @property
     def interrupted(self) -> bool:
         """Whether the batch stopped it at no cost to its job."""
-        stopped = self.judgement.code in (Cut.INTERRUPTED, Cut.STORE_FAILED, Cut.OUT_OF_MONEY)
+        stopped = self.judgement.code in (
+            StopCause.INTERRUPTED,
+            StopCause.STORE_FAILED,
+            StopCause.OUT_OF_MONEY,
+        )
         return stopped and not self.outcome_unknown
 
     def to_json(self) -> Json:

@@ -41,7 +41,7 @@ class Selftest:
     def __init__(self, provider: AppleProvider, tell: Callable[[Finding], None]) -> None:
         self.findings: list[Finding] = []
         self._provider = provider
-        self._tell = tell
+        self._on_finding = tell
         self._slot = provider.slot()
         self._needs = Needs(app=SETTINGS_APP)
         self._commands = io.StringIO()
@@ -79,7 +79,7 @@ class Selftest:
             detail, ok = str(error), False
         detail += f" ({time.monotonic() - started:.1f} s)"
         self.findings.append(Finding(subject=subject, ok=ok, detail=detail, remedy="" if ok else REMEDY))
-        self._tell(self.findings[-1])
+        self._on_finding(self.findings[-1])
         return ok
 
     def _prepare(self) -> str:
@@ -108,7 +108,7 @@ class Selftest:
 
 
 @dataclass(frozen=True, slots=True)
-class _Lent:
+class _FixedSlot:
     """A slot with the simulator that is already up, which stays up for the tests after the session."""
 
     device: Device
@@ -126,7 +126,7 @@ def _drive(device: Device) -> str:
     """A whole session, as any task would have it. Its recording is not kept."""
     assignment = Assignment(task=Task.model_validate(TASK), on="apple")
     with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "simlab.db"), create=True) as store:
-        session = run_session(assignment, _Lent(device), store)
+        session = run_session(assignment, _FixedSlot(device), store)
     assert session.judgement
     if session.judgement.verdict is not Verdict.PASSED:
         raise DeviceError(f"{session.judgement.verdict}: {session.judgement.reason}")

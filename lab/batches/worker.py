@@ -19,7 +19,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from lab.batches.pool import Cut, Ended, Report, Stepped
+from lab.batches.pool import Ended, Report, Stepped, StopCause
 from recorder.errors import StoreError
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Worker:
                 if not self._stopping:
                     runner.run(job, stepped)
             except StoreError as error:
-                return Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+                return Ended(session_id=job.session_id, cause=StopCause.STORE_FAILED, reason=str(error))
             finally:
                 self._in_session, self._hung_at = False, math.inf
         return Ended(session_id=job.session_id)

@@ -26,12 +26,12 @@ def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> lis
     nameless: dict[Path, str] = {}
     for path in _files(named):
         try:
-            for task, place in _tasks_in(path, splicer, in_folder=path not in named):
+            for task, location in _tasks_in(path, splicer, in_folder=path not in named):
                 if task.name in tasks:
                     raise BadInput(
-                        f"{place}: the name {task.name!r} is taken at {tasks[task.name][1]}. Rename one."
+                        f"{location}: the name {task.name!r} is taken at {tasks[task.name][1]}. Rename one."
                     )
-                tasks[task.name] = task, place
+                tasks[task.name] = task, location
         except _Nameless as error:
             nameless[path.resolve()] = str(error)
         except BadInput as error:
@@ -82,11 +82,11 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
         raise BadInput(f"{path}:1: the file is empty. A task needs at least `name` and `app`.")
     for document in documents:
         if not isinstance(document, Section):
-            place = document.place if isinstance(document, Items) else f"{path}:1"
-            raise BadInput(f"{place}: a task is a mapping that starts with `name:` and `app:`.")
+            location = document.location if isinstance(document, Items) else f"{path}:1"
+            raise BadInput(f"{location}: a task is a mapping that starts with `name:` and `app:`.")
         if in_folder and set(document) <= {"inputs", "steps"}:
             raise _Nameless(
-                f"{document.place}: `name` and `app` are missing. If the file only holds shared steps, "
+                f"{document.location}: `name` and `app` are missing. If the file only holds shared steps, "
                 "start its name with _."
             )
         _refuse_blanks(document)
@@ -96,10 +96,12 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
         if isinstance(document.get("scope"), Section):
             _anchor_paths(document["scope"].get("read_back"))
         task = validated(Task, document)
-        _check_names(document, document.place, task)
+        _check_names(document, document.location, task)
         if _BARE_ADDRESS.match(task.app):
-            raise BadInput(f"{document.places['app']}: start a web app's address with http:// or https://.")
-        yield task, document.place
+            raise BadInput(
+                f"{document.locations['app']}: start a web app's address with http:// or https://."
+            )
+        yield task, document.location
 
 
 def _refuse_blanks(task: Section) -> None:
@@ -107,30 +109,32 @@ def _refuse_blanks(task: Section) -> None:
     for key in ("check", "scope", "apps"):
         if key in task and task[key] is None:
             raise BadInput(
-                f"{task.places[key]}: `{key}` is empty. Indent its contents under it, or remove it."
+                f"{task.locations[key]}: `{key}` is empty. Indent its contents under it, or remove it."
             )
 
 
-def _check_names(value: Any, place: str, task: Task) -> None:
+def _check_names(value: Any, location: str, task: Task) -> None:
     """Every input and secret that the task uses has to be declared."""
     if isinstance(value, str):
         for name in names_in(value):
             if name in task.secrets and name not in task.inputs:
-                raise BadInput(f"{place}: {name} is a secret, not an input. Type it with `secret: {name}`.")
+                raise BadInput(
+                    f"{location}: {name} is a secret, not an input. Type it with `secret: {name}`."
+                )
             if name not in task.inputs:
-                raise BadInput(f"{place}: ${{{name:.60}}} is not declared. Add it under `inputs`.")
+                raise BadInput(f"{location}: ${{{name:.60}}} is not declared. Add it under `inputs`.")
     elif isinstance(value, Items):
-        for item, here in zip(value, value.places, strict=True):
+        for item, here in zip(value, value.locations, strict=True):
             _check_names(item, here, task)
     elif isinstance(value, Section):
         secret = value.get("secret")
         if isinstance(secret, str) and not names_in(secret) and secret not in task.secrets:
             raise BadInput(
-                f"{value.places['secret']}: the secret is not declared. "
+                f"{value.locations['secret']}: the secret is not declared. "
                 f"Add its name to `secrets` in the task {task.name!r}."
             )
         for key in value.keys() - {"inputs", "redact", "flow"}:
-            _check_names(value[key], value.places[key], task)
+            _check_names(value[key], value.locations[key], task)
 
 
 def _anchor_paths(value: Any) -> None:
@@ -142,14 +146,14 @@ def _anchor_paths(value: Any) -> None:
         for key, inner in PATH_KEYS.items():
             holder, name = (value[key], inner) if isinstance(value.get(key), Section) else (value, key)
             if isinstance(holder.get(name), str):
-                holder[name] = _anchored(holder[name], holder.places[name], key)
+                holder[name] = _anchored(holder[name], holder.locations[name], key)
 
 
-def _anchored(written: str, place: str, key: str) -> str:
+def _anchored(written: str, location: str, key: str) -> str:
     """With os.path, since pathlib raises for `~nobody` and for a name that is too long."""
-    path = (Path(place.rpartition(":")[0]).parent / os.path.expanduser(written)).absolute()  # noqa: PTH111
+    path = (Path(location.rpartition(":")[0]).parent / os.path.expanduser(written)).absolute()  # noqa: PTH111
     if key == "install" and not os.path.exists(path) and not names_in(written):  # noqa: PTH110
         if written.endswith((".app", ".app/")) or "/" in written:
-            raise BadInput(f"{place}: {path} does not exist. The path is relative to this file.")
+            raise BadInput(f"{location}: {path} does not exist. The path is relative to this file.")
         return written  # A bundle id: a virtual phone installs its built-in apps by name.
     return str(path)

@@ -22,22 +22,22 @@ def escape(text: str) -> str:
 class Allowance:
     """A long value that is used many times would fill memory before any one text is found too long."""
 
-    def __init__(self, place: str) -> None:
-        self.place, self._left = place, MOST_FILLED
+    def __init__(self, location: str) -> None:
+        self.location, self._left = location, MOST_FILLED
 
     def take(self, value: str) -> str:
         self._left -= len(value)
         if self._left < 0:
             raise BadInput(
-                f"{self.place}: its inputs and shared steps add more than {MOST_FILLED:,} characters. "
+                f"{self.location}: its inputs and shared steps add more than {MOST_FILLED:,} characters. "
                 "Shorten them."
             )
         return value
 
 
-def fill(value: Any, inputs: Mapping[str, str], place: str = "The task") -> Any:
+def fill(value: Any, inputs: Mapping[str, str], location: str = "The task") -> Any:
     """One pass over text only, so an input can neither add structure nor name another input."""
-    allowance = Allowance(place)
+    allowance = Allowance(location)
 
     def replace(found: re.Match[str]) -> str:
         return found[0][1:] if found[1] else allowance.take(inputs[found[2]])

@@ -81,11 +81,11 @@ class Write(Strict):
                 "write a request as a method in capitals and a path with no query, "
                 f"such as PATCH /patients/{RECORD}"
             )
-        place = request.split()[1]
-        if any("{" in part and part != RECORD and not names_in(part) for part in place.split("/")):
+        location = request.split()[1]
+        if any("{" in part and part != RECORD and not names_in(part) for part in location.split("/")):
             raise ValueError(f"a path may hold only {RECORD}, as a whole segment, and inputs")
-        if place.startswith("http"):
-            _web_url(place)
+        if location.startswith("http"):
+            _web_url(location)
         return request
 
     @property

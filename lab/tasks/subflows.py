@@ -25,48 +25,50 @@ class Splicer:
         self._spliced, self._copied, self._allowance = 0, 0, Allowance("")
 
     def splice_task(self, task: Section, path: Path) -> None:
-        self._spliced, self._copied, self._allowance = 0, 0, Allowance(task.place)
+        self._spliced, self._copied, self._allowance = 0, 0, Allowance(task.location)
         for key in STEP_LISTS:
             if isinstance(task.get(key), Items):
                 task[key] = self._splice(task[key], (path,))
 
     def _splice(self, steps: Items, chain: tuple[Path, ...]) -> Items:
-        spliced = Items(steps.place)
-        for step, place in zip(steps, steps.places, strict=True):
+        spliced = Items(steps.location)
+        for step, location in zip(steps, steps.locations, strict=True):
             self._spliced += 1
             if self._spliced > MAX_STEPS:
-                raise BadInput(f"{place}: the task has more than {MAX_STEPS:,} steps. Split it.")
+                raise BadInput(f"{location}: the task has more than {MAX_STEPS:,} steps. Split it.")
             if isinstance(step, Section) and "use" in step:
                 inner = self._steps_of(step, chain)
                 spliced.extend(inner)
-                spliced.places.extend(inner.places)
+                spliced.locations.extend(inner.locations)
             else:
-                spliced.add(step, place)
+                spliced.add(step, location)
         return spliced
 
     def _steps_of(self, step: Section, chain: tuple[Path, ...]) -> Items:
         given = step.get("with") or {}
         if set(step) - {"use", "with"} or not isinstance(step["use"], str) or not isinstance(given, dict):
             raise BadInput(
-                f"{step.place}: write `use: FILE`, with `with: {{input: value}}` under it if needed."
+                f"{step.location}: write `use: FILE`, with `with: {{input: value}}` under it if needed."
             )
         path = chain[-1].parent / step["use"]
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
-            raise BadInput(f"{step.place}: {path} does not exist. The path is relative to this file.")
+            raise BadInput(f"{step.location}: {path} does not exist. The path is relative to this file.")
         if path.resolve() in [earlier.resolve() for earlier in chain] or len(chain) > MAX_NESTING:
-            raise BadInput(f"{step.place}: {path} uses itself, or files nest more than {MAX_NESTING} deep.")
+            raise BadInput(
+                f"{step.location}: {path} uses itself, or files nest more than {MAX_NESTING} deep."
+            )
         self.used.add(path.resolve())
         flow = next(iter(self._read(path)), None)
         if not isinstance(flow, Section) or not isinstance(flow.get("steps"), Items):
             raise BadInput(f"{path}:1: a file that is used by another needs a `steps:` list.")
         if "name" not in flow and (extra := sorted(set(flow) - {"inputs", "steps"})):
             raise BadInput(
-                f"{flow.places[extra[0]]}: a shared file holds only `inputs` and `steps`. "
+                f"{flow.locations[extra[0]]}: a shared file holds only `inputs` and `steps`. "
                 f"Move `{extra[0]}` to the task."
             )
         declared = flow["inputs"] if isinstance(flow.get("inputs"), Section) else {}
         for name in given.keys() - declared.keys():
-            raise BadInput(f"{step.place}: {path} has no input {name!r}; {suggestion(name, declared)}")
+            raise BadInput(f"{step.location}: {path} has no input {name!r}; {suggestion(name, declared)}")
         values = {name: value for name, value in {**declared, **given}.items() if isinstance(value, str)}
 
         steps: Items = self._substituted(self._splice(flow["steps"], (*chain, path)), values)
@@ -76,19 +78,21 @@ class Splicer:
         """Names that the file gives no value stay, for the task's own inputs to fill."""
         self._copied += 1
         if self._copied > MAX_COPIED:
-            raise BadInput(f"{self._allowance.place}: its shared steps hold too many values. Split the task.")
+            raise BadInput(
+                f"{self._allowance.location}: its shared steps hold too many values. Split the task."
+            )
 
         def replace(found: re.Match[str]) -> str:
             return found[0] if found[1] else self._allowance.take(values.get(found[2], found[0]))
 
         if isinstance(value, Section):
-            section = Section(value.place)
+            section = Section(value.location)
             section.update({key: self._substituted(item, values) for key, item in value.items()})
-            section.places = value.places
+            section.locations = value.locations
             return section
         if isinstance(value, Items):
-            items = Items(value.place)
-            for item, place in zip(value, value.places, strict=True):
-                items.add(self._substituted(item, values), place)
+            items = Items(value.location)
+            for item, location in zip(value, value.locations, strict=True):
+                items.add(self._substituted(item, values), location)
             return items
         return PLACEHOLDER.sub(replace, self._allowance.take(value)) if isinstance(value, str) else value

@@ -20,19 +20,19 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Section(dict[str, Any]):
-    def __init__(self, place: str) -> None:
-        self.place = place
-        self.places: dict[str, str] = {}
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.locations: dict[str, str] = {}
 
 
 class Items(list[Any]):
-    def __init__(self, place: str) -> None:
-        self.place = place
-        self.places: list[str] = []
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.locations: list[str] = []
 
-    def add(self, item: object, place: str) -> None:
+    def add(self, item: object, location: str) -> None:
         self.append(item)
-        self.places.append(place)
+        self.locations.append(location)
 
 
 def read_yaml(path: Path) -> list[Any]:
@@ -70,7 +70,7 @@ def validated(model: type[M], section: Section) -> M:
     except ValidationError as error:
         found = problems(error, model, section)[:MOST_PROBLEMS]
         raise BadInput(
-            "\n".join(f"{place_of(section, p.path)}: {sentence(p.message)}" for p in found)
+            "\n".join(f"{location_of(section, p.path)}: {sentence(p.message)}" for p in found)
         ) from None
 
 
@@ -78,10 +78,10 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?")) else text + "."
 
 
-def place_of(root: Section, path: Iterable[str | int]) -> str:
+def location_of(root: Section, path: Iterable[str | int]) -> str:
     """The deepest line that a pydantic location leads to."""
     value: Any = root
-    place = root.place
+    location = root.location
     for part in path:
         if isinstance(value, Section) and part not in value:  # A step's fields lie under its verb.
             value = next((v for v in value.values() if isinstance(v, Section) and part in v), value)
@@ -91,8 +91,8 @@ def place_of(root: Section, path: Iterable[str | int]) -> str:
             else isinstance(value, Section) and part in value
         )
         if held:
-            place, value = value.places[part], value[part]
-    return place
+            location, value = value.locations[part], value[part]
+    return location
 
 
 def _syntax_hint(line: str) -> str:
@@ -123,63 +123,65 @@ class _Reader:
                 yield self._value(event, 0)
 
     def _value(self, event: Any, depth: int) -> Any:
-        place, before = self._place(event), self._values
+        location, before = self._location(event), self._values
         if depth > MAX_DEPTH:
-            raise BadInput(f"{place}: values are nested more than {MAX_DEPTH} deep. Flatten them.")
+            raise BadInput(f"{location}: values are nested more than {MAX_DEPTH} deep. Flatten them.")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise BadInput(f"{place}: *{event.anchor} names no anchor. If it is text, put it in quotes.")
+                raise BadInput(
+                    f"{location}: *{event.anchor} names no anchor. If it is text, put it in quotes."
+                )
             value, size = self._anchors[event.anchor]
-            self._count(size, place)
+            self._count(size, location)
             return value
         if event.tag:
-            raise BadInput(f"{place}: YAML reads {event.tag} as a tag. If it is text, put it in quotes.")
+            raise BadInput(f"{location}: YAML reads {event.tag} as a tag. If it is text, put it in quotes.")
         if isinstance(event, yaml.ScalarEvent):
-            self._count(1 + len(event.value) // 100, place)
-            value = self._scalar(event, place)
+            self._count(1 + len(event.value) // 100, location)
+            value = self._scalar(event, location)
         else:
-            self._count(1, place)
+            self._count(1, location)
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            value = self._items(place, depth) if is_list else self._section(place, depth)
+            value = self._items(location, depth) if is_list else self._section(location, depth)
         if event.anchor:
             self._anchors[event.anchor] = value, self._values - before
         return value
 
-    def _scalar(self, event: Any, place: str) -> str | None:
+    def _scalar(self, event: Any, location: str) -> str | None:
         if event.style:
             return str(event.value)
         rest = "".join(self._lines[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
         if event.value and (cut := re.match(r" #\w+", rest)):
             raise BadInput(
-                f"{place}: YAML would drop {cut[0].strip()!r} as a comment. "
+                f"{location}: YAML would drop {cut[0].strip()!r} as a comment. "
                 "If it is part of the text, put the text in quotes; if not, add a space after the #."
             )
         return event.value or None
 
-    def _items(self, place: str, depth: int) -> Items:
-        items = Items(place)
+    def _items(self, location: str, depth: int) -> Items:
+        items = Items(location)
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            items.add(self._value(event, depth + 1), self._place(event))
+            items.add(self._value(event, depth + 1), self._location(event))
         return items
 
-    def _section(self, place: str, depth: int) -> Section:
-        section = Section(place)
+    def _section(self, location: str, depth: int) -> Section:
+        section = Section(location)
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key, here = self._value(event, depth + 1), self._place(event)
+            key, here = self._value(event, depth + 1), self._location(event)
             if not isinstance(key, str):
                 raise BadInput(f"{here}: a key should be plain text. Put text that starts with {{ in quotes.")
             if key in section:
                 raise BadInput(
-                    f"{here}: {key!r} is given twice (first at {section.places[key]}). "
+                    f"{here}: {key!r} is given twice (first at {section.locations[key]}). "
                     "Remove one, or start a new step with `- `."
                 )
-            section[key], section.places[key] = self._value(next(self._events), depth + 1), here
+            section[key], section.locations[key] = self._value(next(self._events), depth + 1), here
         return section
 
-    def _count(self, values: int, place: str) -> None:
+    def _count(self, values: int, location: str) -> None:
         self._values += values
         if self._values > MAX_VALUES:
-            raise BadInput(f"{place}: the file holds more than {MAX_VALUES:,} values. Split it.")
+            raise BadInput(f"{location}: the file holds more than {MAX_VALUES:,} values. Split it.")
 
-    def _place(self, event: Any) -> str:
+    def _location(self, event: Any) -> str:
         return f"{self._path}:{event.start_mark.line + 1}"

@@ -67,20 +67,20 @@ class _Script:
             id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources", exact=True
         )
         trace = Trace(source=source, app=heading.app)
-        raw, look = self._load(heading.start, self._document.places["start"])
+        raw, look = self._load(heading.start, self._document.locations["start"])
         trace.hops += self._translator.hops(
             Deed(action=actions.Open(app=heading.app), before=None, after=look)
         )
-        for step, place in zip(steps, steps.places, strict=True):
+        for step, location in zip(steps, steps.locations, strict=True):
             try:
-                raw = self._add(step, place, raw, trace)
+                raw = self._add(step, location, raw, trace)
             except ValidationError as error:
-                raise BadInput(f"{place}: {sentence(first_problem(error, Action).message)}") from None
+                raise BadInput(f"{location}: {sentence(first_problem(error, Action).message)}") from None
             except (ValueError, StepFailed) as error:
-                raise BadInput(f"{place}: {sentence(self._sealer.redacted(str(error)))}") from None
+                raise BadInput(f"{location}: {sentence(self._sealer.redacted(str(error)))}") from None
         return trace
 
-    def _add(self, step: object, place: str, raw: Screen, trace: Trace) -> Screen:
+    def _add(self, step: object, location: str, raw: Screen, trace: Trace) -> Screen:
         written = dict(step) if isinstance(step, Section) else {}
         files = written.pop("leads_to", None) or []
         action, before = read_action(written or step), trace.look
@@ -88,7 +88,7 @@ class _Script:
         if isinstance(action, actions.Type) and action.secret and action.secret not in self._heading.secrets:
             raise ValueError(f"List {action.secret} under `secrets`.")
         element = _element_for(action, raw)
-        screens = [self._load(name, place) for name in (files if isinstance(files, list) else [files])]
+        screens = [self._load(name, location) for name in (files if isinstance(files, list) else [files])]
         if not screens and element and isinstance(action, actions.Type) and not action.submit:
             screens = [self._filled_in(raw, element, action)]
         if not screens:
@@ -111,14 +111,14 @@ class _Script:
             trace.reach(look, PASSING_SECONDS)
         return screens[-1][0]
 
-    def _load(self, name: object, place: str) -> tuple[Screen, Look]:
+    def _load(self, name: object, location: str) -> tuple[Screen, Look]:
         path = self._path.parent / str(name)
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise BadInput(f"{place}: {path} is not a page source of at most {MAX_BYTES // 2**20} MB.")
+            raise BadInput(f"{location}: {path} is not a page source of at most {MAX_BYTES // 2**20} MB.")
         try:
             tree = in_screen_points(parse_source(path.read_bytes(), app=self._heading.app))
         except BadInput as error:
-            raise BadInput(f"{place}: {path}: {error}") from None
+            raise BadInput(f"{location}: {path}: {error}") from None
         picture = path.with_suffix(".png")
         has_picture = picture.is_file() and picture.stat().st_size <= LARGEST_MEMBER
         return self._seen(tree, picture.read_bytes() if has_picture else None, recorded=True)

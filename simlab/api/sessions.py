@@ -10,7 +10,7 @@ from lab.agents.agent import Claim
 from lab.errors import BadInput, LabError
 from simlab.api.device_fixture import DeviceFixture, Options, TaskLike
 from simlab.api.errors import GaveUp
-from simlab.api.handset import Phone
+from simlab.api.phone import Phone
 from simlab.api.recorded import DEFAULT_DB, Recording, recording, show_command
 
 __tracebackhide__ = True

@@ -10,7 +10,7 @@ from lab.errors import Halted
 from lab.screens.privacy.terminal import plain
 from recorder.errors import StoreError
 from simlab.api.device_fixture import DeviceFixture
-from simlab.api.handset import Phone
+from simlab.api.phone import Phone
 from simlab.api.recorded import show_command
 
 __tracebackhide__ = True

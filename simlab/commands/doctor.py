@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lab.private_files import write_private
 from simlab.terminal import ERROR, FAILED, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def _selftest(spec: str, checks: list["Finding"], report: Path, *, quiet: bool) 
     try:
         test.run()
     finally:  # Someone who gives up on a hang needs the report most.
-        report.write_text(test.report(checks), encoding="utf-8")
+        write_private(report, test.report(checks))
         if not quiet:
             say(f"Report: {report}")
     return test.findings

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from lab.private_files import write_private
 from simlab.commands.fleet import tls_option
 from simlab.terminal import ERROR, db_option, exit_code_for, json_option, say_json, warn
 
@@ -178,7 +179,7 @@ def _make_way(junit: Path, db: Path) -> None:
         # A slip such as `--junit task.yaml other.yaml` must not cost a file.
         raise click.UsageError(f"--junit would overwrite {junit}. Name a file that ends in .xml.")
     junit.parent.mkdir(parents=True, exist_ok=True)
-    junit.write_bytes(b"")
+    write_private(junit, b"")
 
 
 def _start(

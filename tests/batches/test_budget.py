@@ -69,12 +69,12 @@ def test_sessions_that_run_together_stay_within_the_limit(db, virtual, model):
 
 def test_a_job_that_the_limit_cut_short_uses_no_retry_and_passes_on_a_resume(db, virtual, model):
     matrix = Matrix(on=[virtual.url], agents=[model.agent])
-    (cut,) = run_batch([TASK], db, matrix, Settings(max_cost=0.01), pool=InlinePool(db)).jobs
+    (cause,) = run_batch([TASK], db, matrix, Settings(max_cost=0.01), pool=InlinePool(db)).jobs
     for _ in range(2):
         resume_batch("last", db, pool=InlinePool(db))
     (job,) = resume_batch("last", db, Settings(max_cost=5), pool=InlinePool(db)).jobs
 
-    assert (cut.verdict, cut.attempts[0].judgement.code) == ("not_run", "batch_cost_limit")
+    assert (cause.verdict, cause.attempts[0].judgement.code) == ("not_run", "batch_cost_limit")
     assert (job.verdict, len(job.attempts), job.setbacks) == ("passed", 4, [])
 
 

@@ -10,7 +10,7 @@ from dashboards.junit import write_junit
 from lab.batches.attempts import start_of
 from lab.batches.jobs import assignment_for
 from lab.batches.matrix import Matrix
-from lab.batches.pool import Cut, Ended
+from lab.batches.pool import Ended, StopCause
 from lab.batches.run import BatchInterrupted, resume_batch, run_batch
 from lab.batches.settings import Settings
 from lab.batches.watcher import Watcher
@@ -54,7 +54,7 @@ class ScriptedPool:
         if ending:
             with Store.open(self.db) as store:
                 store.begin_session(start_of(job)).finish(ending)
-        return Ended(session_id=job.session_id, cut=Cut.WORKER_LOST, reason="Gone.")
+        return Ended(session_id=job.session_id, cause=StopCause.WORKER_LOST, reason="Gone.")
 
     def release_idle(self):
         pass

@@ -79,7 +79,7 @@ def queue_of(store, jobs, name="nightly", holder=None):
         {"task": {"name": task, "app": "app"}, "agent": agent, "seed": 0, "locale": None, "variant": {}}
         for task, agent in jobs
     )
-    queue.add(NewJob(label="job", place="virtual", work=work) for work in works)
+    queue.add(NewJob(label="job", device_spec="virtual", work=work) for work in works)
     queue.begin_part(holder or {}, {})
     return queue
 

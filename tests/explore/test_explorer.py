@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 import simlab
-from lab.agents.explore.atlas import Atlas
-from lab.agents.explore.survey import Sight, Surveyor
+from lab.agents.explore.graph import ScreenGraph
+from lab.agents.explore.scanning import ControlScanner, ScreenControls
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
@@ -282,11 +282,11 @@ def test_it_climbs_out_of_the_screen_that_the_setup_left_it_on(explore):
 def test_every_control_of_real_ios_screens_gets_a_target_that_finds_it(shared):
     unlabelled = {}
     for path in sorted((shared / "data" / "trees").iterdir()):
-        sight = Sight(read_screen(parse_source(path.read_bytes())))
-        place = Atlas().place_of(sight.screen, sight.controls, came_from=None, by=None, step=0)
-        Surveyor(0, refuses_risk=False).survey(place, sight, 0)
-        for lead in place.leads.values():
-            assert resolve(sight.screen, lead.target).index == sight.controls[lead.probe.name].index
-        unlabelled[path.name] = [what for what, _ in place.unlabelled.values()]
+        view = ScreenControls(read_screen(parse_source(path.read_bytes())))
+        node = ScreenGraph().node_of(view.screen, view.controls, came_from=None, by=None, step=0)
+        ControlScanner(0, refuses_risk=False).scan(node, view, 0)
+        for edge in node.edges.values():
+            assert resolve(view.screen, edge.target).index == view.controls[edge.probe.name].index
+        unlabelled[path.name] = [what for what, _ in node.unlabelled.values()]
 
     assert unlabelled["wdio-switch-01-forms.xml"] == ['switch with id "switch" at 82,406']

@@ -29,7 +29,7 @@ _TEXTS = (
 class Priority(IntEnum):
     """In steps: the explorer walks this much further to try something more promising first."""
 
-    WAY_ON = 0
+    NAVIGATION = 0
     BUTTON = 4
     INPUT = 5
     LATE = 9  # What may destroy the way to other screens, or seldom shows a new one.
@@ -43,7 +43,7 @@ class Name(NamedTuple):
     label: str
     id: str
     holder: str
-    twin: int
+    ordinal: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +57,15 @@ class Probe:
 def controls_of(screen: Screen) -> dict[Name, Element]:
     """Every control that the tree holds, in view or not, apart from keys and the back button."""
     found: dict[Name, Element] = {}
-    twins: Counter[tuple[str, str, str, str]] = Counter()
+    namesakes: Counter[tuple[str, str, str, str]] = Counter()
     for element in sorted((*screen.elements, *screen.offscreen), key=lambda element: element.index):
         if not element.is_control or element.role == "key" or element.id == BACK_BUTTON.id:
             continue
         label = element.label or element.placeholder
         holder = element.holder.label if element.holder else ""
         name = element.role, steady_name(label), element.id, steady_name(holder)
-        found[Name(*name, twins[name])] = element
-        twins[name] += 1
+        found[Name(*name, namesakes[name])] = element
+        namesakes[name] += 1
     return found
 
 
@@ -110,8 +110,8 @@ def priority_of(screen: Screen, element: Element, verb: Verb) -> Priority:
     if verb != "tap" or is_risky(screen, element, verb):
         return Priority.LATE
     if element.role in ("tab", "cell", "link") or _has_chevron(screen, element):
-        return Priority.WAY_ON
-    return Priority.WAY_ON if element.within == "NavigationBar" else Priority.BUTTON
+        return Priority.NAVIGATION
+    return Priority.NAVIGATION if element.within == "NavigationBar" else Priority.BUTTON
 
 
 def is_risky(screen: Screen, element: Element, verb: Verb) -> bool:

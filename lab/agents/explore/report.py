@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lab.agents.explore.places import Place
+from lab.agents.explore.nodes import ScreenNode
 from lab.tasks.actions import quoted
 from lab.wording import counted
 
@@ -80,29 +80,29 @@ class Report:
         return "\n".join(lines) + "\n"
 
 
-def report_of(places: Sequence[Place], crashes: list[Crash], steps: int, stopped_by: str) -> Report:
+def report_of(nodes: Sequence[ScreenNode], crashes: list[Crash], steps: int, stopped_by: str) -> Report:
     return Report(
         steps=steps,
         stopped_by=stopped_by,
-        screens=[_visit(place) for place in places],
+        screens=[_visit(node) for node in nodes],
         crashes=crashes,
-        dead_ends=[Finding(place.step, place.title) for place in places if place.is_dead_end],
+        dead_ends=[Finding(node.step, node.title) for node in nodes if node.is_dead_end],
         unlabelled=[
-            Finding(step, place.title, what) for place in places for what, step in place.unlabelled.values()
+            Finding(step, node.title, what) for node in nodes for what, step in node.unlabelled.values()
         ],
-        never_loaded=[Finding(place.step, place.title) for place in places if place.never_loaded],
+        never_loaded=[Finding(node.step, node.title) for node in nodes if node.never_loaded],
         skipped=[
-            Finding(place.step, place.title, f"{what} ({why})")
-            for place in places
-            for what, why in dict.fromkeys(place.skipped.values())
+            Finding(node.step, node.title, f"{what} ({why})")
+            for node in nodes
+            for what, why in dict.fromkeys(node.skipped.values())
         ],
     )
 
 
-def _visit(place: Place) -> Visit:
-    tried = sum(lead.tries > 0 for lead in place.leads.values())
-    untried = sum(lead.tries == 0 for _, lead in place.open_leads())
-    return Visit(place.step, place.title, place.alert, tried, untried)
+def _visit(node: ScreenNode) -> Visit:
+    tried = sum(edge.tries > 0 for edge in node.edges.values())
+    untried = sum(edge.tries == 0 for _, edge in node.open_edges())
+    return Visit(node.step, node.title, node.alert, tried, untried)
 
 
 def _progress(visit: Visit) -> str:

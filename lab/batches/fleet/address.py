@@ -1,11 +1,11 @@
 """Where a fleet's scheduler is. Whoever can talk to Dask can run code, so plain TCP stays on loopback."""
 
-import ipaddress
 import re
 from dataclasses import dataclass
 from typing import Self
 
 from lab.errors import BadInput, Refused
+from lab.loopback import is_loopback
 
 USUAL_PORT = 8786
 _WRITTEN = re.compile(r"(?:(tls|tcp)://)?(?:\[([\da-f:]+)\]|([\w.-]{1,253}))(?::(\d{1,5}))?/?", re.ASCII)
@@ -18,7 +18,7 @@ class Address:
     tls: bool
 
     def __post_init__(self) -> None:
-        if not (self.tls or _is_loopback(self.host)):
+        if not (self.tls or is_loopback(self.host)):
             raise Refused(
                 f"{self} is beyond loopback, so it needs TLS: anyone who reaches a Dask port can run code. "
                 "Write tls://, and give each machine the folder that `simlab certificates` makes."
@@ -43,11 +43,3 @@ class Address:
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{self.scheme}://{host}:{self.port}"
-
-
-def _is_loopback(host: str) -> bool:
-    """A name is never looked up: it could point elsewhere by the time it is used."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -40,11 +40,11 @@ class WorkerDiscovery:
         address: Address,
         plan: Plan,
         db: Path,
-        tell: Callable[[Event], None],
+        emit: Callable[[Event], None],
         lease: float,
     ) -> None:
         self._connection, self._address, self._lease = connection, address, lease
-        self._plan, self._db, self._tell = plan, db, tell
+        self._plan, self._db, self._emit = plan, db, emit
         self._key_id, self._version = key_id(redaction_key()), messages.own_version()
         self._working: dict[Link, asyncio.Task[None]] = {}
         self._unfit: set[str] = set()  # Ids of offers.
@@ -78,7 +78,7 @@ class WorkerDiscovery:
                     raise self._nobody_for(unanswered)
                 if not waiting:
                     waiting = True
-                    self._tell(Note(text=f"Another batch has the workers for {spec}. Waiting for it to end."))
+                    self._emit(Note(text=f"Another batch has the workers for {spec}. Waiting for it to end."))
             elif time.monotonic() > deadline:
                 raise self._nobody_for(spec)
             await asyncio.sleep(random.uniform(0.2, 1) * REFRESH_SECONDS)
@@ -152,11 +152,11 @@ class WorkerDiscovery:
     def _start_links(self, links: list[Link]) -> None:
         for text in [text for text, told in self._warnings.items() if not told]:
             self._warnings[text] = True
-            self._tell(Note(text=text))
+            self._emit(Note(text=text))
         if links:
-            self._tell(Acquired(links))
+            self._emit(Acquired(links))
         for link in links:
-            self._working[link] = asyncio.create_task(link.run(self._plan, self._db, self._tell))
+            self._working[link] = asyncio.create_task(link.run(self._plan, self._db, self._emit))
 
     def _uncovered(self, offers: Iterable[Offer]) -> str:
         covered = {spec for offer in offers for spec in self._plan.specs if offer.serves(spec)}

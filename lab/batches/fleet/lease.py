@@ -12,7 +12,7 @@ from lab.batches.fleet.scratch import Scratch
 from lab.batches.fleet.transfer import bulk_for
 from lab.batches.jobs import planned_assignment
 from lab.batches.local import LocalPool
-from lab.batches.pool import Cut, Ended, Note, Stepped
+from lab.batches.pool import Ended, Note, Stepped, StopCause
 from lab.devices.provider import Capacity
 from lab.errors import LabError, Refused
 from recorder.errors import StoreError
@@ -144,7 +144,7 @@ class WorkerLease:
 
     def _pass_on(self, pool: LocalPool) -> None:
         match pool.poll(TICK_SECONDS):
-            case Ended(cut=Cut.STORE_FAILED) as ended:
+            case Ended(cause=StopCause.STORE_FAILED) as ended:
                 raise StoreError(ended.reason)  # This machine's disk is no reason to stop the batch.
             case Ended() as ended:
                 self._finish(ended)

@@ -26,7 +26,7 @@ from lab.batches.fleet.messages import (
 from lab.batches.fleet.network import Connection, Unreachable
 from lab.batches.fleet.plan import Plan
 from lab.batches.fleet.transfer import BadTransfer, Receiver
-from lab.batches.pool import Cut, Ended, Note, Stepped
+from lab.batches.pool import Ended, Note, Stepped, StopCause
 from lab.devices.provider import Capacity
 from recorder.errors import StoreError
 from recorder.queue import Job
@@ -59,7 +59,7 @@ class Left:
     spent: Mapping[str, float]  # By the sessions that it has not delivered.
 
 
-Tell = Callable[[Ready | Delivered | Left | Stepped | Note], None]
+Emit = Callable[[Ready | Delivered | Left | Stepped | Note], None]
 
 
 class Link:
@@ -76,7 +76,7 @@ class Link:
         self._spent: dict[str, float] = {}
         self._orders: asyncio.Queue[Start | ReleaseIdle | Stop] = asyncio.Queue()
         self._finished: asyncio.Queue[Finished] = asyncio.Queue()
-        self._cut: asyncio.Future[str] = self._loop.create_future()
+        self._aborted: asyncio.Future[str] = self._loop.create_future()
 
     async def acquire(self) -> bool:
         """Takes the worker for this batch. Returns False if another batch has it."""
@@ -95,21 +95,21 @@ class Link:
         if self._ready:
             self._orders.put_nowait(Stop())
         else:
-            self._cut_short("It was not needed.")
+            self._abort("It was not needed.")
 
     def lose(self, why: str) -> None:
         self._lost = True
-        self._cut_short(f"It was lost: {why}.")
+        self._abort(f"It was lost: {why}.")
 
-    def _cut_short(self, reason: str) -> None:
-        if not self._cut.done():
-            self._cut.set_result(reason)
+    def _abort(self, reason: str) -> None:
+        if not self._aborted.done():
+            self._aborted.set_result(reason)
 
-    async def run(self, plan: Plan, db: Path, tell: Tell) -> None:
-        parts = [self._listen(tell), self._send_orders(plan), self._deliver(db, tell)]
+    async def run(self, plan: Plan, db: Path, emit: Emit) -> None:
+        parts = [self._listen(emit), self._send_orders(plan), self._deliver(db, emit)]
         tasks = [asyncio.create_task(part) for part in parts]
         try:
-            done, _ = await asyncio.wait([self._cut, *tasks], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([self._aborted, *tasks], return_when=asyncio.FIRST_COMPLETED)
             reason = done.pop().result()
         except Unreachable as error:
             self.unfit, self._lost = not self._ready, True
@@ -121,21 +121,21 @@ class Link:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        tell(Left(self, reason, self._spent))
+        emit(Left(self, reason, self._spent))
         if not self._lost:
             await self.release()
 
-    async def _listen(self, tell: Tell) -> str:
+    async def _listen(self, emit: Emit) -> str:
         while True:
             updates = msgspec.msgpack.decode(await self._call(messages.Poll()), type=Updates)
             if updates.ready is not None:
                 self._ready = True
-                tell(Ready(self, updates.ready))
+                emit(Ready(self, updates.ready))
             self._spent |= updates.spent
             for text in updates.notes:
-                tell(Note(text=f"Worker {self.offer.name}: {text}"))
+                emit(Note(text=f"Worker {self.offer.name}: {text}"))
             for step in updates.steps:
-                tell(step)
+                emit(step)
             for finished in updates.finished:
                 self._finished.put_nowait(finished)
             if updates.over is not None:
@@ -154,7 +154,7 @@ class Link:
                 self._jobs[order.job.session_id] = order.job
             await self._call(order)
 
-    async def _deliver(self, db: Path, tell: Tell) -> str:
+    async def _deliver(self, db: Path, emit: Emit) -> str:
         finished = await self._finished.get()  # By now there is a store.
         with ExitStack() as opened:
             store = receiver = None
@@ -168,9 +168,9 @@ class Link:
                         await receiver.receive(job, finished.rows)
                         start_failed = never_started(store, store.session(job.session_id))
                 except StoreError as error:
-                    ended = Ended(session_id=job.session_id, cut=Cut.STORE_FAILED, reason=str(error))
+                    ended = Ended(session_id=job.session_id, cause=StopCause.STORE_FAILED, reason=str(error))
                 self._spent.pop(ended.session_id, None)
-                tell(Delivered(self, ended, start_failed))
+                emit(Delivered(self, ended, start_failed))
                 self._finished.task_done()
                 finished = await self._finished.get()
 

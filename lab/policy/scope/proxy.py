@@ -15,11 +15,11 @@ from contextlib import closing, contextmanager, suppress
 import h11
 import httpx
 
+from lab.loopback import LOOPBACK
 from lab.policy.scope.requests import LARGEST_WRITE, Dropped, Request, RequestRules
 from lab.policy.scope.violations import OutOfScope
 from lab.tasks.origins import Origin, split_url
 
-LOOPBACK = "127.0.0.1"
 SERVER_SECONDS = 60.0
 _TIMEOUTS = httpx.Timeout(SERVER_SECONDS).as_dict()
 _CHUNK = 65536

@@ -4,7 +4,7 @@ import re
 from random import Random
 
 from lab.agents.explore.gaps import Gaps
-from lab.agents.explore.places import Lead, Place
+from lab.agents.explore.nodes import Edge, ScreenNode
 from lab.agents.explore.probes import (
     Name,
     Probe,
@@ -32,7 +32,7 @@ def is_loading(screen: Screen) -> bool:
     return screen.busy or any(_LOADING.fullmatch(element.label) for element in screen.elements)
 
 
-class Sight:
+class ScreenControls:
     """One redacted screen, with its controls named."""
 
     def __init__(self, screen: Screen) -> None:
@@ -49,67 +49,67 @@ class Sight:
         return element if element and element.enabled and element.shown and element.hit else None
 
 
-class Surveyor:
+class ControlScanner:
     def __init__(self, seed: int, *, refuses_risk: bool, gaps: Gaps | None = None) -> None:
-        self._dice, self._refuses_risk, self._gaps = Random(seed), refuses_risk, gaps
+        self._random, self._refuses_risk, self._gaps = Random(seed), refuses_risk, gaps
 
-    def survey(self, place: Place, sight: Sight, step: int) -> None:
-        if sight.search:
+    def scan(self, node: ScreenNode, view: ScreenControls, step: int) -> None:
+        if view.search:
             return  # Results come and go with the query; they are not the screen's own controls.
-        screen = sight.screen
-        place.controls.update(sight.controls)
-        place.never_loaded = is_loading(screen) and (place.never_loaded or step == place.step)
-        for name, element in sight.controls.items():
+        screen = view.screen
+        node.controls.update(view.controls)
+        node.never_loaded = is_loading(screen) and (node.never_loaded or step == node.step)
+        for name, element in view.controls.items():
             if not element.shown:
                 continue
             if is_unlabelled(element):
-                place.unlabelled.setdefault(name, (_description(element), step))
-            if sight.touchable(name) and name not in place.skipped:
-                self._add_leads(place, screen, name, element)
+                node.unlabelled.setdefault(name, (_description(element), step))
+            if view.touchable(name) and name not in node.skipped:
+                self._add_edges(node, screen, name, element)
         ways: tuple[Direction, ...] = ("down", "right", "up")
         for way in ways:
             # More above counts only on a screen that opens at its end, such as a chat.
-            if way in screen.beyond and not screen.keyboard and (way != "up" or step == place.step):
-                place.more.setdefault(way, True)
-        _reopen_for_switches(place, sight)
+            if way in screen.beyond and not screen.keyboard and (way != "up" or step == node.step):
+                node.more.setdefault(way, True)
+        _reopen_for_switches(node, view)
 
     def is_refused(self, screen: Screen, element: Element, verb: Verb) -> bool:
         return self._refuses_risk and bool(objection(action_for(screen, element, verb, {}), screen, element))
 
-    def _add_leads(self, place: Place, screen: Screen, name: Name, element: Element) -> None:
+    def _add_edges(self, node: ScreenNode, screen: Screen, name: Name, element: Element) -> None:
         for verb in verbs_for(screen, element):
             probe = Probe(verb, name)
-            if probe in place.leads:
+            if probe in node.edges:
                 continue
             if leaves_the_app(screen, element):
-                place.skipped[name] = _description(element), "a link out of the app"
+                node.skipped[name] = _description(element), "a link out of the app"
             elif self.is_refused(screen, element, verb):
                 if verb not in ("hold", "swipe"):
-                    place.skipped[name] = _description(element), "risky"
+                    node.skipped[name] = _description(element), "risky"
             else:
-                lead = Lead(
+                edge = Edge(
                     probe=probe,
-                    place=place,
+                    node=node,
                     target=identify(screen, element),
                     family=family_of(screen, element, verb),
                     wording=without_numbers(name.label),
                     priority=priority_of(screen, element, verb),
                     row=is_row(element),
                     risky=is_risky(screen, element, verb),
-                    order=len(place.leads),
-                    luck=self._dice.random(),
+                    order=len(node.edges),
+                    tiebreak=self._random.random(),
                     delay=self._gaps.delay(screen, element) if self._gaps else 0,
                 )
-                place.add(lead)
+                node.add(edge)
 
 
-def _reopen_for_switches(place: Place, sight: Sight) -> None:
+def _reopen_for_switches(node: ScreenNode, view: ScreenControls) -> None:
     """A button may act on the switches beside it, so it is tried under two settings of them."""
-    once = [lead for lead in place.leads.values() if lead.tries == 1 and lead.leads_to is place]
-    buttons = [lead for lead in once if lead.probe.name.role == "button" and not lead.probe.name.holder]
+    once = [edge for edge in node.edges.values() if edge.tries == 1 and edge.leads_to is node]
+    buttons = [edge for edge in once if edge.probe.name.role == "button" and not edge.probe.name.holder]
     for button in buttons:
-        button.due = button.switches != sight.switches
-    for switch in (lead for lead in once if lead.probe.name.role == "switch"):
+        button.due = button.switches != view.switches
+    for switch in (edge for edge in once if edge.probe.name.role == "switch"):
         switch.due = any(not button.due for button in buttons)
 
 

@@ -5,7 +5,7 @@ import time
 from lab.session.session import MOST_FAILURES, Session
 
 
-class Pace:
+class LimitTracker:
     def __init__(self, session: Session) -> None:
         self._session, self._limits = session, session.task.limits
         self._first_step = self.step
