@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         "batches": "Batch Job run",
-        "bench": "Options",
+        "device_fixture": "Options",
         "errors": "AppCrashed BadInput Denied DeviceError ExpectationFailed GaveUp Halted LabError Refused "
         "StepFailed StoreError",
         "phone": "Phone",

@@ -23,6 +23,8 @@ TASK = task_of("{goal: Open General, check: [visible: About], limits: {cost: 0.4
 class InlinePool:
     """Holds the jobs that it is given, and runs one in this process each time that it is polled."""
 
+    remote = False
+
     def __init__(self, db):
         self.db, self.waiting, self.peak = db, deque(), 0
 
@@ -69,12 +71,12 @@ def test_sessions_that_run_together_stay_within_the_limit(db, virtual, model):
 
 def test_a_job_that_the_limit_cut_short_uses_no_retry_and_passes_on_a_resume(db, virtual, model):
     matrix = Matrix(on=[virtual.url], agents=[model.agent])
-    (cause,) = run_batch([TASK], db, matrix, Settings(max_cost=0.01), pool=InlinePool(db)).jobs
+    (stopped,) = run_batch([TASK], db, matrix, Settings(max_cost=0.01), pool=InlinePool(db)).jobs
     for _ in range(2):
         resume_batch("last", db, pool=InlinePool(db))
     (job,) = resume_batch("last", db, Settings(max_cost=5), pool=InlinePool(db)).jobs
 
-    assert (cause.verdict, cause.attempts[0].judgement.code) == ("not_run", "batch_cost_limit")
+    assert (stopped.verdict, stopped.attempts[0].judgement.code) == ("not_run", "batch_cost_limit")
     assert (job.verdict, len(job.attempts), job.setbacks) == ("passed", 4, [])
 
 

@@ -139,22 +139,25 @@ def test_many_vanished_workers_are_not_taken_for_devices_that_never_started(db):
 
 
 def test_a_real_worker_killed_on_a_simulator_is_rerun_from_the_command_line(db):
-    task = task_of("{steps: [tap: General, terminate: com.example.other], check: [visible: About]}")
+    task = task_of("{steps: [terminate: com.example.other, tap: General], check: [visible: About]}")
     with serving_reference() as phone:
-        answer = phone.answer
+        answer, received = phone.answer, []
 
         def kill_the_worker_once(route, path, body):
-            if body.get("bundleId") == "com.example.other":
-                phone.answer = answer
+            if body.get("bundleId") != "com.example.other":
+                return answer(route, path, body)
+            received.append(route)
+            if len(received) == 1:
                 workers()[-1].kill()
-            return answer(route, path, body)
+            return True
 
         phone.answer = kill_the_worker_once
         (job,) = run_batch([task], db, Matrix(on=[phone.url])).jobs
+        assert received == ["terminate"]
         rerun = CliRunner().invoke(main, ["run", "--resume", "--rerun-unknown", "--json", "--db", str(db)])
 
     assert (job.verdict, len(job.attempts)) == ("error", 1)
-    assert "Its outcome is unknown: step 2 (terminate" in job.reason
+    assert "Its outcome is unknown: step 1 (terminate" in job.reason
     assert (rerun.exit_code, json.loads(rerun.stdout)["counts"]) == (0, {"flaky": 1})
 
 

@@ -206,6 +206,20 @@ def test_a_silent_worker_loses_its_job_and_is_acquired_again_when_it_wakes(clust
     assert "Worker steady left. It was lost: it gave no answer for 3 s." in job.attempts[0].cause
 
 
+@pytest.mark.slow
+def test_a_job_on_a_simulator_is_not_repeated_when_its_worker_vanishes(cluster, db):
+    class Killer(Watcher):
+        def stepped(self, job, number, summary):
+            near.kill()
+
+    with serving(faults=["dribble:route=tap"]) as phone:
+        near = cluster.worker("near", on=phone.url).has_said("offers")
+        (job,) = run_batch([ABOUT], db, Matrix(on=[phone.url]), watcher=Killer(), pool=cluster.pool(db)).jobs
+
+    assert (job.verdict, job.finished, job.outcome_unknown) == ("error", True, True)
+    assert [each.judgement.code for each in job.attempts] == ["recording_lost"]
+
+
 def test_what_a_lost_worker_had_spent_still_counts_against_the_limit(cluster, db, monkeypatch):
     call = network.Connection.call
 
