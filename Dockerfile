@@ -19,6 +19,7 @@ ENV HOME=/home/simlab
 USER 10001:10001
 WORKDIR /data
 EXPOSE 8760
+# The check has no token, so a healthy dashboard turns it away.
 HEALTHCHECK --interval=5s --timeout=10s --start-period=60s \
-    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8760); c.request('GET', '/'); assert c.getresponse().status < 400"]
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8760); c.request('GET', '/'); assert c.getresponse().status == 403"]
 CMD ["simlab", "dashboard", "--host", "0.0.0.0", "--allow-remote"]

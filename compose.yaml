@@ -1,4 +1,4 @@
-# `docker compose up` runs the demo batch on the phones and shows it at http://127.0.0.1:8760.
+# `docker compose up` runs the demo batch on the phones. The dashboard prints the address that shows it.
 # See docs/docker.md.
 name: simlab
 
@@ -49,13 +49,14 @@ services:
     ports: ["127.0.0.1:${SIMLAB_PORT:-8760}:8760"]
     restart: on-failure
     networks: [viewing]
-    volumes: ["store:/data"]
+    volumes: ["store:/data", "token:/home/simlab"]
 
 networks:
   phones: {internal: true}
   outside:  # For the servers that a task's scope declares, models, and a Mac's simulators.
-  viewing:  # The dashboard has no login, so no other service can reach it.
+  viewing:  # No other service can reach the dashboard.
 
 volumes:
   store:
   home:  # The redaction key.
+  token:  # The dashboard's.

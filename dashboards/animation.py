@@ -1,6 +1,7 @@
 """A session as an animated image: each step's screen with its touch marked, then how it ended."""
 
 import io
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +21,8 @@ from recorder.store import Store
 
 Format = Literal["GIF", "WEBP"]
 
-SIDE, CAPTION, MARGIN = 720, 64, 12
+SIDE, HEADING, LINE, MARGIN = 720, 31, 20, 12
+STEP_CHARACTERS, CAUSE_CHARACTERS = 120, 1000
 STEP_MS, END_MS = 1100, 3500
 MOST_STEPS = 200  # The encoders hold every frame in memory.
 INK, PAPER, MUTED, GREEN, RED, TOUCH = "#14171f", "#ffffff", "#aab1c0", "#146c43", "#b3261e", (255, 45, 120)
@@ -33,11 +35,12 @@ class Scene:
     text: str
     colour: str = INK
     aim: ResolvedTarget | None = None
+    touched: bool = False
 
 
 def animate(store: Store, session_id: str, kind: Format) -> bytes:
     """A long session is cut to the steps that lead up to its end."""
-    view = SessionView(store, session_id)
+    view = SessionView(store, session_id, shared=True)
     scenes = list(_scenes(view))
     first = next((scene.screen.frame for scene in scenes if scene.screen and scene.screen.frame), None)
     if first is None:
@@ -51,28 +54,36 @@ def _scenes(view: SessionView) -> Iterator[Scene]:
         return
     where = " · virtual phone, not iOS" if view.virtual else ""
     for step in [step for step in view.steps if step.number <= last.number][-MOST_STEPS:]:
+        unsent = ", not sent" if step.aim and not step.sent and step.status is not Status.OK else ""
         yield Scene(
             screen=step.before or step.after,
-            heading=f"Step {step.number}{where}",
-            text=step.summary,
+            heading=f"Step {step.number}{unsent}{where}",
+            text=gist(step.summary, STEP_CHARACTERS),
             colour=INK if step.status is Status.OK else RED,
             aim=step.aim,
+            touched=step.sent or step.status is Status.OK,
         )
     yield Scene(
         screen=last.after or last.before,
         heading=f"{view.verdict.capitalize()}{where}",
-        text=gist(view.judgement.reason if view.judgement else None) or view.start.name,
+        text=gist(view.judgement.reason if view.judgement else None, CAUSE_CHARACTERS)
+        or gist(view.start.name),
         colour=GREEN if view.verdict in GOOD else RED if view.judgement else INK,
     )
 
 
 def _film(view: SessionView, store: Store, scenes: list[Scene], first: str, kind: Format) -> bytes:
     size = _screenshot(store, first).size
-    stills = (_still(view, store, scene, size) for scene in scenes)
+    captions = [_wrapped(scene.text, size[0] - 2 * MARGIN) for scene in scenes]
+    caption_height = HEADING + LINE * max(map(len, captions)) + MARGIN
+    stills = (
+        _still(view, store, scene, lines, size, caption_height)
+        for scene, lines in zip(scenes, captions, strict=True)
+    )
     if kind == "GIF":
         stills = (still.quantize(method=Image.Quantize.FASTOCTREE) for still in stills)
     output = io.BytesIO()
-    durations = [STEP_MS] * (len(scenes) - 1) + [END_MS]
+    durations = [STEP_MS] * (len(scenes) - 1) + [max(END_MS, STEP_MS * len(captions[-1]))]
     next(stills).save(output, kind, save_all=True, append_images=stills, duration=durations, loop=0)
     return output.getvalue()
 
@@ -81,40 +92,53 @@ def _screenshot(store: Store, frame: str) -> Image.Image:
     return Image.fromarray(scaled(store.pixels(frame), SIDE))
 
 
-def _still(view: SessionView, store: Store, scene: Scene, size: tuple[int, int]) -> Image.Image:
+def _still(
+    view: SessionView,
+    store: Store,
+    scene: Scene,
+    lines: list[str],
+    size: tuple[int, int],
+    caption_height: int,
+) -> Image.Image:
     width, height = size
-    still = Image.new("RGB", (width, height + CAPTION), INK)
+    still = Image.new("RGB", (width, height + caption_height), INK)
     draw = ImageDraw.Draw(still)
     if scene.screen and scene.screen.frame:
         picture = _screenshot(store, scene.screen.frame)
         if scene.aim and (points := view.size_of(scene.screen)):
-            _mark(picture, scene.aim, picture.width / points.width)
+            _mark(picture, scene.aim, picture.width / points.width, touched=scene.touched)
         still.paste(ImageOps.pad(picture, size, color=INK))
     else:
         absence = "Screenshot withheld" if scene.screen else "No screen"
         draw.text((width / 2, height / 2), absence, MUTED, _font(0, 16), anchor="mm")
-    draw.rectangle((0, height, width, height + CAPTION), scene.colour)
+    draw.rectangle((0, height, width, height + caption_height), scene.colour)
     draw.text((MARGIN, height + 10), scene.heading, PAPER, _font(0, 13))
-    draw.text(
-        (MARGIN, height + 31), _fitted(scene.text, _font(1, 15), width - 2 * MARGIN), PAPER, _font(1, 15)
-    )
+    for number, line in enumerate(lines):
+        draw.text((MARGIN, height + HEADING + number * LINE), line, PAPER, _font(1, 15))
     return still
 
 
-def _mark(picture: Image.Image, aim: ResolvedTarget, scale: float) -> None:
+def _mark(picture: Image.Image, aim: ResolvedTarget, scale: float, *, touched: bool) -> None:
+    """Outlines the target. The dot of a touch is drawn only if something was sent."""
     draw = ImageDraw.Draw(picture, "RGBA")
     x, y, width, height = (min(max(value * scale, -SIDE), 2 * SIDE) for value in aim.rect)
-    draw.rectangle((x, y, x + max(width, 0), y + max(height, 0)), (*TOUCH, 28), TOUCH, 2)
-    if aim.point:
+    draw.rectangle(
+        (x, y, x + max(width, 0), y + max(height, 0)),
+        (*TOUCH, 28) if touched else None,
+        TOUCH if touched else RED,
+        2,
+    )
+    if aim.point and touched:
         draw.circle((aim.point[0] * scale, aim.point[1] * scale), 13, (*TOUCH, 150), PAPER, 2)
 
 
-def _fitted(text: str, font: ImageFont.FreeTypeFont, width: int) -> str:
-    whole = plain(text)
-    shown = whole[:120]
-    while shown and font.getlength(shown + "…") > width:
-        shown = shown[:-1]
-    return whole if shown == whole else shown + "…"
+def _wrapped(text: str, width: int) -> list[str]:
+    """Breaks all of the text into lines that fit, between words where it can."""
+    for columns in range(width // 6, 0, -1):
+        lines = textwrap.wrap(plain(text), columns)
+        if all(_font(1, 15).getlength(line) <= width for line in lines):
+            return lines
+    return []  # The picture is narrower than a letter.
 
 
 @cache

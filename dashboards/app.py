@@ -3,8 +3,8 @@
 import importlib
 import logging
 import pkgutil
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -22,7 +22,7 @@ from dashboards.pages.batches import sum_front_page
 from dashboards.rendering import FONTS, POLICY, SCRIPTS, STATIC, STYLES, Links, Renderer
 from dashboards.visit import NoStore, Visit
 from lab.errors import BadInput, LabError
-from lab.loopback import LoopbackOnly
+from lab.loopback import LOOPBACK, LoopbackOnly, TokenRequired, server_token, serving
 from recorder.errors import BadStore, StoreError
 
 HEADERS = {
@@ -38,7 +38,18 @@ HEADERS = {
 }
 
 
-def dashboard_app(db: Path, *, allow_hosts: Collection[str] = ()) -> ASGIApp:
+@contextmanager
+def serving_dashboard(
+    db: Path, host: str = LOOPBACK, port: int = 0, allow_hosts: Collection[str] = ()
+) -> Iterator[str]:
+    """Serves the store on a thread, and gives its URL, which ends in this user's token."""
+    token = server_token("dashboard")
+    app = TokenRequired(_dashboard_app(db, Links(f"/{token}")), token)
+    with serving(_with_headers(LoopbackOnly(app, allow_hosts)), host=host, port=port) as url:
+        yield f"{url}/{token}"
+
+
+def _dashboard_app(db: Path, links: Links) -> ASGIApp:
     found = pkgutil.iter_modules(dashboards.pages.__path__, "dashboards.pages.")
     modules = [importlib.import_module(module.name) for module in found]
     app = Starlette(
@@ -52,9 +63,9 @@ def dashboard_app(db: Path, *, allow_hosts: Collection[str] = ()) -> ASGIApp:
     )
     sections = sorted(module.section for module in modules if hasattr(module, "section"))
     app.state.db = db
-    app.state.renderer = Renderer(Links(), sections=sections, styles=STYLES, scripts=SCRIPTS)
+    app.state.renderer = Renderer(links, sections=sections, styles=STYLES, scripts=SCRIPTS)
     app.state.renderer.compile_all()
-    return _with_headers(LoopbackOnly(app, allow_hosts))
+    return app
 
 
 @asynccontextmanager
@@ -79,7 +90,8 @@ def _explain(request: Request, error: Exception) -> Response:
         case LabError() | StoreError():
             status, heading, text = 500, "This cannot be read", str(error)
         case _:
-            logging.getLogger(__name__).error("%r could not be shown.", request.url.path, exc_info=error)
+            path = request.url.path.removeprefix(request.scope["root_path"])  # Logs get passed on.
+            logging.getLogger(__name__).error("%r could not be shown.", path, exc_info=error)
             status, heading = 500, "This cannot be shown"
             text = "The terminal has the cause. `simlab verify` says whether the store is damaged."
     return visit.render("problem.html", status=status, heading=heading, text=text)

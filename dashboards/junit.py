@@ -2,10 +2,11 @@
 
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dashboards.wording import gist
 from lab.batches.results import FLAKY, NOT_RUN, OFF_MAP, Attempt, BatchResult, JobResult
+from lab.private_files import write_private
 from lab.screens.privacy.terminal import plain
 from recorder.records import Verdict
 
@@ -38,7 +39,7 @@ def write_junit(batch: BatchResult, path: Path) -> None:
     root = Element("testsuites", totals)
     root.append(suite)
     indent(root)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+    write_private(path, tostring(root, encoding="utf-8", xml_declaration=True))
 
 
 def _add_case(suite: Element, job: JobResult, stopped: str) -> None:

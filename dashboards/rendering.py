@@ -45,7 +45,7 @@ _FILTERS = (
 
 
 def url(*parts: object, **query: object) -> str:
-    """A path on the dashboard. Parameters that are None are left out."""
+    """Returns a path on the dashboard, without its token. Parameters that are None are left out."""
     path = "/" + "/".join(quote(str(part), safe="") for part in parts)
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
@@ -56,11 +56,17 @@ class Links:
 
     offline = False
 
+    def __init__(self, root: str = "") -> None:
+        self.root = root
+
+    def url(self, *parts: object, **query: object) -> str:
+        return self.root + url(*parts, **query)
+
     def to(self, *parts: object, **query: object) -> Markup:
-        return Markup(f'href="{escape(url(*parts, **query))}"')
+        return Markup(f'href="{escape(self.url(*parts, **query))}"')
 
     def picture(self, frame: str, *, small: bool = False) -> Markup:
-        return Markup('src="{}"').format(url("thumbnails" if small else "previews", frame))
+        return Markup('src="{}"').format(self.url("thumbnails" if small else "previews", frame))
 
 
 class ReportLinks(Links):
@@ -69,6 +75,7 @@ class ReportLinks(Links):
     offline = True
 
     def __init__(self, paths: Container[str]) -> None:
+        super().__init__()
         self._paths = paths
         self.frames: set[str] = set()  # Those that the pages rendered so far show.
 
@@ -94,7 +101,7 @@ class Renderer:
         )
         self._templates.filters.update({function.__name__: function for function in _FILTERS})
         self._templates.globals.update(
-            shared, url=url, once=lru_cache(2000)(_call), NOT_IOS=NOT_IOS, RISKY=RISKY
+            shared, url=links.url, root=links.root, once=lru_cache(2000)(_call), NOT_IOS=NOT_IOS, RISKY=RISKY
         )
         self._templates.globals.update(to=links.to, picture=links.picture, offline=links.offline)
 

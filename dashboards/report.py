@@ -108,7 +108,7 @@ class _Bundle:
         self._room -= len(self._pages[path])
 
     def add_session(self, session_id: str) -> None:
-        view = SessionView(self._store, session_id)
+        view = SessionView(self._store, session_id, shared=True)
         self.add(url("sessions", view.id), "session.html", view=view, step=view.opening)
         opening = view.opening.number if view.opening else 0
         for place, step in enumerate(sorted(view.steps, key=lambda step: abs(step.number - opening))):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from dashboards.rendering import Renderer
+from dashboards.rendering import Renderer, url
 from lab.errors import BadInput
 from recorder.errors import BadStore
 from recorder.store import Store
@@ -66,6 +66,9 @@ class Visit:
     def render(self, template: str, /, *, status: int = 200, **context: object) -> Response:
         renderer: Renderer = self.request.app.state.renderer
         return HTMLResponse(renderer.render(template, db=self.db, **context), status)
+
+    def redirect(self, *parts: object, **query: object) -> Response:
+        return RedirectResponse(self.request.scope["root_path"] + url(*parts, **query))
 
 
 def has_content(db: Path) -> bool:

@@ -1,6 +1,8 @@
-"""Serving HTTP to this machine alone: the Host and Origin check, and a server on a thread."""
+"""Serving HTTP to this machine alone: the Host and Origin check, a token, and a server on a thread."""
 
 import ipaddress
+import re
+import secrets
 import socket
 import threading
 from collections.abc import Collection, Iterator
@@ -13,6 +15,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lab.errors import BadInput, LabError
+from lab.private_files import key_file
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 2  # For open requests to end, once the server is told to stop.
@@ -42,6 +45,41 @@ class LoopbackOnly:
         if any(origin.lower() not in own for origin in headers.getlist("origin")):
             return PlainTextResponse("This server does not answer pages of another Origin.", 403)
         return None
+
+
+class TokenRequired:
+    """Serves `app` under /TOKEN, and answers 403 to any other path.
+
+    The token stays in the path, since a browser would send a cookie to every other port of the host.
+    """
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._root = app, f"/{token}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        first, _, rest = scope["path"][1:].partition("/")
+        if secrets.compare_digest(f"/{first}".encode(errors="replace"), self._root.encode()):
+            inner = {"root_path": self._root, "path": f"{self._root}/{rest}"}
+            return await self._app({**scope, **inner}, receive, send)
+        text = "This address lacks the server's token. Use the whole address that it printed when it started."
+        return await PlainTextResponse(text, 403)(scope, receive, send)
+
+
+def server_token(server: str) -> str:
+    """Returns this user's lasting token for one kind of server. Deleting its file gives a new one."""
+    try:
+        path = key_file(f"{server}.token")
+        token = path.read_text("ascii", "replace").strip()
+    except OSError as error:
+        raise BadInput(
+            f"The server's token cannot be read or made: {error}. "
+            "Point SIMLAB_HOME at a folder you can write to."
+        ) from None
+    if not re.fullmatch(r"[\w-]{32,}", token):
+        raise BadInput(f"{path} must hold 32 or more letters, digits, - or _. Delete it to get a new token.")
+    return token
 
 
 def is_loopback(host: str) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
 from dashboards.content.screens import size_of
 from dashboards.content.sessions import PAGE, SessionLine, session_lines, unjudged
+from dashboards.content.sharing import LEDGER_EVENTS, without_ledger
 from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.devices.provider import NOT_IOS
@@ -27,14 +28,18 @@ class Share(NamedTuple):
 
 
 class SessionView:
-    def __init__(self, store: Store, session_id: str) -> None:
-        self._store = store
+    """With `shared`, it holds nothing of the ledger."""
+
+    def __init__(self, store: Store, session_id: str, *, shared: bool = False) -> None:
+        self._store, self._left_out = store, LEDGER_EVENTS if shared else ()
         self.size_of = cache(partial(size_of, store))  # One step's screen after is the next one's before.
         with store.database.snapshot():
             self.session = store.session(session_id)
-            self.start, self.judgement = self.session.start, self.session.judgement
-            self.id = self.start.id
+            self.id = self.session.start.id
             self.steps = store.steps(self.id)
+            if shared:
+                self.session, self.steps = without_ledger(self.session, self.steps)
+            self.start, self.judgement = self.session.start, self.session.judgement
             self.verdict: str = self.judgement.verdict if self.judgement else unjudged(store, self.id)
         self.running = self.verdict == RUNNING
         self.device = self.session.environment.device if self.session.environment else {}
@@ -85,7 +90,7 @@ class SessionView:
 
     @cached_property
     def events(self) -> list[Event]:
-        return self._store.events(self.id)
+        return [event for event in self._store.events(self.id) if event.kind not in self._left_out]
 
     @cached_property
     def model(self) -> Event | None:
@@ -170,8 +175,8 @@ class SessionView:
 
     def replay_words(self, step: RecordedStep) -> list[str]:
         """The command that plays the session on a simulator and stops just before this step."""
-        place = "apple" if self.device.get("kind") == "phone" else self.start.on
-        return ["simlab", "replay", self.id, "--on", place, "--until", str(step.number)]
+        on = {"phone": "apple", "rehearsal": "virtual"}.get(str(self.device.get("kind")), self.start.on)
+        return ["simlab", "replay", self.id, "--on", on, "--until", str(step.number)]
 
 
 def seconds_of(step: RecordedStep) -> float:

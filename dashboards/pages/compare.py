@@ -1,12 +1,11 @@
 """Two sessions side by side."""
 
 import cv2
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from dashboards.content.comparison import compared, pair_at
 from dashboards.content.sessions import PAGE, session_lines
 from dashboards.pictures import GRADES, painted, webp
-from dashboards.rendering import url
 from dashboards.visit import Section, Visit, page
 from lab.errors import BadInput
 from replayer.diff.pictures import stored_pictures_diff
@@ -20,7 +19,7 @@ section = Section(30, "Compare", "/compare")
 def choose(visit: Visit) -> Response:
     store, a, b = visit.store, visit.text("a"), visit.text("b")
     if a and b:
-        return RedirectResponse(url("compare", store.session(a).start.id, store.session(b).start.id))
+        return visit.redirect("compare", store.session(a).start.id, store.session(b).start.id)
     given = a or b
     chosen = store.session(given).start if given else None
     lines = session_lines(store, {"task": chosen.name} if chosen else {}, limit=PAGE)

@@ -1,11 +1,10 @@
 """The list of sessions, one session, and the parts of its page that load as one moves through it."""
 
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from dashboards.content.screens import inspect
 from dashboards.content.session import SessionView
 from dashboards.content.sessions import FILTERS, PAGE, choices, session_lines
-from dashboards.rendering import url
 from dashboards.visit import Section, Visit, page
 
 section = Section(20, "Sessions", "/sessions")
@@ -27,7 +26,7 @@ def sessions(visit: Visit) -> Response:
 def session(visit: Visit) -> Response:
     view, number = SessionView(visit.store, visit.text("id") or ""), visit.number("step")
     if view.id != visit.text("id"):  # `last` would come to mean another session while the page is open.
-        return RedirectResponse(url("sessions", view.id, step=number, tab=visit.text("tab")))
+        return visit.redirect("sessions", view.id, step=number, tab=visit.text("tab"))
     return visit.render("session.html", view=view, step=view.opening if number is None else view.step(number))
 
 

@@ -1,7 +1,7 @@
 // Fills the film strip: only what is in view, one picture at a time, after the step's own have loaded.
 "use strict";
 
-simlab.thumbnail = (frame) => `/thumbnails/${encodeURIComponent(frame)}`;
+simlab.thumbnail = (frame) => `${document.documentElement.dataset.root}/thumbnails/${encodeURIComponent(frame)}`;
 
 {
   const loaded = new Set();

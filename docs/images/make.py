@@ -16,12 +16,11 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page
 
-from dashboards.app import dashboard_app
+from dashboards.app import serving_dashboard
 from lab.agents.model.spec import LOCAL
 from lab.batches.matrix import Matrix
 from lab.batches.run import run_batch
 from lab.batches.settings import Settings
-from lab.loopback import serving
 from lab.tasks.loading import load_task
 from recorder.store import Store
 from tests.agents.stub_models import DONE, Says, calls, stub_model
@@ -100,7 +99,7 @@ def main() -> None:
             hasty = next(
                 each for each in store.sessions(verdict="failed") if each.start.name != "rebuild-index"
             )
-        with serving(dashboard_app(DB)) as url, chromium() as browser:
+        with serving_dashboard(DB) as url, chromium() as browser:
             with watched_page(browser, device_scale_factor=1.5) as page:
                 page.goto(f"{url}/sessions/{failed}")
                 photograph(page, "session")

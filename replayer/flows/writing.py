@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from lab.errors import BadInput
+from lab.private_files import write_private
 from lab.tasks.task import STEP_LISTS, Task
 from replayer.flows.flow import with_paths
 
@@ -28,8 +29,7 @@ def flow_text(task: Task, folder: Path) -> str:
 def write_flow(task: Task, path: Path, *, overwrite: bool = False) -> None:
     text = flow_text(task, path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w" if overwrite else "x", encoding="utf-8") as file:
-        file.write(text)
+    write_private(path, text, overwrite=overwrite)
 
 
 def require_free(path: Path, *, overwrite: bool) -> None:

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from lab.errors import BadInput, Refused
 from lab.home import lab_home
+from lab.private_files import write_private
 from replayer.graduation.records import Record, Signature, Value
 
 SHORTEST_PASSPHRASE = 10
@@ -157,8 +158,7 @@ def _stretched(passphrase: str, salt: bytes) -> bytes:
 
 
 def _create(path: Path, text: str) -> None:
-    path.touch(mode=0o600, exist_ok=False)
-    path.write_text(text)
+    write_private(path, text, overwrite=False)
 
 
 def _path(name: str, suffix: str) -> Path:

@@ -22,7 +22,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser
 @db_option
 @click.option("--port", type=click.IntRange(0, 65535), default=8760, metavar="N", help="0 takes a free one.")
 @click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where it listens.")
-@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no authentication.")
+@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no encryption.")
 @click.option(
     "--allow-host",
     "names",
@@ -31,31 +31,31 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser
     help="With --allow-remote, a further name by which browsers may call it.",
 )
 def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tuple[str, ...]) -> None:
-    """Serve the store to a browser, read-only, until Ctrl-C. The URL is printed first."""
-    from lab.loopback import is_loopback, serving
+    """Serve the store to a browser, read-only, until Ctrl-C. Its URL, with a token, comes first."""
+    from lab.loopback import is_loopback
 
     if not allow_remote and (names or not is_loopback(address)):
         raise Refused(
             f"{'--allow-host' if names else f'--host {address}'} would show every recording to other "
-            "machines, with no authentication. Nothing was started. Add --allow-remote if that is meant."
+            "machines, with no encryption. Nothing was started. Add --allow-remote if that is meant."
         )
-    from dashboards.app import dashboard_app
+    from dashboards.app import serving_dashboard
     from dashboards.visit import has_content
     from recorder.store import Store
 
     if has_content(db):
         Store.open(db, readonly=True).close()  # A wrong file is refused here rather than on every page.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    app = dashboard_app(db, allow_hosts=[address, *names] if allow_remote else [])
-    gc.freeze()  # What was just imported stays, so no page should wait for it to be searched for garbage.
-    with suppress(KeyboardInterrupt), serving(app, host=address, port=port) as url:
+    allowed = [address, *names] if allow_remote else []
+    with suppress(KeyboardInterrupt), serving_dashboard(db, address, port, allowed) as url:
+        gc.freeze()  # What was just imported stays, so no page should wait for it to be searched for garbage.
         host = url.removeprefix("http://").rpartition(":")[0]
         say(url.replace(host, EVERY_ADDRESS.get(host, host), 1))
         if allow_remote:
             warn(
-                f"Remote access is on, with no authentication or encryption. Anyone who can reach {url} can "
-                f"read all of {db}: screenshots, screen text, typed text, model messages, logs and the audit "
-                "of flows. Nobody can change anything or reach a device through it."
+                "Remote access is on, with no encryption. Anyone who has the address, or sees the traffic, "
+                f"can read all of {db}: screenshots, screen text, typed text, model messages, logs and the "
+                "audit of flows. Nobody can change anything or reach a device through it."
             )
         warn(f"Showing {db}{'' if has_content(db) else ' as soon as it exists'}. Ctrl-C stops.")
         threading.Event().wait()
@@ -83,6 +83,7 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
         raise BadInput(f"{out} is the store itself. Name another file.")
     from dashboards.animation import animate
     from dashboards.report import MOST_STEPS, batch_report, file_name, session_report
+    from lab.private_files import write_private
     from recorder.store import Store
 
     animated = suffix in (".gif", ".webp")
@@ -104,7 +105,7 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
                 )
     out = out or Path(file_name(found, "html"))
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(content)
+    write_private(out, content)
     say(f"Wrote {'batch' if is_batch else 'session'} {found} to {out} ({len(content) / 1e6:.1f} MB).")
 
 

@@ -116,6 +116,7 @@ def promote(
     db: Path,
 ) -> None:
     """Review every step of a vetted flow, and sign that it may be run, attended, on the given phones."""
+    from lab.private_files import write_private
     from recorder.store import Store
     from replayer.flows.flow import load_flow
     from replayer.graduation.approvers import key_holder
@@ -135,7 +136,7 @@ def promote(
         with controlling_terminal() as terminal:
             signed = issue(review(dossier, store, terminal), terminal.unlock(reviewer))
     if out:
-        out.write_text(signed.model_dump_json(indent=2), encoding="utf-8")
+        write_private(out, signed.model_dump_json(indent=2))
     standing = standing_of(loaded.hash, loaded.task.name)
     say(f"{standing.name} is {standing.status}. {standing.why}")
     needed = "".join(

@@ -50,7 +50,7 @@ POLL_SECONDS = 0.2
 @click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio")
 @click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where HTTP listens.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 takes a free one.")
-@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no authentication.")
+@click.option("--allow-remote", is_flag=True, help="Let other machines in, with no encryption.")
 @click.option(
     "--allow-host",
     "allow_hosts",
@@ -105,7 +105,7 @@ def _check_options(
     if not remote and (names or not is_loopback(address)):
         given = "--allow-host" if names else f"--host {address}"
         raise Refused(
-            f"{given} would let other machines drive the simulators, with no authentication. "
+            f"{given} would let other machines drive the simulators, with no encryption. "
             "Nothing was started. Add --allow-remote if that is meant."
         )
 
@@ -126,19 +126,19 @@ def _serve_http(
     allow = [address, *allow_hosts, *own_names()] if allow_remote else []
     with serving_http(host, address=address, port=port, allow=allow, idle=idle) as (url, clients):
         if allow_remote:
-            warn(_exposure(host, url, db))
+            warn(_exposure(host, db))
         say(url)
         while not signals:
             time.sleep(POLL_SECONDS)
             clients.disconnect_idle(idle)
 
 
-def _exposure(host: "Host", url: str, db: Path) -> str:
+def _exposure(host: "Host", db: Path) -> str:
     policies = host.offer.policies
     secrets = sorted({name for task in policies for name in task.secrets})
     grants = sorted({name for task in policies for name in task.grants})
     return (
-        f"Remote access is on, with no authentication or encryption. Anyone who can reach {url} can:\n"
+        "Remote access is on, with no encryption. Anyone who has the address, or sees the traffic, can:\n"
         f"  drive simulators ({', '.join(host.offer.devices)}), and whatever their network reaches\n"
         f"  read the recordings in {db}\n"
         f"  have these secrets typed into any field: {', '.join(secrets) or 'none'}\n"

@@ -236,11 +236,13 @@ def baseline(session_id: str, accept: bool, images: Path | None, db: Path) -> No
 
 
 def _save_picture(png: bytes, name: str, folder: Path | None, db: Path) -> str:
+    from lab.private_files import write_private
+
     folder = folder or db.parent / "simlab-diffs"
     path = folder / f"{_file_name(name)}.png"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(png)
+        write_private(path, png)
     except OSError as error:
         raise BadInput(
             f"{path} cannot be written: {error.strerror}. Name another folder with --images."

@@ -52,6 +52,10 @@ class ClientSessions:
         self._disconnected = False
         self._lock = threading.Lock()
 
+    @property
+    def open_id(self) -> str | None:
+        return self._latest.assignment.session_id if self._latest and not self._latest.result else None
+
     def answer(self, tool: OpenSession | DeviceTool, cancelled: threading.Event) -> Reply:
         with self._lock:
             if cancelled.is_set():

@@ -32,7 +32,7 @@ class Host:
         if isinstance(tool, ListDevices):
             return Reply(self.describe())
         if isinstance(tool, RecordingTool):
-            return Recordings(self._store, self.offer).answer(tool)
+            return Recordings(self._store, self.offer, self._sessions_of(client).open_id).answer(tool)
         assert isinstance(tool, OpenSession | DeviceTool)
         return self._sessions_of(client).answer(tool, cancelled)
 

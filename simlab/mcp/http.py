@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lab.agents.tools.over_mcp import http_app
-from lab.loopback import LoopbackOnly, serving
+from lab.loopback import LoopbackOnly, TokenRequired, server_token, serving
 from simlab.mcp.host import Host
 from simlab.mcp.server import build_server
 
@@ -42,7 +42,7 @@ class Clients:
             return await _needs_a_handshake(version)(scope, receive, send)
         client = client_of(request)
         with self._counting_request(client):
-            if request.method == "DELETE" and request.url.path == PATH:
+            if request.method == "DELETE" and request.url.path == scope["root_path"] + PATH:
                 await to_thread.run_sync(self._host.disconnect, client)
             return await self._app(scope, receive, send)
 
@@ -79,8 +79,9 @@ def serving_http(
     host: Host, *, address: str, port: int, allow: Collection[str], idle: float
 ) -> Iterator[tuple[str, Clients]]:
     clients = Clients(http_app(build_server(host, client_of), PATH, idle=idle), host)
-    with serving(LoopbackOnly(clients, allow), host=address, port=port) as url:
-        yield url + PATH, clients
+    token = server_token("mcp")
+    with serving(LoopbackOnly(TokenRequired(clients, token), allow), host=address, port=port) as url:
+        yield f"{url}/{token}{PATH}", clients
 
 
 def own_names() -> list[str]:
@@ -93,7 +94,7 @@ def own_names() -> list[str]:
 def _needs_a_handshake(version: str) -> JSONResponse:
     error = {
         "code": UNSUPPORTED_PROTOCOL_VERSION,
-        "message": f"Each client gets its own simulator. Use a version with sessions, or {PATH}?client=NAME.",
+        "message": "Each client gets its own simulator. Use a version with sessions, or add ?client=NAME.",
         "data": {"supported": list(HANDSHAKE_PROTOCOL_VERSIONS), "requested": version[:40]},
     }
     return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 400)

@@ -1,6 +1,7 @@
 """Recordings, read-only. A client is shown none that holds more than its own session could see."""
 
 import time
+from collections.abc import Collection
 from functools import cached_property
 
 from lab.agents.tools.pictures import picture_of
@@ -26,15 +27,25 @@ MAX_SCANNED = 1000
 
 
 class Recordings:
-    def __init__(self, store: Store, offer: Offer) -> None:
+    """`own` is the id of the client's session, while that is open and has not met its checks."""
+
+    def __init__(self, store: Store, offer: Offer, own: str | None) -> None:
+        self._own = own
         self._store, self._policies = store, [task.bound() for task in offer.policies]
         self._guards = [_guard_for(task) for task in self._policies]
+        self._judged = [
+            task for task in self._policies if task.check or (task.scope and task.scope.read_back)
+        ]
 
     def answer(self, tool: RecordingTool) -> Reply:
         match tool:
             case ListRecordings():
                 found = self._store.sessions(name=tool.task, verdict=tool.verdict, limit=MAX_SCANNED)
-                lines = [_heading(session) for session in found if self._may_list(session)]
+                lines = [
+                    _heading(session)
+                    for session in found
+                    if self._may_list(session) and not self._gives_away(session)
+                ]
                 return self._reply(lines[: tool.limit] or ["No recordings."])
             case ShowRecording():
                 return self._show(tool)
@@ -79,10 +90,25 @@ class Recordings:
                 "is not shown here. A person can read it with `simlab show`.",
                 code="not_offered",
             )
+        if self._gives_away(session, apps):
+            raise Denied(
+                "That recording could show how a task on offer is done or judged, so it is not shown here.",
+                code="not_offered",
+            )
         return session, steps
 
+    def _gives_away(self, session: Session, apps: Collection[str] = ()) -> bool:
+        """Replays and flows rename a task, so any recording of its app counts as one of the task."""
+        shown = {app.lower() for app in (session.start.app, *apps)}
+        return session.start.id != self._own and any(
+            task.name == session.start.name or task.app.lower() in shown for task in self._judged
+        )
+
     def _may_list(self, session: Session) -> bool:
-        from_a_phone = session.environment and session.environment.rule_of_two != "AC"
+        environment = session.environment
+        from_a_phone = (
+            environment.rule_of_two != "AC" if environment else session.start.on.startswith("device:")
+        )
         return not from_a_phone and self._allows(session.start.app)
 
     def _allows(self, app: str) -> bool:

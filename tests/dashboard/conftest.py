@@ -5,9 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from dashboards.app import dashboard_app
+from dashboards.app import serving_dashboard
 from lab.agents.choose import agent_for
-from lab.loopback import serving
 from lab.virtual.server import serving as serving_phone
 from recorder.records import Judgement, Verdict
 from recorder.store import Store
@@ -51,7 +50,7 @@ def lab(tmp_path_factory):
         assert (passed.judgement.verdict, boasted.judgement.verdict) == ("passed", "failed")
         hostile_batch, hostile = record_hostile(store)
         batch = record_batch(store, JOBS)
-        with serving(dashboard_app(db)) as url:
+        with serving_dashboard(db) as url:
             yield SimpleNamespace(
                 db=db,
                 store=store,
@@ -67,7 +66,7 @@ def lab(tmp_path_factory):
 @pytest.fixture
 def url(tmp_path):
     """A dashboard on the file of the `store` fixture, whether or not that exists yet."""
-    with serving(dashboard_app(tmp_path / "simlab.db")) as served:
+    with serving_dashboard(tmp_path / "simlab.db") as served:
         yield served
 
 

@@ -1,5 +1,9 @@
 """What several of the browser tests ask of a page."""
 
+import base64
+import gzip
+import re
+
 from playwright.sync_api import expect
 
 TABS = ("Step", "Digest", "Tree", "Model", "Policy", "Session")
@@ -31,3 +35,7 @@ def expect_inert_session(page):
         page.get_by_role("tab", name=name).click()
         expect(page.locator(".pane:visible")).to_contain_text("<img src=x class=planted")
     expect_inert(page)
+
+
+def pages_of(report):
+    return gzip.decompress(base64.b64decode(re.search('id="pages">(.*?)<', report)[1])).decode()

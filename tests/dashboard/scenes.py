@@ -59,7 +59,8 @@ def tap(recording, before, after, label="Next", **outcome):
     )
     number = recording.intent(intent)
     recording.outcome(
-        number, Outcome(**{"status": Status.OK, "after": after, "timings": {"send": 0.1}} | outcome)
+        number,
+        Outcome(**{"status": Status.OK, "after": after, "timings": {"send": 0.1}, "sent": True} | outcome),
     )
 
 

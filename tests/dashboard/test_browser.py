@@ -2,6 +2,7 @@
 
 import io
 import re
+from urllib.parse import urljoin
 
 import pytest
 import yaml
@@ -117,7 +118,7 @@ def test_a_comparison_opens_at_the_first_difference_in_text_and_pixels(page, lab
     expect(page.locator("del")).to_contain_text('switch "Bold Text" = "on"')
     expect(page.locator("ins")).to_contain_text('switch "Bold Text" = "off"')
     assert len(widths(page.locator(".glass img"))) == 3
-    drawn = http.get(lab.url + page.locator(".glass img").last.get_attribute("src"))
+    drawn = http.get(urljoin(lab.url, page.locator(".glass img").last.get_attribute("src")))
     red = Image.open(io.BytesIO(drawn.content)).getchannel("G").point(lambda green: green < 100).getbbox()
     row = page.locator(".added").first.evaluate("(mark) => [mark.y.baseVal.value, mark.height.baseVal.value]")
     assert red[1] * 874 / 1400 < row[0] + row[1] and red[3] * 874 / 1400 > row[0]

@@ -1,7 +1,6 @@
 """`simlab report`: one file that works offline, and the animation."""
 
 import base64
-import gzip
 import io
 import re
 from dataclasses import replace
@@ -9,22 +8,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from PIL import Image
+from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
-from dashboards import report
+from dashboards import animation, report
+from recorder.records import Status
 from simlab.cli import main
 from tests.dashboard import scenes
-from tests.dashboard.looking import expect_inert, expect_inert_session, expect_step, widths
-from tests.recorder.samples import encode
+from tests.dashboard.looking import expect_inert, expect_inert_session, expect_step, pages_of, widths
+from tests.recorder.samples import encode, start
 
 
 def write(*arguments):
     return CliRunner().invoke(main, ["report", *map(str, arguments)])
-
-
-def pages_of(html):
-    return gzip.decompress(base64.b64decode(re.search('id="pages">(.*?)<', html)[1])).decode()
 
 
 @pytest.fixture
@@ -129,6 +125,40 @@ def test_an_animation_marks_each_touch_and_ends_on_the_verdict(store, tmp_path, 
         film.seek(2)
         red, green, _ = film.convert("RGB").getpixel((2, film.height - 2))
         assert red > 2 * green
+
+
+def test_an_animation_draws_no_touch_for_a_refused_tap_and_all_of_the_cause(store, monkeypatch):
+    cause = "The tap was refused, because " + "the label is long, " * 20 + "and it destroys data."
+    recording = store.begin_session(start())
+    scenes.tap(recording, None, scenes.HOME)
+    scenes.tap(recording, scenes.HOME, None, status=Status.DENIED, sent=False)
+    recording.finish(replace(scenes.FAILED, reason=cause))
+    drawn, draw = [], ImageDraw.ImageDraw.text
+
+    def text(self, at, words, colour, font, **options):
+        if at[0] + font.getlength(words) <= self.im.size[0] and at[1] + font.size <= self.im.size[1]:
+            drawn.append(words)
+        draw(self, at, words, colour, font, **options)
+
+    monkeypatch.setattr(ImageDraw.ImageDraw, "text", text)
+
+    with Image.open(io.BytesIO(animation.animate(store, recording.id, "GIF"))) as film:
+        film.seek(1)
+        assert film.convert("RGB").getpixel((100, 112)) == film.convert("RGB").getpixel((100, 300))
+    assert "Step 1, not sent" in drawn[2]
+    assert " ".join(drawn).endswith(cause)
+
+
+@pytest.mark.parametrize("name", ["report.html", "run.gif"])
+def test_only_its_owner_can_read_a_report_even_if_the_file_was_there(lab, tmp_path, name):
+    out = tmp_path / name
+    out.write_bytes(b"old " * 10**6)
+    out.chmod(0o666)
+
+    assert write(lab.passed, "--db", lab.db, "-o", out).exit_code == 0
+
+    assert out.stat().st_mode & 0o077 == 0
+    assert b"old old " not in out.read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,12 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
+from dashboards.app import serving_dashboard
+from lab.errors import BadInput
 from recorder.records import Intent, Judgement, Phase, Verdict
 from simlab.cli import main
 from tests.dashboard import scenes
+from tests.dashboard.looking import pages_of
 from tests.recorder.samples import start, tamper
 
 
@@ -38,6 +41,34 @@ def test_it_answers_no_foreign_host_or_origin_and_takes_no_writes(lab, http):
         assert headers["content-security-policy"].startswith("default-src 'none'")
         assert "unsafe" not in headers["content-security-policy"]
         assert headers["cross-origin-resource-policy"] == "same-origin"
+
+
+def test_nothing_is_served_without_the_token_which_outlasts_a_restart(lab, http, tmp_path, monkeypatch):
+    origin, _, token = lab.url.rpartition("/")
+    for path in (
+        "",
+        "/sessions",
+        "/static/shell.js",
+        f"/{token[:-1]}/",
+        f"/{token}0/",
+        f"/x/{token}",
+        "/%ff",
+    ):
+        refusal = http.get(origin + path)
+        assert (refusal.status_code, "whole address" in refusal.text) == (403, True)
+    assert token not in pages_of(http.get(f"{lab.url}/sessions/last/report").text)
+    assert str(http.get(f"{lab.url}/sessions/").url) == f"{lab.url}/sessions"
+
+    def next_token():
+        with serving_dashboard(lab.db) as url:
+            return url.rpartition("/")[2]
+
+    monkeypatch.setenv("SIMLAB_HOME", str(tmp_path))
+    assert next_token() == next_token() != token
+    assert (tmp_path / "dashboard.token").stat().st_mode & 0o077 == 0
+    (tmp_path / "dashboard.token").write_text("")
+    with pytest.raises(BadInput, match="Delete it"):
+        next_token()
 
 
 @pytest.mark.parametrize(
@@ -151,7 +182,7 @@ def test_long_lists_come_in_pages(url, http, store):
 
     assert [each in first for each in ids] == [False] + [True] * 50
     assert [each in second for each in ids] == [True] + [False] * 50
-    assert 'href="/sessions?page=2&amp;verdict=passed"' in first and 'rel="next"' not in second
+    assert '/sessions?page=2&amp;verdict=passed"' in first and 'rel="next"' not in second
 
 
 def test_the_command_prints_its_url_first_changes_nothing_and_stops_quietly(store, http):

@@ -64,8 +64,9 @@ def test_the_demo_passes_and_uses_every_scaled_phone(services):
 def test_the_dashboard_is_healthy_and_shows_the_batch_on_loopback_only(services):
     eventually(lambda: services("dashboard")[0].health == "healthy")
     (published,) = services("dashboard")[0].ports["8760/tcp"]
+    printed = services("dashboard")[0].logs(stderr=False).decode().split()[0]
 
-    page = httpx.get(f"http://127.0.0.1:{published['HostPort']}/", trust_env=False, follow_redirects=True)
+    page = httpx.get(printed.replace(":8760/", f":{published['HostPort']}/"), trust_env=False)
 
     assert published["HostIp"] == "127.0.0.1"
     assert (page.status_code, "6 tasks" in page.text) == (200, True)

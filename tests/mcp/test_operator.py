@@ -100,6 +100,25 @@ def test_only_the_operators_checks_judge_a_task(serve, store):
     assert "failed" in closed.text
 
 
+def test_a_judged_client_reads_no_recording_that_could_hold_its_solution_or_checks(serve, virtual, store):
+    steps = "steps: [tap: Accessibility]\n"
+    solved = run_task(BOLD_TEXT + steps, virtual.url, store).start.id
+    renamed = run_task(f"name: other\n{steps}", virtual.url, store).start.id
+    passing = run_task(f"name: tour\napp: {GALLERY}\nsteps: [open: {SETTINGS}]", virtual.url, store).start.id
+    unrelated = run_task(f"name: gallery\napp: {GALLERY}", virtual.url, store).start.id
+    ios = serve(task=BOLD_TEXT)
+    first = ios.open_session().session
+    own = ios.open_session(fresh=True).session
+
+    listed = ios.list_recordings().text
+
+    assert [each in listed for each in (solved, renamed, first, unrelated, own)] == [False] * 3 + [True] * 2
+    assert "open" in ios.show_recording(id=own).text
+    for hidden in (solved, renamed, passing, first):
+        assert "not_offered" in ios.refused("show_recording", id=hidden)
+        assert "not_offered" in ios.refused("diff_recordings", a=own, b=hidden)
+
+
 def test_opening_another_session_judges_the_first_and_starts_clean(serve, store):
     ios = serve(task=BOLD_TEXT)
     first = ios.open_session().session

@@ -11,6 +11,7 @@ from mcp import StdioServerParameters
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_PROTOCOL_VERSION
 
 import simlab
+from lab.loopback import server_token
 from simlab.mcp.host import Host
 from simlab.mcp.http import serving_http
 from simlab.mcp.offer import Offer
@@ -71,7 +72,7 @@ def test_http_clients_get_their_own_phones_and_every_session_is_finished(store, 
     assert (server.returncode, named.status_code) == (0, 200)
     assert phones
     assert not any(phone.is_running() for phone in phones)
-    assert "no authentication" in log
+    assert "no encryption" in log
     assert "read the recordings in simlab.db" in log
     assert "Traceback" not in log
     assert_replays(store, done, virtual)
@@ -128,7 +129,7 @@ def http(store, virtual):
         yield served
 
 
-def test_a_foreign_host_or_origin_is_turned_away_before_any_tool(http, store):
+def test_a_foreign_host_origin_or_token_is_turned_away_before_any_tool(http, store):
     url, _ = http
     call = message("tools/call", {"name": "ios_observe", "arguments": {}})
 
@@ -137,6 +138,9 @@ def test_a_foreign_host_or_origin_is_turned_away_before_any_tool(http, store):
 
     assert status({"Host": "other.test"}) == 421
     assert status({"Origin": "http://other.test"}) == 403
+    for token in ("", "/" + server_token("dashboard"), "/" + server_token("mcp")[:-1]):
+        wrong = url.replace("/" + server_token("mcp"), token)
+        assert httpx.post(f"{wrong}?client=a", json=call, headers=JSON, trust_env=False).status_code == 403
     assert store.sessions() == []
 
 

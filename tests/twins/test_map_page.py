@@ -2,8 +2,7 @@
 
 import httpx
 
-from dashboards.app import dashboard_app
-from lab.loopback import serving
+from dashboards.app import serving_dashboard
 from tests.support.phones import serving_reference
 from tests.twins.support import build, record
 from tests.twins.test_merging import pages
@@ -18,7 +17,7 @@ def test_the_map_shows_screens_and_gaps_as_text(store):
         build(store, record(store, phone.url, "steps: [tap: 'On']"))
     store.path.with_name("broken.twin").write_text("Not a twin.")
 
-    with serving(dashboard_app(store.path)) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    with serving_dashboard(store.path) as url, httpx.Client(base_url=url, trust_env=False) as client:
         listing, drawn = client.get("/twins").text, client.get("/twins/app.twin").text
         picture = client.get("/twins/app.twin/screens/1")
         absent = [
