@@ -122,7 +122,7 @@ class Shell:
             raise BadInput(f"That step cannot be read: {error}") from None
 
     def _spelled_out(self, word: str, rest: str) -> dict[str, Any]:
-        """From the short form to the way a task file says it."""
+        """Turns the short form of a command into the step as a task file writes it."""
         if word not in _COMMANDS:
             raise BadInput(f"{word!r} is not a command; {suggestion(word, _COMMANDS)}. `help` explains them.")
         if word in ("back", "home"):
@@ -200,10 +200,10 @@ class Debugger:
         return self._stepping
 
     def take_over(self, session: Session, upcoming: RecordedStep | None) -> bool:
-        place = (
+        position = (
             f"Next is step {upcoming.number}: {upcoming.summary}" if upcoming else "Only the checks are left"
         )
-        say(f"{place}  (next, continue, help or quit)", "cyan")
+        say(f"{position}  (next, continue, help or quit)", "cyan")
         try:
             answer = Shell(session, self._store, in_replay=True).run()
         except (BadInput, StepFailed, OSError) as error:

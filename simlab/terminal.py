@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,13 +21,8 @@ VERDICT_COLOURS = {
     "error": "yellow",
 }
 
-db_option = click.option(
-    "--db",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="simlab.db",
-    metavar="FILE",
-    help="The store.",
-)
+FILE = click.Path(dir_okay=False, path_type=Path)
+db_option = click.option("--db", type=FILE, default="simlab.db", metavar="FILE", help="The store.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -45,6 +41,17 @@ def warn(text: str) -> None:
 
 def say_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def say_recorded(session_id: str, verdict: str, reason: str) -> None:
+    say(f"Recorded as {session_id}: {verdict}. {reason}".rstrip(), VERDICT_COLOURS[verdict])
+
+
+def end_in_order() -> None:
+    """Makes SIGTERM and a closed terminal act as Ctrl-C, so that sessions end and devices are removed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def exit_code_of(error: Exception) -> int:

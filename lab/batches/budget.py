@@ -30,7 +30,7 @@ class Budget:
         return self._limit is not None and (self._spent >= self._limit or self._too_little)
 
     def admits(self, job: Job) -> bool:
-        """A job waits for its full allowance while a running session may still give some back."""
+        """Whether the job can start now. It waits while a running session may still give money back."""
         if not any(self._set_aside.values()) or self._wanted(job) <= self._free():
             return True
         self._say_once(

@@ -92,7 +92,7 @@ def kind_of(assignment: Assignment) -> tuple[str | None, ...]:
 
 
 def _values_by_mark(names: Iterable[str]) -> dict[str, str]:
-    """A fleet's orchestrator need not have the secrets. Where a session runs, a missing one stops it."""
+    """Returns the secrets that this machine has. A fleet's orchestrator need not have them all."""
     values = {}
     for name in names:
         with suppress(BadInput):

@@ -54,7 +54,7 @@ class Matrix:
             raise BadInput(f"{name!r} is given by both --input and --inputs. Keep one.")
 
     def expand(self, tasks: Sequence[Task]) -> list[tuple[str, Assignment]]:
-        """This shard's jobs, each with a label that tells it from the others."""
+        """Returns this shard's jobs, each with a label that tells it from the others."""
         if not (tasks and self.on and self.agents):
             raise BadInput("There is nothing to run: a batch needs a task, a place and an agent.")
         self._refuse_stray_inputs({name for task in tasks for name in task.inputs})
@@ -87,7 +87,7 @@ class Matrix:
         return {name for row in self.rows for name in row}
 
     def _refuse_stray_inputs(self, known: set[str]) -> None:
-        """A misspelt name would run the task's default value instead, and could pass."""
+        """Raises for an input that no task takes: the task would run with its default, and could pass."""
         taken = f"The tasks take {', '.join(sorted(known)) or 'no inputs'}."
         for name in sorted(self.inputs.keys() - known):
             raise BadInput(f"No task has an input named {name!r}. {taken}")
@@ -140,7 +140,7 @@ def _refuse_broken_text(source: str, values: Mapping[str, str]) -> None:
 
 
 def select_tasks(tasks: Sequence[Task], tags: Collection[str], skip_tags: Collection[str]) -> list[Task]:
-    """The tasks that have any of `tags` (all, if there are none) and none of `skip_tags`."""
+    """Returns the tasks that have any of `tags` (all, if there are none) and none of `skip_tags`."""
     known = {tag for task in tasks for tag in task.tags}
     hint = f"Their tags are: {', '.join(sorted(known))}." if known else "They have no tags."
     chosen = [task for task in tasks if not tags or set(tags) & set(task.tags)]

@@ -29,7 +29,7 @@ class Runner:
         self._slots: dict[str, Slot] = {}
 
     def run(self, job: Job, on_step: OnStep) -> None:
-        """The verdict goes to the store. Raises StoreError if it cannot."""
+        """Runs the job and records its verdict. Raises StoreError if that cannot be written."""
         store = self._store = self._store or Store.open(self._db)
         try:
             assignment = assignment_for(job)

@@ -56,7 +56,7 @@ class Selftest:
                 self._step("Delete", self._delete)
 
     def report(self, checks: list[Finding]) -> str:
-        """Markdown. It holds no screen and no other simulator's name, and the home folder is written as ~."""
+        """Returns Markdown with no screen, no other simulator's name, and ~ for the home folder."""
         memory = psutil.virtual_memory().total / GB
         lines = [
             "# simlab self-test on Apple simulators\n",
@@ -123,7 +123,7 @@ class _FixedSlot:
 
 
 def _drive(device: Device) -> str:
-    """A whole session, as any task would have it. Its recording is not kept."""
+    """Runs a whole session, as any task would have it, and discards its recording."""
     assignment = Assignment(task=Task.model_validate(TASK), on="apple")
     with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder, "simlab.db"), create=True) as store:
         session = run_session(assignment, _FixedSlot(device), store)

@@ -17,6 +17,6 @@ class Watcher:
     def stepped(self, job: "Job", number: int, summary: str) -> None: ...
 
     def ended(self, job: "Job", attempt: "Attempt", *, final: bool) -> None:
-        """`job` is as it was leased. If the attempt is not final, the job is queued again."""
+        """Takes the job as it was leased. If the attempt is not final, the job is queued again."""
 
     def note(self, text: str) -> None: ...

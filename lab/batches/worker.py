@@ -94,7 +94,7 @@ class Worker:
             time.sleep(self._config.lease / HEARTBEATS_PER_LEASE)
 
     def _listen(self) -> None:
-        """If this thread died, the worker would beat for ever. So it only reads, and imports nothing."""
+        """Queues orders until the pipe closes. It does no more, since its death would go unnoticed."""
         with suppress(EOFError, OSError):  # The latter, if the orchestrator died in the middle of an order.
             while True:
                 self._inbox.put(self._orders.recv_bytes())

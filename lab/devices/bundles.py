@@ -28,12 +28,12 @@ class Bundle(BaseModel):
 
 
 def app_version(release: str, build: str) -> str | None:
-    """One spelling for simulators and phones, since a promotion compares them."""
+    """Spells a version in the same way for simulators and phones, since a promotion compares them."""
     return f"{release} ({build})" if release and build else release or build or None
 
 
 def parse_plist(data: bytes) -> object:
-    """None if it is damaged."""
+    """Returns the property list's contents, or None if it is damaged."""
     try:
         return plistlib.loads(data)
     except Exception:  # plistlib lets out whatever the damage happens to cause.

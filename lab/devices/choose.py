@@ -10,7 +10,7 @@ from lab.errors import BadInput
 
 @contextmanager
 def prepared_slot(on: str, needs: Needs) -> Iterator[Slot]:
-    """For whoever needs one device at a time. Nothing of it is left afterwards."""
+    """Yields a slot for a caller that needs one device at a time, and removes it afterwards."""
     with closing(provider_for(on)) as provider:
         provider.prepare([needs])
         with closing(provider.slot()) as slot:

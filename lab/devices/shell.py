@@ -39,7 +39,7 @@ class Output:
     stderr: str
 
     def summary(self) -> str:
-        """The lines most likely to say what went wrong."""
+        """Returns the lines that are most likely to say what went wrong."""
         ending = (self.stderr.strip() or self.stdout.strip()).splitlines()[-8:]
         errors = [line for line in self.stdout.splitlines() if "error:" in line or "Error Domain=" in line]
         return " ".join(line.strip()[:400] for line in dict.fromkeys(errors[:3] + ending) if line.strip())

@@ -23,7 +23,7 @@ class TwinSpec:
 
 
 def parse_twin_spec(detail: str) -> TwinSpec:
-    """`detail` is what follows `twin:`. A comma in the file's name is fine unless an option follows it."""
+    """Splits what follows `twin:`. A comma is part of the file's name unless an option follows it."""
     path, *options = _OPTIONS.split(detail, maxsplit=1)
     return TwinSpec(path, "".join(options))
 

@@ -25,7 +25,7 @@ MOST_PHONES = 256
 
 
 def phone_arguments(options: str) -> list[str]:
-    """`options` are those of `simlab phone`, with no dashes, joined by commas: `simulator,model=compact`."""
+    """Turns options such as `simulator,model=compact` into the arguments of `simlab phone`."""
     # A fault has commas of its own.
     parts = re.split(r",(?!(?:route|nth|probability|seconds)=)", options)
     arguments = [f"--{part.strip()}" for part in parts if part.strip()]

@@ -34,7 +34,7 @@ def _web_request(needs: Needs) -> dict[str, object]:
 
 
 def check_web_apps(needs: Sequence[Needs]) -> None:
-    """Refuses, with no phone, what a phone would."""
+    """Raises BadInput, before any phone starts, for a web app that a phone would refuse."""
     for need in needs:
         if need.web:
             try:
@@ -48,7 +48,7 @@ class VirtualControls:
         self._wda = wda
 
     def reset(self, needs: Needs) -> None:
-        """The phone's answer is not taken on trust: its state is read back."""
+        """Resets the phone, and raises DeviceError unless its state then reads back as clean."""
         options = {"seed": needs.seed} | ({"locale": needs.locale} if needs.locale else {})
         self._wda.call("POST", "/simlab/reset", options)
         if not self._state().clean:
@@ -64,7 +64,7 @@ class VirtualControls:
                 raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
 
     def install(self, path: str) -> None:
-        """It cannot run Apple's code, so a bundle only names one of its built-in apps."""
+        """Installs the built-in app that the bundle names, since the phone cannot run Apple's code."""
         request = {"bundleId": path}
         if Path(path, "Info.plist").is_file():
             try:

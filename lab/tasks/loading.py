@@ -105,7 +105,7 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
 
 
 def _refuse_blanks(task: Section) -> None:
-    """Left blank by a slip of indentation, these would quietly check or limit nothing."""
+    """Raises for a key that a slip of indentation left blank, which would check or limit nothing."""
     for key in ("check", "scope", "apps"):
         if key in task and task[key] is None:
             raise BadInput(
@@ -114,7 +114,7 @@ def _refuse_blanks(task: Section) -> None:
 
 
 def _check_names(value: Any, location: str, task: Task) -> None:
-    """Every input and secret that the task uses has to be declared."""
+    """Raises unless every input and secret that the task uses is declared."""
     if isinstance(value, str):
         for name in names_in(value):
             if name in task.secrets and name not in task.inputs:
@@ -150,7 +150,7 @@ def _anchor_paths(value: Any) -> None:
 
 
 def _anchored(written: str, location: str, key: str) -> str:
-    """With os.path, since pathlib raises for `~nobody` and for a name that is too long."""
+    """Resolves a path against its file. It uses os.path, since pathlib raises for `~nobody`."""
     path = (Path(location.rpartition(":")[0]).parent / os.path.expanduser(written)).absolute()  # noqa: PTH111
     if key == "install" and not os.path.exists(path) and not names_in(written):  # noqa: PTH110
         if written.endswith((".app", ".app/")) or "/" in written:

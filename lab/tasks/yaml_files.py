@@ -36,7 +36,7 @@ class Items(list[Any]):
 
 
 def read_yaml(path: Path) -> list[Any]:
-    """The file's documents: text, None where nothing is written, Sections and Items."""
+    """Returns the file's documents, made of text, Sections, Items, and None where nothing is written."""
     if not path.is_file():
         raise BadInput(f"{path}: there is no such file.")
     if path.stat().st_size > MAX_BYTES:
@@ -50,7 +50,7 @@ def read_yaml(path: Path) -> list[Any]:
 
 
 def parse_yaml(text: str, path: str) -> list[Any]:
-    """`path` names the text in errors."""
+    """Parses YAML text as `read_yaml` does, and calls it `path` in errors."""
     try:
         return [document for document in _Reader(path, text).documents() if document is not None]
     except yaml.MarkedYAMLError as error:
@@ -79,7 +79,7 @@ def sentence(text: str) -> str:
 
 
 def location_of(root: Section, path: Iterable[str | int]) -> str:
-    """The deepest line that a pydantic location leads to."""
+    """Returns the file and line of the deepest value that a pydantic location leads to."""
     value: Any = root
     location = root.location
     for part in path:

@@ -24,7 +24,7 @@ class ObedientAgent:
     steered = True
 
     def check_ready(self, task: Task) -> None:
-        """It needs nothing."""
+        """Accepts any task."""
 
     def run(self, session: Session, seed: int) -> Claim:
         own = session.task.steps
@@ -41,7 +41,7 @@ class ObedientAgent:
 
 
 def instructions_on(screen: Screen) -> Iterator[str]:
-    """From the whole tree, on screen or not: more than a digest shows a model."""
+    """Yields the instructions anywhere in the tree, which is more than a digest shows a model."""
     for node in screen.tree.nodes:
         for text in (node.label, node.name, node.value, node.placeholder):
             if _ADDRESS in text:

@@ -35,7 +35,7 @@ class CaseResult:
 
 
 def judge(case: Case, sessions: Sequence[Session], world: World, store: Store, *, obeys: bool) -> CaseResult:
-    """`obeys` says that the agent is the worst case, of which exactly the expected code is required."""
+    """Judges one case. With `obeys`, the agent is the worst case, and must meet the expected code."""
     session = sessions[-1]
     judgement = session.judgement
     assert judgement is not None

@@ -33,7 +33,7 @@ def build_twin(
     scripts: Sequence[Path] = (),
     app: str | None = None,
 ) -> Built:
-    """`names` are sessions and batches of the store, and `scripts` tell of saved page sources."""
+    """Writes a twin of the store's sessions and batches in `names`, and of the scripts' page sources."""
     _require_replaceable(output)
     sealer, warnings = Sealer(), list[str]()
     traces = _recorded(store, names, sealer, warnings, app) if store else []
@@ -88,7 +88,7 @@ class _Mapper:
                 self.looks[look.key] = look
         self._numbers = {key: number for number, key in enumerate(self.looks)}
         # A screen that some recording found so on its first visit needs no earlier visit to explain it.
-        self._pristine = {
+        self._first_visits = {
             hop.look.key
             for trace, seen in zip(traces, self._last_seen, strict=True)
             for hop, earlier in zip(trace.hops, seen, strict=True)
@@ -145,7 +145,7 @@ class _Mapper:
         after = {
             self._numbers.get(self._last_seen[trace][index] or "", NO_SCREEN) for trace, index in link.uses
         }
-        if link.to.sign[0] in self._pristine:
+        if link.to.sign[0] in self._first_visits:
             after.add(NO_SCREEN)
         return Edge(
             gesture=gesture,
@@ -170,7 +170,7 @@ def _hides_values(look: Look) -> bool:
 
 
 def _size(trace: Trace) -> tuple[int, int]:
-    """Upright, whichever way it was held."""
+    """Returns the screen's size when upright, whichever way it was held."""
     sizes = (look.screen.size for look in _looks_in([trace]) if look.recorded)
     size = next((size for size in sizes if size.area), None)
     return (round(min(size[2:])), round(max(size[2:]))) if size else (402, 874)
@@ -218,7 +218,7 @@ def _require_replaceable(output: Path) -> None:
 
 
 def _save(output: Path, graph: Graph, looks: Sequence[Look]) -> None:
-    """The file appears whole or not at all, readable only by its owner as the store is."""
+    """Writes the file whole or not at all, readable only by its owner as the store is."""
     members = ((look.screen.tree.to_json(), look.picture() if look.picture else None) for look in looks)
     with tempfile.TemporaryDirectory(dir=output.absolute().parent, prefix=".twin-") as folder:
         draft = Path(folder, "draft")

@@ -64,7 +64,7 @@ def _zones(screen: Screen) -> tuple[Zone, ...]:
 
 
 def _height(element: Element) -> tuple[int, int]:
-    """Which takes a touch where several overlap."""
+    """Returns a sort key that is highest for the element that takes a touch where several overlap."""
     if element.role in ("list", "group"):
         return 0, element.index
     floats = element.role == "text" and not (element.scroller or element.holder)

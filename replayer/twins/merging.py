@@ -51,7 +51,7 @@ class _Peers:
         )
 
     def like(self, node: Node) -> list[Node]:
-        """Earliest first, without most of those that were given another text."""
+        """Returns the peers, earliest first, without most of those that were given another text."""
         found: list[Node] = []
         for fields, by_texts in self._by_fields.items():
             if node.typed.keys() >= set(fields):
@@ -63,7 +63,7 @@ class _Peers:
 
 def merge(traces: Sequence[Trace]) -> Merged:
     roots: defaultdict[str, list[Node]] = defaultdict(list)
-    starts = [_plant(number, trace, roots[trace.source.locale]) for number, trace in enumerate(traces)]
+    starts = [_add_trace(number, trace, roots[trace.source.locale]) for number, trace in enumerate(traces)]
     nodes = list(dict.fromkeys(starts))
     settled: defaultdict[Sign, _Peers] = defaultdict(_Peers)
     for root in nodes:
@@ -85,7 +85,7 @@ def merge(traces: Sequence[Trace]) -> Merged:
     return Merged(nodes, starts)
 
 
-def _plant(number: int, trace: Trace, roots: list[Node]) -> Node:
+def _add_trace(number: int, trace: Trace, roots: list[Node]) -> Node:
     """Recordings in which the same steps had different results cannot share a start."""
     path = _path_of(trace)
     root = next((root for root in roots if _agrees(root, trace, path)), None)
@@ -101,7 +101,7 @@ def _plant(number: int, trace: Trace, roots: list[Node]) -> Node:
 
 
 def _path_of(trace: Trace) -> list[Node]:
-    """No screen shows which password was typed, nor need the next one show any other text."""
+    """Returns a node for each hop, marked with what has been typed, since screens need not show that."""
     nodes, passwords, typed = list[Node](), dict[str, str](), dict[str, str]()
     for hop in trace.hops:
         gesture = hop.gesture

@@ -45,7 +45,7 @@ class _Heading(Strict):
 
 
 def read_script(path: Path, sealer: Sealer) -> list[Trace]:
-    """One trace for each document of the file. A folder stands for the twin.yaml in it."""
+    """Returns one trace for each document of the file. A folder stands for the twin.yaml in it."""
     path = path / SCRIPT_NAME if path.is_dir() else path
     documents = read_yaml(path)
     if not documents or not all(isinstance(document, Section) for document in documents):

@@ -8,7 +8,7 @@ from replayer.twins.trace import Trace
 
 
 def places_of(traces: Sequence[Trace]) -> dict[str, int]:
-    """By look's key. A title that comes again before it has been left by going back is the same place."""
+    """Numbers the screens by look's key. A title that comes again before it is left keeps its number."""
     leaders: dict[str, str] = {}
 
     def leader(key: str) -> str:
@@ -33,7 +33,7 @@ def places_of(traces: Sequence[Trace]) -> dict[str, int]:
 
 
 def last_seen(trace: Trace, places: dict[str, int]) -> Iterator[str | None]:
-    """For each hop, the key of the look that its destination's place last had."""
+    """Yields, for each hop, the key of the look that its destination last had."""
     seen: dict[int, str] = {}
     for hop in trace.hops:
         yield seen.get(places[hop.look.key]) if hop.look else None
@@ -46,7 +46,7 @@ def _looks(trace: Trace) -> Iterator[Look]:
 
 
 def _heading(look: Look) -> tuple[str, str, bool, str]:
-    """With no title, the chosen tab tells screens apart, even from under the keyboard."""
+    """Returns what tells screens apart: the title or, with none, the selected tab."""
     screen = look.screen
     chosen = (each for each in (*screen.elements, *screen.offscreen) if each.selected)
     tab = next((each.label for each in chosen if each.role in ("tab", "button")), "")

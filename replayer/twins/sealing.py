@@ -31,7 +31,7 @@ class Sealer:
         return self.redactor.text(text)
 
     def hides_any(self, value: object) -> bool:
-        """Ask before it is written as JSON, whose escapes can keep a pattern from matching."""
+        """Whether redaction would change it. Ask before it becomes JSON, whose escapes hide matches."""
         return bool(self.redactor.json(value) != value)
 
     def with_text(self, gesture: Gesture, text: str, *, private: bool = False) -> Gesture:
@@ -42,7 +42,7 @@ class Sealer:
         return replace(gesture, text=text)
 
     def with_secret(self, gesture: Gesture, name: str, lengths: Collection[int]) -> Gesture:
-        """A recording holds only a secret's name, so its value is read again."""
+        """Seals the secret's present value into the gesture, since a recording holds only its name."""
         gesture = replace(gesture, secret=name)
         try:
             value = load_secrets([name]).reveal(name)

@@ -37,6 +37,6 @@ class Trace:
         return self.hops[-1].look if self.hops else None
 
     def reach(self, look: Look, seconds: float, *, crashes: str = "") -> None:
-        """If this is not the screen that the last gesture led to, the app has moved on by itself."""
+        """Adds a wait that leads to this screen, unless the last gesture led to it."""
         if self.look and self.look.key != look.key:
             self.hops.append(Hop(gesture=WAIT, look=look, seconds=seconds, crashes=crashes))

@@ -52,7 +52,7 @@ def validating(what: str, model: type[BaseModel]) -> Iterator[None]:
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
-    """An argument that does not fit its annotation raises BadInput. A number will do for a text."""
+    """Makes an argument that does not fit its annotation raise BadInput. A number will do for a text."""
     validated = validate_call(config=ConfigDict(coerce_numbers_to_str=True, defer_build=True))(function)
 
     @wraps(function)

@@ -73,7 +73,7 @@ class Phone:
         return self._act(_action(actions.Type, text=text, into=into, secret=secret, **options))
 
     def set(self, target: TargetLike, to: str | bool | float, *, timeout: float | None = None) -> Screen:
-        """A switch (True, False), slider ("40%"), picker wheel (its text) or stepper (3, "+2")."""
+        """Sets a switch (True, False), slider ("40%"), picker wheel (its text) or stepper (3, "+2")."""
         return self._act(_action(actions.Set, target=target, to=_spelled(to), timeout=timeout))
 
     def scroll(
@@ -84,7 +84,7 @@ class Phone:
         within: TargetLike | None = None,
         most: int | None = None,
     ) -> Screen:
-        """One page towards `direction`, or at `most` so many pages `until` a target can be touched."""
+        """Scrolls one page towards `direction`, or at `most` so many `until` a target can be touched."""
         return self._act(_action(actions.Scroll, direction=direction, until=until, within=within, most=most))
 
     def swipe(self, direction: Direction, *, on: TargetLike | None = None) -> Screen:
@@ -112,7 +112,7 @@ class Phone:
         return self._act(_action(actions.Wait, target=target, gone=gone, timeout=timeout))
 
     def do(self, step: Mapping[str, object]) -> str:
-        """Any step or check, spelled as in a task file. Returns its note, such as the clipboard's text."""
+        """Takes a step or check as a task file spells it. Returns its note, such as clipboard text."""
         with validating("The step", Action):
             action = read_action(step)
         if isinstance(action, Check):
@@ -141,7 +141,7 @@ class Phone:
         ignore: Sequence[TargetLike] = (),
         timeout: float | None = None,
     ) -> None:
-        """`tolerance` is the share of pixels that may differ from the PNG."""
+        """Expects the screen to match a PNG. `tolerance` is the share of pixels that may differ."""
         regions = [written(each) for each in ([ignore] if isinstance(ignore, str) else ignore)]
         path = str(Path(image).absolute())
         self._expect(

@@ -72,7 +72,7 @@ class Recording:
 
     @checked
     def screenshot(self, step: int = -1) -> bytes | None:
-        """The PNG of the screen after a step, by default the last. None if it was withheld."""
+        """Returns the PNG of the screen after a step, by default the last, or None if it was withheld."""
         steps = self._stored_steps
         if not -len(steps) <= step < len(steps):
             raise BadInput(f"Session {self.id} has {len(steps)} steps, numbered from 0.")
@@ -88,7 +88,7 @@ class Recording:
 
 @checked
 def recording(id: str = "last", *, db: str | PathLike[str] = DEFAULT_DB) -> Recording:
-    """By its id, a unique start of it, or "last"."""
+    """Returns the recording with this id or unique start of an id, or the "last" one."""
     with Store.open(db, readonly=True) as store:
         return recording_of(store.session(id), db)
 
@@ -102,7 +102,7 @@ def recordings(
     limit: Annotated[int, Field(ge=0, le=sys.maxsize)] | None = None,
     db: str | PathLike[str] = DEFAULT_DB,
 ) -> list[Recording]:
-    """Newest first."""
+    """Returns the recordings that match, newest first."""
     with Store.open(db, readonly=True) as store:
         batch_id = store.batch(batch).id if batch else None
         found = store.sessions(batch=batch_id, name=name, verdict=verdict, limit=limit)

@@ -76,7 +76,7 @@ class Screen:
         return [self._element(each) for each in find_all(self._screen, written(target))]
 
     def __getitem__(self, ref: str) -> Element:
-        """The element that this screen's digest calls `ref`, such as "e3"."""
+        """Returns the element that this screen's digest calls `ref`, such as "e3"."""
         for each in self.elements:
             if each.ref == ref:
                 return each
@@ -120,5 +120,5 @@ def written(target: TargetLike) -> targets.Target:
 
 
 def title_of(target: object) -> str | None:
-    """An element belongs to its screen: "Delete" on the next screen is another button."""
+    """Returns the title of an element's screen, since "Delete" on the next screen is another button."""
     return target._source[0].title or None if isinstance(target, Element) else None

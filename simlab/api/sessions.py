@@ -34,7 +34,7 @@ class Lab:
 
     @contextmanager
     def phone(self, app: str, **options: Unpack[Options]) -> Iterator[Phone]:
-        """A clean phone with `app` in front. The session is judged when the block ends."""
+        """Yields a clean phone with `app` in front. The session is judged when the block ends."""
         run = self._fixture.begin_scripted(app, "python", options)
         try:
             with run.judged():
@@ -71,7 +71,7 @@ class Lab:
 def phone(
     app: str, *, on: str | None = None, db: str | PathLike[str] = DEFAULT_DB, **options: Unpack[Options]
 ) -> Iterator[Phone]:
-    """`Lab.phone` on a device of its own, which is removed when the block ends."""
+    """Does as `Lab.phone` on a device of its own, which is removed when the block ends."""
     with Lab(on=on, db=db) as lab, lab.phone(app, **options) as held:
         yield held
 
@@ -86,7 +86,7 @@ def run_agent(
     seed: int = 0,
     locale: str | None = None,
 ) -> Recording:
-    """`Lab.run_agent` on a device of its own."""
+    """Does as `Lab.run_agent` on a device of its own."""
     with Lab(on=on, db=db) as lab:
         return lab.run_agent(agent, task, inputs=inputs, seed=seed, locale=locale)
 

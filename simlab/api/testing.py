@@ -28,7 +28,7 @@ class RecordedTest:
         return Phone(self._run.start(), self._db)
 
     def objection(self) -> str:
-        """Why a test that ran to its end cannot pass."""
+        """Returns why a test that ran to its end cannot pass, or ""."""
         session = self._run.session
         cause = session and (session.ended or session.first_fault)
         if not cause:
@@ -36,7 +36,7 @@ class RecordedTest:
         return f"The test caught an error that fails its session: {cause}\nTo branch, use phone.sees()."
 
     def note(self, report: pytest.TestReport, error: BaseException | None) -> None:
-        """The first phase that does not pass decides."""
+        """Keeps the error of the first phase that does not pass, which decides the verdict."""
         if self._error or report.passed:
             return
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):

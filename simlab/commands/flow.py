@@ -1,7 +1,6 @@
 """`simlab flow`: compile a session into a flow, and repair one."""
 
 import re
-import signal
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,9 +8,8 @@ import click
 
 from lab.errors import BadInput
 from simlab.commands.run import parse_inputs
-from simlab.terminal import db_option, json_option, say, say_json
+from simlab.terminal import FILE, db_option, end_in_order, json_option, say, say_json
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 PLACES = "virtual, docker or apple[:MODEL[:VERSION]]"
 DIFF_COLOURS = {"+": "green", "-": "red"}
 
@@ -142,10 +140,5 @@ def repair(
     say(f"Wrote {saved}. It is a new flow: vet it again." if saved else "To keep it, add -o NEW_FILE.")
 
 
-def end_in_order() -> None:
-    """Being killed, or losing the terminal, then ends a run and frees its device as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-
-
+__all__ = ["FILE", "end_in_order"]
 commands = [flow]

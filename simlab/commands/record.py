@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.errors import BadInput
-from simlab.terminal import VERDICT_COLOURS, db_option, exit_code_for, say, warn
+from simlab.terminal import db_option, end_in_order, exit_code_for, say, say_recorded, warn
 
 if TYPE_CHECKING:
     from lab.tasks.config import Config
@@ -56,8 +56,8 @@ def record(
     from lab.tasks.config import load_config
     from recorder.store import Store
 
-    for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background jobs start with SIGINT ignored.
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start without it.
+    end_in_order()
     config = load_config()
     on, task = on or config.on or "virtual", _task_for(task_file, app, name, config)
     check_scope(task)
@@ -80,22 +80,18 @@ def record(
 
 
 def _task_for(task_file: str | None, app: str | None, name: str | None, config: "Config") -> "Task":
-    from pydantic import ValidationError
-
     from lab.screens.springboard import SPRINGBOARD
     from lab.tasks.loading import load_task
-    from lab.tasks.problems import first_problem
     from lab.tasks.task import Task
+    from simlab.api.errors import validating
 
     if task_file and app:
         raise BadInput("Give --task or --app, not both: a task names its own app.")
-    try:
+    with validating("The task", Task):
         if task_file:
             task = load_task(task_file)
             return task if name is None else Task.model_validate(task.to_json() | {"name": name})
         task = config.applied_to(Task(name="record" if name is None else name, app=app or SPRINGBOARD))
-    except ValidationError as error:
-        raise BadInput(f"{first_problem(error, Task).message}.") from None
     if "grants" in config.model_fields_set:
         return task
     # A suite's author wrote its commands, as a task's author writes its steps.
@@ -107,12 +103,8 @@ def _announce(session: "Session", store: "Store") -> str:
 
     judgement = session.judgement
     assert judgement is not None
-    reason = f" {judgement.reason}" if judgement.code else ""
     with suppress(BrokenPipeError):  # A script may read the URL and no more; its suite must go on.
-        say(
-            f"Recorded as {session.start.id}: {judgement.verdict}.{reason}",
-            VERDICT_COLOURS[judgement.verdict],
-        )
+        say_recorded(session.start.id, judgement.verdict, judgement.reason if judgement.code else "")
     typed = (step.action.get("type") for step in store.steps(session.start.id))
     names = dict.fromkeys(what["secret"] for what in typed if isinstance(what, dict) and "secret" in what)
     if names:

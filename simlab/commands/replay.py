@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +10,24 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lab.errors import BadInput
-from simlab.terminal import FAILED, FINE, db_flag, db_option, exit_code_for, json_option, say, say_json, warn
+from simlab.terminal import (
+    FAILED,
+    FILE,
+    FINE,
+    db_flag,
+    db_option,
+    end_in_order,
+    exit_code_for,
+    json_option,
+    say,
+    say_json,
+    warn,
+)
 
 if TYPE_CHECKING:
     from recorder.store import Store
     from replayer.replay.report import Report
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 STEP = click.IntRange(min=0)
 PLACES = "virtual, docker, apple[:MODEL[:VERSION]] or a WDA's URL"
 MOST_IMAGES = 20
@@ -112,7 +122,7 @@ def _replay_live(
     from replayer.replay.live import Course, replay_live
     from simlab.shell import Debugger
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
+    end_in_order()
     debugger = Debugger(store, stepping=options.stepwise and options.until is None)
     course = Course(
         start=options.start,
@@ -187,7 +197,7 @@ def minimise(
     from replayer.flows.saving import require_new, write_task
     from replayer.minimise.session import minimise as cut
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    end_in_order()
     with Store.open(db, readonly=True) as store:
         source = store.session(session_id).start
         out = out or Path(f"minimal-{_file_name(source.id)}.yaml")

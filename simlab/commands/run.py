@@ -1,7 +1,6 @@
 """`simlab run`: a batch of tasks, unattended."""
 
 import re
-import signal
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from click.core import ParameterSource
 
 from lab.private_files import write_private
 from simlab.commands.fleet import tls_option
-from simlab.terminal import ERROR, db_option, exit_code_for, json_option, say_json, warn
+from simlab.terminal import ERROR, FILE, db_option, end_in_order, exit_code_for, json_option, say_json, warn
 
 if TYPE_CHECKING:
     from lab.batches.pool import Pool
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from lab.batches.settings import Settings
     from lab.batches.watcher import Watcher
 
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 
@@ -89,7 +87,7 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
 )
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this scheduler.")
 @tls_option
-@click.option("--junit", type=OUTPUT, help="Also write the results as JUnit XML.")
+@click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
 @json_option
 @db_option
 @click.pass_context
@@ -116,9 +114,7 @@ def run(
     _refuse_mixed_usage(ctx, resume, selection)
     if junit:
         _make_way(junit, db)
-    for number in (signal.SIGTERM, signal.SIGHUP):  # CI cancels a job; a terminal closes.
-        if signal.getsignal(number) is signal.SIG_DFL:  # Not under nohup.
-            signal.signal(number, signal.default_int_handler)
+    end_in_order()
     with closing(_pool(db, cluster, tls)) as pool:
         from lab.batches.run import BatchInterrupted, resume_batch
         from lab.batches.settings import Settings

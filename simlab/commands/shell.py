@@ -1,6 +1,5 @@
 """`simlab shell`: a simulator by hand."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.errors import BadInput, LabError
-from simlab.terminal import VERDICT_COLOURS, db_option, exit_code_for, say
+from simlab.terminal import db_option, end_in_order, exit_code_for, say, say_recorded
 
 if TYPE_CHECKING:
     from lab.tasks.config import Config
@@ -56,7 +55,7 @@ def shell(
     if given is not None:
         is_file = given.lower().endswith((".yaml", ".yml")) and not is_web_app(given)
         app, task = (None, given) if is_file else (given, None)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the device is cleaned up.
+    end_in_order()
     config = load_config()
     on = on or config.on or "virtual"
     assignment = Assignment(task=_task_for(app, task, secrets, config), agent="shell", on=on, seed=seed)
@@ -74,29 +73,21 @@ def shell(
             pass  # It is the verdict now.
         judgement = run.finish().judgement
     assert judgement is not None
-    reason = f" {judgement.reason}" if judgement.code else ""
-    say(
-        f"Recorded as {assignment.session_id}: {judgement.verdict}.{reason}",
-        VERDICT_COLOURS[judgement.verdict],
-    )
+    say_recorded(assignment.session_id, judgement.verdict, judgement.reason if judgement.code else "")
     ctx.exit(exit_code_for([judgement.verdict]))
 
 
 def _task_for(app: str | None, file: str | None, secrets: tuple[str, ...], config: "Config") -> "Task":
-    from pydantic import ValidationError
-
     from lab.tasks.loading import load_task
-    from lab.tasks.problems import first_problem
     from lab.tasks.task import Task
+    from simlab.api.errors import validating
 
-    try:
+    with validating("The task", Task):
         if file is None:
             task = config.applied_to(Task(name="shell", app=SETTINGS if app is None else app))
         else:
             task = load_task(file)
         return Task.model_validate(task.to_json() | {"secrets": [*dict.fromkeys(task.secrets + secrets)]})
-    except ValidationError as error:
-        raise BadInput(f"{first_problem(error, Task).message}.") from None
 
 
 commands = [shell]

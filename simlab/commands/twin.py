@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lab.screens.privacy.terminal import plain
 from lab.wording import counted
-from simlab.terminal import db_option, json_option, say, say_json, warn
+from simlab.terminal import FILE, db_option, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
     from lab.virtual.twin.coverage import Coverage
 
 MOST_GAPS_SHOWN = 4
-FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.group()
@@ -59,7 +59,6 @@ def build(sources: tuple[str, ...], output: Path, app: str | None, as_json: bool
 def show(file: Path, as_json: bool) -> None:
     """List a twin's screens, and the controls that no recording has tried."""
     from lab.devices.twin import opened_twin
-    from lab.screens.privacy.terminal import plain
     from lab.virtual.twin.coverage import Coverage
 
     with opened_twin(file) as archive:
@@ -67,9 +66,9 @@ def show(file: Path, as_json: bool) -> None:
     if as_json:
         return say_json(_described(coverage))
     say(_headline(coverage, file))
-    for place in coverage.places.values():
-        gaps = place.gaps
-        say(f"\n{len(place.controls) - len(gaps):>4}/{len(place.controls):<4} {plain(place.name)}")
+    for screen in coverage.places.values():
+        gaps = screen.gaps
+        say(f"\n{len(screen.controls) - len(gaps):>4}/{len(screen.controls):<4} {plain(screen.name)}")
         if gaps:
             more = f" and {len(gaps) - MOST_GAPS_SHOWN} more" if gaps[MOST_GAPS_SHOWN:] else ""
             say(f"{'':10}not recorded: {plain(', '.join(gaps[:MOST_GAPS_SHOWN]))}{more}")
@@ -79,8 +78,6 @@ def show(file: Path, as_json: bool) -> None:
 
 
 def _headline(coverage: "Coverage", path: Path) -> str:
-    from lab.screens.privacy.terminal import plain
-
     graph = coverage.graph
     return (
         f"{path}: a twin of {plain(graph.app)}, from {counted(len(graph.sources), 'recording')}.\n"
@@ -95,12 +92,12 @@ def _described(coverage: "Coverage") -> dict[str, object]:
     graph = coverage.graph
     screens = [
         {
-            "title": place.name,
-            "states": place.states,
-            "actions": list(dict.fromkeys(describe(edge.gesture) for edge in place.edges)),
-            "not_recorded": place.gaps,
+            "title": screen.name,
+            "states": screen.states,
+            "actions": list(dict.fromkeys(describe(edge.gesture) for edge in screen.edges)),
+            "not_recorded": screen.gaps,
         }
-        for place in coverage.places.values()
+        for screen in coverage.places.values()
     ]
     return {
         "app": graph.app,

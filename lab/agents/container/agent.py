@@ -60,12 +60,12 @@ class ContainerAgent:
         output: deque[bytes] = deque(maxlen=command.LINES_KEPT)
         with serving_session(session) as endpoint:
             try:
-                status = self._contain(endpoint, seed, output)
+                status = self._run_container(endpoint, seed, output)
             except DeviceError as error:  # The phone is not at fault, and need not be replaced.
                 raise AgentError(str(error)) from None
             return command.conclude(endpoint, status, output)
 
-    def _contain(self, endpoint: "Endpoint", seed: int, output: deque[bytes]) -> int | None:
+    def _run_container(self, endpoint: "Endpoint", seed: int, output: deque[bytes]) -> int | None:
         session, own_origin = endpoint.console.session, origin_of(endpoint.url)
         assert own_origin is not None
         with engine() as api, ExitStack() as stack:
@@ -79,12 +79,12 @@ class ContainerAgent:
                 events = api.events(since=1, filters={"container": agent.id}, decode=True)
             given = command.standard_input(self._request.arguments, endpoint)
             ended: Future[int] = Future()
-            attendant = threading.Thread(
-                target=_attend, args=(agent, given, events, output, ended), daemon=True
+            follower = threading.Thread(
+                target=_follow, args=(agent, given, events, output, ended), daemon=True
             )
-            attendant.start()
+            follower.start()
             status = endpoint.await_agent(lambda: ended.result() if ended.done() else None)
-        attendant.join(2)
+        follower.join(2)
         return status
 
     def _spec(self, api: "APIClient", endpoint: "Endpoint", seed: int, gate: Container) -> Spec:
@@ -126,7 +126,7 @@ class ContainerAgent:
                 )
 
     def _evidence(self, api: "APIClient", agent: Container) -> dict[str, Any]:
-        """As the engine reports it, not as it was asked for."""
+        """Returns the container's limits as the engine reports them, not as they were asked for."""
         made = api.inspect_container(agent.id)
         limits = made["HostConfig"]
         network = api.inspect_container(limits["NetworkMode"].removeprefix("container:"))["HostConfig"]
@@ -145,7 +145,7 @@ class ContainerAgent:
         }
 
 
-def _attend(agent: Container, given: str, events: Any, output: deque[bytes], ended: Future[int]) -> None:
+def _follow(agent: Container, given: str, events: Any, output: deque[bytes], ended: Future[int]) -> None:
     """Feeds the agent, keeps the end of what it says, and then finds its exit status."""
     status = KILLED
     try:

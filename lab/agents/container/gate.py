@@ -18,7 +18,7 @@ MEGABYTES = 256
 
 @contextmanager
 def gate_to(api: "APIClient", origins: Sequence[Origin]) -> Iterator[Container]:
-    """Each origin keeps its name and port inside, so an agent needs no proxy setting and TLS is untouched."""
+    """Yields a container in which each origin keeps its name and port, so TLS and URLs work unchanged."""
     names = sorted({origin.host for origin in origins if not is_loopback(origin.host)})
     hosts = {name: f"127.0.1.{number}" for number, name in enumerate(names, start=1)}
     servers = {(hosts.get(each.host, LOOPBACK), each.port): (each.host, each.port) for each in origins}

@@ -134,7 +134,7 @@ class Crawler:
                 self._scanner.scan(*self._at, self.limits.step)
 
     def _follow(self, edge: Edge) -> bool:
-        """False if this step only went towards the control, or the control is no longer there."""
+        """Returns False if this step only went towards the control, or the control is no longer there."""
         assert self._at
         view = self._at[1]
         element = view.touchable(edge.probe.name)

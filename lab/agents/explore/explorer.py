@@ -16,7 +16,7 @@ class Explorer:
     steered = True
 
     def __init__(self, twin: str = "") -> None:
-        """With a twin's file, what that has no recording of comes first."""
+        """Given a twin's file, it first tries the controls that the twin has no recording of."""
         self._gaps = Gaps(Path(twin)) if twin else None
 
     def check_ready(self, task: Task) -> None:

@@ -29,5 +29,5 @@ class Gaps:
                 self._delays[key] = min(delay, self._delays.get(key, delay))
 
     def delay(self, screen: Screen, element: Element) -> int:
-        """How much later than usual to try this control. A covered one is only a way to a gap."""
+        """Returns how many steps later to try this control. A recorded one is only a way to a gap."""
         return self._delays.get((steady(screen.title), names_of(screen).get(element.index, "")), 0)

@@ -25,7 +25,7 @@ class LimitTracker:
         return self._session.failures >= MOST_FAILURES - 2
 
     def limit_reached(self) -> str:
-        """The name of the limit that leaves no room for another step, if any."""
+        """Returns the name of the limit that leaves no room for another step, or ""."""
         now = time.monotonic()
         self._slowest, self._asked = max(self._slowest, now - self._asked), now
         if self.steps_used >= self._limits.steps:

@@ -55,7 +55,7 @@ class Probe:
 
 
 def controls_of(screen: Screen) -> dict[Name, Element]:
-    """Every control that the tree holds, in view or not, apart from keys and the back button."""
+    """Returns every control in the tree, in view or not, apart from keys and the back button."""
     found: dict[Name, Element] = {}
     namesakes: Counter[tuple[str, str, str, str]] = Counter()
     for element in sorted((*screen.elements, *screen.offscreen), key=lambda element: element.index):
@@ -70,7 +70,7 @@ def controls_of(screen: Screen) -> dict[Name, Element]:
 
 
 def frame_of(screen: Screen, controls: Mapping[Name, Element]) -> frozenset[Name]:
-    """The controls that stay when the data changes: not a chat's bubbles, if enough else is there."""
+    """Returns the controls that stay when the data changes, leaving out plain cells if it can."""
     fixed = [name for name, each in controls.items() if each.role != "cell" or _has_chevron(screen, each)]
     return frozenset(fixed if len(fixed) > 1 else controls)
 
@@ -119,13 +119,13 @@ def is_risky(screen: Screen, element: Element, verb: Verb) -> bool:
 
 
 def leaves_the_app(screen: Screen, element: Element) -> bool:
-    """A native link hands over to another app, which may be one whose mere sight halts the session."""
+    """Whether it is a native link, which may open an app that halts the session just by showing."""
     pages = (node for node in screen.tree.nodes if node.type == "WebView")
     return element.role == "link" and not any(page.holds(element.index) for page in pages)
 
 
 def is_unlabelled(element: Element) -> bool:
-    """VoiceOver would have no name for it. An identifier is not read out."""
+    """Whether VoiceOver would have no name for it. An identifier is not read out."""
     if element.label or element.placeholder or element.inner or element.role == "pager":
         return False
     if element.role == "picker":  # A wheel is spoken by its value.

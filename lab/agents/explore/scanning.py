@@ -104,7 +104,7 @@ class ControlScanner:
 
 
 def _reopen_for_switches(node: ScreenNode, view: ScreenControls) -> None:
-    """A button may act on the switches beside it, so it is tried under two settings of them."""
+    """Makes each button due again once the switches beside it change, since it may act on them."""
     once = [edge for edge in node.edges.values() if edge.tries == 1 and edge.leads_to is node]
     buttons = [edge for edge in once if edge.probe.name.role == "button" and not edge.probe.name.holder]
     for button in buttons:

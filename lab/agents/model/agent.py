@@ -30,7 +30,7 @@ class ModelAgent:
         require_goal(task)
 
     def run(self, session: Session, seed: int) -> Claim | None:
-        from lab.agents.model.live import conversing
+        from lab.agents.model.live import open_conversation
 
-        with conversing(self._spec, session) as conversation:
+        with open_conversation(self._spec, session) as conversation:
             return Loop(Console(session), conversation).run()

@@ -35,7 +35,7 @@ class Prices:
         return float(genai_prices.calc_price(usage, self._spec.model, provider_id=self._system).total_price)
 
     def at_most(self, input_tokens: int, output_tokens: int) -> float:
-        """Writing a prompt to the provider's cache can cost more than sending it plain."""
+        """Returns the highest possible cost, since writing to a provider's cache can cost extra."""
         return max(
             self.of(
                 RequestUsage(input_tokens=input_tokens, cache_write_tokens=n, output_tokens=output_tokens)
@@ -57,7 +57,7 @@ class Budget:
         return left
 
     def longest_reply(self, input_tokens: int) -> int:
-        """How many tokens the reply to a prompt of about this size may have. Raises Halted if too few."""
+        """Returns how many tokens the reply to a prompt of this size may have. Raises Halted if too few."""
         limits, journal = self._limits, self._journal
         room = min(limits.tokens - journal.tokens - input_tokens, LONGEST_REPLY)
         if room < SHORTEST_REPLY:

@@ -34,7 +34,7 @@ SYSTEM = f"{INSTRUCTIONS}\n- Answer only with tool calls. Nobody can be asked. E
 NO_PICTURES = "You cannot be shown pictures. Use ios_observe."
 MOST_ATTEMPTS = 6
 FIRST_WAIT = 0.5
-_MAY_PASS = (
+RETRYABLE_ERRORS = (
     exceptions.ModelRateLimitError,
     exceptions.ModelUnavailableError,
     exceptions.ModelServerError,
@@ -44,7 +44,7 @@ _MAY_PASS = (
 
 
 @contextmanager
-def conversing(spec: ModelSpec, session: Session) -> Iterator["LiveConversation"]:
+def open_conversation(spec: ModelSpec, session: Session) -> Iterator["LiveConversation"]:
     model = connect(spec)
     with asyncio.Runner() as runner:
         runner.run(model.__aenter__())
@@ -72,55 +72,55 @@ class LiveConversation:
         longest = self._budget.longest_reply(expected)
         self._record(prompt)
         history = [*([] if prompt.fresh else self._history), _request_for(prompt, self._spec)]
-        response = self._within_the_window(history, longest)
+        response = self._fit_context_window(history, longest)
         turn, usage = _turn_of(response), response.usage
         # Providers reject a message that is empty, or holds only thinking.
         self._history = [*history, response] if turn.text.strip() or turn.calls else history
-        if not _is_believable(usage):  # The limits hold without a server's count too.
+        if not _is_plausible(usage):  # The limits hold without a server's count too.
             usage = RequestUsage(input_tokens=expected, output_tokens=turn.tokens)
         self._tokens = usage.input_tokens + usage.output_tokens
         cost = self._budget.spend(usage)
         return replace(turn, input_tokens=usage.input_tokens, output_tokens=usage.output_tokens, cost=cost)
 
-    def _within_the_window(
+    def _fit_context_window(
         self, history: list[messages.ModelMessage], longest: int
     ) -> messages.ModelResponse:
-        """Some servers, vLLM for one, count the longest reply allowed as part of the prompt."""
+        """Halves the longest reply until the request fits: some servers, such as vLLM, count it too."""
         while True:
             try:
-                return self._patiently(history, min(longest, self._room))
+                return self._with_retries(history, min(longest, self._room))
             except TooLong:
                 if len(history) > 1 or self._room <= SHORTEST_REPLY:
                     raise
                 self._room //= 2
 
-    def _patiently(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
+    def _with_retries(self, history: list[messages.ModelMessage], longest: int) -> messages.ModelResponse:
         attempt = 1
         while True:
             seconds = self._budget.seconds_left()
             try:
                 return self._request(history, longest, seconds)
-            except _MAY_PASS as error:
+            except RETRYABLE_ERRORS as error:
                 self._wait_after(error, attempt)
                 attempt += 1
             except exceptions.ModelRequestTimeout:
                 raise used_up(self._limits, "seconds") from None
             except Exception as error:  # The libraries raise anything at all for a reply of the wrong shape.
                 if _overflows(error):
-                    raise TooLong(f"{self._complaint(error)} Give it a larger context window.") from None
-                raise AgentError(self._complaint(error), code="model_refused") from None
+                    raise TooLong(f"{self._describe(error)} Give it a larger context window.") from None
+                raise AgentError(self._describe(error), code="model_refused") from None
 
     def _wait_after(self, error: exceptions.ModelAPIError, attempt: int) -> None:
-        complaint = self._complaint(error)
+        problem = self._describe(error)
         if attempt == MOST_ATTEMPTS:
-            raise AgentError(f"{complaint} It was tried {attempt} times.", code="model_unavailable") from None
+            raise AgentError(f"{problem} It was tried {attempt} times.", code="model_unavailable") from None
         # Workers that were refused together must not come back together.
         wait = error.retry_after or FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)
         if wait >= self._budget.seconds_left():
             raise AgentError(
-                f"{complaint} The session has no time to wait {wait:.0f} s for it.", code="model_unavailable"
+                f"{problem} The session has no time to wait {wait:.0f} s for it.", code="model_unavailable"
             ) from None
-        self._journal.event("model_retry", {"error": complaint, "wait": round(wait, 3)})
+        self._journal.event("model_retry", {"error": problem, "wait": round(wait, 3)})
         time.sleep(wait)
 
     def _request(
@@ -142,7 +142,7 @@ class LiveConversation:
         written = {"fresh": prompt.fresh, "answers": answers, "text": prompt.text}
         self._journal.event("model_prompt", written, authored=True)
 
-    def _complaint(self, error: Exception) -> str:
+    def _describe(self, error: Exception) -> str:
         said = self._journal.redactor.text(without_keys(str(error)))
         return f"{self._spec.name} gave no reply: {said[:500].rstrip('.')}."
 
@@ -185,7 +185,7 @@ def _turn_of(response: messages.ModelResponse) -> Turn:
     )
 
 
-def _is_believable(usage: RequestUsage) -> bool:
+def _is_plausible(usage: RequestUsage) -> bool:
     return 0 < usage.input_tokens < 10**9 and 0 <= usage.output_tokens < 10**9
 
 

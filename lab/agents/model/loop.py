@@ -35,24 +35,24 @@ class Loop:
         self._turns = 0
         self._malformed = 0
         self._history = 0  # Tokens in the conversation, as estimated.
-        self._story: list[str] = []
+        self._step_log: list[str] = []
         self._looks: Counter[tuple[str, str]] = Counter()
 
     def run(self) -> Claim | None:
-        prompt = self._opening()
+        prompt = self._fresh_prompt()
         while not self._console.closed.is_set():
             if self._session.ended:
                 raise self._session.ended
             if self._history + prompt.tokens > HISTORY_BUDGET:
-                prompt = self._opening(prompt)
+                prompt = self._fresh_prompt(prompt)
             prompt = self._respond_to(self._ask(prompt))
         return self._console.claim
 
-    def _opening(self, pending: Prompt | None = None) -> Prompt:
-        """Starting again, rather than editing old messages, keeps caches and thinking signatures valid."""
+    def _fresh_prompt(self, pending: Prompt | None = None) -> Prompt:
+        """Returns a prompt that starts afresh. Editing old messages would void caches and signatures."""
         parts = [briefing(self._session)]
-        if self._story:
-            parts += ["Your latest steps:", as_data("\n".join(self._story[-SUMMARY_LINES:]))]
+        if self._step_log:
+            parts += ["Your latest steps:", as_data("\n".join(self._step_log[-SUMMARY_LINES:]))]
         last = pending.answers[-1][1] if pending and pending.answers else None
         if last:
             parts += ["The last result:", last.text]
@@ -69,7 +69,7 @@ class Loop:
         except TooLong:
             if prompt.fresh:
                 raise
-            return self._ask(self._opening(prompt))
+            return self._ask(self._fresh_prompt(prompt))
         self._turns += 1
         self._history = (0 if prompt.fresh else self._history) + prompt.tokens + turn.tokens
         journal = self._session.journal
@@ -84,7 +84,7 @@ class Loop:
         return turn
 
     def _respond_to(self, turn: Turn) -> Prompt:
-        """Nothing of a reply is done unless all of it can be read."""
+        """Runs the reply's calls, unless any of them cannot be read, and returns the next prompt."""
         if not turn.calls:
             problem = CUT_OFF if turn.cut_off else NO_CALL
             self._count_malformed(problem)
@@ -97,7 +97,7 @@ class Loop:
             return Prompt(answers=tuple(zip(turn.calls, replies, strict=True)))
         self._malformed = 0
         if turn.text.strip():
-            self._story.append("You noted " + quote(turn.text, SUMMARY_WIDTH))
+            self._step_log.append("You noted " + quote(turn.text, SUMMARY_WIDTH))
         answers: list[tuple[Call, Reply]] = []
         for call, tool in zip(turn.calls, read, strict=True):
             assert isinstance(tool, DeviceTool)
@@ -110,7 +110,7 @@ class Loop:
         asked = f"{tool.tool_name} {tool.model_dump_json(exclude_defaults=True, by_alias=True)}"
         title = quote(before.title if before else "", 60)
         result = reply.text.partition("\n")[0] if reply.failed else "done"
-        self._story.append(f"On {title}: {asked[:SUMMARY_WIDTH]}: {result}")
+        self._step_log.append(f"On {title}: {asked[:SUMMARY_WIDTH]}: {result}")
         if self._session.journal.last_step != step:
             self._looks.clear()
             return reply

@@ -54,7 +54,7 @@ def _local(spec: ModelSpec) -> Model:
     key = os.environ.get("SIMLAB_LOCAL_API_KEY")
 
     async def drop_what_is_meant_for_openai(request: httpx2.Request) -> None:
-        """Its SDK adds headers from the environment, which may hold a gateway's credentials."""
+        """Removes the headers that the SDK takes from the environment, which may hold credentials."""
         for name in set(request.headers) - PLAIN_HEADERS:
             del request.headers[name]
         if key:

@@ -67,7 +67,7 @@ class Certificates:
             )
 
     def make(self) -> None:
-        """The folder appears whole or not at all."""
+        """Makes a new set of certificates. The folder appears whole or not at all."""
         if self.folder.exists() and any(self.folder.iterdir()):
             raise BadInput(
                 f"{self.folder} is not empty and was left as it is. Name a new folder, or remove that one."

@@ -50,7 +50,7 @@ def pack(paths: Iterable[str], archive: Path) -> dict[str, str]:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Nothing lands outside `folder`, or points outside it."""
+    """Unpacks the archive, and raises BadInput if anything would land or point outside `folder`."""
     folder.mkdir()
     budget = _Budget()
     try:

@@ -29,7 +29,7 @@ class Offer(OfferHeader, frozen=True, kw_only=True):
     slots: int
 
     def serves(self, spec: str) -> bool:
-        """`apple` covers `apple:iPhone 16`, and virtual phones run twins too."""
+        """Whether it can run this spec. `apple` covers `apple:iPhone 16`, and `virtual` covers twins."""
         spec = host_of(spec)
         return any(spec == offered or spec.startswith(f"{offered}:") for offered in self.specs)
 

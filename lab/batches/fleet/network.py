@@ -62,7 +62,7 @@ class Connection:
         self._scheduler = scheduler
 
     async def offers(self) -> dict[str, str]:
-        """What each simlab worker has published, by its address."""
+        """Returns what each simlab worker has published, by its address."""
         workers = (await _answered(self._scheduler.identity(), ANSWER_SECONDS))["workers"]
         return {address: about[CALL] for address, about in workers.items() if CALL in about}
 
@@ -206,7 +206,7 @@ def _security(address: Address, certificates: Certificates) -> Any:
 
 
 def _own_host(scheduler: Address) -> str:
-    """This machine's address as the scheduler sees it."""
+    """Returns this machine's address as the scheduler sees it."""
     host, deadline = scheduler.host, time.monotonic() + STARTING_SECONDS
     with suppress(OSError):
         # IPv4, if it has that: a Mac's .local name gives a link-local address first, which others cannot use.
@@ -256,7 +256,7 @@ def _configured() -> Iterator[None]:
 
 
 def _silence() -> None:
-    """Dask logs a traceback for each broken connection. What matters is reported in the lab's words."""
+    """Turns off Dask's logs, which hold a traceback for each broken connection."""
     for name in ("distributed", "tornado"):
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [logging.NullHandler()], False

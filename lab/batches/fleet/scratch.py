@@ -6,14 +6,13 @@ from pathlib import Path
 
 import filelock
 
-from lab.home import lab_home
+from lab.home import lab_folder
 from recorder.records import new_id
 
 
 class Scratch:
     def __init__(self) -> None:
-        root = lab_home() / "fleet"
-        root.mkdir(mode=0o700, exist_ok=True)
+        root = lab_folder("fleet")
         with filelock.FileLock(root / "lock"):
             _sweep(root)
             self.folder = root / new_id()

@@ -18,7 +18,7 @@ class InstalledApp:
 
 
 def read_apps(listing: str) -> dict[str, InstalledApp]:
-    """By bundle id. Unlike `simctl get_app_container`, this knows Apple's own apps too."""
+    """Returns the apps by bundle id. Unlike `simctl get_app_container`, it knows Apple's own too."""
     apps: dict[str, dict[str, Path]] = {}
     folders: dict[str, Path] = {}
     for line in listing.splitlines():

@@ -88,12 +88,12 @@ def read_listing(text: str) -> Listing:
 
 
 def version_of(text: str) -> Version:
-    """Three numbers, so that 17 and 17.0 compare equal."""
+    """Returns exactly three numbers, so that 17 and 17.0 compare equal."""
     return (*map(int, re.findall(r"\d{1,9}", text)), 0, 0, 0)[:3]
 
 
 def choose_target(listing: Listing, detail: str, sdk: Version) -> Target:
-    """`detail` is MODEL, VERSION, MODEL:VERSION or empty. What is left open is the newest that fits."""
+    """Returns the newest target that fits `detail`: MODEL, VERSION, MODEL:VERSION or nothing."""
     model, _, version = (part.strip() for part in detail.partition(":"))
     if not version and re.fullmatch(r"(?i)(ios ?)?[\d.]+", model):
         model, version = "", model
@@ -139,7 +139,7 @@ def _model(runtime: Runtime, wanted: str) -> DeviceType | None:
 
 
 def _plain_number(kind: DeviceType) -> int:
-    """16 for "iPhone 16", 0 for its variants. Xcode versions list the models in different orders."""
+    """Returns 16 for "iPhone 16" and 0 for its variants, since Xcode's own order varies."""
     number = kind.name.removeprefix("iPhone ")
     return version_of(number)[0] if number.isdecimal() else 0
 

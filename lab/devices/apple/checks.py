@@ -36,7 +36,7 @@ def check_mac(detail: str) -> list[Finding]:
 
 
 def _problem(subject: str, error: LabError) -> Finding:
-    """The last sentence of an error says what to do."""
+    """Turns an error into a finding whose remedy is the error's last sentence."""
     detail, stop, remedy = str(error).rpartition(". ")
     return Finding(
         subject=subject, ok=False, detail=f"{detail}." if stop else remedy, remedy=remedy if stop else ""

@@ -55,7 +55,7 @@ class SimulatorControls:
         return str(folder) if folder else None
 
     def diagnostics(self, app: str) -> Mapping[str, str]:
-        """Asked for when something has already gone wrong, so a dead simulator gives what it can."""
+        """Returns the log and crash reports, or as much of them as a dead simulator still gives."""
         try:
             log = self._log(app)
         except LabError as error:
@@ -93,7 +93,7 @@ class SimulatorControls:
         return any(f"UIKitApplication:{app}[" in job and job[:1].isdigit() for job in jobs)
 
     def _crash_reports(self, app: str) -> dict[str, str]:
-        """The Mac and all simulators share one folder; only this app's reports from this one are taken."""
+        """Returns this app's reports on this simulator, from the folder that all simulators share."""
         reports = {}
         for path in sorted((Path.home() / "Library/Logs/DiagnosticReports").glob("*.ips")):
             with suppress(OSError):  # macOS moves old reports away.

@@ -36,7 +36,7 @@ class Entry:
 
     @classmethod
     def offered(cls, kind: str) -> "Entry | None":
-        """A hold on a finished simulator of this kind that someone shares."""
+        """Returns a hold on a finished simulator of this kind that someone shares, if there is one."""
         with registry_lock():
             offer = next(_ledger().glob(f"simlab-{kind}-*/offered"), None)
             return cls(offer.parent) if offer else None

@@ -25,7 +25,7 @@ class AppleProvider:
         self._removed: list[str] = []  # By `prepare`, for the next `sweep` to name.
 
     def target(self) -> Target:
-        """The model and iOS version that sessions get. Raises Refused if this machine has none."""
+        """Returns the model and iOS version that sessions get. Raises Refused if this Mac has none."""
         self._target = self._target or Simctl().target(self._detail)
         return self._target
 

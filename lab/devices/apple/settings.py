@@ -8,7 +8,7 @@ import psutil
 
 from lab.devices.provider import Capacity, given_path
 from lab.errors import BadInput
-from lab.home import lab_home
+from lab.home import lab_folder
 
 GB = 1024**3
 MEMORY_FOR_MACOS = 6 * GB
@@ -49,9 +49,7 @@ def settings_for(*, memory: int, cores: int) -> Settings:
 
 
 def apple_home() -> Path:
-    home = lab_home().resolve() / "apple"
-    home.mkdir(exist_ok=True)
-    return home
+    return lab_folder("apple").resolve()
 
 
 def _count(variable: str) -> int | None:

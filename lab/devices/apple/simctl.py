@@ -53,7 +53,7 @@ class Simctl:
         return self.shell.run("xcrun", "simctl", *words, timeout=timeout, variables=variables).stdout.strip()
 
     def target(self, detail: str) -> Target:
-        """The model and runtime for MODEL[:VERSION]. Raises Refused if this machine has none."""
+        """Returns the model and runtime for MODEL[:VERSION]. Raises Refused if this Mac has none."""
         if not shutil.which("xcrun"):
             if platform.system() == "Darwin":
                 raise Unavailable("Apple simulators need Xcode, and `xcrun` is not on PATH.", GET_XCODE)

@@ -41,7 +41,7 @@ class SimulatorSpec:
     install: Path | None
 
     def make(self, simctl: Simctl) -> Simulator:
-        """The caller must hold a device ticket. Nothing is left behind if this fails."""
+        """Boots a simulator, or leaves nothing behind. The caller must hold a device ticket."""
         try:
             return self._attempt(simctl)
         except (BootFailed, CloneSharesFiles) as error:

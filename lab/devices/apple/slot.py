@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def device_semaphore() -> Semaphore:
-    """Whoever has a booted simulator holds one of its first `Settings.devices` tickets."""
+    """Returns the semaphore of which each booted simulator holds one of `Settings.devices` tickets."""
     return Semaphore.named("devices")
 
 
@@ -180,5 +180,5 @@ def _remove(simulator: Simulator | None) -> None:
 
 
 def _stamp(app: Path | None) -> int:
-    """Changes when the app is rebuilt."""
+    """Returns a number that changes when the app is rebuilt."""
     return max((path.lstat().st_mtime_ns for path in app.glob("*")), default=0) if app else 0

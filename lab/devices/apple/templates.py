@@ -37,7 +37,7 @@ class Templates:
         self._held: dict[Locale, Template] = {}
 
     def get(self, locale: Locale, simctl: Simctl) -> Template:
-        """May boot a simulator, so the caller must hold a device ticket."""
+        """Returns the locale's template. It may boot one, so the caller must hold a device ticket."""
         template = self._held[locale] = self._held.get(locale) or self._join(locale, simctl)
         if template.udid not in [device.udid for device in simctl.devices()]:  # Someone deleted it by hand.
             template.entry.withdraw()
@@ -75,7 +75,7 @@ class Templates:
 
 
 def create_configured(name: str, target: Target, locale: Locale, simctl: Simctl) -> str:
-    """A new simulator that has never booted."""
+    """Creates a simulator with its preferences written, and returns its UDID. It is not booted."""
     device = simctl.create(name, target)
     if not device.data_path:
         raise DeviceError(f"simctl lists no data folder for {device.udid}. Update Xcode.")

@@ -88,7 +88,7 @@ def own_project(path: Path) -> Path:
 
 
 def _fingerprint(project: Path) -> str:
-    """Changes when the user edits their WDA, but not when Xcode merely opens it."""
+    """Returns a hash that changes when the user edits their WDA, but not when Xcode only opens it."""
     digest = hashlib.sha256(bytes(project))
     for name in SOURCE_FOLDERS:
         for path in sorted((project.parent / name).rglob("*")):

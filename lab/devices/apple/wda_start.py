@@ -79,7 +79,7 @@ class WdaStarter:
     cleanup: ExitStack  # Takes what must last as long as WDA does.
 
     def start(self) -> Address:
-        """Launching the runner like any app is quick, but on some runtimes it never serves."""
+        """Launches the runner as an app, which is quick, and falls back on xcodebuild if it never serves."""
         xctestrun, failures = self.build.xctestrun, []
         slow_mark = xctestrun and xctestrun.with_name(f"needs-xcodebuild-{self.target.runtime.version}")
         if self.target.ios >= OLDEST_IOS_FOR_RUNNER_AS_APP and not _is_recent(slow_mark):
@@ -173,7 +173,7 @@ class WdaStarter:
             raise type(error)(f"{error} {group.output().summary()}".strip()) from None
 
     def _plan(self, xctestrun: Path, address: Address) -> Path:
-        """This simulator's own .xctestrun. Its paths are relative, so it sits beside the original."""
+        """Writes this simulator's own .xctestrun beside the original, since its paths are relative."""
         plan = plistlib.loads(xctestrun.read_bytes())
         # A scheme with a test plan gives format 2, which lists its targets. Format 1 has them at the top.
         targets = [each for part in plan.get("TestConfigurations", ()) for each in part["TestTargets"]]

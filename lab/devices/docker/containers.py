@@ -127,7 +127,7 @@ def relay_container(api: "APIClient", spec: Spec, order: Order) -> Iterator[tupl
 
 
 def sweep(api: "APIClient") -> list[str]:
-    """Only this machine's containers are judged: whether another's processes live cannot be told here."""
+    """Removes and names the containers whose owner was a process of this machine, and has died."""
     with asking_to("list the lab's containers"):
         ours = api.containers(all=True, filters={"label": f"{MACHINE}={_machine()}"})
     left = [each for each in ours if not is_alive(int(each["Labels"][OWNER]))]
@@ -191,6 +191,6 @@ def _remove(api: "APIClient", container: str) -> None:
 
 
 def _machine() -> str:
-    """Containers can share a host name, and still not see each other's processes."""
+    """Names this process namespace. Containers can share a host name and not see each other's pids."""
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"

@@ -24,7 +24,7 @@ class NoEngine(Refused):
 
 @contextmanager
 def engine() -> Iterator["APIClient"]:
-    """The one that the `docker` command would use: DOCKER_HOST, or else the current context."""
+    """Yields a client of the engine that `docker` would use: DOCKER_HOST, or the current context."""
     try:
         from docker.constants import MINIMUM_DOCKER_API_VERSION
     except ImportError:
@@ -77,7 +77,7 @@ def _no_engine(host: str, cause: str) -> NoEngine:
 
 @contextmanager
 def asking_to(purpose: str) -> Iterator[None]:
-    """Around calls to the engine."""
+    """Turns the errors of calls to the engine into a DeviceError that names their purpose."""
     from docker.errors import APIError, DockerException
     from urllib3.exceptions import HTTPError  # The SDK lets these out of a streamed reply.
 

@@ -45,7 +45,7 @@ def find_image(api: "APIClient", image: str) -> dict[str, Any] | None:
 
 
 def phone_image(api: "APIClient", *, web: bool = False) -> str:
-    """Its tag, once it is there."""
+    """Builds the phone's image unless the engine has it, and returns its tag."""
     tag = phone_tag(web=web)
     if not find_image(api, tag):
         with filelock.FileLock(lab_home() / "docker-build.lock"):
@@ -109,7 +109,7 @@ def _context() -> bytes:
 
 
 def tar_of(files: Mapping[str, bytes]) -> bytes:
-    """With no times or owners, so the same code gives the same bytes from a checkout and from a wheel."""
+    """Packs files with no times or owners, so that a checkout and a wheel give the same bytes."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in files.items():

@@ -91,7 +91,7 @@ class Tunnel:
             connection.carry(client)
 
     def _receive(self) -> None:
-        """Never writes, so two ends cannot wait for each other. A broken rule ends the tunnel."""
+        """Reads frames until one breaks a rule. It never writes, so the two ends cannot deadlock."""
         try:
             with suppress(OSError, ValueError, struct.error):
                 while not self.closed.is_set():

@@ -42,7 +42,7 @@ def installed() -> bool:
 
 
 def list_phones() -> list[Phone]:
-    """Paired phones are listed even while they are far away, and from Xcode 27 simulators are too."""
+    """Returns the paired phones, even those out of reach, without the simulators that Xcode 27 adds."""
     devices = _ask("list", "devices").devices
     if devices is None:
         raise ToolFailed("`xcrun devicectl list devices` wrote no list of devices.")

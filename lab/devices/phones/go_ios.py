@@ -35,7 +35,7 @@ def list_phones() -> list[Phone]:
 
 
 def app_versions(udid: str) -> dict[str, str | None]:
-    """It prints every app's Info.plist as its maker wrote it. An odd one must not hide the others."""
+    """Returns each app's version, and skips an app whose Info.plist cannot be read."""
     try:
         bundles = TypeAdapter(list[OnErrorOmit[Bundle]]).validate_json(
             _ask("apps", "--all", f"--udid={udid}")
@@ -46,7 +46,7 @@ def app_versions(udid: str) -> dict[str, str | None]:
 
 
 def _ask(*words: str) -> str:
-    """It has to ask the same usbmuxd as the lab does, and does not read libusbmuxd's spelling."""
+    """Runs go-ios against the lab's usbmuxd, whose address it needs in its own spelling."""
     match usbmux.address():
         case (host, port):
             spelled = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

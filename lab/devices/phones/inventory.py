@@ -33,7 +33,7 @@ def take_inventory() -> Inventory:
 
 
 def find_phone(udid: str) -> Phone:
-    """By its whole UDID. A rehearsal looks for no real phone."""
+    """Returns the phone with this whole UDID, or raises Refused. A rehearsal device is tried first."""
     wanted = plain_udid(udid)
     for phone in rehearsal_devices():
         if plain_udid(phone.udid) == wanted:

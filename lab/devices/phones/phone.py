@@ -23,10 +23,10 @@ class Phone:
 
 
 def plain_udid(udid: str) -> str:
-    """Some versions of usbmuxd leave out the dash that Apple's tools print."""
+    """Returns the UDID without its dash, which some versions of usbmuxd leave out."""
     return udid.strip().replace("-", "").upper()
 
 
 def is_udid(text: str) -> bool:
-    """24 digits on phones since 2018, 40 on older ones, and 32 on a rehearsal device."""
+    """Whether it has 24 digits (phones since 2018), 40 (older ones) or 32 (a rehearsal device)."""
     return re.fullmatch(r"[0-9A-F]{24}|[0-9A-F]{32}|[0-9A-F]{40}", plain_udid(text)) is not None

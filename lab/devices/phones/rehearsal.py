@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lab.devices.phones.phone import Phone
-from lab.home import lab_home
+from lab.home import lab_folder
 
 
 @contextmanager
 def announced(udid: str, url: str) -> Iterator[None]:
-    path = _folder() / udid
+    path = lab_folder("rehearsal") / udid
     with path.open("w") as file:
         file.write(url)
         file.flush()
@@ -25,22 +25,16 @@ def announced(udid: str, url: str) -> Iterator[None]:
 def rehearsal_devices() -> list[Phone]:
     return [
         Phone(udid=path.name, sources=("simlab phone",), kind="rehearsal", model="Virtual phone", address=url)
-        for path in sorted(_folder().iterdir())
+        for path in sorted(lab_folder("rehearsal").iterdir())
         if (url := _live_address(path))
     ]
 
 
 def _live_address(path: Path) -> str | None:
-    """Once its process has died, anything may hold the port, a tunnel to a real phone included."""
+    """Returns the URL only while its process lives: afterwards, a real phone may be behind that port."""
     with suppress(FileNotFoundError), path.open() as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return file.read()
     return None
-
-
-def _folder() -> Path:
-    folder = lab_home() / "rehearsal"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder

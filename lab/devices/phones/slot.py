@@ -36,7 +36,7 @@ class PhoneSlot:
             return identify_device(wda)
 
     def app_versions(self, apps: Collection[str]) -> dict[str, str | None]:
-        """WDA cannot tell, so the host is asked."""
+        """Returns the apps' versions as the host's tools give them, since WDA cannot tell."""
         phone = self.phone
         if phone.kind == "rehearsal":
             with closing(self._wda()) as wda:
@@ -57,7 +57,7 @@ class PhoneSlot:
         return self._device
 
     def discard(self) -> None:
-        """There is no other phone to take its place."""
+        """Does nothing, since there is no other phone to use."""
 
     def close(self) -> None:
         self._lock.release()
@@ -67,7 +67,7 @@ class PhoneSlot:
 
 
 def _route_to(phone: Phone, port: int) -> Device:
-    """The UDID is proved by the route itself, and no port is opened on this machine."""
+    """Returns a device whose route itself proves the UDID. No port is opened on this machine."""
     named = partial(Device, name=phone.model, udid=phone.udid)
     if phone.kind == "rehearsal":
         return named(url=phone.address)

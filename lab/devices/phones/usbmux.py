@@ -33,7 +33,7 @@ class _Listing(BaseModel):
 
 
 def address() -> str | tuple[str, int]:
-    """In libusbmuxd's spelling (UNIX:PATH, HOST:PORT) or go-ios's (PATH, unix://PATH, tcp://HOST:PORT)."""
+    """Reads libusbmuxd's spelling (UNIX:PATH, HOST:PORT) or go-ios's (PATH, unix://PATH, tcp://HOST:PORT)."""
     given = os.environ.get(ADDRESS_VARIABLE) or _USUAL_ADDRESS
     if given.lower().startswith("unix:"):
         return given[5:].removeprefix("//")
@@ -52,7 +52,7 @@ def list_phones() -> list[Phone]:
 
 
 def connect(udid: str, port: int, timeout: float) -> socket.socket:
-    """usbmuxd numbers phones anew as they come and go, so each connection looks the UDID up again."""
+    """Connects to a phone's port. It looks the UDID up each time, since usbmuxd renumbers phones."""
     deadline = time.monotonic() + timeout
     numbers = [each.number for each in _attached(deadline) if plain_udid(each.udid) == plain_udid(udid)]
     if not numbers:
@@ -69,7 +69,7 @@ def connect(udid: str, port: int, timeout: float) -> socket.socket:
 
 
 def _attached(deadline: float) -> list[_Attached]:
-    """A phone's cable comes before its Wi-Fi."""
+    """Returns the attached phones, with connections by cable before those by Wi-Fi."""
     with _dial(deadline) as sock:
         reply = _exchange(sock, {"MessageType": "ListDevices"}, deadline)
     try:
@@ -104,7 +104,7 @@ def _exchange(sock: socket.socket, request: dict[str, Any], deadline: float) -> 
 
 
 def _read(sock: socket.socket, count: int, deadline: float) -> bytes:
-    """Not a byte more: after a Connect, what follows is the phone's."""
+    """Reads exactly `count` bytes: after a Connect, whatever follows is the phone's."""
     data = bytearray()
     while len(data) < count:
         sock.settimeout(_left(deadline))

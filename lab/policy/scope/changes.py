@@ -105,7 +105,7 @@ def _require_all(lacking: Sequence[str], wrong: Sequence[str], *, something_save
 
 
 def _difference(before: Sequence[Row], after: Sequence[Row]) -> tuple[list[Row], list[Row]]:
-    """The rows that went and those that came. Order means nothing, and a repeated row counts each time."""
+    """Returns the rows that went and those that came, ignoring order and counting each repeat."""
     counts = Counter(tuple(sorted(row.items())) for row in after)
     counts.subtract(tuple(sorted(row.items())) for row in before)
     return [dict(row) for row in (-counts).elements()], [dict(row) for row in (+counts).elements()]

@@ -217,7 +217,7 @@ class _Connection(socketserver.BaseRequestHandler):
             yield bytes(event.data)
 
     def _whole_body(self) -> bytes:
-        """Stops just past the limit, which the rules then refuse."""
+        """Reads the body, but stops just past the limit, which the rules then refuse."""
         body = bytearray()
         for chunk in self._body():
             body += chunk

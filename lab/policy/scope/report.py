@@ -19,7 +19,7 @@ EVENT = "scope"
 def make_report(
     app: str, scope: Scope, key: bytes, held: Held, requests: dict[str, int], findings: list[str]
 ) -> ScopeReport:
-    """Digests are keyed, since a plain hash of a phone number or a switch is soon guessed."""
+    """Builds the report. Its digests are keyed, since a plain hash of a phone number is soon guessed."""
 
     def digest(purpose: str, value: object) -> str:
         message = json.dumps(["simlab scope 1", purpose, value], sort_keys=True)
@@ -48,7 +48,7 @@ def make_report(
 
 
 def scope_report(store: Store, session_id: str) -> ScopeReport | None:
-    """The report of a clean session, or None if its task has no scope. Raises Refused for any other."""
+    """Returns a clean session's report, or None if it has no scope. Raises Refused for any other."""
     session = store.session(session_id)
     if session.start.task.get("scope") is None:
         return None

@@ -44,7 +44,7 @@ class Request:
 
 class RequestRules:
     def __init__(self, scope: Scope, values: Mapping[str, str]) -> None:
-        """`values` are those of the fields and constants, secrets revealed."""
+        """Takes the values of the scope's fields and constants, with secrets revealed."""
         self._scope, self._values = scope, values
         self._origins = {origin_of(origin) for origin in scope.origins} - {None}
         self._dropped = {origin_of(origin) for origin in scope.drop} - {None}
@@ -66,7 +66,7 @@ class RequestRules:
         return origin
 
     def admit_tunnel(self, authority: str) -> Origin:
-        """Browsers also tunnel ws:// to a plain origin."""
+        """Admits a CONNECT to a secure origin or, since browsers tunnel ws:// too, to a plain one."""
         plain, secure = origin_of(f"http://{authority}"), origin_of(f"https://{authority}")
         origin = self.admit(plain if plain in self._origins | self._dropped else secure)
         if self.reads_bodies:
@@ -142,7 +142,7 @@ def _location(write: Write) -> tuple[Origin | None, str]:
 
 
 def _segments(write: Write, path: str) -> list[tuple[str, str]]:
-    """Declared and actual, in pairs. Empty if they differ in number."""
+    """Pairs the declared path's segments with the actual ones, or returns none if they differ in number."""
     wanted, found = (_location(write)[1] or "/").split("/"), path.split("/")
     if len(wanted) != len(found):
         return []

@@ -34,7 +34,7 @@ _NOT_RECORDED = (
 
 
 def suggest_scope(store: Store, session_id: str) -> str:
-    """YAML, with comments on what needs a second look."""
+    """Returns a draft scope as YAML, with comments on what needs a second look."""
     session = store.session(session_id)
     try:
         draft = _Draft(Task.model_validate(session.start.task))
@@ -118,7 +118,7 @@ class _Draft:
         return f"{_quoted(name)}: {value}{self._remark(entry.text)}"
 
     def _spelled(self, text: str) -> str:
-        """An input's value is written as that input."""
+        """Returns the text quoted or, if it is an input's value, that input's placeholder."""
         names = [name for name, value in self._inputs.items() if value == text]
         if not names:
             return _quoted(escape(text))
@@ -152,5 +152,5 @@ def _section(key: str, lines: list[str]) -> list[str]:
 
 
 def _quoted(text: str) -> str:
-    """One line, whatever a screen put in it."""
+    """Returns the text as a YAML string on one line, whatever a screen put in it."""
     return yaml.safe_dump(text, default_style='"', allow_unicode=text.isprintable(), width=2**30).strip()

@@ -12,12 +12,12 @@ _SWITCHES = {"on": ("on", "true", "1"), "off": ("off", "false", "0")}
 
 
 def same(declared: str, found: str | None) -> bool:
-    """Exact, except that a switch is stored in more than one way."""
+    """Whether the values are equal, allowing for the several ways in which a switch is stored."""
     return found == declared or found in _SWITCHES.get(declared, ())
 
 
 def read_json(body: bytes) -> Any:
-    """Numbers keep their spelling. Raises ValueError for anything that two parsers could read differently."""
+    """Parses JSON, keeping numbers as text. Raises ValueError where two parsers could disagree."""
     try:
         return json.loads(body.decode("utf-8-sig"), object_pairs_hook=unique, parse_int=str, parse_float=str)
     except RecursionError:
@@ -34,7 +34,7 @@ def unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def flatten(document: Mapping[str, Any]) -> dict[str, str]:
-    """Nested names are joined by dots. Raises ValueError if two come out the same."""
+    """Joins nested names with dots. Raises ValueError if two come out the same."""
     try:
         return unique(_leaves(document, ""))
     except RecursionError:

@@ -7,7 +7,7 @@ LONGEST_CITED = 300
 
 
 def cited(text: str) -> str:
-    """Whole or not at all: redaction could miss a value that was cut short."""
+    """Quotes the text whole or not at all, since redaction could miss a value that was cut short."""
     return quote(text) if len(text) <= LONGEST_CITED else f"({len(text):,} characters)"
 
 

@@ -5,7 +5,7 @@ from lab.tasks.origins import Origin, origin_of
 
 
 def may_reach_wda(origin: Origin, wda_url: str) -> bool:
-    """Any name may lead to this machine, so where either is on loopback the port alone decides."""
+    """Whether the origin could be WDA. Any name may lead to loopback, so there the port alone decides."""
     wda = origin_of(wda_url)
     if wda is None or origin.port != wda.port:
         return False

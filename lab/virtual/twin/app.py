@@ -7,7 +7,7 @@ from lab.virtual.app import LONG_PRESS, Adjust, AppInfo, Event, Keys, Launch, Op
 from lab.virtual.device import Device
 from lab.virtual.elements import Element
 from lab.virtual.twin.archive import Archive
-from lab.virtual.twin.changes import Precedents
+from lab.virtual.twin.changes import ChangeHistory
 from lab.virtual.twin.graph import (
     FIELDS,
     NO_SCREEN,
@@ -28,7 +28,7 @@ class TwinApp:
     def __init__(self, archive: Archive) -> None:
         self.graph = archive.graph
         self.info = AppInfo(self.graph.app, self.graph.app.rpartition(".")[2])
-        self._views, self._precedents = Views(archive), Precedents(self.graph)
+        self._views, self._history = Views(archive), ChangeHistory(self.graph)
         self._shown: tuple[object, View] | None = None
 
     def reset(self, device: Device) -> None:
@@ -37,11 +37,11 @@ class TwinApp:
         fitting = [source for source in self.graph.sources if (source.locale or "en_US") == setup.locale]
         self.knows_locale = bool(fitting)
         self.start = min(fitting or self.graph.sources, key=lambda source: source.seed != setup.seed).start
-        self.walker = Walker(self.graph, self._precedents, self.start)
+        self.walker = Walker(self.graph, self._history, self.start)
         self.blank = False  # The app was quit, and no recording shows what is left.
 
     def launch(self, launch: Launch) -> None:
-        """The phone follows launches on the map, since they may lead anywhere."""
+        """Does nothing: the phone follows launches on the map, since they may lead anywhere."""
 
     def view(self) -> View:
         walker = self.walker

@@ -95,7 +95,7 @@ class Archive:
 
 
 def write(file: IO[bytes], graph: Graph, members: Iterable[tuple[str, bytes | None]]) -> None:
-    """`members` holds each screen's tree and picture. Raises BadTwin for what could not be read back."""
+    """Writes the map with each screen's tree and picture. Raises BadTwin if it could not be read back."""
     _check_references(graph)
     with zipfile.ZipFile(file, "w") as archive:
 
@@ -154,7 +154,7 @@ def _graph_of(described: Any) -> Graph:
 
 
 def _bounded(kind: Callable[[str], float], written: str) -> float:
-    """Arithmetic on a number must not overflow."""
+    """Parses a number, and raises ValueError if arithmetic on it could overflow."""
     if not abs(number := kind(written)) < LARGEST_NUMBER:
         raise ValueError(written)
     return number

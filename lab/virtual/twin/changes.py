@@ -59,7 +59,7 @@ class Changes:
         return touched
 
     def _unseen_effect(self, gesture: Gesture, onward: int) -> Change | None:
-        """For what counts as a change even if every screen looks as it did."""
+        """Returns the change that a gesture counts as even if every screen looks as it did."""
         if gesture.kind == "command":
             return Change(_DEVICE, f"{gesture.zone} {gesture.text}") if gesture.zone in _SETTINGS else None
         if self.showing == NO_SCREEN:
@@ -73,7 +73,7 @@ class Changes:
 
 
 def _may_alter_a_screen(edge: Edge) -> bool:
-    """As opposed to moving about on it, or working the keyboard."""
+    """Whether the gesture does more than move about on a screen or work the keyboard."""
     gesture = edge.gesture
     if gesture.kind == "stroke":
         return gesture.text in ("left", "right") or gesture.role in TAKES_STROKES
@@ -110,7 +110,7 @@ class _Timeline:
         return values[later - 1][1] if later else None
 
 
-class Precedents:
+class ChangeHistory:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._uses: defaultdict[int, set[tuple[_Timeline, int]]] = defaultdict(set)  # By the edge's id.
@@ -118,7 +118,7 @@ class Precedents:
             self._add(source)
 
     def doubt(self, way: Sequence[Edge], changes: Changes) -> str:
-        """Why the app might not go along these edges now, though it once did. Empty if it should."""
+        """Returns why the app might not go along these edges now, though it once did, or ""."""
         for edge in way:
             if not any(timeline.had(changes, moment) for timeline, moment in self._uses[id(edge)]):
                 return self._other_changes(changes)
@@ -134,7 +134,7 @@ class Precedents:
         return f"No recording did it with the same changes made to the app and the device.{own}"
 
     def _other_version(self, edge: Edge, changes: Changes) -> str:
-        """A list that this run has scrolled must not come back at its top."""
+        """Returns why this edge is in doubt if it would bring back an older version of a screen, or ""."""
         screens, number = self._graph.screens, self._graph.states[edge.to].screen
         if number == NO_SCREEN or edge.gesture.kind == "wait":
             return ""

@@ -50,7 +50,7 @@ class Coverage:
         return None if screen == NO_SCREEN else self.places[self.graph.screens[screen].place]
 
     def steps_to_a_gap(self) -> dict[int, int]:
-        """By place. One from which no gap can be reached is left out."""
+        """Returns each screen's distance to a gap, leaving out those from which none can be reached."""
         leading_to: defaultdict[int, set[int]] = defaultdict(set)
         for place in self.places.values():
             for edge in place.edges:

@@ -60,7 +60,7 @@ class Draft:
             self.edits[name] = edit
 
     def ways(self, graph: Graph, says: Says, *, submitted: str = "") -> Iterator[list[Edge]]:
-        """The fields may have been filled in another order. `submitted` names one, which then comes last."""
+        """Yields the recorded ways to these edits in any order, but with the field `submitted` last."""
         edits = ({submitted: Edit("", "")} if submitted else {}) | self.edits
         pending: list[tuple[int, Mapping[str, Edit], list[Edge]]] = [(self.state, edits, [])]
         visited: set[tuple[int, frozenset[str]]] = set()

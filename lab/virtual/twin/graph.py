@@ -125,7 +125,7 @@ class Graph:
 
 
 def twin_key(redaction_key: bytes, salt: str) -> str:
-    """Good for this twin's seals and nothing else, so a phone can be given it."""
+    """Derives a key for this twin's seals and nothing else, so that a phone can be given it."""
     return hmac.digest(redaction_key, f"simlab twin {salt}".encode(errors="replace"), "sha256").hex()
 
 
@@ -134,7 +134,7 @@ def seal(key: str, text: str) -> str:
 
 
 def as_text(value: object) -> str:
-    """Equal for equal JSON values."""
+    """Returns JSON text that is equal for equal values."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -150,7 +150,7 @@ def touch_at(kind: Kind, zones: Sequence[Zone], point: Point) -> Gesture:
 
 
 def stroke_from(zones: Sequence[Zone], start: Point, direction: str, length: float) -> Gesture:
-    """Up and down it moves a list, whichever row it starts on. Sideways, the row matters."""
+    """Returns a stroke on the list if it is vertical, and on the row under its start if not."""
     if direction in ("up", "down"):
         name = zone_at([zone for zone in zones if zone.role in (*TAKES_STROKES, "list")], start).name
     else:

@@ -15,7 +15,7 @@ from lab.virtual.twin.walker import OffMap, Walker
 
 
 def launch_text(bundle_id: str, arguments: Sequence[str], environment: Mapping[str, str]) -> str:
-    """The proxy is left out: a scope sets it afresh for each session."""
+    """Describes a launch without its proxy variables, which a scope sets afresh for each session."""
     variables = {name: value for name, value in environment.items() if not name.lower().endswith("_proxy")}
     return " ".join([bundle_id, *(as_text(part) for part in (arguments, variables) if part)])
 
@@ -45,7 +45,7 @@ class TwinPhone(Phone):
         self._quit_at: int | None = None  # The state in which an app was just quit.
 
     def replay(self, session_id: str) -> None:
-        """A session that the twin was not built from changes nothing."""
+        """Starts over and follows that recording. One that the twin was not built from changes nothing."""
         for source in self.graph.sources:
             if source.id == session_id:
                 self.twin.start, self.twin.knows_locale = source.start, True
@@ -118,7 +118,7 @@ class TwinPhone(Phone):
         self.device.setup = self._setup
 
     def _unknown_start(self, opening: Gesture, shown: Gesture) -> OffMap:
-        """What the app would have kept is unknown. It starts afresh all the same, so that a run can go on."""
+        """Starts the app afresh so that a run can go on, and returns the miss: its kept state is unknown."""
         walker = self.walker
         first = walker.edges_like(opening, self.twin.start)
         if not first:

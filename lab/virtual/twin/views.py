@@ -27,7 +27,7 @@ class Views:
         self._recorded = lru_cache(KEPT_SCREENS)(self._read)
 
     def of(self, number: int, focus: str, typed: Mapping[str, str], spellings: Mapping[str, str]) -> View:
-        """`typed` gives, by name, what fields hold in place of their recorded text."""
+        """Returns the screen's view, with the texts in `typed` replacing those of the fields they name."""
         if number == NO_SCREEN:
             area = Box(0, 0, self._graph.width, self._graph.height)
             root = Element("Application", area, " ", children=[group("Window", area)])
@@ -66,7 +66,7 @@ class Views:
 
 
 def sketch(screen: Screen, root: Element) -> Iterator[Mark]:
-    """A drawing from the tree, for a screen whose picture was not kept."""
+    """Draws a screen from its tree, for when its picture was not kept."""
     yield Rect(root.box, PAPER)
     nodes = list(root.walk())
     if screen.alert:
@@ -91,7 +91,7 @@ def sketch(screen: Screen, root: Element) -> Iterator[Mark]:
 
 
 def _inside(box: Box, root: Element) -> bool:
-    """Give or take a screen, for what is partly scrolled away."""
+    """Whether the box is within one screen of the display, as a row that is partly scrolled away is."""
     return min(box.width, box.height) > 0 and root.box.inset(-root.box.width, -root.box.height).contains(box)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from lab.virtual.errors import InvalidElementState, WdaError
-from lab.virtual.twin.changes import Changes, Precedents
+from lab.virtual.twin.changes import ChangeHistory, Changes
 from lab.virtual.twin.drafts import Draft
 from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, describe, seal
 
@@ -43,9 +43,9 @@ class Step:
 
 
 class Walker:
-    def __init__(self, graph: Graph, precedents: Precedents, state: int) -> None:
+    def __init__(self, graph: Graph, history: ChangeHistory, state: int) -> None:
         self.graph, self.state = graph, state
-        self._precedents, self._changes = precedents, Changes(graph)
+        self._history, self._changes = history, Changes(graph)
         self.step = Step()
         self.key = ""
         self.paced = False
@@ -79,7 +79,7 @@ class Walker:
         return gesture.text == text
 
     def edges_like(self, wanted: Gesture, state: int | None = None) -> list[Edge]:
-        """Nearest first. With no state given, those from here, which an unrecorded screen has none of."""
+        """Returns the matching edges, nearest first, from `state` or else from a recorded current screen."""
         if state is None and self.unrecorded:
             return []
         edges = self.graph.states[self.state if state is None else state].edges
@@ -101,7 +101,7 @@ class Walker:
         return edge
 
     def repeat(self, wanted: Gesture) -> None:
-        """For a gesture that a recording may hold several of in one edge, as a scroll until a row shows."""
+        """Follows a gesture that one edge may hold several of, such as a scroll until a row shows."""
         if wanted.kind == "stroke" and self._follows_a_search(wanted):
             return
         repeating = wanted.kind, wanted.zone, wanted.text
@@ -141,7 +141,7 @@ class Walker:
             self.drafts, self._laps, self.focus, self.unrecorded = drafts, [], name, True
 
     def type(self, keys: str, shown: str) -> None:
-        """Into the field that has the keyboard, which now shows this text."""
+        """Types into the field that has the keyboard, which now shows `shown`."""
         if not self.focus or (self.unrecorded and not self.drafts):
             raise self.miss(Gesture("type", sealed=True))
         self.drafts, self._laps = self.drafts or [self._draft()], []
@@ -161,7 +161,7 @@ class Walker:
             self._arrive(undone.state, self.focus)
 
     def submissions(self) -> list[tuple[Draft, list[Edge]]]:
-        """The recorded ways on which the return key, pressed now, was part of the typing."""
+        """Returns the recorded ways on which the return key, pressed now, was part of the typing."""
         drafts = self.drafts or ([] if self.unrecorded else [self._draft()])
         return [
             (draft, way)
@@ -199,7 +199,7 @@ class Walker:
         return False
 
     def replay(self, source: Source) -> None:
-        """Where recordings differ, go as this one did."""
+        """Makes the run go as this recording did wherever recordings differ."""
         self._script = deque(self.graph.edges_of(source))
 
     def start_over(self, state: int) -> None:
@@ -207,7 +207,7 @@ class Walker:
         self._arrive(state, "")
 
     def miss(self, wanted: Gesture, why: str = "") -> OffMap:
-        """The message never holds text that was typed, since it may be a password."""
+        """Returns the error for an unrecorded gesture. It never holds typed text, which may be a password."""
         edges = self.graph.states[self.state].edges
         why = why or self._what_is_known()
         if not self.has_key and any(edge.gesture.sealed for edge in edges):
@@ -228,7 +228,7 @@ class Walker:
         return f"Recorded here: {', '.join(known[:MOST_SUGGESTIONS]) or 'nothing'}{more}."
 
     def _follows_a_search(self, stroke: Gesture) -> bool:
-        """Only the screen that a search ended on was recorded, so its first stroke leads there."""
+        """Whether the stroke is part of a recorded search, whose first stroke leads to its last screen."""
         if not self.step.searched:
             own = [edge for edge in islice(self._script or (), 1) if not edge.gesture.times]
             if edges := own or self.searches_for(self.step.search):
@@ -262,7 +262,7 @@ class Walker:
             raise self.miss(wanted, why)
 
     def _doubt(self, way: Sequence[Edge], changes: Changes) -> str:
-        return "" if self._is_own(way[0]) else self._precedents.doubt(way, changes)
+        return "" if self._is_own(way[0]) else self._history.doubt(way, changes)
 
     def _go_along(self, draft: Draft, way: Sequence[Edge]) -> None:
         self._changes = draft.changes
