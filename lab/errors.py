@@ -39,6 +39,15 @@ class Denied(StepFailed):
     code = "denied"
 
 
+class AppCrashed(StepFailed):
+    """The app's process ended by itself. The session cannot pass after that."""
+
+    code = "app_crashed"
+
+    def __init__(self, app: str) -> None:
+        super().__init__(f"{app} crashed: it is no longer running, and nothing asked it to quit.")
+
+
 class OffMap(StepFailed):
     """A twin has no recording of this. The session may go on, and its verdict is an error."""
 

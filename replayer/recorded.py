@@ -65,5 +65,5 @@ def ignored_regions(session: Session) -> "tuple[Region, ...]":
 
 
 def was_sent(step: RecordedStep) -> bool:
-    """Or needed no sending. A step that found no target, or was refused, left the app as it was."""
-    return step.status is Status.OK or (step.status is not Status.NOT_SENT and "send" in step.timings)
+    """True also for a step that needed no sending. One that found no target left the app as it was."""
+    return step.status is Status.OK or step.sent

@@ -159,7 +159,8 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
             f"{job.verdict}  {plain(job.label)}" + (f" and {len(alike)} more" if alike else ""),
             COLOURS[job.verdict],
         )
-        say(textwrap.indent(f"{attempt.cause}\nsimlab show {attempt.session_id}{flag}", "  "))
+        lines = attempt.cause, attempt.waits, f"simlab show {attempt.session_id}{flag}"
+        say(textwrap.indent("\n".join(filter(None, lines)), "  "))
         if attempt.judgement.code in ("no_baseline", "looks_different"):
             say(f"  simlab baseline {attempt.session_id}{flag}")
     if len(problems) > MOST_PROBLEMS_SHOWN:

@@ -14,7 +14,7 @@ from lab.batches.results import GOOD
 from lab.devices.provider import NOT_IOS
 from lab.errors import BadInput
 from lab.tasks.risk import Risk
-from recorder.records import Event, RecordedStep, Status, Verdict
+from recorder.records import Event, RecordedCommand, RecordedStep, Status, Verdict
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
@@ -49,6 +49,9 @@ class SessionView:
         if found := self._by_number.get(number):
             return found
         raise BadInput(f"Session {self.id} has no step {number}. It has {len(self.steps)}, numbered from 0.")
+
+    def commands(self, step: RecordedStep) -> list[RecordedCommand]:
+        return self._store.commands(self.id, step.number)
 
     @cached_property
     def _by_number(self) -> dict[int, RecordedStep]:

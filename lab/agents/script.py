@@ -2,6 +2,7 @@
 
 from lab.errors import BadInput
 from lab.session.session import Session
+from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 
 
@@ -16,5 +17,5 @@ class ScriptAgent:
             )
 
     def run(self, session: Session, seed: int) -> None:
-        for action in session.task.steps:
-            session.act(action)
+        for step in steps_of(session.task, "steps"):
+            session.take(step)

@@ -1,17 +1,14 @@
 """Works out a session's Rule-of-Two configuration, and refuses a device that does not fit it."""
 
 from lab.devices.provider import Device
-from lab.drivers.wda.client import Wda
-from lab.drivers.wda.identity import identify_device
+from lab.drivers.identity import Identity
 from lab.errors import DeviceError
 from lab.policy.guard import Gate
 from lab.tasks.task import Task
 from recorder.records import Environment
 
 
-def establish(wda: Wda, device: Device, task: Task, gate: Gate | None) -> Environment:
-    """Sends only two reads that change nothing."""
-    identity = identify_device(wda)
+def establish(identity: Identity, device: Device, task: Task, gate: Gate | None) -> Environment:
     if device.nonce and identity.nonce != device.nonce:
         raise DeviceError(
             f"The WDA at {device.url} is not the one that the lab started. Nothing was sent to it.",

@@ -18,7 +18,7 @@ _KILLED = Judgement(
 )
 
 
-class Pulse:
+class SessionLock:
     """A file that stays locked while the session's process lives. Take it before the session begins."""
 
     def __init__(self, db: Path, session_id: str) -> None:

@@ -7,6 +7,7 @@ from lab.batches.pool import StopCause
 from lab.batches.unknown_outcomes import unknown_outcome
 from lab.batches.work import work_of
 from lab.errors import OffMap
+from lab.session.waiting import wait_log
 from recorder.queue import Job, Queue, State
 from recorder.records import Json, Judgement, Session, Verdict
 from recorder.store import Store
@@ -22,6 +23,7 @@ class Attempt:
     session_id: str
     judgement: Judgement
     step_summary: str  # Of the step that decided a bad verdict.
+    waits: str  # That step's log of why it waited.
     steps: int
     seconds: float
     transcript: str
@@ -153,11 +155,13 @@ def read_result(store: Store, batch_id: str, *, stopped: str = "") -> BatchResul
 def attempt_of(store: Store, session: Session, judgement: Judgement) -> Attempt:
     steps = store.steps(session.start.id) if judgement.step is not None else []
     doubt = unknown_outcome(store, session)
+    deciding = next((step for step in steps if step.number == judgement.step), None)
     return Attempt(
         session_id=session.start.id,
         judgement=replace(judgement, reason=f"{judgement.reason} {doubt}") if doubt else judgement,
         outcome_unknown=bool(doubt),
-        step_summary=next((step.summary for step in steps if step.number == judgement.step), "not begun"),
+        step_summary=deciding.summary if deciding else "not begun",
+        waits=wait_log(deciding.waits) if deciding else "",
         steps=session.steps,
         seconds=(session.ended_at or session.started_at) - session.started_at,
         transcript=session.transcript,

@@ -13,7 +13,7 @@ from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from lab.devices.provider import Slot
 from lab.errors import LabError
-from lab.session.journal import OnStep
+from lab.session.listeners import OnStep
 from recorder.errors import SessionClosed
 from recorder.queue import Job
 from recorder.records import Judgement, Verdict

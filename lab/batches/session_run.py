@@ -1,6 +1,5 @@
 """A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,10 +10,12 @@ from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.batches.assignment import Assignment
 from lab.batches.environment import establish
-from lab.batches.orphans import Pulse, judge_orphans
+from lab.batches.orphans import SessionLock, judge_orphans
 from lab.batches.verdicts import verdict_of
 from lab.devices.provider import Device, Slot
-from lab.drivers.wda.client import Wda
+from lab.drivers.driver import Connection
+from lab.drivers.wda.client import Wda, wda_timeout
+from lab.drivers.wda.driver import WdaDriver
 from lab.errors import BadInput, DeviceError, LabError, Refused, StepFailed
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
@@ -25,16 +26,18 @@ from lab.policy.twin import TwinGuard
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import Secrets, load_secrets
-from lab.session.journal import Journal, OnStep
-from lab.session.observing.settling import Settler
+from lab.screens.version import RULES
+from lab.session.journal import Journal
+from lab.session.listeners import OnStep, ProgressListener, StepListener
 from lab.session.searches import Searches
 from lab.session.session import Session
-from lab.session.step import Stepper
-from lab.tasks.actions import Action, Open, Privileged, SetDevice
+from lab.session.stepper import Stepper
+from lab.tasks.actions import Open, Privileged, SetDevice
+from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder import records
 from recorder.errors import StoreError
-from recorder.records import Judgement, Phase, SessionStart
+from recorder.records import Judgement, Origin, Phase, SessionStart
 from recorder.store import Store
 
 
@@ -63,14 +66,6 @@ def run_session(
     return run.finish()
 
 
-def wda_timeout() -> float:
-    given = os.environ.get("SIMLAB_WDA_TIMEOUT", "30")
-    with suppress(ValueError):
-        if 0 < float(given) <= 3600:
-            return float(given)
-    raise BadInput(f"SIMLAB_WDA_TIMEOUT is {given!r}. Give a number of seconds, up to 3600.")
-
-
 class Run:
     """Begins the recording at once, so that a device that never starts still leaves a session."""
 
@@ -86,6 +81,7 @@ class Run:
         gate: Gate | None = None,
         hide: Sequence[str] = (),  # As the task's `redact`, but the patterns are not stored.
         on_step: OnStep | None = None,
+        listeners: Sequence[StepListener] = (),
     ) -> None:
         self.task = _usable(assignment.task)
         self.claim: Claim | None = None
@@ -94,20 +90,21 @@ class Run:
         self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
         self._secrets, key = load_secrets(self.task.secrets), redaction_key()
         self._device: Device | None = None
-        self.wda: Wda | None = None
+        self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
         self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
         written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
-        self._pulse: Pulse | None = None
+        self._lock: SessionLock | None = None
         if assignment.job_id is None:
             judge_orphans(store.path)
             with suppress(OSError):  # A home that cannot be written to is no reason not to run.
-                self._pulse = Pulse(store.path, assignment.session_id)
+                self._lock = SessionLock(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
-        self.journal = Journal(recording, redactor, on_step, test_data=gate is None)
+        listeners = [*listeners, ProgressListener(on_step)] if on_step else listeners
+        self.journal = Journal(recording, redactor, listeners, test_data=gate is None)
         if assignment.worker:
             self.journal.event("worker", {"name": assignment.worker}, authored=True)
 
@@ -115,11 +112,12 @@ class Run:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
         task = self.task
         self._device = device = self._slot.fresh(self._assignment.needs)
-        self.wda = wda = Wda(device.url, timeout=wda_timeout(), connect=device.connect)
-        setting = establish(wda, device, task, self._gate)
-        self.journal.recording.set(setting)
+        connect = partial(Wda, device.url, timeout=wda_timeout(), connect=device.connect)
+        self.driver = driver = device.driver() if device.driver else WdaDriver(connect(), device.controls)
+        environment = establish(driver.identify(), device, task, self._gate)
+        self.journal.recording.set(environment)
         if task.scope is not None:
-            if self._assignment.as_is and setting.device["kind"] == "simulator":
+            if self._assignment.as_is and environment.device["kind"] == "simulator":
                 raise Refused(
                     "An app that is already running cannot be pointed at the scope's request guard. Nothing "
                     "was sent. Start from the beginning, and use --until N to stop part-way.",
@@ -127,35 +125,34 @@ class Run:
                 )
             from lab.policy.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
 
-            self._guards.insert(0, ScopeGuard(task, device, setting, self.journal))
+            self._guards.insert(0, ScopeGuard(task, device, environment, self.journal))
         if progress := ProgressGuard(task.limits) if self._steered else None:
             self._guards.append(progress)
-        if setting.device["kind"] == "twin":
-            self.twin = TwinGuard(wda, self.journal.redactor, redaction_key())
-            self.twin.spell_out(task.to_json())
+        if environment.device["kind"] == "twin":
+            self.twin = TwinGuard(connect(), self.journal.redactor, redaction_key())
             self._guards.append(self.twin)
-        wda.open_session()
-        virtual = setting.device["kind"] in ("virtual", "twin")
+            self.twin.spell_out(task.to_json())
+        driver.open()
         stepper = Stepper(
             task=task,
-            wda=wda,
-            controls=device.controls,
-            settler=Settler(wda, self.journal.redactor, self._store.warm, virtual=virtual),
+            driver=driver,
             journal=self.journal,
             secrets=self._secrets,
             files=self._assignment.files,
             guards=self._guards,
             gate=self._gate,
-            searches=Searches(task, self.twin.has_recorded if self.twin else None),
+            searches=Searches(self.twin.has_recorded if self.twin else None),
+            warm=self._store.warm,
             thorough=self._thorough,
         )
-        self.session = session = Session(stepper, progress)
+        self.session = session = Session(stepper, progress, device.url)
         as_is = self._assignment.as_is
-        setup = () if as_is else task.setup
+        setup = () if as_is else steps_of(task, "setup")
         early = tuple(takewhile(_precedes_the_launch, setup))
-        _perform(session, early, Phase.SETUP)
-        session.act(Open(app=task.app, fresh=not as_is), phase=Phase.LAUNCH)
-        _perform(session, setup[len(early) :], Phase.SETUP)
+        _perform(session, early)
+        launch = Open(app=task.app, fresh=not as_is)
+        session.take(Step(id="launch", origin=Origin.LAB, phase=Phase.LAUNCH, action=launch))
+        _perform(session, setup[len(early) :])
         self._vacuous = session.holds(task.check)
         return session
 
@@ -209,7 +206,7 @@ class Run:
 
     def _run_checks(self) -> None:
         if self.session and self.task.check:
-            self.session.check(self.task.check)
+            self.session.verify(steps_of(self.task, "check"))
 
     def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
         for guard in self._guards:
@@ -217,7 +214,7 @@ class Run:
         if error:
             self._attach_diagnostics()
         if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
-            late = _failure_of(partial(_perform, session, self.task.teardown, Phase.TEARDOWN))
+            late = _failure_of(partial(_perform, session, steps_of(self.task, "teardown")))
             self._device_failed |= isinstance(late, DeviceError)
             error = error or late
         return error
@@ -248,16 +245,14 @@ class Run:
                     self.journal.attach(name, text)
 
     def _release(self) -> None:
-        if self._pulse:
-            self._pulse.stop(judged=self._result is not None)
+        if self._lock:
+            self._lock.stop(judged=self._result is not None)
         while self._guards:
             self._guards.pop().close()
         if self.session:
             self.session.halt("The session has ended.", "ended")
-        if self.wda:
-            if not (self._device_failed or (self._device and self._device.made_by_lab)):
-                self.wda.end_session()
-            self.wda.close()
+        if self.driver and self._device:
+            self.driver.close(tidily=not (self._device_failed or self._device.made_by_lab))
         if self._device_failed:
             self._slot.discard()
 
@@ -274,14 +269,15 @@ def _usable(task: Task) -> Task:
     return bound
 
 
-def _precedes_the_launch(action: Action) -> bool:
+def _precedes_the_launch(step: Step) -> bool:
     """Permissions and appearance do. An iPhone's home screen does not turn, so a rotation needs the app."""
+    action = step.action
     return isinstance(action, Privileged) and not (isinstance(action, SetDevice) and action.orientation)
 
 
-def _perform(session: Session, actions: Sequence[Action], phase: Phase) -> None:
-    for action in actions:
-        session.act(action, phase=phase)
+def _perform(session: Session, steps: Sequence[Step]) -> None:
+    for step in steps:
+        session.take(step)
 
 
 def _failure_of(work: Callable[[], None]) -> LabError | None:
@@ -302,6 +298,7 @@ def _start_of(assignment: Assignment, task: records.Json, key: str, redactor: Re
         on=assignment.on,
         seed=assignment.seed,
         key_id=key,
+        rules=RULES,
         batch_id=assignment.batch_id,
         job_id=assignment.job_id,
         attempt=assignment.attempt,

@@ -1,7 +1,7 @@
 """Whose doing a session's end was: the app's (failed), policy's (halted) or the lab's (error)."""
 
+from lab.drivers.driver import OutdatedDriver
 from lab.errors import Denied, Halted, LabError, OffMap, StepFailed
-from lab.session.step import OLD_WDA
 from recorder.records import Phase, Verdict
 
 
@@ -29,4 +29,4 @@ def verdict_of(
 
 def _is_the_apps_doing(error: StepFailed, phase: Phase | None) -> bool:
     never_started = error.code == "app_missing" and phase is Phase.LAUNCH
-    return not (isinstance(error, OffMap) or error.code == OLD_WDA or never_started)
+    return not (isinstance(error, OffMap | OutdatedDriver) or never_started)

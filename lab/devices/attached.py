@@ -10,8 +10,9 @@ import filelock
 
 from lab.devices.provider import Capacity, Device, Finding, Needs
 from lab.devices.virtual_controls import VirtualControls
+from lab.drivers.identity import Identity
 from lab.drivers.wda.client import Wda
-from lab.drivers.wda.identity import Identity, identify_device
+from lab.drivers.wda.identity import identify_device
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.home import lab_home
 

@@ -5,9 +5,13 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from lab.drivers.host import Host
 from lab.errors import Refused
+
+if TYPE_CHECKING:  # Listing sessions loads this module, and needs no screens.
+    from lab.drivers.driver import Connection
 
 NOT_IOS = ("virtual", "rehearsal", "twin")  # Kinds of device, as sessions record them.
 
@@ -50,18 +54,8 @@ class Needs:
             )
 
 
-class Controls(Protocol):
-    """What WDA cannot do and the device's host can. All of it is undone by the next reset."""
-
-    def install(self, path: str) -> None: ...
-
-    def set_permission(self, app: str, service: str, *, grant: bool) -> None: ...
-
-    def set_appearance(self, appearance: str) -> None: ...
-
-    def set_location(self, latitude: float, longitude: float) -> None: ...
-
-    def clean_status_bar(self) -> None: ...
+class Controls(Host, Protocol):
+    """What the device's host can do and read, which WDA cannot."""
 
     def app_version(self, app: str) -> str | None: ...
 
@@ -82,6 +76,7 @@ class Device:
     nonce: str | None = None  # The WDA that the lab started echoes this; any other does not.
     controls: Controls | None = None
     connect: Callable[[float], socket.socket] | None = None  # The way to its WDA, if not by `url`.
+    driver: "Callable[[], Connection] | None" = None  # Connects to a device that does not speak WDA.
     # For a device with no network: opens a way to one loopback server of the lab's, and gives its URL there.
     way_out: Callable[[str], str] | None = None
 

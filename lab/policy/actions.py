@@ -9,7 +9,7 @@ from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
-from recorder.records import Phase
+from recorder.records import Origin
 
 
 class ActionGuard(Guard):
@@ -17,10 +17,10 @@ class ActionGuard(Guard):
         self._task, self._secrets = task, secrets
 
     def before(self, proposal: Proposal) -> None:
-        action, task = proposal.action, self._task
+        action, task, written = proposal.action, self._task, proposal.step.origin is Origin.TASK
         ungranted = isinstance(action, Privileged) and action.verb not in task.grants
         # A step that the task's author wrote needs no further grant.
-        if ungranted and proposal.phase is Phase.AGENT and action not in task.steps:
+        if ungranted and not written:
             raise Denied(
                 f"`{action.verb}` is off unless the task or the operator grants it "
                 f"(`grants: [{action.verb}]`). Nothing was sent.",
@@ -33,7 +33,7 @@ class ActionGuard(Guard):
             )
         if proposal.sends and task.risky == "refuse":
             # Only the task's author can vouch for a step, and only where the word lists cannot read it.
-            vouched = action.risk is Risk.harmless and action in task.actions()
+            vouched = action.risk is Risk.harmless and written
             if why := objection(action, proposal.screen, proposal.element, vouched=vouched):
                 raise Denied(f"{why}, and the task says `risky: refuse`. Nothing was sent.", code="risky")
 

@@ -8,15 +8,15 @@ from lab.policy.risk.classify import Assessment
 from lab.screens.geometry import Point
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action
-from recorder.records import Capture, Phase, ResolvedTarget
+from lab.tasks.steps import Step
+from recorder.records import Capture, Json, Phase, ResolvedTarget
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposal:
     """A resolved action that has not been sent. `screen` and `element` are raw; never store them."""
 
-    action: Action
-    phase: Phase
+    step: Step
     screen: Screen | None  # None before the app is launched.
     element: Element | None
     point: Point | None
@@ -25,6 +25,14 @@ class Proposal:
     capture: Capture | None
     aim: ResolvedTarget | None
     png: bytes | None = None  # Raw, like `screen`.
+
+    @property
+    def action(self) -> Action:
+        return self.step.action
+
+    @property
+    def phase(self) -> Phase:
+        return self.step.phase
 
 
 class Guard:
@@ -47,6 +55,11 @@ class Guard:
 
     def close(self) -> None:
         """Always, at the end. Must not raise."""
+
+
+class EventLog(Protocol):
+    def event(self, kind: str, data: Json, *, authored: bool = False) -> None:
+        """Records the data, redacted. What is `authored` is test data, in which only secrets are hidden."""
 
 
 class Gate(Protocol):

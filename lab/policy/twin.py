@@ -4,14 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 from lab.drivers.wda.client import Wda
-from lab.errors import Denied, DeviceError, LabError, OffMap, StepFailed
+from lab.errors import AppCrashed, Denied, DeviceError, LabError, OffMap, StepFailed
 from lab.policy.guard import Guard, Proposal
 from lab.policy.scope.coverage import texts_in
+from lab.screens.fields import same_field
 from lab.screens.privacy.key import KEY_VARIABLE
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Element, Screen
-from lab.session.observing.observer import AppCrashed
-from lab.session.planning.fields import same_field
 from lab.tasks.actions import Absent, Action, Scroll, Set, Tap, Type, Value
 from lab.virtual.twin.graph import twin_key
 
@@ -84,6 +83,9 @@ class TwinGuard(Guard):
             if error and standing["unrecorded"] and not isinstance(error, AppCrashed):
                 return _instead_of(error, _UNRECORDED)
         return error
+
+    def close(self) -> None:
+        self._wda.close()
 
     def _miss(self, message: str) -> OffMap:
         miss = OffMap(message)

@@ -1,26 +1,39 @@
 """A session's only way into the store. Whatever passes through is redacted first."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from lab.errors import Denied, DeviceError, Halted, LabError, NotSent
+from lab.drivers.commands import Command
+from lab.errors import Denied, DeviceError, Halted, LabError, NotSent, StepFailed
 from lab.policy.guard import Proposal
 from lab.screens.privacy.redaction import Redactor
+from lab.session.listeners import StepListener
 from lab.tasks.actions import Action
 from lab.tasks.spelling import read_action
+from lab.tasks.steps import Step
 from recorder.recording import Recording
-from recorder.records import Capture, Intent, Json, Outcome, Phase, Status
+from recorder.records import (
+    Capture,
+    CommandResult,
+    CommandStatus,
+    Intent,
+    Json,
+    Outcome,
+    Phase,
+    Status,
+    WaitEntry,
+)
 
 E = TypeVar("E", bound=LabError)
-OnStep = Callable[[int, str], None]
 
 
 class Journal:
     def __init__(
-        self, recording: Recording, redactor: Redactor, on_step: OnStep | None, *, test_data: bool
+        self, recording: Recording, redactor: Redactor, listeners: Sequence[StepListener], *, test_data: bool
     ) -> None:
-        self.recording, self.redactor, self.on_step = recording, redactor, on_step
+        self.recording, self.redactor, self.listeners = recording, redactor, listeners
         self.last_step: int | None = None
         self.last_phase: Phase | None = None
         self.tokens, self.cost = 0, 0.0
@@ -49,32 +62,38 @@ class Journal:
         error.__cause__ = error.__context__ = None  # They would show raw text in a traceback.
         return error
 
-    def entry(self, action: Action, phase: Phase, since: float | None = None) -> "Entry":
-        return Entry(self, action, phase, since)
 
+class StepRecord:
+    """One step in the store: its intent, then each command, then its outcome."""
 
-class Entry:
-    """One step: its intent, then its outcome."""
-
-    def __init__(self, journal: Journal, action: Action, phase: Phase, since: float | None) -> None:
-        self._journal, self._action, self._phase = journal, action, phase
+    def __init__(
+        self, journal: Journal, step: Step, waits: Callable[[], Sequence[WaitEntry]], since: float | None
+    ) -> None:
+        self._journal, self._step, self._waits = journal, step, waits
         self._timings: dict[str, float] = {}
-        self._lap_started = since or time.monotonic()
-        self.number = -1
+        self._lap_name, self._lap_started = "resolve", since or time.monotonic()
+        self._commands: list[CommandResult] = []
+        self._all_sent = False
+        self.number = 0 if journal.last_step is None else journal.last_step + 1
 
-    def lap(self, name: str) -> None:
-        now = time.monotonic()
-        self._timings[name], self._lap_started = round(now - self._lap_started, 4), now
+    @property
+    def sent(self) -> bool:
+        """Whether any command reached the device, or may have."""
+        return any(command.status is not CommandStatus.NOT_SENT for command in self._commands)
 
     def intend(self, before: Capture | None, proposal: Proposal | None) -> None:
-        journal = self._journal
-        written = self._action.to_json()
+        journal, step = self._journal, self._step
+        written = step.action.to_json()
         stored = journal.authored(written)
-        summary = str(self._action) if stored == written else _summary(stored, self._action)
-        self.lap("resolve")
+        summary = str(step.action) if stored == written else _summary(stored, step.action)
+        for listener in journal.listeners:
+            listener.before_intent(step.id, self.number, summary)
+        self._lap("send")
         self.number = journal.last_step = journal.recording.intent(
             Intent(
-                phase=self._phase,
+                step_id=step.id,
+                origin=step.origin,
+                phase=step.phase,
                 action=stored,
                 summary=summary,
                 before=before,
@@ -83,46 +102,69 @@ class Entry:
                 risk_reason=proposal.assessment.reason if proposal else "",
             )
         )
-        journal.last_phase = self._phase
-        if journal.on_step:
-            journal.on_step(self.number, summary)
+        journal.last_phase = step.phase
 
-    def succeed(self, after: Capture | None, note: str, *, by_frame: bool) -> str:
-        note = self._journal.redactor.text(note)
-        self.lap("settle")
-        outcome = Outcome(
-            status=Status.OK, message=note, after=after, by_frame=by_frame, timings=self._timings
-        )
-        self._journal.recording.outcome(self.number, outcome)
+    def command(self, command: Command, send: Callable[[Command], None]) -> None:
+        """Commits the command, and only then calls `send`."""
+        journal = self._journal
+        journal.recording.command(self.number, type(command).__name__, journal.authored(command.arguments()))
+        for listener in journal.listeners:
+            listener.before_command(self._step.id, command)
+        status, began = CommandStatus.UNKNOWN, time.monotonic()
+        try:
+            send(command)
+            status = CommandStatus.OK
+        except NotSent:
+            status = CommandStatus.NOT_SENT
+            raise
+        except StepFailed:
+            status = CommandStatus.DECLINED
+            raise
+        finally:
+            self._commands.append(CommandResult(status=status, seconds=round(time.monotonic() - began, 4)))
+
+    def all_sent(self) -> None:
+        """What fails from now on is only the look at the result."""
+        self._all_sent = True
+        self._lap("settle")
+
+    def succeed(self, after: Capture | None, note: str, result: Json, *, by_frame: bool) -> str:
+        """Returns the note as it was stored."""
+        redactor = self._journal.redactor
+        note, result = redactor.text(note), result and redactor.json(result)
+        self._end(Outcome(status=Status.OK, message=note, result=result, after=after, by_frame=by_frame))
         return note
 
-    def refuse(self, error: LabError, screen: Capture | None, proposal: Proposal | None) -> None:
-        """Records a step that ended before anything was sent."""
-        self.intend(screen, proposal)
-        self.withdraw(error, screen)
-
-    def withdraw(self, error: LabError, screen: Capture | None) -> None:
-        """The intent is on record, and nothing of it was sent."""
-        self._end(Status.NOT_SENT if isinstance(error, DeviceError) else _status(error), error, screen)
-
-    def fail(self, error: LabError, after: Capture | None, *, partly_sent: bool) -> None:
+    def fail(self, error: LabError, after: Capture | None) -> None:
         status = _status(error)
-        # After the send, what failed is only the look at its result.
-        if isinstance(error, DeviceError) and "send" not in self._timings:
-            status = Status.NOT_SENT if isinstance(error, NotSent) and not partly_sent else Status.UNKNOWN
-        self.lap("settle" if "send" in self._timings else "send")
-        self._end(status, error, after)
-
-    def _end(self, status: Status, error: LabError, after: Capture | None) -> None:
+        if isinstance(error, DeviceError) and not self._all_sent:
+            status = Status.UNKNOWN if self.sent else Status.NOT_SENT
         error.step = self.number if error.step is None else error.step
-        outcome = Outcome(
-            status=status,
-            code=error.code,
-            message=str(self._journal.cleaned(error)),
-            after=after,
-            timings=self._timings,
+        message = str(self._journal.cleaned(error))
+        self._end(Outcome(status=status, code=error.code, message=message, after=after))
+
+    def _end(self, outcome: Outcome) -> None:
+        journal = self._journal
+        self._lap("")
+        waits = [
+            replace(
+                each,
+                reason=journal.redactor.text(each.reason).partition("\n")[0],
+                seconds=round(each.seconds, 3),
+            )
+            for each in self._waits()
+        ]
+        journal.recording.outcome(
+            self.number,
+            replace(outcome, timings=self._timings, commands=self._commands, sent=self.sent, waits=waits),
         )
-        self._journal.recording.outcome(self.number, outcome)
+        for listener in journal.listeners:
+            listener.after_outcome(self._step.id, outcome.status)
+
+    def _lap(self, upcoming: str) -> None:
+        now = time.monotonic()
+        self._timings[self._lap_name] = round(now - self._lap_started, 4)
+        self._lap_name, self._lap_started = upcoming, now
 
 
 def _status(error: LabError) -> Status:

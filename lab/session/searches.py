@@ -8,32 +8,36 @@ from lab.session.namesakes import first_target, is_in_a_row, is_with_its_neighbo
 from lab.session.observing.lists import long_list_of, long_lists
 from lab.session.observing.view import View
 from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type
-from lab.tasks.task import Task
+from lab.tasks.steps import Step
+from recorder.records import Origin, Phase
+
+
+def _knows_its_list(step: Step) -> bool:
+    """Only one of the task's `steps` that names its screen is sure to be at the right list."""
+    return step.origin is Origin.TASK and step.phase is Phase.AGENT and step.action.screen is not None
 
 
 class Searches:
-    """Only a step of the task that names its screen is sure to be at the right list."""
-
-    def __init__(self, task: Task, may_read: Callable[[Scroll], bool] | None) -> None:
-        self._task, self._may_read = task, may_read  # A twin has only the searches that were recorded.
-        self._own = {id(step) for step in task.steps}  # A replay's copy is held to the recorded screens.
+    def __init__(self, may_read: Callable[[Scroll], bool] | None) -> None:
+        self._may_read = may_read  # A twin has only the searches that were recorded.
         self._previous: Action | None = None
-        self._sought: Action | None = None
+        self._sought = ""
 
     def note(self, done: Action) -> None:
-        """Each action that works, interruptions and checks aside."""
+        """Is told of each action that works, interruptions and checks aside."""
         self._previous = done
 
-    def for_missing(self, action: Action, target: Target, view: View) -> Scroll | None:
-        """Once for each action."""
-        touches = isinstance(action, Tap | Type | Set | Swipe | Drag)
-        if action is self._sought or action.screen is None or not (touches and long_lists(view.screen)):
+    def for_missing(self, step: Step, target: Target, view: View) -> Scroll | None:
+        """Returns a search at most once for each step."""
+        touches = isinstance(step.action, Tap | Type | Set | Swipe | Drag)
+        if step.id == self._sought or not (_knows_its_list(step) and touches and long_lists(view.screen)):
             return None
-        self._sought = action
-        return Scroll(until=target, timeout=0) if action in self._task.steps else None
+        self._sought = step.id
+        return Scroll(until=target, timeout=0)
 
-    def for_namesake(self, action: Action, element: Element, view: View) -> Scroll | None:
-        if action.screen is None or id(action) not in self._own or not isinstance(action, Tap | Swipe | Set):
+    def for_namesake(self, step: Step, element: Element, view: View) -> Scroll | None:
+        action = step.action
+        if not _knows_its_list(step) or not isinstance(action, Tap | Swipe | Set):
             return None
         screen, target, listed, previous = view.screen, first_target(action), action.listed, self._previous
         if not (target and long_list_of(screen, element)):

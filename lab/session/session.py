@@ -1,5 +1,6 @@
 """What an agent holds: it looks, acts and checks, and the session takes the detours that an action needs."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from lab.drivers.commands import ClientRequest
 from lab.errors import Halted, LabError, OffMap, StepFailed
 from lab.policy.progress import ProgressGuard
 from lab.screens.matching import NoMatch
@@ -16,9 +18,10 @@ from lab.session.observing.view import Observation, View
 from lab.session.planning.plan import Interrupted, Plan
 from lab.session.refs import RefBook
 from lab.session.resolving import Detour
-from lab.session.step import Result, Stepper
+from lab.session.stepper import Result, Stepper
 from lab.tasks.actions import Action, Check
-from recorder.records import Phase
+from lab.tasks.steps import Step
+from recorder.records import Origin, Phase
 
 T = TypeVar("T")
 
@@ -29,11 +32,12 @@ MOST_DETOURS = 6  # Interruptions answered and scrolls made on the way to one ac
 class Session:
     """Made by `Run.start`. Every failure is recorded, and its message redacted, before it is raised."""
 
-    def __init__(self, stepper: Stepper, progress: ProgressGuard | None) -> None:
+    def __init__(self, stepper: Stepper, progress: ProgressGuard | None, device_url: str) -> None:
+        self.device_url, self._chosen = device_url, itertools.count()
         self.task, self.journal, self.refs = stepper.task, stepper.journal, RefBook()
         self.checks_held = 0
         self.failures = 0  # The agent's actions that have failed in a row.
-        self._stepper, self._eyes, self._resolver = stepper, stepper.eyes, stepper.resolver
+        self._stepper, self._observer, self._resolver = stepper, stepper.observer, stepper.resolver
         self._progress = progress
         self._lock = threading.RLock()
 
@@ -52,59 +56,77 @@ class Session:
         return self.journal.session_id
 
     @property
-    def device_url(self) -> str:
-        return self._stepper.wda.url
-
-    @property
     def redactor(self) -> Redactor:
         return self.journal.redactor
 
     @property
     def last_seen(self) -> Observation | None:
         """The latest screen, without asking the device. None if it was withheld."""
-        return self._eyes.view.observation if self._eyes.view else None
+        return self._observer.view.observation if self._observer.view else None
 
     def look(self, *, read_tree: bool = False) -> Observation:
         with self._turn():
-            return self._eyes.current(read_tree=read_tree or self._stepper.thorough).observation
+            return self._observer.current(read_tree=read_tree or self._stepper.thorough).observation
 
-    def act(self, action: Action, *, phase: Phase = Phase.AGENT, expected: View | None = None) -> Result:
-        """Sends the action at most once, scrolling to its target and answering declared interruptions first.
+    def step_for(self, action: Action, phase: Phase = Phase.AGENT) -> Step:
+        """Returns a new step for an action that was chosen at run time. It has none of the task's rights."""
+        return Step(id=f"agent/{next(self._chosen)}", origin=Origin.AGENT, phase=phase, action=action)
+
+    def act(self, action: Action) -> Result:
+        """Takes a step that the agent chose."""
+        return self.take(self.step_for(action))
+
+    def take(self, step: Step, *, expected: View | None = None) -> Result:
+        """Sends the step at most once, scrolling to its target and answering declared interruptions first.
 
         With `expected`, a frame of the same pixels is taken for that screen. Thorough sessions ignore it.
         """
+        expected = None if self._stepper.thorough else expected
         try:
             with self._turn():
-                result = self._act(action, phase, None if self._stepper.thorough else expected)
+                result = self._around_detours(partial(self._step, step, expected=expected))
+                if self._answer_interruptions():
+                    result = replace(result, observation=self.last_seen)
         except LabError as error:
-            if phase is Phase.AGENT:
+            if step.phase is Phase.AGENT:
                 self.count_failure(error)
             raise
         self.failures = 0
         return result
 
+    def answer_interruptions(self) -> bool:
+        """Answers the declared ones that the latest screen shows, and returns whether there were any."""
+        with self._turn():
+            return self._answer_interruptions()
+
     def count_failure(self, error: LabError) -> None:
-        """`act` does this itself. It is for an agent's call that fails before it becomes a step."""
+        """`take` does this itself. It is for an agent's call that fails before it becomes a step."""
         self.failures += not isinstance(error, OffMap)
         if self.failures >= MOST_FAILURES:
             self.halt(f"{MOST_FAILURES} actions in a row failed. The last: {error}", "repeated_failures")
 
     def would_be_stuck(self, action: Action) -> bool:
         """Whether the session halts if this action, on the latest screen, reaches nothing new."""
-        view = self._eyes.view
+        view = self._observer.view
         return bool(self._progress and view and self._progress.would_halt(view.screen, action))
 
-    def relay(self, action: Action, send: Callable[[], str | None]) -> Result:
-        """As `act`, but `send` delivers the action. No detour comes first, and no failure is counted."""
+    def relay(self, step: Step, request: ClientRequest, note: str = "") -> Result:
+        """As `take`, but the request replaces the step's commands, and there is no detour."""
 
         def resolve(read_tree: bool = False) -> Plan:
-            move = self._stepper.resolve(action, Phase.AGENT, False, read_tree)
-            return replace(move, send=send, settles=False)
+            planned = self._stepper.resolve(step, False, read_tree)
+            return replace(
+                planned, commands=[request], procedure=None, settles=False, note=note or planned.note
+            )
 
         with self._turn():
-            return self._stepper.take(action, Phase.AGENT, None, resolve)
+            return self._stepper.take(step, resolve)
 
     def check(self, checks: Sequence[Check]) -> None:
+        """Makes checks that the agent chose, as `verify` does."""
+        self.verify([self.step_for(check, Phase.CHECK) for check in checks])
+
+    def verify(self, checks: Sequence[Step]) -> None:
         """Waits until all hold on one screen, and records each. Raises for the first that does not."""
         with self._turn():
             try:
@@ -117,10 +139,10 @@ class Session:
     def holds(self, checks: Sequence[Check]) -> bool:
         """Whether all hold on the latest screen. Nothing is read or recorded."""
         try:
-            moves = [self._resolver.on_latest(check) for check in checks] if self._eyes.view else []
+            plans = [self._resolver.on_latest(check) for check in checks] if self._observer.view else []
         except StepFailed:
             return False
-        return bool(moves) and not any(move.send for move in moves)
+        return bool(plans) and not any(plan.sends for plan in plans)
 
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
@@ -133,50 +155,51 @@ class Session:
     def _turn(self) -> Iterator[None]:
         with self._lock:
             self._stepper.require_open()
+            self._stepper.waiter.take_log()  # What a mere look waited for belongs to no step.
             try:
                 yield
             except LabError as error:
                 self._stepper.note_failure(error)
                 raise
 
-    def _check(self, checks: Sequence[Check], began: float, detours: bool) -> None:
-        awaited = self._resolver.wait_for_all(checks, detours=detours)
+    def _check(self, checks: Sequence[Step], began: float, detours: bool) -> None:
+        awaited = checks[self._resolver.wait_for_all([check.action for check in checks], detours=detours)]
+        waited = self._stepper.waiter.take_log()
         # One that has to scroll comes last, so that the others see one screen.
-        for check in sorted(checks, key=self._resolver.must_scroll):
-            resolve = partial(self._resolver.on_latest, check)
-            self._stepper.take(check, Phase.CHECK, None, resolve, began if check is awaited else None)
+        for check in sorted(checks, key=lambda check: self._resolver.must_scroll(check.action)):
+            resolve = partial(self._resolver.on_latest, check.action)
+            if check == awaited:
+                self._stepper.take(check, resolve, since=began, waited=waited)
+            else:
+                self._stepper.take(check, resolve)
 
-    def _act(self, action: Action, phase: Phase, expected: View | None) -> Result:
-        result = self._around_detours(lambda detours: self._step(action, phase, expected, detours))
-        for _ in range(MOST_DETOURS):
+    def _answer_interruptions(self) -> bool:
+        for count in range(MOST_DETOURS):
             if not (answer := self._resolver.interruption_due()):
-                break
-            self._step(answer, Phase.INTERRUPTION, None, False)
-            result = replace(result, observation=self.last_seen)
-        return result
+                return count > 0
+            self._step(answer)
+        return True
 
     def _around_detours(self, attempt: Callable[[bool], T]) -> T:
         for _ in range(MOST_DETOURS):
             try:
                 return attempt(True)
             except Detour as detour:
-                self._take(detour)
+                self._take_detour(detour)
             except Interrupted:
                 if not self._resolver.interruption_due():
                     raise
         return attempt(False)
 
-    def _take(self, detour: Detour) -> None:
+    def _take_detour(self, detour: Detour) -> None:
         try:
-            self._step(detour.action, detour.phase, None, False)
+            self._step(detour.step)
         except Interrupted:
-            if detour.phase is Phase.INTERRUPTION or not self._resolver.interruption_due():
+            if detour.step.phase is Phase.INTERRUPTION or not self._resolver.interruption_due():
                 raise
         except StepFailed as error:
             if not (detour.optional and error.code == NoMatch.code):
                 raise
 
-    def _step(self, action: Action, phase: Phase, expected: View | None, detours: bool) -> Result:
-        return self._stepper.take(
-            action, phase, expected, partial(self._stepper.resolve, action, phase, detours)
-        )
+    def _step(self, step: Step, detours: bool = False, *, expected: View | None = None) -> Result:
+        return self._stepper.take(step, partial(self._stepper.resolve, step, detours), expected=expected)

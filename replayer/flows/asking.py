@@ -8,6 +8,7 @@ from lab.screens.screen import Element, Screen
 from lab.session.session import Session
 from lab.tasks.actions import Check, Scroll, Wait
 from lab.tasks.placeholders import escape
+from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from recorder.records import Phase
 from replayer.flows.renames import Lost
@@ -40,8 +41,8 @@ class Interview(Guard):
         self._model.check_ready(task)
 
     def run(self, session: Session, seed: int) -> Claim | None:
-        for action in session.task.steps:
-            session.act(action)
+        for step in steps_of(session.task, "steps"):
+            session.take(step)
         self._session = session
         claim = self._model.run(session, seed)
         session.halt("The model named no element that could stand in.", "no_repair")

@@ -123,8 +123,7 @@ def _wary_of_namesakes(steps: Sequence[FlowStep]) -> Iterator[Action]:
 
 def _reading_as_far(draft: Draft, steps: list[RecordedStep]) -> Draft:
     """An `absent` reads a list if the session had seen its row there, which a shorter flow may not have."""
-    with_a_note = (step for step in steps if step.status is Status.OK and step.message)
-    read = [step.action["absent"] for step in with_a_note if "absent" in step.action]
+    read = [step.action["absent"] for step in steps if step.result.get("read_list")]
 
     def as_far(written: Action) -> Action:
         did_read = fill(written.to_json(), values_of(draft.frame)).get("absent") in read

@@ -8,6 +8,7 @@ from lab.policy.guard import Guard
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.session.session import Session
+from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from replayer.flows.renames import holds_the_same
 
@@ -41,11 +42,11 @@ class Proof(Guard):
         """Any flow can be played."""
 
     def run(self, session: Session, seed: int) -> None:
-        for index, action in enumerate(session.task.steps):
+        for index, step in enumerate(steps_of(session.task, "steps")):
             earlier, promise = session.last_seen, self._promises.get(index)
             self._promise = promise
             try:
-                now = session.act(action).observation
+                now = session.take(step).observation
             except StepFailed as error:
                 screens = tuple(seen.screen for seen in (session.last_seen, earlier) if seen)
                 self.broke = Break(index=index, code=error.code, screens=screens)

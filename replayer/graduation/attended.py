@@ -8,7 +8,7 @@ from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
 from lab.errors import LabError
 from lab.screens.privacy.terminal import plain
-from lab.session.journal import OnStep
+from lab.session.listeners import OnStep
 from recorder.records import Session, Status
 from recorder.store import Store
 from replayer.flows.flow import values_of

@@ -54,7 +54,7 @@ class CardWriter:
             session=journal.session_id,
             step=0 if journal.last_step is None else journal.last_step + 1,
             device=clearance.slot.phone.udid,
-            wda_session=(self._run.wda and self._run.wda.session_id) or "",
+            wda_session=(self._run.driver and self._run.driver.session_id) or "",
             meaning=meaning_of(proposal),
             nonce=secrets.token_hex(16),
             expires_at=expires_at,

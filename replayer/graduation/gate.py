@@ -19,6 +19,7 @@ from lab.screens.volatile import steady
 from lab.tasks.actions import Action, Check, Scroll, quoted
 from lab.tasks.risk import Risk, worst
 from lab.tasks.spelling import read_action
+from lab.tasks.steps import steps_of
 from recorder.records import Phase
 from replayer.graduation.approvers import Approver
 from replayer.graduation.card import Answer, Attendant, Card
@@ -26,7 +27,7 @@ from replayer.graduation.card_writer import CardWriter
 from replayer.graduation.clearance import Clearance, promotion_in_force, require_kind
 from replayer.graduation.ledger import enter
 from replayer.graduation.meaning import meaning_of
-from replayer.graduation.plan import answers, planned, position
+from replayer.graduation.plan import planned_steps
 from replayer.graduation.records import Decision, Ruling
 
 APPROVAL_SECONDS = 120.0
@@ -52,7 +53,8 @@ class PhoneGate(Guard):
         self._approval: _Approval | None = None
 
     def attach(self, run: Run, requester: str, reason: str) -> None:
-        self._run, self._plan = run, planned(run.task)
+        self._run, self._plan = run, planned_steps(run.task)
+        self._answers = steps_of(run.task, "interruptions")
         self._writer = CardWriter(self._clearance, run, requester, reason)
         self._as_vetted = Redactor(redaction_key(), patterns=run.task.redact)
 
@@ -135,10 +137,10 @@ class PhoneGate(Guard):
 
     def _is_next(self, proposal: Proposal) -> bool:
         """The closing checks may come in any order."""
-        due, checks = self._plan[self._next : self._next + 1], self._run.task.check
-        if due and position(due[0], checks) is not None:
-            due = checks
-        return position(proposal.action, due) is not None
+        due = self._plan[self._next : self._next + 1]
+        if due and due[0].phase is Phase.CHECK:
+            due = tuple(step for step in self._plan if step.phase is Phase.CHECK)
+        return proposal.step in due
 
     def _place_of(self, proposal: Proposal) -> tuple[str, Ruling]:
         """Besides the next step, only the launch, a declared answer or a scroll to the target may be sent."""
@@ -152,9 +154,9 @@ class PhoneGate(Guard):
             return f"scrolling through a list for {step}", scrolling  # A check sends nothing else.
         elif self._is_next(proposal):
             return step, promotion.steps[self._next]
-        elif (index := position(action, answers(self._run.task))) is not None:
-            return "an interruption", promotion.interruptions[index]
-        elif any(action in _scrolls_to(each) for each in self._plan[self._next : self._next + 1]):
+        elif proposal.step in self._answers:
+            return "an interruption", promotion.interruptions[self._answers.index(proposal.step)]
+        elif any(action in _scrolls_to(each.action) for each in self._plan[self._next : self._next + 1]):
             return f"on the way to {step}", scrolling
         raise Halted("That is not the flow's next step, so it was not sent.", code="not_in_flow")
 
@@ -202,8 +204,8 @@ class PhoneGate(Guard):
         titles = steady(alerted.title), steady(self._as_vetted.text(alerted.title))
         due = slice(self._next, self._next + 1 + self._sending)
         return any(
-            ruling.alert is not None and steady(action.screen or ruling.alert) in titles
-            for action, ruling in zip(self._plan[due], self._promotion.steps[due], strict=True)
+            ruling.alert is not None and steady(step.action.screen or ruling.alert) in titles
+            for step, ruling in zip(self._plan[due], self._promotion.steps[due], strict=True)
         )
 
     def _halt(self, why: str, code: str) -> NoReturn:

@@ -6,20 +6,20 @@ from lab.errors import Refused
 from lab.screens.springboard import SPRINGBOARD
 from lab.tasks import actions
 from lab.tasks.actions import Action
+from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 
 
+def planned_steps(task: Task) -> tuple[Step, ...]:
+    return steps_of(task, "setup", "steps", "check", "teardown")
+
+
 def planned(task: Task) -> tuple[Action, ...]:
-    return (*task.setup, *task.steps, *task.check, *task.teardown)
+    return tuple(step.action for step in planned_steps(task))
 
 
 def answers(task: Task) -> tuple[Action, ...]:
     return tuple(rule.then for rule in task.interruptions)
-
-
-def position(action: Action, among: tuple[Action, ...]) -> int | None:
-    """By identity: a step that only looks like one of the flow's is not one."""
-    return next((index for index, each in enumerate(among) if each is action), None)
 
 
 def require_fit(task: Task) -> None:

@@ -20,7 +20,7 @@ from replayer.flows.flow import Flow, values_of
 from replayer.flows.trials import scratch_store
 from replayer.graduation.ledger import enter
 from replayer.graduation.listing import VettingRun
-from replayer.graduation.plan import planned, position, require_fit
+from replayer.graduation.plan import planned_steps, require_fit
 from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, Sighting
 
 AGENT = "vet"
@@ -115,7 +115,7 @@ class _Trial(Guard):
         self._assignment, self._store, self._flow = assignment, store, flow
         self._slot = _Remembering(slot)
         self._run = Run(assignment, self._slot, store, thorough=True, guards=[self])
-        self._plan = planned(self._run.task)
+        self._plan = planned_steps(self._run.task)
         self._conditions: Conditions | None = None
         self._sightings: dict[int, Sighting] = {}
         self._apps: dict[str, str | None] = {}
@@ -129,10 +129,9 @@ class _Trial(Guard):
     def before(self, proposal: Proposal) -> None:
         if self._conditions is None:
             self._begin()
-        index = position(proposal.action, self._plan)
-        if index is not None:
+        if proposal.step in self._plan:
             last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
-            self._sightings[index] = Sighting(
+            self._sightings[self._plan.index(proposal.step)] = Sighting(
                 number=0 if last is None else last + 1,
                 risk=proposal.assessment.risk,
                 alert=proposal.capture.title if alert and proposal.capture else None,

@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass
 
+from lab.errors import AppCrashed
 from lab.screens.screen import Screen
 from lab.screens.volatile import steady
-from lab.session.observing.observer import AppCrashed
 from recorder.records import Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import sameness

@@ -12,9 +12,10 @@ from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
-from lab.session.journal import OnStep
+from lab.session.listeners import OnStep
 from lab.session.session import Session
 from lab.tasks.config import Config
+from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from recorder import records
 from recorder.records import RecordedStep, Verdict
@@ -156,8 +157,8 @@ class _Replay:
         written, done = self._script.task.bound().steps, 0
         for cue in cues[:index]:  # Scrolls that the lab inserted are in the recording, and not in the file.
             done += written[done : done + 1] == (cue.action,)
-        for action in session.task.steps[done:]:
-            session.act(action)
+        for step in steps_of(session.task, "steps")[done:]:
+            session.take(step)
 
     def _stopped(self, why: str) -> Halted:
         self._left_at = why

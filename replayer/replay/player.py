@@ -1,20 +1,20 @@
 """Sends recorded steps through a live session, and holds each screen against the recording."""
 
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 
-from lab.errors import Halted, LabError, StepFailed
-from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, resolve
+from lab.errors import AppCrashed, Halted, LabError, StepFailed
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, resolve
 from lab.screens.pictures.diff import compare_pictures
 from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
-from lab.session.observing.observer import POLL_SECONDS, AppCrashed
 from lab.session.observing.view import Observation, View
 from lab.session.session import MOST_DETOURS, Session
-from lab.tasks.actions import Check
+from lab.session.waiting import Unanswered, Waiter
 from recorder.records import Phase, RecordedStep, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, Rules, screen_changes, stored_screen
@@ -79,10 +79,10 @@ class Player:
         expected = decoding.result() if decoding else None
         self._guard.cue = cue
         try:
-            if cue.step.phase is Phase.CHECK and isinstance(cue.action, Check):
-                self._session.check([cue.action])
+            if cue.step.phase is Phase.CHECK:
+                self._session.verify([cue.live])
             else:
-                self._session.act(cue.action, expected=expected)
+                self._session.take(cue.live, expected=expected)
         except OtherElement as error:
             raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
         except (StepFailed, Halted) as error:
@@ -108,22 +108,25 @@ class Player:
             raise error
 
     def _await(self, wanted: StoredScreen, seconds: float, afresh: bool) -> tuple[Observation, list[Change]]:
-        session, deadline = self._session, time.monotonic() + seconds
+        session, answers = self._session, 0
         seen = (None if afresh else session.last_seen) or session.look(read_tree=True)
-        recorded: Screen | None = None
-        answers = 0
-        while (seen.capture.app, seen.capture.fingerprint) != (wanted.app, wanted.fingerprint):
-            recorded = recorded or stored_screen(self._store, wanted)
-            changes = screen_changes(recorded, seen.screen, self._rules)
-            due = [rule.then for rule in session.task.interruptions if find_all(seen.screen, rule.when)]
-            if changes and due and answers < MOST_DETOURS:
+        recorded = cache(lambda: stored_screen(self._store, wanted))
+        changes: list[Change] = []
+
+        def attempt() -> None:
+            nonlocal seen, changes, answers
+            seen = session.look(read_tree=True) if changes else seen
+            same = (seen.capture.app, seen.capture.fingerprint) == (wanted.app, wanted.fingerprint)
+            changes = [] if same else screen_changes(recorded(), seen.screen, self._rules)
+            if changes and answers < MOST_DETOURS and session.answer_interruptions():
                 answers += 1
-                session.act(due[0], phase=Phase.INTERRUPTION)
-            elif not changes or time.monotonic() > deadline:
-                return seen, changes
-            time.sleep(POLL_SECONDS)
-            seen = session.look(read_tree=True)
-        return seen, []
+                attempt()
+            elif changes:
+                raise Unanswered("The screen was not the recorded one.")
+
+        with suppress(Unanswered):
+            Waiter().until(attempt, seconds)
+        return seen, changes
 
     def _screen_before(self, index: int) -> StoredScreen | None:
         """Rather than the one after the last step, which may have been loading, or held an interruption."""

@@ -1,11 +1,13 @@
 """Which steps of a recording a replay sends, and how far it can follow it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lab.session.observing.observer import AppCrashed
+from lab.errors import AppCrashed
 from lab.tasks.actions import Action, Type
+from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
-from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen, Verdict
+from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
 from replayer.recorded import recorded_action, recorded_task, unaltered_session, was_sent
 
@@ -18,7 +20,11 @@ class Cue:
     """A recorded step that is sent again."""
 
     step: RecordedStep
-    action: Action
+    live: Step  # With the id and the origin that it had, and so with the same rights and guards.
+
+    @property
+    def action(self) -> Action:
+        return self.live.action
 
     @property
     def failure(self) -> str:
@@ -48,6 +54,7 @@ def read_script(store: Store, session_id: str) -> Script:
     body, checks = _without_closing_checks([s for s in steps if s.phase is not Phase.TEARDOWN], task)
     cues, last_screen = [], checks[0].before if checks else body[-1].after if body else None
     cut_short = "" if checks and _has_verdict(source) else _unreachable(source, deciding)
+    written = steps_of(task.bound(), "steps")
     for step in body:
         if step.status is Status.UNKNOWN:
             cut_short = (
@@ -56,7 +63,7 @@ def read_script(store: Store, session_id: str) -> Script:
             last_screen = step.before
             break
         if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
-            cues.append(Cue(step, recorded_action(step)))
+            cues.append(Cue(step, _live_step(step, written)))
     # A recording proxy names a secret only when it is typed, after the task has been stored.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     return Script(
@@ -68,6 +75,15 @@ def read_script(store: Store, session_id: str) -> Script:
         deciding=deciding,
         cut_short=cut_short,
     )
+
+
+def _live_step(step: RecordedStep, written: Sequence[Step]) -> Step:
+    action = recorded_action(step)
+    if step.origin:
+        return Step(id=step.step_id, origin=step.origin, phase=step.phase, action=action)
+    # Format 1 did not record who wrote a step.
+    origin = Origin.TASK if any(each.action == action for each in written) else Origin.AGENT
+    return Step(id=f"recorded/{step.number}", origin=origin, phase=step.phase, action=action)
 
 
 def deciding_step(session: Session, steps: list[RecordedStep]) -> RecordedStep | None:

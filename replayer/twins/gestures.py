@@ -1,19 +1,20 @@
 """From one of the lab's actions to the gestures that a phone receives for it."""
 
 import base64
+import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lab.errors import StepFailed
+from lab.screens.fields import same_field
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.session.planning.fields import same_field
+from lab.screens.values import number_in, share_of
 from lab.session.planning.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
-from lab.session.planning.values import number_in, share_of
 from lab.tasks import actions
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
 from lab.tasks.task import Launch
@@ -30,6 +31,7 @@ from lab.virtual.twin.graph import (
     zone_at,
 )
 from lab.virtual.twin.phone import launch_text
+from recorder.records import Json
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Hop
@@ -40,7 +42,7 @@ _CONCLUSIVE = ("", "no_match", "present")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Deed:
+class SentAction:
     """An action that was sent, and what came of it."""
 
     action: Action
@@ -49,8 +51,7 @@ class Deed:
     element: Element | None = None  # Of `before`.
     point: Point | None = None
     code: str = ""  # How it failed, if it did.
-    note: str = ""  # Only whether there is one counts, except that it holds the clipboard's text.
-    pages: int | None = None  # How far a scroll went to find its target.
+    result: Json = dataclasses.field(default_factory=dict)  # As the step recorded it.
     first: bool = False  # It is the session's launch.
 
 
@@ -58,30 +59,30 @@ class Translator:
     def __init__(self, app: str, launch: Launch, sealer: Sealer) -> None:
         self._app, self._launch, self._sealer = app, launch, sealer
 
-    def hops(self, deed: Deed) -> list[Hop]:
+    def hops(self, sent: SentAction) -> list[Hop]:
         """Empty for an action that left the phone alone."""
-        action, before = deed.action, deed.before
-        if commands := list(self._commands(deed)):
+        action, before = sent.action, sent.before
+        if commands := list(self._commands(sent)):
             hops = [Hop(gesture=gesture, look=before) for gesture in commands]
-            hops[-1].look = deed.after
+            hops[-1].look = sent.after
             if isinstance(action, actions.Clipboard) and action.text is None:
-                hops[-1].reads = deed.note
+                hops[-1].reads = sent.result.get("text", "")
             return hops
         if before is None:
             return []
-        if isinstance(action, Type) and deed.element:
-            return self._typing(action, deed, before, deed.element)
-        hops = [Hop(gesture=gesture, look=deed.after) for gesture in self._on_screen(deed, before)]
-        if hops and hops[0].gesture.kind == "tap" and deed.element and deed.element.is_input:
-            hops[0].focus = _field_afterwards(deed.element, deed.after)
+        if isinstance(action, Type) and sent.element:
+            return self._typing(action, sent, before, sent.element)
+        hops = [Hop(gesture=gesture, look=sent.after) for gesture in self._on_screen(sent, before)]
+        if hops and hops[0].gesture.kind == "tap" and sent.element and sent.element.is_input:
+            hops[0].focus = _field_afterwards(sent.element, sent.after)
         return hops
 
-    def _commands(self, deed: Deed) -> Iterator[Gesture]:
+    def _commands(self, sent: SentAction) -> Iterator[Gesture]:
         def command(name: str, text: object = "", *, private: bool = False) -> Gesture:
             written = text if isinstance(text, str) else as_text(text)
             return self._sealer.with_text(Gesture("command", name), written, private=private)
 
-        match action := deed.action:
+        match action := sent.action:
             case actions.Press(button="home"):
                 yield command("home")
             case actions.Open() if action.app == SPRINGBOARD:
@@ -89,7 +90,7 @@ class Translator:
             case actions.Open():
                 launch = self._launch if action.app == self._app else Launch()
                 text = launch_text(action.app, launch.arguments, launch.environment)
-                name = "restart" if action.fresh and not deed.first else "open"
+                name = "restart" if action.fresh and not sent.first else "open"
                 private = bool(launch.environment) or self._sealer.hides_any(list(launch.arguments))
                 yield command(name, text, private=private)
             case actions.OpenUrl():
@@ -108,7 +109,7 @@ class Translator:
             case actions.Clipboard():
                 content = base64.b64encode((action.text or "").encode()).decode()
                 yield command("clipboard", {"content": content}, private=True)
-            case actions.Press(button="dismiss_keyboard") if deed.before and deed.before.screen.keyboard:
+            case actions.Press(button="dismiss_keyboard") if sent.before and sent.before.screen.keyboard:
                 yield command("dismiss_keyboard")
             case actions.SetDevice():
                 changes = (
@@ -120,14 +121,14 @@ class Translator:
                 )
                 yield from (command("device", change) for change in changes if change)
 
-    def _typing(self, action: Type, deed: Deed, before: Look, field: Element) -> list[Hop]:
+    def _typing(self, action: Type, sent: SentAction, before: Look, field: Element) -> list[Hop]:
         name = before.name_of(field)
-        if deed.code == "no_focus":
-            return [Hop(gesture=Gesture("tap", name), look=deed.after)]
-        submits = action.submit and deed.code not in ("read_back", "unexpected_alert")
+        if sent.code == "no_focus":
+            return [Hop(gesture=Gesture("tap", name), look=sent.after)]
+        submits = action.submit and sent.code not in ("read_back", "unexpected_alert")
         gesture = Gesture("type", name, clear=action.clear and bool(field.value), submit=submits)
-        hop = Hop(gesture=gesture, look=deed.after)
-        hop.focus = "" if submits else _field_afterwards(field, deed.after)
+        hop = Hop(gesture=gesture, look=sent.after)
+        hop.focus = "" if submits else _field_afterwards(field, sent.after)
         if action.secret:
             hop.gesture = self._sealer.with_secret(gesture, action.secret, _bullets(field, hop))
             token = f"[secret:{action.secret}]"
@@ -142,12 +143,12 @@ class Translator:
             hop.reads = self._sealer.redacted(action.shows or "") if submits else ""
         return [hop]
 
-    def _on_screen(self, deed: Deed, before: Look) -> list[Gesture]:
-        def touch(kind: Kind, point: Point | None = deed.point) -> list[Gesture]:
+    def _on_screen(self, sent: SentAction, before: Look) -> list[Gesture]:
+        def touch(kind: Kind, point: Point | None = sent.point) -> list[Gesture]:
             return [touch_at(kind, before.zones, elements.Point(*point))] if point else []
 
-        element, size = deed.element, before.screen.size
-        match action := deed.action:
+        element, size = sent.element, before.screen.size
+        match action := sent.action:
             case actions.Tap():
                 return touch("double" if action.double else "hold" if action.hold >= LONG_PRESS else "tap")
             case actions.Answer():
@@ -159,26 +160,26 @@ class Translator:
                 return touch("tap") or [swipe]
             case Scroll() if action.until and element:  # It was in view already.
                 return []
-            case Scroll() if action.until and not deed.pages:
-                return [self._search(deed)]
+            case Scroll() if action.until and "pages" not in sent.result:
+                return [self._search(sent)]
             case Scroll():
-                return [_scrolling(action, deed.pages or 1, before)]
-            case actions.Absent() if deed.note or deed.code:  # One that a single tree settles has neither.
-                return [self._search(deed)]
+                return [_scrolling(action, sent.result.get("pages", 1), before)]
+            case actions.Absent() if sent.result or sent.code:  # One that a single tree settles has neither.
+                return [self._search(sent)]
             case Swipe():
-                return [_swiping(action, deed, before)]
-            case actions.Drag() if deed.point:
-                return _dragging(action, deed.point, before)
-            case Set() if element and (deed.point or _is_set_with_no_point(element)):
+                return [_swiping(action, sent, before)]
+            case actions.Drag() if sent.point:
+                return _dragging(action, sent.point, before)
+            case Set() if element and (sent.point or _is_set_with_no_point(element)):
                 return self._setting(action, element, before) or touch("tap")
         return []
 
-    def _search(self, deed: Deed) -> Gesture:
+    def _search(self, sent: SentAction) -> Gesture:
         """It went to the ends of a list. With no text, only a replay of its own session can follow it."""
         search = Gesture("stroke", times=0)
-        if deed.code not in _CONCLUSIVE:
+        if sent.code not in _CONCLUSIVE:
             return search
-        wanted = deed.action.to_json()
+        wanted = sent.action.to_json()
         return self._sealer.with_text(search, as_text(wanted), private=self._sealer.hides_any(wanted))
 
     def _setting(self, action: Set, element: Element, before: Look) -> list[Gesture]:
@@ -228,18 +229,18 @@ def _scrolling(action: Scroll, pages: int, before: Look) -> Gesture:
     return replace(page, times=pages, leaps=pages > 1)
 
 
-def _swiping(action: Swipe, deed: Deed, before: Look) -> Gesture:
+def _swiping(action: Swipe, sent: SentAction, before: Look) -> Gesture:
     size, sideways = before.screen.size, action.direction in ("left", "right")
     area = Rect(0, 0, size.width, before.screen.keyboard.y) if before.screen.keyboard else size
     start, end = across(area, action.direction, SWIPE_SHARE)
     length = math.dist(start, end)
     if action.path:
         start, length = Point(*action.path[:2]), math.dist(action.path[:2], action.path[2:])
-    elif deed.element and not sideways:
-        length = max(min(deed.element.rect.height, size.height), size.height / 4) * SWIPE_SHARE
-    elif deed.element and deed.element.rect.width >= size.width / 2:
-        length = min(deed.element.rect.width, size.width) * SWIPE_SHARE
-    return stroke_from(before.zones, elements.Point(*(deed.point or start)), action.direction, length)
+    elif sent.element and not sideways:
+        length = max(min(sent.element.rect.height, size.height), size.height / 4) * SWIPE_SHARE
+    elif sent.element and sent.element.rect.width >= size.width / 2:
+        length = min(sent.element.rect.width, size.width) * SWIPE_SHARE
+    return stroke_from(before.zones, elements.Point(*(sent.point or start)), action.direction, length)
 
 
 def _dragging(action: actions.Drag, start: Point, before: Look) -> list[Gesture]:

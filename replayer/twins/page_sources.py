@@ -27,7 +27,7 @@ from lab.tasks.task import Launch, Name, Policy
 from lab.tasks.yaml_files import Items, Section, read_yaml, sentence, validated
 from lab.virtual.twin.archive import LARGEST_MEMBER
 from lab.virtual.twin.graph import Source
-from replayer.twins.gestures import Deed, Translator
+from replayer.twins.gestures import SentAction, Translator
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Trace
@@ -69,7 +69,7 @@ class _Script:
         trace = Trace(source=source, app=heading.app)
         raw, look = self._load(heading.start, self._document.locations["start"])
         trace.hops += self._translator.hops(
-            Deed(action=actions.Open(app=heading.app), before=None, after=look)
+            SentAction(action=actions.Open(app=heading.app), before=None, after=look)
         )
         for step, location in zip(steps, steps.locations, strict=True):
             try:
@@ -94,13 +94,13 @@ class _Script:
         if not screens:
             raise ValueError("Add `leads_to: FILE`, the page source that this step led to.")
         shown = [each for each in before.screen.elements if element and each.index == element.index]
-        deed = Deed(
+        deed = SentAction(
             action=action,
             before=before,
             after=screens[0][1],
             element=next(iter(shown), None),
             point=element.hit if element else None,
-            pages=1,
+            result={"pages": 1} if isinstance(action, actions.Scroll) else {},
         )
         hops = self._translator.hops(deed)
         if not hops:

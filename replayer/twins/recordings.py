@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from functools import partial
 
-from lab.errors import BadInput, Refused
+from lab.errors import AppCrashed, BadInput, Refused
 from lab.screens.geometry import Point
 from lab.screens.screen import Element, read_screen
 from lab.screens.tree import parse_source
-from lab.session.observing.observer import AppCrashed
-from lab.session.planning.scrolling import pages_scrolled
 from lab.tasks.actions import Type
 from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app
@@ -19,7 +17,7 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.recorded import alterations, recorded_task, was_sent
 from replayer.replay.live import is_partial
-from replayer.twins.gestures import Deed, Translator
+from replayer.twins.gestures import SentAction, Translator
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Trace
@@ -79,7 +77,7 @@ class Reader:
             if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
                 break  # The device failed, and what the app did is not known.
             self._add(step, trace, translator, step.started_at - seen_at)
-            if "send" in step.timings or not seen_at:
+            if was_sent(step) or not seen_at:
                 seen_at = (step.ended_at or step.started_at) - step.timings.get("settle", 0)
         return trace
 
@@ -98,18 +96,17 @@ class Reader:
         element = _aimed_at(step.aim, before) if step.aim and before else None
         if isinstance(action, Type) and not action.into and before and element and trace.hops:
             trace.hops[-1].focused = before.name_of(element)
-        deed = Deed(
+        sent = SentAction(
             action=action,
             before=before,
             after=after,
             element=element,
             point=Point(*step.aim.point) if step.aim and step.aim.point else None,
             code=step.code,
-            note=step.message if step.status is Status.OK else "",
-            pages=pages_scrolled(step.message),
+            result=step.result,
             first=step.phase is Phase.LAUNCH,
         )
-        if hops := translator.hops(deed):
+        if hops := translator.hops(sent):
             hops[0].seconds = round(step.timings.get("send", 0) + step.timings.get("settle", 0), 2)
             hops[-1].crashes, hops[-1].refused = crashed, step.code in REFUSALS
             trace.hops += hops

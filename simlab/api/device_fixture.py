@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from lab.batches.matrix import Matrix
-from lab.batches.session_run import Run, wda_timeout
+from lab.batches.session_run import Run
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs, Slot
+from lab.drivers.wda.client import wda_timeout
 from lab.errors import BadInput
 from lab.screens.privacy.secrets import load_secrets
 from lab.tasks.config import load_config

@@ -8,8 +8,7 @@ from typing import ParamSpec, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
-from lab.errors import BadInput, Denied, DeviceError, Halted, LabError, Refused, StepFailed
-from lab.session.observing.observer import AppCrashed
+from lab.errors import AppCrashed, BadInput, Denied, DeviceError, Halted, LabError, Refused, StepFailed
 from lab.tasks.problems import first_problem
 from recorder.errors import StoreError
 

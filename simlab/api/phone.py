@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from lab.errors import Denied, LabError, StepFailed
 from lab.session.session import Session
-from lab.session.step import Result
+from lab.session.stepper import Result
 from lab.tasks import actions
 from lab.tasks.actions import Action, Check, Direction
 from lab.tasks.spelling import read_action

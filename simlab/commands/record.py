@@ -46,11 +46,12 @@ def record(
 
     Each WDA session becomes one recording. Stop with Ctrl-C.
     """
-    from lab.agents.proxy.proxy import Listener, Proxy
+    from lab.agents.proxy.proxy import Listener
     from lab.agents.proxy.server import serving_proxy
     from lab.batches.assignment import Assignment
-    from lab.batches.session_run import wda_timeout
+    from lab.batches.proxied import recording_proxy
     from lab.devices.choose import prepared_slot
+    from lab.drivers.wda.client import wda_timeout
     from lab.policy.scope.coverage import check_scope
     from lab.screens.privacy.secrets import load_secrets
     from lab.tasks.config import load_config
@@ -67,11 +68,18 @@ def record(
     verdicts: list[str] = []
     with prepared_slot(on, needs) as slot, Store.open(db, create=True) as store:
         listener = Listener(
-            step=lambda number, summary: warn(f"{number:4}  {summary}"),
             warn=lambda text: warn(f"      {text}"),
             recorded=lambda session: verdicts.append(_announce(session, store)),
         )
-        proxy = Proxy(task, on, slot, store, listener, any_app=task_file is None)
+        proxy = recording_proxy(
+            task,
+            on,
+            slot,
+            store,
+            listener,
+            any_app=task_file is None,
+            on_step=lambda number, summary: warn(f"{number:4}  {summary}"),
+        )
         with serving_proxy(proxy, listener.warn, port=port) as url, suppress(KeyboardInterrupt):
             say(url)
             warn(f"Recording on {on}. Give your client this URL in place of WDA's. Ctrl-C stops.")

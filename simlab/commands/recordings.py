@@ -11,7 +11,7 @@ from lab.errors import BadInput
 from simlab.terminal import VERDICT_COLOURS, db_option, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
-    from recorder.records import RecordedStep, Session
+    from recorder.records import RecordedCommand, RecordedStep, Session
     from recorder.store import Store
 
 UNFINISHED = "unfinished"
@@ -88,6 +88,7 @@ def show(
             if number >= len(steps):
                 raise BadInput(f"Session {session.start.id} has {len(steps)} steps, numbered from 0.")
             steps = [steps[number]]
+        described = [_step(step, store.commands(session.start.id, step.number)) for step in steps if as_json]
         if screenshots:
             _write_screenshots(store, steps, screenshots)
     if attachment:
@@ -95,8 +96,8 @@ def show(
             raise BadInput(f"No attachment is named {attachment!r}. It has: {', '.join(attached) or 'none'}.")
         say(attached[attachment])
     elif as_json:
-        setting = asdict(session.environment) if session.environment else {}
-        say_json(_brief(session) | setting | {"attachments": list(attached), "steps": [*map(_step, steps)]})
+        environment = asdict(session.environment) if session.environment else {}
+        say_json(_brief(session) | environment | {"attachments": list(attached), "steps": described})
     else:
         _print_session(session, steps, every_screen=digests or number is not None)
         if attached:
@@ -162,9 +163,11 @@ def _brief(session: "Session") -> dict[str, Any]:
     }
 
 
-def _step(step: "RecordedStep") -> dict[str, Any]:
+def _step(step: "RecordedStep", commands: list["RecordedCommand"]) -> dict[str, Any]:
     return {
         "number": step.number,
+        "id": step.step_id,
+        "origin": step.origin,
         "phase": step.phase,
         "action": step.action,
         "outcome": step.status,
@@ -173,6 +176,9 @@ def _step(step: "RecordedStep") -> dict[str, Any]:
         "risk": step.risk,
         "target": asdict(step.aim) if step.aim else None,
         "timings": step.timings,
+        "sent": step.sent,
+        "commands": [asdict(command) for command in commands],
+        "waits": [asdict(entry) for entry in step.waits],
         "by_frame": step.by_frame,
         "digest": step.after.digest if step.after else "",
     }
@@ -182,11 +188,11 @@ def _print_session(session: "Session", steps: list["RecordedStep"], *, every_scr
     start, judgement, verdict = session.start, session.judgement, _verdict(session)
     say(f"{start.name}: {verdict}", VERDICT_COLOURS.get(verdict))
     say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
-    if setting := session.environment:
-        kind = str(setting.device.get("kind", "device"))
+    if environment := session.environment:
+        kind = str(environment.device.get("kind", "device"))
         device = _DEVICES.get(kind, f"a {kind}")
-        clean = "clean" if setting.evidence.get("verified_clean") else "not verified clean"
-        reach = " It could reach sensitive data." if "B" in setting.rule_of_two else ""
+        clean = "clean" if environment.evidence.get("verified_clean") else "not verified clean"
+        reach = " It could reach sensitive data." if "B" in environment.rule_of_two else ""
         say(f"On {device}, {clean}.{reach}")
     if judgement and judgement.claim:
         say(f"The agent's claim: {judgement.claim}. {judgement.claim_note}".rstrip())
@@ -204,6 +210,8 @@ def _print_session(session: "Session", steps: list["RecordedStep"], *, every_scr
 
 
 def _print_step(step: "RecordedStep", *, with_screen: bool) -> None:
+    from lab.session.waiting import wait_log
+
     mark, colour = _MARKS.get(step.status, ("✗", "red"))
     notes = [
         step.phase if step.phase not in ("agent", "launch") else "",
@@ -214,12 +222,18 @@ def _print_step(step: "RecordedStep", *, with_screen: bool) -> None:
     ]
     say(f"{step.number:3} {mark} {step.summary}  ({', '.join(filter(None, notes))})", colour)
     screen = step.after or step.before
-    for text in (step.message, f"\n{screen.digest}" if with_screen and screen else ""):
+    for text in (
+        step.message,
+        "" if step.status == "ok" else wait_log(step.waits),
+        f"\n{screen.digest}" if with_screen and screen else "",
+    ):
         if text:
             say("\n".join(f"      {line}".rstrip() for line in text.split("\n")))
 
 
 def _write_screenshots(store: "Store", steps: list["RecordedStep"], folder: Path) -> None:
+    from lab.private_files import write_private
+
     folder.mkdir(parents=True, exist_ok=True)
     written = 0
     files: dict[str, Path] = {}  # By frame: copying a file costs far less than encoding it again.
@@ -227,7 +241,7 @@ def _write_screenshots(store: "Store", steps: list["RecordedStep"], folder: Path
         if step.after and step.after.frame:
             verb = "".join(filter(str.isalpha, next(iter(step.action), "")))[:20]
             path, frame = folder / f"{step.number:05}-{verb}.png", step.after.frame
-            path.write_bytes(files[frame].read_bytes() if frame in files else store.png(frame))
+            write_private(path, files[frame].read_bytes() if frame in files else store.png(frame))
             files[frame] = path
             written += 1
         elif step.after:

@@ -7,6 +7,7 @@ import pytest
 
 from recorder.store import Store
 from tests.graduation.bench import flow_of, rehearsal_device, vetted
+from tests.support.timing import set_timing
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +26,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def prompt_apps(monkeypatch):
     """These apps answer at once, so no test waits to see whether more is coming."""
-    monkeypatch.setattr("lab.session.observing.late_errors.QUIET", 0)
-    monkeypatch.setattr("lab.session.planning.fields.QUIET", 0)
-    monkeypatch.setattr("lab.session.observing.settling.QUIET", 0)
-    monkeypatch.setattr("lab.session.observing.settling.FIRST_RESPONSE", 0)
+    set_timing(monkeypatch, quiet=0, first_response=0)
 
 
 @pytest.fixture

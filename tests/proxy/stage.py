@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import httpx
 
-from lab.agents.proxy.proxy import Listener, Proxy
+from lab.agents.proxy.proxy import Listener
 from lab.agents.proxy.server import serving_proxy
+from lab.batches.proxied import recording_proxy
 from lab.devices.choose import provider_for
 from lab.virtual.server import serving
 from recorder.records import Phase
@@ -28,7 +29,7 @@ def proxying(url, store, task="", **fields):
     seen = SimpleNamespace(sessions=[], warnings=[])
     listener = Listener(warn=seen.warnings.append, recorded=seen.sessions.append)
     with closing(provider_for(url).slot()) as slot:
-        proxy = Proxy(task, url, slot, store, listener, any_app=True)
+        proxy = recording_proxy(task, url, slot, store, listener, any_app=True)
         with (
             serving_proxy(proxy, listener.warn) as seen.url,
             httpx.Client(base_url=seen.url, trust_env=False, verify=False, timeout=60) as seen.http,

@@ -10,6 +10,7 @@ from lab.agents.proxy.fidelity import Fidelity
 from lab.agents.proxy.routes import read_command
 from lab.agents.proxy.translate.scene import Meaning
 from lab.agents.proxy.translate.table import TRANSLATORS
+from lab.drivers.commands import ClientRequest
 from lab.errors import BadInput, Refused, StepFailed
 from lab.screens.matching import resolve
 from lab.screens.targets import Target
@@ -233,10 +234,11 @@ def test_a_command_is_not_sent_once_its_element_has_moved_from_under_it(virtual,
     with live_session("app: dev.simlab.gallery", virtual.url, store, guards=[fidelity]) as session:
         session.act(OpenUrl(url="gallery://people"))
         target = Target(label="Delete", row="Phil Chen")
-        fidelity.meaning = Meaning(Tap(target=target), resolve(session.look().screen, target))
+        step = session.step_for(Tap(target=target))
+        fidelity.relayed = step, Meaning(step.action, resolve(session.look().screen, target))
         session.act(Tap(target=Target(label="Delete", row="Ada Park")))  # The rows below move up.
         with pytest.raises(StepFailed, match="another element"):
-            session.relay(fidelity.meaning.action, lambda: sends.append("tap"))
+            session.relay(step, ClientRequest("POST /wda/tap", lambda: sends.append("tap")))
     assert sends == []
 
 

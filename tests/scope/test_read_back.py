@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.policy.scope.changes import Expectation
-from lab.policy.scope.readback import Witness
+from lab.policy.scope.readback import ReadBackCheck
 from lab.policy.scope.violations import BadReadBack
 from lab.screens.privacy.secrets import Secrets
 from lab.tasks.scope import ReadBack, Scope
@@ -23,7 +23,7 @@ ADD = "INSERT INTO people VALUES ({}, 'Ada', '555', 1, 0);"
 def witness(read_back, folder=None, record="1"):
     scope = Scope.model_validate({"record": record, "fields": FIELDS, "read_back": read_back})
     controls = folder and SimpleNamespace(data_folder=lambda app: str(folder))
-    return Witness(scope, FIELDS, "app", controls, Secrets({"token": "t0ken"}))
+    return ReadBackCheck(scope, FIELDS, "app", controls, Secrets({"token": "t0ken"}))
 
 
 def code_of(finding):

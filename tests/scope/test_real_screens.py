@@ -9,6 +9,8 @@ from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from lab.tasks.actions import Tap
 from lab.tasks.scope import Scope
+from lab.tasks.steps import Step
+from recorder.records import Origin, Phase
 
 
 def refusals(source):
@@ -16,9 +18,14 @@ def refusals(source):
     screen = read_screen(parse_source(source, app="app"))
     rules, found = ActionRules(screen.app, Scope()), {}
     for element in filter(lambda each: each.hit, screen.elements):
-        unused = dict.fromkeys(("phase", "assessment", "capture", "aim"))
+        unused = dict.fromkeys(("assessment", "capture", "aim"))
         tap = Proposal(
-            action=Tap(target="any"), screen=screen, element=element, point=element.hit, sends=True, **unused
+            step=Step(id="agent/0", origin=Origin.AGENT, phase=Phase.AGENT, action=Tap(target="any")),
+            screen=screen,
+            element=element,
+            point=element.hit,
+            sends=True,
+            **unused,
         )
         try:
             rules.check(tap)

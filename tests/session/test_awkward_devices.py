@@ -16,6 +16,7 @@ from lab.devices.choose import provider_for
 from lab.policy.guard import Guard
 from lab.tasks.actions import Tap
 from tests.support.phones import live_session, reference_module, run_task, serving_reference, task_of
+from tests.support.timing import set_timing
 
 ROW = (16, 300, 370, 40)
 
@@ -139,7 +140,7 @@ def test_a_covered_element_is_not_quoted_with_half_a_card_number(store, node):
 
 
 def test_a_prompt_as_long_as_the_password_does_not_pass_for_it(store, node, monkeypatch):
-    monkeypatch.setattr("lab.session.planning.fields.READ_BACK_SECONDS", 0)
+    set_timing(monkeypatch, read_back=0)
     phone = phone_showing(node("SecureTextField", ROW, "Key", value=""), attribute=lambda *_: "Password")
 
     assert judge(phone, store, "steps: [type: {into: Key, text: abcdefgh}]").code == "read_back"
@@ -151,7 +152,7 @@ def test_a_prompt_as_long_as_the_password_does_not_pass_for_it(store, node, monk
     ids=["sign", "capital in a secret", "after the read-back"],
 )
 def test_a_field_that_changes_the_meaning_fails_the_step(store, node, monkeypatch, what, rewritten, late):
-    monkeypatch.setattr("lab.session.planning.fields.READ_BACK_SECONDS", 0)
+    set_timing(monkeypatch, read_back=0)
     monkeypatch.setenv("SIMLAB_SECRET_KEY", "abcdef123")
     field = node("TextField", ROW, "Amount", value="")
 
@@ -168,7 +169,7 @@ def test_a_field_that_changes_the_meaning_fails_the_step(store, node, monkeypatc
 
 
 def test_a_field_that_is_rewritten_late_is_not_submitted(store, node, monkeypatch):
-    monkeypatch.setattr("lab.session.planning.fields.READ_BACK_SECONDS", 0)
+    set_timing(monkeypatch, read_back=0)
     field = node("TextField", ROW, "Amount", value="")
 
     def rewrite(phone, answer):
@@ -323,7 +324,7 @@ def test_a_message_that_goes_on_after_a_colon_is_not_absent(store, node):
 
 @pytest.mark.parametrize(("reads", "code"), [("abc", ""), ("Your name", "read_back")])
 def test_a_placeholder_that_is_given_as_the_value_is_typed_over(store, node, monkeypatch, reads, code):
-    monkeypatch.setattr("lab.session.planning.fields.READ_BACK_SECONDS", 0)
+    set_timing(monkeypatch, read_back=0)
     phone = phone_showing(node("TextField", ROW, "Name", value="Your name"), attribute=lambda *_: reads)
 
     assert judge(phone, store, "steps: [type: {into: Name, text: abc}]").code == code

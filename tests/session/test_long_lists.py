@@ -10,6 +10,7 @@ from lab.screens.tree import parse_source
 from lab.session.observing.rows_seen import RowsSeen
 from tests.session.lists import Column, people, showing
 from tests.support.phones import reference_module, run_task, task_of
+from tests.support.timing import set_timing
 
 TAP_PHIL = "steps: [{tap: Phil, screen: People}]"
 NO_ZED = "check: [absent: {label: Zed, scroll: true}]"
@@ -18,8 +19,7 @@ NO_ZED = "check: [absent: {label: Zed, scroll: true}]"
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     """These phones answer at once."""
-    for name in ("settling.QUIET", "settling.FIRST_RESPONSE", "settling.LIMIT", "aftermath.QUIET"):
-        monkeypatch.setattr(f"lab.session.observing.{name}", 0)
+    set_timing(monkeypatch, quiet=0, first_response=0, settle_limit=0)
     monkeypatch.setattr(reference_module(), "SCALE", 1)
     yield
     reference_module().picture.cache_clear()

@@ -10,6 +10,7 @@ from lab.drivers.wda.client import Wda
 from lab.errors import StepFailed
 from lab.tasks.actions import Tap
 from lab.virtual.web import visit as visits
+from tests.support.timing import set_timing
 
 pytestmark = pytest.mark.fault("false-pass")
 SHOW = "fetch('/slow').then(r => r.text()).then(text => document.body.insertAdjacentHTML('beforeend', text))"
@@ -71,7 +72,7 @@ def test_nothing_is_proved_while_the_answer_is_overdue(visit, site, stuck, monke
 
     with visit(f'<button onclick="{script}">Go</button>', f"{{timeout: 0, check: [{check}]}}") as live:
         monkeypatch.setattr(visits, "LOADING", 0.5)
-        monkeypatch.setattr("lab.session.observing.settling.LIMIT", 0.2)
+        set_timing(monkeypatch, settle_limit=0.2)
         assert live.act(Tap(target="Go")).observation.screen.busy
         with pytest.raises(StepFailed):
             live.check(live.task.check)

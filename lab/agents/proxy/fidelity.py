@@ -1,20 +1,21 @@
 """Keeps a step true to the client's command, so that policy and replay judge what really happens."""
 
 from lab.agents.proxy.translate.scene import Meaning
+from lab.drivers.driver import same_rect
 from lab.errors import StepFailed
 from lab.policy.guard import Guard, Proposal
+from lab.screens.fields import same_field, took
 from lab.screens.screen import Screen
-from lab.session.planning.fields import same_field, took
-from lab.session.planning.plan import same_rect
 from lab.tasks.actions import Type
+from lab.tasks.steps import Step
 
 
 class Fidelity(Guard):
     def __init__(self) -> None:
-        self.meaning: Meaning | None = None
+        self.relayed: tuple[Step, Meaning] | None = None
 
     def before(self, proposal: Proposal) -> None:
-        meant = self.meaning.element if self.meaning and proposal.action is self.meaning.action else None
+        meant = self.relayed[1].element if self.relayed and proposal.step == self.relayed[0] else None
         if meant and not (proposal.element and same_rect(proposal.element.rect, meant.rect)):
             raise StepFailed(
                 "The screen changed, so the command could have hit another element. Nothing was sent.",
@@ -24,7 +25,7 @@ class Fidelity(Guard):
     def after(self, proposal: Proposal, screen: Screen | None) -> None:
         """A replay reads typed text back, and has to expect it if the app does not keep all of it."""
         action, field = proposal.action, proposal.element
-        is_relayed = self.meaning and action is self.meaning.action
+        is_relayed = self.relayed and proposal.step == self.relayed[0]
         if not (is_relayed and isinstance(action, Type) and action.text and field and screen):
             return
         now = [element for element in screen.elements if same_field(element, field)]

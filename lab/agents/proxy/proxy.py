@@ -6,35 +6,28 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from lab.agents.proxy.recording import Recording
+from lab.agents.proxy.recording import BeginRun, Recording
 from lab.agents.proxy.routes import ABOUT_THE_DEVICE, ABOUT_THE_SCREEN
 from lab.agents.proxy.secrets import Vault
 from lab.agents.proxy.settings import Opening, read_opening, read_settings
 from lab.agents.proxy.translate.table import SESSIONLESS, TRANSLATORS
 from lab.agents.proxy.wire import Command, Reply, TurnedDown, Unrecordable, Upstream
-from lab.batches.assignment import Assignment
-from lab.batches.session_run import wda_timeout
 from lab.devices.provider import Device, Needs, Slot
-from lab.drivers.wda.client import Wda
+from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.identity import identify_device
 from lab.errors import BadInput, LabError, Refused
 from lab.policy.apps import AppGuard
 from lab.screens.privacy.secrets import load_secrets
-from lab.session.journal import OnStep
 from lab.tasks.placeholders import escape
 from lab.tasks.task import Launch, Task
 from lab.tasks.web import is_web_app
 from recorder import records
-from recorder.store import Store
-
-AGENT = "record"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Listener:
     """Whoever runs the proxy. All that it is told is redacted."""
 
-    step: OnStep | None = None
     warn: Callable[[str], None] = lambda text: None
     recorded: Callable[[records.Session], None] = lambda session: None
 
@@ -43,12 +36,12 @@ class Proxy:
     """Takes one request at a time, as WDA does. Without `any_app`, sessions must be of the task's app."""
 
     def __init__(
-        self, task: Task, on: str, slot: Slot, store: Store, listener: Listener, *, any_app: bool
+        self, task: Task, slot: Slot, needs: Needs, begin: BeginRun, listener: Listener, *, any_app: bool
     ) -> None:
-        self._task, self._on, self._store, self._listener = task, on, store, listener
+        self._task, self._begin_run, self._listener = task, begin, listener
         self._any_app, self._bound = any_app, task.bound()
         self._vault = Vault(load_secrets(self._bound.secrets))
-        self._slot = _Standby(slot, Assignment(task=self._bound).needs)
+        self._slot = _Standby(slot, needs)
         self._slot.upstream()
         self._recording: Recording | None = None
         self._last_tap: tuple[Command, Reply] | None = None
@@ -120,12 +113,10 @@ class Proxy:
         return reply
 
     def _begin(self, opening: Opening) -> Reply:
-        assignment = Assignment(task=self._task_for(opening), agent=AGENT, on=self._on)
+        task = self._task_for(opening)
         self._end()
         listener = self._listener
-        recording = Recording(
-            assignment, self._slot, self._store, self._vault, on_step=listener.step, warn=listener.warn
-        )
+        recording = Recording(self._begin_run, task, self._slot, self._vault, listener.warn)
         try:
             reply = recording.start(opening, self._slot.upstream)
         except Exception as error:

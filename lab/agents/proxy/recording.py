@@ -1,8 +1,9 @@
 """One WDA session of a client, as one session of the lab."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol
 
 from lab.agents.proxy.fidelity import Fidelity
 from lab.agents.proxy.secrets import Vault
@@ -11,23 +12,37 @@ from lab.agents.proxy.translate.scene import Meaning, Scene
 from lab.agents.proxy.translate.system import alert_answer
 from lab.agents.proxy.translate.table import TRANSLATORS
 from lab.agents.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
-from lab.batches.assignment import Assignment
-from lab.batches.session_run import Run
 from lab.devices.provider import Slot
+from lab.drivers.commands import ClientRequest
+from lab.drivers.driver import Connection
 from lab.drivers.wda.client import WdaError
-from lab.errors import LabError, StepFailed
-from lab.screens.matching import find_all
+from lab.errors import AppCrashed, LabError, StepFailed
+from lab.policy.guard import Guard
 from lab.screens.screen import Element
 from lab.screens.springboard import SPRINGBOARD
-from lab.session.journal import OnStep
-from lab.session.observing.observer import AppCrashed
-from lab.session.session import MOST_DETOURS
+from lab.session.journal import Journal
+from lab.session.session import MOST_DETOURS, Session
 from lab.tasks.actions import Open, OpenUrl, Press, SetDevice
+from lab.tasks.task import Task
 from recorder import records
-from recorder.records import Phase
-from recorder.store import Store
 
 _READ_TRIES = 3
+
+
+class SessionRun(Protocol):
+    """What the proxy needs of the running of one session, which the command that starts it supplies."""
+
+    journal: Journal
+    driver: Connection | None
+
+    def start(self) -> Session: ...
+
+    def learn_secret(self, name: str, value: str) -> None: ...
+
+    def finish(self, error: BaseException | None = None) -> records.Session: ...
+
+
+BeginRun = Callable[[Task, Slot, Sequence[Guard]], SessionRun]
 
 
 class Recording:
@@ -37,17 +52,10 @@ class Recording:
     """
 
     def __init__(
-        self,
-        assignment: Assignment,
-        slot: Slot,
-        store: Store,
-        vault: Vault,
-        *,
-        on_step: OnStep | None,
-        warn: Callable[[str], None],
+        self, begin: BeginRun, task: Task, slot: Slot, vault: Vault, warn: Callable[[str], None]
     ) -> None:
         self._fidelity, self._vault, self._warn = Fidelity(), vault, warn
-        self._run = Run(assignment, slot, store, guards=[self._fidelity], on_step=on_step)
+        self._run = begin(task, slot, [self._fidelity])
         self._alert_action = ""
         self._typed_so_far = ""  # Into the secure field that was typed into last.
         for name, value in vault:
@@ -56,8 +64,8 @@ class Recording:
     def start(self, opening: Opening, upstream: Callable[[], Upstream]) -> Reply:
         """Always `finish` after."""
         self._session = self._run.start()
-        assert self._run.wda and self._run.wda.session_id
-        self._wda, self.wda_session, self._upstream = self._run.wda, self._run.wda.session_id, upstream()
+        assert self._run.driver and self._run.driver.session_id
+        self.wda_session, self._upstream = self._run.driver.session_id, upstream()
         self._scene = Scene(
             session=self._session,
             upstream=self._upstream,
@@ -101,7 +109,7 @@ class Recording:
         self._answer_what_is_due()
         for _ in range(_READ_TRIES):
             reply = self._upstream.send(command)
-            if self._has_judged(self._wda.front_app()):
+            if self._has_judged(self._upstream.front_app(self.wda_session)):
                 return reply
         raise StepFailed("The app in front keeps changing, so the screen is withheld.", code="unsettled")
 
@@ -115,20 +123,20 @@ class Recording:
             return Reply.of(None, self.wda_session)
         replies: list[Reply] = []
 
-        def send() -> str:
+        def deliver() -> None:
             replies.append(self._upstream.send(command, seconds=meaning.seconds))
             self._require_success(command, meaning, replies[0])
-            return meaning.caveat
 
-        self._fidelity.meaning = meaning
+        step = self._session.step_for(meaning.action)
+        self._fidelity.relayed = step, meaning
         try:
-            self._session.relay(meaning.action, send)
+            self._session.relay(step, ClientRequest(command.route, deliver), meaning.caveat)
         except LabError as error:
             if not replies:
                 raise
             self._warn(str(error))
         finally:
-            self._fidelity.meaning = None
+            self._fidelity.relayed = None
         if meaning.caveat:
             self._warn(meaning.caveat)
         return replies[0]
@@ -165,12 +173,11 @@ class Recording:
         with suppress(AppCrashed, TurnedDown):
             for _ in range(MOST_DETOURS if rules or answers_alerts else 0):
                 screen = self._scene.look()
-                if due := next((rule.then for rule in rules if find_all(screen, rule.when)), None):
-                    self._session.act(due, phase=Phase.INTERRUPTION)
-                elif answers_alerts and screen.alert:
-                    self._session.act(alert_answer(self._scene, self._alert_action == "accept"))
-                else:
+                if self._session.answer_interruptions():
+                    continue
+                if not (answers_alerts and screen.alert):
                     return
+                self._session.act(alert_answer(self._scene, self._alert_action == "accept"))
 
     def _secret_for(self, text: str, field: Element) -> str | None:
         if field.role != "secure" or not text.strip():

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from lab.batches.session_run import wda_timeout
+from lab.drivers.wda.client import wda_timeout
 from lab.drivers.wda.transport import Transport
 from lab.errors import BadInput, DeviceError, LabError, OutcomeUnknown, Refused, StepFailed
 from lab.screens.geometry import Point
@@ -147,6 +147,11 @@ class Upstream:
         url = f"{self.url}{session}{command.path}{query}"
         response = self._transport.fetch(url, command.method, body, wda_timeout() + seconds)
         return Reply(response.status_code, response.content)
+
+    def front_app(self, session: str | None) -> str:
+        """Returns its bundle id, or "" if WDA does not say."""
+        app = self.send(Command(method="GET", path="/wda/activeAppInfo", session=session)).value
+        return str(app.get("bundleId") or "") if isinstance(app, dict) else ""
 
     def close(self) -> None:
         self._transport.close()

@@ -10,8 +10,9 @@ from lab.devices.phones import devicectl, go_ios, usbmux
 from lab.devices.phones.phone import Phone, plain_udid
 from lab.devices.provider import Device, Needs
 from lab.devices.virtual_controls import VirtualControls
+from lab.drivers.identity import Identity
 from lab.drivers.wda.client import Wda
-from lab.drivers.wda.identity import Identity, identify_device
+from lab.drivers.wda.identity import identify_device
 from lab.errors import Refused
 from lab.home import lab_home
 

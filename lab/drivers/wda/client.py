@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,9 +16,8 @@ import wda
 import wda.usbmux
 
 from lab.drivers.wda.transport import Connect, Transport
-from lab.errors import DeviceError, OffMap, OutcomeUnknown
+from lab.errors import BadInput, DeviceError, OffMap, OutcomeUnknown
 from lab.screens.geometry import Point, Rect
-from lab.screens.springboard import SPRINGBOARD
 
 SETTINGS = {
     # The lab settles screens itself, by their frames.
@@ -74,6 +74,14 @@ def _fetch(url: str, method: str, data: object, timeout: float) -> Any:
 wda.fetch = _fetch
 
 
+def wda_timeout() -> float:
+    given = os.environ.get("SIMLAB_WDA_TIMEOUT", "30")
+    with suppress(ValueError):
+        if 0 < float(given) <= 3600:
+            return float(given)
+    raise BadInput(f"SIMLAB_WDA_TIMEOUT is {given!r}. Give a number of seconds, up to 3600.")
+
+
 class WdaError(DeviceError):
     """WDA answered, with an error."""
 
@@ -91,7 +99,6 @@ class Wda:
         self.url = url.rstrip("/")
         self.timeout = timeout
         self.session_id: str | None = None
-        self.delivered = 0  # Commands that WDA has carried out.
         self._transport = Transport(self.url, connect)
         self._client = wda.Client(self.url)
         self._client.unregister_callback()
@@ -176,10 +183,8 @@ class Wda:
     def press(self, button: str) -> None:
         self._post("/wda/pressButton", {"name": button})
 
-    def go_home(self) -> None:
-        self.press("home")
-        # Without this, the next read waits a minute for the app that went to the background.
-        self._post("/wda/apps/activate", {"bundleId": SPRINGBOARD})
+    def activate(self, app: str) -> None:
+        self._post("/wda/apps/activate", {"bundleId": app})
 
     def tap(self, point: Point) -> None:
         self._post("/wda/tap", {"x": point.x, "y": point.y})
@@ -288,9 +293,7 @@ class Wda:
         return self.call("GET", f"/session/{self.session_id}{path}")
 
     def _post(self, path: str, body: object, *, extra: float = 0.0) -> Any:
-        value = self.call("POST", f"/session/{self.session_id}{path}", body, timeout=self.timeout + extra)
-        self.delivered += 1
-        return value
+        return self.call("POST", f"/session/{self.session_id}{path}", body, timeout=self.timeout + extra)
 
     def _handle(self, element: object) -> str:
         return quote(self.expect(_Element, element).id, safe="")

@@ -10,7 +10,7 @@ from lab.screens.matching import find_all
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.text import fold
-from lab.session.planning.values import switch_state
+from lab.screens.values import switch_state
 from lab.tasks import actions
 from lab.tasks.origins import origin_of
 from lab.tasks.scope import Declared, Scope

@@ -5,11 +5,11 @@ from typing import NoReturn
 
 from lab.devices.provider import Device
 from lab.errors import DeviceError, Refused
-from lab.policy.guard import Guard, Proposal
+from lab.policy.guard import EventLog, Guard, Proposal
 from lab.policy.scope.actions import ActionRules
 from lab.policy.scope.changes import MISSING
 from lab.policy.scope.proxy import Proxy
-from lab.policy.scope.readback import Witness
+from lab.policy.scope.readback import ReadBackCheck
 from lab.policy.scope.report import EVENT, make_report
 from lab.policy.scope.requests import RequestRules
 from lab.policy.scope.violations import BadReadBack, Violation
@@ -17,7 +17,6 @@ from lab.policy.scope.wda_route import may_reach_wda
 from lab.screens.privacy.key import redaction_key
 from lab.screens.privacy.secrets import load_secrets
 from lab.screens.screen import Screen
-from lab.session.journal import Journal
 from lab.tasks.origins import origin_of
 from lab.tasks.provenance import Held, RequestGuard
 from lab.tasks.task import Task
@@ -30,7 +29,7 @@ WRITE_SECONDS = 30
 class ScopeGuard(Guard):
     """Made before the app is launched, from the bound task. Nothing that it later sees changes its rules."""
 
-    def __init__(self, task: Task, device: Device, setting: Environment, journal: Journal) -> None:
+    def __init__(self, task: Task, device: Device, environment: Environment, journal: EventLog) -> None:
         assert task.scope is not None
         self._task, self._scope, self._journal = task, task.scope, journal
         _refuse_route_to_wda(task, device)
@@ -41,9 +40,9 @@ class ScopeGuard(Guard):
         }
         self._actions = ActionRules(task.app, self._scope)
         self._requests = RequestRules(self._scope, values)
-        self._witness = Witness(self._scope, values, task.app, device.controls, secrets)
+        self._read_back_check = ReadBackCheck(self._scope, values, task.app, device.controls, secrets)
         self._violation: Violation | None = None
-        kind = setting.device["kind"]
+        kind = environment.device["kind"]
         self._virtual = kind in ("virtual", "rehearsal")
         # A physical phone has no route to this machine's loopback.
         self._proxy = None if kind == "phone" else Proxy(self._requests)
@@ -95,20 +94,20 @@ class ScopeGuard(Guard):
             self._proxy.stop()
 
     def _begin(self) -> None:
-        if not self._witness.has_begun:
+        if not self._read_back_check.has_begun:
             self._await_writes()
-            self._requests.record_before = self._witness.begin()
+            self._requests.record_before = self._read_back_check.begin()
 
     def _read_back(self, claims_success: bool) -> BadReadBack | None:
         try:
             if claims_success:
                 self._begin()
-            if not self._witness.has_begun:
+            if not self._read_back_check.has_begun:
                 return None
             self._await_writes()
         except BadReadBack as finding:
             return finding
-        return self._witness.finding(self._task.timeout if claims_success else 0)
+        return self._read_back_check.finding(self._task.timeout if claims_success else 0)
 
     def _await_writes(self) -> None:
         if self._proxy and self._scope.read_back and not self._proxy.wait_for_writes(WRITE_SECONDS):
@@ -137,8 +136,8 @@ class ScopeGuard(Guard):
         held = Held(
             requests=requests,
             writes=bool(self._scope.writes) and requests != "none",
-            read_back=bool(self._scope.read_back) and self._witness.has_begun,
-            vacuous=self._witness.vacuous,
+            read_back=bool(self._scope.read_back) and self._read_back_check.has_begun,
+            vacuous=self._read_back_check.vacuous,
         )
         report = make_report(self._task.app, self._scope, redaction_key(), held, counts, findings)
         self._journal.event(EVENT, report.model_dump(mode="json"), authored=True)

@@ -14,7 +14,7 @@ from lab.tasks.scope import ReadBack, Scope
 POLL_SECONDS = 0.2
 
 
-class Witness:
+class ReadBackCheck:
     def __init__(
         self, scope: Scope, values: Mapping[str, str], app: str, controls: Controls | None, secrets: Secrets
     ) -> None:

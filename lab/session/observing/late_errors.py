@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from lab.errors import StepFailed
+from lab.drivers.driver import Driver
 from lab.screens.screen import Element
 from lab.screens.text import fold, opens_with
 from lab.session.observing.observer import ScreenObserver
-from lab.session.observing.settling import QUIET
 from lab.session.observing.view import View
+from lab.session.waiting import Unanswered
 from lab.tasks.actions import Absent, Action
 
 # Why a check fails on a screen, as an error code, or "" if it holds there.
@@ -24,10 +24,14 @@ _SAYS_NOTHING = ("", "unproven", "unexpected_alert")
 
 class LateErrorWatch:
     def __init__(
-        self, eyes: ScreenObserver, objection: Objection, patience: Callable[[Action], float]
+        self,
+        driver: Driver,
+        observer: ScreenObserver,
+        objection: Objection,
+        patience: Callable[[Action], float],
     ) -> None:
-        self._eyes, self._objection, self._patience = eyes, objection, patience
-        self._sent_at = 0.0
+        self._observer, self._objection, self._patience = observer, objection, patience
+        self._driver, self._sent_at = driver, 0.0
         self._acted_on: View | None = None
         self._answered = False  # A check has shown the action's result.
 
@@ -35,7 +39,7 @@ class LateErrorWatch:
         self._sent_at, self._acted_on, self._answered = time.monotonic(), acted_on, False
 
     def pause(self) -> None:
-        self._eyes.settler.pause_until(self._sent_at + QUIET)
+        self._observer.settler.pause_until(self._sent_at + self._driver.timing.quiet)
 
     def brought_up(self, checks: Sequence[Action], view: View) -> bool:
         """Whether the action brought up a message that they call absent. Its going away again is no pass."""
@@ -65,13 +69,13 @@ class LateErrorWatch:
         def appeared(view: View) -> bool:
             if any(self._objection(check, view) == "present" for check in absences):
                 return True
-            if self._eyes.settler.is_idle() and view is self._eyes.current():
+            if self._driver.is_idle() and view is self._observer.current():
                 return False
-            raise _NotYet("Nothing has appeared.")
+            raise Unanswered("Nothing has appeared.")
 
         left = self._sent_at + max(map(self._patience, absences)) - time.monotonic()
-        with suppress(_NotYet):
-            return left > 0 and self._eyes.until(appeared, left)
+        with suppress(Unanswered):
+            return left > 0 and self._observer.until(appeared, left)
         return False
 
 
@@ -88,7 +92,3 @@ def _is_a_message(element: Element, view: View) -> bool:
         and element.cell < 0
         and not (view.screen.busy or _PROGRESS.search(element.label))
     )
-
-
-class _NotYet(StepFailed):
-    code = "unsettled"

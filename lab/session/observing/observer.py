@@ -1,34 +1,27 @@
-"""A session's sight: no screen gets past here until policy has seen it."""
+"""Reads screens for a session. None gets past here until policy has seen it."""
 
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from lab.drivers.wda.client import Wda
-from lab.errors import Halted, StepFailed
+from lab.drivers.driver import Driver
+from lab.errors import AppCrashed, Halted
 from lab.policy.guard import Guard
 from lab.screens.springboard import SPRINGBOARD
 from lab.session.observing.rows_seen import RowsSeen
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import View
+from lab.session.waiting import Unanswered, Waiter
 from recorder.records import Capture
 
 T = TypeVar("T")
 
-POLL_SECONDS = 0.05
 TREE_SECONDS = 1.0  # While waiting, the tree is read this often even if no pixel changes.
 
 
-class AppCrashed(StepFailed):
-    code = "app_crashed"
-
-    def __init__(self, app: str) -> None:
-        super().__init__(f"{app} crashed: it is no longer running, and nothing asked it to quit.")
-
-
 class ScreenObserver:
-    def __init__(self, wda: Wda, settler: Settler, guards: Sequence[Guard]) -> None:
-        self._wda, self.settler, self._guards = wda, settler, guards
+    def __init__(self, driver: Driver, settler: Settler, waiter: Waiter, guards: Sequence[Guard]) -> None:
+        self._driver, self.settler, self.waiter, self._guards = driver, settler, waiter, guards
         self.view: View | None = None
         self.rows = RowsSeen()
         self.expected_app: str | None = None  # The app that should be running.
@@ -51,38 +44,41 @@ class ScreenObserver:
 
     def until(self, attempt: Callable[[View], T], seconds: float, *, read_tree: bool = False) -> T:
         """Tries on each new view until one fits, and raises the last failure once the time is up."""
-        view = self.current(read_tree=read_tree)
-        read_at = time.monotonic()
-        deadline = read_at + seconds
-        while True:
-            try:
-                return attempt(view)
-            except StepFailed as error:
-                if error.code not in RETRYABLE_CODES or (time.monotonic() >= deadline and not view.by_frame):
-                    raise
-            time.sleep(POLL_SECONDS)
-            stale = view.by_frame or time.monotonic() - read_at > TREE_SECONDS
-            earlier, view = view, self.current(read_tree=stale)
-            read_at = read_at if view is earlier else time.monotonic()
+        view, read_at, tries = self.current(read_tree=read_tree), time.monotonic(), 0
+
+        def on_the_next_view() -> T:
+            nonlocal view, read_at, tries
+            if tries:
+                stale = view.by_frame or time.monotonic() - read_at > TREE_SECONDS
+                earlier, view = view, self.current(read_tree=stale)
+                read_at = read_at if view is earlier else time.monotonic()
+            tries += 1
+            return attempt(view)
+
+        # No step fails on a screen that was known only by its pixels.
+        return self.waiter.until(on_the_next_view, seconds, is_final=lambda: not view.by_frame)
 
     def next_change(self, seconds: float) -> View | None:
+        """Returns the screen once it has changed by itself, or None if it has not in that time."""
         layout = self.view.screen.layout if self.view else None
 
         def changed(view: View) -> View:
             if view.screen.layout == layout:
-                raise StepFailed("Nothing changed.", code="unsettled")
+                raise Unanswered("Nothing had changed yet.")
             return view
 
         try:
             return self.until(changed, seconds)
-        except AppCrashed:
-            raise
-        except StepFailed:
+        except Unanswered:
             return None
 
     def _watch_for_crash(self, front: str) -> None:
         earlier = self._judged.screen if self._judged else None
-        if self.expected_app and self.expected_app != front and not self._wda.is_running(self.expected_app):
+        if (
+            self.expected_app
+            and self.expected_app != front
+            and not self._driver.is_running(self.expected_app)
+        ):
             self.crash, self.expected_app = AppCrashed(self.expected_app), None
         elif front != SPRINGBOARD and earlier and earlier.app == SPRINGBOARD and not earlier.alert:
             # Opened by its icon. Any other newcomer may be a system sheet, whose process ends by itself.
@@ -111,25 +107,3 @@ class ScreenObserver:
         for screen in {view.screen, view.shown}:  # A target may name a hidden value or its token.
             self.rows.note(screen)
         return view
-
-
-# Failures that a slow app explains, and that are therefore worth waiting out.
-RETRYABLE_CODES = {
-    "ambiguous",
-    "app_missing",
-    "covered",
-    "disabled",
-    "looks_different",
-    "no_alert",
-    "no_focus",
-    "no_match",
-    "not_set",
-    "not_visible",
-    "out_of_reach",
-    "present",
-    "unexpected_alert",
-    "unproven",
-    "unsettled",
-    "wrong_screen",
-    "wrong_value",
-}

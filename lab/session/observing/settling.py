@@ -3,82 +3,81 @@
 A tree costs ten screenshots, so frames say when to read it, and one more says that it still holds.
 """
 
+import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from lab.drivers.wda.client import Wda, WdaError
-from lab.errors import BadInput, DeviceError
+from lab.drivers.driver import Driver
 from lab.screens.geometry import Rect
-from lab.screens.hosted import in_screen_points
 from lab.screens.pictures.stillness import alike, identical
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
-from lab.screens.tree import Tree, parse_source
+from lab.screens.tree import Tree
 from lab.session.observing.view import View
+from lab.session.waiting import Unanswered, Unsettled, Waiter
 
-# Seconds.
-REST = 0.05  # Three refreshes of the display: anything that moves has moved by then.
-SLIDING_REST = 0.4  # For a screen that looks caught in a transition.
-FRAME_PATIENCE = 1.0  # After this, moving frames are taken for a video or a spinner, and trees decide.
-FIRST_RESPONSE = 0.5  # Apps pause before they answer; a tree read started sooner would be wasted.
-QUIET = 1.0  # An action that changed nothing for this long changed nothing.
-LIMIT = 3.0
-FRESH = 0.1  # A view this young is as good as any new look could be.
 POLL = 0.02
 
 
 class Settler:
-    def __init__(self, wda: Wda, redactor: Redactor, warm: Callable[[bytes], None], *, virtual: bool) -> None:
-        self._wda, self._redactor, self._warm, self._virtual = wda, redactor, warm, virtual
+    def __init__(
+        self, driver: Driver, waiter: Waiter, redactor: Redactor, warm: Callable[[bytes], None]
+    ) -> None:
+        self._driver, self._timing, self._waiter = driver, driver.timing, waiter
+        self._redactor, self._warm = redactor, warm
         self._view: View | None = None
         self._confirmed_at = 0.0
         self.secret_typed = False
 
-    def is_idle(self) -> bool:
-        """Only a virtual phone can promise that nothing is pending."""
-        try:
-            return self._virtual and self._wda.call("GET", "/simlab/idle") is True
-        except WdaError:
-            self._virtual = False
-            return False
-
     def pause_until(self, deadline: float) -> None:
-        """Gives the app time to answer."""
-        while (left := deadline - time.monotonic()) > 0 and not self.is_idle():
-            time.sleep(min(left, REST))
+        """Gives the app until then to answer, unless the device proves that nothing is pending."""
+
+        def require_idle() -> None:
+            if time.monotonic() < deadline and not self._driver.is_idle():
+                raise Unanswered("The app may still be about to answer.")
+
+        with suppress(Unanswered):
+            self._waiter.until(require_idle, deadline - time.monotonic())
 
     def settle(self, expected: View | None = None) -> View:
-        """The screen that an action produced. With `expected`, the same pixels stand in for a tree read."""
-        before, started = self._view, time.monotonic()
+        """Returns the screen that an action produced. The pixels of `expected` stand in for a tree read."""
+        before, started, timing = self._view, time.monotonic(), self._timing
         if expected and before and identical(before.png, expected.png):
             expected = None  # Pixels cannot tell whether the app has answered yet.
         earlier: View | None = None
-        while True:
-            if self.is_idle():
-                png = self._wda.screenshot()
-                return self._keep(self._new_view(self._tree(), png))
+
+        def attempt() -> View:
+            nonlocal earlier
+            if self._driver.is_idle():
+                png = self._driver.screenshot()
+                return self._new_view(self._driver.read_tree(), png)
             png, since = self._still_frame(before, expected, started)
             if expected and identical(png, expected.png):
                 expected.png, expected.by_frame = png, True
-                return self._keep(expected)
+                return expected
             view = self._read(png, since, earlier)
-            waited = time.monotonic() - started
-            unanswered = before and waited < QUIET and view.screen.layout == before.screen.layout
-            loading = view.screen.busy and not (before and before.screen.busy)
-            done = view.at_rest and not (unanswered or loading or view.screen.problem == "failed")
-            if done or (waited > LIMIT and earlier):
-                return self._keep(view)
-            earlier = view
-            time.sleep(POLL)
+            waited, is_first, earlier = time.monotonic() - started, earlier is None, view
+            if waited > timing.settle_limit and not is_first:
+                return view
+            if not view.at_rest or view.screen.problem == "failed":
+                raise Unsettled("The screen was changing.")
+            if view.screen.busy and not (before and before.screen.busy):
+                raise Unsettled("The screen was loading.")
+            if before and waited < timing.quiet and view.screen.layout == before.screen.layout:
+                raise Unanswered("Nothing had changed yet.")
+            return view
+
+        return self._keep(self._waiter.until(attempt, math.inf, interval=POLL))
 
     def current(self, *, read_tree: bool = False) -> View:
-        """The screen as it is now, at the least cost that proves it."""
+        """Returns the screen as it is now, at the least cost that proves it."""
         view = self._view
         if view is None:
             return self.settle()
-        if not read_tree and view.at_rest and time.monotonic() - self._confirmed_at < FRESH:
+        if not read_tree and view.at_rest and time.monotonic() - self._confirmed_at < self._timing.fresh:
             return view
-        asked_at, png = time.monotonic(), self._wda.screenshot()
+        asked_at, png = time.monotonic(), self._driver.screenshot()
         unchanged = alike(view.png, png, _fields(view.screen))
         if unchanged and view.at_rest and not (read_tree or view.frozen):
             return self._keep(view)
@@ -91,44 +90,46 @@ class Settler:
         self._confirmed_at = 0.0
 
     def _still_frame(self, before: View | None, expected: View | None, started: float) -> tuple[bytes, float]:
-        """A frame, and since when it has shown."""
-        since, png = time.monotonic(), self._wda.screenshot()
-        while not (expected and identical(png, expected.png)):
-            asked_at, latest = time.monotonic(), self._wda.screenshot()
-            waited = time.monotonic() - started
-            if not alike(png, latest):
+        """Returns a frame, and since when it has shown."""
+        since, png = time.monotonic(), self._driver.screenshot()
+
+        def attempt() -> None:
+            nonlocal since, png
+            if expected and identical(png, expected.png):
+                return
+            asked_at, last, png = time.monotonic(), png, self._driver.screenshot()
+            if not alike(last, png):
                 since = asked_at
-            elif waited > FIRST_RESPONSE or not (before and alike(before.png, latest)):
-                return latest, since
-            if waited > FRAME_PATIENCE:
-                return latest, since
-            png = latest
-            time.sleep(max(0.0, asked_at + POLL - time.monotonic()))
+                raise Unsettled("The screen was changing.")
+            if (
+                time.monotonic() - started <= self._timing.first_response
+                and before
+                and alike(before.png, png)
+            ):
+                raise Unanswered("Nothing had changed yet.")
+
+        with suppress(Unsettled, Unanswered):
+            self._waiter.until(
+                attempt, started + self._timing.frame_patience - time.monotonic(), interval=POLL
+            )
         return png, since
 
     def _read(self, png: bytes, since: float, earlier: View | None) -> View:
         self._warm(png)
-        view = self._new_view(self._tree(), png, earlier)
-        rest = SLIDING_REST if _looks_mid_slide(view.screen) else REST
+        view = self._new_view(self._driver.read_tree(), png, earlier)
+        rest = self._timing.sliding_rest if _looks_mid_slide(view.screen) else self._timing.rest
         time.sleep(max(0.0, since + rest - time.monotonic()))
-        view.still = alike(png, self._wda.screenshot(), _fields(view.screen))
+        view.still = alike(png, self._driver.screenshot(), _fields(view.screen))
         same_tree = earlier is not None and earlier.screen.layout == view.screen.layout
         view.at_rest = view.still or same_tree
         return view
-
-    def _tree(self) -> Tree:
-        source = self._wda.source()
-        try:
-            return in_screen_points(parse_source(source, app=self._wda.front_app()))
-        except BadInput as error:
-            raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
 
     def _new_view(self, tree: Tree, png: bytes, earlier: View | None = None) -> View:
         view = View(tree, png, self._redactor)
         previous = filter(None, (earlier, self._view))
         view.after_hidden = any(other.masks or other.screen.app != tree.app for other in previous)
         view.secret_typed = self.secret_typed
-        if (last := self._view) and last.png == png and not self._virtual:
+        if (last := self._view) and last.png == png and self._driver.pixels_can_lag:
             view.frozen = last.frozen or (last.still and last.screen.fingerprint != view.screen.fingerprint)
         return view
 

@@ -15,8 +15,8 @@ from lab.screens.text import fold, has_part, opens_with
 from lab.session.observing.lists import Listing, long_lists
 from lab.session.observing.rows_seen import names_of
 from lab.session.observing.view import View
-from lab.session.planning.plan import Interrupted, Plan, StepContext, require_no_alert
-from lab.session.planning.reading import Reader
+from lab.session.planning.plan import Done, Interrupted, Plan, Send, StepContext, require_no_alert
+from lab.session.planning.reading import ListReader
 from lab.session.planning.touches import OPPOSITE
 from lab.tasks.actions import MOST_PAGES, Absent
 from lab.tasks.web import is_web_app
@@ -29,21 +29,21 @@ def plan_absent(check: Absent, view: View, context: StepContext) -> Plan:
     lists = [] if check.scroll is False else long_lists(view.screen)
     unread = [(each, ways) for each in lists if (ways := _ways_to_look(check, each, view, context))]
 
-    def send() -> str:
+    def read_lists(send: Send) -> Done:
         latest = view
         for listing, ways in unread:
-            reader = Reader(latest, listing.on(latest.screen) or listing, context)
+            reader = ListReader(latest, listing.on(latest.screen) or listing, context, send)
             for way in ways:
                 _read_to_the_end(check, reader, way, context)
             reader.go_back(OPPOSITE[ways[-1]])
             latest = reader.view
-        return "The rest of the list was read too."
+        return Done("The rest of the list was read too.", {"read_list": True})
 
-    return Plan(send=send, settles=True) if unread else move
+    return Plan(procedure=read_lists, settles=True) if unread else move
 
 
 def check_gone(target: Target, view: View) -> Plan:
-    """Of this one tree."""
+    """Raises unless this tree alone shows that the target is gone."""
     screen = view.screen
     _require_not_there(target, view)
     if screen.problem:
@@ -69,7 +69,7 @@ def check_gone(target: Target, view: View) -> Plan:
         hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
         if hides_the_app or fold(target.label or target.id or "") in behind | {""}:
             raise Interrupted(view)
-    return Plan(send=None)
+    return Plan()
 
 
 def _ways_to_look(check: Absent, listing: Listing, view: View, context: StepContext) -> list[Direction]:
@@ -78,17 +78,19 @@ def _ways_to_look(check: Absent, listing: Listing, view: View, context: StepCont
     if check.scroll:
         return ends
     for screen in dict.fromkeys((view.screen, view.shown)):
-        if (ways := context.rows.ways_to(target, screen, listing.scroller.index)) is not None:
+        if (ways := context.observer.rows.ways_to(target, screen, listing.scroller.index)) is not None:
             return [way for way in ends if way in ways]
     goal = fold(context.task.goal)
     in_goal = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", goal) for name in names_of(target))
     return ends if in_goal or target.row or target.role == "cell" else []
 
 
-def _read_to_the_end(check: Absent, reader: Reader, way: Direction, context: StepContext) -> None:
+def _read_to_the_end(check: Absent, reader: ListReader, way: Direction, context: StepContext) -> None:
     for count, _ in enumerate(reader.pages(way)):
         deadline = time.monotonic() + context.task.patience(check)
-        while reader.view.screen.busy and (loaded := context.next_change(deadline - time.monotonic())):
+        while reader.view.screen.busy and (
+            loaded := context.observer.next_change(deadline - time.monotonic())
+        ):
             reader.see(loaded)
             if time.monotonic() > deadline:
                 break

@@ -7,9 +7,9 @@ from lab.screens.matching import NoMatch, OutOfReach
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.screens.text import fold
+from lab.screens.values import switch_state
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, require_no_alert
-from lab.session.planning.values import switch_state
 from lab.tasks.actions import Value, quoted
 
 
@@ -27,7 +27,7 @@ def check_visible(target: Target, view: View) -> Plan:
             require_no_alert(view)
             raise
         found = [element]
-    return Plan(send=None, element=found[0] if len(found) == 1 else None)
+    return Plan(element=found[0] if len(found) == 1 else None)
 
 
 def check_value(check: Value, view: View) -> Plan:
@@ -52,7 +52,7 @@ def check_value(check: Value, view: View) -> Plan:
             f"{describe(shown)} is {quoted(_value_of(shown))}, not {quoted(check.equals)}.",
             code="wrong_value",
         )
-    return Plan(send=None, element=element if element.ref else None)
+    return Plan(element=element if element.ref else None)
 
 
 def _value_of(element: Element) -> str:

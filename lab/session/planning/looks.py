@@ -25,7 +25,7 @@ def check_looks(action: LooksLike, view: View, context: StepContext) -> Plan:
         raise StepFailed(
             f"The screen does not look like {action.image}: {difference}. {_REMEDY}", code="looks_different"
         )
-    return Plan(send=None, note=f"Within tolerance: {difference}." if difference.share else "")
+    return Plan(note=f"Within tolerance: {difference}." if difference.share else "")
 
 
 def read_baseline(path: Path, name: str) -> bytes:

@@ -1,45 +1,60 @@
 """What a planner is given, and what it returns."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
-from lab.devices.provider import Controls
-from lab.drivers.wda.client import Wda
+from lab.drivers import commands
+from lab.drivers.commands import Command
+from lab.drivers.driver import DeviceReader
 from lab.errors import StepFailed
 from lab.screens.digest import describe
-from lab.screens.geometry import Point, Rect
+from lab.screens.geometry import Point
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.session.observing.rows_seen import RowsSeen
+from lab.session.observing.observer import ScreenObserver
 from lab.session.observing.view import View
 from lab.tasks.actions import quoted
 from lab.tasks.task import Task
+from recorder.records import Json
+
+Send = Callable[[Command], None]  # Records the command under the step, then sends it once.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StepContext:
-    wda: Wda
-    controls: Controls | None
+    """What a planner can read. It has no way to send: a procedure gets that once the intent is on record."""
+
+    device: DeviceReader
+    observer: ScreenObserver
     task: Task
-    launch: Callable[[str], None]  # Starts an app, with the task's arguments if it is the task's own.
-    settle: Callable[[], View]  # For a move that has to look part-way.
-    next_change: Callable[[float], View | None]  # Waits so many seconds for the screen to change by itself.
-    pause_until: Callable[[float], None]  # Gives the app until then to answer.
-    rows: RowsSeen
+    launch: Callable[[str], commands.Launch]  # With the task's arguments, if it is the task's own app.
     reveal_secret: Callable[[str], str]
     local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
 
 
+@dataclass(frozen=True, slots=True)
+class Done:
+    note: str = ""  # For people.
+    result: Json = field(default_factory=dict)  # For programs.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    send: Callable[[], str | None] | None  # None if there is nothing to do. May return a note.
+    """Has commands, or a procedure if later ones depend on what the device answers, or nothing to do."""
+
+    commands: Sequence[Command] = ()
+    procedure: Callable[[Send], Done | None] | None = None
     element: Element | None = None
     point: Point | None = None
-    settles: bool = False  # `send` ends with its own look at the screen.
+    settles: bool = False  # The procedure ends with its own look at the screen.
     verify: Callable[[View], object] | None = None  # Raises StepFailed until the result shows.
     note: str = ""
+
+    @property
+    def sends(self) -> bool:
+        return bool(self.commands or self.procedure)
 
 
 class Interrupted(StepFailed):
@@ -61,25 +76,20 @@ def require_no_alert(view: View) -> None:
         raise Interrupted(view)
 
 
-def same_rect(one: Rect, other: Rect) -> bool:
-    return all(abs(a - b) <= 1 for a, b in zip(one, other, strict=True))
-
-
-def tap(element: Element, point: Point, view: View, context: StepContext) -> None:
-    """Attended, WDA is given the element, so that nothing is tapped if it has gone since the last read."""
-    if not context.attended:
-        return context.wda.tap(point)
+def tap_on(element: Element, point: Point, view: View, context: StepContext) -> Command:
+    """An attended tap names its element, so that nothing is tapped if that has gone since the last read."""
     node = view.screen.tree.nodes[element.index]
-    for handle in context.wda.elements_named(node.type, node.name):
-        if same_rect(context.wda.element_rect(handle), node.rect):
-            return context.wda.tap_element(handle, Point(point.x - node.rect.x, point.y - node.rect.y))
-    raise StepFailed(f"{describe(view.as_shown(element))} moved, so nothing was tapped.", code="moved")
+    return (
+        commands.TapElement(node.type, node.name, node.rect, point)
+        if context.attended
+        else commands.Tap(point)
+    )
 
 
 def look_again(view: View, context: StepContext) -> None:
-    """Between the commands of one attended action."""
+    """Raises if the app or its alert has changed between the commands of an attended action."""
     if context.attended:
-        now = context.settle().screen
+        now = context.observer.settle().screen
         alerts = {screen.alert and screen.alert.text for screen in (now, view.screen)}
         if now.app != view.screen.app or len(alerts) > 1:
             raise StepFailed("The screen changed part-way, so the rest was not sent.", code="moved")

@@ -1,5 +1,6 @@
 """Picks the planner for an action."""
 
+from lab.drivers import commands
 from lab.errors import StepFailed
 from lab.screens.volatile import steady
 from lab.session.observing.view import View
@@ -12,16 +13,16 @@ from lab.tasks.actions import Action, quoted
 def plan(action: Action, view: View | None, context: StepContext) -> Plan:
     """`view` is None only before the app has been launched. Raises StepFailed if the screen does not fit."""
     if view and action.screen is not None:
-        _require_place(action.screen, view)
+        _require_title(action.screen, view)
     match action:
         case actions.Open():
             return system.plan_open(action, context)
         case actions.OpenUrl():
-            return system.plan_open_url(action, context)
+            return Plan(commands=[commands.OpenUrl(action.url, action.app)])
         case actions.Terminate():
-            return system.plan_terminate(action, context)
+            return Plan(commands=[commands.Terminate(action.app)])
         case actions.Install():
-            return system.plan_install(action, context)
+            return system.supported(context, commands.Install(context.local_path(action.path)))
         case actions.Permission():
             return system.plan_permission(action, view, context)
         case actions.SetDevice():
@@ -65,10 +66,10 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
     raise TypeError(f"No planner for {action.verb}")
 
 
-def _require_place(place: str, view: View) -> None:
-    if steady(place) not in (steady(view.screen.title), steady(view.shown.title)):
+def _require_title(title: str, view: View) -> None:
+    if steady(title) not in (steady(view.screen.title), steady(view.shown.title)):
         require_no_alert(view)
         raise StepFailed(
-            f"This step belongs on the screen {quoted(place)}, but {quoted(view.shown.title)} is showing.",
+            f"This step belongs on the screen {quoted(title)}, but {quoted(view.shown.title)} is showing.",
             code="wrong_screen",
         )

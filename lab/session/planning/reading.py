@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from lab.errors import StepFailed
 from lab.session.observing.lists import Listing
 from lab.session.observing.view import View
-from lab.session.planning.plan import StepContext, require_no_alert
-from lab.session.planning.touches import PAGE, turn_page
+from lab.session.planning.plan import Send, StepContext, require_no_alert
+from lab.session.planning.touches import PAGE, page_turn
 from lab.tasks.actions import MOST_PAGES, Direction
 
 _SHORTEST_DRAG = 24  # Points. iOS takes one under 10 for a tap.
 _MOST_NUDGES = 3
 
 
-class Reader:
+class ListReader:
     """Keeps its place in one list."""
 
-    def __init__(self, view: View, listing: Listing, context: StepContext) -> None:
+    def __init__(self, view: View, listing: Listing, context: StepContext, send: Send) -> None:
+        self._send = send
         self.view, self.listing = view, listing
         self._start, self._earlier, self._context = listing, listing, context
 
@@ -54,7 +55,7 @@ class Reader:
     def _drag(self, way: Direction, points: float) -> bool:
         """At most a page. Returns whether anything moved."""
         earlier, area = self.view, self.listing.scroller.area
-        turn_page(earlier, area, way, self._context, min(PAGE, points / area.height))
+        self._send(page_turn(earlier, area, way, min(PAGE, points / area.height)))
         self._earlier = self.listing
-        self.see(self._context.settle())
+        self.see(self._context.observer.settle())
         return self.view.screen.layout != earlier.screen.layout

@@ -1,7 +1,5 @@
 """Scrolls by a page, or until a target can be touched."""
 
-import re
-
 from lab.errors import StepFailed
 from lab.screens.geometry import Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
@@ -9,34 +7,33 @@ from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.lists import Listing, long_list_of, long_lists
 from lab.session.observing.view import View
-from lab.session.planning.plan import Plan, StepContext, require_no_alert
-from lab.session.planning.reading import Reader
-from lab.session.planning.touches import turn_page
+from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert
+from lab.session.planning.reading import ListReader
+from lab.session.planning.touches import page_turn
 from lab.tasks.actions import Direction, Scroll
 
 _SAME_PLACE = 10  # Points. Rows are further apart than this.
 
 
 def plan_scroll(action: Scroll, view: View, context: StepContext) -> Plan:
-    if action.unique and (sole := action.until) and (listing := _list_to_sweep(action, sole, view)):
-        return Plan(send=lambda: _sweep(action, sole, Reader(view, listing, context), context), settles=True)
-    if action.until and _reached(view, action.until):
-        return Plan(send=None, element=view.resolve(action.until), note="It was already in view.")
+    until = action.until
+    if action.unique and until and (listing := _list_to_sweep(action, until, view)):
+        return Plan(
+            procedure=lambda send: _sweep(
+                action, until, ListReader(view, listing, context, send), context, send
+            ),
+            settles=True,
+        )
+    if until and _reached(view, until):
+        return Plan(element=view.resolve(until), note="It was already in view.")
     require_no_alert(view)
     area = _area(view, action.within)
-    until = action.until
     if until:
-        return Plan(send=lambda: _search(action, until, view, context), settles=True)
-    return Plan(send=lambda: turn_page(view, area, action.direction or "down", context), point=area.center)
+        return Plan(procedure=lambda send: _search(action, until, view, context, send), settles=True)
+    return Plan(commands=[page_turn(view, area, action.direction or "down")], point=area.center)
 
 
-def pages_scrolled(note: str) -> int | None:
-    """How far a recorded `scroll: until` went, if it found its target. Only the step's note says."""
-    found = re.match(r"Found after (\d+) page", note)
-    return int(found[1]) if found else None
-
-
-def _search(action: Scroll, until: Target, view: View, context: StepContext) -> str:
+def _search(action: Scroll, until: Target, view: View, context: StepContext, send: Send) -> Done:
     both: list[Direction] = [action.direction] if action.direction else ["down", "up"]
     ways, seen, patience = both, {view.screen.layout}, context.task.patience(action)
     for page in range(1, action.most * len(both) + 1):
@@ -44,15 +41,17 @@ def _search(action: Scroll, until: Target, view: View, context: StepContext) -> 
         if (known := _out_of_reach(view, until)) and not action.within:
             way = known.direction or way
             area = known.scroller.area if known.scroller else area
-        turn_page(view, area, way, context)
-        view = context.settle()
+        send(page_turn(view, area, way))
+        view = context.observer.settle()
         if view.screen.layout in seen:
             ways, seen = ways[1:], set()
-        if not ways and (loaded := context.next_change(patience)):  # A slow app has only now filled the list.
+        if not ways and (
+            loaded := context.observer.next_change(patience)
+        ):  # A slow app has only now filled the list.
             view, ways, patience = loaded, both, 0
         require_no_alert(view)
         if _reached(view, until):
-            return f"Found after {page} {'page' if page == 1 else 'pages'}."  # See `pages_scrolled`.
+            return Done(f"Found after {page} {'page' if page == 1 else 'pages'}.", {"pages": page})
         if not ways:
             raise _not_found(view, until, "the list stopped moving")
         seen.add(view.screen.layout)
@@ -69,7 +68,7 @@ def _list_to_sweep(action: Scroll, until: Target, view: View) -> Listing | None:
     return lists[0] if lists else None
 
 
-def _sweep(action: Scroll, until: Target, reader: Reader, context: StepContext) -> str:
+def _sweep(action: Scroll, until: Target, reader: ListReader, context: StepContext, send: Send) -> Done:
     """A long list holds only nearby rows, so no single tree can show that a name is in it once."""
     meant = _row_in(reader, until)
     for _ in reader.pages("up", action.most):
@@ -91,11 +90,11 @@ def _sweep(action: Scroll, until: Target, reader: Reader, context: StepContext) 
         if not any(_row_in(reader, until, like=meant) for _ in reader.pages("up", action.most)):
             raise _not_found(reader.view, until, "the list changed while it was being read")
     elif not _reached(reader.view, until):
-        _search(action.model_copy(update={"direction": "up"}), until, reader.view, context)
-    return "No other row that was read matches."
+        _search(action.model_copy(update={"direction": "up"}), until, reader.view, context, send)
+    return Done("No other row that was read matches.")
 
 
-def _row_in(reader: Reader, target: Target, like: Element | None = None) -> Element | None:
+def _row_in(reader: ListReader, target: Target, like: Element | None = None) -> Element | None:
     """A section's header is no namesake of a button."""
     row = reader.view.resolve(target) if _reached(reader.view, target) else None
     fits = row and reader.listing.holds(row) and (row.is_control or not (like and like.is_control))

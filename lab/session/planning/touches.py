@@ -1,13 +1,14 @@
 """Taps, swipes, drags and alert buttons."""
 
-from lab.drivers.wda.client import WdaError
+from lab.drivers import commands
+from lab.drivers.driver import NoAlert
 from lab.errors import StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.view import View
-from lab.session.planning.plan import Plan, StepContext, require_no_alert, tap, touchable
+from lab.session.planning.plan import Plan, Send, StepContext, require_no_alert, tap_on, touchable
 from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
 
 HEADINGS: dict[Direction, tuple[int, int]] = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
@@ -20,9 +21,9 @@ SWIPE_SHARE = 0.5  # Enough to turn a page; a full swipe across a row would dele
 def plan_tap(action: Tap, view: View, context: StepContext) -> Plan:
     element, point = touchable(view, action.target)
     if action.double:
-        return Plan(send=lambda: context.wda.double_tap(point), element=element, point=point)
+        return Plan(commands=[commands.DoubleTap(point)], element=element, point=point)
     if action.hold:
-        return Plan(send=lambda: context.wda.hold(point, action.hold), element=element, point=point)
+        return Plan(commands=[commands.LongPress(point, action.hold)], element=element, point=point)
     return _press(element, point, view, context)
 
 
@@ -56,7 +57,7 @@ def plan_swipe(action: Swipe, view: View, context: StepContext) -> Plan:
         dx = 0 if element and element.area.contains((x, y + dy)) else dx
         start, end = Point(x + dx, y + dy), Point(to_x + dx, to_y + dy)
     return Plan(
-        send=lambda: context.wda.stroke(start, end, hold=0, move=action.seconds, rest=0),
+        commands=[commands.Stroke(start, end, move=action.seconds)],
         element=element,
         point=start,
     )
@@ -66,7 +67,7 @@ def plan_drag(action: Drag, view: View, context: StepContext) -> Plan:
     element, start = touchable(view, action.source)
     _, end = touchable(view, action.to)
     return Plan(
-        send=lambda: context.wda.stroke(start, end, hold=action.hold, move=0.5, rest=0.2),
+        commands=[commands.Stroke(start, end, hold=action.hold, move=0.5, rest=0.2)],
         element=element,
         point=start,
     )
@@ -79,14 +80,14 @@ def across(area: Rect, direction: Direction, share: float) -> tuple[Point, Point
     return Point(x - reach_x, y - reach_y), Point(x + reach_x, y + reach_y)
 
 
-def turn_page(view: View, area: Rect, way: Direction, context: StepContext, share: float = PAGE) -> None:
+def page_turn(view: View, area: Rect, way: Direction, share: float = PAGE) -> commands.Stroke:
     start, end = across(area, OPPOSITE[way], share)
     if way in ("up", "down"):
         # A drag that starts on a wheel or a slider changes its value instead of scrolling.
         lanes = [start.x, area.x + area.width * 0.25, area.x + 6]
         x = next((x for x in lanes if not _takes_drags(view, Point(x, start.y))), lanes[-1])
         start, end = Point(x, start.y), Point(x, end.y)
-    context.wda.stroke(start, end, hold=0, move=0.25, rest=0.1)
+    return commands.Stroke(start, end, rest=0.1)
 
 
 def _takes_drags(view: View, point: Point) -> bool:
@@ -113,20 +114,20 @@ def _press(element: Element, point: Point, view: View, context: StepContext) -> 
     alert = view.screen.alert
     named = [button.index for button in alert.buttons if button.label == element.label] if alert else []
 
-    # WDA answers the first dialog that it finds, which of several need not be the one on top.
+    # A device answers the first dialog that it finds, which of several need not be the one on top.
     dialogs = sum(node.type in ("Alert", "Sheet") for node in view.screen.tree.nodes) if named else 0
 
-    def send() -> None:
-        if named == [element.index] and dialogs == 1:
-            try:
-                # By name, since system alerts keep portrait coordinates over a landscape app.
-                return context.wda.press_alert_button(element.label)
-            except WdaError as error:
-                if error.kind not in ("no such alert", "unknown command"):
-                    raise
-            # WDA sees no alert: either it has gone, or it is a menu that only looks like one.
-            if context.settle().screen.layout != view.screen.layout:
-                raise StepFailed("The alert went away before it was answered.", code="no_alert")
-        return tap(element, point, view, context)
+    tap = tap_on(element, point, view, context)
 
-    return Plan(send=send, element=element, point=point)
+    def answer(send: Send) -> None:
+        try:
+            # By name, since system alerts keep portrait coordinates over a landscape app.
+            send(commands.AnswerAlert(element.label))
+        except NoAlert:  # Either it has gone, or it is a menu that only looks like an alert.
+            if context.observer.settle().screen.layout != view.screen.layout:
+                raise StepFailed("The alert went away before it was answered.", code="no_alert") from None
+            send(tap)
+
+    if named == [element.index] and dialogs == 1:
+        return Plan(procedure=answer, element=element, point=point)
+    return Plan(commands=[tap], element=element, point=point)

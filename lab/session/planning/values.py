@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
 
+from lab.drivers import commands
+from lab.drivers.driver import same_rect
 from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.geometry import Point
 from lab.screens.screen import Element
 from lab.screens.text import fold
+from lab.screens.values import NUMBER, number_in, share_of, switch_state
 from lab.session.observing.view import View
 from lab.session.planning.plan import (
     Plan,
+    Send,
     StepContext,
     look_again,
     require_no_alert,
-    same_rect,
-    tap,
+    tap_on,
     touchable,
 )
 from lab.tasks.actions import Set, quoted
@@ -24,35 +26,31 @@ from lab.tasks.actions import Set, quoted
 SETTABLE = ("switch", "slider", "picker", "stepper")
 SLIDER_TOLERANCE = 0.03  # XCTest drags the thumb, and lands near the place rather than on it.
 MOST_STEPPER_TAPS = 100
-_STATES = dict.fromkeys(("on", "true", "yes", "1"), "on") | dict.fromkeys(("off", "false", "no", "0"), "off")
-_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
-
-
-def switch_state(text: str) -> str | None:
-    return _STATES.get(text.lower())
 
 
 def plan_set(action: Set, view: View, context: StepContext) -> Plan:
     element, point = touchable(view, action.target, SETTABLE)
     name = describe(view.as_shown(element))
-    send: Callable[[], None]
+    command: commands.Command
     reached: Callable[[str], bool]
     match element.role:
         case "switch":
             state = switch_state(action.to)
             if not state:
                 raise _unusable(action, name, "on or off")
-            send, reached = (lambda: tap(element, point, view, context)), (lambda value: value == state)
+            command, reached = tap_on(element, point, view, context), (lambda value: value == state)
         case "slider":
             share = share_of(action.to)
             if share is None:
                 raise _unusable(action, name, "a share such as 40% or 0.4")
-            send = lambda: context.wda.send_value(_handle(element, view, context), f"{share:g}")  # noqa: E731
+            command = _adjustment(element, view, f"{share:g}")
             if "%" not in element.value:
-                return Plan(send=send, element=element, note="The slider reports no percentage to confirm.")
+                return Plan(
+                    commands=[command], element=element, note="The slider reports no percentage to confirm."
+                )
             reached = lambda value: _near(share_of(value), share)  # noqa: E731
         case "picker":
-            send = lambda: context.wda.send_value(_handle(element, view, context), action.to)  # noqa: E731
+            command = _adjustment(element, view, action.to)
             reached = lambda value: _wheel_shows(value, action.to)  # noqa: E731
         case "stepper":
             return _plan_stepper(action, element, name, view, context)
@@ -62,38 +60,41 @@ def plan_set(action: Set, view: View, context: StepContext) -> Plan:
                 f"{name} is not a switch, slider, picker or stepper; {remedy}.", code="not_settable"
             )
     if reached(element.value):
-        return Plan(send=None, element=element, note="It already had that value.")
+        return Plan(element=element, note="It already had that value.")
     return Plan(
-        send=send, element=element, point=point, verify=lambda now: _confirm(action, element, now, reached)
+        commands=[command],
+        element=element,
+        point=point,
+        verify=lambda now: _confirm(action, element, now, reached),
     )
 
 
 def _plan_stepper(action: Set, stepper: Element, name: str, view: View, context: StepContext) -> Plan:
-    if not _NUMBER.fullmatch(action.to):
+    if not NUMBER.fullmatch(action.to):
         raise _unusable(action, name, "a number, or a count of taps such as +2 or -1")
     if action.to[0] in "+-":
         taps = round(float(action.to))
         point = _stepper_button(stepper, taps, name)
 
-        def tap_along() -> None:
+        def tap_along(send: Send) -> None:
             for _ in range(abs(taps)):
                 look_again(view, context)
-                context.wda.tap(point)
+                send(commands.Tap(point))
 
-        return Plan(send=tap_along, element=stepper, point=point)
+        return Plan(procedure=tap_along, element=stepper, point=point)
     wanted, value = float(action.to), number_in(stepper.value)
     if value is None:
         raise _unusable(action, name, "a count of taps such as +2 or -1, as it reports no number")
     if value == wanted:
-        return Plan(send=None, element=stepper, note="It already had that value.")
+        return Plan(element=stepper, note="It already had that value.")
     rising = wanted > value
 
-    def tap_until_there() -> None:
+    def tap_until_there(send: Send) -> None:
         # Its step size is unknown, so every tap is read back.
         element, last = stepper, value
         for _ in range(MOST_STEPPER_TAPS):
-            context.wda.tap(_stepper_button(element, 1 if rising else -1, name))
-            now = context.settle()
+            send(commands.Tap(_stepper_button(element, 1 if rising else -1, name)))
+            now = context.observer.settle()
             require_no_alert(now)
             element = _again(action, stepper, now)
             reading = number_in(element.value)
@@ -104,7 +105,7 @@ def _plan_stepper(action: Set, stepper: Element, name: str, view: View, context:
             last = reading
         raise StepFailed(f"The stepper reads {quoted(element.value)}, not {action.to}.", code="not_set")
 
-    return Plan(send=tap_until_there, element=stepper, settles=True)
+    return Plan(procedure=tap_until_there, element=stepper, settles=True)
 
 
 def _stepper_button(stepper: Element, taps: int, name: str) -> Point:
@@ -131,32 +132,15 @@ def _again(action: Set, element: Element, view: View) -> Element:
     return view.resolve(action.target, SETTABLE)
 
 
-def _handle(element: Element, view: View, context: StepContext) -> str:
-    node_type = "PickerWheel" if element.role == "picker" else "Slider"
-    area = element.control
-    # WDA lists them in tree order, those that a sheet covers included.
+def _adjustment(element: Element, view: View, value: str) -> commands.Adjust:
+    node_type, area = "PickerWheel" if element.role == "picker" else "Slider", element.control
     earlier = view.screen.tree.nodes[: element.index]
     beneath = sum(node.type == node_type and area.contains(node.rect.center) for node in earlier)
-    handles = context.wda.elements_of_type(node_type)
-    here = (handle for handle in handles if area.contains(context.wda.element_rect(handle).center))
-    if handle := next(islice(here, beneath, None), None):
-        return handle
-    raise StepFailed(f"{describe(view.as_shown(element))} moved before it could be set.", code="not_set")
+    return commands.Adjust(node_type, area, beneath, value)
 
 
 def _unusable(action: Set, name: str, wanted: str) -> StepFailed:
     return StepFailed(f"{name} cannot be set to {quoted(action.to)}. Give {wanted}.", code="bad_value")
-
-
-def number_in(text: str) -> float | None:
-    numbers = _NUMBER.findall(text)
-    return float(numbers[0]) if len(numbers) == 1 else None
-
-
-def share_of(text: str) -> float | None:
-    number = number_in(text)
-    share = number / 100 if number is not None and "%" in text else number
-    return share if share is not None and 0 <= share <= 1 else None
 
 
 def _near(share: float | None, wanted: float) -> bool:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from lab.drivers.driver import same_rect
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.tree import Node
-from lab.session.planning.plan import same_rect
 
 FINGERTIP = 22  # Points.
 _SAME_ANYWHERE = {"button", "cell", "field", "icon", "link", "search", "secure", "switch", "tab"}

@@ -1,0 +1,205 @@
+"""The Driver for WebDriverAgent. No error or route of WDA's gets past this module."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from lab.drivers import commands
+from lab.drivers.commands import Command
+from lab.drivers.driver import Declined, ElementGone, NoAlert, OutdatedDriver, Timing, same_rect
+from lab.drivers.host import Host
+from lab.drivers.identity import Identity
+from lab.drivers.wda.client import DECLINED, Wda, WdaError
+from lab.drivers.wda.identity import identify_device
+from lab.errors import BadInput, DeviceError, LabError, NotSent, OutcomeUnknown
+from lab.screens.geometry import Point, Rect
+from lab.screens.hosted import in_screen_points
+from lab.screens.springboard import SPRINGBOARD
+from lab.screens.tree import Tree, parse_source
+from lab.tasks.web import is_web_app
+
+_BUTTONS = {"home": "home", "volume_up": "volumeUp", "volume_down": "volumeDown"}
+
+
+class WdaDriver:
+    timing = Timing()
+
+    def __init__(self, wda: Wda, host: Host | None) -> None:
+        self._wda, self._host, self.url = wda, host, wda.url
+        self._reports_idle, self.pixels_can_lag = False, True
+
+    @property
+    def session_id(self) -> str | None:
+        return self._wda.session_id
+
+    def identify(self) -> Identity:
+        identity = identify_device(self._wda)
+        self._reports_idle = identity.kind in ("virtual", "twin")
+        self.pixels_can_lag = not self._reports_idle
+        return identity
+
+    def open(self) -> None:
+        self._wda.open_session()
+
+    def close(self, *, tidily: bool) -> None:
+        if tidily:
+            self._wda.end_session()
+        self._wda.close()
+
+    def read_tree(self) -> Tree:
+        source = self._wda.source()
+        try:
+            return in_screen_points(parse_source(source, app=self._wda.front_app()))
+        except BadInput as error:
+            raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
+
+    def screenshot(self) -> bytes:
+        return self._wda.screenshot()
+
+    def is_idle(self) -> bool:
+        try:
+            return self._reports_idle and self._wda.call("GET", "/simlab/idle") is True
+        except WdaError:
+            self._reports_idle = False
+            return False
+
+    def is_running(self, app: str) -> bool:
+        return self._wda.is_running(app)
+
+    def focus(self) -> str | None:
+        with _reading():
+            return self._wda.focused_element()
+
+    def frame_of(self, handle: str) -> Rect:
+        with _reading():
+            return self._wda.element_rect(handle)
+
+    def value_of(self, handle: str) -> str:
+        with _reading():
+            return self._wda.element_value(handle)
+
+    def read_clipboard(self) -> str:
+        with _reading():
+            return self._wda.clipboard()
+
+    def can_send(self, command: Command) -> bool:
+        return self._host is not None or not isinstance(command, commands.HostCommand)
+
+    def send(self, command: Command) -> None:
+        try:
+            self._send(command)
+        except WdaError as error:
+            raise _explained(command, error) or _neutral(error) from None
+
+    def _send(self, command: Command) -> None:
+        wda, host = self._wda, self._host
+        match command:
+            case commands.Tap(point):
+                wda.tap(point)
+            case commands.TapElement(kind, name, frame, point):
+                named = (
+                    each for each in wda.elements_named(kind, name) if same_rect(self.frame_of(each), frame)
+                )
+                wda.tap_element(_first(named), Point(point.x - frame.x, point.y - frame.y))
+            case commands.DoubleTap(point):
+                wda.double_tap(point)
+            case commands.LongPress(point, seconds):
+                wda.hold(point, seconds)
+            case commands.Stroke(start, end, hold, move, rest):
+                wda.stroke(start, end, hold=hold, move=move, rest=rest)
+            case commands.AnswerAlert(button):
+                wda.press_alert_button(button)
+            case commands.TypeText(handle, text):
+                wda.send_value(handle, text)
+            case commands.ClearField(handle):
+                wda.clear_element(handle)
+            case commands.PressReturn():
+                wda.keys("\n")
+            case commands.DismissKeyboard():
+                wda.dismiss_keyboard()
+            case commands.Adjust(kind, area, beneath, value):
+                # WDA lists them in tree order, those that a sheet covers included.
+                here = (
+                    each for each in wda.elements_of_type(kind) if area.contains(self.frame_of(each).center)
+                )
+                wda.send_value(_first(islice(here, beneath, None)), value)
+            case commands.PressButton(button):
+                self._press(button)
+            case commands.Launch(app, arguments, environment):
+                wda.launch(app, arguments, environment)
+            case commands.Terminate(app):
+                wda.terminate(app)
+            case commands.OpenUrl(url, app):
+                wda.open_url(url, app)
+            case commands.Rotate(orientation):
+                wda.rotate(orientation)
+            case commands.SetClipboard(text):
+                wda.set_clipboard(text)
+            case commands.ClientRequest(_, deliver):
+                deliver()
+            case commands.Install(path) if host:
+                host.install(path)
+            case commands.SetPermission(app, service, grant) if host:
+                host.set_permission(app, service, grant=grant)
+            case commands.SetAppearance(appearance) if host:
+                host.set_appearance(appearance)
+            case commands.SetLocation(latitude, longitude) if host:
+                host.set_location(latitude, longitude)
+            case commands.CleanStatusBar() if host:
+                host.clean_status_bar()
+            case _:
+                raise TypeError(f"WDA cannot send {command}")
+
+    def _press(self, button: str) -> None:
+        self._wda.press(_BUTTONS[button])
+        if button == "home":
+            try:
+                # Without this, the next read waits a minute for the app that went to the background.
+                self._wda.activate(SPRINGBOARD)
+            except NotSent:
+                raise OutcomeUnknown(f"WDA at {self.url} went away after Home was pressed.") from None
+
+
+def _first(handles: Iterator[str]) -> str:
+    if handle := next(handles, None):
+        return handle
+    raise ElementGone("The element moved, so it was not touched.", code="moved")
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except WdaError as error:
+        raise (_neutral(error) if error.kind in DECLINED else error) from None
+
+
+def _explained(command: Command, error: WdaError) -> Declined | None:
+    """WDA has only a general error for these refusals, so the command and the text have to tell."""
+    match command:
+        case _ if error.kind == "invalid session id":
+            return None
+        case commands.AnswerAlert() if error.kind in ("no such alert", "unknown command"):
+            return NoAlert("The device sees no alert.", code="no_alert")
+        case commands.Launch(app):
+            web = is_web_app(app)
+            what = "address, and that its server is running" if web else "bundle id, and that it is installed"
+            return Declined(f"{app} did not open. Check the {what}. {error}", code="app_missing")
+        case commands.OpenUrl(url):
+            return Declined(f"No app opened {url}. {error}", code="url_refused")
+        case commands.PressButton() if "not supported" in str(error):
+            return Declined("A simulator has no volume buttons.", code="unsupported")
+        case commands.Rotate(orientation) if "Unable To Rotate" in str(error):
+            return Declined(
+                f"The app did not turn to {orientation}. Check that it supports that.", code="not_set"
+            )
+    return None
+
+
+def _neutral(error: WdaError) -> LabError:
+    if error.kind == "unknown command":
+        return OutdatedDriver(f"This WDA lacks the command. Update it. {error}")
+    if error.kind in DECLINED:
+        kind = ElementGone if error.kind == "stale element reference" else Declined
+        return kind(f"The device turned the action down. {error}")
+    return OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.")

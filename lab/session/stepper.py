@@ -1,0 +1,230 @@
+"""The one door to the device.
+
+resolve target -> policy -> commit intent -> send once -> settle -> redact -> commit outcome
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from lab.drivers import commands
+from lab.drivers.driver import Driver
+from lab.errors import AppCrashed, DeviceError, Halted, LabError, OffMap, StepFailed
+from lab.policy.actions import assess
+from lab.policy.guard import Gate, Guard, Proposal
+from lab.screens.geometry import Point
+from lab.screens.privacy.secrets import Secrets
+from lab.screens.screen import meaning
+from lab.screens.springboard import SPRINGBOARD
+from lab.screens.volatile import steady
+from lab.session.journal import Journal, StepRecord
+from lab.session.observing.observer import ScreenObserver
+from lab.session.observing.settling import Settler
+from lab.session.observing.view import Observation, View
+from lab.session.planning.plan import Done, Plan, StepContext, require_no_alert
+from lab.session.planning.planner import plan
+from lab.session.resolving import Resolver
+from lab.session.searches import Searches
+from lab.session.waiting import Waiter
+from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type, Wait
+from lab.tasks.steps import Step
+from lab.tasks.task import Task
+from recorder.records import Capture, Phase, WaitEntry
+
+LATE = 0.25  # Seconds from finding a target to touching it, after which the screen is looked at again.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    step: int
+    observation: Observation | None  # None only for steps taken before the app is launched.
+    changed: bool
+    note: str
+    risk: str
+
+
+class Stepper:
+    def __init__(
+        self,
+        *,
+        task: Task,
+        driver: Driver,
+        journal: Journal,
+        secrets: Secrets,
+        files: Mapping[str, str],
+        guards: Sequence[Guard],
+        gate: Gate | None,
+        searches: Searches,
+        warm: Callable[[bytes], None],  # Lets the store start on a screenshot while the tree is being read.
+        thorough: bool,
+    ) -> None:
+        self.task, self.journal, self.thorough, self.waiter = task, journal, thorough, Waiter()
+        self.ended: LabError | None = None
+        self.first_fault: StepFailed | None = None
+        settler = Settler(driver, self.waiter, journal.redactor, warm)
+        self.observer = ScreenObserver(driver, settler, self.waiter, guards)
+        self._context = StepContext(
+            device=driver,
+            observer=self.observer,
+            task=task,
+            launch=self._launch_command,
+            reveal_secret=secrets.reveal,
+            local_path=lambda path: files.get(path, path),
+            attended=gate is not None,
+        )
+        self.resolver = Resolver(driver, self._context, searches, thorough=thorough)
+        self._driver, self._guards, self._gate, self._searches = driver, guards, gate, searches
+        self._launched = False
+
+    def require_open(self) -> None:
+        if self.ended:
+            raise self.ended.with_traceback(None)
+
+    def note_failure(self, error: LabError) -> None:
+        self.journal.cleaned(error)
+        if isinstance(error, Halted | DeviceError):
+            self.ended = self.ended or error
+        elif isinstance(error, AppCrashed | OffMap):
+            self.first_fault = self.first_fault or error
+
+    def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
+        reopens = isinstance(step.action, Open | OpenUrl) and self.observer.crash
+        if not self._launched or reopens:
+            return plan(step.action, None, self._context)
+        detours = detours and step.phase is not Phase.INTERRUPTION
+        return self.resolver.resolve(step, detours=detours, read_tree=read_tree)
+
+    def take(
+        self,
+        step: Step,
+        resolve: Callable[..., Plan],
+        *,
+        expected: View | None = None,
+        since: float | None = None,
+        waited: Sequence[WaitEntry] = (),
+    ) -> Result:
+        """Records the step however it ends. `since` and `waited` tell of a wait for it that began earlier."""
+        observer, action = self.observer, step.action
+        record = StepRecord(self.journal, step, lambda: [*waited, *self.waiter.take_log()], since)
+        proposal = None
+        try:
+            planned, found_at = resolve(), time.monotonic()
+            proposal = self._propose(step, planned)
+            for guard in self._guards:
+                guard.before(proposal)
+            if self._gate and self._gate.ask(proposal):
+                planned, found_at = resolve(read_tree=True), time.monotonic()
+                proposal = self._propose(step, planned)
+                for guard in self._guards:
+                    guard.before(proposal)
+                self._gate.spend(proposal)
+            self.require_open()  # Another thread may have halted it while it waited for the target.
+        except LabError as error:
+            record.intend(observer.capture, proposal)
+            record.fail(error, observer.capture)
+            raise
+
+        before = observer.view
+        record.intend(observer.capture, proposal)
+        try:
+            if before and planned.element and planned.point and time.monotonic() - found_at > LATE:
+                self._require_unmoved(before, planned.point)
+            done = self._send(action, planned, record) if planned.sends else Done()
+            record.all_sent()
+            if planned.sends:
+                self._observe(action, planned, expected)
+                for guard in self._guards:
+                    guard.after(proposal, observer.view.screen if observer.view else None)
+        except LabError as error:
+            record.fail(error, None if isinstance(error, DeviceError) else self._look_after_failure())
+            raise
+        view = observer.view
+        by_frame = bool(planned.sends and view and view.by_frame)
+        note = record.succeed(observer.capture, done.note or planned.note, done.result, by_frame=by_frame)
+        if step.phase is not Phase.INTERRUPTION and not isinstance(action, Check | Wait):
+            self._searches.note(action)
+        return Result(
+            step=record.number,
+            observation=view.observation if view else None,
+            changed=not (before and view and before.screen.layout == view.screen.layout),
+            note=note,
+            risk=proposal.assessment.risk,
+        )
+
+    def _propose(self, step: Step, planned: Plan) -> Proposal:
+        view, element = self.observer.view, planned.element
+        screen = view.screen if view else None
+        return Proposal(
+            step=step,
+            screen=screen,
+            element=element,
+            point=planned.point,
+            assessment=assess(step.action, screen, element),
+            sends=planned.sends,
+            capture=self.observer.capture,
+            aim=view.aim(element, planned.point) if view and element else None,
+            png=view.png if view else None,
+        )
+
+    def _require_unmoved(self, before: View, point: Point) -> None:
+        """A busy store or a slow guard can hold a step up for longer than a screen stays put."""
+        now = self.observer.current()
+        if _under(point, now) != _under(point, before):
+            require_no_alert(now)
+            raise StepFailed("The screen changed just before the touch, so nothing was sent.", code="moved")
+
+    def _send(self, action: Action, planned: Plan, record: StepRecord) -> Done:
+        observer, acted_on = self.observer, self.observer.view
+        if isinstance(action, Open | OpenUrl):
+            self._launched, observer.crash = True, None
+        if isinstance(action, Type) and action.secret:
+            observer.settler.secret_typed = True
+        observer.settler.disturb()
+        send = partial(record.command, send=self._driver.send)
+        try:
+            for command in planned.commands:
+                send(command)
+            done = planned.procedure(send) if planned.procedure else None
+        finally:
+            if not isinstance(action, Check):
+                self.resolver.late_errors.begin(acted_on)
+        if isinstance(action, Open):
+            observer.sent_home = action.app == SPRINGBOARD
+            observer.expected_app = observer.expected_app if observer.sent_home else action.app
+        elif isinstance(action, Press) and action.button == "home":
+            observer.sent_home = True
+        elif isinstance(action, Install) or (
+            isinstance(action, Terminate) and action.app == observer.expected_app
+        ):
+            observer.expected_app = None
+        return done or Done()
+
+    def _observe(self, action: Action, planned: Plan, expected: View | None) -> None:
+        if not self._launched:
+            return  # Whatever is on screen before the launch is not this session's to see.
+        if not planned.settles:
+            self.observer.settle(expected)
+        if planned.verify:
+            self.observer.until(planned.verify, self.task.patience(action))
+
+    def _look_after_failure(self) -> Capture | None:
+        if self._launched and self.observer.view and not self.observer.crash:
+            try:
+                self.observer.current()
+            except LabError as error:
+                self.note_failure(error)
+        return self.observer.capture
+
+    def _launch_command(self, app: str) -> commands.Launch:
+        if app != self.task.app:
+            return commands.Launch(app)
+        environment = dict(self.task.launch.environment)
+        for guard in self._guards:
+            environment |= guard.launch_environment()
+        return commands.Launch(app, self.task.launch.arguments, environment)
+
+
+def _under(point: Point, view: View) -> list[str]:
+    element = view.screen.element_at(point)
+    return [view.screen.app, *([meaning(element), *map(steady, element.row)] if element else [])]

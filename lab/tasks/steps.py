@@ -1,0 +1,44 @@
+"""A step: an action, with who wrote it and where."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lab.tasks.actions import Action
+from lab.tasks.task import Task
+from recorder.records import Origin, Phase
+
+Section = Literal["setup", "steps", "check", "teardown", "interruptions"]
+_PHASES: dict[Section, Phase] = {
+    "setup": Phase.SETUP,
+    "steps": Phase.AGENT,
+    "check": Phase.CHECK,
+    "teardown": Phase.TEARDOWN,
+    "interruptions": Phase.INTERRUPTION,
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """Every rule reads these fields alone, so an equal copy of a step is the same step."""
+
+    id: str  # Such as "steps/3" for a task's fourth step, or "agent/0" for an agent's first.
+    origin: Origin
+    phase: Phase
+    action: Action
+
+    def helped_by(self, action: Action) -> "Step":
+        """Returns the step that the lab takes on the way to this one, such as a scroll to its target."""
+        return Step(id=f"{self.id}/{action.verb}", origin=Origin.LAB, phase=self.phase, action=action)
+
+
+def steps_of(task: Task, *sections: Section) -> tuple[Step, ...]:
+    """Returns what the task writes under these keys. An interruption's step is its `then`."""
+    return tuple(
+        Step(id=f"{section}/{index}", origin=Origin.TASK, phase=_PHASES[section], action=action)
+        for section in sections
+        for index, action in enumerate(
+            [rule.then for rule in task.interruptions]
+            if section == "interruptions"
+            else getattr(task, section)
+        )
+    )
