@@ -11,8 +11,9 @@ from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.screen import Element, Screen, meaning, read_screen
 from lab.screens.text import quote
 from lab.screens.tree import parse_source
+from lab.screens.version import RULES
 from lab.screens.volatile import steady
-from recorder.records import StoredScreen
+from recorder.records import RecordedStep, Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.sequences import stretches
 
@@ -45,6 +46,16 @@ class Rules:
 
 def stored_screen(store: Store, screen: StoredScreen) -> Screen:
     return read_screen(parse_source(store.tree(screen.id)))
+
+
+def current_steps(store: Store, session: Session) -> list[RecordedStep]:
+    """The session's steps, with the digests, fingerprints and targets that today's rules give them."""
+    steps = store.steps(session.start.id)
+    if session.start.rules == RULES:
+        return steps
+    from replayer.rederiving import Rederiver  # It loads pydantic, which most diffs can do without.
+
+    return list(map(Rederiver(store).step, steps))
 
 
 def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Change]:

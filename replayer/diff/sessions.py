@@ -9,7 +9,7 @@ from lab.wording import counted
 from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import align, sameness
-from replayer.diff.screens import Change, Rules, change_lines, screen_changes, stored_screen
+from replayer.diff.screens import Change, Rules, change_lines, current_steps, screen_changes, stored_screen
 from replayer.recorded import ignored_regions, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
@@ -138,7 +138,7 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
         ignore=ignored_regions(first) + ignored_regions(second),
         same_key=first.start.key_id == second.start.key_id,
     )
-    steps_a, steps_b = store.steps(first.start.id), store.steps(second.start.id)
+    steps_a, steps_b = current_steps(store, first), current_steps(store, second)
     led_a, led_b = _destinations(steps_a), _destinations(steps_b)
     comparer = _Comparer(store, rules, visual)
     rows = (

@@ -5,17 +5,20 @@ from itertools import zip_longest
 
 from lab.errors import BadInput, StepFailed
 from lab.screens.digest import describe, render
-from lab.screens.matching import Ambiguous, choose, find_all
+from lab.screens.matching import choose, find_all
 from lab.screens.privacy.tokens import has_token
-from lab.screens.screen import Element, Screen
+from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.tasks.actions import Check, Scroll, Set, Type, Wait
+from lab.screens.text import quote
+from lab.screens.version import RULES
+from lab.tasks.actions import Check, Wait
 from lab.tasks.spelling import read_action
 from recorder.errors import Damaged
 from recorder.records import RecordedStep, ResolvedTarget, Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, stored_screen
 from replayer.recorded import alterations
+from replayer.rederiving import aimed_target, recorded_element, roles_preferred
 from replayer.replay.report import Divergence, Report
 
 
@@ -24,14 +27,17 @@ def replay_offline(store: Store, session_id: str) -> Report:
     # Each tree is checked as it is read, which saves unpacking it twice.
     if problems := alterations(store, source.start.id, trees=False):
         return _altered(source, problems)
-    steps, deriver = store.steps(source.start.id), _Deriver(store)
+    same_rules = source.start.rules == RULES
+    steps, deriver = store.steps(source.start.id), _Deriver(store, same_rules=same_rules)
+    note = f"Its digests were made by other rules ({source.start.rules}, now {RULES}), and were not compared."
+    report = partial(Report, source=source, notes=() if same_rules else (note,))
     try:
         for done, step in enumerate(steps):
             if divergence := deriver.divergence(step):
-                return Report(source=source, steps=done, divergence=divergence)
+                return report(steps=done, divergence=divergence)
     except Damaged as damage:
         return _altered(source, alterations(store, source.start.id) or [str(damage)])
-    return Report(source=source, steps=len(steps))
+    return report(steps=len(steps))
 
 
 def _altered(source: Session, problems: list[str]) -> Report:
@@ -40,8 +46,8 @@ def _altered(source: Session, problems: list[str]) -> Report:
 
 
 class _Deriver:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, same_rules: bool) -> None:
+        self._store, self._same_rules = store, same_rules
         self._screen = lru_cache(maxsize=2)(partial(stored_screen, store))
         self._screens_done: set[int] = set()
         self._aims_done: set[tuple[int, str]] = set()
@@ -72,6 +78,8 @@ class _Deriver:
             self._store.tree(stored.id)
             return ()
         screen = self._screen(stored)
+        if not self._same_rules:
+            return ()
         recorded = f"{stored.app} {stored.fingerprint} {stored.title}\n{stored.digest}"
         derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
         return () if recorded == derived else _line_changes(recorded, derived)
@@ -84,14 +92,16 @@ class _Deriver:
             return None
         self._aims_done.add(case)
         screen, action = self._screen(before), read_action(step.action)
+        if not self._same_rules:
+            lost = Change(expected=f"{aim.role} {quote(aim.label, 80)}", actual="")
+            return None if recorded_element(screen, aim) else lost
         selector = Target.model_validate(aim.selector)
-        found = _locate(screen, selector, ())
-        target = action.until if isinstance(action, Scroll) else next(action.targets(), ("", None))[1]
+        found, (_, target) = choose(screen, selector), aimed_target(action)
         if _is_aim(found, aim) and target and target != selector:
             if isinstance(action, Check | Wait) and any(_is_aim(e, aim) for e in find_all(screen, target)):
                 return None
             try:
-                found = _locate(screen, target, (aim.role,) if isinstance(action, Type | Set | Check) else ())
+                found = choose(screen, target, prefer=roles_preferred(action, aim))
             except StepFailed:
                 # A step may spell out a value that its screen hides. Only the key could match the two.
                 if not has_token(self._store.tree(before.id)):
@@ -99,17 +109,6 @@ class _Deriver:
         if _is_aim(found, aim):
             return None
         return Change(expected=f"{aim.role} {selector}", actual=describe(found))
-
-
-def _locate(screen: Screen, target: Target, prefer: tuple[str, ...]) -> Element:
-    try:
-        return choose(screen, target, prefer=prefer)
-    except Ambiguous as doubt:
-        # The recording may be of a version that told "Save…" from "Save...".
-        spelled_so = [element for element in doubt.elements if element.label == target.label]
-        if len(spelled_so) != 1:
-            raise
-        return spelled_so[0]
 
 
 def _is_aim(element: Element, aim: ResolvedTarget) -> bool:

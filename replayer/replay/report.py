@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from textwrap import indent
 from typing import Any
 
+from lab.screens.version import RULES
 from lab.wording import counted
 from recorder.records import Session
 from replayer.diff.screens import Change, change_lines
@@ -69,9 +70,10 @@ class Report:
         verdict = judgement.verdict if judgement else "unfinished"
         steps = counted(self.steps, "step")
         if self.replay is None:
+            derived = "digest and target" if self.source.start.rules == RULES else "recorded element"
             return (
                 f"Confirmed {name} ({self.source.start.id}, {verdict}): {steps} unaltered, "
-                "and every digest and target follows from the stored trees."
+                f"and every {derived} follows from the stored trees."
             )
         if self.by_frame:
             steps += f" ({self.by_frame} recognised by frame)"
