@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.errors import BadInput, Refused, StepFailed
+from lab.private_files import write_private
 from lab.screens.pictures.diff import compare_pictures
 from lab.session.planning.looks import read_baseline
 from lab.tasks.actions import LooksLike
@@ -26,7 +27,7 @@ class Proposed:
         if self.path.suffix.lower() != ".png":
             raise BadInput(f"{self.path} is left as it is: a baseline's name has to end in .png.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_bytes(self.screenshot)
+        write_private(self.path, self.screenshot)
 
 
 def awaiting_baselines(store: Store) -> list[str]:
