@@ -20,7 +20,7 @@ from lab.tasks.task import Task
 from recorder.errors import StoreError
 from recorder.records import Judgement, Phase, Session, Status, Verdict
 from recorder.store import Store
-from replayer.diff.screens import stored_screen
+from replayer.diff.screens import current_steps, stored_screen
 from replayer.flows.asking import Interview, question
 from replayer.flows.compiling import provenance_of
 from replayer.flows.flow import Flow
@@ -143,7 +143,7 @@ def _source_of(task: Task, store: Store) -> Session | None:
 
 def _history(store: Store, source: Session) -> list[Recorded]:
     screen_of, history = cache(partial(stored_screen, store)), []
-    for step in store.steps(source.start.id):
+    for step in current_steps(store, source):
         done = step.phase is Phase.AGENT and step.status is Status.OK and "scroll" not in step.action
         if done and step.aim and step.before and step.after and step.after.fingerprint:
             before = screen_of(step.before)

@@ -9,7 +9,7 @@ from lab.screens.volatile import steady
 from recorder.records import Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import sameness
-from replayer.diff.screens import Rules, screen_changes, stored_screen
+from replayer.diff.screens import Rules, current_steps, screen_changes, stored_screen
 from replayer.replay.script import deciding_step
 
 _FRAMES_COMPARED = 10
@@ -33,7 +33,7 @@ class Failure:
 
 
 def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
-    step = deciding_step(session, store.steps(session.start.id))
+    step = deciding_step(session, current_steps(store, session))
     if step is None:
         return None
     crashed, before = step.code == AppCrashed.code, step.before

@@ -156,7 +156,7 @@ class _Replay:
         self._left_at = f"The task file's steps took over {place}."
         written, done = self._script.task.bound().steps, 0
         for cue in cues[:index]:  # Scrolls that the lab inserted are in the recording, and not in the file.
-            done += written[done : done + 1] == (cue.action,)
+            done += written[done : done + 1] == (cue.as_stored,)
         for step in steps_of(session.task, "steps")[done:]:
             session.take(step)
 

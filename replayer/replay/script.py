@@ -1,14 +1,16 @@
 """Which steps of a recording a replay sends, and how far it can follow it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lab.errors import AppCrashed
+from lab.screens.version import RULES
 from lab.tasks.actions import Action, Type
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
+from replayer.diff.screens import current_steps
 from replayer.recorded import recorded_action, recorded_task, unaltered_session, was_sent
 
 DIVERGED = "diverged"
@@ -21,6 +23,7 @@ class Cue:
 
     step: RecordedStep
     live: Step  # With the id and the origin that it had, and so with the same rights and guards.
+    as_stored: Action  # Before today's screen rules reworded it, if they did.
 
     @property
     def action(self) -> Action:
@@ -49,12 +52,13 @@ class Script:
 
 def read_script(store: Store, session_id: str) -> Script:
     source = unaltered_session(store, session_id)
-    task, steps = recorded_task(source), store.steps(source.start.id)
+    task, steps = recorded_task(source), current_steps(store, source)
     deciding = deciding_step(source, steps)
     body, checks = _without_closing_checks([s for s in steps if s.phase is not Phase.TEARDOWN], task)
     cues, last_screen = [], checks[0].before if checks else body[-1].after if body else None
     cut_short = "" if checks and _has_verdict(source) else _unreachable(source, deciding)
     written = steps_of(task.bound(), "steps")
+    stored = steps if source.start.rules == RULES else store.steps(source.start.id)
     for step in body:
         if step.status is Status.UNKNOWN:
             cut_short = (
@@ -63,7 +67,7 @@ def read_script(store: Store, session_id: str) -> Script:
             last_screen = step.before
             break
         if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
-            cues.append(Cue(step, _live_step(step, written)))
+            cues.append(_cue(step, stored[step.number], written))
     # A recording proxy names a secret only when it is typed, after the task has been stored.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     return Script(
@@ -77,13 +81,17 @@ def read_script(store: Store, session_id: str) -> Script:
     )
 
 
-def _live_step(step: RecordedStep, written: Sequence[Step]) -> Step:
+def _cue(step: RecordedStep, stored: RecordedStep, written: Sequence[Step]) -> Cue:
     action = recorded_action(step)
-    if step.origin:
-        return Step(id=step.step_id, origin=step.origin, phase=step.phase, action=action)
+    as_stored = (
+        action if stored.action == step.action else recorded_action(replace(step, action=stored.action))
+    )
     # Format 1 did not record who wrote a step.
-    origin = Origin.TASK if any(each.action == action for each in written) else Origin.AGENT
-    return Step(id=f"recorded/{step.number}", origin=origin, phase=step.phase, action=action)
+    origin = step.origin or (
+        Origin.TASK if any(each.action == as_stored for each in written) else Origin.AGENT
+    )
+    live = Step(id=step.step_id or f"recorded/{step.number}", origin=origin, phase=step.phase, action=action)
+    return Cue(step, live, as_stored)
 
 
 def deciding_step(session: Session, steps: list[RecordedStep]) -> RecordedStep | None:

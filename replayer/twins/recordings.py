@@ -14,7 +14,7 @@ from lab.virtual.twin.graph import Source
 from recorder import reading
 from recorder.records import Phase, RecordedStep, ResolvedTarget, Session, Status, StoredScreen
 from recorder.store import Store
-from replayer.diff.screens import stored_screen
+from replayer.diff.screens import current_steps, stored_screen
 from replayer.recorded import alterations, recorded_task, was_sent
 from replayer.replay.live import is_partial
 from replayer.twins.gestures import SentAction, Translator
@@ -73,7 +73,7 @@ class Reader:
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
         translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
-        for step in self._store.steps(start.id):
+        for step in current_steps(self._store, session):
             if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
                 break  # The device failed, and what the app did is not known.
             self._add(step, trace, translator, step.started_at - seen_at)

@@ -11,9 +11,12 @@ from recorder.store import Store
 from replayer.diff.screens import current_steps
 from replayer.diff.sessions import diff_sessions
 from replayer.flows.compiling import compile_flow
+from replayer.minimise.session import minimise
 from replayer.replay.offline import replay_offline
+from replayer.replay.script import read_script
 from tests.recorder.samples import unpacked
 from tests.replay.test_offline import forged
+from tests.twins.support import assert_all_replay, build
 
 NAMES = ["typing", "scrolling", "failure", "crash", "interruption", "refs"]
 
@@ -94,6 +97,26 @@ def test_a_flow_is_compiled_to_the_recorded_elements(store, other_rules):
 
     assert (steps[-1]["tap"]["row"], steps[-1]["screen"]) == ("Phil Chen", "People page")
     assert "Reorder Cherry" in json.dumps(steps[1]["drag"]["to"])
+
+
+def test_a_reworded_step_is_still_the_tasks_own(store, other_rules):
+    cues = read_script(store, id_of(store, "refs")).cues
+
+    assert cues[0].action != cues[0].as_stored
+    assert {cue.live.origin for cue in cues} == {"task"}
+
+
+def test_a_twin_is_built_that_replays_them(store, other_rules):
+    ids = [id_of(store, name) for name in ("refs", "interruption", "failure")]
+
+    assert_all_replay(store, ids, build(store, ids))
+
+
+def test_a_failure_is_minimised(store, virtual, other_rules):
+    assert minimise(store, id_of(store, "failure"), virtual.url).task.to_json()["steps"] == [
+        {"tap": "People"},
+        {"tap": "Nowhere"},
+    ]
 
 
 def test_an_element_that_the_stored_tree_lacks_is_not_confirmed(store):
