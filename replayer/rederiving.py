@@ -31,8 +31,9 @@ def recorded_element(screen: Screen, aim: ResolvedTarget) -> Element | None:
     known = {each.index: each for each in (*screen.scrollers, *screen.elements, *screen.offscreen)}.values()
     placed = [each for each in known if tuple(each.rect) == tuple(aim.rect)]
     touched = [each for each in known if aim.point and each.rect.contains(aim.point)]
+    if alike := [each for each in placed if (each.role, each.label) == (aim.role, aim.label)]:
+        return max(alike, key=lambda each: (bool(each.shown), each.index))  # A touch reached the top one.
     for found in (
-        [each for each in placed if (each.role, each.label) == (aim.role, aim.label)],
         [each for each in placed if each.role == aim.role],
         [each for each in placed if each.label == aim.label],
         [each for each in touched if (each.role, each.label) == (aim.role, aim.label)],

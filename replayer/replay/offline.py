@@ -94,7 +94,9 @@ class _Deriver:
         screen, action = self._screen(before), read_action(step.action)
         if not self._same_rules:
             lost = Change(expected=f"{aim.role} {quote(aim.label, 80)}", actual="")
-            return None if recorded_element(screen, aim) else lost
+            # Today's rules may not list it, and the tree holds it all the same.
+            held = any(tuple(node.rect) == tuple(aim.rect) for node in screen.tree.nodes)
+            return None if held or recorded_element(screen, aim) else lost
         selector = Target.model_validate(aim.selector)
         found, (_, target) = choose(screen, selector), aimed_target(action)
         if _is_aim(found, aim) and target and target != selector:

@@ -7,6 +7,7 @@ import pytest
 
 from lab.screens import matching
 from lab.screens.screen import Screen
+from lab.screens.tree import parse_source
 from recorder.store import Store
 from replayer.diff.screens import current_steps
 from replayer.diff.sessions import diff_sessions
@@ -124,6 +125,14 @@ def test_an_element_that_the_stored_tree_lacks_is_not_confirmed(store):
         return replace(intent, aim=replace(intent.aim, rect=(0, 0, 9, 9), point=(1, 1)))
 
     assert replay_offline(store, forged(store, id_of(store, "typing"), moved)).divergence.step == 2
+
+
+def test_a_node_that_todays_rules_do_not_list_is_still_confirmed(store):
+    def at_the_window(intent):
+        window = tuple(parse_source(intent.before.tree).root.rect)
+        return replace(intent, aim=replace(intent.aim, role="group", label="Window", rect=window))
+
+    assert not replay_offline(store, forged(store, id_of(store, "typing"), at_the_window)).diverged
 
 
 def test_words_that_now_mean_another_element_give_way_to_the_recorded_one(store):
