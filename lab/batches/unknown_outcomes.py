@@ -37,5 +37,4 @@ def _is_reset(app: str, *, virtual: bool) -> bool:
 
 
 def _may_have_changed_data(step: RecordedStep) -> bool:
-    # A step whose target was never found has no risk class.
-    return step.risk not in ("", Risk.harmless) and step.status not in (Status.DENIED, Status.NOT_SENT)
+    return step.risk != Risk.harmless and (step.sent or step.status is Status.UNKNOWN)

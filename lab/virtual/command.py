@@ -86,7 +86,7 @@ def main(
             latency=dict(given.latency),
         )
         if given.twin is not None:
-            from lab.virtual.twin.routes import serve_twin
+            from lab.virtual.wda.twin_routes import serve_twin
 
             serve_twin(server.dispatcher.runner, given.twin, redaction_key, paced=given.recorded_latency)
         elif given.recorded_latency:

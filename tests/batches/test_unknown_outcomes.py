@@ -28,9 +28,12 @@ class Killed(BaseException):
 class LosingPool(ScriptedPool):
     """Each job's first attempt records one step and is lost in the way that `by` names. Later ones pass."""
 
-    def __init__(self, db, by="worker", *, risk="costs_money", status=None, kind="virtual", on="virtual"):
+    def __init__(
+        self, db, by="worker", *, risk="costs_money", status=None, sent=False, kind="virtual", on="virtual"
+    ):
         super().__init__(db, PASS, most={on: 1})
         self.by, self.risk, self.status, self.kind = by, risk, status, kind
+        self.sent = sent
         self.remote = by.startswith("fleet")
 
     def poll(self, timeout):
@@ -52,7 +55,7 @@ class LosingPool(ScriptedPool):
             )
             number = recording.intent(pay)
             if self.status:
-                recording.outcome(number, Outcome(status=self.status))
+                recording.outcome(number, Outcome(status=self.status, sent=self.sent))
             if self.by == "device":
                 recording.finish(Judgement(verdict=Verdict.ERROR, code="device_error", reason="No answer."))
 
@@ -112,11 +115,11 @@ def test_it_uses_a_retry_and_a_pass_is_flaky(db, by):
 @pytest.mark.parametrize(
     ("attempt", "verdict"),
     [
-        ({"risk": "unknown", "status": Status.OK}, "error"),
-        ({"status": Status.FAILED}, "error"),
+        ({"risk": "unknown", "status": Status.OK, "sent": True}, "error"),
+        ({"status": Status.FAILED, "sent": True}, "error"),
         ({"app": NATIVE, "kind": "simulator", "on": "apple"}, "error"),
         ({"risk": "harmless"}, "passed"),
-        ({"risk": "", "status": Status.FAILED}, "passed"),
+        ({"status": Status.FAILED}, "passed"),
         ({"status": Status.DENIED}, "passed"),
         ({"status": Status.NOT_SENT}, "passed"),
         ({"app": NATIVE}, "passed"),

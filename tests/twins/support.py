@@ -4,7 +4,7 @@ from lab.devices.choose import provider_for
 from lab.devices.twin import opened_twin
 from lab.screens.privacy.key import redaction_key
 from lab.virtual.server import serving
-from lab.virtual.twin.routes import serve_twin
+from lab.virtual.wda.twin_routes import serve_twin
 from replayer.replay.live import replay_live
 from replayer.twins.building import build_twin
 from tests.support.phones import run_task, task_of

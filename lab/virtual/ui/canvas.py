@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from lab.virtual.app import LONG_PRESS, Touch
 from lab.virtual.device import Device, Dialog
@@ -12,9 +12,6 @@ from lab.virtual.draw.marks import Align, Icon, Mark, Rect, Rule, Text
 from lab.virtual.draw.typeface import text_width, wrap
 from lab.virtual.elements import Box, Element
 from lab.virtual.ui.theme import BODY, LINE, THEMES, WHITE
-
-if TYPE_CHECKING:
-    from lab.virtual.ui.fields import Field
 
 Action = Callable[[], object]
 
@@ -29,6 +26,16 @@ class Style(NamedTuple):
 PLAIN = Style()
 
 
+class TextInput(Protocol):
+    """What a dialog and the keyboard need of a field."""
+
+    kind: str
+
+    def input(self, canvas: Canvas, box: Box) -> Element: ...
+
+    def type(self, canvas: Canvas, keys: str) -> None: ...
+
+
 @dataclass(slots=True)
 class PageState:
     """What the user has done to a page, as opposed to the app's data."""
@@ -39,7 +46,7 @@ class PageState:
     keyboard: str = "letters"
     swiped: str | None = None
     dialog: Dialog | None = None
-    dialog_field: Callable[[], Field] | None = None
+    dialog_field: Callable[[], TextInput] | None = None
 
 
 @dataclass(slots=True)
@@ -74,7 +81,7 @@ class Canvas:
         self.bottom = self.screen.bottom - model.home_indicator
         self.marks: list[Mark] = []
         self.zones: list[Zone] = []
-        self.focused: tuple[Field, Element] | None = None
+        self.focused: tuple[TextInput, Element] | None = None
         self.live = False  # True if it would be drawn differently a moment later.
 
     def responder(self, touch: Touch) -> Zone | None:

@@ -3,8 +3,7 @@
 from functools import partial
 
 from lab.virtual.elements import Box, Element, group, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Style, Zone
-from lab.virtual.ui.fields import Field
+from lab.virtual.ui.canvas import Action, Canvas, Style, TextInput, Zone
 from lab.virtual.ui.theme import BODY
 
 PLANES = {
@@ -26,7 +25,7 @@ def keyboard_top(canvas: Canvas) -> int:
     return canvas.screen.bottom - below - 4 * _pitch(canvas) - 8
 
 
-def build_keyboard(canvas: Canvas, field: Field) -> Element:
+def build_keyboard(canvas: Canvas, field: TextInput) -> Element:
     """The keyboard's own window."""
     screen, top, pitch = canvas.screen, keyboard_top(canvas), _pitch(canvas)
     panel = Box(0, top, screen.width, screen.bottom - top)
@@ -44,7 +43,7 @@ def build_keyboard(canvas: Canvas, field: Field) -> Element:
     return group("Window", screen, wrapped(screen, backdrop))
 
 
-def _character_keys(canvas: Canvas, field: Field, rows: list[Box]) -> list[Element]:
+def _character_keys(canvas: Canvas, field: TextInput, rows: list[Box]) -> list[Element]:
     def press(character: str) -> None:
         field.type(canvas, character)
         if canvas.state.keyboard == "capitals":
@@ -61,7 +60,7 @@ def _character_keys(canvas: Canvas, field: Field, rows: list[Box]) -> list[Eleme
     return keys
 
 
-def _special_keys(canvas: Canvas, field: Field, rows: list[Box]) -> list[Element]:
+def _special_keys(canvas: Canvas, field: TextInput, rows: list[Box]) -> list[Element]:
     state, grey = canvas.state, canvas.theme.special_key
     letters = state.keyboard in ("letters", "capitals")
 

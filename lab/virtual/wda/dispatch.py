@@ -148,7 +148,7 @@ class Dispatcher:
 
 @cache
 def _routes_with_twins() -> Routes:
-    from lab.virtual.twin.routes import with_twins  # Most phones never hold one, and start sooner without it.
+    from lab.virtual.wda.twin_routes import with_twins  # Most phones hold none, and start sooner without it.
 
     return with_twins(ROUTES)
 
