@@ -116,7 +116,8 @@ def _joined(asked: Target, identity: Target, element: Element) -> list[Target]:
         elif identity.label in element.surroundings.row_of(element):  # It was named by a text inside it.
             row = (identity.label, *row)
     row = tuple(dict.fromkeys(text for text in (*row, *asked.row) if text != label))
-    joined = asked.model_copy(update={"label": label, "id": name_id, "row": row})
+    # Copying a blank label in would make the target invalid.
+    joined = asked.model_copy(update={"id": name_id, "row": row} | ({"label": label} if label else {}))
     roles = (asked.role or identity.role, element.role)
     return [joined.model_copy(update={"role": role}) for role in roles]
 

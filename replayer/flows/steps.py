@@ -131,7 +131,7 @@ class StepWriter:
         was, now = self._find(screen, selector), self._find(after, selector)
         if was is None or was.value not in ("on", "off") or action.double or action.hold:
             return action
-        if after.alert or (now and now.value != was.value):
+        if after.alert or (now and now.role == "switch" and now.value != was.value):
             to = "off" if was.value == "on" else "on"
             target = action.target.model_copy(update={"value": None})
             return Set(target=target, to=to, why=action.why, timeout=action.timeout, screen=action.screen)
