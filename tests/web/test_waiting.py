@@ -86,11 +86,32 @@ def test_a_long_poll_that_is_declared_is_not_waited_for(run, site, stuck):
     assert session.judgement.verdict == "passed"
 
 
+@pytest.mark.parametrize(
+    "polling",
+    [
+        "setInterval(() => fetch('/poll?' + Date.now()).then(r => r.text()), 100)",
+        "setInterval(() => { const x = new XMLHttpRequest(); x.open('GET', '/poll'); x.send() }, 100)",
+        "(async () => { for (;;) { await new Promise(go => setTimeout(go, 100)); fetch('/poll') } })()",
+    ],
+    ids=["fetch", "xhr", "loop"],
+)
+def test_a_page_that_polls_is_not_loading_but_its_answers_are_still_waited_for(visit, site, polling):
+    site.pages |= {"/poll": slowly("", 0.3), "/slow": slowly("<p>Answer", 0.7)}
+    page = f'<button onclick="setTimeout(() => {SHOW}, 50)">Go</button><script>{polling}</script>'
+
+    with visit(page) as live:
+        for count in (1, 2):
+            screen = live.act(Tap(target="Go")).observation.screen
+            assert not screen.busy
+            assert [each.label for each in screen.elements].count("Answer") == count
+
+
 IDLE_AFTER = {
     "clearTimeout(setTimeout(() => {}, 50000))": True,
     "setTimeout(() => {}, 50000)": False,
     "setInterval(() => {}, 50000)": False,
     "document.body.animate({opacity: [1, 0.9]}, {duration: 900, iterations: Infinity})": False,
+    "AbortSignal.timeout(50000)": False,
     "new Worker(URL.createObjectURL(new Blob([''])))": False,
 }
 

@@ -188,7 +188,8 @@ class WebApp:
         elif not self._question and visit.traffic.failure:
             self._question = failure_question(visit.traffic.failure, self._leave_failed_page)
         if question := self._question:
-            return dialog_window(device, question.dialog, question.state, self._close_question)
+            failed = bool(visit.traffic.failure)
+            return dialog_window(device, question.dialog, question.state, self._close_question, failed=failed)
         return loading_window(device, self._go_back)
 
     async def _read(self, calm: Calm) -> Window:
@@ -226,9 +227,19 @@ class WebApp:
 
     def _touch(self, touch: Touch, contents: Contents) -> Element | None:
         async def send() -> None:
-            await self._finger.touch(await self._running.front(), touch, box, contents.zoom)
+            # A tap on no control is how a phone's user brings up what a page shows on hover.
+            hovers = touch.kind == "tap" and not contents.menu and (not hit or hit.kind == "StaticText")
+            await self._finger.touch(await self._running.front(), touch, box, contents.zoom, hovers=hovers)
 
         box, hit = page_box(self._device), _element_at(contents, touch.at)
+        if (
+            contents.menu
+            and contents.menu_button
+            and box.holds(touch.at)
+            and not contents.menu.box.holds(touch.at)
+        ):
+            # With no backdrop, the touch would also press what lies there. The menu's button only closes it.
+            touch, hit = Touch("tap", contents.menu_button, contents.menu_button), None
         if touch.at.x <= BACK_EDGE and touch.to.x - touch.at.x > BACK_SWIPE:
             self._go_back()
         elif box.holds(touch.at):
@@ -243,7 +254,10 @@ class WebApp:
 
     def _type(self, text: str, contents: Contents) -> None:
         async def send() -> None:
-            await type_keys(await self._running.front(), text, handle, len(field.value or "") if field else 0)
+            visit, length = self._running, len(field.value or "") if field else 0
+            await type_keys(
+                await visit.front(), text, handle, length, partial(visit.settle, after_input=True)
+            )
 
         field = contents.focus
         handle = contents.handles[field] if field else None

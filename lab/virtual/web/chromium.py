@@ -21,6 +21,7 @@ from lab.virtual.device import Device
 from lab.virtual.elements import Box
 from lab.virtual.web.installation import SETTING, NoBrowser, find_chromium
 from lab.virtual.web.site import Site
+from lab.virtual.web.traffic import POLL_NOTICE
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ START_SECONDS, STOP_SECONDS = 50, 5
 NOWHERE = "http://blocked.invalid:9"  # A proxy whose name never resolves: what is sent to it fails at once.
 # The driver only passes messages on, and Node's defaults would give it 40 MB of room for garbage.
 SMALL_DRIVER = {"NODE_OPTIONS": "--max-semi-space-size=1 --v8-pool-size=1", "MALLOC_ARENA_MAX": "1"}
-SCRIPTS = ("pins", "watch", "names", "geometry", "read", "edit")
+SCRIPTS = ("pins", "watch", "names", "geometry", "canvas", "shapes", "read", "edit")
 # Our lists of features replace Playwright's own, so they repeat those that keep Chromium off the network.
 DISABLED_FEATURES = (
     *("AutofillServerCommunication", "AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying"),
@@ -158,7 +159,9 @@ def first_line(error: Error) -> str:
 def page_script(site: Site) -> str:
     """What runs in every frame before the page's own code."""
     clock = site.clock and site.clock.timestamp() * 1000
-    settings = json.dumps({"clock": clock, "seed": site.seed, "background": site.background})
+    settings = json.dumps(
+        {"clock": clock, "seed": site.seed, "background": site.background, "pollNotice": POLL_NOTICE}
+    )
     return f"(settings => {{ 'use strict'; if (window.__simlab) return;\n{_sources()}\n}})({settings})"
 
 

@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from itertools import chain
 
 from lab.virtual.app import Touch
@@ -16,16 +16,23 @@ DRAG_STEPS = 4
 STILL_SECONDS = 0.12  # A finger that has rested this long starts no fling when it lifts.
 LONG_PRESS_SECONDS, LONGEST_HOLD = 0.6, 5.0
 DOUBLE_TAP_SECONDS, DOUBLE_TAP_POINTS = 0.45, 30
+LONGEST_CODE = 10
 MOST_KEY_PRESSES = 200  # A longer text goes in at once, as if pasted.
 
 
 class Finger:
     def __init__(self) -> None:
         self._last_tap = Point(0, 0), -math.inf
+        self._hovering = False
 
-    async def touch(self, tab: Tab, touch: Touch, page: Box, zoom: float) -> None:
+    async def touch(self, tab: Tab, touch: Touch, page: Box, zoom: float, *, hovers: bool) -> None:
+        """With `hovers`, the touched element matches `:hover` until the next touch has ended, as on iOS."""
+
+        def in_page(point: Point) -> dict[str, float]:
+            return {"x": (point.x - page.x) / zoom, "y": (point.y - page.y) / zoom}
+
         async def send(kind: str, *points: Point) -> None:
-            spots = [{"x": (point.x - page.x) / zoom, "y": (point.y - page.y) / zoom} for point in points]
+            spots = [in_page(point) for point in points]
             await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": spots})
 
         place, when = self._last_tap
@@ -51,6 +58,10 @@ class Finger:
                 await send("touchMove", point)
             await asyncio.sleep(STILL_SECONDS)
             await send("touchEnd")
+        if hovers or self._hovering:  # Chromium forgets a touch's own hover when the page is next laid out.
+            self._hovering = hovers
+            spot = in_page(touch.at) if hovers else {"x": -1, "y": -1}
+            await tab.protocol.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **spot})
 
 
 async def _after(seconds: float, work: Awaitable[None]) -> None:
@@ -63,13 +74,22 @@ def _along(touch: Touch, share: float) -> Point:
     return Point(x + (to_x - x) * share, y + (to_y - y) * share)
 
 
-async def type_keys(tab: Tab, text: str, field: Handle | None, held: int) -> None:
-    """`held` is the length of what the field shows."""
-    clears = text == "\b" * len(text) and len(text) >= held
-    if not text or (field and not await ask(field.frame, bool, "readyForKeys", text, clears)):
+async def type_keys(
+    tab: Tab, text: str, field: Handle | None, length: int, settle: Callable[[], Awaitable[object]]
+) -> None:
+    """Types into whatever has the focus. `length` is that of the text in `field`, the focused field.
+
+    In a code's boxes, `settle` is awaited between keys, so that each key finds the focus in the next box.
+    """
+    clears = text == "\b" * len(text) and len(text) >= length
+    pace = await ask(field.frame, str, "readyForKeys", text, clears) if field and text else "together"
+    if not text or pace == "none":
         return
     keyboard = tab.page.keyboard
-    for part in ["\b"] if clears else re.split("([\b\n])", text):
+    singly = pace == "singly" and len(text) <= LONGEST_CODE
+    for number, part in enumerate(text if singly else ["\b"] if clears else re.split("([\b\n])", text)):
+        if singly and number:
+            await settle()
         if part in ("\b", "\n"):
             await keyboard.press("Enter" if part == "\n" else "Backspace")
         elif len(part) > MOST_KEY_PRESSES or not part.isprintable():  # The tab key would leave the field.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
@@ -9,19 +10,20 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from playwright.async_api import Error, Frame
 
-from lab.virtual.elements import TEXT_INPUTS, Box, Element
+from lab.virtual.elements import TEXT_INPUTS, Box, Element, Point
 from lab.virtual.web.tab import ask, live_frames
 
 DEEPEST = 30  # Levels. A client takes a tree of 50 for one that was cut.
 MOST_FRAMES = 50
+ERROR_PAGE = "ErrorPage"  # The trait of a window or frame whose page failed, or has a status of 400 or more.
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 Spot = tuple[Number, Number]
 Kind = Literal[
     "ActivityIndicator", "Alert", "Button", "Cell", "Frame", "Image", "Link", "Other", "PickerWheel",
-    "ProgressIndicator", "ScrollView", "SearchField", "SecureTextField", "Slider", "StaticText", "Switch",
-    "TextField", "TextView",
+    "Popover", "ProgressIndicator", "ScrollView", "SearchField", "SecureTextField", "Slider", "StaticText",
+    "Switch", "TextField", "TextView",
 ]  # fmt: skip
-CONTAINERS = frozenset({"Alert", "Cell", "Frame", "Other", "ScrollView"})
+CONTAINERS = frozenset({"Alert", "Cell", "Frame", "Other", "Popover", "ScrollView"})
 
 
 class Area(msgspec.Struct):
@@ -32,6 +34,15 @@ class Area(msgspec.Struct):
 
     def holds(self, spot: Spot) -> bool:
         return self.left <= spot[0] < self.right and self.top <= spot[1] < self.bottom
+
+
+class Extent(msgspec.Struct):
+    """How far something is scrolled along one axis, in CSS pixels."""
+
+    vertical: bool
+    shown: Number
+    whole: Number
+    passed: Number
 
 
 class Node(msgspec.Struct, eq=False):
@@ -49,6 +60,13 @@ class Node(msgspec.Struct, eq=False):
     header: bool = False
     covered: bool = False
     aim: Spot | None = None  # Where a touch would go, if any of it is in view.
+    extents: tuple[Extent, ...] = ()
+    failed: bool = False
+
+
+class Menu(msgspec.Struct):
+    popover: Node
+    button: Spot | None = None  # Where its button is, if it has no backdrop to take other touches.
 
 
 class Document(msgspec.Struct):
@@ -57,6 +75,13 @@ class Document(msgspec.Struct):
     content: list[Node]
     layers: list[Node]
     truncated: bool
+    failed: bool
+    extents: tuple[Extent, ...]
+    menu: Menu | None = None
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.content, *self.layers, *([self.menu.popover] if self.menu else [])]
 
 
 class Placement(msgspec.Struct):
@@ -86,6 +111,9 @@ class Contents:
     title: str = ""
     scrolling: list[Element] = field(default_factory=list)
     floating: list[Element] = field(default_factory=list)
+    menu: Element | None = None
+    menu_button: Point | None = None
+    failed: bool = False
     focus: Element | None = None
     handles: dict[Element, Handle] = field(default_factory=dict)
     truncated: bool = False
@@ -97,13 +125,30 @@ async def read_page(main: Frame, box: Box) -> Contents:
     document = await reader.document(main)
     view = document.view
     zoom = box.width / max(view.right - view.left, 1)
-    contents = Contents(document.title, truncated=reader.truncated, zoom=zoom)
-    builder = _Builder(
-        contents, reader.frames, Placement(box.x - view.left * zoom, box.y - view.top * zoom, zoom)
-    )
+    contents = Contents(document.title, failed=document.failed, truncated=reader.truncated, zoom=zoom)
+    placement = Placement(box.x - view.left * zoom, box.y - view.top * zoom, zoom)
+    builder = _Builder(contents, reader.frames, placement)
     contents.scrolling = builder.elements(document.content, 0)
+    contents.scrolling += [_scroll_bar(box, extent, visible=True) for extent in document.extents]
     contents.floating = builder.elements(document.layers, 0)
+    if menu := document.menu:
+        (contents.menu,) = builder.elements([menu.popover], 0)
+        contents.menu_button = Point(*placement.spot(*menu.button)) if menu.button else None
     return contents
+
+
+def _scroll_bar(box: Box, extent: Extent, *, visible: bool) -> Element:
+    """Returns the bar as iOS has it. It reads 0% and 100% only at the very ends."""
+    hidden = max(extent.whole - extent.shown, 1)
+    percent = min(max(round(100 * extent.passed / hidden), 1), 99)
+    percent = 0 if extent.passed < 1 else 100 if extent.passed > hidden - 1.5 else percent
+    pages = max(2, math.ceil(extent.whole / max(extent.shown, 1)))
+    if extent.vertical:
+        name, frame = "Vertical", box.trailing(min(30, box.height - 1), box.height)
+    else:
+        name, frame = "Horizontal", Box(box.x, box.bottom - 3, box.width, 3)
+    label = f"{name} scroll bar, {pages} pages"
+    return Element("Other", frame, label, value=f"{percent}%", visible=visible, traits="Adjustable")
 
 
 def _walk(nodes: list[Node]) -> Iterator[Node]:
@@ -122,7 +167,7 @@ class _Reader:
         """With the nodes of its frames inside theirs."""
         document = await ask(frame, Document, "read")
         self.truncated |= document.truncated
-        nodes = list(_walk([*document.content, *document.layers]))
+        nodes = list(_walk(document.nodes))
         self.frames |= dict.fromkeys(nodes, frame)
         hosts = {node.key: node for node in nodes if node.kind == "Frame"}
         for child in live_frames(frame) if hosts else ():
@@ -144,7 +189,7 @@ class _Reader:
         if not (host := hosts.get(placement.key)):
             return  # A hidden frame.
         document = await self.document(child)
-        host.children = [*document.content, *document.layers]
+        host.children, host.extents, host.failed = document.nodes, document.extents, document.failed
         aimed: list[Node] = []
         for node in _walk(host.children):
             node.area = placement.area(node.area)
@@ -173,7 +218,12 @@ class _Builder:
     def _element(self, node: Node, depth: int) -> Element:
         area = self._placement.area(node.area)
         left, top = round(area.left), round(area.top)
-        traits = {"Selected": node.selected, "Header": node.header, "Covered": node.covered}
+        traits = {
+            "Selected": node.selected,
+            "Header": node.header,
+            "Covered": node.covered,
+            ERROR_PAGE: node.failed,
+        }
         element = Element(
             "ScrollView" if node.kind == "Frame" else node.kind,
             Box(left, top, max(1, round(area.right) - left), max(1, round(area.bottom) - top)),
@@ -189,6 +239,7 @@ class _Builder:
             key=str(node.key) if node.key else None,
             children=self.elements(node.children, depth + 1),
         )
+        element.children += [_scroll_bar(element.box, each, visible=element.visible) for each in node.extents]
         self._contents.handles[element] = Handle(self._frames[node], node.key)
         if node.focused and node.kind in TEXT_INPUTS:
             self._contents.focus = element

@@ -11,6 +11,7 @@ from lab.virtual.web.site import Site, origin_of
 # These stay open by design, or change nothing when they end.
 UNAWAITED = frozenset({"eventsource", "websocket", "media", "ping", "manifest", "other"})
 BAD_GATEWAY = 502
+POLL_NOTICE = "simlab:poll "  # The page's script logs this and a URL just before it polls that URL.
 
 
 class Traffic:
@@ -21,6 +22,7 @@ class Traffic:
         self._awaited: dict[Request, float] = {}  # When each began.
         self._background: set[Request] = set()
         self._unanswered_pages: set[Request] = set()
+        self._expected_polls: set[str] = set()
         self.events = 0
         self.failure = ""  # Why the last page did not open.
         self.refreshes = False  # The page's headers say that it will load again.
@@ -41,6 +43,10 @@ class Traffic:
     def is_waiting(self, younger_than: float = float("inf")) -> bool:
         return any(time.monotonic() - began < younger_than for began in self._pending().values())
 
+    def expect_poll(self, url: str) -> None:
+        """Leaves the next request for this URL out of what is waited for."""
+        self._expected_polls.add(url)
+
     def _pending(self) -> dict[Request, float]:
         """A frame that has gone says nothing more of its requests."""
         for request in list(self._awaited):
@@ -50,8 +56,9 @@ class Traffic:
         return self._awaited
 
     def _began(self, request: Request) -> None:
-        in_background = request.url.startswith(self._site.background) and not request.is_navigation_request()
-        if in_background:
+        is_poll = request.url in self._expected_polls
+        self._expected_polls.discard(request.url)
+        if (is_poll or request.url.startswith(self._site.background)) and not request.is_navigation_request():
             self._background.add(request)
         elif request.resource_type not in UNAWAITED:
             self.events += 1

@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, 
 from lab.virtual.app import AppCrashed
 from lab.virtual.web.site import Site
 from lab.virtual.web.tab import Status, Tab
-from lab.virtual.web.traffic import Traffic
+from lab.virtual.web.traffic import POLL_NOTICE, Traffic
 
 T = TypeVar("T")
 
@@ -160,7 +160,9 @@ class Visit:
             spare -= time.monotonic() - began
             if steady or (spare <= 0 and looks > 1):
                 self._stamp, loading = stamp, status.loading or overdue
-                return Calm(stamp, loading, steady and not (loading or status.live or self.traffic.is_open))
+                # The page that opened a pop-up runs on unwatched, and can change it.
+                may_wake = status.live or self.traffic.is_open or len(self._pages) > 1
+                return Calm(stamp, loading, steady and not (loading or may_wake))
         return None
 
     def note_unread(self, why: Interrupted) -> None:
@@ -201,7 +203,9 @@ class Visit:
             self._pop_up_until = 0.0  # It was a download.
 
     def _printed(self, message: ConsoleMessage) -> None:
-        if not message.text.startswith("Failed to load resource"):  # Traffic has said it better.
+        if message.text.startswith(POLL_NOTICE):
+            self.traffic.expect_poll(message.text.removeprefix(POLL_NOTICE))
+        elif not message.text.startswith("Failed to load resource"):  # Traffic has said it better.
             self._log(f"console.{message.type}: {message.text[:LONGEST_LOG_LINE]}")
 
     async def answer(self, *, accept: bool, text: str | None = None) -> None:

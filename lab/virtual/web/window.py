@@ -11,7 +11,7 @@ from lab.virtual.ui.bars import BAR
 from lab.virtual.ui.canvas import Action, Canvas, PageState, Style, application
 from lab.virtual.ui.dialogs import build_dialog
 from lab.virtual.ui.theme import BLUE, GREY
-from lab.virtual.web.reading import Contents
+from lab.virtual.web.reading import ERROR_PAGE, Contents
 
 NAME = "Web App"  # Not its address: a screen is the same screen on any port.
 
@@ -43,6 +43,9 @@ def page_window(
 ) -> Window:
     canvas, box = _blank(device), page_box(device)
     parts = [group("WebView", box, *contents.scrolling), *contents.floating]
+    if contents.menu:
+        region = Element("Other", box, "dismiss popup", "PopoverDismissRegion")
+        parts.append(group("Other", box, region, contents.menu))
     parts.append(_bar(canvas, contents.title, back, loading=loading))
     if contents.truncated:
         parts.append(Element("Any", Box(0, 0, 0, 0), visible=False))  # How XCTest gives what it has lost.
@@ -51,9 +54,8 @@ def page_window(
         png = photograph()
         return (Bitmap(box, png),) if png else ()
 
-    view = View(
-        _root(canvas, *parts), tuple(canvas.marks), contents.focus, canvas.theme.text, at_rest, picture
-    )
+    root = _root(canvas, *parts, failed=contents.failed)
+    view = View(root, tuple(canvas.marks), contents.focus, canvas.theme.text, at_rest, picture)
     return Window(view=view, canvas=canvas, contents=contents)
 
 
@@ -64,9 +66,9 @@ def loading_window(device: Device, stop: Action) -> Window:
     return Window(view=View(root, tuple(canvas.marks), status_bar=canvas.theme.text), canvas=canvas)
 
 
-def dialog_window(device: Device, dialog: Dialog, state: PageState, close: Action) -> Window:
+def dialog_window(device: Device, dialog: Dialog, state: PageState, close: Action, *, failed: bool) -> Window:
     canvas = _blank(device, state)
-    root = _root(canvas, build_dialog(canvas, dialog, close))
+    root = _root(canvas, build_dialog(canvas, dialog, close), failed=failed)
     focus = canvas.focused[1] if canvas.focused else None
     return Window(
         view=View(root, tuple(canvas.marks), focus, canvas.theme.text, not canvas.live), canvas=canvas
@@ -79,8 +81,9 @@ def _blank(device: Device, state: PageState | None = None) -> Canvas:
     return canvas
 
 
-def _root(canvas: Canvas, *parts: Element) -> Element:
-    return application(NAME, canvas.screen, group("Window", canvas.screen, *parts))
+def _root(canvas: Canvas, *parts: Element, failed: bool = False) -> Element:
+    window = Element("Window", canvas.screen, traits=ERROR_PAGE if failed else "", children=list(parts))
+    return application(NAME, canvas.screen, window)
 
 
 def _bar(canvas: Canvas, title: str, back: Action | None, *, loading: bool) -> Element:

@@ -33,16 +33,25 @@ function adjust(key, value) {
   }
 }
 
-// Puts the caret at the end, or selects all that is to be deleted. Says whether keys must still be pressed.
+// Puts the caret at the end, or selects all that is to be deleted. Returns how the keys are to be pressed.
 function readyForKeys(text, clears) {
   const element = focusedElement();
   if (element instanceof HTMLInputElement && PICKED_TYPES.has(element.type) && text !== '\n') {
     if (!element.readOnly) setValue(element, clears ? '' : text);
-    return false;
+    return 'none';
   }
+  if (isCodeBox(element)) return 'singly';
   if (clears) document.execCommand('selectAll');
   else getSelection().modify('move', 'forward', 'documentboundary');
-  return true;
+  return 'together';
+}
+
+// A box for one character of a code passes the focus on, and may take a moment to.
+function isCodeBox(element) {
+  if (!(element instanceof HTMLInputElement)) return false;
+  const isSquare = input => input.offsetWidth > 0 && input.offsetWidth < 1.6 * input.offsetHeight;
+  const inputsNear = [...(parentOf(parentOf(element))?.querySelectorAll('input') ?? [])];
+  return element.maxLength === 1 || (isSquare(element) && inputsNear.filter(isSquare).length > 2);
 }
 
 // Chromium's own pop-ups are windows that no screenshot shows, and they would swallow the next touch.

@@ -15,6 +15,13 @@ function overlap(one, other) {
   };
 }
 
+// Allows a pixel for rounding.
+const encloses = (outer, inner) =>
+  outer.left <= inner.left + 1 &&
+  outer.top <= inner.top + 1 &&
+  outer.right >= inner.right - 1 &&
+  outer.bottom >= inner.bottom - 1;
+
 function union(areas) {
   return areas.reduce((one, other) => ({
     left: Math.min(one.left, other.left),
@@ -40,13 +47,13 @@ function fixedClip() {
   return {view: pageClip().view, reach: {left: 0, top: 0, right: innerWidth(), bottom: innerHeight()}};
 }
 
-// The clip for an element's children, and whether a finger can scroll them.
+// Returns the clip for an element's children, and how a finger can scroll them, if it can.
 function clipInside(element, style, clip) {
   const root = document.documentElement;
   const forViewport =
     element === root || (element === document.body && getComputedStyle(root).overflow === 'visible');
   if (forViewport || style.overflow === 'visible' || ['inline', 'contents'].includes(style.display)) {
-    return {clip, scrolls: false};
+    return {clip};
   }
   const box = element.getBoundingClientRect();
   const edge = {...EVERYWHERE};
@@ -58,7 +65,47 @@ function clipInside(element, style, clip) {
   const down = moves(style.overflowY, element.scrollHeight - element.clientHeight);
   if (across) Object.assign(reach, {left: -Infinity, right: Infinity});
   if (down) Object.assign(reach, {top: -Infinity, bottom: Infinity});
-  return {clip: {view: overlap(clip.view, edge), reach}, scrolls: across || down};
+  const scrolls = across || down ? extentsOf(element, style, across, down) : undefined;
+  return {clip: {view: overlap(clip.view, edge), reach}, scrolls};
+}
+
+// Returns, for each way that the element scrolls, how much shows, how much there is, and how much is passed.
+function extentsOf(element, style, across, down) {
+  const extent = (vertical, shown, whole, offset, fromEnd) => {
+    const passed = fromEnd || offset < 0 ? whole - shown + offset : offset;
+    return {vertical, shown, whole, passed};
+  };
+  const reversed = direction =>
+    style.display.endsWith('flex') && style.flexDirection === `${direction}-reverse`;
+  const fromRight = (style.direction === 'rtl') !== reversed('row');
+  return [
+    across && extent(false, element.clientWidth, element.scrollWidth, element.scrollLeft, fromRight),
+    down && extent(true, element.clientHeight, element.scrollHeight, element.scrollTop, reversed('column')),
+  ].filter(Boolean);
+}
+
+// Returns the same for the page itself, which may be zoomed.
+function extentsOfPage() {
+  const root = document.documentElement;
+  const style = getComputedStyle(
+    getComputedStyle(root).overflow === 'visible' ? (document.body ?? root) : root,
+  );
+  const {scrollWidth, scrollHeight} = document.scrollingElement ?? root;
+  const {width, height, pageLeft, pageTop} = visualViewport;
+  const moves = (overflow, hidden) => !['hidden', 'clip'].includes(overflow) && hidden > 1;
+  return extentsOf(
+    {
+      clientWidth: width,
+      clientHeight: height,
+      scrollWidth,
+      scrollHeight,
+      scrollLeft: pageLeft,
+      scrollTop: pageTop,
+    },
+    {display: 'block', direction: style.direction},
+    moves(style.overflowX, scrollWidth - width),
+    moves(style.overflowY, scrollHeight - height),
+  );
 }
 
 function holds(outer, inner) {
@@ -68,16 +115,17 @@ function holds(outer, inner) {
 
 const slotted = new WeakMap(); // A closed shadow root does not tell a node its slot.
 
-// Everything at a point, topmost first, through shadow roots.
+// Returns everything at a point, topmost first, through shadow roots.
 function stackAt(root, [x, y]) {
   const own = root.elementsFromPoint(x, y);
   const hosts = new Set(own.filter(element => element.getRootNode() === root));
   return [...hosts].flatMap(host => (shadowOf(host) ? [...stackAt(shadowOf(host), [x, y]), host] : [host]));
 }
 
+const alphaOf = colour => Number(/(?:^rgba\(.*,|\/) ([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
+
 function isPainted(style) {
-  const colour = style.backgroundColor;
-  const alpha = Number(/(?:^rgba\(.*,|\/) ([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
+  const alpha = alphaOf(style.backgroundColor);
   return alpha * style.opacity >= 0.2 || style.backgroundImage !== 'none' || style.backdropFilter !== 'none';
 }
 

@@ -35,6 +35,7 @@ const TEXT_INPUTS = new Set(['TextField', 'SecureTextField', 'SearchField', 'Tex
 const UNSPOKEN = new Set(['script', 'style', 'noscript', 'template', 'head', 'title', 'datalist']);
 // Frameworks number or scramble the ids that they make up, so those differ from run to run.
 const MADE_UP_ID = /[:«]|^_|\d{2}|^(mui|radix|react|headlessui|ember|mat|cdk|el|rc|v)[-_\d]/;
+const ICON_CLASS = /^(?:icon|fa|bi|mdi|lucide|glyphicon)-(?!(?:solid|regular|light|brands|fw|lg|sm|only)$)([a-z-]+)$/;
 
 const tidy = text => (text ?? '').replace(/\s+/g, ' ').trim();
 const shadowOf = element => shadows.get(element) ?? element.shadowRoot;
@@ -42,7 +43,9 @@ const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentN
 const isEditable = element => element?.isContentEditable === true;
 const isDropDown = element => element instanceof HTMLSelectElement && !element.multiple && element.size < 2;
 
-// As they are drawn: through shadow roots and slots.
+const childNodesOf = getterOf(Node.prototype, 'childNodes'); // Stencil's components hide their own children.
+
+// Returns an element's children as they are drawn: through shadow roots and slots.
 function childrenOf(element) {
   const shadow = shadowOf(element);
   if (shadow) watch(shadow);
@@ -50,7 +53,7 @@ function childrenOf(element) {
   if (element instanceof HTMLDetailsElement && !element.open) {
     return element.querySelectorAll(':scope > summary');
   }
-  return (shadow ?? element).childNodes;
+  return childNodesOf.call(shadow ?? element);
 }
 
 function kindOf(element, style) {
@@ -116,6 +119,13 @@ function nameOf(element, kind) {
   );
 }
 
+// Returns each name of a field or switch that has several, such as two <label>s or one beside `aria-label`.
+function otherNamesOf(element, name) {
+  const labels = [...(element.ariaLabelledByElements ?? []), ...(element.labels ?? [])];
+  const names = new Set([element.ariaLabel, ...labels.map(spokenContent)].map(tidy));
+  return [...names].filter(other => other && other !== name);
+}
+
 function faceOf(element) {
   const usual = {submit: 'Submit', reset: 'Reset', button: ''}[element.type];
   if (!(element instanceof HTMLInputElement) || usual === undefined) return '';
@@ -128,6 +138,21 @@ function identifierOf(element) {
   const id = element.getAttribute('id') ?? '';
   const name = is(element, 'input, select, textarea') && element.getAttribute('name');
   return testIdOf(element) || (MADE_UP_ID.test(id) ? '' : id) || name || '';
+}
+
+// Returns an id for a control with no words: its component's id, or else its icon's name, as iOS does.
+function iconIdOf(control) {
+  const host = control.getRootNode().host;
+  const parts = [control, ...(host ?? control).querySelectorAll('*')];
+  return (host && identifierOf(host)) || parts.slice(0, 8).map(iconNameOf).find(Boolean) || '';
+}
+
+function iconNameOf(element) {
+  if (element.localName.endsWith('-icon')) return element.getAttribute('name');
+  const source = is(element, 'img, use') && (element.getAttribute('src') ?? element.getAttribute('href'));
+  const file = source && /(?:^|[/#])([a-z_-]+)(?:\.\w+)?$/i.exec(source.split('?')[0].slice(0, 200))?.[1];
+  const classes = [...element.classList].map(name => ICON_CLASS.exec(name)?.[1]);
+  return element.getAttribute('data-icon') || file || classes.find(Boolean);
 }
 
 function valueOf(element, kind) {
@@ -158,9 +183,10 @@ function isSelected(element) {
   return element.selected === true || states.some(state => state && state !== 'false');
 }
 
-// For elements that a script made tappable without saying so in ARIA.
+// Says whether a script seems to have made the element tappable without saying so in ARIA.
 function looksTappable(element, style, parentStyle) {
   if (is(element, 'html, body, label, h1, h2, h3, form')) return false;
   const startsPointer = style.cursor === 'pointer' && parentStyle?.cursor !== 'pointer';
-  return startsPointer || Boolean(element.onclick) || listening.has(element);
+  const isScriptedLink = element.localName === 'a' && element.classList.length > 0;
+  return startsPointer || isScriptedLink || Boolean(element.onclick) || listening.has(element);
 }

@@ -4,8 +4,9 @@ const MOST_NODES = 10000;
 const MOST_VISITS = 50000; // Elements, most of which make no node.
 const MOST_LEVELS = 400;
 const WIDEST_TOGGLE = 100; // A client taps a wider switch near its trailing end.
-const LEAVES = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'ProgressIndicator', 'Image', 'Frame']);
+const LEAVES = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'ProgressIndicator', 'Frame']);
 const TOUCHED = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'Button', 'Link', 'Switch']);
+const DIALOGS = 'dialog:modal, [role=alertdialog]';
 const keys = new WeakMap();
 let lastKey = 0;
 let elementsByKey = new Map(); // Those of the latest reading.
@@ -23,13 +24,17 @@ function focusedElement() {
 }
 
 const isPlain = node => node.kind === 'StaticText' || node.kind === 'Image';
+const isPressed = node => ['Button', 'Link', 'Switch'].includes(node.kind);
+const unwrapped = nodes => nodes.flatMap(node => (node.isCard ? unwrapped(node.children) : [node]));
 
-// `place` says where the walk is: its clips, the list that nodes go into, and the line of text being gathered.
+// `place` says where the walk is: its clips, the list that nodes go into, the list for what is pinned in the
+// scroller around it, and the line of text being gathered.
 class Reading {
   content = [];
   layers = []; // What floats over the page and does not scroll with it.
   dialogs = [];
-  probes = [];
+  panels = []; // Positioned elements and their nodes. One of them may be a menu.
+  probes = []; // The nodes in view, each with the element that draws it.
   count = 0;
   visits = 0;
   truncated = false;
@@ -39,10 +44,13 @@ class Reading {
   constructor() {
     elementsByKey = new Map();
     const clip = pageClip();
-    const place = {clip, outerClip: clip, out: this.content, line: [], depth: 0};
+    const place = {clip, outerClip: clip, out: this.content, pinned: [], line: [], depth: 0};
     this.visit(document.documentElement, place);
+    this.content.push(...place.pinned);
     this.findCovered();
     this.dialogs.forEach(promoteToAlert);
+    const menu = !this.dialogs.some(node => node.kind === 'Alert') && findMenu(this.panels, this.probes);
+    if (menu) this.raiseMenu(menu);
   }
 
   visit(element, around) {
@@ -51,14 +59,15 @@ class Reading {
     if (style.display !== 'contents' && !element.checkVisibility()) return;
     // A see-through input over a drawing of one is how apps restyle them.
     if ((style.opacity === '0' && !is(element, 'input, select')) || isStyledAway(element)) return;
-    if (style.position !== 'static' && isCutAway(element)) return;
+    if ((style.position !== 'static' && isCutAway(element)) || isPutAway(element)) return;
     if (this.count >= MOST_NODES || ++this.visits > MOST_VISITS || around.depth > MOST_LEVELS) {
       this.truncated = true;
       return;
     }
     this.hasGhosts ||= style.pointerEvents === 'none';
     const kind = style.visibility === 'visible' ? kindOf(element, style) : undefined;
-    const tappable = !kind && looksTappable(element, style, around.style);
+    const tappable =
+      (!kind || kind === 'Image' || kind === 'Cell') && looksTappable(element, style, around.style);
     const place = {...around, style, depth: around.depth + 1};
     place.header ||= /^h[1-6]$/.test(element.localName) || element.role === 'heading';
     if (!kind && !tappable && continuesLine(element, style)) {
@@ -67,27 +76,51 @@ class Reading {
     }
     this.endLine(around);
     const floats = style.position === 'fixed' && !element.offsetParent;
+    if (floats || kind || is(element, DIALOGS)) place.pinned = null;
     if (floats) place.clip = fixedClip();
     else if (['absolute', 'fixed'].includes(style.position)) place.clip = around.outerClip;
     const nodes = this.nodesOf(element, kind, tappable, place);
-    (floats ? this.layers : around.out).push(...nodes);
+    // On iOS, what lies on top comes later in the tree.
+    const pinned = isStuck(element, style, place.clip) && around.pinned;
+    (floats ? this.layers : pinned || around.out).push(...nodes);
+    if (style.position !== 'static' && nodes.length) {
+      this.panels.push({element, nodes, floats: ['absolute', 'fixed'].includes(style.position)});
+    }
   }
 
   nodesOf(element, kind, tappable, place) {
     if (LEAVES.has(kind)) return this.control(element, kind, [], place);
-    const {clip, scrolls} = clipInside(element, place.style, place.clip);
+    const outer = kind === 'Button' || kind === 'Link' ? clipOfWhole(element, place.clip) : place.clip;
+    const {clip, scrolls} = clipInside(element, place.style, outer);
     const positions = place.style.position !== 'static' || place.style.transform !== 'none';
     const inside = {...place, clip, outerClip: positions ? clip : place.outerClip, out: [], line: []};
-    if (place.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
+    if (scrolls) inside.pinned = [];
+    if (element.localName === 'canvas') this.visitCanvas(element, inside);
+    else if (place.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
     this.endLine(inside);
     let nodes = inside.out;
-    if (scrolls)
-      nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, {children: nodes});
-    if (kind === 'Cell') return this.cell(element, nodes, place);
+    if (scrolls) {
+      const fields = {children: [...nodes, ...inside.pinned], extents: scrolls};
+      nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, fields);
+    }
     // A listener on a large container is there for its children.
-    const isButton = tappable && nodes.length <= 4 && nodes.every(isPlain) && isSmall(element);
-    if (kind || isButton) return this.control(element, kind ?? 'Button', nodes, place);
-    return this.container(element, nodes, place);
+    const parts = tappable || kind ? unwrapped(nodes) : nodes;
+    const isButton = tappable && parts.length <= 4 && parts.every(isPlain) && isSmall(element);
+    const isIcon = isButton && !parts.length && !nameOf(element, kind);
+    if (kind === 'Cell' && !isIcon) return this.cell(element, nodes, place);
+    if (kind === 'Image' && !isIcon) return [...this.control(element, kind, [], place), ...nodes];
+    if (kind || isButton) return this.control(element, isButton ? 'Button' : kind, parts, place);
+    return this.container(element, is(element, DIALOGS) ? nodes : this.card(element, nodes, place), place);
+  }
+
+  visitCanvas(canvas, place) {
+    const texts = place.style.visibility === 'visible' ? textsOfCanvas(canvas) : [];
+    this.truncated ||= texts.length > MOST_CANVAS_TEXTS;
+    for (const {label, area, covered} of texts.filter(text => tidy(text.label))) {
+      place.out.push(
+        ...this.node('StaticText', null, [{...area, owner: canvas}], place, {label: tidy(label), covered}),
+      );
+    }
   }
 
   visitChildren(element, place) {
@@ -131,6 +164,16 @@ class Reading {
     } else if (inside.length === 1 && isPlain(inside[0]) && inside[0].label === label) {
       children = [];
     }
+    if (LEAVES.has(kind) || kind === 'Switch') {
+      const alias = name => ({
+        kind: 'StaticText',
+        label: name,
+        area: overlap(pieces[0], EVERYWHERE),
+        key: 0,
+        children: [],
+      });
+      children = [...children, ...otherNamesOf(source, label).map(alias)];
+    }
     const disabled = is(source, ':disabled') || Boolean(source.closest('[aria-disabled=true]'));
     const nodes = this.node(
       kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind,
@@ -141,7 +184,8 @@ class Reading {
         label,
         value,
         children,
-        identifier: identifierOf(source),
+        identifier:
+          identifierOf(source) || (!label && ['Button', 'Link'].includes(kind) ? iconIdOf(source) : ''),
         hint: TEXT_INPUTS.has(kind) ? tidy(element.getAttribute('placeholder')) : '',
         enabled: !disabled && !(TOUCHED.has(kind) && place.style.pointerEvents === 'none'),
         selected: kind !== 'Switch' && isSelected(element),
@@ -166,17 +210,48 @@ class Reading {
     return cell.length ? [...cell, ...nested] : inside;
   }
 
+  // A box that is drawn as one, or repeats, keeps its texts and controls together. The innermost counts.
+  card(element, nodes, place) {
+    const parts = nodes.length === 1 && nodes[0].isCard ? nodes[0].children : nodes;
+    if (parts.length < 2 || parts.length > MOST_IN_A_CARD) return nodes;
+    const isRow = node => node.kind === 'Cell' || (node.isCard && node.children.some(isPressed));
+    if (parts.some(isRow) || !unwrapped(parts).some(node => node.label)) return nodes;
+    const box = element.getBoundingClientRect();
+    const repeats = hasLookalike(element);
+    if (
+      box.height > visualViewport.height ||
+      !(repeats || (parts === nodes && isDrawnAsBox(element, place.style)))
+    ) {
+      return nodes;
+    }
+    // A cell takes in its texts, so one with fields or texts that have ids of their own stays a plain view.
+    const isWords = node => isPlain(node) && !node.identifier;
+    const isCell =
+      repeats &&
+      parts.some(isPressed) &&
+      parts.some(isWords) &&
+      parts.every(node => isPressed(node) || isWords(node));
+    const pieces = [isRoomy(box) ? box : union(parts.map(node => node.area))];
+    const card = isCell
+      ? this.node('Cell', element, pieces, place, {children: parts})
+      : this.node('Other', element, pieces, place, {children: parts, isCard: true});
+    return card.length ? card : nodes;
+  }
+
   container(element, nodes, place) {
-    const isDialog = is(element, 'dialog:modal, [role=alertdialog]');
+    const isDialog = is(element, DIALOGS);
     const spins = element.ariaBusy === 'true';
     const box = () => [element.getBoundingClientRect()];
     if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), place, {label: 'Loading'}));
     if (!isDialog && nodes.length === 1 && nodes[0].kind === 'StaticText') {
       nodes[0].identifier ||= identifierOf(element);
+    } else if (!isDialog && nodes.length === 1 && nodes[0].key === keys.get(element)) {
+      // The element is a card.
+      Object.assign(nodes[0], {identifier: testIdOf(element), isCard: nodes[0].isCard && !testIdOf(element)});
     } else if (isDialog || testIdOf(element)) {
       const group = this.node('Other', element, box(), place, {
         identifier: testIdOf(element),
-        children: nodes,
+        children: isDialog ? unwrapped(nodes) : nodes,
       });
       if (isDialog) this.dialogs.push(...group);
       if (group.length) return group;
@@ -184,7 +259,7 @@ class Reading {
     return nodes;
   }
 
-  // A list of one node, or of none if no scrolling could show it.
+  // Returns a list of one node, or of none if no scrolling could show it.
   node(kind, element, pieces, {clip}, fields) {
     const reachable = pieces.filter(piece => isRoomy(overlap(piece, clip.reach)));
     if (!reachable.length) return [];
@@ -206,7 +281,7 @@ class Reading {
 
   findCovered() {
     for (const {node, element} of this.probes) {
-      node.covered = TOUCHED.has(node.kind) && node.enabled && !takesTouch(element, node.aim);
+      node.covered ||= TOUCHED.has(node.kind) && node.enabled && !takesTouch(element, node.aim);
     }
     const look = () => {
       for (const {node, element} of this.probes) {
@@ -216,10 +291,47 @@ class Reading {
     };
     if (this.hasGhosts) withEverythingSolid(look);
     else look();
-    for (const {node} of this.probes) {
+    for (const {node, element} of this.probes) {
       if (node.covered) keepTouchesOff(node);
+      else if (node.kind === 'Cell') trimToUncovered(node, element);
     }
   }
+
+  // Gives a menu the shape of an iOS popover: it lies over a region that takes every other touch.
+  raiseMenu({panel, button}) {
+    const items = new Set([...panel.nodes, ...unwrapped(panel.nodes)]);
+    const children = [];
+    const without = nodes =>
+      nodes.filter(node => {
+        if (items.has(node)) children.push(node);
+        else node.children = without(node.children);
+        return !items.has(node);
+      });
+    [this.content, this.layers] = [without(this.content), without(this.layers)];
+    if (!children.length) return; // A control around it has taken in its nodes.
+    for (const {node, element} of button ? this.probes : []) {
+      if (node === button || !TOUCHED.has(node.kind) || holds(panel.element, element)) continue;
+      node.covered = true;
+      keepTouchesOff(node);
+    }
+    const area = union([
+      panel.element.getBoundingClientRect(),
+      ...children.filter(node => node.aim).map(node => node.area),
+    ]);
+    const shown = overlap(area, pageClip().view);
+    this.menu = {
+      popover: {kind: 'Popover', area: shown, aim: centreOf(shown), key: 0, children},
+      button: button?.aim,
+    };
+  }
+}
+
+// A control that is partly pushed aside, as a swiped row is, keeps all its texts.
+function clipOfWhole(control, clip) {
+  const box = control.getBoundingClientRect();
+  if (!isRoomy(overlap(box, clip.reach))) return clip;
+  const {left, right} = union([box, clip.reach]);
+  return {view: clip.view, reach: {...clip.reach, left, right}};
 }
 
 // A client takes a node for visible if any child is, and would then tap what covers its centre.
@@ -235,6 +347,22 @@ function keepTouchesOff(node) {
     keepTouchesOff(child);
   }
 }
+
+// A client may touch any free part of a row, so its frame leaves out an end that is under a bar.
+function trimToUncovered(row, element) {
+  const [x, y] = row.aim;
+  const {top, bottom} = overlap(row.area, pageClip().view);
+  for (const edge of [top + 1, bottom - 1]) {
+    let cover = stackAt(document, [x, edge])[0];
+    if (!cover || holds(element, cover) || holds(cover, element)) continue;
+    while (parentOf(cover) && !holds(parentOf(cover), element) && !isLifted(cover)) cover = parentOf(cover);
+    const box = cover.getBoundingClientRect();
+    if (box.bottom < y) row.area.top = Math.max(row.area.top, box.bottom);
+    else if (box.top > y) row.area.bottom = Math.min(row.area.bottom, box.top);
+  }
+}
+
+const isLifted = element => ['fixed', 'sticky', 'absolute'].includes(getComputedStyle(element).position);
 
 function continuesLine(element, style) {
   if (style.display === 'contents') return true;
@@ -262,12 +390,22 @@ function promoteToAlert(dialog) {
 }
 
 function read() {
-  const {content, layers, truncated} = new Reading();
+  const {content, layers, menu, truncated} = new Reading();
+  const failed = performance.getEntriesByType('navigation')[0]?.responseStatus >= 400;
   const title = getterOf(Document.prototype, 'title').call(document); // <img name=title> would hide it.
-  return {title: tidy(title), view: pageClip().view, content, layers, truncated};
+  return {
+    title: tidy(title),
+    view: pageClip().view,
+    extents: extentsOfPage(),
+    content,
+    layers,
+    menu,
+    truncated,
+    failed,
+  };
 }
 
-// Where a child frame's own pixels lie in this one.
+// Returns where the own pixels of a child frame or a canvas lie in this frame.
 function placeOfFrame(element) {
   const box = element.getBoundingClientRect();
   const style = getComputedStyle(element);
@@ -280,7 +418,7 @@ function placeOfFrame(element) {
   };
 }
 
-// For each point inside a child frame, whether something in this frame lies over it.
+// Says, for each point inside a child frame, whether something in this frame lies over it.
 function coveredInFrame(key, points) {
   const element = elementsByKey.get(key);
   const untouched = points.map(point => !takesTouch(element, point));

@@ -2,7 +2,11 @@
 
 const BRIEF_DELAY = 600; // Milliseconds. A debounce is waited for; a toast's lifetime is not.
 const LONGEST_CHAIN = 3; // A timer that keeps setting the next one is a loop, not an answer.
-const native = {setTimeout: setTimeout.bind(window), nextFrame: requestAnimationFrame.bind(window)};
+const native = {
+  setTimeout: setTimeout.bind(window),
+  nextFrame: requestAnimationFrame.bind(window),
+  log: console.debug.bind(console),
+};
 const scheduled = new Map(); // Whether each callback that is still to come is brief.
 const shadows = new WeakMap(); // By host, closed ones too.
 const listening = new WeakSet(); // Elements with a click listener.
@@ -10,6 +14,7 @@ const watched = new Set();
 let changes = 0;
 let promises = 0;
 let chain = 0;
+let firing = null; // The timer whose callback is running, or whose promises are.
 let unknowable = false; // The page uses something that can wake it at any moment.
 
 const changed = () => void changes++;
@@ -37,6 +42,7 @@ function watchTimer(start, cancel, family, {repeats = false, usualDelay = 0} = {
       pinned.elapsed = Math.max(pinned.elapsed, due);
       due += delay;
       chain = repeats ? LONGEST_CHAIN : depth;
+      if (family === 'timer' && delay > 0) noteFiring(repeats);
       try {
         return callback.apply(this, args);
       } finally {
@@ -53,7 +59,42 @@ function watchTimer(start, cancel, family, {repeats = false, usualDelay = 0} = {
   });
 }
 
-const inBackground = response => settings.background.some(start => response.url.startsWith(start));
+function noteFiring(repeats) {
+  if (!firing) native.setTimeout(() => (firing = null));
+  firing = {repeats};
+}
+
+// A poll is a request that a timer repeats. Unless the timer is an interval, the count starts again with
+// each touch or key, so that a debounced search is waited for every time.
+const timedRequests = new Map(); // By method and path: how many inputs had come when a timer last sent it.
+const polled = new WeakSet(); // The responses to polls.
+let inputs = 0;
+
+function announceIfPoll(method, address) {
+  const url = firing && URL.parse(address, document.baseURI);
+  if (!url) return false;
+  const request = `${method} ${url.origin}${url.pathname}`;
+  const isPoll = firing.repeats ? timedRequests.has(request) : timedRequests.get(request) === inputs;
+  timedRequests.set(request, inputs);
+  if (isPoll) native.log(settings.pollNotice + url.href.split('#')[0]); // It reaches the phone before the request.
+  return isPoll;
+}
+
+function watchPolls() {
+  for (const type of ['pointerdown', 'keydown', 'input']) {
+    addEventListener(type, event => event.isTrusted && (inputs++, (firing = null)), true);
+  }
+  intercept(window, 'fetch', (original, self, args) => {
+    const [target, options] = args;
+    const isPoll = announceIfPoll(options?.method ?? target?.method ?? 'GET', target?.url ?? target);
+    const answer = Reflect.apply(original, self, args);
+    return isPoll ? answer.then(response => (polled.add(response), response)) : answer;
+  });
+  noticing(XMLHttpRequest.prototype, 'open', (_, [method, address]) => announceIfPoll(method, address));
+}
+
+const inBackground = response =>
+  polled.has(response) || settings.background.some(start => response.url.startsWith(start));
 
 function watchPromises(owner, names, isAwaited = () => true) {
   for (const name of names) {
@@ -114,6 +155,8 @@ watchTimer('requestIdleCallback', 'cancelIdleCallback', 'idle');
 const WHOLE_BODY = ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData'];
 watchPromises(Response.prototype, WHOLE_BODY, response => !inBackground(response));
 watchStreamedAnswers();
+watchPolls();
+noticing(AbortSignal, 'timeout', giveUp);
 watchPromises(Blob.prototype, ['text', 'arrayBuffer', 'bytes']);
 watchPromises(WebAssembly, ['compile', 'instantiate', 'compileStreaming', 'instantiateStreaming']);
 watchPromises(window.SubtleCrypto?.prototype, Object.keys(window.SubtleCrypto?.prototype ?? {}));
