@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # The tests start hundreds of processes, and without cached bytecode each compiles the lab again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-docker lint bench
+.PHONY: demo test test-slow test-apps test-docker lint bench
 
 demo: .venv/installed
 	$(BIN)/simlab demo
@@ -13,7 +13,12 @@ test: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker and not slow"
 
 test-slow: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 -m slow
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 -m slow --ignore tests/third_party
+
+# Installs apps that others wrote, with npm and pip, into the user's cache. It keeps both cores busy by itself.
+test-apps: .venv/installed-dev
+	PYTHON=$(PYTHON) tests/third_party/install-apps
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/third_party
 
 # Builds images on the engine that DOCKER_HOST names.
 test-docker: .venv/installed-dev
