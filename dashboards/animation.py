@@ -10,7 +10,7 @@ from typing import Literal
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dashboards.content.session import SessionView
-from dashboards.pictures import painted, scaled
+from dashboards.pictures import on_image_thread, scaled
 from dashboards.rendering import FONT_FILES, FONTS
 from dashboards.wording import gist
 from lab.batches.results import GOOD
@@ -29,7 +29,7 @@ INK, PAPER, MUTED, GREEN, RED, TOUCH = "#14171f", "#ffffff", "#aab1c0", "#146c43
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Scene:
+class Slide:
     screen: StoredScreen | None
     heading: str
     text: str
@@ -41,21 +41,21 @@ class Scene:
 def animate(store: Store, session_id: str, kind: Format) -> bytes:
     """A long session is cut to the steps that lead up to its end."""
     view = SessionView(store, session_id, shared=True)
-    scenes = list(_scenes(view))
-    first = next((scene.screen.frame for scene in scenes if scene.screen and scene.screen.frame), None)
+    slides = list(_slides(view))
+    first = next((slide.screen.frame for slide in slides if slide.screen and slide.screen.frame), None)
     if first is None:
         raise BadInput(f"Session {view.id} has no screenshots to animate. Its HTML report shows the rest.")
-    return painted(lambda: _film(view, store, scenes, first, kind))
+    return on_image_thread(lambda: _encode(view, store, slides, first, kind))
 
 
-def _scenes(view: SessionView) -> Iterator[Scene]:
+def _slides(view: SessionView) -> Iterator[Slide]:
     last = view.opening
     if last is None:
         return
     where = " · virtual phone, not iOS" if view.virtual else ""
     for step in [step for step in view.steps if step.number <= last.number][-MOST_STEPS:]:
         unsent = ", not sent" if step.aim and not step.sent and step.status is not Status.OK else ""
-        yield Scene(
+        yield Slide(
             screen=step.before or step.after,
             heading=f"Step {step.number}{unsent}{where}",
             text=gist(step.summary, STEP_CHARACTERS),
@@ -63,7 +63,7 @@ def _scenes(view: SessionView) -> Iterator[Scene]:
             aim=step.aim,
             touched=step.sent or step.status is Status.OK,
         )
-    yield Scene(
+    yield Slide(
         screen=last.after or last.before,
         heading=f"{view.verdict.capitalize()}{where}",
         text=gist(view.judgement.reason if view.judgement else None, CAUSE_CHARACTERS)
@@ -72,19 +72,19 @@ def _scenes(view: SessionView) -> Iterator[Scene]:
     )
 
 
-def _film(view: SessionView, store: Store, scenes: list[Scene], first: str, kind: Format) -> bytes:
+def _encode(view: SessionView, store: Store, slides: list[Slide], first: str, kind: Format) -> bytes:
     size = _screenshot(store, first).size
-    captions = [_wrapped(scene.text, size[0] - 2 * MARGIN) for scene in scenes]
+    captions = [_wrapped(slide.text, size[0] - 2 * MARGIN) for slide in slides]
     caption_height = HEADING + LINE * max(map(len, captions)) + MARGIN
-    stills = (
-        _still(view, store, scene, lines, size, caption_height)
-        for scene, lines in zip(scenes, captions, strict=True)
+    images = (
+        _draw(view, store, slide, lines, size, caption_height)
+        for slide, lines in zip(slides, captions, strict=True)
     )
     if kind == "GIF":
-        stills = (still.quantize(method=Image.Quantize.FASTOCTREE) for still in stills)
+        images = (image.quantize(method=Image.Quantize.FASTOCTREE) for image in images)
     output = io.BytesIO()
-    durations = [STEP_MS] * (len(scenes) - 1) + [max(END_MS, STEP_MS * len(captions[-1]))]
-    next(stills).save(output, kind, save_all=True, append_images=stills, duration=durations, loop=0)
+    durations = [STEP_MS] * (len(slides) - 1) + [max(END_MS, STEP_MS * len(captions[-1]))]
+    next(images).save(output, kind, save_all=True, append_images=images, duration=durations, loop=0)
     return output.getvalue()
 
 
@@ -92,30 +92,30 @@ def _screenshot(store: Store, frame: str) -> Image.Image:
     return Image.fromarray(scaled(store.pixels(frame), SIDE))
 
 
-def _still(
+def _draw(
     view: SessionView,
     store: Store,
-    scene: Scene,
+    slide: Slide,
     lines: list[str],
     size: tuple[int, int],
     caption_height: int,
 ) -> Image.Image:
     width, height = size
-    still = Image.new("RGB", (width, height + caption_height), INK)
-    draw = ImageDraw.Draw(still)
-    if scene.screen and scene.screen.frame:
-        picture = _screenshot(store, scene.screen.frame)
-        if scene.aim and (points := view.size_of(scene.screen)):
-            _mark(picture, scene.aim, picture.width / points.width, touched=scene.touched)
-        still.paste(ImageOps.pad(picture, size, color=INK))
+    image = Image.new("RGB", (width, height + caption_height), INK)
+    draw = ImageDraw.Draw(image)
+    if slide.screen and slide.screen.frame:
+        picture = _screenshot(store, slide.screen.frame)
+        if slide.aim and (points := view.size_of(slide.screen)):
+            _mark(picture, slide.aim, picture.width / points.width, touched=slide.touched)
+        image.paste(ImageOps.pad(picture, size, color=INK))
     else:
-        absence = "Screenshot withheld" if scene.screen else "No screen"
+        absence = "Screenshot withheld" if slide.screen else "No screen"
         draw.text((width / 2, height / 2), absence, MUTED, _font(0, 16), anchor="mm")
-    draw.rectangle((0, height, width, height + caption_height), scene.colour)
-    draw.text((MARGIN, height + 10), scene.heading, PAPER, _font(0, 13))
+    draw.rectangle((0, height, width, height + caption_height), slide.colour)
+    draw.text((MARGIN, height + 10), slide.heading, PAPER, _font(0, 13))
     for number, line in enumerate(lines):
         draw.text((MARGIN, height + HEADING + number * LINE), line, PAPER, _font(1, 15))
-    return still
+    return image
 
 
 def _mark(picture: Image.Image, aim: ResolvedTarget, scale: float, *, touched: bool) -> None:

@@ -18,9 +18,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import dashboards.pages
-from dashboards.pages.batches import sum_front_page
+from dashboards.page_request import NoStore, PageRequest
+from dashboards.pages.batches import warm_front_page
 from dashboards.rendering import FONTS, POLICY, SCRIPTS, STATIC, STYLES, Links, Renderer
-from dashboards.visit import NoStore, Visit
 from lab.errors import BadInput, LabError
 from lab.loopback import LOOPBACK, LoopbackOnly, TokenRequired, server_token, serving
 from recorder.errors import BadStore, StoreError
@@ -59,7 +59,7 @@ def _dashboard_app(db: Path, links: Links) -> ASGIApp:
             Mount("/static", StaticFiles(directory=str(STATIC))),
         ],
         exception_handlers=dict.fromkeys((HTTPException, NoStore, LabError, StoreError, Exception), _explain),
-        lifespan=_warmed_up,
+        lifespan=_warm_up,
     )
     sections = sorted(module.section for module in modules if hasattr(module, "section"))
     app.state.db = db
@@ -69,18 +69,18 @@ def _dashboard_app(db: Path, links: Links) -> ASGIApp:
 
 
 @asynccontextmanager
-async def _warmed_up(app: Starlette) -> AsyncIterator[None]:
+async def _warm_up(app: Starlette) -> AsyncIterator[None]:
     """The first page would otherwise wait for the thread pool's imports and for every sum."""
     with suppress(Exception):  # Whatever is wrong with the store, that page will explain it.
-        await run_in_threadpool(sum_front_page, app.state.db)
+        await run_in_threadpool(warm_front_page, app.state.db)
     yield
 
 
-def _explain(request: Request, error: Exception) -> Response:
-    visit = Visit(request)
+def _explain(http: Request, error: Exception) -> Response:
+    request = PageRequest(http)
     match error:
         case NoStore():
-            return visit.render("empty.html", problem=str(error))
+            return request.render("empty.html", problem=str(error))
         case HTTPException(status_code=405):
             status, heading, text = 405, "Read only", "The dashboard never changes anything."
         case HTTPException():
@@ -90,11 +90,11 @@ def _explain(request: Request, error: Exception) -> Response:
         case LabError() | StoreError():
             status, heading, text = 500, "This cannot be read", str(error)
         case _:
-            path = request.url.path.removeprefix(request.scope["root_path"])  # Logs get passed on.
+            path = http.url.path.removeprefix(http.scope["root_path"])  # Logs get passed on.
             logging.getLogger(__name__).error("%r could not be shown.", path, exc_info=error)
             status, heading = 500, "This cannot be shown"
             text = "The terminal has the cause. `simlab verify` says whether the store is damaged."
-    return visit.render("problem.html", status=status, heading=heading, text=text)
+    return request.render("problem.html", status=status, heading=heading, text=text)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

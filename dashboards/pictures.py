@@ -15,29 +15,29 @@ from recorder.store import Store
 T = TypeVar("T")
 
 
-class Grade(NamedTuple):
+class ImageQuality(NamedTuple):
     side: int  # The longest, in pixels.
     quality: int
     usual_bytes: int  # With less room than this, it is not worth a try.
 
 
-GRADES = (
-    Grade(1400, 85, 60_000),
-    Grade(1100, 70, 30_000),
-    Grade(900, 60, 15_000),
-    Grade(760, 40, 10_000),
-    Grade(620, 30, 6_000),
-    Grade(480, 25, 4_000),
-    Grade(320, 20, 0),
+QUALITIES = (
+    ImageQuality(1400, 85, 60_000),
+    ImageQuality(1100, 70, 30_000),
+    ImageQuality(900, 60, 15_000),
+    ImageQuality(760, 40, 10_000),
+    ImageQuality(620, 30, 6_000),
+    ImageQuality(480, 25, 4_000),
+    ImageQuality(320, 20, 0),
 )
 THUMBNAIL_SIDE, PREVIEW_SIDE = 480, 2000
 
 # A decoded screenshot takes up to 48 MB, so only these threads ever hold one.
-painters = ThreadPoolExecutor(2, "simlab-pictures")
+image_threads = ThreadPoolExecutor(2, "simlab-pictures")
 
 
-def painted(work: Callable[[], T]) -> T:
-    return painters.submit(work).result()
+def on_image_thread(work: Callable[[], T]) -> T:
+    return image_threads.submit(work).result()
 
 
 def scaled(pixels: Pixels, longest_side: int) -> Pixels:
@@ -71,12 +71,12 @@ def preview(store: Store, frame: str) -> bytes:
 
 
 def within(store: Store, frame: str, most_bytes: int) -> bytes:
-    """The best grade that fits, or else the smallest."""
+    """Encodes the frame at the best quality that fits, or else at the lowest."""
     pixels = store.captures.pictures.pixels(frame)
-    for grade in GRADES:
-        if grade.usual_bytes <= most_bytes:
-            pixels = scaled(pixels, grade.side)
-            data = webp(pixels, grade.side, grade.quality)
+    for quality in QUALITIES:
+        if quality.usual_bytes <= most_bytes:
+            pixels = scaled(pixels, quality.side)
+            data = webp(pixels, quality.side, quality.quality)
             if len(data) <= most_bytes:
                 break
     return data

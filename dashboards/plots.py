@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dashboards import wording
-from dashboards.content.sums import Sums
+from dashboards.content.totals import BatchTotals
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dot:
-    line: Sums
+    line: BatchTotals
     text: str
     x: float
     y: float  # From the top.
@@ -33,8 +33,8 @@ def stacked(parts: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float, fl
         start += 100 * size / total
 
 
-def trends(newest_first: Sequence[Sums]) -> list[Trend]:
-    """Those that have at least two points, not all of them zero."""
+def trends(newest_first: Sequence[BatchTotals]) -> list[Trend]:
+    """Returns the plots that have at least two points, not all of them zero."""
     lines = newest_first[::-1]
     plots = [
         _pass_rate(lines),
@@ -54,7 +54,7 @@ def _down(share: float) -> float:
     return round(100 * (1 - share), 2)
 
 
-def _pass_rate(lines: Sequence[Sums]) -> Trend:
+def _pass_rate(lines: Sequence[BatchTotals]) -> Trend:
     dots = [
         Dot(
             line=line,
@@ -69,8 +69,8 @@ def _pass_rate(lines: Sequence[Sums]) -> Trend:
     return Trend(title="Pass rate", top="100%", dots=dots)
 
 
-def _mean(lines: Sequence[Sums], name: str, title: str, spell: Callable[[float], str]) -> Trend:
-    means = [line.effort.mean(name) for line in lines]
+def _mean(lines: Sequence[BatchTotals], name: str, title: str, spell: Callable[[float], str]) -> Trend:
+    means = [line.usage.mean(name) for line in lines]
     most = max((mean or 0 for mean in means), default=0)
     if not 1e-9 < most < 1e18:
         return Trend(title=title, top="", dots=[])

@@ -114,7 +114,7 @@ class Renderer:
 
 
 def _compiled_templates() -> BytecodeCache | None:
-    """In the user's own temporary folder, if there is one. Compiling takes a quarter of a report's time."""
+    """Returns a cache in the user's temporary folder, since compiling takes a quarter of a report's time."""
     try:
         return FileSystemBytecodeCache(pattern="simlab-%s.cache")
     except (OSError, RuntimeError):
@@ -122,7 +122,7 @@ def _compiled_templates() -> BytecodeCache | None:
 
 
 def _call(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
-    """As `once`, for a macro that a page would call hundreds of times with the same few arguments."""
+    """Templates get this, cached, as `once`, for macros that they call often with the same arguments."""
     return macro(*arguments)
 
 

@@ -61,9 +61,9 @@ def batch_report(store: Store, batch_id: str) -> Report:
         view = BatchView(store, batch_id)
         lines = session_lines(store, {"batch": view.id}, limit=view.batch.sessions)
         causes = view.causes
-    telling = {cause.session_id for cause in causes}
-    lines.sort(key=lambda line: (line.id not in telling, line.verdict in GOOD))
-    held = _affordable(lines)
+    examples = {cause.session_id for cause in causes}
+    lines.sort(key=lambda line: (line.id not in examples, line.verdict in GOOD))
+    held = _within_step_limit(lines)
     bundle = _Bundle(store, [url("batches", view.id), *(url("sessions", each) for each in held)])
     bundle.add(
         url("batches", view.id),
@@ -81,7 +81,7 @@ def batch_report(store: Store, batch_id: str) -> Report:
     )
 
 
-def _affordable(lines: Sequence[SessionLine]) -> list[str]:
+def _within_step_limit(lines: Sequence[SessionLine]) -> list[str]:
     held, steps = [], 0
     for line in lines:
         if steps >= MOST_STEPS:
@@ -111,9 +111,9 @@ class _Bundle:
         view = SessionView(self._store, session_id, shared=True)
         self.add(url("sessions", view.id), "session.html", view=view, step=view.opening)
         opening = view.opening.number if view.opening else 0
-        for place, step in enumerate(sorted(view.steps, key=lambda step: abs(step.number - opening))):
-            if place >= MOST_STEPS or self._room <= 0:
-                self.left_out += len(view.steps) - place
+        for index, step in enumerate(sorted(view.steps, key=lambda step: abs(step.number - opening))):
+            if index >= MOST_STEPS or self._room <= 0:
+                self.left_out += len(view.steps) - index
                 break
             self.add(url("sessions", view.id, "steps", step.number), "step.html", view=view, step=step)
             for screen in filter(None, (step.before, step.after)):
@@ -153,7 +153,7 @@ class _Bundle:
             return Markup(_base64(data))
 
         ordered = sorted(frames)
-        return dict(zip(ordered, pictures.painters.map(encoded, ordered), strict=True))
+        return dict(zip(ordered, pictures.image_threads.map(encoded, ordered), strict=True))
 
 
 def _base64(data: bytes) -> str:

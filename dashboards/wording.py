@@ -77,7 +77,7 @@ def shortened(text: str) -> str:
 
 
 def agent_name(agent: str) -> str:
-    """Without a model's address and price, which say nothing of how it acts."""
+    """Drops a model's address and price, which say nothing of how it acts."""
     return re.sub(r",\s*(url|price)=[^,]*", "", agent)
 
 

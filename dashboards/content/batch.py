@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from dashboards.content.sums import IS_VIRTUAL, TASK_AND_AGENT, sums_of
-from dashboards.content.tally import Effort, Tally
+from dashboards.content.tally import Tally, Usage
+from dashboards.content.totals import IS_VIRTUAL, TASK_AND_AGENT, totals_of
 from recorder.store import Store
 
 MOST_TASKS, MOST_CAUSES, MOST_PHONES = 200, 30, 64
@@ -17,7 +17,7 @@ COLUMNS = {"agent": "Agent", "place": "Device"}
 class Column:
     name: str
     tally: Tally
-    effort: Effort
+    usage: Usage
     mixed: int  # Cases that passed in one repeat and failed in another.
 
 
@@ -35,10 +35,10 @@ class Phone:
 
 class BatchView:
     def __init__(self, store: Store, batch_id: str, by: str | None = None) -> None:
-        self._sums = sums = sums_of(store, batch_id)
-        self.batch, self.id, self.live = sums.batch, sums.batch.id, sums.live
-        self.tally, self.effort, self.causes = sums.tally, sums.effort, sums.causes
-        self.varied = [name for name in COLUMNS if len(sums.tallies(name)) > 1]
+        self._totals = totals = totals_of(store, batch_id)
+        self.batch, self.id, self.live = totals.batch, totals.batch.id, totals.live
+        self.tally, self.usage, self.causes = totals.tally, totals.usage, totals.causes
+        self.varied = [name for name in COLUMNS if len(totals.tallies(name)) > 1]
         self.by = by if by and by in COLUMNS else next(iter(self.varied), "agent")
         ran = store.database.value("SELECT total(seconds) FROM batch_parts WHERE batch_id = ?", [self.id])
         self.seconds: float = ran or (self.batch.ended_at or self.batch.started_at) - self.batch.started_at
@@ -49,36 +49,36 @@ class BatchView:
 
     @cached_property
     def columns(self) -> list[Column]:
-        place = list(COLUMNS).index(self.by)
-        cases = self._sums.tallies(*COLUMNS, "task", "variant")
-        mixed = Counter(case[place] for case, tally in cases.items() if tally.mixed)
+        index = list(COLUMNS).index(self.by)
+        cases = self._totals.tallies(*COLUMNS, "task", "variant")
+        mixed = Counter(case[index] for case, tally in cases.items() if tally.mixed)
         return [
             Column(
                 name=name,
                 tally=tally,
                 mixed=mixed[name],
-                effort=Effort.of(effort for row, effort in self._sums.efforts if row[self.by] == name),
+                usage=Usage.of(usage for row, usage in self._totals.usages if row[self.by] == name),
             )
-            for (name,), tally in sorted(self._sums.tallies(self.by).items())
+            for (name,), tally in sorted(self._totals.tallies(self.by).items())
         ]
 
     @cached_property
     def tasks(self) -> list[str]:
         """The worst first."""
-        tallies = self._sums.tallies("task")
+        tallies = self._totals.tallies("task")
         ranked = sorted(tallies, key=lambda key: (tallies[key].rank, key))
         return [task for (task,) in ranked]
 
     @property
     def grid(self) -> dict[str, list[Tally | None]]:
-        cells = self._sums.tallies("task", self.by)
+        cells = self._totals.tallies("task", self.by)
         return {
             task: [cells.get((task, each.name)) for each in self.columns] for task in self.tasks[:MOST_TASKS]
         }
 
 
 def running_phones(store: Store, batch_ids: list[str]) -> list[Phone]:
-    """What each phone of these live batches showed last."""
+    """Returns what each phone of these live batches showed last."""
     found = store.database.rows(
         f"""SELECT sessions.id AS session_id, {TASK_AND_AGENT}, jobs.place, {IS_VIRTUAL} AS "virtual",
             number AS step, summary, frame

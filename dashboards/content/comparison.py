@@ -26,7 +26,7 @@ class Pair:
 
 
 def _contents(store: Store, a: str, b: str) -> tuple[str, ...]:
-    """Equal as long as neither session has grown and the store numbers their screens the same."""
+    """Two keys are equal while neither session has grown and the store numbers their screens the same."""
     sessions = store.session(a), store.session(b)
     screens = store.database.value(
         "SELECT group_concat(before_id) || group_concat(after_id) FROM steps WHERE session_id IN (?, ?)",

@@ -55,6 +55,6 @@ def _messages(event: Event) -> Iterator[Message]:
 
 
 def thinking_seconds(events: Sequence[Event]) -> float:
-    """From each prompt to its reply, retries included."""
+    """Sums the time from each prompt to its reply, retries included."""
     asked = ("model_prompt", "model_retry")
     return sum(answer.at - question.at for question, answer in pairwise(events) if question.kind in asked)

@@ -1,4 +1,4 @@
-"""A stored screen made explorable: each line of its digest and node of its tree, with its place."""
+"""A stored screen made explorable: each line of its digest and node of its tree, with its rectangle."""
 
 import json
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Inspection:
 
 
 def size_of(store: Store, screen: StoredScreen | None) -> Rect | None:
-    """In points, as touches and elements are."""
+    """Returns the screen's size in points, the unit of touches and elements."""
     if screen is None:
         return None
     try:

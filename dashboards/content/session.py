@@ -18,7 +18,7 @@ from recorder.records import Event, RecordedCommand, RecordedStep, Status, Verdi
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
-LAPS = ("resolve", "send", "settle")
+TIMINGS = ("resolve", "send", "settle")
 SLOWEST = 5
 
 
@@ -101,23 +101,25 @@ class SessionView:
         return next((event for event in self.events if event.kind == "model"), None)
 
     @cached_property
-    def _talk(self) -> dict[int, list[Event]]:
-        """By the step that followed; what came after the last step stays with it."""
-        talk = defaultdict(list)
+    def _model_events(self) -> dict[int, list[Event]]:
+        """Maps each step to the model events that led to it. Later ones go with the last step."""
+        by_step = defaultdict(list)
         for event in self.events:
             if event.kind in MODEL_KINDS:
-                talk[min(0 if event.step is None else event.step + 1, len(self.steps) - 1)].append(event)
-        return dict(talk)
+                by_step[min(0 if event.step is None else event.step + 1, len(self.steps) - 1)].append(event)
+        return dict(by_step)
 
     @property
     def has_messages(self) -> bool:
-        return bool(self._talk)
+        return bool(self._model_events)
 
     def messages(self, step: RecordedStep) -> list[Message]:
-        return [message for event in self._talk.get(step.number, ()) for message in messages_of(event)]
+        return [
+            message for event in self._model_events.get(step.number, ()) for message in messages_of(event)
+        ]
 
     def last_spoke(self, step: RecordedStep) -> int | None:
-        return max((number for number in self._talk if number < step.number), default=None)
+        return max((number for number in self._model_events if number < step.number), default=None)
 
     @property
     def notes(self) -> list[Event]:
@@ -140,7 +142,7 @@ class SessionView:
         shares = [
             Share("start", first - self.session.started_at if first else self.seconds),
             Share("model", thinking_seconds(self.events)),
-            *(Share(name, sum(step.timings.get(name, 0) for step in self.steps)) for name in LAPS),
+            *(Share(name, sum(step.timings.get(name, 0) for step in self.steps)) for name in TIMINGS),
         ]
         shares.append(Share("other", self.seconds - sum(each.seconds for each in shares)))
         return [share for share in shares if share.seconds > 0]
@@ -187,4 +189,4 @@ def seconds_of(step: RecordedStep) -> float:
 
 
 def laps_of(step: RecordedStep) -> list[Share]:
-    return [Share(name, step.timings[name]) for name in LAPS if name in step.timings]
+    return [Share(name, step.timings[name]) for name in TIMINGS if name in step.timings]

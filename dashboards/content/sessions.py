@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dashboards.content.sums import DECIDING_SCREEN, IS_VIRTUAL, is_live
 from dashboards.content.tally import RUNNING, UNFINISHED
+from dashboards.content.totals import DECIDING_SCREEN, IS_VIRTUAL, is_live
 from recorder import reading
 from recorder.records import Amount, Time
 from recorder.rows import record_from
@@ -51,7 +51,7 @@ class SessionLine:
 def session_lines(
     store: Store, filters: Mapping[str, str], *, limit: int, skip: int = 0
 ) -> list[SessionLine]:
-    """Newest first."""
+    """Returns the sessions that fit every filter, newest first."""
     where, values = reading.conditions({FILTERS[name]: value for name, value in filters.items()})
     found = store.database.rows(
         f"""SELECT sessions.id, name, agent, place, {IS_VIRTUAL} AS "virtual", verdict, reason,
@@ -67,7 +67,7 @@ def session_lines(
 
 
 def unjudged(store: Store, session_id: str) -> str:
-    """RUNNING or UNFINISHED."""
+    """Returns RUNNING or UNFINISHED for a session that has no verdict."""
     (row,) = store.database.rows(
         """SELECT batch_id, imported,
             EXISTS (SELECT 1 FROM jobs WHERE id = job_id AND session_id = :id) AS queued,

@@ -23,7 +23,7 @@ class Rate:
 
 
 def wilson(successes: int, trials: int) -> Rate:
-    """With its 95% Wilson score interval, which stays honest for few trials and at 0 or 100%."""
+    """Returns the rate with its 95% Wilson interval, which holds for few trials and at 0 or 100%."""
     share, weight = successes / trials, Z_95**2 / trials
     middle = (share + weight / 2) / (1 + weight)
     reach = Z_95 * math.sqrt(share * (1 - share) / trials + weight / (4 * trials)) / (1 + weight)
@@ -83,7 +83,7 @@ class Tally:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Effort:
+class Usage:
     """Sums over judged sessions, retries included."""
 
     sessions: int = 0
@@ -97,8 +97,8 @@ class Effort:
     virtual: int = 0  # Sessions on a virtual phone.
 
     @classmethod
-    def of(cls, efforts: Iterable["Effort"]) -> "Effort":
-        parts = list(efforts)
+    def of(cls, usages: Iterable["Usage"]) -> "Usage":
+        parts = list(usages)
         return cls(**{name: sum(getattr(part, name) for part in parts) for name in cls.__slots__})
 
     def mean(self, name: str) -> float | None:

@@ -33,7 +33,7 @@ class Card:
         return MARGIN + self.column * COLUMN
 
     def line_to(self, other: "Card") -> str:
-        """By the gutter on its right. One to an earlier column comes in from that card's right."""
+        """Routes an edge through the gutter on the right. One that goes back enters from the right."""
         start, gutter = self.x + CARD_WIDTH, (COLUMN - CARD_WIDTH) / 2
         from_y, to_y = self.y + CARD_HEIGHT / 2, other.y + CARD_HEIGHT / 2
         if other.column == self.column + 1:
@@ -66,7 +66,7 @@ class Twin:
         return [card for number, card in self.cards.items() if number in numbers - {place.number}]
 
     def picture(self, screen: int, *, small: bool) -> bytes:
-        """Painted anew, so that no byte of the file reaches the browser."""
+        """Encodes the picture anew, so that no byte of the file reaches the browser."""
         if screen >= len(self.graph.screens):
             raise BadInput(f"{self.path.name} has no screen {screen}.")
         try:

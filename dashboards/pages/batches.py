@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from dashboards.content.batch import MOST_CAUSES, BatchView, running_phones
 from dashboards.content.sessions import session_lines
-from dashboards.content.sums import sums_of
+from dashboards.content.totals import totals_of
+from dashboards.page_request import PageRequest, Section, page
 from dashboards.plots import trends
-from dashboards.visit import Section, Visit, page
 from recorder.store import Store
 
 LATEST, PAGE = 15, 20
@@ -16,36 +16,36 @@ LATEST, PAGE = 15, 20
 section = Section(10, "Batches", "/")
 
 
-def batches(visit: Visit) -> Response:
-    store, name = visit.store, visit.text("name")
-    found = store.batches(name=name, limit=PAGE + 1, skip=(visit.page_number - 1) * PAGE)
-    lines = [sums_of(store, each.id) for each in found[:PAGE]]
+def batches(request: PageRequest) -> Response:
+    store, name = request.store, request.text("name")
+    found = store.batches(name=name, limit=PAGE + 1, skip=(request.page_number - 1) * PAGE)
+    lines = [totals_of(store, each.id) for each in found[:PAGE]]
     latest = session_lines(store, {}, limit=LATEST) if not lines and name is None else []
     if not (lines or latest or name):
-        return visit.render("empty.html", problem="")
-    return visit.render(
+        return request.render("empty.html", problem="")
+    return request.render(
         "batches.html",
         lines=lines,
         latest=latest,
         name=name,
-        page=visit.page_number,
+        page=request.page_number,
         more=len(found) > PAGE,
         trends=trends(lines),
         phones=running_phones(store, [line.batch.id for line in lines if line.live]),
     )
 
 
-def sum_front_page(db: Path) -> None:
+def warm_front_page(db: Path) -> None:
     with Store.open(db, readonly=True) as store:
         for each in store.batches(limit=PAGE):
-            sums_of(store, each.id)
+            totals_of(store, each.id)
 
 
-def batch(visit: Visit) -> Response:
-    store = visit.store
+def batch(request: PageRequest) -> Response:
+    store = request.store
     with store.database.snapshot():
-        view = BatchView(store, visit.text("id") or "", visit.text("by"))
-        return visit.render(
+        view = BatchView(store, request.text("id") or "", request.text("by"))
+        return request.render(
             "batch.html",
             view=view,
             causes=view.causes[:MOST_CAUSES],

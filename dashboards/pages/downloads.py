@@ -3,23 +3,23 @@
 from starlette.responses import Response
 
 from dashboards.animation import animate
+from dashboards.page_request import PageRequest, page
 from dashboards.report import batch_report, file_name, session_report
-from dashboards.visit import Visit, page
 
 
-def report_of_session(visit: Visit) -> Response:
-    session_id = visit.store.session(visit.text("id") or "").start.id
-    return _download(session_report(visit.store, session_id).html, session_id, "html", "text/html")
+def report_of_session(request: PageRequest) -> Response:
+    session_id = request.store.session(request.text("id") or "").start.id
+    return _download(session_report(request.store, session_id).html, session_id, "html", "text/html")
 
 
-def report_of_batch(visit: Visit) -> Response:
-    batch_id = visit.store.batch(visit.text("id") or "").id
-    return _download(batch_report(visit.store, batch_id).html, batch_id, "html", "text/html")
+def report_of_batch(request: PageRequest) -> Response:
+    batch_id = request.store.batch(request.text("id") or "").id
+    return _download(batch_report(request.store, batch_id).html, batch_id, "html", "text/html")
 
 
-def animation(visit: Visit) -> Response:
-    session_id = visit.store.session(visit.text("id") or "").start.id
-    return _download(animate(visit.store, session_id, "GIF"), session_id, "gif", "image/gif")
+def animation(request: PageRequest) -> Response:
+    session_id = request.store.session(request.text("id") or "").start.id
+    return _download(animate(request.store, session_id, "GIF"), session_id, "gif", "image/gif")
 
 
 def _download(content: str | bytes, name: str, suffix: str, media_type: str) -> Response:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from starlette.responses import Response
 
-from dashboards.visit import NoStore, Section, Visit, page
+from dashboards.page_request import NoStore, PageRequest, Section, page
 from lab.errors import BadInput
 from replayer.graduation.listing import audit, standing_of, standings
 
@@ -14,42 +14,42 @@ LATEST, PAGE = 20, 100
 section = Section(40, "Flows", "/flows")
 
 
-def flows(visit: Visit) -> Response:
+def flows(request: PageRequest) -> Response:
     decisions = audit(limit=LATEST)
-    held = _held(visit, (decision.session for decision in decisions))
-    return visit.render("flows.html", standings=standings(), decisions=decisions, held=held)
+    held = _held(request, (decision.session for decision in decisions))
+    return request.render("flows.html", standings=standings(), decisions=decisions, held=held)
 
 
-def flow(visit: Visit) -> Response:
-    wanted = visit.text("hash") or ""
+def flow(request: PageRequest) -> Response:
+    wanted = request.text("hash") or ""
     decisions = audit(wanted, limit=LATEST)
     standing = next((each for each in standings() if each.hash == wanted), None)
     if standing is None and not decisions:
         raise BadInput(f"This machine's ledger has no flow {wanted[:64]!r}.")
     standing = standing or standing_of(wanted, decisions[0].name)  # It was refused before any vetting.
     sessions = [run.attempt.session for run in standing.runs] + [each.session for each in decisions]
-    return visit.render("flow.html", standing=standing, decisions=decisions, held=_held(visit, sessions))
+    return request.render("flow.html", standing=standing, decisions=decisions, held=_held(request, sessions))
 
 
-def whole_audit(visit: Visit) -> Response:
-    wanted, end = visit.text("flow"), visit.page_number * PAGE
+def whole_audit(request: PageRequest) -> Response:
+    wanted, end = request.text("flow"), request.page_number * PAGE
     found = audit(wanted, limit=end + 1)
     decisions = found[end - PAGE : end]
-    return visit.render(
+    return request.render(
         "audit.html",
         flow=wanted,
         decisions=decisions,
-        held=_held(visit, (decision.session for decision in decisions)),
-        page=visit.page_number,
+        held=_held(request, (decision.session for decision in decisions)),
+        page=request.page_number,
         more=len(found) > end,
     )
 
 
-def _held(visit: Visit, sessions: Iterable[str]) -> set[str]:
+def _held(request: PageRequest, sessions: Iterable[str]) -> set[str]:
     """Those that this store has. The ledger speaks of every store on the machine."""
     query = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?))"
     try:
-        return set(visit.store.database.column(query, [json.dumps(list(sessions))]))
+        return set(request.store.database.column(query, [json.dumps(list(sessions))]))
     except NoStore:
         return set()
 

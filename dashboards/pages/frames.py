@@ -2,24 +2,24 @@
 
 from starlette.responses import Response
 
-from dashboards.pictures import painted, preview, thumbnail
-from dashboards.visit import Visit, page
+from dashboards.page_request import PageRequest, page
+from dashboards.pictures import on_image_thread, preview, thumbnail
 
 KEEP = {"cache-control": "private, max-age=3600, immutable"}  # A frame is named by its pixels.
 
 
-def frame(visit: Visit) -> Response:
-    png = painted(lambda: visit.store.png(visit.text("hash") or ""))
+def frame(request: PageRequest) -> Response:
+    png = on_image_thread(lambda: request.store.png(request.text("hash") or ""))
     return Response(png, media_type="image/png", headers=KEEP)
 
 
-def previewed_frame(visit: Visit) -> Response:
-    jpeg = painted(lambda: preview(visit.store, visit.text("hash") or ""))
+def previewed_frame(request: PageRequest) -> Response:
+    jpeg = on_image_thread(lambda: preview(request.store, request.text("hash") or ""))
     return Response(jpeg, media_type="image/jpeg", headers=KEEP)
 
 
-def small_frame(visit: Visit) -> Response:
-    webp = painted(lambda: thumbnail(visit.store, visit.text("hash") or ""))
+def small_frame(request: PageRequest) -> Response:
+    webp = on_image_thread(lambda: thumbnail(request.store, request.text("hash") or ""))
     return Response(webp, media_type="image/webp", headers=KEEP)
 
 

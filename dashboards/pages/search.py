@@ -3,19 +3,19 @@
 from starlette.responses import Response
 
 from dashboards.content.sessions import choices
-from dashboards.visit import Section, Visit, page
+from dashboards.page_request import PageRequest, Section, page
 
 FIRST_HITS, MOST_HITS = 40, 400
 
 section = Section(50, "Search", "/search")
 
 
-def search(visit: Visit) -> Response:
-    store, query = visit.store, visit.text("q") or ""
+def search(request: PageRequest) -> Response:
+    store, query = request.store, request.text("q") or ""
     filters = {
-        name: value for name in ("batch", "task", "verdict", "agent", "app") if (value := visit.text(name))
+        name: value for name in ("batch", "task", "verdict", "agent", "app") if (value := request.text(name))
     }
-    limit = min(visit.number("limit") or FIRST_HITS, MOST_HITS)
+    limit = min(request.number("limit") or FIRST_HITS, MOST_HITS)
     hits = store.search(
         query,
         batch=filters.get("batch"),
@@ -25,7 +25,7 @@ def search(visit: Visit) -> Response:
         app=filters.get("app"),
         limit=limit + 1,
     )
-    return visit.render(
+    return request.render(
         "search.html",
         query=query,
         hits=hits[:limit],

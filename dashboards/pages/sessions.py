@@ -5,38 +5,40 @@ from starlette.responses import Response
 from dashboards.content.screens import inspect
 from dashboards.content.session import SessionView
 from dashboards.content.sessions import FILTERS, PAGE, choices, session_lines
-from dashboards.visit import Section, Visit, page
+from dashboards.page_request import PageRequest, Section, page
 
 section = Section(20, "Sessions", "/sessions")
 
 
-def sessions(visit: Visit) -> Response:
-    filters = {name: value for name in FILTERS if (value := visit.text(name))}
-    lines = session_lines(visit.store, filters, limit=PAGE + 1, skip=(visit.page_number - 1) * PAGE)
-    return visit.render(
+def sessions(request: PageRequest) -> Response:
+    filters = {name: value for name in FILTERS if (value := request.text(name))}
+    lines = session_lines(request.store, filters, limit=PAGE + 1, skip=(request.page_number - 1) * PAGE)
+    return request.render(
         "sessions.html",
         sessions=lines[:PAGE],
         more=len(lines) > PAGE,
-        page=visit.page_number,
+        page=request.page_number,
         filters=filters,
-        choices=choices(visit.store),
+        choices=choices(request.store),
     )
 
 
-def session(visit: Visit) -> Response:
-    view, number = SessionView(visit.store, visit.text("id") or ""), visit.number("step")
-    if view.id != visit.text("id"):  # `last` would come to mean another session while the page is open.
-        return visit.redirect("sessions", view.id, step=number, tab=visit.text("tab"))
-    return visit.render("session.html", view=view, step=view.opening if number is None else view.step(number))
+def session(request: PageRequest) -> Response:
+    view, number = SessionView(request.store, request.text("id") or ""), request.number("step")
+    if view.id != request.text("id"):  # `last` would come to mean another session while the page is open.
+        return request.redirect("sessions", view.id, step=number, tab=request.text("tab"))
+    return request.render(
+        "session.html", view=view, step=view.opening if number is None else view.step(number)
+    )
 
 
-def step(visit: Visit) -> Response:
-    view = SessionView(visit.store, visit.text("id") or "")
-    return visit.render("step.html", view=view, step=view.step(visit.number("step") or 0))
+def step(request: PageRequest) -> Response:
+    view = SessionView(request.store, request.text("id") or "")
+    return request.render("step.html", view=view, step=view.step(request.number("step") or 0))
 
 
-def screen(visit: Visit) -> Response:
-    return visit.render("screen.html", screen=inspect(visit.store, visit.number("id") or 0))
+def screen(request: PageRequest) -> Response:
+    return request.render("screen.html", screen=inspect(request.store, request.number("id") or 0))
 
 
 routes = [

@@ -3,35 +3,35 @@
 from starlette.responses import Response
 
 from dashboards.content.twins import CARD_HEIGHT, CARD_WIDTH, Twin, twin_files, twin_named
-from dashboards.pictures import painted
-from dashboards.visit import Section, Visit, page
+from dashboards.page_request import PageRequest, Section, page
+from dashboards.pictures import on_image_thread
 from lab.errors import BadInput
 
 section = Section(45, "Twins", "/twins")
 
 
-def twins(visit: Visit) -> Response:
+def twins(request: PageRequest) -> Response:
     found: dict[str, Twin | str] = {}
-    for path in twin_files(visit.db):
+    for path in twin_files(request.db):
         try:
-            found[path.name] = twin_named(visit.db, path.name)
+            found[path.name] = twin_named(request.db, path.name)
         except BadInput as error:
             found[path.name] = str(error)
-    return visit.render("twins.html", twins=found)
+    return request.render("twins.html", twins=found)
 
 
-def twin_map(visit: Visit) -> Response:
-    twin = twin_named(visit.db, visit.text("name") or "")
-    places, number = twin.coverage.places, visit.number("screen")
+def twin_map(request: PageRequest) -> Response:
+    twin = twin_named(request.db, request.text("name") or "")
+    places, number = twin.coverage.places, request.number("screen")
     chosen = next(iter(places.values()), None) if number is None else places.get(number)
     if chosen is None:
         raise BadInput(f"{twin.path.name} has no such screen.")
-    return visit.render("twin.html", twin=twin, chosen=chosen, card_size=(CARD_WIDTH, CARD_HEIGHT))
+    return request.render("twin.html", twin=twin, chosen=chosen, card_size=(CARD_WIDTH, CARD_HEIGHT))
 
 
-def twin_picture(visit: Visit) -> Response:
-    twin, number = twin_named(visit.db, visit.text("name") or ""), visit.number("number") or 0
-    webp = painted(lambda: twin.picture(number, small=visit.text("small") is not None))
+def twin_picture(request: PageRequest) -> Response:
+    twin, number = twin_named(request.db, request.text("name") or ""), request.number("number") or 0
+    webp = on_image_thread(lambda: twin.picture(number, small=request.text("small") is not None))
     return Response(webp, media_type="image/webp")
 
 

@@ -82,7 +82,7 @@ def require_trustable(name: str, public_key: str) -> None:
 
 
 def trust(name: str, public_key: str, *, by: Approver | None) -> None:
-    """Only the first approver needs nobody's word."""
+    """Adds an approver to the roster. Unless it is empty, `by` must be a trusted approver."""
     require_trustable(name, public_key)
     if by:
         by.require_trusted()
@@ -153,7 +153,7 @@ def unlock(name: str, passphrase: str) -> Approver:
 
 
 def _stretched(passphrase: str, salt: bytes) -> bytes:
-    """The PEM format's own key derivation is too quick to slow a guesser down."""
+    """Stretches the passphrase, since the PEM format's own key derivation is too quick."""
     return Scrypt(salt, length=32, n=2**16, r=8, p=2).derive(passphrase.encode()).hex().encode()
 
 

@@ -58,7 +58,7 @@ def allows(domain: Domain, value: str) -> bool:
 
 
 def require_within(values: Mapping[str, str], domains: Mapping[str, Domain]) -> None:
-    """The messages leave the value out, since they are kept in the audit."""
+    """Raises Refused for a value outside its domain. The audit keeps the message, so it omits the value."""
     for name, value in values.items():
         _require_plain(name, value)
         if not allows(domains.get(name, Domain()), value):
@@ -70,7 +70,7 @@ def require_within(values: Mapping[str, str], domains: Mapping[str, Domain]) -> 
 
 
 def hiding_patterns(values: Mapping[str, str]) -> list[str]:
-    """For a Redactor."""
+    """Returns patterns with which a Redactor hides these values."""
     quoted = (
         value.replace("\\E", "\\E\\\\E\\Q") for value in values.values() if len(value) >= SHORTEST_HIDDEN
     )

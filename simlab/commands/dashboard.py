@@ -40,7 +40,7 @@ def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tupl
             "machines, with no encryption. Nothing was started. Add --allow-remote if that is meant."
         )
     from dashboards.app import serving_dashboard
-    from dashboards.visit import has_content
+    from dashboards.page_request import has_content
     from recorder.store import Store
 
     if has_content(db):

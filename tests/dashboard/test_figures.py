@@ -60,7 +60,7 @@ def test_a_batchs_sums_are_kept_until_anything_in_it_changes(store):
     def seen():
         view = BatchView(store, queue.batch_id)
         assert BatchView(store, queue.batch_id).tally is view.tally
-        return *view.tally.counts, view.effort.sessions
+        return *view.tally.counts, view.usage.sessions
 
     assert seen() == ("queued", 0)
     job = queue.lease(["virtual"])

@@ -20,7 +20,7 @@ MOST_DIGITS = 9
 class Section:
     """An entry of the navigation."""
 
-    place: int
+    order: int
     label: str
     path: str
 
@@ -29,10 +29,10 @@ class NoStore(Exception):
     """The file is not there yet, or cannot be read as a store."""
 
 
-class Visit:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.db: Path = request.app.state.db
+class PageRequest:
+    def __init__(self, http: Request) -> None:
+        self._http = http
+        self.db: Path = http.app.state.db
         self._store: Store | None = None
 
     @property
@@ -51,7 +51,7 @@ class Visit:
 
     def text(self, name: str) -> str | None:
         """A parameter of the path or the query; None if it is missing or blank."""
-        return self.request.path_params.get(name) or self.request.query_params.get(name) or None
+        return self._http.path_params.get(name) or self._http.query_params.get(name) or None
 
     def number(self, name: str) -> int | None:
         given = self.text(name)
@@ -64,23 +64,23 @@ class Visit:
         return self.number("page") or 1
 
     def render(self, template: str, /, *, status: int = 200, **context: object) -> Response:
-        renderer: Renderer = self.request.app.state.renderer
+        renderer: Renderer = self._http.app.state.renderer
         return HTMLResponse(renderer.render(template, db=self.db, **context), status)
 
     def redirect(self, *parts: object, **query: object) -> Response:
-        return RedirectResponse(self.request.scope["root_path"] + url(*parts, **query))
+        return RedirectResponse(self._http.scope["root_path"] + url(*parts, **query))
 
 
 def has_content(db: Path) -> bool:
     return db.exists() and db.stat().st_size > 0
 
 
-def page(path: str, view: Callable[[Visit], Response]) -> Route:
-    def endpoint(request: Request) -> Response:
-        visit = Visit(request)
+def page(path: str, view: Callable[[PageRequest], Response]) -> Route:
+    def endpoint(http: Request) -> Response:
+        request = PageRequest(http)
         try:
-            return view(visit)
+            return view(request)
         finally:
-            visit.close()
+            request.close()
 
     return Route(path, endpoint, name=view.__name__)

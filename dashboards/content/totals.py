@@ -1,4 +1,4 @@
-"""A batch summed in SQL, and kept until it changes: ten thousand sessions take 50 ms to add up."""
+"""A batch summed in SQL, and cached until it changes: ten thousand sessions take 50 ms to add up."""
 
 import json
 import threading
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Effort, Tally
+from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Tally, Usage
 from lab.batches.holder import refuse_if_held
 from lab.batches.pool import StopCause
 from lab.batches.results import FLAKY, GOOD, NOT_RUN
@@ -24,7 +24,7 @@ from recorder.records import Batch
 from recorder.rows import record_from
 from recorder.store import Store
 
-KEPT_ROWS = 100_000
+CACHED_ROWS = 100_000
 SESSIONS_A_SECOND = 2000  # A running batch is summed again after a second for each so many sessions.
 
 
@@ -65,7 +65,7 @@ FROM (
 _COUNTS = f"""SELECT task, agent, place, variant, verdict, count(*) AS count, min(session) AS example
 FROM ({_JOBS}) GROUP BY 1, 2, 3, 4, 5"""
 
-_EFFORTS = f"""SELECT agent, place, count(*) AS sessions, sum(steps) AS steps,
+_USAGES = f"""SELECT agent, place, count(*) AS sessions, sum(steps) AS steps,
     total(ended_at - started_at) AS seconds, sum(tokens) AS tokens, total(cost) AS cost,
     sum(claim = 'done' AND verdict IN ('passed', 'failed')) AS claims,
     sum(claim = 'done' AND verdict = 'failed') AS false_claims, sum(vacuous) AS vacuous,
@@ -104,15 +104,15 @@ class Cause:
     frame: str | None
 
 
-class Sums:
-    """Make one in a snapshot."""
+class BatchTotals:
+    """The figures of one batch. Construct it inside a snapshot, so that its queries agree."""
 
     def __init__(self, store: Store, batch: Batch, *, live: bool) -> None:
         self.batch, self.live = batch, live
         database, given = store.database, {"id": batch.id, "live": live}
         self._counts = database.rows(_COUNTS, given)
-        self.efforts = [(row, record_from(row, Effort)) for row in database.rows(_EFFORTS, given)]
-        self.effort = Effort.of(effort for _, effort in self.efforts)
+        self.usages = [(row, record_from(row, Usage)) for row in database.rows(_USAGES, given)]
+        self.usage = Usage.of(usage for _, usage in self.usages)
         self.causes = [  # The commonest first. Attempts that a retry made good are among them.
             record_from(row | {"tasks": json.loads(row["tasks"])}, Cause)
             for row in database.rows(_CAUSES, given)
@@ -136,31 +136,38 @@ class Sums:
         return self.tallies().get((), Tally())
 
 
-class _Kept(NamedTuple):
-    sums: Sums
+class _Cached(NamedTuple):
+    totals: BatchTotals
     at: float
     unjudged: list[str]
     state: Row | None
 
 
-_kept: LRUCache[tuple[Path, str], _Kept] = LRUCache(KEPT_ROWS, lambda kept: min(kept.sums.size, KEPT_ROWS))
+_cache: LRUCache[tuple[Path, str], _Cached] = LRUCache(
+    CACHED_ROWS, lambda cached: min(cached.totals.size, CACHED_ROWS)
+)
 _lock = threading.Lock()
 
 
-def sums_of(store: Store, batch_id: str) -> Sums:
+def totals_of(store: Store, batch_id: str) -> BatchTotals:
     with store.database.snapshot(), _lock:
         batch = store.batch(batch_id)
-        live, kept = is_live(store, batch.id), _kept.get((store.path, batch.id))
-        if kept and kept.sums.live == live:
-            recent = live and time.monotonic() - kept.at < batch.sessions // SESSIONS_A_SECOND
-            if recent or (kept.sums.batch, kept.state) == (batch, _state(store, batch, kept.unjudged)):
-                return kept.sums
-        sums, unjudged = Sums(store, batch, live=live), []
-        if sums.effort.sessions != batch.sessions:
+        live, cached = is_live(store, batch.id), _cache.get((store.path, batch.id))
+        if cached and cached.totals.live == live:
+            recent = live and time.monotonic() - cached.at < batch.sessions // SESSIONS_A_SECOND
+            if recent or (cached.totals.batch, cached.state) == (
+                batch,
+                _state(store, batch, cached.unjudged),
+            ):
+                return cached.totals
+        totals, unjudged = BatchTotals(store, batch, live=live), []
+        if totals.usage.sessions != batch.sessions:
             query = "SELECT id FROM sessions WHERE batch_id = ? AND verdict IS NULL"
             unjudged = store.database.column(query, [batch.id])
-        _kept[store.path, batch.id] = _Kept(sums, time.monotonic(), unjudged, _state(store, batch, unjudged))
-        return sums
+        _cache[store.path, batch.id] = _Cached(
+            totals, time.monotonic(), unjudged, _state(store, batch, unjudged)
+        )
+        return totals
 
 
 def _state(store: Store, batch: Batch, unjudged: list[str]) -> Row | None:
