@@ -61,7 +61,7 @@ def _slides(view: SessionView) -> Iterator[Slide]:
             text=gist(step.summary, STEP_CHARACTERS),
             colour=INK if step.status is Status.OK else RED,
             aim=step.aim,
-            touched=step.sent or step.status is Status.OK,
+            touched=step.sent,
         )
     yield Slide(
         screen=last.after or last.before,

@@ -60,12 +60,12 @@ class Attendant(Protocol):
 
 
 def inert(*sections: Section) -> tuple[Section, ...]:
-    """Without the empty ones. No line can then break, reorder text or command a terminal."""
+    """Drops empty sections, and escapes whatever could break a line, reorder text or drive a terminal."""
     return tuple(each._replace(lines=tuple(map(plain, each.lines))) for each in sections if each.lines)
 
 
 def spelled_out(action: Action) -> tuple[str, ...]:
-    """As a phrase and, where it has options that a phrase may leave out, exactly."""
+    """Returns the action as a phrase, and also as JSON if it has options that a phrase leaves out."""
     details = action.to_json()[action.verb]
     says_all = isinstance(details, str) or (isinstance(action, Tap) and not (action.double or action.hold))
     exact = json.dumps({action.verb: details}, ensure_ascii=False)
@@ -82,7 +82,7 @@ def screen_text(screen: Screen) -> list[str]:
 
 
 def orders_in(screen: Screen) -> list[str]:
-    """From the whole tree, since what is meant for an agent need not be visible. It decides nothing."""
+    """Returns the texts, hidden ones too, that read like orders to an agent. They decide nothing."""
     texts = dict.fromkeys(text for node in screen.tree.nodes for text in (node.label, node.name, node.value))
     return [text for text in texts if _READS_LIKE_AN_ORDER.search(text)]
 

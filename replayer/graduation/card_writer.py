@@ -34,20 +34,21 @@ class CardWriter:
         self._clearance, self._run, self._requester, self._reason = clearance, run, requester, reason
 
     def write(
-        self, proposal: Proposal, place: str, risk: Risk, expires_at: float
+        self, proposal: Proposal, title: str, risk: Risk, expires_at: float
     ) -> tuple[Card, bytes | None]:
         clearance, journal = self._clearance, self._run.journal
         starts = proposal.phase is Phase.LAUNCH
         png = self._picture(proposal)
         sections = inert(
             *self._context(proposal),
-            *(self._outlook() if starts else self._screen(proposal)),
+            *(self._steps_ahead() if starts else self._screen(proposal)),
+            Section("Screenshot", self._picture_note(proposal, png), "" if png else "warning"),
             Section("Risk", () if starts else (_risk(risk, proposal),), "warning" if risk.risky else ""),
             Section("Target", (self._safe(describe(proposal.element)),) if proposal.element else ()),
             Section("Action", self._action(proposal), "action"),
         )
         card = Card(
-            heading=plain(f"{clearance.task.name}: {place}"),
+            heading=plain(f"{clearance.task.name}: {title}"),
             sections=sections,
             picture=hashlib.sha256(png).hexdigest() if png else None,
             promotion=clearance.promotion.digest,
@@ -81,7 +82,7 @@ class CardWriter:
             ),
         ]
 
-    def _outlook(self) -> list[Section]:
+    def _steps_ahead(self) -> list[Section]:
         steps = zip(planned(self._run.task), self._clearance.promotion.steps, strict=True)
         lines = [
             self._safe(f"{number}. {action}{'' if ruling.harmless else ' (asks)'}")
@@ -114,6 +115,14 @@ class CardWriter:
         png = proposal.capture.png if self._run.task.secrets else proposal.png
         rect = proposal.element.rect if proposal.element else None
         return png and marked(png, proposal.screen.size.width, rect, proposal.point)
+
+    def _picture_note(self, proposal: Proposal, png: bytes | None) -> tuple[str, ...]:
+        if proposal.capture is None:
+            return ()  # Before the launch, the screen is not the flow's to read.
+        if png is None:
+            why = proposal.capture.withheld or "the phone gave none"
+            return (f"Withheld: {why}. Look at the phone itself.",)
+        return ("Masked as in the store, since this flow has secrets.",) if self._run.task.secrets else ()
 
     def _quotes(self, texts: Sequence[str]) -> tuple[str, ...]:
         return excerpt([self._safe(text) for text in texts])

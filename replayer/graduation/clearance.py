@@ -56,7 +56,7 @@ def refusals_audited(flow: Flow, udid: str) -> Iterator[None]:
 
 @contextmanager
 def cleared(flow: Flow, udid: str, inputs: Mapping[str, str], port: int = WDA_PORT) -> Iterator[Clearance]:
-    """Holds the phone's lock."""
+    """Raises Refused unless the flow may run on that phone. The phone stays locked inside the block."""
     promotion = promotion_in_force(flow.hash, flow.task.name)
     if plain_udid(udid) not in map(plain_udid, promotion.devices):
         raise Refused(
@@ -75,7 +75,7 @@ def cleared(flow: Flow, udid: str, inputs: Mapping[str, str], port: int = WDA_PO
         )
     with closing(PhoneSlot(phone, port)) as slot:
         _require_as_vetted(slot, promotion)
-        yield Clearance(promotion=promotion, task=task, slot=slot, warnings=_loose_ends(phone.udid))
+        yield Clearance(promotion=promotion, task=task, slot=slot, warnings=_unsettled_run(phone.udid))
 
 
 def promotion_in_force(flow: str, name: str) -> Promotion:
@@ -127,8 +127,8 @@ def require_kind(claimed: str, slot: PhoneSlot) -> None:
         )
 
 
-def _loose_ends(udid: str) -> tuple[str, ...]:
-    """Of the last run that sent anything to this phone."""
+def _unsettled_run(udid: str) -> tuple[str, ...]:
+    """Returns a warning if the last run that acted on this phone left an outcome unknown."""
     decisions = [each for each in audit(limit=_AUDIT_SEARCHED) if plain_udid(each.device) == plain_udid(udid)]
     spent = next((each for each in decisions if each.outcome == "spent"), None)
     if spent is None:

@@ -4,6 +4,7 @@ observe -> resolve -> ask -> observe and resolve again -> compare -> recheck -> 
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -16,16 +17,19 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.tasks.actions import Action, Check, Scroll, quoted
+from lab.tasks.actions import Action, Check, Scroll, Wait, quoted
 from lab.tasks.risk import Risk, worst
 from lab.tasks.spelling import read_action
 from lab.tasks.steps import steps_of
 from recorder.records import Phase
+from recorder.store import Store
+from replayer.graduation.account import Account, PlannedStep, account_of
 from replayer.graduation.approvers import Approver
 from replayer.graduation.card import Answer, Attendant, Card
 from replayer.graduation.card_writer import CardWriter
-from replayer.graduation.clearance import Clearance, promotion_in_force, require_kind
+from replayer.graduation.clearance import Clearance, require_kind
 from replayer.graduation.ledger import enter
+from replayer.graduation.listing import standing_of
 from replayer.graduation.meaning import meaning_of
 from replayer.graduation.plan import planned_steps
 from replayer.graduation.records import Decision, Ruling
@@ -42,11 +46,21 @@ class _Approval:
 
 
 class PhoneGate(Guard):
-    """Both the run's gate and a guard on it. `attach` comes before anything else."""
+    """Serves as both the run's gate and a guard on it. Call `attach` before anything else."""
 
-    def __init__(self, clearance: Clearance, approver: Approver, attendant: Attendant) -> None:
+    def __init__(
+        self,
+        clearance: Clearance,
+        approver: Approver,
+        attendant: Attendant,
+        gone: Callable[[], str],
+        before_card: Callable[[], None],
+    ) -> None:
         self._clearance, self._promotion = clearance, clearance.promotion
         self._approver, self._attendant = approver, attendant
+        self._gone, self._before_card = gone, before_card
+        self._cards: list[Card] = []
+        self._decisions: dict[str, Decision] = {}  # The latest on each card, by its digest.
         self._launched = False
         self._next = 0  # The first step that has not been taken.
         self._sending = False  # That step is on its way, so the screen may already be the following one's.
@@ -63,20 +77,22 @@ class PhoneGate(Guard):
 
     def ask(self, proposal: Proposal) -> bool:
         self.void("the screen had moved on")
-        place, ruling = self._place_of(proposal)
+        title, ruling = self._title_and_ruling(proposal)
         is_next = self._is_next(proposal)
         self._sending = False
         if not proposal.sends:
             self._next += is_next
             return False
         if proposal.screen and proposal.screen.problem == "failed":
-            raise Halted("The phone's screen cannot be read, so nothing was sent.", code="unreadable_screen")
+            raise Halted(
+                "The phone's screen cannot be read, so this step was not sent.", code="unreadable_screen"
+            )
         self._require_in_force()
         risk = worst(ruling.risk, proposal.assessment.risk)
         if ruling.harmless and risk is ruling.risk and not (proposal.screen and proposal.screen.problem):
             self._sending = is_next
             return False
-        self._approval = self._obtain(proposal, place, risk)
+        self._approval = self._obtain(proposal, title, risk)
         return True
 
     def spend(self, proposal: Proposal) -> None:
@@ -90,10 +106,11 @@ class PhoneGate(Guard):
         self._require_in_force()
         self._approval = None
         if not self.record("spent", once=card.digest, request=card.digest, action=approval.action):
-            raise Halted("That approval has been used before. Nothing was sent.", code="approval_spent")
+            raise Halted("That approval has been used before. This step was not sent.", code="approval_spent")
         self._sending = self._is_next(proposal)
 
     def seen(self, screen: Screen) -> None:
+        self._require_attended()
         if screen.alert and not self._expects(screen):
             what = "A system alert" if screen.app == SPRINGBOARD else f"The alert {quoted(screen.title)}"
             raise Halted(
@@ -112,7 +129,7 @@ class PhoneGate(Guard):
             self.record("voided", request=approval.card.digest, action=approval.action, reason=why)
 
     def record(self, outcome: str, *, once: str | None = None, signed: bool = False, **details: Any) -> bool:
-        """In the ledger first, since that is what counts, and then in the recording while it is open."""
+        """Enters a decision in the ledger, and then in the recording. False means that `once` was used."""
         decision = Decision.model_validate(
             {
                 "flow": self._promotion.flow,
@@ -128,12 +145,23 @@ class PhoneGate(Guard):
         if signed:
             decision = decision.model_copy(update={"signature": self._approver.sign(decision)})
         entered = enter(decision, once=once)
+        self._decisions[decision.request] = decision
         if entered and outcome != "ended":
             self._run.journal.recording.event(EVENT, decision.model_dump(mode="json"))
         return entered
 
+    def account(self, store: Store) -> Account:
+        plan = {
+            step.id: PlannedStep(
+                f"step {number}", self._summary(step.action), not isinstance(step.action, Check | Wait)
+            )
+            for number, step in enumerate(self._plan, 1)
+        }
+        cards = [(card, self._decisions[card.digest]) for card in self._cards]
+        return account_of(store, self._run.journal.session_id, plan, cards)
+
     def conclude(self, *, completed: bool) -> None:
-        self.void("the screen no longer offered the action")
+        self.void("the step could no longer be taken")
 
     def _is_next(self, proposal: Proposal) -> bool:
         """The closing checks may come in any order."""
@@ -142,7 +170,7 @@ class PhoneGate(Guard):
             due = tuple(step for step in self._plan if step.phase is Phase.CHECK)
         return proposal.step in due
 
-    def _place_of(self, proposal: Proposal) -> tuple[str, Ruling]:
+    def _title_and_ruling(self, proposal: Proposal) -> tuple[str, Ruling]:
         """Besides the next step, only the launch, a declared answer or a scroll to the target may be sent."""
         action, promotion = proposal.action, self._promotion
         step = f"step {self._next + 1} of {len(self._plan)}"
@@ -160,9 +188,10 @@ class PhoneGate(Guard):
             return f"on the way to {step}", scrolling
         raise Halted("That is not the flow's next step, so it was not sent.", code="not_in_flow")
 
-    def _obtain(self, proposal: Proposal, place: str, risk: Risk) -> _Approval:
+    def _obtain(self, proposal: Proposal, title: str, risk: Risk) -> _Approval:
+        self._before_card()
         deadline = time.monotonic() + APPROVAL_SECONDS
-        card, png = self._writer.write(proposal, place, risk, time.time() + APPROVAL_SECONDS)
+        card, png = self._writer.write(proposal, title, risk, time.time() + APPROVAL_SECONDS)
         try:
             answer = self._attendant.ask(card, png, APPROVAL_SECONDS)
         except (Exception, KeyboardInterrupt) as error:
@@ -177,25 +206,38 @@ class PhoneGate(Guard):
             channel=answer.channel,
             reason=answer.reason,
         )
+        self._cards.append(card)
         if not answer.approved:
-            raise Halted(f"Not approved: {answer.reason}. The action was not sent.", code="not_approved")
+            raise Halted(f"Not approved: {answer.reason}. This step was not sent.", code="not_approved")
         return _Approval(card, action, deadline)
 
     def _summary(self, action: Action) -> str:
-        """Redacted before it is put into words, since quoting could disguise a value."""
+        """Redacts the action before it is put into words, since quoting could disguise a value."""
         try:
             return str(read_action(self._run.journal.authored(action.to_json())))
         except ValueError:
             return action.verb
 
+    def _require_attended(self) -> None:
+        if why := self._gone():
+            self.void(why)
+            raise Halted(f"The run was halted: {why}.", code="unattended")
+
     def _require_in_force(self) -> None:
+        self._require_attended()
         try:
             self._approver.require_trusted()
-            current = promotion_in_force(self._promotion.flow, self._promotion.name)
         except Refused as error:
-            self.void("its promotion or its approver no longer held")
-            raise Halted(str(error), code=error.code) from None
-        if current != self._promotion:
+            self._halt("its approver is no longer trusted", error.code)
+        standing = standing_of(self._promotion.flow, self._promotion.name)
+        if standing.status != "promoted":
+            self.void(f"the flow was {standing.status} by then")
+            raise Halted(
+                f"The run was halted: the flow is now {standing.status}. {standing.why} "
+                "This step was not sent.",
+                code="not_promoted",
+            )
+        if standing.promotion != self._promotion:
             self._halt("the flow was promoted anew during the run", "not_promoted")
 
     def _expects(self, alerted: Screen) -> bool:
@@ -210,7 +252,7 @@ class PhoneGate(Guard):
 
     def _halt(self, why: str, code: str) -> NoReturn:
         self.void(why)
-        raise Halted(f"The run was halted: {why}. The action was not sent.", code=code)
+        raise Halted(f"The run was halted: {why}. This step was not sent.", code=code)
 
 
 def _scrolls_to(step: Action) -> list[Scroll]:

@@ -1,10 +1,10 @@
 """The user's own record of vetting, promotions and approvals. It only grows, and no store can change it."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -55,16 +55,26 @@ def enter(entry: Entry, *, once: str | None = None) -> bool:
 
 def entries(kind: type[E], flow: str | None = None, last: int | None = None) -> list[E]:
     """Oldest first. Reading makes no ledger."""
-    if not ledger_path().exists() or not ledger_path().stat().st_size:
-        return []
     query = f"SELECT body FROM entries WHERE kind = :kind {'AND flow = :flow' if flow else ''}"
     values = {"kind": kind.purpose, "flow": flow, "last": last or -1}
-    with _opened() as db:
-        found = db.execute(f"{query} ORDER BY seq DESC LIMIT :last", values).fetchall()
+    found = _rows(f"{query} ORDER BY seq DESC LIMIT :last", values)
     try:
         return [kind.model_validate_json(body) for (body,) in reversed(found)]
     except ValidationError:
         raise LedgerError(f"a {kind.purpose} in it is damaged, or from a newer simlab") from None
+
+
+def flows_starting(prefix: str) -> list[str]:
+    """Returns the hash of every flow in the ledger that starts so."""
+    query = "SELECT DISTINCT flow FROM entries WHERE substr(flow, 1, length(:prefix)) = :prefix"
+    return [flow for (flow,) in _rows(query, {"prefix": prefix})]
+
+
+def _rows(query: str, values: Mapping[str, object]) -> list[Any]:
+    if not ledger_path().exists() or not ledger_path().stat().st_size:
+        return []
+    with _opened() as db:
+        return db.execute(query, values).fetchall()
 
 
 @contextmanager

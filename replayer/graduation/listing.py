@@ -1,12 +1,15 @@
 """Where each flow stands, and the audit of decisions. It only reads, and needs no private key."""
 
+import heapq
+import json
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Literal
 
+from lab.errors import BadInput
 from replayer.graduation.approvers import signed_by
-from replayer.graduation.ledger import entries
+from replayer.graduation.ledger import entries, flows_starting
 from replayer.graduation.records import (
     FEWEST_RUNS,
     Attempt,
@@ -40,10 +43,9 @@ class Standing:
     name: str
     hash: str
     status: Status
-    why: str  # One sentence.
+    why: str  # A sentence or two.
     runs: tuple[VettingRun, ...]  # Oldest first.
     promotion: Promotion | None  # The latest. It is in force only if the status is `promoted`.
-    revocation: Revocation | None
 
 
 def standings() -> list[Standing]:
@@ -60,16 +62,57 @@ def standing_of(flow: str, name: str) -> Standing:
     runs = tuple(VettingRun(each, results.get(each.session)) for each in entries(Attempt, flow))
     signed = max(entries(SignedPromotion, flow), key=lambda each: each.promotion.issued_at, default=None)
     promotion = signed.promotion if signed else None
-    revocation = _revocation_of(promotion) if promotion else None
+    revocation = _revocation_of(promotion) if promotion else next(reversed(entries(Revocation, flow)), None)
     status, why = _as_promoted(signed, revocation, runs) if signed else as_vetted(runs)
-    return Standing(
-        name=name, hash=flow, status=status, why=why, runs=runs, promotion=promotion, revocation=revocation
-    )
+    if revocation and not signed:
+        why = f"{why} {_revoked(revocation)}"
+    return Standing(name=name, hash=flow, status=status, why=why, runs=runs, promotion=promotion)
 
 
 def audit(flow: str | None = None, *, limit: int | None = None) -> list[Decision]:
     """Newest first."""
     return entries(Decision, flow, last=limit)[::-1]
+
+
+def history(flow: str | None = None, *, limit: int | None = None) -> list[Decision]:
+    """Returns the latest `limit` decisions with every promotion and revocation among them, newest first."""
+    promotions = [
+        Decision(
+            flow=each.flow,
+            name=each.name,
+            outcome="promoted",
+            at=each.issued_at,
+            device=", ".join(each.devices),
+            approver=each.reviewer,
+            reason=f"Until {day_of(each.expires_at)}.",
+        )
+        for each in (signed.promotion for signed in entries(SignedPromotion, flow))
+    ]
+    revocations = [
+        Decision(
+            flow=each.flow,
+            name=each.name,
+            outcome="revoked",
+            at=each.at,
+            device="",
+            approver=each.by,
+            reason=each.reason,
+        )
+        for each in entries(Revocation, flow)
+    ]
+    terms = sorted((*promotions, *revocations), key=lambda each: each.at, reverse=True)
+    # Decisions keep the ledger's order, even where the clock was set back.
+    return list(heapq.merge(audit(flow, limit=limit), terms, key=lambda each: each.at, reverse=True))
+
+
+def whole_hash(start: str) -> str:
+    """Returns the hash of the one flow in the ledger that starts so. Raises BadInput for none or several."""
+    found = flows_starting(start.lower())
+    if len(found) > 1:
+        raise BadInput(f"{len(found)} flows have a hash that starts with {start!r}. Give more of it.")
+    if not found:
+        raise BadInput(f"This machine's ledger has no flow {start[:64]!r}.")
+    return found[0]
 
 
 def runs_under(conditions: Conditions, runs: tuple[VettingRun, ...]) -> list[VettingRun]:
@@ -95,6 +138,11 @@ def day_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
+def _revoked(revocation: Revocation) -> str:
+    reason = f": {json.dumps(revocation.reason, ensure_ascii=False)}" if revocation.reason else ""
+    return f"{revocation.by} revoked it on {day_of(revocation.at)}{reason}."
+
+
 def _revocation_of(promotion: Promotion) -> Revocation | None:
     for revocation in entries(Revocation, promotion.flow):
         if promotion.issued_at <= revocation.at or promotion.digest in revocation.promotions:
@@ -107,7 +155,7 @@ def _as_promoted(
 ) -> tuple[Status, str]:
     promotion = signed.promotion
     if revocation:
-        return "revoked", f"{revocation.by} revoked it on {day_of(revocation.at)}."
+        return "revoked", _revoked(revocation)
     if signed_by(promotion, signed.signature) is None:
         return "revoked", "Its promotion does not bear the signature of a trusted approver."
     if not all(run.passed for run in runs_under(promotion.conditions, runs)):

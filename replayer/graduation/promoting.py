@@ -47,7 +47,7 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Dossier:
+class PromotionDraft:
     flow: Flow
     promotion: Promotion  # Until it is reviewed, it asks at every step.
     sample: Result  # The run whose screens the reviewer sees.
@@ -55,7 +55,7 @@ class Dossier:
     earlier_failures: tuple[VettingRun, ...]  # Of other flows with this name.
 
 
-def prepare(flow: Flow, store: Store, terms: Terms, reviewer: str) -> Dossier:
+def prepare(flow: Flow, store: Store, terms: Terms, reviewer: str) -> PromotionDraft:
     """Raises Refused unless the evidence and the terms could be signed."""
     task = flow.task
     require_fit(task)
@@ -100,7 +100,9 @@ def prepare(flow: Flow, store: Store, terms: Terms, reviewer: str) -> Dossier:
     )
     namesakes = [each for each in standings() if each.name == task.name and each.hash != flow.hash]
     earlier = tuple(run for each in namesakes for run in each.runs if not run.passed)
-    return Dossier(flow=flow, promotion=promotion, sample=results[-1], runs=runs, earlier_failures=earlier)
+    return PromotionDraft(
+        flow=flow, promotion=promotion, sample=results[-1], runs=runs, earlier_failures=earlier
+    )
 
 
 def issue(promotion: Promotion, approver: Approver) -> SignedPromotion:

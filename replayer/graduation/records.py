@@ -61,7 +61,7 @@ class Attempt(Record):
     at: Moment
 
 
-class Sighting(Value):
+class VettedStep(Value):
     """One of a flow's steps, as a vetting run met it."""
 
     number: int  # In the recording, which also holds the lab's own scrolls.
@@ -77,7 +77,7 @@ class Result(Record):
     reason: str
     chain_head: str
     apps: dict[str, str | None]  # Each app that came to the front, and its version.
-    steps: tuple[Sighting, ...]
+    steps: tuple[VettedStep, ...]
 
 
 class Domain(Value):
@@ -175,6 +175,8 @@ class Decision(Record):
         "voided",  # The approval was not used, and never can be.
         "refused",  # By a person, by silence, or by the lab before a run began.
         "ended",
+        "promoted",  # This and the next only show other entries in a history, and are never entered.
+        "revoked",
     ]
     at: Moment
     device: str

@@ -6,30 +6,31 @@ from pathlib import Path
 
 from lab.errors import Refused
 from lab.policy.scope.report import scope_report
+from lab.private_files import write_private
 from lab.tasks.actions import Action, Check, Open, Wait, quoted
 from lab.tasks.risk import Risk
 from recorder.records import RecordedStep
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.graduation.card import Section, allowances, excerpt, inert, orders_in, screen_text, spelled_out
-from replayer.graduation.listing import day_of
+from replayer.graduation.listing import day_of, history
 from replayer.graduation.parameters import allows
 from replayer.graduation.pictures import marked
 from replayer.graduation.plan import planned
-from replayer.graduation.promoting import Dossier
+from replayer.graduation.promoting import PromotionDraft
 from replayer.graduation.records import Promotion, Ruling
 from replayer.graduation.terminal import Terminal
 
 
-def review(dossier: Dossier, store: Store, terminal: Terminal) -> Promotion:
+def review(draft: PromotionDraft, store: Store, terminal: Terminal) -> Promotion:
     """Raises Refused if the reviewer stops. What it returns is not signed yet."""
-    task, promotion = dossier.flow.task, dossier.promotion
-    recorded = store.steps(dossier.sample.session)
+    task, promotion = draft.flow.task, draft.promotion
+    recorded = store.steps(draft.sample.session)
     steps, interruptions = [], []
     with tempfile.TemporaryDirectory(prefix="simlab-review-") as folder:
         for index, (action, ruling) in enumerate(zip(planned(task), promotion.steps, strict=True)):
             picture = Path(folder) / f"step-{index + 1}.png"
-            seen, png = _as_vetted(store, recorded[dossier.sample.steps[index].number], picture)
+            seen, png = _as_vetted(store, recorded[draft.sample.steps[index].number], picture)
             heading = f"{task.name}: step {index + 1} of {len(promotion.steps)}"
             terminal.show(heading, inert(*seen, *_about(action, ruling)), png)
             steps.append(_rule(action, ruling, terminal))
@@ -41,7 +42,7 @@ def review(dossier: Dossier, store: Store, terminal: Terminal) -> Promotion:
     scrolls = _yes(terminal, "May the lab scroll through them, for a step or a check, without asking?")
     ruled = {"steps": tuple(steps), "interruptions": tuple(interruptions), "scrolls": scrolls}
     promotion = promotion.model_copy(update=ruled)
-    terminal.show(f"{task.name}: what you sign", inert(*_terms(dossier, promotion, store)), None)
+    terminal.show(f"{task.name}: what you sign", inert(*_terms(draft, promotion, store)), None)
     if not _yes(terminal, "Promote it?"):
         raise _stopped()
     return promotion
@@ -85,7 +86,7 @@ def _as_vetted(store: Store, step: RecordedStep, picture: Path) -> tuple[list[Se
     if step.before.frame:
         rect, point = (step.aim.rect, step.aim.point) if step.aim else (None, None)
         png = marked(store.png(step.before.frame), screen.size.width, rect, point)
-        picture.write_bytes(png)
+        write_private(picture, png)
     return [
         Section("Screenshot", (str(picture) if png else f"None was kept: {step.before.withheld}",)),
         Section("In front", (step.before.app,)),
@@ -104,20 +105,20 @@ def _about(action: Action, ruling: Ruling) -> list[Section]:
     ]
 
 
-def _terms(dossier: Dossier, promotion: Promotion, store: Store) -> list[Section]:
-    task = dossier.flow.task
+def _terms(draft: PromotionDraft, promotion: Promotion, store: Store) -> list[Section]:
+    task = draft.flow.task
     tally = Counter(
         f"{run.verdict} on {run.attempt.conditions}, simlab {run.attempt.conditions.simlab}"
-        for run in dossier.runs
+        for run in draft.runs
     )
     asking = [str(number) for number, ruling in enumerate(promotion.steps, 1) if not ruling.harmless]
     only = ("Only rehearsal devices, since the evidence is a virtual phone's.",) * promotion.rehearsal_only
     apps = [f"{app} {version or '(any version)'}" for app, version in promotion.apps.items()]
     return [
         Section("Flow", (promotion.flow,)),
-        Section("Taught", (_origin(dossier, store),)),
+        Section("Taught", (_origin(draft, store),)),
         Section("Evidence", tuple(f"{count} {what}" for what, count in tally.items())),
-        Section("Consider", excerpt(_doubts(dossier, store), 10), "warning"),
+        Section("Consider", excerpt(_doubts(draft, store), 10), "warning"),
         Section("Allowed", allowances(task, apps)),
         Section("Parameters", tuple(f"{name}: {domain}" for name, domain in promotion.domains.items())),
         Section("Devices", (*promotion.devices, *only)),
@@ -128,13 +129,13 @@ def _terms(dossier: Dossier, promotion: Promotion, store: Store) -> list[Section
     ]
 
 
-def _origin(dossier: Dossier, store: Store) -> str:
-    origin = dossier.flow.task.flow
+def _origin(draft: PromotionDraft, store: Store) -> str:
+    origin = draft.flow.task.flow
     if origin is None:
         return "by hand"
     found = any(
         (session.start.id, session.chain_head) == (origin.session, origin.chain_head) and not session.imported
-        for session in store.sessions(name=dossier.flow.task.name)
+        for session in store.sessions(name=draft.flow.task.name)
     )
     standing = "which this store holds" if found else "says the file; this store cannot confirm it"
     repaired = f" Repaired by {origin.repaired_by}." if origin.repaired_by else ""
@@ -143,20 +144,25 @@ def _origin(dossier: Dossier, store: Store) -> str:
     )
 
 
-def _doubts(dossier: Dossier, store: Store) -> list[str]:
+def _doubts(draft: PromotionDraft, store: Store) -> list[str]:
     doubts = [
         f"Another flow of this name was {run.verdict} on {day_of(run.attempt.at)}. "
         + (run.result.reason if run.result else "")
-        for run in reversed(dossier.earlier_failures)
+        for run in reversed(draft.earlier_failures)
     ]
-    for name, value in dossier.runs[-1].attempt.inputs.items():
-        domain = dossier.promotion.domains[name]
+    doubts += [
+        f"{each.approver} revoked it on {day_of(each.at)}. {each.reason}"
+        for each in history(draft.flow.hash, limit=1)
+        if each.outcome == "revoked"
+    ]
+    for name, value in draft.runs[-1].attempt.inputs.items():
+        domain = draft.promotion.domains[name]
         if domain.pattern and not allows(domain, value):
             doubts.append(
                 f"The pattern for {name} does not match {quoted(value)}, which was vetted. "
                 "It is a regular expression, and has to match the whole value."
             )
-    report = scope_report(store, dossier.sample.session)
+    report = scope_report(store, draft.sample.session)
     if not (report and report.held.read_back):
         doubts.append("Nothing was read back, so only the screen says that it worked.")
     elif report.held.vacuous:

@@ -2,9 +2,12 @@
 
 import os
 import select
+import signal
 import termios
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TextIO
 
 from rich.console import Console
@@ -21,6 +24,8 @@ PATIENCE = 900  # Seconds, for anything but an approval.
 PICTURE_COLUMNS = 30
 _SIDE_BY_SIDE = 100
 _STYLES = {"": "", "action": "bold", "warning": "yellow", "quote": "cyan"}
+_POLL_SECONDS = 0.1
+_CLOSED = "the terminal was closed"
 _LOCAL_MODES = 3  # Their place in what tcgetattr gives.
 
 
@@ -37,17 +42,31 @@ def controlling_terminal() -> Iterator["Terminal"]:
             "Run it in the foreground of one, with nothing piped into it.",
             code="no_terminal",
         )
-    with os.fdopen(descriptor, "w", errors="replace") as file:
+    file = os.fdopen(descriptor, "w", errors="replace")
+    try:
         yield Terminal(file)
+    finally:
+        with suppress(OSError):  # It may have been closed at the other end.
+            file.close()
 
 
 class Terminal:
     def __init__(self, file: TextIO) -> None:
         self._descriptor = file.fileno()
         self._console = Console(file=file, markup=False, highlight=False, emoji=False)
+        self.gone = ""  # Why nobody can answer here any more.
+
+    def note_signals(self) -> None:
+        """From now on SIGHUP and SIGTERM only set `gone`, so that neither can cut a record short."""
+        for number, why in ((signal.SIGHUP, _CLOSED), (signal.SIGTERM, "the command was told to end")):
+            signal.signal(number, partial(self._on_signal, why))
+
+    def _on_signal(self, why: str, *_: object) -> None:
+        self.gone = self.gone or why
 
     def say(self, text: str = "") -> None:
-        self._console.print(plain(text, lines=True), soft_wrap=True)
+        with suppress(OSError):  # The next read finds out that it was closed.
+            self._console.print(plain(text, lines=True), soft_wrap=True)
 
     def show(self, heading: str, sections: Sequence[Section], png: bytes | None) -> None:
         """Every text stays in its own column, so that none can pass for another section."""
@@ -72,17 +91,28 @@ class Terminal:
 
     def prompt(self, question: str) -> None:
         """What was typed before the question cannot answer it."""
-        termios.tcflush(self._descriptor, termios.TCIFLUSH)
-        self._console.print(plain(question), end="", soft_wrap=True)
+        try:
+            termios.tcflush(self._descriptor, termios.TCIFLUSH)
+            self._console.print(plain(question), end="", soft_wrap=True)
+        except (OSError, termios.error):
+            self.gone = self.gone or _CLOSED
 
     def line(self, seconds: float) -> str | None:
-        """None for silence. Raises EOFError at the end of input."""
-        if not select.select([self._descriptor], [], [], seconds)[0]:
-            return None
-        typed = os.read(self._descriptor, 4096).decode(errors="replace")
-        if not typed.endswith("\n"):
-            raise EOFError
-        return typed[:-1]
+        """Returns None after that much silence. Raises EOFError, with the cause, if no line can come."""
+        deadline = time.monotonic() + seconds
+        while not self.gone:
+            left = max(deadline - time.monotonic(), 0)
+            if select.select([self._descriptor], [], [], min(left, _POLL_SECONDS))[0]:
+                with suppress(OSError):
+                    typed = os.read(self._descriptor, 4096).decode(errors="replace")
+                    if typed.endswith("\n"):
+                        return typed[:-1]
+                    if os.isatty(self._descriptor):  # After a hang-up it no longer is one.
+                        raise EOFError("the input ended")
+                self.gone = self.gone or _CLOSED
+            elif not left:
+                return None
+        raise EOFError(self.gone)
 
     def reply(self, question: str) -> str:
         self.prompt(question)
@@ -121,9 +151,9 @@ class Terminal:
         self.prompt(f"Type {code} within {seconds:g} s to approve. Anything else refuses: ")
         try:
             typed = self.line(seconds)
-        except EOFError:
+        except EOFError as ended:
             self.say()
-            return Answer(False, "terminal", "the input ended")
+            return Answer(False, "terminal", str(ended))
         if typed is None:
             self.say()
             return Answer(False, "terminal", "nobody answered in time")

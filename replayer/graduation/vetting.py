@@ -21,7 +21,7 @@ from replayer.flows.trials import scratch_store
 from replayer.graduation.ledger import enter
 from replayer.graduation.listing import VettingRun
 from replayer.graduation.plan import planned_steps, require_fit
-from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, Sighting
+from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, VettedStep
 
 AGENT = "vet"
 NOT_EVIDENCE = "not_evidence"
@@ -109,7 +109,7 @@ def _trouble(session: Session) -> LabError:
 
 
 class _Trial(Guard):
-    """One run: its slot's keeper and its witness. With a flow, it counts as that flow's evidence."""
+    """Takes one run, and notes what each step met. With a flow, it counts as that flow's evidence."""
 
     def __init__(self, assignment: Assignment, slot: Slot, store: Store, flow: Flow | None = None) -> None:
         self._assignment, self._store, self._flow = assignment, store, flow
@@ -117,7 +117,7 @@ class _Trial(Guard):
         self._run = Run(assignment, self._slot, store, thorough=True, guards=[self])
         self._plan = planned_steps(self._run.task)
         self._conditions: Conditions | None = None
-        self._sightings: dict[int, Sighting] = {}
+        self._vetted_steps: dict[int, VettedStep] = {}
         self._apps: dict[str, str | None] = {}
         self.attempt: Attempt | None = None
 
@@ -131,7 +131,7 @@ class _Trial(Guard):
             self._begin()
         if proposal.step in self._plan:
             last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
-            self._sightings[self._plan.index(proposal.step)] = Sighting(
+            self._vetted_steps[self._plan.index(proposal.step)] = VettedStep(
                 number=0 if last is None else last + 1,
                 risk=proposal.assessment.risk,
                 alert=proposal.capture.title if alert and proposal.capture else None,
@@ -155,7 +155,7 @@ class _Trial(Guard):
             reason=session.judgement.reason,
             chain_head=session.chain_head,
             apps=self._apps,
-            steps=tuple(self._sightings[index] for index in sorted(self._sightings)),
+            steps=tuple(self._vetted_steps[index] for index in sorted(self._vetted_steps)),
         )
         enter(result)
         return result

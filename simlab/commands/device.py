@@ -1,22 +1,27 @@
 """`simlab device list` and `run`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from simlab.commands.flow import FILE, end_in_order
 from simlab.commands.graduation import approver_option, flow_argument, input_option
 from simlab.terminal import (
+    FILE,
     VERDICT_COLOURS,
     db_option,
+    end_in_order,
     exit_code_for,
     json_option,
     say,
     say_json,
     warn,
 )
+
+if TYPE_CHECKING:
+    from replayer.graduation.account import Account
 
 
 @click.group()
@@ -73,7 +78,6 @@ def run_(
     from recorder.store import Store
     from replayer.flows.flow import load_flow
     from replayer.graduation.attended import run_attended
-    from replayer.graduation.card import Attendant
     from replayer.graduation.clearance import cleared, refusals_audited
     from replayer.graduation.parameters import named_values
     from replayer.graduation.promoting import accept
@@ -81,29 +85,58 @@ def run_(
 
     loaded = load_flow(path)
     end_in_order()
-    with refusals_audited(loaded, udid), ExitStack() as stack:
-        values = dict(named_values("--input", inputs, loaded.task))
-        terminal = stack.enter_context(controlling_terminal())
-        if promotion:
-            accept(promotion)
-        clearance = stack.enter_context(cleared(loaded, udid, values, wda_port))
-        store = stack.enter_context(Store.open(db, create=True))
-        signer = terminal.unlock(approver)
-        attendant: Attendant = terminal
-        if page:
-            from replayer.graduation.page import approval_page
+    with ExitStack() as talking:  # The page outlasts the run, but the phone's lock does not.
+        with refusals_audited(loaded, udid), ExitStack() as running:
+            values = dict(named_values("--input", inputs, loaded.task))
+            terminal = talking.enter_context(controlling_terminal())
+            if promotion:
+                accept(promotion)
+            clearance = running.enter_context(cleared(loaded, udid, values, wda_port))
+            store = running.enter_context(Store.open(db, create=True))
+            signer = terminal.unlock(approver)
+            terminal.note_signals()
+            browser = None
+            if page:
+                from replayer.graduation.page import approval_page
 
-            attendant = stack.enter_context(approval_page(terminal))
-        session = run_attended(clearance, store, signer, attendant, reason=reason)
-    judgement = session.judgement
-    assert judgement is not None
+                browser = talking.enter_context(approval_page(terminal))
+
+            def tell(account: "Account") -> None:
+                if browser:
+                    browser.show(account)
+                with suppress(OSError):  # The audit must get its end even if the terminal has been closed.
+                    _print_ending(account, loaded.task.name, as_json)
+
+            session = run_attended(
+                clearance,
+                store,
+                signer,
+                browser or terminal,
+                reason=reason,
+                on_account=tell,
+                gone=lambda: terminal.gone,
+            )
+        if browser:
+            browser.linger()
+    assert session.judgement is not None
+    ctx.exit(exit_code_for([session.judgement.verdict]))
+
+
+def _print_ending(account: "Account", name: str, as_json: bool) -> None:
+    if (judgement := account.judgement) is None:
+        return
     if as_json:
         ending = {"verdict": judgement.verdict, "code": judgement.code, "reason": judgement.reason}
-        say_json({"id": session.start.id, "task": session.start.name, **ending})
-    else:
-        line = f"{judgement.verdict}  {session.start.name}  {session.start.id}  {judgement.reason}"
-        say(line.rstrip(), VERDICT_COLOURS[judgement.verdict])
-    ctx.exit(exit_code_for([judgement.verdict]))
+        say_json({"id": account.session, "task": name, **ending, "steps": list(map(asdict, account.steps))})
+        return
+    line = f"{judgement.verdict}  {name}  {account.session}  {judgement.reason}"
+    say(line.rstrip(), VERDICT_COLOURS[judgement.verdict])
+    if judgement.verdict != "passed":
+        width = max((len(step.delivery) for step in account.steps), default=0)
+        for step in account.steps:
+            commands = f" ({', '.join(step.commands)})" if step.commands else ""
+            say(f"  {step.delivery:{width}}  {step.title}: {step.action}{commands}")
+    say(account.summary)
 
 
 commands = [device]

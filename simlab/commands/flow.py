@@ -140,5 +140,4 @@ def repair(
     say(f"Wrote {saved}. It is a new flow: vet it again." if saved else "To keep it, add -o NEW_FILE.")
 
 
-__all__ = ["FILE", "end_in_order"]
 commands = [flow]

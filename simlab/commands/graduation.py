@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.errors import BadInput, Refused
-from simlab.commands.flow import FILE, end_in_order, flow, place_option
+from simlab.commands.flow import flow, place_option
 from simlab.terminal import (
     FAILED,
+    FILE,
     VERDICT_COLOURS,
     db_option,
+    end_in_order,
     exit_code_for,
     json_option,
     say,
@@ -66,14 +68,14 @@ def vet(
     from replayer.graduation.plan import require_fit
 
     config = load_config()
-    loaded, place = load_flow(path, config), on or config.on or "virtual"
+    loaded, device_spec = load_flow(path, config), on or config.on or "virtual"
     require_fit(loaded.task)
     task = loaded.task.with_inputs(dict(named_values("--input", inputs, loaded.task)))
     check_ready(task, "script")
-    vetting.require_own_devices(place)
-    pattern = Assignment(task=task, on=place, seed=seed, locale=locale)
+    vetting.require_own_devices(device_spec)
+    pattern = Assignment(task=task, on=device_spec, seed=seed, locale=locale)
     end_in_order()
-    with prepared_slot(place, pattern.needs) as slot, Store.open(db, create=True) as store:
+    with prepared_slot(device_spec, pattern.needs) as slot, Store.open(db, create=True) as store:
         for number, run in enumerate(vetting.vet(loaded, pattern, slot, store, runs), 1):
             reason = run.result.reason if run.result else ""
             if not as_json:
@@ -132,9 +134,9 @@ def promote(
         raise BadInput(f"{out} exists already, or its folder does not. Name a new file.")
     with Store.open(db, readonly=True) as store:
         reviewer = key_holder(approver)
-        dossier = prepare(loaded, store, terms, reviewer)
+        draft = prepare(loaded, store, terms, reviewer)
         with controlling_terminal() as terminal:
-            signed = issue(review(dossier, store, terminal), terminal.unlock(reviewer))
+            signed = issue(review(draft, store, terminal), terminal.unlock(reviewer))
     if out:
         write_private(out, signed.model_dump_json(indent=2))
     standing = standing_of(loaded.hash, loaded.task.name)
@@ -176,7 +178,7 @@ def revoke(which: str, reason: str) -> None:
 def status(which: str | None, as_json: bool) -> None:
     """List flows as draft, vetted, promoted, expired or revoked.
 
-    With FLOW (a file, a name or the start of a hash), also show its runs, terms and latest decisions.
+    With FLOW (a file, a name or the start of a hash), also show its runs, terms and history.
     """
     from replayer.graduation.listing import standings
 
@@ -266,7 +268,7 @@ def _standings_of(which: str) -> list["Standing"]:
 
 
 def _details(standing: "Standing") -> list[str]:
-    from replayer.graduation.listing import audit, day_of
+    from replayer.graduation.listing import day_of, history
 
     lines = [
         f"{day_of(run.attempt.at)}  {run.attempt.session}  {run.verdict} on {run.attempt.conditions}"
@@ -276,14 +278,15 @@ def _details(standing: "Standing") -> list[str]:
         lines += [f"Apps: {', '.join(promotion.apps)}", f"Devices: {', '.join(promotion.devices)}"]
         lines += [f"Input {name}: {domain}" for name, domain in promotion.domains.items()]
         lines += [f"{'harmless' if each.harmless else 'asks':8}  {each.action}" for each in promotion.steps]
-    for each in reversed(audit(standing.hash, limit=20)):
-        facts = (day_of(each.at), each.session, each.outcome, each.action, each.reason)
+    for each in reversed(history(standing.hash, limit=20)):
+        by = f"by {each.approver}" if each.outcome in ("promoted", "revoked") else ""
+        facts = (day_of(each.at), each.session, each.outcome, by, each.action, each.reason)
         lines.append("  ".join(filter(None, facts)))
     return lines
 
 
 def _as_json(standing: "Standing") -> dict[str, object]:
-    from replayer.graduation.listing import audit
+    from replayer.graduation.listing import audit, history
 
     return {
         "name": standing.name,
@@ -293,6 +296,7 @@ def _as_json(standing: "Standing") -> dict[str, object]:
         "runs": [run.attempt.model_dump(mode="json") | {"verdict": run.verdict} for run in standing.runs],
         "promotion": standing.promotion and standing.promotion.model_dump(mode="json"),
         "decisions": [each.model_dump(mode="json") for each in audit(standing.hash)],
+        "history": [each.model_dump(mode="json") for each in history(standing.hash)],
     }
 
 

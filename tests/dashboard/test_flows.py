@@ -1,14 +1,17 @@
 """The Flows pages, over a real ledger."""
 
+import re
 import time
 from importlib.metadata import version
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from replayer.graduation import records
 from replayer.graduation.approvers import make_key, trust
 from replayer.graduation.ledger import enter, ledger_path
+from simlab.cli import main
 from tests.dashboard import scenes
 from tests.dashboard.looking import expect_inert, expect_step
 from tests.support.browser import PHONE
@@ -91,7 +94,9 @@ def test_flows_show_their_standing_their_evidence_and_the_audit(page, url, store
 
     page.goto(f"{url}/flows")
     expect(page.locator(".track [aria-current]")).to_have_text(["Revoked", "Draft", "Vetted", "Promoted"])
-    expect(page.locator(".audit .pill")).to_have_text(["refused", "voided", "approved"])
+    expect(page.locator(".audit .pill")).to_have_text(
+        ["refused", "revoked", "promoted", "voided", "approved", "promoted"]
+    )
     expect_inert(page)
 
     page.locator(".flows").get_by_role("link", name="pay-rent").click()
@@ -107,6 +112,31 @@ def test_flows_show_their_standing_their_evidence_and_the_audit(page, url, store
         page.goto(url + path)
         expect_inert(page)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+
+
+def test_the_twelve_characters_that_are_shown_open_a_flow_and_its_whole_history(page, url):
+    approver = make_key("tester", "a long enough passphrase")
+    trust(approver.name, approver.public_key, by=None)
+    again, only_vetted = "ab" + "1" * 62, "ab" + "2" * 62
+    for flow in (again, only_vetted):
+        vet(flow, flow[:3], ["passed"] * 3)
+    promote(again, "ab1", approver)
+    for name, reason in (("ab1", "Wrong account"), ("ab2", "Not wanted")):
+        assert CliRunner().invoke(main, ["flow", "revoke", name, "--reason", reason]).exit_code == 0
+    promote(again, "ab1", approver)
+    for _ in range(25):
+        decide(again, "ab1", "refused")
+
+    for flow, reason, count in ((again, "Wrong account", 2), (only_vetted, "Not wanted", 0)):
+        for path in (f"/flows/{flow[:12]}", f"/flows/audit?flow={flow[:12]}"):
+            page.goto(url + path)
+            expect(page.locator(".audit tr", has_text="revoked")).to_contain_text(reason)
+            expect(page.locator(".audit .pill", has_text="promoted")).to_have_count(count)
+        assert re.search(
+            f"revoked  by .*  {reason}", CliRunner().invoke(main, ["flow", "status", flow[:12]]).stdout
+        )
+    assert "Not wanted" in CliRunner().invoke(main, ["flow", "status"]).stdout
+    assert "Give more of it" in page.request.get(f"{url}/flows/ab").text()
 
 
 def test_flows_need_no_store_and_make_no_ledger(url, http):

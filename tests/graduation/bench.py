@@ -163,6 +163,25 @@ def lines(card, label):
     return next((section.lines for section in card.sections if section.label == label), ())
 
 
-def attend(flow, store, udid, person=None, *, port=8100, reason="", on_step=None, **inputs):
+def attend(
+    flow,
+    store,
+    udid,
+    person=None,
+    *,
+    port=8100,
+    reason="",
+    on_step=None,
+    on_account=lambda account: None,
+    **inputs,
+):
     with cleared(flow, udid, inputs, port) as clearance:
-        return run_attended(clearance, store, approver(), person or Person(), reason=reason, on_step=on_step)
+        return run_attended(
+            clearance,
+            store,
+            approver(),
+            person or Person(),
+            reason=reason,
+            on_step=on_step,
+            on_account=on_account,
+        )

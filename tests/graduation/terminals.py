@@ -7,6 +7,7 @@ import select
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from replayer.graduation.terminal import Terminal
 
@@ -39,6 +40,11 @@ class Screen:
     def type(self, text):
         os.write(self.descriptor, text.encode())
 
+    def hang_up(self):
+        """Closes the terminal, and leaves an empty file in its place."""
+        with Path(os.devnull).open() as nothing:
+            os.dup2(nothing.fileno(), self.descriptor)
+
     def reply(self, pattern, text):
         self.expect(pattern)
         self.type(f"{text}\n")
@@ -57,6 +63,7 @@ def command(*arguments, piped=False):
     process = subprocess.Popen([sys.executable, "-c", program, *arguments], stdout=far, env=environment)
     os.close(far)
     screen = Screen(near)
+    screen.pid = process.pid
     try:
         yield screen
         while screen.more():

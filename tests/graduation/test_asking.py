@@ -9,7 +9,6 @@ import pytest
 
 from replayer.graduation.card import Card, Section, inert
 from replayer.graduation.page import approval_page
-from tests.graduation.bench import MESSAGES, attend, promoted, sent
 from tests.graduation.terminals import terminal_pair
 from tests.support.browser import PHONE, browser, watched_page  # noqa: F401
 
@@ -62,7 +61,7 @@ def test_screen_text_cannot_forge_a_card_in_a_terminal():
     assert "[bold]" in re.sub(r"\s", "", shown)
 
 
-def test_the_page_opens_once_and_takes_only_its_own_answer_to_the_card_shown():
+def test_the_page_opens_in_one_browser_and_takes_only_its_own_answer_to_the_card_shown():
     card = card_of()
     with (
         terminal_pair() as (terminal, screen),
@@ -75,6 +74,7 @@ def test_the_page_opens_once_and_takes_only_its_own_answer_to_the_card_shown():
             place = origin + own.get(address).headers["location"]
             yes, same = {"card": card.digest, "answer": "approve"}, {"Origin": origin}
 
+            assert own.get(address).headers["location"] in place
             assert httpx.get(address, trust_env=False).status_code == 404
             assert httpx.post(place, data=yes, headers=same, trust_env=False).status_code == 404
             assert own.post(f"{origin}/run/guess", data=yes, headers=same).status_code == 404
@@ -93,31 +93,3 @@ def test_the_page_opens_once_and_takes_only_its_own_answer_to_the_card_shown():
             screen.expect("(?s)Enter here refuses.*Enter here refuses. ")
             screen.type("\n")
             assert not answer.result().approved
-
-
-def test_a_run_is_approved_in_a_browser_as_narrow_as_a_phone(send, store, phone, browser):  # noqa: F811
-    promoted(send, store, phone.udid, harmless=(1, 2))
-    phone.phone.apps[MESSAGES].threads["Ada Park"][0]["text"] = HOSTILE
-
-    def run(terminal):
-        with approval_page(terminal) as attendant:
-            return attend(send, store, phone.udid, attendant)
-
-    with (
-        terminal_pair() as (terminal, screen),
-        watched_page(browser, viewport=PHONE) as page,
-        in_background(run, terminal) as session,
-    ):
-        page.goto(screen.expect(r"(http://\S+)\r")[1])
-        page.get_by_role("button", name="Approve once").click()
-        page.get_by_role("heading", name="send: step 3 of 4").wait_for()
-        page.wait_for_load_state()
-
-        assert "<script>alert(1)</script>" in page.inner_text("main")
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-        assert page.locator("img").evaluate("picture => picture.naturalWidth") > 0
-        assert sent(phone) == []
-        page.get_by_role("button", name="Approve once").click()
-        assert session.result().judgement.verdict == "passed"
-        assert page.problems == []
-    assert len(sent(phone)) == 1

@@ -120,6 +120,7 @@ def test_a_secret_is_on_no_card(store, phone, monkeypatch):
     assert "plum-tiger" not in repr(person.cards)
     assert "[secret:word]" in repr(person.cards[-1])
     assert person.pictures[-1] is None
+    assert lines(person.cards[-1], "Screenshot")[0].startswith("Withheld: ")
 
 
 def test_a_run_declined_at_the_start_leaves_the_phone_untouched(ready, store, phone):

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import httpx
 import pytest
 from click.testing import CliRunner
 
@@ -98,6 +99,17 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
     assert screen.code == 0, screen.text[-500:]
     assert rehearsal()["apps"][MESSAGES]["data"]["sent"] == [{"to": "Ada Park", "text": "On my way"}]
     quick("verify")
+
+    with command(*run, "--page", "--json") as screen, httpx.Client(trust_env=False) as browser:
+        screen.reply("Passphrase of ada: ", PASSPHRASE)
+        address = screen.expect(r"(http://\S+)\r")[1]
+        browser.get(address)
+        screen.reply("Enter here refuses. ", "")
+        screen.expect('"delivery": "not sent"')
+        screen.expect("Enter ends now. ")
+        assert "The run was halted" in browser.get(address, follow_redirects=True).text
+        screen.type("\n")
+    assert screen.code == 1
 
     assert 'spent  tap button "Send"' in quick("flow", "status", "greet")
     quick("flow", "revoke", "greet")

@@ -312,7 +312,7 @@ def test_a_ledger_of_the_first_release_keeps_its_history_signatures_and_revocati
     (standing,) = standings()
 
     assert (standing.hash, standing.status, len(standing.runs)) == (flow_of().hash, "revoked", 3)
-    assert standing.revocation.reason == "No longer wanted"
+    assert standing.why.endswith(': "No longer wanted".')
     assert approvers.signed_by(signed.promotion, signed.signature) == "ada"
     assert audit()[0].reason == "passed"
 
