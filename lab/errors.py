@@ -48,6 +48,12 @@ class AppCrashed(StepFailed):
         super().__init__(f"{app} crashed: it is no longer running, and nothing asked it to quit.")
 
 
+class ListMoved(StepFailed):
+    """A touch may have reached another row than the recorded one. The session cannot pass after it."""
+
+    code = "list_moved"
+
+
 class OffMap(StepFailed):
     """A twin has no recording of this. The session may go on, and its verdict is an error."""
 

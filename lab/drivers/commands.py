@@ -52,6 +52,14 @@ class Stroke(Command):
     rest: float = 0
 
 
+class ScrollTo(Command):
+    """Has the device bring an element into view. Raises Declined if it cannot."""
+
+    type: str
+    ordinal: int  # How many of its type come before it in the tree.
+    frame: Rect
+
+
 class AnswerAlert(Command):
     """Raises NoAlert if the device sees no alert."""
 
@@ -59,10 +67,11 @@ class AnswerAlert(Command):
 
 
 class TypeText(Command):
-    """Types into the field that `Driver.focus` gave."""
+    """Types into the field that `Driver.focus` gave or, with no handle, wherever the keyboard is."""
 
-    handle: str = field(repr=False)
+    handle: str | None = field(repr=False)
     text: str = field(repr=False)
+    slowly: bool = False  # A key at a time, for an app that drops keys or moves the focus between them.
 
 
 class ClearField(Command):

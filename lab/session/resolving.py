@@ -1,22 +1,29 @@
 """Waits, for a bounded time, until the screen fits an action."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import TypeVar
 
 from lab.drivers.driver import Driver
 from lab.errors import AppCrashed, StepFailed
+from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch, OutOfReach
 from lab.session.namesakes import require_as_listed
 from lab.session.observing.late_errors import LateErrorWatch
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
+from lab.session.repeats import Interruptions, UnansweredTouches
 from lab.session.searches import Searches
-from lab.session.waiting import Unsettled
+from lab.session.waiting import Unanswered, Unsettled
 from lab.tasks.actions import Absent, Action, Check, Scroll, Value, Wait
-from lab.tasks.steps import Step, steps_of
+from lab.tasks.steps import Step
 
 T = TypeVar("T")
+
+_BOB = 12  # Points that a target may sway back and forth.
+_MOST_FRAMES = 8  # Earlier ones may be of its way onto the screen.
 
 
 class Detour(Exception):
@@ -39,19 +46,18 @@ class Resolver:
             thorough,
         )
         self.late_errors = LateErrorWatch(driver, context.observer, self._objection, context.task.patience)
-        self._answers = steps_of(context.task, "interruptions")
+        self.interruptions, self.touches = Interruptions(context.task), UnansweredTouches(driver)
 
     def resolve(self, step: Step, *, detours: bool, read_tree: bool) -> Plan:
-        action, last_view, last_rect = step.action, None, None
+        action, frames = step.action, dict[View, Rect]()
 
         def attempt(view: View) -> Plan:
-            nonlocal last_view, last_rect
             planned = self._plan_or_detour(step, view) if detours else self._plan(action, view)
             if planned.sends and planned.element and not view.at_rest:
-                held = view is not last_view and planned.element.rect == last_rect
-                last_view, last_rect = view, planned.element.rect
-                if not held:
+                frames[view] = planned.element.rect
+                if not _holds_its_place(list(frames.values()), planned.point):
                     raise Unsettled("The target kept moving, so nothing was sent.")
+            self.touches.require_answer(action, planned, view.screen)
             return planned
 
         if isinstance(action, Absent | Value):
@@ -59,7 +65,9 @@ class Resolver:
         if isinstance(action, Check | Wait):
             return self._judge([action], attempt, read_tree=read_tree)
         patience = self._context.task.patience(action)
-        return self._observer.until(attempt, patience, read_tree=read_tree or self._thorough)
+        with suppress(Unanswered):
+            return self._observer.until(attempt, patience, read_tree=read_tree or self._thorough)
+        return self._observer.until(attempt, self.touches.seconds_left())  # The last step was more patient.
 
     def wait_for_all(self, checks: Sequence[Action], *, detours: bool) -> int:
         """Waits until all hold on one screen, or time is up. Returns the index of the last to be awaited.
@@ -90,6 +98,8 @@ class Resolver:
 
     def on_latest(self, check: Action, *, read_tree: bool = False) -> Plan:
         view = self._observer.current(read_tree=True) if read_tree else self._observer.view
+        if view:
+            self.interruptions.require_gone(view)
         return plan(check, view, self._context)
 
     def must_scroll(self, check: Action) -> bool:
@@ -99,9 +109,7 @@ class Resolver:
             return False
 
     def interruption_due(self) -> Step | None:
-        view = self._observer.view
-        rules = zip(self._context.task.interruptions, self._answers, strict=True)
-        return next((answer for rule, answer in rules if view and view.find_all(rule.when)), None)
+        return self.interruptions.due(self._observer.view)
 
     def _plan(self, action: Action, view: View) -> Plan:
         planned = plan(action, view, self._context)
@@ -161,3 +169,19 @@ class Resolver:
     def _stop_for_interruption(self) -> None:
         if answer := self.interruption_due():
             raise Detour(answer)
+        if self._observer.view:
+            self.interruptions.require_gone(self._observer.view)
+
+
+def _holds_its_place(frames: list[Rect], point: Point | None) -> bool:
+    """Returns whether the last two frames are equal, or the target only bobs around the point."""
+    if len(frames) > 1 and frames[-1] == frames[-2]:
+        return True
+    frames = frames[-_MOST_FRAMES:]
+    steps = [[b - a for a, b in zip(*pair, strict=True)] for pair in pairwise(frames)]
+    turned = any(min(changes) < 0 < max(changes) for changes in zip(*steps, strict=True))
+    sway = max(max(sides) - min(sides) for sides in zip(*frames, strict=True))
+    inside = point and all(
+        x + 2 <= point.x <= x + w - 2 and y + 2 <= point.y <= y + h - 2 for x, y, w, h in frames
+    )
+    return turned and sway <= _BOB and bool(inside)

@@ -10,7 +10,7 @@ from functools import partial
 
 from lab.drivers import commands
 from lab.drivers.driver import Driver
-from lab.errors import AppCrashed, DeviceError, Halted, LabError, OffMap, StepFailed
+from lab.errors import AppCrashed, DeviceError, Halted, LabError, ListMoved, OffMap, StepFailed
 from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
 from lab.screens.geometry import Point
@@ -19,6 +19,7 @@ from lab.screens.screen import meaning
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
 from lab.session.journal import Journal, StepRecord
+from lab.session.moving_rows import RowWatch
 from lab.session.observing.observer import ScreenObserver
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import Observation, View
@@ -27,7 +28,7 @@ from lab.session.planning.planner import plan
 from lab.session.resolving import Resolver
 from lab.session.searches import Searches
 from lab.session.waiting import Waiter
-from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Terminate, Type, Wait
+from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type, Wait
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
 from recorder.records import Capture, Phase, WaitEntry
@@ -75,7 +76,7 @@ class Stepper:
         )
         self.resolver = Resolver(driver, self._context, searches, thorough=thorough)
         self._driver, self._guards, self._gate, self._searches = driver, guards, gate, searches
-        self._launched = False
+        self._launched, self._rows = False, RowWatch()
 
     def require_open(self) -> None:
         if self.ended:
@@ -85,7 +86,7 @@ class Stepper:
         self.journal.cleaned(error)
         if isinstance(error, Halted | DeviceError):
             self.ended = self.ended or error
-        elif isinstance(error, AppCrashed | OffMap):
+        elif isinstance(error, AppCrashed | OffMap | ListMoved):
             self.first_fault = self.first_fault or error
 
     def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
@@ -130,7 +131,7 @@ class Stepper:
         try:
             if before and planned.element and planned.point and time.monotonic() - found_at > LATE:
                 self._require_unmoved(before, planned.point)
-            done = self._send(action, planned, record) if planned.sends else Done()
+            done = self._send(step, planned, record) if planned.sends else Done()
             record.all_sent()
             if planned.sends:
                 self._observe(action, planned, expected)
@@ -174,8 +175,8 @@ class Stepper:
             require_no_alert(now)
             raise StepFailed("The screen changed just before the touch, so nothing was sent.", code="moved")
 
-    def _send(self, action: Action, planned: Plan, record: StepRecord) -> Done:
-        observer, acted_on = self.observer, self.observer.view
+    def _send(self, step: Step, planned: Plan, record: StepRecord) -> Done:
+        action, observer, acted_on = step.action, self.observer, self.observer.view
         if isinstance(action, Open | OpenUrl):
             self._launched, observer.crash = True, None
         if isinstance(action, Type) and action.secret:
@@ -187,6 +188,10 @@ class Stepper:
                 send(command)
             done = planned.procedure(send) if planned.procedure else None
         finally:
+            if acted_on and record.sent:
+                self.resolver.touches.sent(action, planned, acted_on.screen, self.task.patience(action))
+                self.resolver.interruptions.sent(step, acted_on)
+                self._rows.sent(acted_on.screen, planned.element if isinstance(action, Tap | Set) else None)
             if not isinstance(action, Check):
                 self.resolver.late_errors.begin(acted_on)
         if isinstance(action, Open):
@@ -205,6 +210,8 @@ class Stepper:
             return  # Whatever is on screen before the launch is not this session's to see.
         if not planned.settles:
             self.observer.settle(expected)
+        if self.observer.view:
+            self._rows.require_steady(self.observer.view.screen)
         if planned.verify:
             self.observer.until(planned.verify, self.task.patience(action))
 

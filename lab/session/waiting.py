@@ -34,7 +34,7 @@ RETRYABLE_CODES = {
         Condition.ENABLED: ("disabled",),
         Condition.STILL: ("unsettled",),
         Condition.REACHABLE: ("covered", "out_of_reach", "not_visible", "unexpected_alert", "no_focus"),
-        Condition.ANSWERED: ("unanswered",),
+        Condition.ANSWERED: ("unanswered", "interruption_stays"),
         Condition.HOLDS: ("present", "unproven", "wrong_value", "not_set", "looks_different", "read_back"),
     }.items()
     for code in codes

@@ -1,8 +1,11 @@
 """What goes into the step, what comes out of it, and who hears of it."""
 
+import base64
 import copy
+import gzip
 import json
 import pickle
+import re
 
 import pytest
 
@@ -95,7 +98,9 @@ def test_a_failure_shows_why_it_waited_in_the_terminal_and_the_report(tmp_path):
     (tmp_path / "task.yaml").write_text(f"{{name: t, app: {GALLERY}, timeout: 0.5, steps: [tap: Nothing]}}")
 
     shown = [simlab(*words, cwd=tmp_path).stdout for words in (["run", "task.yaml"], ["show"])]
-    simlab("report", "-o", "report.html", cwd=tmp_path)
+    session = json.loads(simlab("show", "--json", cwd=tmp_path).stdout)["id"]
+    simlab("report", session, "-o", "report.html", cwd=tmp_path)
 
-    for text in (*shown, (tmp_path / "report.html").read_text()):
+    pages = re.search(r"H4sI[\w+/=]+", (tmp_path / "report.html").read_text())[0]
+    for text in (*shown, gzip.decompress(base64.b64decode(pages)).decode()):
         assert "found" in text.partition("Why it waited")[2]

@@ -123,6 +123,8 @@ class InProcessDriver:
                 phone.send(stroke(Point(*point), Point(*point), seconds))
             case commands.Stroke(start, end, hold):
                 phone.send(stroke(Point(*map(round, start)), Point(*map(round, end)), hold))
+            case commands.ScrollTo():
+                raise Declined("This driver only drags.")
             case commands.AnswerAlert(label):
                 if not (alerts := root.find("Alert", "Sheet")):
                     raise NoAlert("There is no alert.")

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -42,6 +43,7 @@ DECLINED = {
 }
 _APP_STOPPED = 1
 KEYS_PER_SECOND = 20  # A third of WDA's own rate.
+_SLOW_KEYS_PER_SECOND, _MOST_SLOW_CALLS = 10, 60
 _LAUNCH_PATIENCE = 4  # Times the usual timeout: a simulator is busy for a while after it has booted.
 _LOOK_AGAIN_AFTER = (0.1, 0.5)  # Seconds.
 
@@ -89,7 +91,7 @@ class WdaError(DeviceError):
 
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(f"WDA answered {kind!r}: {detail[:300]}")
-        self.kind = kind
+        self.kind, self.detail = kind, detail
 
 
 class Wda:
@@ -217,6 +219,14 @@ class Wda:
     def keys(self, text: str) -> None:
         self._post("/wda/keys", {"value": [text]}, extra=len(text) / KEYS_PER_SECOND)
 
+    def keys_slowly(self, text: str) -> None:
+        """A long text goes in runs, so that it still takes a bounded number of calls."""
+        run = math.ceil(len(text) / _MOST_SLOW_CALLS)
+        for at in range(0, len(text), run):
+            body = {"value": [text[at : at + run]], "frequency": _SLOW_KEYS_PER_SECOND}
+            self._post("/wda/keys", body, extra=run / _SLOW_KEYS_PER_SECOND)
+            time.sleep(1 / _SLOW_KEYS_PER_SECOND)
+
     def dismiss_keyboard(self) -> None:
         self._post("/wda/keyboard/dismiss", {"keyNames": ["Hide keyboard"]})
 
@@ -247,6 +257,12 @@ class Wda:
         if name:
             predicate += f" AND name == {json.dumps(name, ensure_ascii=False)}"
         return self._find("predicate string", predicate)
+
+    def nth_of_type(self, node_type: str, ordinal: int) -> list[str]:
+        return self._find("class chain", f"**/XCUIElementType{node_type}[{ordinal + 1}]")
+
+    def scroll_to(self, handle: str) -> None:
+        self._post(f"/wda/element/{handle}/scrollTo", {})
 
     def tap_element(self, handle: str, offset: Point) -> None:
         self._post(f"/wda/element/{handle}/tap", {"x": offset.x, "y": offset.y})

@@ -1,5 +1,6 @@
 """The Driver for WebDriverAgent. No error or route of WDA's gets past this module."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -18,6 +19,7 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.tree import Tree, parse_source
 from lab.tasks.web import is_web_app
 
+_OPTIONS = re.compile(r"not one of the possible values (.*?) for the picker wheel", re.DOTALL)
 _BUTTONS = {"home": "home", "volume_up": "volumeUp", "volume_down": "volumeDown"}
 
 
@@ -109,8 +111,15 @@ class WdaDriver:
                 wda.stroke(start, end, hold=hold, move=move, rest=rest)
             case commands.AnswerAlert(button):
                 wda.press_alert_button(button)
-            case commands.TypeText(handle, text):
+            case commands.ScrollTo(kind, ordinal, frame):
+                found = wda.nth_of_type(kind, ordinal)
+                wda.scroll_to(_first(each for each in found if same_rect(self.frame_of(each), frame)))
+            case commands.TypeText(_, text, slowly=True):
+                wda.keys_slowly(text)
+            case commands.TypeText(str(handle), text):
                 wda.send_value(handle, text)
+            case commands.TypeText(_, text):
+                wda.keys(text)
             case commands.ClearField(handle):
                 wda.clear_element(handle)
             case commands.PressReturn():
@@ -181,6 +190,10 @@ def _explained(command: Command, error: WdaError) -> Declined | None:
             return None
         case commands.AnswerAlert() if error.kind in ("no such alert", "unknown command"):
             return NoAlert("The device sees no alert.", code="no_alert")
+        case commands.ScrollTo():  # Whatever it did, it only scrolled.
+            return Declined(f"The device did not scroll to the element. {error}")
+        case commands.Adjust() if options := _OPTIONS.search(error.detail):
+            return Declined(f"The wheel has no such value. It has: {options[1][:2000]}.", code="bad_value")
         case commands.Launch(app):
             web = is_web_app(app)
             what = "address, and that its server is running" if web else "bundle id, and that it is installed"

@@ -52,6 +52,11 @@ class ActionRules:
                     self._require_app(SPRINGBOARD)
                 if isinstance(action, actions.Type) and element:
                     self._check_typing(action, element, screen)
+                elif isinstance(action, actions.Type):
+                    raise OutOfScope(
+                        "undeclared_field",
+                        "The input has no name that a scope could declare. Nothing was sent.",
+                    )
                 elif isinstance(action, actions.Set) and element:
                     self._check_setting(action.to, element)
                 elif isinstance(action, actions.Press) and action.button == "return":

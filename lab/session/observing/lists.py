@@ -5,6 +5,7 @@ from functools import cached_property
 
 from lab.screens.beyond import read_scroll_bar, scroll_bar_directions
 from lab.screens.element import Direction
+from lab.screens.geometry import Rect
 from lab.screens.nodes import is_scroll_bar
 from lab.screens.screen import Element, Screen
 from lab.screens.tree import Node
@@ -101,6 +102,31 @@ class Listing:
 
     def holds(self, element: Element) -> bool:
         return self.scroller.index < element.index < self._node.end
+
+
+def has_moved(before: Screen, after: Screen, area: Rect, way: Direction) -> bool:
+    """Returns whether a drag in that area moved its rows. Texts that change in place do not count."""
+    then, now = (_rows_by_position(screen, area, way) for screen in (before, after))
+    bars = ([node.value for node in screen.tree.nodes if is_scroll_bar(node)] for screen in (before, after))
+    if then.keys() != now.keys() or next(bars) != next(bars):
+        return True
+    # A drag can end with each row just where another was. Then their own words have gone from there.
+    counts = Counter(word for words in then.values() for word in words)
+    own = {at: {word for word in words if counts[word] == 1} for at, words in then.items()}
+    kept = [not words.isdisjoint(now[at]) for at, words in own.items() if words]
+    return 2 * sum(kept) <= len(kept) != 0
+
+
+def _rows_by_position(screen: Screen, area: Rect, way: Direction) -> dict[int, set[str]]:
+    rows: dict[int, set[str]] = {}
+    for each in (*screen.elements, *screen.offscreen):
+        rect = screen.tree.nodes[each.cell].rect if each.cell >= 0 else each.rect
+        if way in ("left", "right") and each.cell >= 0 and rect.width >= area.width:
+            rect = each.rect  # The cell holds the whole shelf.
+        if each.role != "list" and (area.intersect(rect) or (each.scroller and not each.shown)):
+            words = rows.setdefault(round(rect.y if way in _WAYS else rect.x), set())
+            words.update(" ".join((each.label, each.id, *each.inner)).split() if each.shown else ())
+    return rows
 
 
 def long_lists(screen: Screen) -> list[Listing]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lab.errors import StepFailed
-from lab.session.observing.lists import Listing
+from lab.session.observing.lists import Listing, has_moved
 from lab.session.observing.view import View
 from lab.session.planning.plan import Send, StepContext, require_no_alert
 from lab.session.planning.touches import PAGE, page_turn
@@ -18,16 +18,20 @@ class ListReader:
 
     def __init__(self, view: View, listing: Listing, context: StepContext, send: Send) -> None:
         self._send = send
+        self.at_end = False  # Whether the last `pages` got to the end of the list.
         self.view, self.listing = view, listing
         self._start, self._earlier, self._context = listing, listing, context
 
     def pages(self, way: Direction, most: int = MOST_PAGES) -> Iterator[View]:
         """This view, and each that follows until the list ends."""
+        self.at_end = False
         yield self.view
         for _ in range(most):
             if not (self.listing.may_go(way) and self._drag(way, self._reach(way))):
+                self.at_end = True
                 return
             yield self.view
+        self.at_end = not self.listing.may_go(way)
 
     def see(self, view: View) -> None:
         require_no_alert(view)
@@ -58,4 +62,4 @@ class ListReader:
         self._send(page_turn(earlier, area, way, min(PAGE, points / area.height)))
         self._earlier = self.listing
         self.see(self._context.observer.settle())
-        return self.view.screen.layout != earlier.screen.layout
+        return has_moved(earlier.screen, self.view.screen, area, way)

@@ -1,18 +1,27 @@
 """Scrolls by a page, or until a target can be touched."""
 
+from contextlib import suppress
+
+from lab.drivers import commands
+from lab.drivers.driver import Declined
 from lab.errors import StepFailed
 from lab.screens.geometry import Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.screen import Element
 from lab.screens.targets import Target
-from lab.session.observing.lists import Listing, long_list_of, long_lists
+from lab.session.observing.lists import Listing, has_moved, long_list_of, long_lists
 from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert
 from lab.session.planning.reading import ListReader
-from lab.session.planning.touches import page_turn
+from lab.session.planning.touches import PAGE, page_turn
+from lab.session.waiting import Unanswered
 from lab.tasks.actions import Direction, Scroll
+from lab.wording import counted
 
 _SAME_PLACE = 10  # Points. Rows are further apart than this.
+_FAR = 4  # Pages. Beyond this, a target that is in the tree is not approached a page at a time.
+_MOST_BLIND = 20  # Pages that are turned with no look in between.
+_HEADING_GAP = 60  # Points between a heading and its shelf.
 
 
 def plan_scroll(action: Scroll, view: View, context: StepContext) -> Plan:
@@ -28,34 +37,98 @@ def plan_scroll(action: Scroll, view: View, context: StepContext) -> Plan:
         return Plan(element=view.resolve(until), note="It was already in view.")
     require_no_alert(view)
     area = _area(view, action.within)
+
+    def search(send: Send, target: Target) -> Done:
+        found, now = _search(action, target, view, context, send), context.observer.view
+        if action.unique and now and (filled := _list_to_sweep(action, target, now)):  # It was still loading.
+            return _sweep(action, target, ListReader(now, filled, context, send), context, send)
+        return found
+
     if until:
-        return Plan(procedure=lambda send: _search(action, until, view, context, send), settles=True)
+        return Plan(procedure=lambda send: search(send, until), settles=True)
     return Plan(commands=[page_turn(view, area, action.direction or "down")], point=area.center)
 
 
 def _search(action: Scroll, until: Target, view: View, context: StepContext, send: Send) -> Done:
-    both: list[Direction] = [action.direction] if action.direction else ["down", "up"]
+    both, area = _ways(action, view), _area(view, action.within)
     ways, seen, patience = both, {view.screen.layout}, context.task.patience(action)
-    for page in range(1, action.most * len(both) + 1):
-        way, area = ways[0], _area(view, action.within)
+    pages, leapt = 0, False
+    for _ in range(action.most * len(both)):
+        way, turns, before = ways[0], 1, view.screen
+        with suppress(NoMatch, OutOfReach):  # What named the list may have scrolled away with it.
+            area = _area(view, action.within)
         if (known := _out_of_reach(view, until)) and not action.within:
             way = known.direction or way
             area = known.scroller.area if known.scroller else area
-        send(page_turn(view, area, way))
-        view = context.observer.settle()
-        if view.screen.layout in seen:
+            away = _pages_away(known.element, area, way) if known.scroller and not context.attended else 0
+            if away > _FAR and not leapt and _leap(known.element, view, send):
+                turns, leapt = 0, True
+            elif away > _FAR:
+                turns = min(away - 1, _MOST_BLIND)
+        for _ in range(turns):
+            send(page_turn(view, area, way))
+        view, pages = context.observer.settle(), pages + turns
+        if turns and (view.screen.layout in seen or not has_moved(before, view.screen, area, way)):
             ways, seen = ways[1:], set()
-        if not ways and (
-            loaded := context.observer.next_change(patience)
-        ):  # A slow app has only now filled the list.
-            view, ways, patience = loaded, both, 0
         require_no_alert(view)
+        if not (ways or _reached(view, until)) and (
+            filled := _once_filled(view, area, way, patience, context)
+        ):
+            view, ways, patience = filled, both, 0
         if _reached(view, until):
-            return Done(f"Found after {page} {'page' if page == 1 else 'pages'}.", {"pages": page})
+            return (
+                Done("The device scrolled to it.")
+                if leapt
+                else Done(f"Found after {counted(pages, 'page')}.", {"pages": pages})
+            )
         if not ways:
             raise _not_found(view, until, "the list stopped moving")
         seen.add(view.screen.layout)
     raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
+
+
+def _ways(action: Scroll, view: View) -> list[Direction]:
+    if action.direction:
+        return [action.direction]
+    shelf = _list_named(view, action.within) if action.within else None
+    held = [
+        each for each in (*view.screen.elements, *view.screen.offscreen) if shelf and each.scroller is shelf
+    ]
+    sideways = shelf and any(
+        each.rect.x < shelf.rect.x or each.rect.right > shelf.rect.right for each in held
+    )
+    return ["right", "left"] if sideways else ["down", "up"]
+
+
+def _pages_away(element: Element, area: Rect, way: Direction) -> int:
+    (x, y), (to_x, to_y) = area.center, element.rect.center
+    points = {"down": to_y - y, "up": y - to_y, "right": to_x - x, "left": x - to_x}[way]
+    return int(points / (PAGE * max(1, area.height if way in ("up", "down") else area.width)))
+
+
+def _leap(element: Element, view: View, send: Send) -> bool:
+    """Asks the device to scroll to the element, and returns whether it could."""
+    nodes = view.screen.tree.nodes
+    node = nodes[element.index]
+    ordinal = sum(each.type == node.type for each in nodes[: node.index])
+    with suppress(Declined):
+        send(commands.ScrollTo(node.type, ordinal, node.rect))
+        return True
+    return False
+
+
+def _once_filled(view: View, area: Rect, way: Direction, seconds: float, context: StepContext) -> View | None:
+    """Returns the screen once a slow app has put other rows in the list, or None if it has not in time."""
+
+    def filled(now: View) -> View:
+        require_no_alert(now)
+        if not has_moved(view.screen, now.screen, area, way):
+            raise Unanswered("No more rows had come.")
+        return now
+
+    with suppress(Unanswered):
+        return context.observer.until(filled, seconds)
+    return None
 
 
 def _list_to_sweep(action: Scroll, until: Target, view: View) -> Listing | None:
@@ -73,6 +146,7 @@ def _sweep(action: Scroll, until: Target, reader: ListReader, context: StepConte
     meant = _row_in(reader, until)
     for _ in reader.pages("up", action.most):
         pass
+    _require_read(action, until, reader)
     found = 0
     last: tuple[Listing, Element] | None = None
     for _ in reader.pages("down", action.most):
@@ -84,6 +158,7 @@ def _sweep(action: Scroll, until: Target, reader: ListReader, context: StepConte
                 f"{until} is in this list more than once, so none was chosen. Add a text of its row.",
                 code=Ambiguous.code,
             )
+    _require_read(action, until, reader)
     if meant:
         reader.go_back("up", action.most)
     if meant or found:  # While its row is away, a title or a tab may answer to the same name.
@@ -92,6 +167,15 @@ def _sweep(action: Scroll, until: Target, reader: ListReader, context: StepConte
     elif not _reached(reader.view, until):
         _search(action.model_copy(update={"direction": "up"}), until, reader.view, context, send)
     return Done("No other row that was read matches.")
+
+
+def _require_read(action: Scroll, until: Target, reader: ListReader) -> None:
+    if not reader.at_end:
+        raise StepFailed(
+            f"The list goes on past {counted(action.most, 'page')}, so {until} may be in it twice. "
+            "Narrow the list first, or raise `max`.",
+            code="unproven",
+        )
 
 
 def _row_in(reader: ListReader, target: Target, like: Element | None = None) -> Element | None:
@@ -141,17 +225,36 @@ def _out_of_reach(view: View, target: Target) -> OutOfReach | None:
 def _not_found(view: View, target: Target, why: str) -> StepFailed:
     if _out_of_reach(view, target):
         return StepFailed(f"{target} exists but stayed covered: {why}.", code="covered")
-    return StepFailed(f"{target} did not come into view: {why}.", code=NoMatch.code)
+    nearest = ""
+    try:
+        view.resolve(target)
+    except NoMatch as miss:
+        nearest = "".join(f"\n  {each}" for each in miss.candidates)
+    return StepFailed(
+        f"{target} did not come into view: {why}.{nearest and ' Nearest:'}{nearest}", code=NoMatch.code
+    )
+
+
+def _list_named(view: View, within: Target) -> Element | None:
+    """A target names a list, the heading just above one, or something inside one."""
+    screen, element = view.screen, view.resolve(within)
+    itself = [each for each in screen.scrollers if each.index == element.index]
+    around = [each for each in reversed(screen.scrollers) if each.rect.contains(element.rect.center)]
+    headed = [
+        each
+        for each in screen.scrollers
+        if element.role == "text" and each.scroller is element.scroller
+        if -1 <= each.rect.y - element.rect.bottom <= _HEADING_GAP
+        if each.rect.x < element.rect.right and element.rect.x < each.rect.right
+    ]
+    return next(iter(itself + sorted(headed, key=lambda each: each.rect.y) + around), None)
 
 
 def _area(view: View, within: Target | None) -> Rect:
     screen = view.screen
     if within:
-        element = view.resolve(within)
-        holders = [s for s in screen.scrollers if s.index == element.index] or [
-            s for s in reversed(screen.scrollers) if s.rect.contains(element.rect.center)
-        ]
-        return holders[0].area if holders else element.rect
+        named = _list_named(view, within)
+        return named.area if named else view.resolve(within).rect
     if screen.scrollers:
         return screen.scrollers[0].area
     bottom = screen.keyboard.y if screen.keyboard else screen.size.height * 0.88

@@ -15,7 +15,7 @@ BACK_BUTTON = Target(id="BackButton")
 def plan_press(action: Press, view: View, context: StepContext) -> Plan:
     match action.button:
         case "back":
-            return _plan_back(view, context)
+            return _plan_back(action, view, context)
         case "return":
             if not any(element.is_input for element in view.screen.elements):
                 require_no_alert(view)  # Return would press its default button.
@@ -94,11 +94,24 @@ def supported(context: StepContext, *wanted: commands.Command) -> Plan:
     return Plan(commands=wanted)
 
 
-def _plan_back(view: View, context: StepContext) -> Plan:
+def _plan_back(action: Press, view: View, context: StepContext) -> Plan:
     require_no_alert(view)
     if view.find_all(BACK_BUTTON):
         element, point = touchable(view, BACK_BUTTON)
         return Plan(commands=[tap_on(element, point, view, context)], element=element, point=point)
     size = view.screen.size
     start, end = Point(1, size.height * 0.4), Point(size.width * 0.8, size.height * 0.4)
-    return Plan(commands=[commands.Stroke(start, end)], point=start)
+
+    def swipe_back(send: Send) -> None:
+        send(commands.Stroke(start, end))
+        unchanged = context.observer.settle().screen.fingerprint == view.screen.fingerprint
+        if unchanged and (
+            context.device.is_idle() or not context.observer.next_change(context.task.patience(action))
+        ):
+            raise StepFailed(
+                "There is nothing to go back to: this screen has no back button, and a swipe from its edge "
+                "changed nothing. Tap the button that closes it.",
+                code="no_back",
+            )
+
+    return Plan(procedure=swipe_back, point=start, settles=True)
