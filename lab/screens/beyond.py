@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from lab.screens.chrome import is_behind_a_modal
 from lab.screens.element import Direction, Element
 from lab.screens.geometry import Rect
+from lab.screens.layers import Layers
 from lab.screens.tree import Node, Tree
 
 
@@ -16,8 +16,8 @@ class Whereabouts(NamedTuple):
 
 
 class Compass:
-    def __init__(self, tree: Tree, elements: list[Element], offscreen: list[Element]) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, layers: Layers, elements: list[Element], offscreen: list[Element]) -> None:
+        self._tree, self._layers = tree, layers
         cells = {element.cell for element in offscreen} - {-1}
         self._rows_at = Counter([tree.nodes[cell].rect[:2] for cell in cells])
         self._first_shown: dict[int, int] = {}
@@ -28,9 +28,7 @@ class Compass:
 
     def locate(self, element: Element) -> Whereabouts:
         scroller, rect = element.scroller, self._row(element).rect
-        if scroller is None or (
-            element.shown and is_behind_a_modal(self._tree, self._tree.nodes[element.index])
-        ):
+        if scroller is None:
             return Whereabouts("up" if rect.center.y < self._tree.root.rect.center.y else "down", None)
         if not element.shown and (self._rows_at.get(rect[:2], 0) > 1 or not rect.area):
             return self._by_order(element, scroller)
@@ -39,7 +37,7 @@ class Compass:
             scroller = scroller.scroller
         if direction := _side(rect, scroller.area) or _side(element.rect, scroller.area):
             return Whereabouts(direction, scroller)
-        if element.shown:  # Something floats over it.
+        if element.shown or self._layers.floats_over(scroller.index, element.rect):
             return Whereabouts("up" if rect.center.y < scroller.area.center.y else "down", scroller)
         return self._by_order(element, element.scroller or scroller)
 

@@ -84,8 +84,8 @@ def _heading(screen: Screen) -> list[str]:
     words = ["screen", screen.fingerprint]
     if app:
         words.append(_token(app, 80))
-    if screen.alert:
-        words.append("alert")
+    if screen.alert or screen.modal:
+        words.append(screen.modal or "alert")
     if screen.title:
         words.append(quote(screen.title, _PROSE_LIMIT))
     return [" ".join(words), _PROBLEMS[screen.problem]] if screen.problem else [" ".join(words)]
@@ -113,6 +113,8 @@ def _line(element: Element, limit: int, names: Counter[str]) -> str:
         line += " in " + quote(holder.label, _NAME_LIMIT)
         if names[holder.label] > 1 and holder.inner:
             line += " " + quote(holder.inner[0], _NAME_LIMIT)
+    elif element.role == "backdrop":
+        line += " (tap to dismiss)"
     elif not (label or element.id or element.placeholder):
         line += " @{:.0f},{:.0f}".format(*element.area.center)
     return line
@@ -140,7 +142,9 @@ def _notes(screen: Screen) -> list[str]:
             if screen.return_key
             else "keyboard up"
         )
-        covered = [element for element in screen.offscreen if not element.scroller]
+        covered = [
+            element for element in screen.offscreen if not (element.scroller or screen.is_behind(element))
+        ]
         notes.append(f"{note}, covering{_names(covered, 8)}" if covered else note)
     if not screen.has_content and screen.problem != "failed":
         unseen = [node.label for node in screen.tree.nodes if node.accessible and node.label.strip()]

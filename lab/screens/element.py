@@ -10,7 +10,7 @@ Direction = Literal["up", "down", "left", "right"]
 
 INPUT_ROLES = frozenset({"field", "secure", "search"})
 VALUE_ROLES = INPUT_ROLES | {"switch", "slider", "picker", "stepper"}
-CONTROL_ROLES = VALUE_ROLES | {"button", "cell", "icon", "key", "link", "pager", "tab"}
+CONTROL_ROLES = VALUE_ROLES | {"backdrop", "button", "cell", "icon", "key", "link", "pager", "tab"}
 ROLES = CONTROL_ROLES | {"group", "image", "list", "progress", "spinner", "text"}
 
 
@@ -63,7 +63,7 @@ class Element:
 
     @property
     def area(self) -> Rect:
-        """The part in view and clear of bars and the keyboard: for a scroller, where a drag can go."""
+        """The part in view. For a scroller it is the uncovered part, where a drag can go."""
         return self.shown or Rect(self.rect.x, self.rect.y, 0, 0)
 
     @property

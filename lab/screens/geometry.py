@@ -1,5 +1,7 @@
 """Points and rectangles, in screen points with the origin at the top left."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 
@@ -49,6 +51,21 @@ class Rect(NamedTuple):
         right, bottom = min(x + width, right), min(y + height, bottom)
         return Rect(left, top, right - left, bottom - top) if left < right and top < bottom else None
 
+    def encloses(self, other: "Rect") -> bool:
+        """Allows a point for rounding on each side."""
+        x, y, width, height = self
+        left, top, across, down = other
+        return (
+            x - 1 <= left and y - 1 <= top and left + across <= x + width + 1 and top + down <= y + height + 1
+        )
+
+    def union(self, other: "Rect") -> "Rect":
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        return Rect(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
+
+    def grown(self, by: float) -> "Rect":
+        return Rect(self.x - by, self.y - by, self.width + 2 * by, self.height + 2 * by)
+
     def without(self, other: "Rect") -> list["Rect"]:
         """The largest rectangles of this one that stay clear of `other`. They may overlap each other."""
         cut = self.intersect(other)
@@ -61,3 +78,8 @@ class Rect(NamedTuple):
             Rect(cut.right, self.y, self.right - cut.right, self.height),
         )
         return [side for side in sides if side.area]
+
+
+def bounds(rects: Iterable[Rect]) -> Rect:
+    """Returns the smallest rectangle around one or more."""
+    return reduce(Rect.union, rects)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.targets import Target
 from lab.screens.text import fold
-from lab.screens.volatile import TIME, steady, steady_name
+from lab.screens.volatile import TIME, is_date, steady, steady_name
 
 _PROSE = 80
 _MOST_TEXTS = 4
@@ -26,7 +26,9 @@ def descriptions(element: Element, everything: list[Element]) -> Iterator[Target
     name_id = element.id if steady(element.id) == element.id and fold(element.id) else ""
     whole_row = [text for text in element.surroundings.row_of(element)[:_MOST_READ] if fold(text)]
     steadied = [steady(text) for text in whole_row]
-    if whole_row and whole_row[0] != name:
+    # A time that leads a row names it, as in a list of alarms. A date does so only if nothing else can.
+    has_words = any(_says_something(text) for text in steadied[1:] if text != steady(name))
+    if whole_row and whole_row[0] != name and not (has_words and is_date(whole_row[0])):
         steadied[0] = steady_name(whole_row[0])
     own = (label, steady(name))
     row = tuple(dict.fromkeys(text for text in steadied if _says_something(text) and text not in own))

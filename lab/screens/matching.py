@@ -3,27 +3,38 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from lab.screens.element import VALUE_ROLES, Element
+from lab.screens.element import INPUT_ROLES, VALUE_ROLES, Element
 from lab.screens.geometry import Point, Rect
 from lab.screens.identity import descriptions
 from lab.screens.misses import Ambiguous, Candidate, NoMatch, OutOfReach
-from lab.screens.rules import is_named, matching
+from lab.screens.rules import is_named, matching, matching_by_parts
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 
 __all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "choose", "find_all", "identify", "resolve"]
 
 
+_CAPTION_GAP = 12  # Points between a caption and the field below it, at most.
+
+
 def find_all(screen: Screen, target: Target) -> list[Element]:
-    """Every element on screen that fits the target, in reading order."""
-    return matching(_pool(screen, target), target)
+    """Returns every element on screen that fits the target, in reading order."""
+    found = matching(_pool(screen, target), target)
+    if found or target.ref or target.at or matching(_out_of_view(screen), target):
+        return found
+    return _by_parts(screen, target, _pool(screen, target))
 
 
 def choose(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
     """The one element meant, in reach or not. `prefer` holds the roles that the action needs."""
-    found = find_all(screen, target)
+    found = matching(_pool(screen, target), target)
     if not (target.ref or target.at):
-        found += matching(screen.offscreen, target)
+        found += matching(_out_of_view(screen), target)
+        if not any(element.is_control for element in found):
+            pool = [*_pool(screen, target), *_out_of_view(screen)]
+            # A whole label is the better match, unless it is only the caption of a field.
+            found += _by_parts(screen, target, [e for e in pool if e.is_input] if found else pool)
+        found = found or matching(screen.offscreen, target)
     if not found:
         raise NoMatch(screen, target)
     if len(found) > 1:
@@ -46,15 +57,40 @@ def identify(screen: Screen, element: Element) -> Target:
     """The most readable target that means this element now, and no other one after the screen drifts."""
     if element.role in ("key", "point"):
         return Target(at=element.hit)
-    everything = [*screen.elements, *screen.offscreen]
+    everything = [
+        *screen.elements,
+        *(screen.offscreen if screen.is_behind(element) else _out_of_view(screen)),
+    ]
     everything += [scroller for scroller in screen.scrollers if not scroller.ref]
     for target in descriptions(element, everything):
         # Unique without the tie-breaks: what loses one today would win it once the element is gone.
         if [other.index for other in matching(everything, target)] == [element.index]:
-            return target
+            rivals = (
+                other for other in _by_parts(screen, target, everything) if other.index != element.index
+            )
+            return target.model_copy(update={"exact": True}) if any(rivals) else target
     if element.ref:
         return Target(ref=element.ref, screen=screen.fingerprint)
     return next(descriptions(element, everything), Target(role=element.role))
+
+
+def _out_of_view(screen: Screen) -> list[Element]:
+    return (
+        [element for element in screen.offscreen if not screen.is_behind(element)]
+        if screen.modal
+        else screen.offscreen
+    )
+
+
+def _by_parts(screen: Screen, target: Target, pool: Iterable[Element]) -> list[Element]:
+    if target.exact or not (target.label or target.row):
+        return []
+    # In a row, a comma parts only a label that stands for several texts: "Voss, Jr." is not "Voss".
+    nodes = screen.tree.nodes if target.row else []
+    joined = {
+        node.label for node in nodes if "\n" in node.label or (node.type != "StaticText" and node.is_leaf)
+    }
+    return matching_by_parts(pool, target, joined)
 
 
 def _pool(screen: Screen, target: Target) -> Iterable[Element]:
@@ -108,7 +144,14 @@ def _outermost(element: Element) -> Element:
 
 
 def _adjustable_part(screen: Screen, element: Element, prefer: Collection[str]) -> Element:
-    """Setting or typing into a row means the one nameless switch, slider or field that it holds."""
+    """Setting or typing into a row means the one nameless switch, slider or field that it holds.
+
+    Typing into a caption means the nameless field that follows it.
+    """
+    if element.role == "text" and INPUT_ROLES.intersection(prefer):
+        field = screen.element_of(screen.tree.nodes[element.index].end)
+        near = field and field.rect.intersect(element.rect.grown(_CAPTION_GAP))
+        return field if field and near and field.is_input and not field.label else element
     if element.role != "cell" or "cell" in prefer:
         return element
     roles = VALUE_ROLES.intersection(prefer)

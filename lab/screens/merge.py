@@ -6,10 +6,11 @@ Each function takes an element and what was found inside it, and returns what re
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.geometry import Point, Rect
 from lab.screens.nodes import text_of
-from lab.screens.tree import Node
+from lab.screens.tree import Node, Tree
 
 _WIDEST_TOGGLE = 100
 _TALLEST_BUTTON = 100
+_MOST_WRAPPERS = 3
 
 
 def toggle_of(switch: Rect) -> Rect:
@@ -63,6 +64,22 @@ def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> 
         first.id, first.label = first.id or group.id, first.label or group.label
         return True
     return not (group.label or group.id or group.value)
+
+
+def ids_of_siblings(tree: Tree, empty: list[Node], found: list[Element]) -> list[Element]:
+    """Flutter puts an id on an empty view, next to the element that it means and with the same frame."""
+    by_index = {element.index: element for element in found}
+    given = set()
+    for node in empty:
+        parent = tree.nodes[node.parent]
+        before = next(tree.children_from_last(parent, parent.index + 1, node.index), node)
+        for index in (*range(node.end, min(node.end + _MOST_WRAPPERS, parent.end)), before.index):
+            element = by_index.get(index)
+            if element and element.rect == node.rect and node.rect.area and not element.id:
+                element.id = node.name
+                given.add(node.index)
+                break
+    return [element for element in found if element.index not in given]
 
 
 def _take_texts(outer: Element, texts: list[Node]) -> None:

@@ -1,6 +1,9 @@
 """What a single node stands for."""
 
-from lab.screens.tree import Node
+from collections.abc import Iterator
+from itertools import takewhile
+
+from lab.screens.tree import Node, Tree
 
 SCROLLERS = frozenset({"Table", "CollectionView", "ScrollView", "WebView"})
 ROLE_OF_TYPE = {
@@ -40,6 +43,33 @@ def text_of(node: Node) -> str:
     return text if text.strip() else ""
 
 
+def is_content(node: Node) -> bool:
+    """Says whether a node is a control or a text, as opposed to a wrapper or a background."""
+    return node.type in ROLE_OF_TYPE or node.type == "StaticText" or (node.accessible and bool(node.label))
+
+
+def content_of(tree: Tree, node: Node) -> Iterator[Node]:
+    """Yields the visible controls and texts in a node, itself included."""
+    nodes = map(tree.nodes.__getitem__, range(node.index, node.end))
+    return (each for each in nodes if each.visible and is_content(each) and each.rect.area)
+
+
+def is_showing(tree: Tree, node: Node) -> bool:
+    """iOS marks some containers invisible while their content is in plain view."""
+    return node.visible or any(inside.visible for inside in tree.inside(node))
+
+
+def is_hidden_page(tree: Tree, web_view: Node) -> bool:
+    """A web page calls its content visible whatever lies over it. The views around it know better."""
+    around = takewhile(lambda outer: outer.type not in ("Window", "Application"), tree.around(web_view))
+    return not (web_view.visible or any(outer.visible for outer in around))
+
+
+def is_covered(node: Node) -> bool:
+    """Says whether a web page has laid something over the node."""
+    return "Covered" in node.traits
+
+
 def is_checkmark(node: Node) -> bool:
     return node.name == "checkmark" and (node.type == "Image" or not node.enabled)
 
@@ -52,12 +82,11 @@ def is_decoration(node: Node) -> bool:
 
 
 def is_scroll_bar(node: Node) -> bool:
-    """Known by its shape, because its label ("Vertical scroll bar, 2 pages") is translated."""
-    return (
-        node.value.endswith("%")
-        and node.type == "Other"
-        and not node.accessible
-        and node.end - node.index <= 3
-        and min(node.rect.width, node.rect.height) <= 33
-        and ("," in node.label or "、" in node.label or "，" in node.label or "،" in node.label)
+    """Goes by its shape, because its label ("Vertical scroll bar, 2 pages") is translated."""
+    if node.type != "Other" or node.accessible or node.end - node.index > 3 or not node.value:
+        return False
+    short, long = sorted(node.rect[2:])
+    reads_as_one = node.value.endswith("%") and any(comma in node.label for comma in ",、，،")
+    return short <= 33 and (
+        reads_as_one or (node.traits == "Adjustable" and not node.is_leaf and long > short)
     )

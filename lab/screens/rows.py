@@ -5,19 +5,21 @@ from functools import cached_property
 
 from lab.screens.chrome import BARS
 from lab.screens.element import VALUE_ROLES, Element
-from lab.screens.nodes import ROLE_OF_TYPE, SCROLLERS, is_checkmark, is_decoration, text_of
+from lab.screens.layers import Layers
+from lab.screens.nodes import ROLE_OF_TYPE, SCROLLERS, is_checkmark, is_covered, is_decoration, text_of
 from lab.screens.tree import Node, Tree
 
 _PAGES = SCROLLERS | {"Window", "Application"}
 _STRIPS = BARS | {"Keyboard"}
 _MOST_IN_A_CARD = 16
 _TALLEST_ROW = 100
+_MARGIN = 8
 
 
 class Rows:
-    def __init__(self, tree: Tree, alert: Node | None, elements: list[Element]) -> None:
+    def __init__(self, tree: Tree, layers: Layers, elements: list[Element]) -> None:
         """`elements` are in tree order."""
-        self._nodes, self._alert, self._elements = tree.nodes, alert, elements
+        self._tree, self._nodes, self._layers, self._elements = tree, tree.nodes, layers, elements
         self._indexes = [element.index for element in elements]
         self._texts_by_cell: dict[int, tuple[str, ...]] = {}
 
@@ -33,7 +35,7 @@ class Rows:
     def _all_texts(self, element: Element) -> tuple[str, ...]:
         if cell := self._nodes[element.cell] if element.cell >= 0 else self._cell_beside(element):
             return self._cell_texts(cell)
-        if self._alert:
+        if self._layers.alert:
             others = [other for other in self._elements[:_MOST_IN_A_CARD] if other.role == "text"]
         else:
             alone = element.role in ("group", "icon") or element.within in _STRIPS
@@ -63,25 +65,58 @@ class Rows:
             return None
         cell = self._shown_cells[place - 1]
         level = middle < cell.rect.bottom and element.rect.height <= cell.rect.height + 2
+        level = level and cell.rect.width > element.scroller.rect.width / 2  # Tiles reveal no buttons.
         return cell if level and self._nodes[element.scroller.index].holds(cell.index) else None
 
     def _neighbours(self, element: Element) -> list[Element]:
         """For apps that build rows from plain views: the nearest wrapper with another name in it."""
         place = bisect_left(self._indexes, element.index)
-        node = self._nodes[element.index]
+        node, apart = self._nodes[element.index], set[int]()
         while node.parent >= 0:
-            node = self._nodes[node.parent]
+            branch, node = node, self._nodes[node.parent]
             if node.type == "SegmentedControl":
                 break
             first, last = bisect_left(self._indexes, node.index), bisect_left(self._indexes, node.end)
             near = self._elements[max(first, place - _MOST_IN_A_CARD) : min(last, place + _MOST_IN_A_CARD)]
             others = [e for e in near if e.label and e.index != element.index and not _is_part(e, element)]
+            if self._floats(branch, element, others):
+                break
+            apart.update(other.index for other in others if self._is_apart(other, element, branch))
+            others = [other for other in others if other.index not in apart]
             is_page = node.type in _PAGES or node.rect.height > self._nodes[0].rect.height / 2
             if is_page or last - first > _MOST_IN_A_CARD or _is_list(node, element, others):
                 return _line(element, others)
             if any(not _is_peer(other, element) for other in others):
                 return others
         return []
+
+    def _floats(self, wrapper: Node, element: Element, others: list[Element]) -> bool:
+        """Says whether a wrapper lies over what comes before it, as a dialog does over its page."""
+        earlier = (other for other in others if other.index < wrapper.index and other.rect.area)
+        shared = (other.rect.intersect(wrapper.rect) for other in earlier)
+        is_a_panel = wrapper.index != element.index and wrapper.rect.height > element.rect.height + _MARGIN
+        return is_a_panel and any(part and min(part[2:]) > _MARGIN for part in shared)
+
+    def _is_apart(self, other: Element, element: Element, branch: Node) -> bool:
+        """Says whether another element is in another layer, or in the card next to `branch`."""
+        mine, theirs = self._nodes[element.index], self._nodes[other.index]
+        if self._layers.is_behind(other.index) != self._layers.is_behind(element.index):
+            return True
+        if branch.holds(other.index):
+            return False
+        if is_covered(theirs) and not is_covered(mine) and _level(other, element):
+            return True
+        card = next((node for node in self._tree.around(theirs) if node.parent == branch.parent), None)
+        if card is None or branch is mine or card.type != branch.type:
+            return False
+        alike = (
+            abs(card.rect.width - branch.rect.width) <= 2 and abs(card.rect.height - branch.rect.height) <= 2
+        )
+        inside = self._nodes[card.index : min(card.end, card.index + 4 * _MOST_IN_A_CARD)]
+        has_its_twin = element.is_control and any(
+            (n.type, n.label) == (mine.type, mine.label) for n in inside
+        )
+        return (alike and branch.rect.height > _TALLEST_ROW) or has_its_twin
 
 
 def _is_part(other: Element, element: Element) -> bool:

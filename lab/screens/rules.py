@@ -1,12 +1,14 @@
 """When an element fits a target. Text is compared whole, and never approximately."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from lab.screens.element import Element
 from lab.screens.targets import Target
-from lab.screens.text import fold, quote
+from lab.screens.text import fold, has_part, quote
 from lab.screens.volatile import TIME, steady
+
+_MOST_PARTED = 32
 
 
 def matching(elements: Iterable[Element], target: Target) -> list[Element]:
@@ -15,6 +17,21 @@ def matching(elements: Iterable[Element], target: Target) -> list[Element]:
         # Words drawn inside a control count as plain text, so a role rules them out.
         elements = [e for e in elements if _among(label, _names(e) + e.inner if inner else _names(e))]
     return [element for element in elements if not objection(element, target)]
+
+
+def matching_by_parts(elements: Iterable[Element], target: Target, joined: Collection[str]) -> list[Element]:
+    """As `matching`, but whole parts count too: those of a label, and of the row texts in `joined`."""
+    label, found = fold(target.label), []
+    rest = target.model_copy(update={"row": ()})
+    for element in elements:
+        if label and not (is_named(element, label) or _is_part(label, _joined_names(element))):
+            continue
+        if not objection(element, rest):
+            row = element.surroundings.row_of(element)[:_MOST_PARTED] if target.row else ()
+            parted = [text for text in row if text in joined]
+            if all(_among(text, row) or _is_part(text, parted) for text in map(fold, target.row)):
+                found.append(element)
+    return found
 
 
 def is_named(element: Element, label: str) -> bool:
@@ -45,6 +62,19 @@ def _lack(row: tuple[str, ...], wanted: tuple[str, ...]) -> str:
 
 def _names(element: Element) -> tuple[str, ...]:
     return element.label, element.id, element.placeholder
+
+
+def _joined_names(element: Element) -> tuple[str, ...]:
+    """A field also answers to the captions inside it, but never to what was typed."""
+    if not element.is_input:
+        return (element.label,)
+    return tuple(
+        text for text in (element.label, element.placeholder, *element.inner) if text != element.value
+    )
+
+
+def _is_part(wanted: str, texts: Iterable[str]) -> bool:
+    return any(has_part(text, wanted) for text in texts if text)
 
 
 def _among(wanted: str, texts: Iterable[str]) -> bool:

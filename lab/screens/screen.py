@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lab.screens.beyond import Compass, Whereabouts, scroll_bar_directions
-from lab.screens.chrome import find_chrome
 from lab.screens.collect import Collector
 from lab.screens.element import VALUE_ROLES, Direction, Element
 from lab.screens.geometry import Point, Rect
+from lab.screens.layers import Layers
+from lab.screens.modals import ModalKind
 from lab.screens.nodes import text_of
 from lab.screens.rows import Rows
 from lab.screens.snapshots import SNAPSHOT_DEPTH, Problem, find_problem
 from lab.screens.touch import find_hit
 from lab.screens.tree import Tree
-from lab.screens.volatile import steady, steady_name
+from lab.screens.volatile import has_time, steady, steady_name
 
 __all__ = ["SNAPSHOT_DEPTH", "Alert", "Element", "Screen", "meaning", "read_screen"]
 
@@ -30,23 +31,26 @@ class Alert:
 
 
 class Screen:
-    """With an alert or a sheet up, the screen is that alone."""
+    """With an alert, a menu, a popover or a dialog up, the screen is that alone."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree, self.app, self.size = tree, tree.app, tree.root.rect
-        self._chrome = find_chrome(tree)
-        collector = Collector(tree, self._chrome, _WeakScreen(self))
+        self._layers = Layers(tree)
+        collector = Collector(tree, self._layers, _WeakScreen(self))
         collector.run()
         self._found = collector.found
         self._scroll_bars = collector.scroll_bars
-        scrollers = [] if self._chrome.alert and not self.offscreen else collector.scrollers
+        scrollers = [] if self._layers.alert and not self.offscreen else collector.scrollers
         self.scrollers = sorted(scrollers, key=lambda scroller: -scroller.area.area)
         # A lone, nameless list needs no line: it is what scrolls by default.
         listed = [scroller for scroller in scrollers if len(scrollers) > 1 or scroller.id or scroller.label]
         self.elements = _in_reading_order([element for element in self._found if element.shown], listed)
+        self.backdrop = collector.backdrop  # A touch on it dismisses the menu, popover or dialog.
+        if self.backdrop:
+            self.elements.append(self.backdrop)
         for number, element in enumerate(self.elements, 1):
             element.ref = f"e{number}"
-        self.keyboard = self._chrome.keyboard.rect if self._chrome.keyboard else None
+        self.keyboard = self._layers.keyboard.rect if self._layers.keyboard else None
 
     @cached_property
     def offscreen(self) -> list[Element]:
@@ -54,12 +58,21 @@ class Screen:
         return [element for element in self._found if not element.shown]
 
     @property
+    def modal(self) -> ModalKind | None:
+        """The kind of panel that is in front of the page, other than an alert."""
+        return self._layers.modal.kind if self._layers.modal and not self._layers.alert else None
+
+    def is_behind(self, element: Element) -> bool:
+        """Says whether the element is on the page behind a modal."""
+        return self._layers.is_behind(element.index)
+
+    @property
     def return_key(self) -> str:
-        return self._chrome.keyboard.return_key if self._chrome.keyboard else ""
+        return self._layers.keyboard.return_key if self._layers.keyboard else ""
 
     @property
     def has_content(self) -> bool:
-        return any(element.role not in ("group", "list") for element in self.elements)
+        return any(element.role not in ("backdrop", "group", "list") for element in self.elements)
 
     @property
     def busy(self) -> bool:
@@ -67,7 +80,7 @@ class Screen:
 
     @cached_property
     def alert(self) -> Alert | None:
-        node = self._chrome.alert
+        node = self._layers.alert
         if node is None:
             return None
         texts = [node.label, *(element.label for element in self._found if element.role == "text")]
@@ -78,7 +91,7 @@ class Screen:
     def title(self) -> str:
         if self.alert:
             return self.alert.text.partition("\n")[0]
-        for bar in reversed([bar.node for bar in self._chrome.bars if bar.node.type == "NavigationBar"]):
+        for bar in reversed([bar.node for bar in self._layers.bars if bar.node.type == "NavigationBar"]):
             inside = [element for element in self.elements if bar.holds(element.index)]
             texts = [element.label for element in inside if element.role == "text"]
             if bar.name in texts or (bar.name and not texts and not _CLASS_NAME.fullmatch(bar.name)):
@@ -88,7 +101,7 @@ class Screen:
         for element in self.elements:
             if element.role == "text" and element.rect.y < self.size.height * 0.3:
                 fixed = not element.scroller or "Header" in self.tree.nodes[element.index].traits
-                if fixed and element.cell < 0 and steady(element.label) == element.label:
+                if fixed and element.cell < 0 and not has_time(element.label):
                     return element.label
         return ""
 
@@ -107,7 +120,8 @@ class Screen:
             bool(self.keyboard),
             self.problem,
         )
-        return _short_hash("\0".join([repr(state), *map(meaning, self.elements)]))
+        content = (element for element in self.elements if element.role != "backdrop")
+        return _short_hash("\0".join([repr(state), *map(meaning, content)]))
 
     @cached_property
     def layout(self) -> str:
@@ -136,9 +150,9 @@ class Screen:
     def element_at(self, point: tuple[float, float]) -> Element | None:
         """What a touch there would reach: the innermost control on top, else the text or image."""
         under = [element for element in self.elements if element.shown and element.shown.contains(point)]
-        keyboard = self._chrome.keyboard
+        keyboard = self._layers.keyboard
         if keyboard and keyboard.rect.contains(point):
-            under = [element for element in under if keyboard.host.holds(element.index)]
+            under = [element for element in under if keyboard.holds(element.index)]
             if not under:
                 key = next((key for key in keyboard.keys if key.rect.contains(point)), None)
                 node = key or keyboard.host
@@ -162,22 +176,22 @@ class Screen:
 
     def row_of(self, element: Element) -> tuple[str, ...]:
         """Every text of the element's row, its own included."""
-        return () if element.role in ("key", "list", "point") else self._rows.texts(element)
+        return () if element.role in ("backdrop", "key", "list", "point") else self._rows.texts(element)
 
     def hit_of(self, element: Element) -> Point | None:
-        return find_hit(element, self.elements, self.tree, self._chrome)
+        return find_hit(element, self.elements, self.tree, self._layers)
 
     @cached_property
     def _by_index(self) -> dict[int, Element]:
-        return {element.index: element for element in (*self.scrollers, *self._found)}
+        return {element.index: element for element in (*self.scrollers, *self._found, *self.elements[-1:])}
 
     @cached_property
     def _rows(self) -> Rows:
-        return Rows(self.tree, self._chrome.alert, self._found)
+        return Rows(self.tree, self._layers, self._found)
 
     @cached_property
     def _compass(self) -> Compass:
-        return Compass(self.tree, self.elements, self.offscreen)
+        return Compass(self.tree, self._layers, self.elements, self.offscreen)
 
 
 class _WeakScreen:

@@ -25,11 +25,12 @@ class Target(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    label: str = Field("", description="The whole label, id or placeholder, as spelled on screen.")
+    label: str = Field("", description="The label, id or placeholder, or a whole part of the label.")
     id: str = Field("", description="The accessibility identifier.")
     role: str = Field("", description="Such as button, cell, field or switch.")
     row: tuple[str, ...] = Field((), description="Whole texts of the same row.")
     value: str | None = Field(None, description="Its current value.")
+    exact: bool = Field(False, description="Part of a joined label will not do.")
     ref: str = Field("", description="A ref from a digest, such as e3. Needs screen.")
     screen: str = Field("", description="The fingerprint of the screen that ref is from.")
     at: tuple[FiniteFloat, FiniteFloat] | None = Field(None, description="x and y, in points.")

@@ -1,5 +1,6 @@
 """Screen text as it is compared, and as it is shown."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ _PLAIN_MARKS = str.maketrans(
     {"\u2010": "-", "\u2011": "-", "…": "..."} | dict.fromkeys("\xad\u200b\u2060\ufeff\ufe0e\ufe0f", "")
 )
 _JOINERS = "\u200c\u200d"  # Emoji and Persian need them, and they move nothing.
+_JOINT = re.compile(r"[,،]\s|[\n\r、，]")  # A comma with no space after it may be inside a number.
 _SHOWN_AS = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\u200e": "", "\u200f": ""}
 
 
@@ -47,10 +49,13 @@ def _printable_character(character: str) -> str:
 
 
 def has_part(label: str, name: str) -> bool:
-    """iOS may join a row's texts with commas, and expose none alone. `name` is folded."""
-    return f", {name}, " in f", {fold(label)}, "
+    """Says whether `name`, folded, is a run of the parts into which commas and line breaks cut a label."""
+    if name not in fold(label):
+        return False
+    parts = filter(None, map(fold, _JOINT.split(label)))
+    return f"\0{_JOINT.sub(chr(0), name)}\0" in f"\0{chr(0).join(parts)}\0" or name == fold(label)
 
 
 def opens_with(label: str, name: str) -> bool:
-    """As "Error: declined" does with "Error". `name` is folded."""
+    """Says whether the label is `name`, folded, and then a colon, as in "Error: declined"."""
     return fold(label).startswith(f"{name}:")

@@ -2,35 +2,53 @@
 
 from collections.abc import Iterable
 
-from lab.screens.chrome import Chrome, is_behind_a_modal
 from lab.screens.element import Element
 from lab.screens.geometry import Point, Rect
+from lab.screens.layers import Layers
 from lab.screens.tree import Tree
 
 _SMALLEST = 8  # Points. A gap narrower than this is not worth a touch.
 _MARGIN = 4
-_STATUS_BAR_HEIGHT = 54
+STATUS_BAR_HEIGHT = 54
 _LINE_HEIGHT = 20
 _MOST_PIECES = 8
 
 
-def find_hit(element: Element, elements: list[Element], tree: Tree, chrome: Chrome) -> Point | None:
+def find_hit(element: Element, elements: list[Element], tree: Tree, layers: Layers) -> Point | None:
+    """Returns a point that reaches the element and nothing else, or None if it is covered or out of view."""
     free = element.shown and _responding_part(element, tree).intersect(element.shown)
     if not free and element.shown and element.role == "switch":  # A toggle may overhang its row.
         free = element.control.intersect(element.scroller.area if element.scroller else tree.root.rect)
     if not free or (free.height < min(_SMALLEST, element.control.height)):
         return None
-    if is_behind_a_modal(tree, tree.nodes[element.index]):
-        return None
-    covers = [bar.node.rect for bar in chrome.bars if bar.node.index > element.index and not chrome.alert]
-    if chrome.keyboard and not chrome.keyboard.host.holds(element.index):
-        covers.append(chrome.keyboard.rect)
-    # What comes earlier in the tree usually lies beneath. Stay off it too, where there is room.
-    doubts = [tree.root.rect._replace(height=_STATUS_BAR_HEIGHT)] if element.scroller else []
+    over = layers.over(tree.nodes[element.index], free)
+    covers = [cover.rect for cover in over if cover.certain]
+    doubts = [cover.rect for cover in over if not cover.certain]
+    if element.scroller:
+        doubts.append(tree.root.rect._replace(height=STATUS_BAR_HEIGHT))
     for other in elements:
         if other.shown and other.shown.intersect(free) and _takes_touches_from(other, element, tree):
-            (covers if other.index > element.index else doubts).append(other.shown)
-    return _clear_point(free, covers + doubts) or _clear_point(free, covers)
+            # What seems to lie beneath may not. Stay off it too, where there is room.
+            (covers if _lies_over(other, element, tree, layers) else doubts).append(other.shown)
+    point = _clear_point(free, covers)
+    for doubt in doubts[:_MOST_PIECES] if point else ():
+        if clearer := _clear_point(free, [*covers, doubt]):
+            point, covers = clearer, [*covers, doubt]
+    return point
+
+
+def _lies_over(other: Element, element: Element, tree: Tree, layers: Layers) -> bool:
+    """The later one does, unless just one of them stays put while the page scrolls."""
+
+    def is_raised(one: Element, above: Element) -> bool:
+        if above.scroller is None:
+            return False
+        page = layers.raised_in(tree.nodes[one.index])
+        fills_screen = above.scroller.rect.area > 0.6 * tree.root.rect.area
+        is_fixed = one.scroller is None and one.rect.area < above.scroller.rect.area / 4
+        return (is_fixed and fills_screen) or bool(page and page.holds(above.index))
+
+    return (is_raised(other, element), other.index) > (is_raised(element, other), element.index)
 
 
 def _responding_part(element: Element, tree: Tree) -> Rect:
@@ -50,8 +68,14 @@ def _takes_touches_from(other: Element, element: Element, tree: Tree) -> bool:
     if other.role == "link" and element.role in ("link", "text") and other.rect.height > 1.5 * _LINE_HEIGHT:
         return False  # Only its frame overlaps, not its words.
     nested = tree.nodes[element.index].holds(other.index)
+    if other.is_input and element.role == "text" and other.index == element.index + 1:
+        return False  # A caption that floats in its field is part of it.
     if other.is_control:
-        is_its_body = nested and not element.is_control and other.rect.area >= element.rect.area * 0.9
+        is_its_body = (
+            (nested or (other.rect == element.rect and element.role == "group"))
+            and not element.is_control
+            and other.rect.area >= element.rect.area * 0.9
+        )
         return not is_its_body
     if nested or other.index < element.index:
         return False

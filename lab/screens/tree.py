@@ -86,6 +86,21 @@ class Tree:
         """Its descendants."""
         return self.nodes[node.index + 1 : node.end]
 
+    def children(self, node: Node) -> Iterator[Node]:
+        index = node.index + 1
+        while index < node.end:
+            yield self.nodes[index]
+            index = self.nodes[index].end
+
+    def children_from_last(self, node: Node, start: int, end: int) -> Iterator[Node]:
+        """Yields its children whose indexes are from `start` up to `end`, the last first."""
+        index = end - 1
+        while index >= start:
+            while self.nodes[index].parent != node.index:
+                index = self.nodes[index].parent
+            yield self.nodes[index]
+            index -= 1
+
     def around(self, node: Node) -> Iterator[Node]:
         """Its ancestors, the nearest first."""
         while node.parent >= 0:

@@ -34,7 +34,7 @@ def test_a_target_is_written_back_as_it_was_given(written, said):
         (" ", "cannot be blank"),
         ({"label": "", "row": "Ada"}, "cannot be blank"),
         ({"label": "Delete", "row": ""}, "cannot be blank"),
-        ({"role": "buton"}, "Use one of: button, cell"),
+        ({"role": "buton"}, "Use one of: backdrop, button"),
         ({"ref": "e3"}, "both ref and screen"),
         ({"lable": "Delete"}, "Extra inputs"),
         ({"at": [float("nan"), 1]}, "finite"),
@@ -136,7 +136,8 @@ def test_a_joined_label_is_matched_whole_or_by_a_text_it_really_holds():
 
     assert resolve(screen, target("Ada")) is resolve(screen, target("Ada, work"))
     assert resolve(screen, target("Call", row=["Ada", "work"])).label == "Call"
-    assert not find_all(screen, target("Bob")) + find_all(screen, target(row="Bob"))
+    assert resolve(screen, target("Bob")).label == "Park, Bob"
+    assert not find_all(screen, target("Bob", exact=True)) + find_all(screen, target("Bo"))
 
 
 def test_a_button_revealed_by_a_swipe_belongs_to_the_row_beside_it():

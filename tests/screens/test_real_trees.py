@@ -113,11 +113,11 @@ def test_the_digests_are_small_and_free_of_furniture(screens):
     assert not re.search("scroll bar|スクロールバー|Dimming|chevron|Wi-Fi bars|11:58", digests)
 
 
-def test_digests_never_change_since_recordings_hold_them(screens):
-    """If this fails, every recording made so far diverges in offline replay."""
+def test_digests_change_only_with_the_version_of_the_rules(screens):
+    """If this fails after a release, raise RULES in lab/screens/version.py: recordings hold digests."""
     digests = "\n".join(sorted(map(render, screens.values())))
 
-    assert hashlib.sha256(digests.encode()).hexdigest()[:16] == "e5000d42c5ff2854"
+    assert hashlib.sha256(digests.encode()).hexdigest()[:16] == "0cb9639eff3737ae"
 
 
 def test_only_the_failed_snapshot_is_reported(screens):
