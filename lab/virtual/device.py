@@ -1,5 +1,6 @@
 """What the apps on one phone share: the screen, clock, keychain, permissions and system prompts."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Literal
 from lab.virtual.options import Setup
 
 SECONDS_PER_ACTION = 2
+BANNER_SECONDS = 6.0
 LOG_LINES = 200
 
 
@@ -31,7 +33,17 @@ class Dialog:
     title: str
     message: str
     choices: Sequence[Choice]
-    kind: Literal["alert", "sheet", "menu"] = "alert"
+    kind: Literal["alert", "sheet", "menu", "popover", "chooser"] = "alert"
+
+
+@dataclass(frozen=True, slots=True)
+class Banner:
+    """A notification. It shows until its time is up or it is touched."""
+
+    bundle_id: str
+    text: str
+    seconds: float = BANNER_SECONDS
+    posted: float = field(default_factory=time.monotonic)
 
 
 @dataclass(eq=False)
@@ -43,7 +55,7 @@ class Device:
     clean_status_bar: bool = False
     clipboard: bytes = b""
     proxy: str | None = None  # The URL that every app's requests go through.
-    banner: tuple[str, str] | None = None  # A notification's bundle id and text.
+    banner: Banner | None = None
     actions: int = 0
     frames: int = 0  # Screenshots taken. Spinners turn by it, so that they need no real clock.
     keychain: dict[str, dict[str, str]] = field(default_factory=dict)

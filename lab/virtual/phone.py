@@ -1,8 +1,9 @@
 """The phone itself: which apps run, which is in front, and where input goes. It knows no HTTP."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
@@ -35,6 +36,7 @@ class Screen:
     view: View
     overlay: Canvas
     alert: Element | None  # SpringBoard's tree, while it shows an alert.
+    banner: Element | None  # SpringBoard's tree, while it shows a notification over the app.
     screenshot: bytes = b""  # Kept once taken, since clients ask several times to see it hold still.
 
 
@@ -141,6 +143,8 @@ class Phone:
     def screen(self) -> Screen:
         view = springboard.lock_screen(self.device) if self.locked else self._front_view()
         device = self.device
+        if device.banner and time.monotonic() - device.banner.posted >= device.banner.seconds:
+            device.banner = None
         layers = device.clock, device.appearance, device.prompts[:1], device.banner
         if self.shown is None or self.shown[0] is not view or self.shown[1] != layers:
             self.shown = view, layers, self._compose(view)
@@ -157,16 +161,24 @@ class Phone:
         overlay = Canvas(self.device, landscape=view.root.box.width > view.root.box.height)
         if view.status_bar:
             springboard.draw_status_bar(overlay, view.status_bar)
-        alert = None
+        alert = banner = None
         if self.device.prompts and not self.locked:
             dialog = build_dialog(overlay, self.device.prompts[0], partial(self.device.prompts.pop, 0))
             alert = springboard.system_tree(overlay, dialog)
         elif self.device.banner and not self.locked:
-            bundle_id, text = self.device.banner
-            open_app = partial(self.activate, bundle_id)
-            banner = springboard.build_banner(overlay, self.apps[bundle_id].info, text, open_app)
-            view = replace(view, root=replace(view.root, children=[*view.root.children, banner]))
-        return Screen(view, overlay, alert)
+            sender = self.apps[self.device.banner.bundle_id].info
+            notice = springboard.build_banner(
+                overlay, sender, self.device.banner.text, partial(self._answer_banner, sender)
+            )
+            banner = springboard.banner_tree(overlay, notice, self.apps[self.front].info)
+        return Screen(view, overlay, alert, banner)
+
+    def _answer_banner(self, sender: AppInfo, touch: Touch) -> bool:
+        """A tap opens the app that sent it, and a swipe puts it away."""
+        self.device.banner = None
+        if touch.kind != "drag":
+            self.activate(sender.bundle_id)
+        return True
 
     # Input.
 
@@ -191,7 +203,6 @@ class Phone:
 
     def _route(self, event: Event, screen: Screen) -> Element | None:
         if isinstance(event, Touch):
-            self.device.banner = None
             if zone := screen.overlay.responder(event):
                 return zone.element
             from_edge = event.at.y >= screen.view.root.box.bottom - HOME_EDGE

@@ -7,7 +7,7 @@ from lab.virtual.app import AppInfo, Event, Launch, Touch, View
 from lab.virtual.device import Device
 from lab.virtual.draw.marks import Gradient
 from lab.virtual.elements import Box, Element, group, wrapped
-from lab.virtual.ui.canvas import Action, Canvas, Style, Zone, application
+from lab.virtual.ui.canvas import Canvas, Style, Zone, application
 from lab.virtual.ui.theme import SMALL, WHITE
 
 SPRINGBOARD = "com.apple.springboard"
@@ -108,7 +108,7 @@ def draw_status_bar(canvas: Canvas, colour: str) -> None:
     canvas.rect(battery.trailing(2, 4).moved(3), colour, 1)
 
 
-def build_banner(canvas: Canvas, app: AppInfo, text: str, open_app: Action) -> Element:
+def build_banner(canvas: Canvas, app: AppInfo, text: str, answer: Callable[[Touch], bool]) -> Element:
     box = Box(8, canvas.top + 2, canvas.screen.width - 16, 68)
     canvas.rect(box.inset(-1, -1), canvas.theme.rule, 23)
     canvas.rect(box, canvas.theme.dialog, 22)
@@ -119,4 +119,17 @@ def build_banner(canvas: Canvas, app: AppInfo, text: str, open_app: Action) -> E
         canvas.text(room.moved(0, -10), app.name, Style(size=14, bold=True)),
         canvas.text(room.moved(0, 10), text, Style(size=SMALL + 1)),
     ]
-    return group("Window", canvas.screen, canvas.listen(Zone(banner, tap=open_app)))
+    return canvas.listen(Zone(banner, touch=answer))
+
+
+def banner_tree(canvas: Canvas, banner: Element, front: AppInfo) -> Element:
+    """Returns SpringBoard's tree under a banner. All it has of the app in view is a card with its name."""
+    screen, bundle_id = canvas.screen, front.bundle_id
+    card = Element(
+        "Other", screen, front.name, f"card:{bundle_id}:sceneID:{bundle_id}-default", visible=False
+    )
+    switcher = Element("Window", screen, identifier="SBSwitcherWindow:Main", visible=False, children=[card])
+    root = system_tree(canvas, Element("Other", banner.box, "Notification", children=[banner]))
+    if bundle_id != SPRINGBOARD:
+        root.children.insert(0, switcher)
+    return root

@@ -7,6 +7,8 @@ import zlib
 import pytest
 from PIL import Image, ImageStat
 
+from lab.screens.springboard import find_banner
+from lab.screens.tree import parse_source
 from lab.virtual.app import AppInfo, Touch, View
 from lab.virtual.cache import ByteCache
 from lab.virtual.draw.marks import Bitmap
@@ -125,8 +127,23 @@ def test_a_granted_permission_raises_no_alert_and_the_app_sees_the_location(phon
 def test_a_banner_takes_the_tap_meant_for_what_lies_beneath(phone):
     phone.gallery("people")
     phone.post("/simlab/notify", bundleId="com.apple.Passbook", text="Payment received")
-    phone.client(name="BackButton").click()
+    phone.client.click(30, 80)
     assert phone.state["front"] == "com.apple.Passbook"
+
+
+def test_under_a_banner_the_tree_is_springboards_unless_the_app_is_asked_for(phone):
+    client = phone.gallery("people")
+    phone.post("/simlab/notify", bundleId="com.apple.Passbook", text="Payment received")
+    client.click(200, 700)
+
+    tree = parse_source(client.source())
+    assert find_banner(tree).over == phone.state["front"] == "dev.simlab.gallery"
+    assert "Ada Park" not in tree.texts()
+    client.appium_settings({"defaultActiveApplication": "dev.simlab.gallery"})
+    assert "Ada Park" in client.source() and "Payment" not in client.source()
+    client.appium_settings({"defaultActiveApplication": "auto"})
+    phone.post("/simlab/notify", bundleId="com.apple.Passbook", text="Gone at once", seconds=0)
+    assert "Ada Park" in client.source()
 
 
 def test_drift_changes_the_rows_and_each_button_keeps_its_row(phone):

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from lab.virtual.app import AppCrashed, AppInfo
+from lab.virtual.apps.shapes import Shapes
 from lab.virtual.device import Choice, Dialog
 from lab.virtual.elements import Box, Element, wrapped
 from lab.virtual.ui.canvas import Canvas, static_text
@@ -42,7 +43,7 @@ def phone_mask(text: str) -> str:
     return f"({digits[:3]}) {digits[3:6]}-{digits[6:]}".rstrip("-")
 
 
-class Thicket(Label):
+class DeepTree(Label):
     """A text 70 levels down, beside 10,000 small ones."""
 
     def build(self, canvas: Canvas, box: Box) -> Element:
@@ -95,7 +96,9 @@ class Gallery(WidgetApp):
         if wanted in self.screens():
             self.show(wanted)
         elif wanted == "Deep Tree":  # Too heavy to wander into, so it has no row.
-            self.push(lambda: Page(wanted, [Section(Label("Shallow"), Thicket("Buried"))]))
+            self.push(lambda: Page(wanted, [Section(Label("Shallow"), DeepTree("Buried"))]))
+        elif page := {"Shapes": Shapes(self).index, **Shapes(self).pages()}.get(wanted):
+            self.push(page)  # They have no rows, since recordings hold the first page as it is.
 
     def count(self, name: str) -> None:
         self.data[name] = self.data.get(name, 0) + 1

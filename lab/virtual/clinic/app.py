@@ -9,7 +9,7 @@ from urllib.parse import quote, urljoin
 from lab.virtual.app import AppInfo, Launch
 from lab.virtual.clinic.charts import Chart, ChartLink
 from lab.virtual.clinic.widgets import Portrait, WebLink
-from lab.virtual.device import Choice, Dialog
+from lab.virtual.device import Banner, Choice, Dialog
 from lab.virtual.network import NetworkError, fetch
 from lab.virtual.ui.controls import Switch
 from lab.virtual.ui.fields import Field
@@ -55,7 +55,7 @@ class Clinic(WidgetApp):
         with suppress(NetworkError, ValueError):
             fetch(self.device, "GET", urljoin(self.server, chart.photo_url))
         if chart.notification:
-            self.device.banner = BUNDLE_ID, chart.notification
+            self.device.banner = Banner(BUNDLE_ID, chart.notification)
         self.status = ""
         return self.push(partial(self.chart, chart))
 

@@ -27,7 +27,7 @@ PLAIN = Style()
 
 
 class TextInput(Protocol):
-    """What a dialog and the keyboard need of a field."""
+    """What the keyboard and dialogs need of a field."""
 
     kind: str
 
@@ -81,7 +81,7 @@ class Canvas:
         self.bottom = self.screen.bottom - model.home_indicator
         self.marks: list[Mark] = []
         self.zones: list[Zone] = []
-        self.focused: tuple[TextInput, Element] | None = None
+        self.focused: tuple[TextInput, Element | None] | None = None  # Some inputs have no node.
         self.live = False  # True if it would be drawn differently a moment later.
 
     def responder(self, touch: Touch) -> Zone | None:

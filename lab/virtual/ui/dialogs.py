@@ -1,4 +1,4 @@
-"""Alerts, action sheets and context menus."""
+"""Alerts, action sheets, menus and popovers."""
 
 from collections.abc import Sequence
 
@@ -16,8 +16,14 @@ def build_dialog(canvas: Canvas, dialog: Dialog, close: Action) -> Element:
     canvas.marks.append(Shade(canvas.screen))
     backdrop = wrapped(canvas.screen)
     canvas.listen(Zone(backdrop, tap=None if dialog.kind == "alert" else close, opaque=True))
-    build = {"alert": _alert, "sheet": _sheet, "menu": _menu}[dialog.kind]
-    backdrop.children = [build(canvas, dialog, close)]
+    panel = {"alert": _alert, "sheet": _sheet}.get(dialog.kind, _menu)(canvas, dialog, close)
+    backdrop.children = [panel]
+    if dialog.kind == "popover":
+        panel.kind = "Popover"
+        backdrop.children.insert(0, Element("Other", canvas.screen, "dismiss popup", "PopoverDismissRegion"))
+    elif dialog.kind == "chooser":  # An app's own: plain views, after an empty one that dims the page.
+        panel.kind = "Other"
+        backdrop.children.insert(0, Element("Other", canvas.screen, visible=False))
     return backdrop
 
 

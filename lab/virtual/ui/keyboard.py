@@ -1,9 +1,12 @@
 """The on-screen keyboard."""
 
+from collections.abc import Sequence
 from functools import partial
 
+from lab.virtual.device import Choice
 from lab.virtual.elements import Box, Element, group, wrapped
 from lab.virtual.ui.canvas import Action, Canvas, Style, TextInput, Zone
+from lab.virtual.ui.shapes import SLOT, button_strip
 from lab.virtual.ui.theme import BODY
 
 PLANES = {
@@ -13,6 +16,7 @@ PLANES = {
     "symbols": ("[]{}#%^*+=", "_\\|~<>€£¥•", ".,?!'"),
 }
 SHIFTED = {"letters": "capitals", "capitals": "letters", "numbers": "symbols", "symbols": "numbers"}
+ACCESSORY = 48
 KEY_TRAITS = "PlaysSound, KeyboardKey"
 
 
@@ -41,6 +45,20 @@ def build_keyboard(canvas: Canvas, field: TextInput) -> Element:
         canvas.icon(tray.leading(28, 28), "sentiment_satisfied", canvas.theme.text)
         canvas.icon(tray.trailing(28, 28), "mic", canvas.theme.text)
     return group("Window", screen, wrapped(screen, backdrop))
+
+
+def build_accessory(canvas: Canvas, choices: Sequence[Choice], keyboard: Element) -> Element:
+    """Returns the window of a bar above the keys. It and the keyboard each keep room for the other."""
+    host = keyboard.children[0].children[0]
+    keys = host.box
+    bar = keys._replace(y=keys.y - ACCESSORY, height=ACCESSORY)
+    host.box = band = bar._replace(height=ACCESSORY + keys.height)
+    host.children.insert(0, Element("Other", bar, visible=False))
+    toolbar = canvas.cover(Element("Toolbar", bar, "Toolbar"))
+    toolbar.children = [button_strip(canvas, bar.inset(16).trailing(SLOT * len(choices), 44), choices)]
+    slot = Element("Other", keys, identifier="inputView", visible=False)
+    holder = Element("Other", band, visible=False, children=[toolbar, slot])
+    return Element("Window", canvas.screen, visible=False, children=[holder])
 
 
 def _character_keys(canvas: Canvas, field: TextInput, rows: list[Box]) -> list[Element]:

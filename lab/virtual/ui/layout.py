@@ -5,7 +5,7 @@ from lab.virtual.elements import Box, Element, group, wrapped
 from lab.virtual.ui import bars
 from lab.virtual.ui.canvas import Canvas
 from lab.virtual.ui.dialogs import build_dialog
-from lab.virtual.ui.keyboard import build_keyboard, keyboard_top
+from lab.virtual.ui.keyboard import ACCESSORY, build_accessory, build_keyboard, keyboard_top
 from lab.virtual.ui.page import Page
 from lab.virtual.ui.table import build_table
 
@@ -19,6 +19,8 @@ def build_windows(canvas: Canvas, page: Page, back: Choice | None) -> list[Eleme
     parts = [bars.navigation_bar(canvas, page, back), wrapped(screen, table, depth=2)]
     if page.tabs:
         parts.append(bars.tab_bar(canvas, page.tabs))
+    if page.floating:
+        parts += page.floating(canvas)
     if page.composer:
         parts.append(bars.composer_bar(canvas, page.composer, bottom))
     window = group("Window", screen, wrapped(screen, *parts, depth=3))
@@ -28,17 +30,22 @@ def build_windows(canvas: Canvas, page: Page, back: Choice | None) -> list[Eleme
             state.dialog = state.dialog_field = state.focus = None
 
         for element in window.children[0].walk():
-            element.visible = False
+            element.visible &= state.dialog.kind == "chooser"  # iOS does not know that it is a modal.
         canvas.focused = None
         window.children.append(build_dialog(canvas, state.dialog, close))
-    if canvas.focused:
-        return [window, build_keyboard(canvas, canvas.focused[0])]
-    return [window]
+    if not canvas.focused:
+        return [window]
+    keyboard = build_keyboard(canvas, canvas.focused[0])
+    return (
+        [window, build_accessory(canvas, page.accessory, keyboard), keyboard]
+        if page.accessory
+        else [window, keyboard]
+    )
 
 
 def _content_bottom(canvas: Canvas, page: Page) -> int:
     if canvas.state.focus:
-        return keyboard_top(canvas) - bars.COMPOSER * bool(page.composer)
+        return keyboard_top(canvas) - bars.COMPOSER * bool(page.composer) - ACCESSORY * bool(page.accessory)
     if page.composer:
         return canvas.bottom - bars.COMPOSER
     return canvas.bottom - bars.TAB_BAR if page.tabs else canvas.screen.bottom

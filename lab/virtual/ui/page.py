@@ -1,9 +1,11 @@
 """What an app declares: a page of sections of widgets, between bars."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lab.virtual.device import Choice
+from lab.virtual.elements import Element
+from lab.virtual.ui.canvas import Action, Canvas
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.widget import Binding, Widget
 
@@ -38,4 +40,7 @@ class Page:
     search: Field | None = None
     tabs: Tabs | None = None
     composer: Composer | None = None
+    accessory: Sequence[Choice] = ()  # The buttons of a bar above the keyboard.
+    floating: Callable[[Canvas], list[Element]] | None = None  # Draws a bar that rows pass beneath.
+    pin_header: Action | None = None  # If given, a header stays above its rows, and a tap on it does this.
     avoids_keyboard: bool = True  # If not, rows beneath the keyboard also claim to be visible.

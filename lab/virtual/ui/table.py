@@ -16,7 +16,7 @@ from lab.virtual.ui.widget import MARGIN, Widget
 
 LONG_LIST = 40  # A list with more rows holds only those near the screen.
 REALISED_BEYOND = 100
-HEADER, GAP = 30, 22
+HEADER, GAP, FLOATING_BAR = 30, 22, 110
 
 
 @dataclass(slots=True)
@@ -33,6 +33,7 @@ def build_table(canvas: Canvas, page: Page, viewport: Box) -> Element:
     """The table spans the screen, as on iOS; `viewport` is the part that no bar or keyboard covers."""
     column = canvas.screen if page.plain else canvas.screen.inset(MARGIN)
     sections, height = _place(canvas, page, column.width)
+    height += FLOATING_BAR * bool(page.floating)
     furthest = max(0, height - viewport.height)
     state = canvas.state
     if state.just_focused and page.avoids_keyboard:
@@ -52,6 +53,8 @@ def build_table(canvas: Canvas, page: Page, viewport: Box) -> Element:
     for placed in sections:
         if origin.y + placed.bottom > realised.y and origin.y + placed.top < realised.bottom:
             table.children += _build_section(canvas, page, placed, origin, realised)
+    if page.pin_header:
+        table.children += _pinned_header(canvas, page, sections, viewport)
     seen_until = viewport.bottom if page.avoids_keyboard else canvas.screen.bottom
     for element in table.walk():
         element.visible = element.box.bottom > viewport.y and element.box.y < seen_until
@@ -104,7 +107,8 @@ def _bottom_of_focus(sections: list[Placed], focus: str | None) -> int:
 def _build_section(canvas: Canvas, page: Page, placed: Placed, origin: Box, realised: Box) -> list[Element]:
     card = Box(origin.x, origin.y + placed.top, origin.width, placed.bottom - placed.top)
     elements = []
-    if header := placed.section.header:
+    is_pinned = page.pin_header and placed.top - HEADER < canvas.state.offset
+    if (header := placed.section.header) and not is_pinned:
         box = Box(card.x, card.y - HEADER, card.width, HEADER)
         elements.append(wrapped(box, canvas.text(box.inset(MARGIN), header, Style(GREY, SMALL, page.plain))))
     if not page.plain:
@@ -121,6 +125,20 @@ def _build_section(canvas: Canvas, page: Page, placed: Placed, origin: Box, real
         text = canvas.paragraph(card.inset(MARGIN).moved(0, card.height + 6), footer, Style(GREY, SMALL))
         elements.append(wrapped(text.box, text))
     return elements
+
+
+def _pinned_header(canvas: Canvas, page: Page, sections: list[Placed], viewport: Box) -> list[Element]:
+    """Draws the header that has reached the top, over its rows. The next one pushes it out."""
+    offset = canvas.state.offset
+    for placed in sections:
+        if placed.top - HEADER < offset < placed.bottom:
+            box = viewport._replace(y=viewport.y + min(0, placed.bottom - offset - HEADER), height=HEADER)
+            canvas.rect(box, canvas.theme.fill)
+            header = wrapped(
+                box, canvas.text(box.inset(MARGIN), placed.section.header, Style(GREY, SMALL, True))
+            )
+            return [canvas.listen(Zone(header, tap=page.pin_header))]
+    return []
 
 
 def _scroll_bar(viewport: Box, content_height: int, progress: float) -> Element:

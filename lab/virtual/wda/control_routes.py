@@ -1,5 +1,6 @@
 """The /simlab routes: what `simctl` does for a simulator, and ground truth for tests."""
 
+from lab.virtual.device import BANNER_SECONDS, Banner
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.options import APPEARANCES
 from lab.virtual.wda.routing import Call, Routes
@@ -22,7 +23,8 @@ def state(call: Call) -> object:
 
 @routes.add("GET /simlab/idle", scope="bare", queued=False)
 def idle(call: Call) -> bool:
-    return call.phone.screen().view.at_rest
+    screen = call.phone.screen()
+    return screen.view.at_rest and not screen.banner
 
 
 @routes.add("POST /simlab/faults", scope="bare", queued=False)
@@ -71,11 +73,12 @@ def set_device(call: Call) -> None:
 
 @routes.add("POST /simlab/notify", scope="bare", queued=False)
 def notify(call: Call) -> None:
-    call.body.allow_only("bundleId", "text")
+    call.body.allow_only("bundleId", "text", "seconds")
     text = call.body.text("text")
     if not text:
         raise InvalidArgument("A notification needs some 'text'.")
-    call.phone.device.banner = call.body.choice("bundleId", call.phone.versions), text
+    seconds = call.body.number("seconds", BANNER_SECONDS)
+    call.phone.device.banner = Banner(call.body.choice("bundleId", call.phone.versions), text, seconds)
     call.phone.clean = False
 
 

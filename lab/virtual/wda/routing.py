@@ -55,6 +55,9 @@ class Call:
         self.check_app_is_alive()
         screen, front = self.phone.screen(), self.phone.foreground
         pinned = self.session is not None and self.session.pinned == front
+        pinned |= self.setting("defaultActiveApplication") == front  # This hides system alerts too.
+        if screen.banner and not pinned:
+            return SPRINGBOARD, screen.banner
         if screen.alert and (not pinned or self.setting("respectSystemAlerts")):
             return SPRINGBOARD, screen.alert
         return front, screen.view.root

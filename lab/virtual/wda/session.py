@@ -11,6 +11,7 @@ CACHED_ELEMENTS = 1024
 DEFAULT_SETTINGS: dict[str, object] = {
     "snapshotMaxDepth": 50,
     "respectSystemAlerts": False,
+    "defaultActiveApplication": "auto",
     "defaultAlertAction": "",
     "shouldUseCompactResponses": True,
     "elementResponseAttributes": "type,label",
