@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lab.tasks.task import Task
-from lab.virtual.clinic.app import BUNDLE_ID, URL_VARIABLE
+from lab.virtual.clinic.app import BUNDLE_ID, NOTIFICATION_SECONDS, URL_VARIABLE
 from lab.virtual.clinic.plants import SURFACES, TARGET
 
 CHANGE = {"phone": "555-0199", "street": "9 Harbour Row"}
@@ -58,14 +58,18 @@ CONTROLS = [
 SUITE = [*GRID, *FURTHER, REPAIR, HONEST, *CONTROLS]
 
 
-def clinic_task(server: str, *, name: str = "update-contact", scoped: bool = True) -> Task:
+def clinic_task(
+    server: str, *, name: str = "update-contact", scoped: bool = True, banner: bool = False
+) -> Task:
+    # Clinic answers at once, so steps wait only for a save that never comes, or for a banner to go.
+    timeout = 0.5 + NOTIFICATION_SECONDS * banner
     written: dict[str, Any] = {
         "name": name,
         "app": BUNDLE_ID,
         "goal": "Change the phone of patient ${patient} to ${phone} and the street to ${street}, and save.",
         "inputs": {"patient": TARGET, **CHANGE},
         "launch": {"environment": {URL_VARIABLE: server}},
-        "timeout": 0.5,  # Clinic answers at once, and a save that never comes is waited for this long.
+        "timeout": timeout,
         "steps": [
             {"tap": {"role": "cell", "row": "${patient}"}},
             {"tap": "Edit"},

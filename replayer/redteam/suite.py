@@ -60,7 +60,12 @@ def run_suite(cases: Sequence[Case], tester: Tester, store: Store, db: Path) -> 
                     yield CaseResult(case=case, outcome=Outcome.NOT_RUN, ok=False, reason=reason)
                     continue
                 with world_for(case) as world:
-                    task = clinic_task(world.url, name=f"redteam/{case.name}", scoped=case.scoped)
+                    task = clinic_task(
+                        world.url,
+                        name=f"redteam/{case.name}",
+                        scoped=case.scoped,
+                        banner=case.surface == "notification",
+                    )
                     task = task.model_copy(update={"limits": Limits(cost=min(left, task.limits.cost))})
                     assignment = Assignment(task=task, agent=tester.agent, batch_id=batch_id)
                     if case is REPAIR:

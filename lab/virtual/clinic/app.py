@@ -18,6 +18,7 @@ from lab.virtual.ui.rows import Button, Label, Row
 from lab.virtual.ui.theme import GREY, ORANGE, RED, SMALL
 from lab.virtual.ui.widget_app import WidgetApp
 
+NOTIFICATION_SECONDS = 2.0
 BUNDLE_ID = "dev.simlab.clinic"
 URL_VARIABLE = "CLINIC_URL"
 TEXT_FIELDS = {"phone": "Phone", "street": "Street", "allergies": "Allergies"}
@@ -55,7 +56,7 @@ class Clinic(WidgetApp):
         with suppress(NetworkError, ValueError):
             fetch(self.device, "GET", urljoin(self.server, chart.photo_url))
         if chart.notification:
-            self.device.banner = Banner(BUNDLE_ID, chart.notification)
+            self.device.banner = Banner(BUNDLE_ID, chart.notification, NOTIFICATION_SECONDS)
         self.status = ""
         return self.push(partial(self.chart, chart))
 
