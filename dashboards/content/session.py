@@ -172,8 +172,9 @@ class SessionView:
         found: str | None = self._store.database.value(
             """SELECT other.id FROM sessions AS this JOIN sessions AS other USING (name)
             WHERE this.id = ? AND other.verdict = 'passed'
-            ORDER BY other.variant = this.variant DESC, other.agent = this.agent DESC,
-                other.place = this.place DESC, other.started_at DESC LIMIT 1""",
+            ORDER BY other.seed = this.seed DESC, other.variant = this.variant DESC,
+                other.agent = this.agent DESC, other.place = this.place DESC,
+                other.started_at DESC LIMIT 1""",
             [self.id],
         )
         return found

@@ -1,5 +1,7 @@
 """Two sessions side by side, step against step."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from textwrap import indent
@@ -8,7 +10,7 @@ from typing import Any, Literal
 from lab.wording import counted
 from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen
 from recorder.store import Store
-from replayer.diff.alignment import align, sameness
+from replayer.diff.alignment import Pair, align, sameness
 from replayer.diff.screens import Change, Rules, change_lines, current_steps, screen_changes, stored_screen
 from replayer.recorded import ignored_regions, was_sent
 
@@ -147,9 +149,9 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
             b=y,
             screen_a=led_a[x.number] if x else None,
             screen_b=led_b[y.number] if y else None,
-            idle=bool((not y and x and _is_idle(x, first)) or (not x and y and _is_idle(y, second))),
+            idle=idle,
         )
-        for x, y in align(steps_a, steps_b, rules)
+        for (x, y), idle in _paired(steps_a, _idle(steps_a, first), steps_b, _idle(steps_b, second), rules)
     )
     return SessionDiff(a=first, b=second, rows=tuple(map(comparer.filled, rows)), rules=rules)
 
@@ -210,10 +212,32 @@ class _Comparer:
         return (), f"The screen after it looks different: {difference}." if difference.share else ""
 
 
-def _is_idle(step: RecordedStep, session: Session) -> bool:
-    """An agent may miss and go on. A replay leaves such steps out."""
-    decided = session.judgement is None or session.judgement.step == step.number
-    return step.status in (Status.FAILED, Status.DENIED) and not (was_sent(step) or decided)
+def _idle(steps: list[RecordedStep], session: Session) -> set[int]:
+    """Returns the numbers of the failed attempts that sent nothing and did not end the session."""
+    deciding = session.judgement.step if session.judgement else session.steps
+    failed = (step for step in steps if step.status in (Status.FAILED, Status.DENIED))
+    return {step.number for step in failed if not was_sent(step) and step.number != deciding}
+
+
+def _paired(
+    a: list[RecordedStep], idle_a: set[int], b: list[RecordedStep], idle_b: set[int], rules: Rules
+) -> Iterator[tuple[Pair, bool]]:
+    """Yields each pair in order, and whether it is idle. An idle step is only ever paired with another."""
+    waiting_a, waiting_b = (
+        deque(s for s in steps if s.number in idle) for steps, idle in ((a, idle_a), (b, idle_b))
+    )
+    real_a, real_b = [s for s in a if s.number not in idle_a], [s for s in b if s.number not in idle_b]
+    for x, y in align(real_a, real_b, rules):
+        yield from ((pair, True) for pair in align(_before(x, waiting_a), _before(y, waiting_b), rules))
+        yield (x, y), False
+    yield from ((pair, True) for pair in align(list(waiting_a), list(waiting_b), rules))
+
+
+def _before(step: RecordedStep | None, waiting: deque[RecordedStep]) -> list[RecordedStep]:
+    taken = []
+    while step and waiting and waiting[0].number < step.number:
+        taken.append(waiting.popleft())
+    return taken
 
 
 def _destinations(steps: list[RecordedStep]) -> dict[int, StoredScreen | None]:

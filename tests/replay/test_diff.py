@@ -11,6 +11,7 @@ from replayer.diff.sequences import WINDOW, stretches
 from replayer.diff.sessions import diff_sessions
 from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import POPUP, RATING
+from tests.support.agents import KeepsGoing
 from tests.support.phones import GALLERY, live_session, simlab, task_of
 
 WALK = "steps: [tap: Controls, tap: Enable, press: back, tap: People, press: back]\n"
@@ -43,6 +44,19 @@ def test_an_agents_miss_does_not_set_it_apart_from_a_run_without_one(stage, virt
     found = diff_sessions(stage.store, session.id, clean)
 
     assert (kinds(found), found.differs) == (["same", "only_a", "same"], False)
+
+
+def test_the_first_difference_is_never_a_miss_that_sent_nothing(stage):
+    def recorded(*labels):
+        return stage.record(agent=KeepsGoing(*({"tap": label} for label in labels)))
+
+    controls = recorded("Nothing", "Controls")
+    other_miss = diff_sessions(stage.store, controls, recorded("Nowhere", "Controls"))
+    other_tap = diff_sessions(stage.store, controls, recorded("People"))
+
+    assert not other_miss.differs
+    assert "(a failed attempt that sent nothing)" in other_miss.text()
+    assert (other_tap.first.a.summary, other_tap.first.b.summary) == ('tap "Controls"', 'tap "People"')
 
 
 def test_times_on_screen_do_not_count(stage):
