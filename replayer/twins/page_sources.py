@@ -64,7 +64,7 @@ class _Script:
         heading, steps = self._heading, self._document["steps"]
         assert isinstance(steps, Items)
         source = Source(
-            id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources", exact=True
+            id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources"
         )
         trace = Trace(source=source, app=heading.app)
         raw, look = self._load(heading.start, self._document.locations["start"])

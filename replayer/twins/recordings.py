@@ -69,7 +69,6 @@ class Reader:
             seed=start.seed,
             locale=start.variant.get("locale", ""),
             device=str(device["kind"]),
-            exact=not start.agent.startswith("explore"),
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
         translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0

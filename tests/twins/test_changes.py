@@ -90,16 +90,15 @@ def test_a_screen_that_was_recorded_only_after_a_change_is_off_the_map(shop):
     assert shop.run("{steps: [tap: Help], check: [visible: Call us]}") == "off_map"
 
 
-def test_what_the_explorer_changed_in_passing_does_not_hide_what_it_found_later(store):
-    task = task_of("{setup: [tap: Options, tap: Add Card, press: back], limits: {steps: 6}}", app=SHOP)
+def test_what_the_explorer_found_after_a_change_is_served_only_after_that_change(store):
+    task = task_of("{setup: [tap: Options, tap: Add Card, press: back], limits: {steps: 8}}", app=SHOP)
     with serving(apps=[Shop()]) as phone, closing(provider_for(phone.url).slot()) as slot:
         explored = run_session(Assignment(task=task, agent="explore"), slot, store).start.id
-    found = next(
-        step.after.title for step in store.steps(explored) if step.after.title in ("Help", "Receipt")
-    )
+    extras = "check: [visible: Extras]"
 
     with serving_twin(build(store, [explored])) as url:
-        assert outcome(store, url, f"steps: [tap: {found}]", app=SHOP) == "unchecked"
+        assert outcome(store, url, f"steps: [tap: Receipt]\n{extras}", app=SHOP) == "off_map"
+        assert outcome(store, url, after("tap: Add Card", "tap: Receipt") + extras, app=SHOP) == "passed"
 
 
 def test_a_change_that_was_undone_is_none(shop):

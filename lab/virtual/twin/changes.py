@@ -85,8 +85,7 @@ def _may_alter_a_screen(edge: Edge) -> bool:
 class _Timeline:
     """One recording's changes. A moment is the number of edges with a change that it has taken."""
 
-    def __init__(self, exact: bool) -> None:
-        self._exact = exact
+    def __init__(self) -> None:
         self._counts = [0]
         self._values: defaultdict[Change, list[tuple[int, int | str | None]]] = defaultdict(list)
 
@@ -100,7 +99,8 @@ class _Timeline:
             self._values[change].append((self.now, changes.made.get(change)))
 
     def had(self, changes: Changes, moment: int) -> bool:
-        if self._exact and self._counts[moment] != len(changes.made):
+        """Whether the recording had made just these changes at that moment: no more, and no fewer."""
+        if self._counts[moment] != len(changes.made):
             return False
         return all(self._value(change, moment) == value for change, value in changes.made.items())
 
@@ -114,7 +114,7 @@ class ChangeHistory:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._uses: defaultdict[int, set[tuple[_Timeline, int]]] = defaultdict(set)  # By the edge's id.
-        for source in {(each.start, each.path, each.exact): each for each in graph.sources}.values():
+        for source in {(each.start, each.path): each for each in graph.sources}.values():
             self._add(source)
 
     def doubt(self, way: Sequence[Edge], changes: Changes) -> str:
@@ -146,7 +146,7 @@ class ChangeHistory:
         return f"It led to {title}, but no recording went there with that screen as this run has it."
 
     def _add(self, source: Source) -> None:
-        timeline, changes = _Timeline(source.exact), Changes(self._graph)
+        timeline, changes = _Timeline(), Changes(self._graph)
         for edge in self._graph.edges_of(source):
             self._uses[id(edge)].add((timeline, timeline.now))
             if touched := changes.follow(edge):

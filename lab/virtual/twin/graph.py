@@ -99,7 +99,6 @@ class Source:
     seed: int = 0
     locale: str = ""
     device: str = ""
-    exact: bool = False  # It meant the changes that it made, as the explorer does not.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
