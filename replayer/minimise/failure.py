@@ -17,15 +17,17 @@ _FRAMES_COMPARED = 10
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Failure:
+    """The step that decided a session, in the terms in which two failures are compared."""
+
     code: str
     action: str
-    place: tuple[str, str] | None
+    page: tuple[str, str] | None
     screen: Screen | None  # None for a crash, whose report says more than its screen does.
     crash: str
 
     def matches(self, other: "Failure", rules: Rules, *, same_report: bool = True) -> bool:
-        """The screen counts: "Save is disabled" on an empty form is not the bug seen on a full one."""
-        if (self.code, self.action, self.place) != (other.code, other.action, other.place):
+        """Whether both are one failure. "Save is disabled" on an empty form is not the bug of a full one."""
+        if (self.code, self.action, self.page) != (other.code, other.action, other.page):
             return False
         if self.screen and other.screen and screen_changes(self.screen, other.screen, rules):
             return False
@@ -33,6 +35,7 @@ class Failure:
 
 
 def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
+    """Returns None unless a step of the session failed in the app."""
     step = deciding_step(session, current_steps(store, session))
     if step is None:
         return None
@@ -40,19 +43,19 @@ def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
     return Failure(
         code=step.code,
         action=sameness(step, rules),
-        place=place_of(before),
+        page=page_of(before),
         screen=stored_screen(store, before) if before and before.fingerprint and not crashed else None,
         crash=crash_signature(store.attachments(session.start.id)) if crashed else "",
     )
 
 
-def place_of(screen: StoredScreen | None) -> tuple[str, str] | None:
-    """Which screen of which app, whatever data it shows."""
+def page_of(screen: StoredScreen | None) -> tuple[str, str] | None:
+    """Returns the app and the title, which stay the same whatever data the screen shows."""
     return (screen.app, steady(screen.title)) if screen else None
 
 
 def crash_signature(attachments: dict[str, str]) -> str:
-    """The part of a crash report that two runs into one bug share."""
+    """Returns the part of a crash report that two runs into one bug share."""
     reports = [text for name, text in attachments.items() if name.endswith(".ips")]
     if not reports:
         return attachments.get("crash.txt", "")

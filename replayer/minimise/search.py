@@ -10,14 +10,16 @@ SHORT = 10  # A walk this short has every run and every pair of its steps tried 
 
 
 class Search:
-    def __init__(self, places: Sequence[Hashable], fails: Callable[[Kept], bool]) -> None:
-        """`places` names the screen before each step, and then the screen of the failure."""
-        self._places, self._fails = places, fails
+    """Leaves steps out for as long as `fails` holds for the rest. It asks about no walk twice."""
+
+    def __init__(self, pages: Sequence[Hashable], fails: Callable[[Kept], bool]) -> None:
+        """`pages` names the screen before each step, and then the screen of the failure."""
+        self._pages, self._fails = pages, fails
         self._tried: set[Kept] = set()
-        self.kept: Kept = tuple(range(len(places) - 1))  # The shortest so far, should `fails` raise.
+        self.kept: Kept = tuple(range(len(pages) - 1))  # The shortest so far, should `fails` raise.
 
     def run(self) -> Kept:
-        """When it returns, no one step can be left out."""
+        """Returns steps that fail, of which no single one can be left out."""
         self._try(self._shortest_route())
         size = None
         while size != len(self.kept):
@@ -28,25 +30,32 @@ class Search:
                 self._drop_together()
         return self.kept
 
+    def cut_only(self, runs: Iterable[Kept]) -> Kept:
+        """Leaves out nothing but whole runs among these, trying the longest first."""
+        for run in sorted(runs, key=len, reverse=True):
+            if set(run) <= set(self.kept):
+                self._try_without(run)
+        return self.kept
+
     def _shortest_route(self) -> Kept:
-        """To the failing screen, were screens all the state there is."""
-        routes: dict[Hashable, Kept] = {self._places[0]: ()}
-        for step, (here, there) in enumerate(pairwise(self._places)):
+        """Returns the fewest steps to the failing screen, as if screens were all the state there is."""
+        routes: dict[Hashable, Kept] = {self._pages[0]: ()}
+        for step, (here, there) in enumerate(pairwise(self._pages)):
             if there not in routes or len(routes[here]) + 1 < len(routes[there]):
                 routes[there] = (*routes[here], step)
-        return routes[self._places[-1]]
+        return routes[self._pages[-1]]
 
     def _cut_loops(self) -> None:
         """What lies between two visits to one screen goes or stays whole, so the rest still fits."""
-        for place, _ in Counter(self._places_kept()).most_common():
-            visits = [at for at, here in enumerate(self._places_kept()) if here == place]
+        for page, _ in Counter(self._pages_kept()).most_common():
+            visits = [at for at, here in enumerate(self._pages_kept()) if here == page]
             self._drop([self.kept[start:end] for start, end in pairwise(visits)])
 
-    def _places_kept(self) -> list[Hashable]:
-        return [*(self._places[step] for step in self.kept), self._places[-1]]
+    def _pages_kept(self) -> list[Hashable]:
+        return [*(self._pages[step] for step in self.kept), self._pages[-1]]
 
     def _drop(self, units: list[Kept]) -> None:
-        """Delta debugging: all of them, then halves, and so on down to each one."""
+        """Tries to drop all of the units, then each half, and so on down to each one."""
         size = len(units)
         while units:
             chunks = [units[start : start + size] for start in range(0, len(units), size)]

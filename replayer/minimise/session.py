@@ -1,7 +1,8 @@
 """Minimises a session by running ever shorter tasks on a clean device."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,8 @@ from pathlib import Path
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
 from lab.devices.choose import prepared_slot
-from lab.devices.provider import Slot, is_virtual
-from lab.errors import BadInput, DeviceError, StepFailed
+from lab.devices.provider import is_virtual
+from lab.errors import AppCrashed, BadInput, DeviceError, StepFailed
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action, Check
@@ -21,24 +22,29 @@ from recorder.records import Phase, RecordedStep, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
 from replayer.flows.saving import task_with
-from replayer.minimise.failure import Failure, failure_of, place_of
+from replayer.minimise.detours import detours
+from replayer.minimise.failure import Failure, failure_of, page_of
 from replayer.minimise.search import Kept, Search
 from replayer.recorded import recorded_action
 from replayer.replay.identity import require_known_values
 from replayer.replay.script import Script, read_script
 
 MOST_TRIALS = 500
+RunTask = Callable[[Task], Session]
 OnTrial = Callable[[int, int], None]  # Trials so far, and the fewest steps that have failed.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Minimal:
+class MinimalTask:
+    """The shortest failing task that was found, and how far the search can be trusted."""
+
     source: Session
     task: Task
     recorded_steps: int
     trials: int
     complete: bool  # False if the search ran out of trials or was interrupted.
     clean: bool  # Every trial began on a device that the lab had reset.
+    detours_only: bool
 
     def text(self) -> str:
         actions = [*self.task.bound().steps, *self.task.bound().check]
@@ -50,6 +56,11 @@ class Minimal:
         lines += [f"{number:3} {action}" for number, action in enumerate(actions, 1)]
         if self.source.judgement:
             lines.append(f"They fail the same way. {self.source.judgement.reason}")
+        if self.detours_only:
+            lines.append(
+                "Only detours were cut, since a check also fails without the steps that should satisfy it. "
+                "To cut more, name a healthy app with --passes-on PLACE or --passes-with NAME=VALUE."
+            )
         if not self.complete:
             lines.append("The search ended early, so it may get shorter still. --max-trials sets its limit.")
         if not self.clean:
@@ -64,11 +75,17 @@ def minimise(
     session_id: str,
     on: str | None = None,
     *,
+    passes_on: str | None = None,
+    passes_with: Mapping[str, str] | None = None,
     config: Config | None = None,
     most_trials: int = MOST_TRIALS,
     on_trial: OnTrial | None = None,
-) -> Minimal:
-    """Trials are recorded in a store of their own, which is then deleted. `store` is only read."""
+) -> MinimalTask:
+    """Returns the fewest of the session's steps that fail the same way. `store` is only read.
+
+    A healthy app is the one on the device `passes_on`, or with the inputs `passes_with`, and every cut
+    must still pass there. Without one, only a crash is cut beyond its detours.
+    """
     script = read_script(store, session_id)
     key, source = redaction_key(), script.source
     rules = Rules(ignore=script.task.bound().ignore, same_key=key_id(key) == source.start.key_id)
@@ -84,15 +101,25 @@ def minimise(
         )
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
     require_known_values(walk.cues, Redactor(key, patterns=script.task.redact), same_key=rules.same_key)
-    on = on or _own_place(source)
+    on = on or _recorded_device_spec(source)
     needs = Assignment(task=script.task, locale=script.locale).needs
-    with (
-        tempfile.TemporaryDirectory(prefix="simlab-minimise-") as folder,
-        Store.open(Path(folder) / "trials.db", create=True) as scratch,
-        prepared_slot(on, needs) as slot,
-    ):
-        assign = partial(Assignment, on=on, seed=source.start.seed, locale=script.locale)
-        return _Trials(walk, assign, slot, scratch, rules, most_trials, on_trial).shrink(recorded)
+    if undeclared := sorted((passes_with or {}).keys() - script.task.inputs.keys()):
+        declared = ", ".join(script.task.inputs) or "none"
+        raise BadInput(
+            f"--passes-with names {undeclared[0]!r}, which is no input of the task (it has: {declared})."
+        )
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="simlab-minimise-"))
+        scratch = stack.enter_context(Store.open(Path(folder) / "trials.db", create=True))
+        assign = partial(Assignment, seed=source.start.seed, locale=script.locale)
+        slots = {spec: stack.enter_context(prepared_slot(spec, needs)) for spec in {on, passes_on or on}}
+
+        def run_on(spec: str, inputs: Mapping[str, str], task: Task) -> Session:
+            return run_session(assign(task=task.with_inputs(inputs), on=spec), slots[spec], scratch)
+
+        healthy = partial(run_on, passes_on or on, passes_with or {}) if passes_on or passes_with else None
+        trials = _Trials(walk, partial(run_on, on, {}), healthy, scratch, rules, most_trials, on_trial)
+        return trials.shrink(recorded)
 
 
 class _Walk:
@@ -103,7 +130,8 @@ class _Walk:
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
         self._removable = [c for c in self.cues if c.step.status is Status.OK and c.step is not deciding]
-        self.places = [*(place_of(cue.step.before) for cue in self._removable), place_of(deciding.before)]
+        self.pages = [*(page_of(cue.step.before) for cue in self._removable), page_of(deciding.before)]
+        self.detours = list(detours([cue.step for cue in self._removable], deciding.before))
         self._task = task.model_copy(update={"name": f"{task.name[:190]}-minimal"})
         self._ending = [recorded_action(deciding)] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
         self._ends_in_check = deciding.phase is Phase.CHECK
@@ -112,6 +140,7 @@ class _Walk:
         self.needed_patience = min(task.timeout, 2 * max(waits, default=0))
 
     def task(self, kept: Kept, patience: float | None = None) -> Task:
+        """Returns the task of these steps and the failing one. `patience` replaces its timeout."""
         actions = [_bare(action) for action in (*(self._removable[n].action for n in kept), *self._ending)]
         checks = [actions.pop()] if self._ends_in_check and isinstance(actions[-1], Check) else []
         task = task_with(self._task, actions, checks)
@@ -123,42 +152,51 @@ class _OutOfTrials(Exception):
 
 
 class _Trials:
+    """Runs parts of the walk on the failing app and, if there is one, on the healthy app."""
+
     def __init__(
         self,
         walk: _Walk,
-        assign: Callable[..., Assignment],
-        slot: Slot,
+        failing: RunTask,
+        healthy: RunTask | None,
         scratch: Store,
         rules: Rules,
         most: int,
         on_trial: OnTrial | None,
     ) -> None:
-        self._walk, self._assign, self._slot, self._scratch = walk, assign, slot, scratch
+        self._walk, self._failing, self._healthy, self._scratch = walk, failing, healthy, scratch
         self._rules, self._most, self._on_trial = rules, most, on_trial
         self._count, self._clean, self._last_reason = 0, True, ""
         self._interrupted = False
 
-    def shrink(self, recorded: Failure) -> Minimal:
-        whole = tuple(range(len(self._walk.places) - 1))
+    def shrink(self, recorded: Failure) -> MinimalTask:
+        """Raises StepFailed unless the failure comes again, both before the search and after it."""
+        whole = tuple(range(len(self._walk.pages) - 1))
         # A recording's crash report may be of a later crash, so the first trial's is the one to match.
-        wanted = self._run(self._walk.task(whole))
+        wanted = self._failure(self._walk.task(whole))
         if wanted is None or not recorded.matches(wanted, self._rules, same_report=False):
             raise StepFailed(
                 f"The session's steps do not fail the same way again ({self._last_reason}), so nothing was "
                 f"written. `simlab replay {self._walk.source.start.id} --on PLACE` shows where they part.",
                 code="not_reproduced",
             )
+        if not self._passes_when_healthy(self._walk.task(whole)):
+            raise BadInput(
+                f"The session's steps do not pass on the healthy app either ({self._last_reason}), so "
+                "nothing was written. Give --passes-on or --passes-with an app on which they pass."
+            )
         # Most trials end at a missing target, and need not wait for it longer than the app ever took.
         for patience in (self._walk.needed_patience, None):
             kept, complete = self._search(wanted, patience)
             if kept == whole or self._interrupted or self._fails(wanted, self._walk.task(kept)):
-                return Minimal(
+                return MinimalTask(
                     source=self._walk.source,
                     task=self._walk.task(kept),
                     recorded_steps=self._walk.length,
                     trials=self._count,
                     complete=complete,
                     clean=self._clean,
+                    detours_only=self._cuts_only_detours(wanted),
                 )
         raise StepFailed(
             "The failure comes and goes: the shortest steps failed once, and not again. Nothing was written.",
@@ -173,25 +211,38 @@ class _Trials:
                 self._on_trial(self._count, len(search.kept) + 1)
             return self._fails(wanted, self._walk.task(kept, patience))
 
-        search = Search(self._walk.places, fails)
+        search = Search(self._walk.pages, fails)
         try:
-            return search.run(), True
+            only_detours = self._cuts_only_detours(wanted)
+            return search.cut_only(self._walk.detours) if only_detours else search.run(), True
         except KeyboardInterrupt:  # On a simulator, what has been cut so far may have taken an hour.
-            if len(search.kept) == len(self._walk.places) - 1:
+            if len(search.kept) == len(self._walk.pages) - 1:
                 raise
             self._interrupted = True
         except _OutOfTrials:
             pass
         return search.kept, False
 
-    def _fails(self, wanted: Failure, task: Task) -> bool:
-        failure = self._run(task)
-        return failure is not None and wanted.matches(failure, self._rules)
+    def _cuts_only_detours(self, wanted: Failure) -> bool:
+        return self._healthy is None and wanted.code != AppCrashed.code
 
-    def _run(self, task: Task) -> Failure | None:
+    def _fails(self, wanted: Failure, task: Task) -> bool:
+        failure = self._failure(task)
+        return bool(failure and wanted.matches(failure, self._rules) and self._passes_when_healthy(task))
+
+    def _failure(self, task: Task) -> Failure | None:
         self._count += 1
+        return failure_of(self._scratch, self._run(self._failing, task), self._rules)
+
+    def _passes_when_healthy(self, task: Task) -> bool:
+        if self._healthy is None:
+            return True
+        judgement = self._run(self._healthy, task).judgement
+        return bool(judgement and judgement.verdict in (Verdict.PASSED, Verdict.UNCHECKED))
+
+    def _run(self, run: RunTask, task: Task) -> Session:
         for _ in range(2):  # A device that broke says nothing of the steps; the slot replaces it.
-            session = run_session(self._assign(task=task), self._slot, self._scratch)
+            session = run(task)
             judgement = session.judgement
             assert judgement is not None
             self._last_reason = judgement.reason.partition("\n")[0] if judgement.code else "nothing fails"
@@ -199,17 +250,17 @@ class _Trials:
                 self._clean &= bool(
                     session.environment and session.environment.evidence.get("verified_clean")
                 )
-                return failure_of(self._scratch, session, self._rules)
+                return session
         raise DeviceError(f"Two trials in a row could not be run. {self._last_reason}")
 
 
-def _own_place(source: Session) -> str:
-    """Whatever answers at a recorded address today, nobody has asked for it to be driven."""
+def _recorded_device_spec(source: Session) -> str:
+    """Raises BadInput for a recorded address: nobody has asked to drive whatever answers there today."""
     if source.imported or not (is_virtual(source.start.on) or source.start.on.startswith("apple")):
         raise BadInput(f"Say where the trials should run with --on. The session ran on {source.start.on}.")
     return source.start.on
 
 
 def _bare(action: Action) -> Action:
-    """An agent's reason for a step spoke of steps that are now gone."""
+    """Returns the action without its agent's reason, which spoke of steps that are now gone."""
     return action.model_copy(update={"why": None})

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lab.errors import BadInput
+from simlab.commands.run import parse_inputs
 from simlab.terminal import (
     FAILED,
     FILE,
@@ -184,12 +185,27 @@ def diff(
 @click.command()
 @id_argument
 @click.option("--on", metavar="PLACE", help=f"{PLACES}; by default the kind that the session ran on.")
+@click.option("--passes-on", metavar="PLACE", help="Where the app is healthy. Each cut must pass there.")
+@click.option(
+    "--passes-with",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=parse_inputs,
+    help="An input, such as a URL or a build, that gives a healthy app. Each cut must pass with it.",
+)
 @click.option("-o", "--out", type=FILE, help="The task to write; by default minimal-ID.yaml.")
 @click.option("--max-trials", type=click.IntRange(min=1), default=500, metavar="N", help="Stop after N runs.")
 @json_option
 @db_option
 def minimise(
-    session_id: str, on: str | None, out: Path | None, max_trials: int, as_json: bool, db: Path
+    session_id: str,
+    on: str | None,
+    passes_on: str | None,
+    passes_with: dict[str, str],
+    out: Path | None,
+    max_trials: int,
+    as_json: bool,
+    db: Path,
 ) -> None:
     """Cut a failing session to the fewest steps that still fail the same way, and write them as a task."""
     from lab.tasks.config import load_config
@@ -203,7 +219,16 @@ def minimise(
         out = out or Path(f"minimal-{_file_name(source.id)}.yaml")
         require_new(out)
         on_trial = _show_trial if sys.stderr.isatty() else None
-        minimal = cut(store, source.id, on, config=load_config(), most_trials=max_trials, on_trial=on_trial)
+        minimal = cut(
+            store,
+            source.id,
+            on,
+            passes_on=passes_on,
+            passes_with=passes_with,
+            config=load_config(),
+            most_trials=max_trials,
+            on_trial=on_trial,
+        )
     write_task(minimal.task, out)
     if as_json:
         counts = {"recorded_steps": minimal.recorded_steps, "trials": minimal.trials}

@@ -6,15 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.agents.explore.explorer import Explorer
-from lab.errors import StepFailed
+from lab.errors import BadInput, StepFailed
 from lab.tasks.loading import load_task
+from lab.virtual.app import AppInfo
+from lab.virtual.server import serving
+from lab.virtual.ui.controls import Switch
+from lab.virtual.ui.page import Page, Section
+from lab.virtual.ui.rows import Button, Label, Row
+from lab.virtual.ui.widget_app import WidgetApp
 from replayer.minimise.failure import crash_signature
 from replayer.minimise.search import Search
 from replayer.minimise.session import minimise
 from tests.replay.stage import DELETE_PHIL
 from tests.replay.test_live import CRASH
 from tests.support.agents import KeepsGoing
-from tests.support.phones import run_task
+from tests.support.phones import run_task, task_of
 
 SHORTEST = ['tap "Advanced"', 'tap "Storage"', 'set "Compress Index" to on', 'tap "Rebuild"']
 
@@ -41,8 +47,83 @@ check: [visible: Ada Park]
 """
     minimal = minimise(stage.store, stage.record(task), stage.url)
 
-    assert [str(step) for step in minimal.task.steps] == ['tap "People"', 'tap "Delete" in row "Ada Park"']
+    assert [str(step) for step in minimal.task.steps][:2] == [
+        'tap "People"',
+        'tap "Delete" in row "Ada Park"',
+    ]
     assert len(minimal.task.check) == 1
+
+
+class Todo(WidgetApp):
+    """In the build named `broken`, Clear completed deletes the active items too."""
+
+    info = AppInfo("dev.example.todo", "Todo")
+
+    def __init__(self, mended=False):
+        self.mended = mended
+
+    def home(self):
+        items = self.data.setdefault("items", [])
+        broken = self.launched.environment.get("BUILD") == "broken" and not self.mended
+        controls = (
+            Button("Add milk", lambda: items.append("Milk")),
+            Button("Clear completed", items.clear if broken else lambda: None),
+            Row(
+                "Options",
+                self.opens(lambda: Page("Options", [Section(Switch("Sound", self.saved("on", False)))])),
+            ),
+        )
+        return Page("Todo", [Section(*controls, *map(Label, items))])
+
+
+CLEAR = """
+app: dev.example.todo
+timeout: 0
+inputs: {build: broken}
+launch: {environment: {BUILD: "${build}"}}
+steps: [tap: Options, press: back, tap: Add milk, tap: Options, set: {target: Sound, to: on}, press: back,
+  tap: Clear completed]
+check: [visible: Milk]
+"""
+NEEDED = ['tap "Add milk"', 'tap "Clear completed"']
+
+
+@pytest.fixture
+def todo(store):
+    """The URL of a phone with the broken app, and the session that failed on it."""
+    with serving(apps=[Todo()]) as phone:
+        yield phone.url, run_task(CLEAR, phone.url, store).start.id
+
+
+def test_of_a_failed_check_only_detours_are_cut_so_it_still_passes_on_a_healthy_app(todo, store):
+    url, failed = todo
+
+    minimal = minimise(store, failed, url)
+
+    assert minimal.task.steps == task_of(CLEAR).steps[2:]
+    assert run_task(minimal.task.with_inputs({"build": "good"}), url, store).judgement.verdict == "passed"
+    assert "--passes-on" in minimal.text()
+
+
+def test_given_a_healthy_place_every_step_goes_that_is_needed_on_neither(todo, store):
+    url, failed = todo
+
+    with serving(apps=[Todo(mended=True)]) as healthy:
+        minimal = minimise(store, failed, url, passes_on=healthy.url)
+
+    assert [str(step) for step in minimal.task.steps] == NEEDED
+
+
+def test_the_healthy_app_may_be_given_by_an_input_and_has_to_pass(todo, store, cli):
+    url, failed = todo
+
+    done = cli("minimise", failed, "--on", url, "--passes-with", "build=good", "-o", "short.yaml")
+
+    assert [str(step) for step in load_task("short.yaml").steps] == NEEDED, done.output
+    with pytest.raises(BadInput, match="do not pass on the healthy app either"):
+        minimise(store, failed, url, passes_on=url)
+    with pytest.raises(BadInput, match=r"'version', which is no input of the task \(it has: build"):
+        minimise(store, failed, url, passes_with={"version": "1"})
 
 
 def test_a_failure_that_does_not_come_again_is_not_minimised(stage):

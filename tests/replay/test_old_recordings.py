@@ -115,6 +115,7 @@ def test_a_twin_is_built_that_replays_them(store, other_rules):
 
 def test_a_failure_is_minimised(store, virtual, other_rules):
     assert minimise(store, id_of(store, "failure"), virtual.url).task.to_json()["steps"] == [
+        {"clipboard": "Tea"},
         {"tap": "People"},
         {"tap": "Nowhere"},
     ]
