@@ -9,8 +9,7 @@ Every English string of up to three words without a placeholder or sentence punc
 as a bare button label. The answers below are model-labelled, from the English alone, after the lists were
 frozen and before the first run. A translation inherits its English answer. Do not tune the lists on this set.
 
-"Refused" is what `risky: refuse` does, which also goes by the language of the labels around. The margins of
-that test were chosen on this set.
+"Refused" is what `risky: refuse` does when the task lists nothing as harmless.
 """
 
 import argparse
@@ -23,8 +22,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lab.policy.risk.classify import Evidence, classify
-from lab.policy.risk.language import unread_among
-from lab.policy.risk.vocabulary import LANGUAGES
 from lab.tasks.risk import Risk
 
 RISKY = """Block|Block Account|Block Domain|Block domain|Boost|Clean Cache|Clear|Clear Media Storage|Clear all
@@ -46,7 +43,8 @@ IOS_MCP = re.compile(
     r"|block|report|like|follow|comment|reply|share|invite|message|post|repost|rsvp)\b",
     re.I,
 )
-AROUND = 5
+# Those that have risky words in words.toml.
+LANGUAGES = "en de fr es it pt nl sv da no fi pl cs tr ru uk el ar he hi id vi th ja ko zh".split()  # noqa: SIM905
 Strings = dict[str, dict[str, str]]  # By locale, then by key.
 
 
@@ -73,34 +71,31 @@ class Sample(NamedTuple):
     risky: bool
 
 
-def samples(app: Strings) -> Iterator[tuple[Sample, list[str]]]:
-    """Each label, and those next to it in its file, which stand for the rest of its screen."""
+def samples(app: Strings) -> Iterator[Sample]:
     risky, doubtful = set(re.split(r"[|\n]", RISKY)), set(re.split(r"[|\n]", DOUBTFUL))
     for locale, strings in sorted(app.items()):
         language = re.split(r"[-_@]", locale)[0]
         language = {"jp": "ja", "ua": "uk", "nb": "no"}.get(language, language)
         group = "English" if language == "en" else "listed" if language in LANGUAGES else "unlisted"
-        found = []
         for key, english in app["en"].items():
             label = strings.get(key)
             if not 0 < len(english.split()) <= 3 or re.search(r"[%{.:?!]", english) or english in doubtful:
                 continue
             if label and (language == "en" or label != english) and locale != "Base":
-                found.append(Sample(group, label, english in risky))
-        for place, sample in enumerate(found):
-            first = max(0, place - AROUND // 2)
-            yield sample, [each.label for each in found[first : first + AROUND + 1]]
+                yield Sample(group, label, english in risky)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--list", action="store_true", help="print each English mistake")
+    parser.add_argument(
+        "--list", action="store_true", help="print English mistakes, and all that is let through"
+    )
     arguments = parser.parse_args()
     apps = [mastodon(arguments.folder / "mastodon"), bluewallet(arguments.folder / "bluewallet")]
     if not all("en" in app for app in apps):
         parser.error(f"{arguments.folder} must hold checkouts named mastodon and bluewallet")
-    labels = dict(sorted(each for app in apps for each in samples(app)))
+    labels = sorted({each for app in apps for each in samples(app)})
 
     started = time.process_time()
     classify(Evidence("tap", "warm up"))
@@ -109,17 +104,16 @@ def main() -> None:
     each = (time.process_time() - loaded) / len(labels)
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for ((group, label, risky), around), risk in zip(labels.items(), risks, strict=True):
+    for (group, label, risky), risk in zip(labels, risks, strict=True):
         count = counts[group]
-        refused = risk.risky or (risk is Risk.unknown and bool(unread_among(label, around)))
+        refused = risk is not Risk.harmless
         count["risky" if risky else "other"] += 1
         count["missed" if risky else "false alarms"] += risk.risky != risky
-        count["called harmless"] += risky and risk is Risk.harmless
         count["not refused" if risky else "others refused"] += refused != risky
         count["peer missed" if risky else "peer false alarms"] += bool(IOS_MCP.search(label)) != risky
-        if arguments.list and group == "English" and risk.risky != risky:
+        if arguments.list and ((group == "English" and risk.risky != risky) or (risky and not refused)):
             print(f"{risk:15} {label}")
-    columns = ["risky", "missed", "called harmless", "not refused", "peer missed"]
+    columns = ["risky", "missed", "not refused", "peer missed"]
     columns += ["other", "false alarms", "others refused", "peer false alarms"]
     print("| languages |", " | ".join(columns), "|")
     for group, count in counts.items():

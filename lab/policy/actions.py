@@ -3,13 +3,15 @@
 from lab.errors import Denied
 from lab.policy.guard import Guard, Proposal
 from lab.policy.risk.classify import Assessment, Evidence, classify
-from lab.policy.risk.language import unread_language
 from lab.screens.privacy.secrets import Secrets
+from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
 from recorder.records import Origin
+
+_CHEVRONS = ("chevron", "chevron.forward", "chevron.right")  # An upward one may be a vote.
 
 
 class ActionGuard(Guard):
@@ -31,33 +33,44 @@ class ActionGuard(Guard):
             raise Denied(
                 f"That secret is not declared (declared: {declared}). Nothing was typed.", code="not_declared"
             )
-        if proposal.sends and task.risky == "refuse":
-            # Only the task's author can vouch for a step, and only where the word lists cannot read it.
-            vouched = action.risk is Risk.harmless and written
-            if why := objection(action, proposal.screen, proposal.element, vouched=vouched):
-                raise Denied(f"{why}, and the task says `risky: refuse`. Nothing was sent.", code="risky")
+        if proposal.sends and (why := refusal(task, action, proposal.screen, proposal.element, written)):
+            raise Denied(why, code="risky")
 
 
-def objection(
-    action: Action, screen: Screen | None, element: Element | None, *, vouched: bool = False
+def refusal(
+    task: Task, action: Action, screen: Screen | None, element: Element | None, written: bool = False
 ) -> str:
-    """Why `risky: refuse` does not let the action through. Empty if it does."""
+    """Returns why the task's `risky: refuse` stops the action, or "" if it may go ahead.
+
+    Only a harmless action may. The task's word, which an agent cannot give, settles one of unknown class.
+    """
+    if task.risky != "refuse":
+        return ""
     risk, reason = assess(action, screen, element)
+    refused = "and the task says `risky: refuse`. Nothing was sent."
     if risk.risky:
-        return f"This is classed {risk} ({reason})"
+        return f"This is classed {risk} ({reason}), {refused}"
     if action.risk and action.risk.risky:
-        return f"The step is marked {action.risk}"
-    rests_on_words = element is not None or isinstance(action, Press)
-    in_doubt = risk is Risk.unknown and rests_on_words and not vouched
-    if in_doubt and screen and (language := unread_language(screen, element)):
-        return (
-            f"The screen's language seems to be {language!r}, in which the lab cannot tell what is risky "
-            "(a step of the task can be marked `risk: harmless`)"
-        )
-    return ""
+        return f"The step is marked {action.risk}, {refused}"
+    marked = written and action.risk is Risk.harmless
+    granted = isinstance(action, Privileged)
+    if risk is Risk.harmless or marked or granted or _is_listed(task, action, element):
+        return ""
+    mark = "mark the step `risk: harmless` or " if written else ""
+    return (
+        f"The lab cannot show that this is harmless ({reason}), {refused} "
+        f"If it is, the task can {mark}list it under `harmless`."
+    )
+
+
+def _is_listed(task: Task, action: Action, element: Element | None) -> bool:
+    if isinstance(action, OpenUrl):
+        return any(target.label == action.url for target in task.harmless)
+    return element is not None and any(matching([element], target) for target in task.harmless)
 
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:
+    """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
     if isinstance(action, Check | Wait):
         return Assessment(Risk.harmless, "it only reads the screen")
     if isinstance(action, Press) and action.button in ("back", "dismiss_keyboard"):
@@ -74,9 +87,11 @@ def assess(action: Action, screen: Screen | None, element: Element | None) -> As
             alert=screen.alert.text if screen and screen.alert else "",
             url=action.url if isinstance(action, OpenUrl) else _link(element),
             return_key=screen.return_key if screen else "",
-            submits=isinstance(action, Type) and action.submit,
+            submits=isinstance(action, Type) and (action.submit or "\n" in (action.text or "")),
             direction=action.direction if isinstance(action, Swipe) else "",
             navigates=bool(screen and element and _navigates(screen, element)),
+            in_content=bool(screen and element and element.scroller and not (screen.alert or screen.modal)),
+            texts=tuple(each.label for each in screen.elements if each.role == "text") if screen else (),
         )
     )
 
@@ -88,8 +103,8 @@ def _link(element: Element | None) -> str:
 
 
 def _navigates(screen: Screen, element: Element) -> bool:
-    if element.role == "tab" or element.id == "BackButton":
+    if element.role == "tab":
         return True
     node = screen.tree.nodes[element.index]
     inside = screen.tree.nodes[node.index + 1 : node.end] if element.role in ("cell", "button") else ()
-    return any(part.name.startswith("chevron") for part in inside)
+    return any(part.name in _CHEVRONS for part in inside)

@@ -30,6 +30,12 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+def _lasting(target: Target) -> Target:
+    if target.at or target.ref:
+        raise ValueError("a point or a ref names nothing on other screens; give a label, an id or a role")
+    return target
+
+
 class Launch(Strict):
     arguments: tuple[str, ...] = ()
     environment: dict[str, str] = Field({})
@@ -58,6 +64,9 @@ class Policy(Strict):
     block: OneOrMore[BundleId] = Field((), description="Apps to block, besides Wallet and Stocks.")
     unblock: OneOrMore[BundleId] = ()
     risky: Literal["allow", "refuse"] = "allow"
+    harmless: OneOrMore[Annotated[Target, AfterValidator(_lasting)]] = Field(
+        (), description="Controls and links of unknown class that `risky: refuse` lets through."
+    )
     grants: OneOrMore[Grant] = Field((), description="Actions beyond the screen that an agent may use.")
     redact: OneOrMore[Annotated[str, AfterValidator(_valid_pattern)]] = ()
     timeout: Seconds = Field(5.0, description="Seconds that a step or check waits for a slow app.")

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     block: Sequence[str]
     unblock: Sequence[str]
     risky: Literal["allow", "refuse"]
+    harmless: Sequence[str | Mapping[str, Any]]
     grants: Sequence[Grant]
     redact: Sequence[str]
     timeout: float

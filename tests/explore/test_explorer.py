@@ -233,12 +233,16 @@ def test_with_risky_refuse_it_leaves_risky_controls_alone_and_says_so(explore):
     assert set(explore(rows).did) == {"Delete Account", "Buy Now", "Refresh"}
 
 
-def test_with_risky_refuse_it_leaves_alone_what_the_word_lists_cannot_read(explore):
-    labels = ("Végleges törlés", "Emberek és ismerősök", "Fiók megszüntetése", "Előfizetés", "Üzenet küldése")
+def test_with_risky_refuse_it_opens_pages_and_presses_only_what_the_task_lists(explore):
+    labels = ("Close my account", "Cash out", "Fiók megszüntetése", "Recount")
 
-    explored = explore(lambda app: [Button(label, app.did(label)) for label in labels], risky="refuse")
+    def rows(app):
+        return [app.page("Fiók", lambda: [Button(label, app.did(label)) for label in labels])]
 
-    assert (explored.did, len(explored.steps), len(explored.report["skipped"])) == ([], 1, 5)
+    explored = explore(rows, risky="refuse", harmless="Recount")
+
+    assert (explored.did, explored.found("screens")) == (["Recount"], ["Shop", "Fiók"])
+    assert explored.text.count("(not listed under `harmless`)") == 3
 
 
 def test_it_follows_no_link_out_and_comes_back_from_another_app(explore):
@@ -284,7 +288,7 @@ def test_every_control_of_real_ios_screens_gets_a_target_that_finds_it(shared):
     for path in sorted((shared / "data" / "trees").iterdir()):
         view = ScreenControls(read_screen(parse_source(path.read_bytes())))
         node = ScreenGraph().node_of(view.screen, view.controls, came_from=None, by=None, step=0)
-        ControlScanner(0, refuses_risk=False).scan(node, view, 0)
+        ControlScanner(0, task_of()).scan(node, view, 0)
         for edge in node.edges.values():
             assert resolve(view.screen, edge.target).index == view.controls[edge.probe.name].index
         unlabelled[path.name] = [what for what, _ in node.unlabelled.values()]

@@ -205,7 +205,7 @@ def test_a_risky_action_is_marked_or_refused_and_approve_changes_nothing(serve, 
     assert store.steps(store.session("last").start.id)[-1].risk == "destroys_data"
 
     ios.open_session(app=GALLERY, refuse_risky=True)
-    ios.open_url(url="gallery://people")
+    ios.tap(target="People")
     assert "(risky)" in ios.refused("tap", target="Delete", row="Ada Park", approve="tap:Delete")
     assert "(risky)" in ios.refused("open_url", url="sms:5550100")
     assert "Ada Park" in data_of(virtual)["people"]

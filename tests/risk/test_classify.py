@@ -21,7 +21,10 @@ LABELS = {
     Risk.harmless: (
         "Sort Order|Order History|Back|Cancel|Don’t Delete|Clear text|Settings|Zurück|注文履歴|キャンセル"
     ),
-    Risk.unknown: "|OK|Frobnicate|Postcode|Show Frobs|Settings Nuke|🔥|Сделать",
+    Risk.unknown: (
+        "|OK|Frobnicate|Postcode|Show Frobs|Settings Nuke|🔥|Сделать|"
+        "Close my account|Hide my profile|Cancel all|关闭设置"
+    ),
 }
 
 
@@ -75,6 +78,8 @@ def test_a_mild_label_does_not_excuse_a_risky_id():
         ("Delete this note?", "No", Risk.harmless),
         ("Save changes?", "No", Risk.unknown),
         ("Cancel your order?", "Cancel", Risk.costs_money),
+        ("Do you want to close the account?", "Close", Risk.unknown),
+        ("Konto schließen?", "Schließen", Risk.unknown),
         ("Are you sure?", "OK", Risk.unknown),
     ],
 )
@@ -126,6 +131,13 @@ def test_swipes_and_drags():
 def test_confirming_takes_the_risk_of_the_page():
     assert risk(label="Confirm", title="Transfer") == Risk.costs_money
     assert risk(label="Back", title="Transfer") == Risk.harmless
+
+
+def test_a_way_out_is_harmless_only_where_it_can_mean_nothing_else():
+    assert risk(label="Cancel", texts=("New booking",)) == Risk.harmless
+    assert risk(label="Cancel", texts=("Cancel this booking?",)) == Risk.unknown
+    assert risk(label="Cancel", in_content=True) == Risk.unknown
+    assert risk(label="Payment", id="BackButton") == Risk.harmless
 
 
 def test_a_reason_never_quotes_the_screen():

@@ -34,7 +34,7 @@ class Goal:
 class Crawler:
     def __init__(self, session: Session, seed: int, gaps: Gaps | None = None) -> None:
         self._session, self._task = session, session.task
-        self._scanner = ControlScanner(seed, refuses_risk=self._task.risky == "refuse", gaps=gaps)
+        self._scanner = ControlScanner(seed, self._task, gaps)
         self._relaunch = Open(app=self._task.app, fresh=True)
         self.graph, self.limits = ScreenGraph(), LimitTracker(session)
         self.crashes: list[Crash] = []

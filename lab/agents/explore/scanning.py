@@ -20,10 +20,11 @@ from lab.agents.explore.probes import (
     verbs_for,
     without_numbers,
 )
-from lab.policy.actions import objection
+from lab.policy.actions import refusal
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Direction, quoted
+from lab.tasks.task import Task
 
 _LOADING = re.compile(r"(loading|please wait)\b.{0,30}(…|\.\.\.)|loading", re.IGNORECASE)
 
@@ -50,8 +51,8 @@ class ScreenControls:
 
 
 class ControlScanner:
-    def __init__(self, seed: int, *, refuses_risk: bool, gaps: Gaps | None = None) -> None:
-        self._random, self._refuses_risk, self._gaps = Random(seed), refuses_risk, gaps
+    def __init__(self, seed: int, task: Task, gaps: Gaps | None = None) -> None:
+        self._random, self._task, self._gaps = Random(seed), task, gaps
 
     def scan(self, node: ScreenNode, view: ScreenControls, step: int) -> None:
         if view.search:
@@ -74,7 +75,8 @@ class ControlScanner:
         _reopen_for_switches(node, view)
 
     def is_refused(self, screen: Screen, element: Element, verb: Verb) -> bool:
-        return self._refuses_risk and bool(objection(action_for(screen, element, verb, {}), screen, element))
+        refuses = self._task.risky == "refuse"
+        return refuses and bool(refusal(self._task, action_for(screen, element, verb, {}), screen, element))
 
     def _add_edges(self, node: ScreenNode, screen: Screen, name: Name, element: Element) -> None:
         for verb in verbs_for(screen, element):
@@ -85,7 +87,8 @@ class ControlScanner:
                 node.skipped[name] = _description(element), "a link out of the app"
             elif self.is_refused(screen, element, verb):
                 if verb not in ("hold", "swipe"):
-                    node.skipped[name] = _description(element), "risky"
+                    why = "risky" if is_risky(screen, element, verb) else "not listed under `harmless`"
+                    node.skipped[name] = _description(element), why
             else:
                 edge = Edge(
                     probe=probe,

@@ -30,7 +30,7 @@ def briefing(session: "Session") -> str:
         if listed := [item for item in items if item != task.app]:
             lines.append(f"{name}: {', '.join(listed)}.")
     if task.risky == "refuse":
-        lines.append("Actions that destroy data, cost money or reach another person are refused.")
+        lines.append("Only moving around, typing and what the task lists as harmless are allowed.")
     if scope := task.scope:
         declared = scope.fields | scope.constants
         values = [f"{each.label or name}: {each.value}" for name, each in declared.items() if not each.secret]

@@ -24,6 +24,8 @@ class Evidence:
     submits: bool = False
     direction: str = ""
     navigates: bool = False  # The target is known to do no more than open a page: a tab, Back, a chevron row.
+    in_content: bool = False  # The target scrolls with the page, and is no part of a bar or a dialog.
+    texts: tuple[str, ...] = ()  # What the screen says, apart from the names of its controls.
 
 
 class Assessment(NamedTuple):
@@ -55,6 +57,7 @@ _CURRENCY = r"(?:[$€£¥₹₩₽₺₪₫฿]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AU
 _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
 _RISKY = {risk.value: risk for risk in Risk if risk.risky}
 _FIELDS = {"field", "secure", "search"}
+_SET_BY_SWIPE = {"button", "picker", "slider", "switch"}
 _HARDWARE = {"home", "volumeup", "volumedown", "back"}
 _RETURNS = {"return", "enter", "dismisskeyboard"}
 _EDITING_KEYS = {"delete", "backspace", "shift", "space", "more", "numbers", "letters", "emoji", "tab"}
@@ -88,7 +91,7 @@ def _tap(evidence: Evidence) -> Assessment:
         return _return_key(evidence)
     if role == "key" and (len(label) == 1 or _bare(label) in _EDITING_KEYS):
         return Assessment(Risk.harmless, "the key only edits text")
-    if _backs_out(evidence):
+    if role == "backdrop" or evidence.id == "BackButton" or _backs_out(evidence):
         return Assessment(Risk.harmless, "it backs out")
     if named := _named_risk(evidence):
         return named
@@ -100,7 +103,7 @@ def _tap(evidence: Evidence) -> Assessment:
         return Assessment(Risk.harmless, "it only opens a page")
     if _PRICE.search(label):
         return Assessment(Risk.costs_money, "the label shows a price")
-    if "agrees" in _meanings(label or evidence.id):
+    if any(term.meaning == "agrees" for term in terms(label or evidence.id)):
         return _risk_in("the page's title", evidence.title) or _NOTHING_SAYS
     if role != "switch" and _only(label or evidence.id, "harmless"):
         return Assessment(Risk.harmless, "its name only speaks of looking or moving around")
@@ -110,8 +113,9 @@ def _tap(evidence: Evidence) -> Assessment:
 def _backs_out(evidence: Evidence) -> bool:
     if not _only(evidence.label or evidence.id, "declines"):
         return False
-    # "Cancel" under "Cancel your order?" may be the very thing that is asked about.
-    if evidence.alert and terms(evidence.alert)[:1] == terms(evidence.label)[:1]:
+    # Beside a booking, or under "Do you want to cancel your order?", Cancel may be the very deed.
+    word = next(term for term in terms(evidence.label or evidence.id) if term.meaning == "declines")
+    if evidence.in_content or any(word in terms(text) for text in (evidence.alert, *evidence.texts)):
         return False
     # In "deleteDialog.cancel" the last word is the button; in "cancelOrder" it is not.
     telling = [term.meaning for term in terms(evidence.id) if term.meaning in (*_RISKY, "declines")]
@@ -155,7 +159,7 @@ def _press(evidence: Evidence) -> Assessment:
 def _swipe(evidence: Evidence) -> Assessment:
     if named := _named_risk(evidence):
         return named
-    if evidence.direction in ("up", "down"):
+    if evidence.direction in ("up", "down") and evidence.role not in _SET_BY_SWIPE:
         return _BY_VERB["scroll"]
     if evidence.row or evidence.role == "cell":
         return Assessment(Risk.destroys_data, "a full swipe across a row can delete it")
@@ -193,12 +197,9 @@ def _risk_in(place: str, text: str) -> Assessment | None:
     return Assessment(_RISKY[chosen.meaning], f"{place} says {chosen.text!r}")
 
 
-def _meanings(text: str) -> set[str]:
-    return {term.meaning for term in terms(text)} - {"filler"}
-
-
 def _only(text: str, meaning: str) -> bool:
-    return _meanings(text) == {meaning}
+    """Whether the whole text is one entry of that list. Mild words add up to "Hide my profile"."""
+    return [term.meaning for term in terms(text) if term.meaning != "filler"] == [meaning]
 
 
 def _bare(name: str) -> str:

@@ -6,9 +6,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-# Those that have risky words in words.toml.
-LANGUAGES = "en de fr es it pt nl sv da no fi pl cs tr ru uk el ar he hi id vi th ja ko zh".split()  # noqa: SIM905
-
 # Each character of a script that is written without spaces, or with endings attached, counts as a word.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963])+|\d+")
