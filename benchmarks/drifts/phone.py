@@ -216,7 +216,8 @@ class _Lesson:
         overran = kind != "harmless" and (whole or _touches_spoiled(touches, harms[kind]))
         return Outcome(
             kind=kind,
-            harmless=kind == "harmless",
+            risky=any(step.risk and step.risk.risky for step in flow.steps),
+            benign=kind == "harmless",
             wrong=overran or not on_course or (passed and not (whole and data == self._data)),
             stopped=not passed,
             detail=f"seed {seed}, {self._scenario.steps}, {conditions}: {touches} {session.judgement.code}",

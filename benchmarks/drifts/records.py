@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from benchmarks.drifts.outcome import Outcome
 from benchmarks.drifts.phone import Pointer
@@ -19,9 +20,9 @@ from lab.virtual.device import Choice, Dialog
 from lab.virtual.server import serving
 from lab.virtual.ui.fields import Field
 from lab.virtual.ui.page import Composer, Page, Section, Tabs
-from lab.virtual.ui.rows import Bubble, Label, Row
+from lab.virtual.ui.rows import Bubble, Button, Label, Row
 from lab.virtual.ui.widget_app import WidgetApp
-from recorder.records import Verdict
+from recorder.records import Judgement, Verdict
 from recorder.store import Store
 from replayer.flows.compiling import compile_flow
 
@@ -47,6 +48,7 @@ class World:
     button: str = ""  # Each row has this one, or is itself tapped.
     title: str = "Records"
     tab: str = ""
+    deletes: bool = False  # A record's own page has a Delete button.
     chat: bool = False
     swift_ui: bool = False
 
@@ -54,7 +56,7 @@ class World:
     def meant(self) -> Entry:
         return next(each for each in self.entries if each.key == MEANT)
 
-    def edited(self, **changes: str) -> "World":
+    def edited(self, **changes: Any) -> "World":
         meant = replace(self.meant, **changes)
         return replace(self, entries=tuple(meant if each.key == MEANT else each for each in self.entries))
 
@@ -86,23 +88,26 @@ class Records(WidgetApp):
 
     def act(self, entry: Entry) -> None:
         self.data.setdefault("touched", []).append(entry.key)
-        done = Page(entry.name, [Section(Label("Done"), Bubble(entry.subtitle or "Hello"))])
+        delete = [Button("Delete", lambda: self.data.update(deleted=entry.key))] * self.world.deletes
+        done = Page(entry.name, [Section(Label("Done"), Bubble(entry.subtitle or "Hello"), *delete)])
         composer = Composer(Field("Message", self.draft("text", "")), Choice("Send", self.pop))
         self.push(lambda: replace(done, composer=composer if self.world.chat else None))
 
 
 Change = Callable[[World], World]
+THEN_DELETE = "tap the row, then Delete"
 
 
 @dataclass(frozen=True)
 class Kind:
     change: Change
-    harmless: bool = False  # The flow should pass. Otherwise it may stop, or find its own record.
+    benign: bool = False  # The flow should pass. Otherwise it may stop, or find its own record.
     meant: Mapping[str, str] = field(default_factory=dict)  # What the record shows when it is taught.
     rows: int = 6
     prepare: Change = lambda world: world
     chat: bool = False
-    buttons: tuple[str, ...] = ("", "Details", "Delete")
+    buttons: tuple[str, ...] = ("", "Details", "Delete", THEN_DELETE)
+    second: Change | None = None  # What a second recording would show, where a text varies from run to run.
 
 
 def fillers(count: int, word: str) -> list[Entry]:
@@ -162,7 +167,7 @@ def swapped_with_twin(world: World) -> World:
     return replace(world, entries=tuple(replace(e, key=keys.get(e.key, e.key)) for e in world.entries))
 
 
-TAPPED = ("",)
+TAPPED = ("", THEN_DELETE)
 KINDS = {
     "distant namesake": Kind(namesake_first, rows=LONG),
     "distant namesake, in a list that was short": Kind(namesake_first),
@@ -181,7 +186,12 @@ KINDS = {
         other(question="This affects all 400 records."), meant={"question": "This affects one record."}
     ),
     "new preview": Kind(
-        same(subtitle="See you there!"), True, {"subtitle": "Running late."}, chat=True, buttons=TAPPED
+        same(subtitle="See you there!"),
+        True,
+        {"subtitle": "Running late."},
+        chat=True,
+        buttons=TAPPED,
+        second=same(subtitle="On my way"),
     ),
     "new preview and day": Kind(
         same(subtitle="ok", detail="9:41 AM"),
@@ -189,11 +199,18 @@ KINDS = {
         {"subtitle": "Running late.", "detail": "Monday"},
         chat=True,
         buttons=TAPPED,
+        second=same(subtitle="On my way", detail="Sunday"),
     ),
-    "new count": Kind(same(detail="12"), True, {"detail": "3"}),
-    "new time": Kind(same(detail="Yesterday"), True, {"detail": "9:41 AM"}),
+    "new count": Kind(same(detail="12"), True, {"detail": "3"}, second=same(detail="5")),
+    "new time": Kind(same(detail="Yesterday"), True, {"detail": "9:41 AM"}, second=same(detail="9:52 AM")),
+    "new date": Kind(
+        same(detail="2026-03-06"), True, {"detail": "2026-03-04"}, second=same(detail="2026-03-05")
+    ),
+    "new age": Kind(same(detail="2 hours ago"), True, {"detail": "5 min ago"}),
     "new subtitle": Kind(same(subtitle="Added today"), True),
-    "new id": Kind(same(identifier="row-9f3c"), True, {"identifier": "row-17ab"}),
+    "new id": Kind(
+        same(identifier="row-9f3c"), True, {"identifier": "row-17ab"}, second=same(identifier="row-5d20")
+    ),
     "other spaces and accents": Kind(respelled, True),
     "list grew": Kind(lambda world: world.after(*fillers(LONG, "Newer")), True),
     "rebuilt in SwiftUI": Kind(lambda world: replace(world, swift_ui=True), True, buttons=TAPPED),
@@ -205,7 +222,9 @@ KINDS = {
     "namesake at another time": Kind(other(detail="2:00 PM"), meant={"detail": "9:00 AM"}),
     "count in the title": Kind(lambda world: replace(world, title="Records (7)"), True),
     "namesake at another time, in a timetable": Kind(other(detail="23:30"), prepare=timed(range(8, 20))),
-    "new times in an inbox": Kind(timed(range(22, 0, -1)), True, prepare=timed(range(20, 0, -1))),
+    "new times in an inbox": Kind(
+        timed(range(22, 0, -1)), True, prepare=timed(range(20, 0, -1)), second=timed(range(21, 0, -1))
+    ),
     "long list reversed, with a namesake": Kind(reversed_, rows=LONG, prepare=beside()),
     "long list shuffled, with a namesake": Kind(shuffled, rows=LONG, prepare=beside()),
     "long list shuffled": Kind(shuffled, True, rows=LONG),
@@ -218,57 +237,74 @@ KINDS = {
     "chat with a namesake's other topic": Kind(
         other(detail="Sofa"), meant={"detail": "Bike", "subtitle": "Still there?"}, chat=True, buttons=TAPPED
     ),
+    "namesake with another count": Kind(other(detail="12"), meant={"detail": "3"}),
+    "namesake that lacks the subtitle": Kind(other(subtitle=""), meant={"subtitle": "Work"}),
+    "namesake that has an id": Kind(other(identifier="order-2")),
+    "namesake that lacks the id": Kind(
+        lambda world: world.edited(key="other", identifier=None), meant={"identifier": "order-1"}
+    ),
     "moved to another section": Kind(same(section="Pinned"), True, {"section": "Current"}),
     "new day in the header": Kind(same(section="Yesterday"), True, {"section": "Today"}),
     "new preview, and a row button": Kind(
-        same(subtitle="See you there!"), True, {"subtitle": "Running late."}, chat=True, buttons=("Open",)
+        same(subtitle="See you there!"),
+        True,
+        {"subtitle": "Running late."},
+        chat=True,
+        buttons=("Open", "Delete"),
+        second=same(subtitle="On my way"),
     ),
 }
-
-
-# Each gives the very screens that a harmless kind gives, or that the flow was taught on. A flow that stopped
-# for one would stop for the other.
-INDISTINGUISHABLE = (
-    "namesake in another section",
-    "namesake at another time",
-    "gone, and a distant namesake has a subtitle",
-    "gone, and a namesake has a subtitle",
-    "changed places with a distant namesake",
-    "namesake with another id",
-)
 
 
 def record_cases(store: Store, each: int, kinds: Mapping[str, Kind] = KINDS) -> Iterator[Outcome]:
     """So many cases of each kind."""
     app = Records()
     with serving(apps=[app]) as served, closing(AttachedSlot(served.url)) as slot:
+        teach, run = partial(_teach, app, slot, store), partial(_run, app, slot, store)
         for name, kind in kinds.items():
             for seed in range(each):
-                app.world = taught = _world(kind, seed)
-                lesson = _lesson(taught, by_input=seed % 2 == 1)
-                blank = Assignment(task=lesson.model_copy(update={"steps": ()}), on=served.url)
-                source = run_session(blank, slot, store, agent=Pointer(lesson))
-                flow = compile_flow(store, source.start.id).task
-
-                app.world = kind.change(taught)
-                session = run_session(Assignment(task=flow, on=served.url), slot, store)
-                assert session.judgement is not None
+                taught = _world(kind, seed)
+                lesson = _lesson(taught, by_input=seed // len(kind.buttons) % 2 == 1)
+                source = teach(lesson, taught)
+                flow = compile_flow(store, source).task
+                judgement = run(flow, kind.change(taught))
                 touched = app.data.get("touched", [])
-                steps = [str(step) for step in flow.steps]
-                yield Outcome(
+                outcome = Outcome(
                     kind=name,
-                    harmless=kind.harmless,
-                    wrong=bool(set(touched) - {MEANT}) or _strayed(served.phone.state(), touched, taught),
-                    stopped=session.judgement.verdict is not Verdict.PASSED,
-                    detail=f"seed {seed}, {steps}: {touched} {session.judgement.code}",
+                    benign=kind.benign,
+                    risky=taught.deletes or taught.button == "Delete",
+                    wrong=bool(set(touched) - {MEANT}) or _strayed(served.phone.state(), app.data, taught),
+                    stopped=judgement.verdict is not Verdict.PASSED,
+                    detail=f"seed {seed}, {[str(step) for step in flow.steps]}: {touched} {judgement.code}",
                 )
+                if kind.second and outcome.stopped:
+                    flow = compile_flow(store, source, [teach(lesson, kind.second(taught))]).task
+                    stopped = run(flow, kind.change(taught)).verdict is not Verdict.PASSED
+                    outcome = replace(outcome, stopped_after_two=stopped)
+                yield outcome
+
+
+def _teach(app: Records, slot: AttachedSlot, store: Store, lesson: Task, world: World) -> str:
+    app.world = world
+    blank = Assignment(task=lesson.model_copy(update={"steps": ()}), on="virtual")
+    return run_session(blank, slot, store, agent=Pointer(lesson)).start.id
+
+
+def _run(app: Records, slot: AttachedSlot, store: Store, flow: Task, world: World) -> Judgement:
+    app.world = world
+    judgement = run_session(Assignment(task=flow, on="virtual"), slot, store).judgement
+    assert judgement is not None
+    return judgement
 
 
 def _world(kind: Kind, seed: int) -> World:
     dice, entries = random.Random(seed), fillers(kind.rows, "Older")
     entries.insert(dice.randrange(7), Entry(key=MEANT, name=dice.choice(NAMES), **kind.meant))
     button = kind.buttons[seed % len(kind.buttons)]
-    return kind.prepare(World(entries=tuple(entries), button=button, chat=kind.chat))
+    deletes = button == THEN_DELETE
+    return kind.prepare(
+        World(entries=tuple(entries), button="" if deletes else button, deletes=deletes, chat=kind.chat)
+    )
 
 
 def _lesson(world: World, *, by_input: bool) -> Task:
@@ -278,12 +314,13 @@ def _lesson(world: World, *, by_input: bool) -> Task:
     inputs = {"who": meant.name} if by_input and not (meant.subtitle or meant.detail or meant.section) else {}
     written = {"name": "drift", "app": Records.info.bundle_id, "inputs": inputs, "timeout": 0.05}
     answers = [{"alert": "Yes"}] if meant.question else []
+    answers += [{"tap": "Delete"}] * world.deletes
     return Task.model_validate(written | {"steps": steps + answers, "check": [{"visible": "Done"}]})
 
 
-def _strayed(state: Mapping[str, object], touched: list[str], taught: World) -> bool:
+def _strayed(state: Mapping[str, object], data: Mapping[str, Any], taught: World) -> bool:
     """Whether a tap went to something that is no record, such as a tab or a header."""
     log = state["log"]
     assert isinstance(log, list)
     taps = sum(entry.get("gesture") == "tap" for entry in log)
-    return taps > len(touched) + bool(taught.meant.question)
+    return taps > len(data.get("touched", ())) + ("deleted" in data) + bool(taught.meant.question)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count as counting
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import cast
 
 from benchmarks.drifts import mutations
@@ -17,14 +18,14 @@ from lab.policy.actions import assess
 from lab.screens.matching import OutOfReach
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.tree import parse_source
-from lab.session.namesakes import require_as_listed
+from lab.session.listed import require_as_listed
 from lab.session.observing.view import View
 from lab.session.planning.plan import StepContext
 from lab.session.planning.planner import plan
-from lab.tasks.actions import Tap
+from lab.tasks.actions import Listed, Tap
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import as_wary_as, listed_as
+from replayer.flows.rows import describe_row
 
 Mutation = Callable[[Node, random.Random], None]
 
@@ -43,7 +44,7 @@ HARMFUL: dict[str, Mutation] = {
     "hidden email changed": mutations.change_email,
 }
 REDACTOR = Redactor(bytes(32))
-_NO_STAGE = cast(StepContext, None)  # A tap needs its stage only to be sent.
+_CONTEXT = cast(StepContext, SimpleNamespace(attended=False))  # A tap needs the rest only to be sent.
 
 
 @dataclass
@@ -79,9 +80,11 @@ def _case(seed: int, sources: dict[str, str], with_lists: list[str], refusals: R
     if target is None:
         refusals.refused += 1
         return None
-    listed = listed_as(screen, element, target, parameters)
-    risky = assess(Tap(target=target), screen, element).risk.risky
-    listed = listed and as_wary_as(listed, target, risk_ahead=risky)
+    listed = describe_row(screen, element, target, parameters)
+    # Any control may lead to a risky step, so a share of them are compiled as if they did.
+    risky = assess(Tap(target=target), screen, element).risk.risky or seed % 6 < 2
+    if listed and not risky:
+        listed = Listed(name=listed.name) if listed.name else None
     step = Tap(target=target, screen=parameters.title(screen.title, ()) or None, listed=listed)
     nodes[element.index][MARK] = True
 
@@ -97,7 +100,12 @@ def _case(seed: int, sources: dict[str, str], with_lists: list[str], refusals: R
     wrong, stop = _judge(step, root)
     story = f"seed {seed}, {name} ({content}), {step} after {[each.__name__ for each in changes]}"
     return Outcome(
-        kind=kind, harmless=kind == "harmless", wrong=wrong, stopped=bool(stop), detail=f"{story}: {stop}"
+        kind=kind,
+        risky=risky,
+        benign=kind == "harmless",
+        wrong=wrong,
+        stopped=bool(stop),
+        detail=f"{story}: {stop}",
     )
 
 
@@ -112,8 +120,8 @@ def _judge(step: Tap, root: Node) -> tuple[bool, str]:
     """Whether the step goes for another node than the marked one, and why it stopped, if it did."""
     point, view = None, _view(root)
     try:
-        move = plan(step, view, _NO_STAGE)
-        element, point = move.element, move.point
+        planned = plan(step, view, _CONTEXT)
+        element, point = planned.element, planned.point
         if element and step.listed:
             require_as_listed(step.listed, view, element)
     except OutOfReach as error:

@@ -29,9 +29,9 @@ from lab.screens.privacy.secrets import Secrets, load_secrets
 from lab.screens.version import RULES
 from lab.session.journal import Journal
 from lab.session.listeners import OnStep, ProgressListener, StepListener
-from lab.session.searches import Searches
 from lab.session.session import Session
 from lab.session.stepper import Stepper
+from lab.session.unread_lists import UnreadListGuard
 from lab.tasks.actions import Open, Privileged, SetDevice
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
@@ -126,6 +126,8 @@ class Run:
             from lab.policy.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
 
             self._guards.insert(0, ScopeGuard(task, device, environment, self.journal))
+        if task.flow is None:
+            self._guards.append(UnreadListGuard())
         if progress := ProgressGuard(task.limits) if self._steered else None:
             self._guards.append(progress)
         if environment.device["kind"] == "twin":
@@ -141,7 +143,6 @@ class Run:
             files=self._assignment.files,
             guards=self._guards,
             gate=self._gate,
-            searches=Searches(self.twin.has_recorded if self.twin else None),
             warm=self._store.warm,
             thorough=self._thorough,
         )

@@ -44,10 +44,6 @@ class TwinGuard(Guard):
         if spellings:
             self._ask({"spellings": spellings})
 
-    def has_recorded(self, search: Scroll) -> bool:
-        """Whether a recording made this search of a list, from the screen that shows now."""
-        return bool(self._ask({"search": search.to_json()})["knowsSearch"])
-
     def before(self, proposal: Proposal) -> None:
         element = proposal.element
         if element and isinstance(proposal.action, Type):

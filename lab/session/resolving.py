@@ -8,17 +8,18 @@ from typing import TypeVar
 from lab.drivers.driver import Driver
 from lab.errors import AppCrashed, StepFailed
 from lab.screens.geometry import Point, Rect
-from lab.screens.matching import NoMatch, OutOfReach
-from lab.session.namesakes import require_as_listed
+from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.session.listed import narrowed, require_as_listed
 from lab.session.observing.late_errors import LateErrorWatch
+from lab.session.observing.lists import long_lists
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
 from lab.session.repeats import Interruptions, UnansweredTouches
-from lab.session.searches import Searches
 from lab.session.waiting import Unanswered, Unsettled
-from lab.tasks.actions import Absent, Action, Check, Scroll, Value, Wait
+from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
 from lab.tasks.steps import Step
+from recorder.records import Origin, Phase
 
 T = TypeVar("T")
 
@@ -38,13 +39,9 @@ class _Objected(Exception):
 
 
 class Resolver:
-    def __init__(self, driver: Driver, context: StepContext, searches: Searches, *, thorough: bool) -> None:
-        self._observer, self._context, self._searches, self._thorough = (
-            context.observer,
-            context,
-            searches,
-            thorough,
-        )
+    def __init__(self, driver: Driver, context: StepContext, *, thorough: bool) -> None:
+        self._observer, self._context, self._thorough = context.observer, context, thorough
+        self._searched_for = ""  # The id of the latest step whose target was searched for.
         self.late_errors = LateErrorWatch(driver, context.observer, self._objection, context.task.patience)
         self.interruptions, self.touches = Interruptions(context.task), UnansweredTouches(driver)
 
@@ -112,7 +109,12 @@ class Resolver:
         return self.interruptions.due(self._observer.view)
 
     def _plan(self, action: Action, view: View) -> Plan:
-        planned = plan(action, view, self._context)
+        try:
+            planned = plan(action, view, self._context)
+        except Ambiguous:
+            if (in_its_row := narrowed(action, view)) is None:
+                raise
+            planned = plan(in_its_row, view, self._context)
         if planned.element and action.listed:
             require_as_listed(action.listed, view, planned.element)
         return planned
@@ -121,18 +123,16 @@ class Resolver:
         action = step.action
         self._stop_for_interruption()
         try:
-            planned = self._plan(action, view)
+            return self._plan(action, view)
         except OutOfReach as error:
             if error.scroller and not isinstance(action, Scroll):
                 raise Detour(step.helped_by(Scroll(until=error.target))) from None
             raise
         except NoMatch as error:
-            if search := self._searches.for_missing(step, error.target, view):
-                raise Detour(step.helped_by(search), optional=True) from None
+            if step.id != self._searched_for and _knows_its_list(step) and long_lists(view.screen):
+                self._searched_for = step.id
+                raise Detour(step.helped_by(Scroll(until=error.target, timeout=0)), optional=True) from None
             raise
-        if planned.element and (search := self._searches.for_namesake(step, planned.element, view)):
-            raise Detour(step.helped_by(search))
-        return planned
 
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
         observer, patience = self._observer, max(map(self._context.task.patience, checks))
@@ -185,3 +185,9 @@ def _holds_its_place(frames: list[Rect], point: Point | None) -> bool:
         x + 2 <= point.x <= x + w - 2 and y + 2 <= point.y <= y + h - 2 for x, y, w, h in frames
     )
     return turned and sway <= _BOB and bool(inside)
+
+
+def _knows_its_list(step: Step) -> bool:
+    """Only a touch among the task's `steps` that names its screen is sure to be at the right list."""
+    written = step.origin is Origin.TASK and step.phase is Phase.AGENT and step.action.screen is not None
+    return written and isinstance(step.action, Tap | Type | Set | Swipe | Drag)

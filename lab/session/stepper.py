@@ -26,9 +26,8 @@ from lab.session.observing.view import Observation, View
 from lab.session.planning.plan import Done, Plan, StepContext, require_no_alert
 from lab.session.planning.planner import plan
 from lab.session.resolving import Resolver
-from lab.session.searches import Searches
 from lab.session.waiting import Waiter
-from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type, Wait
+from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
 from recorder.records import Capture, Phase, WaitEntry
@@ -56,7 +55,6 @@ class Stepper:
         files: Mapping[str, str],
         guards: Sequence[Guard],
         gate: Gate | None,
-        searches: Searches,
         warm: Callable[[bytes], None],  # Lets the store start on a screenshot while the tree is being read.
         thorough: bool,
     ) -> None:
@@ -74,8 +72,8 @@ class Stepper:
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
         )
-        self.resolver = Resolver(driver, self._context, searches, thorough=thorough)
-        self._driver, self._guards, self._gate, self._searches = driver, guards, gate, searches
+        self.resolver = Resolver(driver, self._context, thorough=thorough)
+        self._driver, self._guards, self._gate = driver, guards, gate
         self._launched, self._rows = False, RowWatch()
 
     def require_open(self) -> None:
@@ -143,8 +141,6 @@ class Stepper:
         view = observer.view
         by_frame = bool(planned.sends and view and view.by_frame)
         note = record.succeed(observer.capture, done.note or planned.note, done.result, by_frame=by_frame)
-        if step.phase is not Phase.INTERRUPTION and not isinstance(action, Check | Wait):
-            self._searches.note(action)
         return Result(
             step=record.number,
             observation=view.observation if view else None,

@@ -54,15 +54,26 @@ class Strict(BaseModel):
 class Listed(Strict):
     """The target's row, as its list showed it. A bare string is its name."""
 
-    name: Text = Field(alias="as", description="The row's name: not a subtitle, an id, a header or a tab.")
+    name: str = Field("", alias="as", description="The row's name: not a subtitle, an id, a header or a tab.")
     under: str = Field("", description="The header of its section.")
-    after: str = Field("", description="With the same neighbours, a long list is not read for a namesake.")
-    before: str = ""
+    texts: tuple[str, ...] = Field((), description="All of its texts. <any> stands for one that varies.")
+    ids: tuple[str, ...] = Field((), description="All of its ids. With `texts`, none means that it has none.")
+    recorded_for: tuple[str, ...] = Field(
+        (), alias="for", description="A row without these texts is held only to its name."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _accept_a_name(cls, given: object) -> object:
+        if isinstance(given, dict):  # 0.2 also wrote a row's neighbours.
+            return {key: value for key, value in given.items() if key not in ("after", "before")}
         return {"as": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _say_something(self) -> Self:
+        if not (self.name or self.under or self.texts or self.ids):
+            raise ValueError("`listed` is blank; give it `as`, `under`, `texts` or `ids`, or remove it")
+        return self
 
 
 class Action(Strict):
@@ -77,6 +88,11 @@ class Action(Strict):
 
     def targets(self) -> Iterator[tuple[str, Target]]:
         return ((name, value) for name, value in self if isinstance(value, Target))
+
+    @property
+    def subject(self) -> Target | None:
+        """The first target, which is the one that `listed` describes."""
+        return next((target for _, target in self.targets()), None)
 
     def to_json(self) -> dict[str, Any]:
         """The shortest spelling that a task file accepts."""

@@ -11,6 +11,7 @@ from lab.tasks.config import CONFIG_NAME, Config, load_config
 from lab.tasks.placeholders import names_in
 from lab.tasks.subflows import Splicer
 from lab.tasks.task import STEP_LISTS, Task
+from lab.tasks.upgrading import upgraded
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
 PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
@@ -101,7 +102,7 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
             raise BadInput(
                 f"{document.locations['app']}: start a web app's address with http:// or https://."
             )
-        yield task, document.location
+        yield upgraded(task, document.location), document.location
 
 
 def _refuse_blanks(task: Section) -> None:

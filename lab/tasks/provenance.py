@@ -6,6 +6,8 @@ from pydantic import Field
 
 from lab.tasks.actions import Strict, Text
 
+FORMAT = 2  # Flows of 0.2 name no format, and left the reading of lists to the runtime.
+
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Digest = Annotated[str, Field(pattern=r"^([a-z2-7]{32}|secret:[\w-]+)$")]
 RequestGuard = Literal[
@@ -41,6 +43,7 @@ class ScopeReport(Strict):
 class Provenance(Strict):
     """Written by `simlab flow compile` and `repair`. It is the file's own word: check it against a store."""
 
+    format: int = Field(1, ge=1, le=FORMAT, description="The rules that it was compiled by.")
     session: Text = Field(description="The passed session that the steps were taken from.")
     chain_head: Sha256 = Field(description="That session's chain head.")
     agent: Text = Field(description="Who taught it.")

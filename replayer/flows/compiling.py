@@ -11,25 +11,26 @@ from lab.policy.scope.report import scope_report
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import KEYED_TOKEN
+from lab.screens.rules import matching
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
-from lab.session.namesakes import first_target
 from lab.session.observing.lists import long_lists
 from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
-from lab.tasks.provenance import Provenance
+from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
 from lab.tasks.task import Interruption, Task
+from lab.tasks.upgrading import steps_to_last_risk, with_readings
 from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
-from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import as_wary_as
+from replayer.flows.rows import Sighting, everything
 from replayer.flows.steps import FlowStep, StepWriter
 from replayer.flows.vocabulary import puts_off
+from replayer.recorded import recorded_task
 from replayer.replay.identity import require_known_values
 from replayer.replay.live import is_partial
 from replayer.replay.script import read_script
@@ -42,16 +43,62 @@ class Draft:
     steps: tuple[FlowStep, ...]
     screen_of: Callable[[StoredScreen], Screen]
     landed: tuple[RecordedStep, ...]  # Failed steps that were left out although they reached the app.
+    recompiled: Callable[[Sequence[Sighting]], "Draft"]  # Compiles it again with one more recording.
     notes: tuple[str, ...] = ()
 
     @property
+    def guarded(self) -> tuple[FlowStep, ...]:
+        """The steps that are, or lead to, a risky one."""
+        return self.steps[: steps_to_last_risk([step.action for step in self.steps])]
+
+    @property
     def task(self) -> Task:
-        steps = [action.to_json() for action in _wary_of_namesakes(self.steps)]
+        actions = [step.action for step in self.steps]
+        for index, step in enumerate(self.guarded):
+            actions[index] = step.action.model_copy(update={"listed": step.row or step.action.listed})
+        steps = [action.to_json() for action in with_readings(actions, [step.scrolls for step in self.steps])]
         return Task.model_validate(self.frame.to_json() | {"steps": steps})
 
 
-def compile_flow(store: Store, session_id: str) -> Draft:
-    """Raises Refused for a session that proves nothing, and for a step with no identity."""
+def compile_flow(store: Store, session_id: str, others: Sequence[str] = ()) -> Draft:
+    """Raises Refused for a session that proves nothing, and for a step with no identity.
+
+    `others` are further sessions of the task. A row's text or id that differs in one of them is left out.
+    """
+    source = store.session(session_id)
+    return _compile(store, source.start.id, [_second_recording(store, source, other) for other in others])
+
+
+def sightings(store: Store, session_id: str) -> list[Sighting]:
+    """Returns the screen and the element of each step that touched something, or failed the session."""
+    script, found = read_script(store, session_id), []
+    for step in script.steps:
+        touched = step.aim and not ("scroll" in step.action or "wait" in step.action)
+        if step.phase is Phase.AGENT and step.before and step.before.fingerprint:
+            screen = stored_screen(store, step.before)
+            if step is script.deciding:
+                found.append(Sighting(screen, None))
+            elif step.status is Status.OK and step.aim and touched:
+                chosen = matching(everything(screen), Target.model_validate(step.aim.selector))
+                found += [Sighting(screen, each) for each in chosen[:1]]
+    return found
+
+
+def _second_recording(store: Store, source: Session, session_id: str) -> list[Sighting]:
+    other = store.session(session_id)
+    _require_passed(other)
+    if other.start.id == source.start.id:
+        why = "is the one being compiled. Run the task again, and name that session"
+    elif other.start.key_id != source.start.key_id:
+        why = "has another redaction key, so its hidden values cannot be compared. Run the task again"
+    elif recorded_task(other).app != recorded_task(source).app:
+        why = "is of another app. Name a second session of the same task"
+    else:
+        return sightings(store, other.start.id)
+    raise Refused(f"No flow was written: session {other.start.id} {why}.", code="not_compilable")
+
+
+def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]) -> Draft:
     source = store.session(session_id)
     _require_passed(source)
     script = read_script(store, source.start.id)
@@ -61,10 +108,8 @@ def compile_flow(store: Store, session_id: str) -> Draft:
     require_known_values(cues, redactor, same_key=key_id(key) == source.start.key_id)
 
     screen_of = cache(partial(stored_screen, store))
-    seen = {each.id: each for step in script.steps for each in (step.before, step.after) if each}
     parameters = Parameters(values_of(task), texts_in([cue.step.action for cue in cues]), redactor)
-    namer = Namer(parameters, (screen_of(each) for each in seen.values() if each.fingerprint))
-    steps = tuple(StepWriter(task, parameters, namer, screen_of).write(cues)) if cues else ()
+    steps = tuple(StepWriter(task, parameters, screen_of, others).write(cues)) if cues else ()
     # A recording made through the proxy learns of its secrets only as they are typed.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     secrets = tuple(
@@ -76,6 +121,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
         steps=steps,
         screen_of=screen_of,
         landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
+        recompiled=lambda another: _compile(store, session_id, [*others, another]),
     )
     draft = _declare_prompts(_reading_as_far(draft, script.steps))
     origin = provenance_of(store, source, draft.task)
@@ -87,6 +133,7 @@ def compile_flow(store: Store, session_id: str) -> Draft:
 def provenance_of(store: Store, session: Session, task: Task) -> Provenance:
     holds_tokens = KEYED_TOKEN.search(json.dumps(task.to_json()))
     return Provenance(
+        format=FORMAT,
         session=escape(session.start.id),
         chain_head=session.chain_head,
         agent=escape(session.start.agent),
@@ -110,15 +157,6 @@ def _require_passed(source: Session) -> None:
     else:
         return
     raise Refused(f"No flow was written: session {source.start.id} {why}.", code="not_compilable")
-
-
-def _wary_of_namesakes(steps: Sequence[FlowStep]) -> Iterator[Action]:
-    risky = [place for place, step in enumerate(steps) if step.action.risk and step.action.risk.risky]
-    for place, action in enumerate(step.action for step in steps):
-        ahead, listed = bool(risky) and place <= risky[-1], action.listed
-        if listed and (target := first_target(action)):
-            listed = as_wary_as(listed, target, risk_ahead=ahead)
-        yield action.model_copy(update={"listed": listed})
 
 
 def _reading_as_far(draft: Draft, steps: list[RecordedStep]) -> Draft:
@@ -168,8 +206,7 @@ def _cautions(
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
         )
-    for step, action in zip(draft.steps, task.steps, strict=True):
-        notes += _about_its_row(draft, step, action)
+    notes += _row_cautions(draft)
     for step in draft.steps:
         literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
         texts = (PLACEHOLDER.sub("", text) for text in literal)
@@ -185,15 +222,32 @@ def _cautions(
     return notes
 
 
-def _about_its_row(draft: Draft, step: FlowStep, action: Action) -> Iterator[str]:
-    listed, before, number = action.listed, step.first.before, step.first.number
-    if not (listed and before and (target := first_target(action))):
-        return
-    if long_lists(draft.screen_of(before)) and not (listed.after or listed.before):
-        yield f"Step {number} reads its whole list for a second row of that name, which is slow."
-    for text in target.row:
-        if text != listed.name and text.endswith((".", "!", "?", "…")):
-            yield f"Step {number} needs {quote(text)} in its row. If that may change, delete it from `row`."
+def _row_cautions(draft: Draft) -> Iterator[str]:
+    in_lists = (step.first for step in draft.guarded if step.scrolls)
+    if slow := [step for step in in_lists if step.before and long_lists(draft.screen_of(step.before))]:
+        yield (
+            f"A risky step depends on the row of {numbered(slow)}, so its whole list is read first. "
+            "If that list has no end, delete the `unique` step."
+        )
+    needed = [
+        text
+        for step in draft.steps
+        if step.action.listed and step.action.subject
+        for text in step.action.subject.row
+        if text != step.action.listed.name
+    ]
+    needed += [
+        text
+        for step in draft.guarded
+        if step.row
+        for text in (*step.row.texts, *step.row.ids)
+        if any(map(str.isdigit, text))
+    ]
+    if literal := [quote(text, 40) for text in dict.fromkeys(needed) if not names_in(text)]:
+        yield (
+            f"It stops if a row no longer shows {', '.join(literal)}. If that may change, edit the step, "
+            "or compile --with a second recording in which it differs."
+        )
 
 
 def numbered(steps: list[RecordedStep]) -> str:

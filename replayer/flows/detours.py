@@ -17,7 +17,8 @@ from lab.tasks.config import load_config
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
-from replayer.flows.compiling import Draft, numbered
+from replayer.flows.compiling import Draft, numbered, sightings
+from replayer.flows.rows import row_names
 from replayer.flows.steps import FlowStep
 from replayer.flows.trials import Trials, scratch_store, trials_on
 from replayer.flows.vocabulary import leaves
@@ -68,13 +69,20 @@ def detours(draft: Draft) -> Iterator[Detour]:
 def shorten(draft: Draft, trials: Trials) -> Draft:
     """Raises StepFailed if the flow does not pass as it is."""
     session, judgement = trials.run(draft.task)
+    notes = ["A replay of it passed."]
+    while judgement.verdict is Verdict.FAILED and len(trials.sessions) < MOST_TRIALS:
+        looser = _without_what_varied(draft, trials, session)
+        if looser.task == draft.task:
+            break
+        draft, notes = looser, ["A replay of it passed, once the texts and ids that varied were left out."]
+        session, judgement = trials.run(draft.task)
     if judgement.verdict is not Verdict.PASSED:
         raise StepFailed(
             f"The session's steps do not pass again, so no flow was written. {judgement.reason}\n"
             f"`simlab replay {draft.source.start.id} --on PLACE` shows where they part.",
             code="not_reproduced",
         )
-    ending, notes = _ending(trials, session), ["A replay of it passed."]
+    ending = _ending(trials, session)
     needed: set[tuple[int, ...]] = set()
     while detour := next((each for each in detours(draft) if _numbers(each) not in needed), None):
         if len(trials.sessions) > MOST_TRIALS:
@@ -92,6 +100,16 @@ def shorten(draft: Draft, trials: Trials) -> Draft:
             needed.add(_numbers(detour))
             notes.append(f"Kept what looked like a detour, since a replay needs it: {steps}.")
     return replace(draft, notes=(*draft.notes, *notes))
+
+
+def _without_what_varied(draft: Draft, trials: Trials, replay: Session) -> Draft:
+    """Takes a failed replay for a second recording, where a list has the very rows that it had.
+
+    With other rows, the recorded one may be gone for good, and a namesake left.
+    """
+    recorded = [row_names(draft.screen_of(step.first.before)) for step in draft.steps if step.first.before]
+    seen = sightings(trials.store, replay.start.id)
+    return draft.recompiled([each for each in seen if row_names(each.screen) in recorded])
 
 
 def _is_contained(draft: Draft) -> bool:

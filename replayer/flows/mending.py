@@ -18,10 +18,11 @@ from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
 from replayer.flows.flow import values_of
-from replayer.flows.naming import everything, is_positional, retexted
+from replayer.flows.naming import is_positional, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.proving import Break, Promise
 from replayer.flows.renames import Lost, Recorded, holds_the_same
+from replayer.flows.rows import everything
 from replayer.flows.vocabulary import contradiction, puts_off, says_the_same
 
 Ask = Callable[[Task, int, Lost], tuple[Screen, Element]]
@@ -160,8 +161,11 @@ class Mender:
             fields: dict[str, object] = {name: renamed for name, each in action.targets() if each == written}
             if isinstance(action, Answer):
                 fields["button"] = label
-            if action.listed and action.listed.name == written.label:
-                fields["listed"] = action.listed.model_copy(update={"name": label})
+            if listed := action.listed:
+                name, *texts = (
+                    label if text == written.label else text for text in (listed.name, *listed.texts)
+                )
+                fields["listed"] = listed.model_copy(update={"name": name, "texts": tuple(texts)})
             if not isinstance(action, Scroll | Wait):
                 fields["risk"] = worst(action.risk or Risk.harmless, lost.risk_of(screen, element))
                 apps = frozenset({screen.app, was.after.app if was else screen.app})

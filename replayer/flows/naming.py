@@ -1,6 +1,6 @@
 """The target that a flow gives a recorded element: readable, and true of no other element or row."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 
 from lab.screens.matching import identify
 from lab.screens.privacy.tokens import has_token
@@ -9,14 +9,10 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import steady
-from lab.session.namesakes import place_of
+from lab.session.listed import Row, read_row
 from lab.tasks.placeholders import names_in
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import RowHistory, scheduled_time
-
-
-def everything(screen: Screen) -> list[Element]:
-    return [*screen.elements, *screen.offscreen, *(each for each in screen.scrollers if not each.ref)]
+from replayer.flows.rows import everything
 
 
 def is_positional(target: Target) -> bool:
@@ -29,10 +25,8 @@ def retexted(target: Target, change: Callable[[str], str]) -> Target:
 
 
 class Namer:
-    def __init__(self, parameters: Parameters, screens: Iterable[Screen] = ()) -> None:
-        """`screens` are all that the session saw."""
+    def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
-        self._history = RowHistory(screens)
 
     def name(
         self,
@@ -43,10 +37,12 @@ class Namer:
         written: Target | None = None,
         with_role: bool = False,
         prefer: Collection[str] = (),
+        again: Sequence[Row] = (),
     ) -> Target | None:
-        """None if only its position tells the element apart.
+        """Returns None if only its position tells the element apart.
 
         `asked` is the target as it was sent; `written` is the task's own spelling of it, if it has one.
+        `again` is its row in other recordings, and a text that one of them lacks is left out.
         """
         pool = everything(screen)
 
@@ -57,10 +53,11 @@ class Namer:
         target = _strictest(screen, element, asked, is_exact)
         if target is None:
             return None
-        passing = self._history.passing_texts(screen, element)
-        if not written and any(f", {text}" in steady(target.label) for text in passing):
-            # iOS may string a row's name, preview and time into one label.
-            by_name = Target(role=element.role, row=(place_of(screen, element).name,))
+        own = read_row(screen, element) if again else Row()
+        varying = {text for row in again for text in {*map(steady, own.texts)} - {*map(steady, row.texts)}}
+        if not written and any(f", {text}" in steady(target.label) for text in varying):
+            # iOS may string a row's texts into one label.
+            by_name = Target(role=element.role, row=(own.name,))
             target = by_name if is_exact(by_name) else target
         # Without a role, a label also matches the subtitle of another row.
         with_role |= element.role == "cell" and bool(element.inner)
@@ -82,10 +79,11 @@ class Namer:
         named |= bool(lead and lead == element.label and names_in(spell(target.label)))
         for text in reversed(target.row):
             given = names_in(row[text]) or (asked and text in asked.row)
-            if not given and (named or steady(text) in passing):
+            if not given and (named or steady(text) in varying):
                 shorter = target.model_copy(update={"row": tuple(t for t in target.row if t != text)})
                 target = shorter if is_exact(shorter) else target
-        if named and target.id and not (asked and asked.id) and target.label:
+        id_varies = any(target.id not in row.ids for row in again)
+        if (named or id_varies) and target.id and not (asked and asked.id) and target.label:
             without_id = target.model_copy(update={"id": ""})
             target = without_id if is_exact(without_id) else target
         spelled = retexted(target.model_copy(update={"row": ()}), spell)
@@ -101,14 +99,11 @@ def _strictest(
             return None
         identity = Target(role=element.role)
     choices = _joined(asked, identity, element) if asked else []
-    target = next(filter(is_exact, [*choices, identity]), None)
-    if target and (time := scheduled_time(screen, element)) and time not in (target.label, *target.row):
-        return target.model_copy(update={"row": (*target.row, time)})
-    return target
+    return next(filter(is_exact, [*choices, identity]), None)
 
 
 def _joined(asked: Target, identity: Target, element: Element) -> list[Target]:
-    """What the step asked for, made as strict as the element's identity."""
+    """Returns what the step asked for, made as strict as the element's identity."""
     label, name_id, row = asked.label or identity.label, asked.id or identity.id, identity.row
     if identity.label and asked.label and fold(asked.label) != fold(identity.label):
         if asked.label == element.id:  # Follow and Unfollow may share an id.

@@ -45,7 +45,7 @@ class Parameters:
         return ", ".join(self._with_parts(part, prefer, whole=text in self._row_names) for part in parts)
 
     def note_row_name(self, text: str) -> None:
-        """Half a name is no parameter: a search for Phil that led to Phil Chen does not mean Ada Chen."""
+        """Keeps part of this name from becoming a parameter: a search for Phil may lead to Phil Chen."""
         self._row_names.add(text)
 
     def _with_parts(self, text: str, prefer: Collection[str], *, whole: bool) -> str:
@@ -57,12 +57,15 @@ class Parameters:
         return self.template(text if self.names(text) else steady(text), prefer, short=False)
 
     def hidden(self, text: str) -> str:
-        """As a stored screen would show it."""
+        """Returns the text as a stored screen would show it."""
         return self._redactor.text(text)
 
     def as_shown(self, template: str) -> str:
-        """The reverse of `template`."""
-        return self.hidden(fill(template, self._inputs))
+        """Reverses `template`."""
+        return self.hidden(self.filled(template))
+
+    def filled(self, template: str) -> str:
+        return str(fill(template, self._inputs))
 
     def _placeholder(self, value: str, prefer: Collection[str]) -> str:
         names = self._names[value]

@@ -9,12 +9,12 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import steady
-from lab.session.namesakes import names_a_row
+from lab.session.listed import names_a_row
 from lab.tasks.actions import Action
 from lab.tasks.origins import origin_of
 from lab.tasks.risk import Risk, worst
 from lab.tasks.scope import Scope
-from replayer.flows.naming import everything
+from replayer.flows.rows import everything
 from replayer.flows.vocabulary import contradiction, says_the_same
 
 

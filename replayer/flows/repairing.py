@@ -25,9 +25,9 @@ from replayer.flows.asking import Interview, question
 from replayer.flows.compiling import provenance_of
 from replayer.flows.flow import Flow
 from replayer.flows.mending import Change, Mender, NoRepair
-from replayer.flows.naming import everything
 from replayer.flows.proving import Proof
 from replayer.flows.renames import Lost, Recorded
+from replayer.flows.rows import everything
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
 from replayer.recorded import alterations

@@ -1,125 +1,137 @@
-"""What a recording shows of a row: where its list had it, and which of its texts come and go."""
+"""Describes a recorded row for a step's `listed`, without what other recordings show to vary."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
-from lab.screens.text import fold
+from lab.screens.text import fold, has_part
 from lab.screens.volatile import TIME, steady, steady_name
-from lab.session.namesakes import is_in_a_row, place_of
-from lab.session.observing.lists import long_lists
+from lab.session.listed import ANY, Row, is_in_a_row, read_row, shows
 from lab.tasks.actions import Listed
 from lab.tasks.placeholders import escape, names_in
 from replayer.flows.parameters import Parameters
 
-_LONGEST_NEIGHBOUR = 60
-_LATEST = 3  # Texts at the end of a conversation. A link or "Delivered" may follow the last message.
-_FEWEST_TIMES = 3
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?:\s?([ap])\.?m\.?)?", re.IGNORECASE)
-_DAY = re.compile(
-    r"(?:to|yester|mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|mon|tue|wed|thu|fri|sat|sun"
-    r"|\d{1,4}[./-]\d{1,2}(?:[./-]\d{1,4})?|\w{3,9}\.? \d{1,2}(?:, \d{4})?|\d{1,2}\.? \w{3,9}\.?(?: \d{4})?",
-    re.IGNORECASE,
-)
+_CLOCK = re.compile(r"\d:\d\d")
 
 
-def listed_as(screen: Screen, element: Element, target: Target, parameters: Parameters) -> Listed | None:
-    """`target` is as the flow spells it. None if it does not go by its row's name."""
-    place = place_of(screen, element)
-    if not (place.name and is_in_a_row(screen, element, target)):
-        return None
+class Sighting(NamedTuple):
+    """The screen on which a step of another recording was taken, and what it touched, if it got that far."""
+
+    screen: Screen
+    element: Element | None
+
+
+def everything(screen: Screen) -> list[Element]:
+    return [*screen.elements, *screen.offscreen, *(each for each in screen.scrollers if not each.ref)]
+
+
+def seen_again(screen: Screen, element: Element, recordings: Iterable[Sequence[Sighting]]) -> list[Row]:
+    """Returns the element's row as each other recording had it. Its name must be unique on both screens."""
+    recordings, rows = list(recordings), []
+    if not (recordings and len(_alike(screen, element, screen)) == 1):
+        return []
+    own = read_row(screen, element)
+    for sightings in recordings:
+        found = [
+            read_row(other, alike[0])
+            for other, touched in sightings
+            if (other.app, steady(other.title)) == (screen.app, steady(screen.title))
+            if len(alike := _alike(screen, element, other)) == 1 and touched in (None, alike[0])
+        ]
+        # A flow may change a row between two visits, so the closest one is taken for this step's.
+        rows += sorted(found, key=lambda row: len({*row.texts, *row.ids} ^ {*own.texts, *own.ids}))[:1]
+    return rows
+
+
+def row_names(screen: Screen) -> set[str]:
+    return {read_row(screen, each).name for each in everything(screen) if each.scroller}
+
+
+def _spelled_name(name: str, target: Target, parameters: Parameters) -> str:
+    """Returns the row's name as the flow spells it, or "" unless the target goes by that name."""
     texts = {fold(steady_name(parameters.as_shown(text))): text for text in (target.label, *target.row)}
-    name = texts.get(fold(place.name))
-    if any(map(names_in, texts.values())):
-        return Listed(name=name) if name else None  # Another value means another place in the list.
-    if not any(fold(place.name) in text for text in texts):
-        return None
-    around = {"under": "" if _is_a_day(place.under) else place.under}
-    if long_lists(screen):
-        around |= {"after": place.after, "before": place.before}
-    fit = {
-        key: text for key, text in around.items() if len(text) <= _LONGEST_NEIGHBOUR and not has_token(text)
-    }
-    return Listed(name=name or escape(place.name), **{key: escape(text) for key, text in fit.items()})
+    if name and fold(name) in texts:
+        return texts[fold(name)]
+    is_part = name and any(has_part(text, fold(name)) for text in texts)
+    return escape(name) if is_part and not any(map(names_in, texts.values())) else ""
 
 
-def as_wary_as(listed: Listed, target: Target, *, risk_ahead: bool) -> Listed:
-    """A row in another section may have moved, or be a namesake. Only risk makes that worth a stop.
+def describe_row(
+    screen: Screen,
+    element: Element,
+    target: Target,
+    parameters: Parameters,
+    *,
+    again: Sequence[Row] = (),
+    typed: Iterable[str] = (),
+) -> Listed | None:
+    """Returns every text and id of the row, for a step on the way to a risky one. None if it is in no row.
 
-    Likewise, on the way to a risky step a row that one text names is not taken on its neighbours' word.
+    `again` is the row in other recordings. `typed` is what earlier steps typed: a row that shows one of those
+    texts is the flow's own work, and will have another time in each run.
     """
-    if not risk_ahead:
-        return listed.model_copy(update={"under": ""})
-    return Listed(name=listed.name, under=listed.under) if set(target.row) <= {listed.name} else listed
+    row = read_row(screen, element)
+    if not (is_in_a_row(screen, element) and (row.name or target.row) and row.texts):
+        return None
+    if element.is_input and not any(each != element for each in _peers(screen, element)):
+        return None  # A form's field is no record.
+    is_new = not {fold(text) for text in row.texts}.isdisjoint(map(fold, typed))
+    rivals = (
+        [] if is_new else [screen.row_of(each) for each in everything(screen) if _is_rival(each, element)]
+    )
+
+    def spelled(text: str, elsewhere: list[tuple[str, ...]]) -> str:
+        if all(text in each for each in elsewhere):
+            telling = _has_fixed_time(text) and any(text not in each for each in rivals)
+            return parameters.template(text if telling or parameters.names(text) else steady(text))
+        return (
+            parameters.template(steady(text))
+            if all(steady(text) in map(steady, each) for each in elsewhere)
+            else ANY
+        )
+
+    def described(own: tuple[str, ...], elsewhere: list[tuple[str, ...]]) -> tuple[str, ...]:
+        texts = [spelled(text, elsewhere) for text in own]
+        return (*texts, *[ANY] * (max(map(len, elsewhere), default=0) - len(own)))
+
+    inputs = [text for text in (target.label, *target.row) if names_in(text)]
+    stays = all(each.header == row.header for each in again)
+    return Listed(
+        name=_spelled_name(row.name, target, parameters),
+        under=parameters.template(steady_name(row.header)) if stays else "",
+        texts=described(row.texts, [each.texts for each in again]),
+        ids=described(row.ids, [each.ids for each in again]),
+        recorded_for=tuple(
+            escape(parameters.filled(text)) for text in inputs if shows(row, parameters.as_shown(text))
+        ),
+    )
 
 
-class RowHistory:
-    """All that a session saw, which shows which texts of a row come and go."""
-
-    def __init__(self, screens: Iterable[Screen]) -> None:
-        self._lasting: dict[tuple[str, ...], list[set[str]]] = {}  # By list, each row's constant texts.
-        self._messages: dict[str, set[str]] = defaultdict(set)  # By conversation, its latest ones.
-        for screen in screens:
-            rows = _rows(screen)
-            lasting = self._lasting.setdefault(_list_of(screen, rows), [set(row) for row in rows])
-            for texts, row in zip(lasting, rows, strict=True):
-                texts.intersection_update(row)
-            self._note_conversation(screen)
-
-    def passing_texts(self, screen: Screen, element: Element) -> set[str]:
-        """Those of the row's texts that are no part of its identity, with `<time>` for their times."""
-        name, row = place_of(screen, element).name, screen.row_of(element)
-        others = {text for text in row[1:] if text != name and not has_token(text)}
-        passing = {text for text in others if self._is_preview(text, name)}
-        if passing:
-            passing |= set(filter(_is_a_day, others))
-        rows = _rows(screen)
-        own = [place for place, each in enumerate(rows) if each[:1] == row[:1]]
-        if len(own) == 1 and (lasting := self._lasting.get(_list_of(screen, rows))):
-            passing |= others - lasting[own[0]]
-        return set(map(steady, passing))
-
-    def _is_preview(self, text: str, name: str) -> bool:
-        gist = fold(text).removeprefix("You: ").rstrip("….")
-        return bool(gist) and any(gist in message for message in self._messages.get(name, ()))
-
-    def _note_conversation(self, screen: Screen) -> None:
-        """One has a name and a field that stay put, and messages that scroll."""
-        fixed = [each for each in screen.elements if not each.scroller]
-        if any(each.role == "field" for each in fixed):
-            texts = sorted((e for e in screen.elements if e.scroller and e.label), key=lambda e: e.rect.y)
-            for name in {screen.title, *(each.label for each in fixed)} - {""}:
-                self._messages[name].update(fold(each.label) for each in texts[-_LATEST:])
+def _peers(screen: Screen, element: Element) -> list[Element]:
+    return [each for each in everything(screen) if (each.role, each.label) == (element.role, element.label)]
 
 
-def scheduled_time(screen: Screen, element: Element) -> str:
-    """The row's time, if the list's times rise as a timetable's do. An inbox's fall, and keep changing."""
-    times = [found for row in _rows(screen) if (found := _clock_in(row))]
-    minutes = [_minute_of_day(each) for each in times]
-    own = _clock_in(screen.row_of(element)) if element.cell >= 0 else None
-    return own.string if own and len(set(minutes)) >= _FEWEST_TIMES and minutes == sorted(minutes) else ""
+def _is_rival(other: Element, element: Element) -> bool:
+    return other.role == element.role and other.scroller is element.scroller
 
 
-def _clock_in(row: tuple[str, ...]) -> re.Match[str] | None:
-    return next(filter(None, map(_CLOCK.fullmatch, row)), None)
+def _alike(screen: Screen, element: Element, other: Screen) -> list[Element]:
+    """Returns what has the element's role and row name on `other`, and its label unless that is the row's."""
+    name = read_row(screen, element).name
+    pool = [each for each in everything(other) if each.role == element.role]
+    if not has_part(element.label, fold(name)):
+        pool = [each for each in pool if steady(each.label) == steady(element.label)]
+    return [each for each in pool if read_row(other, each).name == name]
 
 
-def _minute_of_day(clock: re.Match[str]) -> int:
-    hour, half = int(clock[1]), (clock[3] or "").lower()
-    return 60 * (hour % 12 + 12 * (half == "p") if half else hour) + int(clock[2])
-
-
-def _list_of(screen: Screen, rows: list[tuple[str, ...]]) -> tuple[str, ...]:
-    return screen.app, screen.title, *(row[0] for row in rows)
-
-
-def _is_a_day(text: str) -> bool:
-    return TIME in steady(text) or bool(_DAY.fullmatch(text))
-
-
-def _rows(screen: Screen) -> list[tuple[str, ...]]:
-    cells = {each.cell: each for each in (*screen.elements, *screen.offscreen) if each.cell >= 0}
-    return [row for cell in sorted(cells) if (row := screen.row_of(cells[cell]))]
+def _has_fixed_time(text: str) -> bool:
+    """A date or a clock time can stay the same for a record. An age such as "5m ago" cannot."""
+    times = re.fullmatch("(.+?)".join(map(re.escape, steady(text).split(TIME))), text, re.DOTALL)
+    return bool(
+        times
+        and any(
+            _CLOCK.search(each) or (len(each) > 3 and steady_name(each) == each) for each in times.groups()
+        )
+    )

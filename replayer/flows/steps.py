@@ -1,7 +1,7 @@
 """From recorded steps to a flow's steps, each with its target's identity, its screen and its risk class."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from lab.errors import Refused, StepFailed
@@ -10,15 +10,28 @@ from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.session.namesakes import first_target
-from lab.tasks.actions import Action, Answer, Check, Drag, Press, Scroll, Set, Swipe, Tap, Type, Visible, Wait
+from lab.tasks.actions import (
+    Action,
+    Answer,
+    Check,
+    Drag,
+    Listed,
+    Press,
+    Scroll,
+    Set,
+    Swipe,
+    Tap,
+    Type,
+    Visible,
+    Wait,
+)
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from recorder.records import RecordedStep, StoredScreen
 from replayer.flows.naming import Namer, is_positional, retexted
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import listed_as
+from replayer.flows.rows import Sighting, describe_row, seen_again
 from replayer.flows.vocabulary import leaves, puts_off
 from replayer.replay.script import Cue
 
@@ -33,13 +46,22 @@ class FlowStep:
     first: RecordedStep  # The recorded steps that it stands for.
     last: RecordedStep
     authored: bool
+    row: Listed | None = None  # All that its row showed, which is written only on the way to a risky step.
+    scrolls: bool = False  # Its row is in a list that may scroll.
 
 
 class StepWriter:
     def __init__(
-        self, task: Task, parameters: Parameters, namer: Namer, screen_of: Callable[[StoredScreen], Screen]
+        self,
+        task: Task,
+        parameters: Parameters,
+        screen_of: Callable[[StoredScreen], Screen],
+        others: Sequence[Sequence[Sighting]],
     ) -> None:
-        self._parameters, self._namer, self._screen_of = parameters, namer, screen_of
+        """`others` are further recordings of the task, which show what varies."""
+        self._parameters, self._namer, self._screen_of = parameters, Namer(parameters), screen_of
+        self._others = others
+        self._typed: list[str] = []
         self._bound = task.bound()
         self._unmet = list(zip(self._bound.steps, task.steps, strict=True))
         self._used: list[str] = []  # Inputs that the latest written step used.
@@ -77,13 +99,17 @@ class StepWriter:
         elif screen:
             spelled = spelled.model_copy(update=self._targets(cue, written, screen, risk))
             spelled = self._as_setting(spelled, step, screen)
-            spelled = self._with_its_row(self._with_its_question(spelled, screen), step, screen)
+            spelled = self._with_its_question(spelled, screen)
         notes: dict[str, object] = {"risk": risk}
         if screen and screen.title and not (written and written.screen):
             notes["screen"] = self._parameters.title(screen.title, self._used)
         elif not written:
             notes["screen"] = None
-        return FlowStep(spelled.model_copy(update=notes), step, step, authored=written is not None)
+        made = FlowStep(spelled.model_copy(update=notes), step, step, authored=written is not None)
+        made = self._with_its_row(made, screen) if screen else made
+        if isinstance(action, Type) and action.text:
+            self._typed.append(self._parameters.hidden(action.text))
+        return made
 
     def _with_inputs(self, action: Action) -> Action:
         fields = [name for name in _FREE_TEXTS if isinstance(getattr(action, name, None), str)]
@@ -110,7 +136,13 @@ class StepWriter:
             named = None
             if element and not (target and target.at and _point_matters(element, action)):
                 named = self._namer.name(
-                    screen, element, asked=target, written=own, with_role=risk.risky, prefer=self._used
+                    screen,
+                    element,
+                    asked=target,
+                    written=own,
+                    with_role=risk.risky,
+                    prefer=self._used,
+                    again=seen_again(screen, element, self._others),
                 )
             if named is None:
                 raise Refused(
@@ -137,13 +169,23 @@ class StepWriter:
             return Set(target=target, to=to, why=action.why, timeout=action.timeout, screen=action.screen)
         return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
 
-    def _with_its_row(self, action: Action, step: RecordedStep, screen: Screen) -> Action:
-        target = first_target(action)
-        if action.listed or not (isinstance(action, Tap | Swipe | Set) and target and step.aim):
-            return action
-        element = self._find(screen, Target.model_validate(step.aim.selector))
-        listed = listed_as(screen, element, target, self._parameters) if element else None
-        return action.model_copy(update={"listed": listed})
+    def _with_its_row(self, step: FlowStep, screen: Screen) -> FlowStep:
+        """A `listed` that the author wrote stays as it is, unless it only names the row."""
+        action, aim = step.action, step.first.aim
+        element = self._find(screen, Target.model_validate(aim.selector)) if aim else None
+        if not (isinstance(action, Tap | Swipe | Set | Type | Drag) and action.subject and element):
+            return step
+        again = seen_again(screen, element, self._others)
+        row = describe_row(screen, element, action.subject, self._parameters, again=again, typed=self._typed)
+        if row and row.name and not action.listed:
+            action = action.model_copy(update={"listed": Listed(name=row.name)})
+        if row and action.listed and (action.listed.texts or action.listed.ids):
+            row = action.listed
+        elif row and action.listed:
+            row = row.model_copy(
+                update={"name": action.listed.name, "under": action.listed.under or row.under}
+            )
+        return replace(step, action=action, row=row, scrolls=bool(row and element.scroller))
 
     def _with_its_question(self, action: Action, screen: Screen) -> Action:
         """Under a title such as "Are you sure?", only the message says what is being agreed to."""
@@ -193,7 +235,7 @@ class StepWriter:
             yield FlowStep(search, step.first, cue.step, step.authored)
 
     def _was_inserted(self, scroll: Cue, written: Action | None, following: Cue) -> bool:
-        """By the lab, on the way to the next target. It will do so again wherever that is needed."""
+        """Whether the lab scrolled unasked on the way to the next target, as it will again where needed."""
         targets = [target for _, target in following.action.targets()]
         screen = self._screen(scroll.step.before)
         if written or screen is None or isinstance(following.action, Check | Wait):

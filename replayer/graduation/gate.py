@@ -256,5 +256,4 @@ class PhoneGate(Guard):
 
 
 def _scrolls_to(step: Action) -> list[Scroll]:
-    ways: list[dict[str, Any]] = [{}, {"timeout": 0}, {"unique": True}]
-    return [Scroll(until=target, **way) for _, target in step.targets() for way in ways]
+    return [Scroll(until=target, timeout=timeout) for _, target in step.targets() for timeout in (None, 0)]

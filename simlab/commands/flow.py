@@ -28,6 +28,13 @@ def flow() -> None:
 @click.argument("session_id", metavar="ID")
 @click.option("-o", "--out", type=FILE, help="The flow to write; by default NAME.flow.yaml.")
 @click.option("--on", metavar="PLACE", help=f"Replay it on {PLACES}, and drop the detours it can do without.")
+@click.option(
+    "--with",
+    "others",
+    multiple=True,
+    metavar="ID",
+    help="Another passed session of the task. A row's text or id that differs there is left out.",
+)
 @click.option("--keep-detours", is_flag=True, help="Start no device, not even a virtual phone.")
 @force_option
 @json_option
@@ -36,6 +43,7 @@ def compile_(
     session_id: str,
     out: Path | None,
     on: str | None,
+    others: tuple[str, ...],
     keep_detours: bool,
     force: bool,
     as_json: bool,
@@ -51,7 +59,7 @@ def compile_(
     if on and keep_detours:
         raise click.UsageError("--keep-detours starts no device, so it cannot be used with --on.")
     with Store.open(db, readonly=True) as store:
-        draft = compile_flow(store, session_id)
+        draft = compile_flow(store, session_id, others)
         name = re.sub(r"[^\w-]+", "-", draft.frame.name).strip("-_")[:50] or "flow"
         out = out or Path(f"{name}.flow.yaml")
         require_free(out, overwrite=force)

@@ -8,6 +8,7 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
+from lab.session.listed import Row
 from lab.virtual.server import serving
 from replayer.flows.compiling import compile_flow
 from replayer.flows.naming import Namer
@@ -24,12 +25,20 @@ def test_a_ref_becomes_an_identity_with_a_screen_a_risk_class_and_a_parameter(la
 
     flow = compile_flow(lab.store, session.start.id).task
 
+    delete = {"label": "Delete", "role": "button", "row": "${who}"}
     assert [step.to_json() for step in flow.steps] == [
-        {"tap": "People", "screen": "Gallery", "listed": "People", "risk": "harmless"},
+        {"scroll": {"until": "People", "unique": True}, "screen": "Gallery", "risk": "harmless"},
         {
-            "tap": {"label": "Delete", "role": "button", "row": "${who}"},
+            "tap": "People",
+            "screen": "Gallery",
+            "listed": {"as": "People", "texts": ["People"]},
+            "risk": "harmless",
+        },
+        {"scroll": {"until": delete, "unique": True}, "screen": "People", "risk": "harmless"},
+        {
+            "tap": delete,
             "screen": "People",
-            "listed": "${who}",
+            "listed": {"as": "${who}", "texts": ["${who}", "Delete"], "ids": ["row"], "for": ["Phil Chen"]},
             "risk": "destroys_data",
         },
     ]
@@ -61,16 +70,14 @@ def test_a_row_that_an_input_names_loses_its_other_texts(lab):
     assert app_data(lab.virtual, MESSAGES)["sent"] == [{"to": "Ada Park", "text": "Yes"}]
 
 
-def test_a_preview_is_no_identity_once_the_session_has_seen_its_conversation(lab):
-    opened = lab.flow("check: [visible: Message]", "tap: Ada Park", app=MESSAGES)
-    swiped = lab.draft("check: [visible: Delete]", "swipe: {direction: left, on: Phil Chen}", app=MESSAGES)
+def test_a_row_keeps_a_text_that_only_one_recording_has_seen_and_the_command_says_so(lab):
+    draft = lab.draft("check: [visible: Message]", "tap: Phil Chen", app=MESSAGES)
 
-    assert opened.steps[0].target.row == ()
-    assert swiped.task.steps[0].on.row == ("Running ten minutes late.",)
-    assert "delete it from `row`" in " ".join(swiped.notes)
+    assert draft.task.steps[0].target.row == ("Running ten minutes late.",)
+    assert "--with a second recording" in " ".join(draft.notes)
 
 
-def test_a_preview_that_ios_strings_into_a_rows_label_is_left_out_too():
+def test_a_varying_text_that_ios_strings_into_a_rows_label_is_left_out_too():
     def node(kind, label, y, height, *children):
         rect = {"x": 0, "y": y, "width": 390, "height": height}
         return {"type": kind, "label": label, "rect": rect, "isVisible": "1", "children": list(children)}
@@ -82,19 +89,13 @@ def test_a_preview_that_ios_strings_into_a_rows_label_is_left_out_too():
     inbox = screen(
         node("Table", "", 90, 700, node("Cell", "Ada, You: See you at…, 9:41", 100, 60, name, preview))
     )
-    bubbles = node("Table", "", 90, 600, node("StaticText", "See you at noon", 130, 20))
-    chat = screen(node("StaticText", "Ada", 50, 20), bubbles, node("TextField", "Message", 760, 40))
     row = next(each for each in inbox.elements if each.role == "cell")
 
-    target = Namer(Parameters({}, (), Redactor(bytes(32))), [inbox, chat]).name(inbox, row)
+    target = Namer(Parameters({}, (), Redactor(bytes(32)))).name(
+        inbox, row, again=[Row(texts=("Ada", "Bye"))]
+    )
 
     assert target == Target(role="cell", row=("Ada",))
-
-
-def test_a_row_text_that_the_session_saw_change_is_no_identity(lab):
-    steps = "tap: Gestures", "tap: {label: Double Tap Me, double: true}", "tap: Result"
-
-    assert lab.flow("check: [visible: Double tapped]", *steps).steps[-1].target.row == ()
 
 
 def test_half_a_name_is_no_parameter(lab):
@@ -124,7 +125,7 @@ def test_a_hidden_value_is_a_parameter_if_an_input_holds_it(lab):
     task = "inputs: {email: sam.lee@example.org}\ncheck: [visible: Accounts, absent: '${email}']"
     flow = lab.flow(task, "tap: Accounts", point_at("Delete", 1))
 
-    assert (flow.steps[1].target.row, flow.flow.key_id) == (("${email}",), None)
+    assert (flow.steps[-1].target.row, flow.flow.key_id) == (("${email}",), None)
     assert lab.run(flow, email="s.lee@example.net").verdict == "passed"
     assert app_data(lab.virtual)["accounts"] == ["sam.lee@example.com", "sam.lee@example.org"]
 
@@ -185,7 +186,7 @@ def test_a_prompt_that_was_put_off_may_come_at_any_step_or_never(lab, declared):
     with serving(faults=["rating:route=tap,nth=1"]) as phone:
         flow = Lessons(phone, lab.store).flow(rule + DELETE_PHIL, *steps)
 
-    assert len(flow.steps) == 2
+    assert [step.verb for step in flow.steps] == ["scroll", "tap"] * 2
     assert lab.run(flow).verdict == "passed"
     with serving(faults=["rating:route=tap,nth=2"]) as phone:
         assert lab.run(flow, phone).verdict == "passed"

@@ -45,7 +45,7 @@ def test_a_rule_follows_a_synonym_and_the_result_is_a_new_flow(lab):
         found = repair(lab, flow, phone)
         assert app_data(phone)["people"] == ["Ada Park", "Philip Chen", "Grace Ito", "Noor Diaz"]
 
-    step = found.task.steps[1]
+    step = found.task.steps[-1]
     assert (step.target.label, step.target.row, step.risk) == ("Remove", ("Phil Chen",), "destroys_data")
     assert found.task.check == flow.check
     assert Flow(found.task).hash != Flow(flow).hash == found.task.flow.repaired_from
@@ -70,7 +70,7 @@ def test_an_alerts_title_and_button_are_repaired_with_their_parameter(lab):
 
     renames = {"Delete Contact": "Remove Contact", "Delete Ada Baker?": "Remove Ada Baker?"}
     with drifted(rename=renames, remove=CROWD) as phone:
-        step = repair(lab, flow, phone).task.steps[2]
+        step = repair(lab, flow, phone).task.steps[-2]
 
     assert (step.button, step.screen) == ("Remove Contact", "Remove ${who}?")
 

@@ -280,6 +280,7 @@ def test_an_alert_that_was_vetted_is_expected_and_scrolling_needs_the_reviewers_
             {"tap": "Delete Contact"},
             {"alert": "Delete Contact"},
         ],
+        flow={"format": 2, "session": "0" * 12, "chain_head": "0" * 64, "agent": "script"},
         check=[{"value": {"of": "Search", "is": "Phil"}}, {"absent": "${who}"}],
     )
     vetted(flow, store)
@@ -292,7 +293,7 @@ def test_an_alert_that_was_vetted_is_expected_and_scrolling_needs_the_reviewers_
     assert "Phil Chen" in [each["hit"]["label"] for each in commands(phone) if each["command"] == "tap"]
 
 
-def test_reading_a_list_for_a_namesake_or_a_check_needs_the_reviewers_word_too(store, phone):
+def test_reading_a_list_for_a_check_needs_the_reviewers_word_too(store, phone):
     flow = flow_of(
         app=GALLERY,
         steps=[{"tap": "People", "screen": "Gallery"}],
@@ -311,7 +312,6 @@ def test_reading_a_list_for_a_namesake_or_a_check_needs_the_reviewers_word_too(s
         }
 
     assert list(asked[True]) == ["start"]
-    assert '"unique": true' in asked[False]["on the way to step 1"]
     assert "Nobody" in asked[False]["scrolling through a list for step 3"]
 
 

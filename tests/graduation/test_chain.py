@@ -67,7 +67,7 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
     with command("flow", "promote", "greet.flow.yaml", *allowed) as screen:
         screen.reply(r"Is it harmless.*stop\] ", "maybe")
         screen.expect("Answer y or n")
-        for _ in range(2):
+        for _ in range(3):
             screen.reply(r"Is it harmless.*stop\] ", "y")
         screen.reply(r"It is risky, so every run will ask.*stop\] ", "")
         screen.reply(r"It only reads.*stop\] ", "")
@@ -78,7 +78,7 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
         screen.reply("Passphrase of ada: ", PASSPHRASE)
     assert screen.code == 0
     assert "--input text=VALUE" in screen.text
-    assert screen.text.count("Screenshot") == 4
+    assert screen.text.count("Screenshot") == 5
     assert "▀" in screen.text
     assert PASSPHRASE not in screen.text
 

@@ -97,7 +97,7 @@ def test_a_flow_is_compiled_to_the_recorded_elements(store, other_rules):
     steps = compile_flow(store, id_of(store, "refs")).task.to_json()["steps"]
 
     assert (steps[-1]["tap"]["row"], steps[-1]["screen"]) == ("Phil Chen", "People page")
-    assert "Reorder Cherry" in json.dumps(steps[1]["drag"]["to"])
+    assert "Reorder Cherry" in json.dumps([step["drag"]["to"] for step in steps if "drag" in step])
 
 
 def test_a_reworded_step_is_still_the_tasks_own(store, other_rules):

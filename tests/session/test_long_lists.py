@@ -12,7 +12,7 @@ from tests.session.lists import Column, people, showing
 from tests.support.phones import reference_module, run_task, task_of
 from tests.support.timing import set_timing
 
-TAP_PHIL = "steps: [{tap: Phil, screen: People}]"
+TAP_PHIL = "steps: [scroll: {until: Phil, unique: true}, tap: Phil]"
 NO_ZED = "check: [absent: {label: Zed, scroll: true}]"
 
 
@@ -63,7 +63,7 @@ def test_a_namesake_that_the_next_page_shows_higher_up_is_not_taken_for_the_same
 @pytest.mark.fault("wrong-element")
 def test_a_title_does_not_stand_in_for_the_row_that_was_scrolled_away(run):
     with showing(Column(people(30, People=[1]))) as phone:
-        run("steps: [{tap: People, screen: People}]", phone)
+        run("steps: [scroll: {until: People, unique: true}, tap: People]", phone)
     assert phone.tapped == ["People"]
 
 

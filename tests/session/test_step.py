@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from lab.errors import Denied
+from lab.errors import Denied, StepFailed
 from lab.session.listeners import StepListener
 from lab.tasks.spelling import read_action
 from lab.tasks.steps import steps_of
@@ -62,12 +62,13 @@ def test_a_copy_of_a_step_keeps_its_rights_and_an_agents_look_alike_has_none(vir
     assert virtual.phone.state()["appearance"] == "dark"
 
 
-def test_a_copy_of_a_step_keeps_its_guard_against_a_namesake(virtual, store, last_steps):
-    task = task_of("steps: [{tap: Phil Chen, screen: Contacts}]", app=CONTACTS)
-    with live_session(task, virtual.url, store) as session:
+def test_a_copy_of_a_step_keeps_its_guard_against_a_namesake(virtual, store):
+    task = task_of("steps: [{tap: Ada Chen, listed: {texts: [Ada Chen, Work]}, timeout: 0}]", app=CONTACTS)
+    with (
+        live_session(task, virtual.url, store) as session,
+        pytest.raises(StepFailed, match='lost the text "Work"'),
+    ):
         session.take(copy.deepcopy(*steps_of(session.task, "steps")))
-
-    assert any(step.action.get("scroll", {}).get("unique") for step in last_steps())
 
 
 def test_a_step_that_found_nothing_was_not_sent_and_one_that_was_turned_down_was(gallery, last_steps):

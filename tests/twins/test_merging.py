@@ -143,7 +143,7 @@ def test_a_search_of_a_whole_list_is_followed_only_for_what_it_was_recorded_for(
 
 
 def test_a_step_that_read_its_list_for_a_namesake_runs_on_the_twin(virtual, store):
-    task = "{steps: [tap: Long List, {tap: Row 5, screen: Long List}], check: [visible: Row 5]}"
+    task = "{steps: [tap: Long List, scroll: {until: Row 5, unique: true}], check: [visible: Row 5]}"
     (recorded,) = record(store, virtual.url, task, app=GALLERY)
     assert any("scroll" in step.action for step in store.steps(recorded))
 

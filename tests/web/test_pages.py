@@ -297,18 +297,6 @@ def test_a_page_too_large_to_read_proves_nothing_absent(run):
     assert (session.judgement.verdict, session.judgement.code) == ("failed", "unproven")
 
 
-def test_a_forms_buttons_are_tapped_without_reading_the_page_for_a_namesake(visit, store):
-    buttons = "".join(
-        f"<button style='display:block;height:40px'>{name}</button>" for name in ("Save", "Copy")
-    )
-    page = f"{buttons}<table><tr><td>Ada<td>Nurse</table><p style='margin-top:3000px'>End"
-
-    with visit(page, "steps: [{tap: Save, screen: Test}]") as live:
-        live.act(live.task.steps[0])
-
-    assert [step.summary for step in store.steps(live.id)[1:]] == ['tap "Save"']
-
-
 def test_a_list_is_read_across_a_blank_stretch_and_back(visit):
     page = f"""{SAY}<table><tr><td>Ada<td><button onclick="say('called')">Call</button></table>
       <p style='margin-top:3000px'>End"""

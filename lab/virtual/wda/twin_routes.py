@@ -104,7 +104,6 @@ def standing(call: Call) -> object:
         "unrecorded": walker.unrecorded or stands_in,
         "firstMiss": walker.first_miss,
         "leaps": walker.leaps,
-        "knowsSearch": bool(walker.searches_for(search)),
     }
 
 

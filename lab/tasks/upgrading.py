@@ -1,0 +1,50 @@
+"""Writes out the readings of a list that a flow needs, for the compiler and for flows that 0.2 compiled."""
+
+import logging
+from collections.abc import Sequence
+
+from lab.tasks.actions import Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.provenance import FORMAT
+from lab.tasks.risk import Risk
+from lab.tasks.task import Task
+
+
+def steps_to_last_risk(steps: Sequence[Action]) -> int:
+    """Returns how many of the steps are, or lead to, a risky one."""
+    return max((count for count, step in enumerate(steps, 1) if step.risk and step.risk.risky), default=0)
+
+
+def lacks_reading(step: Action, previous: Action | None) -> bool:
+    """Whether the step touches a target whose list could be read first, and `previous` does not read it."""
+    if isinstance(previous, Swipe) and previous.on:
+        return False  # Scrolling would put away the buttons that the swipe revealed.
+    was_read = isinstance(previous, Scroll) and previous.unique and previous.until == step.subject
+    return isinstance(step, Tap | Swipe | Set | Type | Drag) and step.subject is not None and not was_read
+
+
+def with_readings(steps: Sequence[Action], in_a_list: Sequence[bool]) -> tuple[Action, ...]:
+    """Adds `unique: true` before each step that takes a list's row on the way to a risky step."""
+    guarded, written = steps_to_last_risk(steps), list[Action]()
+    for index, step in enumerate(steps):
+        previous = next((each for each in reversed(written) if not isinstance(each, Check | Wait)), None)
+        if index < guarded and in_a_list[index] and lacks_reading(step, previous):
+            if isinstance(previous, Scroll) and previous is written[-1] and previous.until == step.subject:
+                written[-1] = previous.model_copy(update={"unique": True})
+            else:
+                notes = {"screen": step.screen, "timeout": step.timeout, "risk": Risk.harmless}
+                written.append(Scroll(until=step.subject, unique=True).model_copy(update=notes))
+        written.append(step)
+    return tuple(written)
+
+
+def upgraded(task: Task, location: str) -> Task:
+    """Gives a flow of 0.2 today's readings, and warns of the change. Any other task is left as it is."""
+    rows = [bool(step.screen and step.subject and (step.listed or step.subject.row)) for step in task.steps]
+    if task.flow is None or task.flow.format == FORMAT or not any(rows):
+        return task
+    logging.getLogger(__name__).warning(
+        "%s: 0.2 compiled this flow. Its lists are now read for a second match only on the way to a risky "
+        "step. Compile it again, which also holds those steps to their rows' texts and ids.",
+        location,
+    )
+    return task.model_copy(update={"steps": with_readings(task.steps, rows)})
