@@ -74,7 +74,7 @@ def test_an_option_that_is_not_there_is_refused_with_those_that_are(run):
     )
 
     assert session.judgement.verdict == "failed"
-    assert "'Small', 'Large'" in session.judgement.reason
+    assert "Small, Large" in session.judgement.reason
 
 
 @pytest.mark.fault("wrong-element")

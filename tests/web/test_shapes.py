@@ -106,7 +106,7 @@ def test_a_menu_is_a_popover_and_a_touch_outside_only_dismisses_it(visit, opener
         (popover,) = (node for node in tree.nodes if node.type == "Popover")
         assert [node.label for node in tree.inside(popover)] == ["Choose"]
         assert tree.nodes[popover.index - 1].name == "PopoverDismissRegion"
-        assert not next(node for node in tree.nodes if node.label == "Pay").visible
+        assert [node.visible for node in tree.nodes if node.label in ("nothing", "Pay")] == [False, False]
 
         do(live, "tap: {at: [200, 600]}", "visible: nothing", "absent: Choose")
         do(live, "tap: More", "tap: Choose", "visible: chosen")

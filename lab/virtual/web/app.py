@@ -272,9 +272,11 @@ class WebApp:
         if len(found) != 1:
             raise InvalidElementState("The control moved before it could be set.")
         if wanted.kind == "PickerWheel" and (options := self._options(found[0])).count(event.value) != 1:
-            count = "several options" if event.value in options else "no option"
-            raise InvalidElementState(
-                f"It has {count} {event.value!r}. Its options: {', '.join(map(repr, options))}"
+            if event.value in options:
+                raise InvalidElementState(f"It has several options {event.value!r}.")
+            raise InvalidElementState(  # In XCTest's words, which clients look for.
+                f"Requested adjust to value '{event.value}' which is not one of the possible values "
+                f"{', '.join(options)} for the picker wheel"
             )
         self._set(found[0], event.value)
 

@@ -147,6 +147,10 @@ function takesTouch(element, point) {
   return Boolean(top) && isOwn(element, top);
 }
 
+function liesOver(layer, element, point) {
+  return stackAt(document, point).find(other => other === layer || isOwn(element, other)) === layer;
+}
+
 function isPaintedOver(element, point) {
   const stack = stackAt(document, point);
   let depth = stack.findIndex(other => isOwn(element, other));

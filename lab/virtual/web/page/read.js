@@ -298,7 +298,7 @@ class Reading {
   }
 
   // Gives a menu the shape of an iOS popover: it lies over a region that takes every other touch.
-  raiseMenu({panel, button}) {
+  raiseMenu({panel, button, backdrop}) {
     const items = new Set([...panel.nodes, ...unwrapped(panel.nodes)]);
     const children = [];
     const without = nodes =>
@@ -309,11 +309,11 @@ class Reading {
       });
     [this.content, this.layers] = [without(this.content), without(this.layers)];
     if (!children.length) return; // A control around it has taken in its nodes.
-    for (const {node, element} of button ? this.probes : []) {
-      if (node === button || !TOUCHED.has(node.kind) || holds(panel.element, element)) continue;
-      node.covered = true;
-      keepTouchesOff(node);
-    }
+    const outside = this.probes.filter(
+      ({node, element}) => node !== button && !holds(panel.element, element),
+    );
+    const isBehind = ({node, element}) => button || liesOver(backdrop, element, node.aim);
+    for (const {node} of withEverythingSolid(() => outside.filter(isBehind))) cover(node);
     const area = union([
       panel.element.getBoundingClientRect(),
       ...children.filter(node => node.aim).map(node => node.area),
@@ -342,10 +342,12 @@ function keepTouchesOff(node) {
     Object.assign(node, {area, aim, covered: false});
     return;
   }
-  for (const child of node.children) {
-    child.covered = Boolean(child.aim);
-    keepTouchesOff(child);
-  }
+  cover(node);
+}
+
+function cover(node) {
+  node.covered = Boolean(node.aim);
+  node.children.forEach(cover);
 }
 
 // A client may touch any free part of a row, so its frame leaves out an end that is under a bar.

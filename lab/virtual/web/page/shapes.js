@@ -55,9 +55,9 @@ function isOpaque(element) {
 }
 
 // Finds the open menu, popover or sheet among `panels`, the positioned elements, which come inner ones first.
-// Returns its panel, with the node of its button if it has no backdrop.
+// Returns its panel, with its backdrop or else the node of its button.
 function findMenu(panels, probes) {
-  const controls = probes.filter(({node}) => TOUCHED.has(node.kind) && node.enabled);
+  const controls = probes.filter(({node}) => TOUCHED.has(node.kind));
   return menuOverBackdrop(panels, probes, controls) ?? menuOfButton(panels, controls);
 }
 
@@ -66,16 +66,16 @@ function menuOverBackdrop(panels, probes, controls) {
   const {view} = pageClip();
   const fillsView = element => encloses(element.getBoundingClientRect(), view);
   const backdrop = controls
-    .filter(({node}) => node.covered)
+    .filter(({node}) => node.covered || !node.enabled)
     .map(({node, element}) => ({top: stackAt(document, node.aim)[0], element}))
     .find(({top, element}) => top && !holds(top, element) && fillsView(top))?.top;
   if (!backdrop) return undefined;
   const isInFront = ({node, element}) =>
-    !node.covered && (TOUCHED.has(node.kind) || holds(backdrop, element));
+    !node.covered && ((TOUCHED.has(node.kind) && node.enabled) || holds(backdrop, element));
   const front = probes.filter(isInFront).map(probe => probe.element);
   const holdsFront = ({element}) => !fillsView(element) && front.every(each => holds(element, each));
   const panel = front.length ? panels.findLast(holdsFront) : undefined;
-  return panel && {panel};
+  return panel && {panel, backdrop};
 }
 
 // A drop-down floats, offers only choices, and belongs to a button that says that it is expanded.
@@ -83,7 +83,7 @@ function menuOfButton(panels, controls) {
   const isChoice = node => ['Button', 'Link'].includes(node.kind);
   const onlyOffers = node => isChoice(node) || (!TOUCHED.has(node.kind) && node.children.every(onlyOffers));
   for (const {node, element: button} of controls) {
-    if (button.ariaExpanded !== 'true' || node.covered || !isChoice(node)) continue;
+    if (button.ariaExpanded !== 'true' || node.covered || !node.enabled || !isChoice(node)) continue;
     const list = button.ariaControlsElements?.[0] ?? button.nextElementSibling;
     const panel = list && panels.find(({element}) => holds(element, list));
     if (!panel?.floats || holds(panel.element, button) || !panel.nodes.every(onlyOffers)) continue;
