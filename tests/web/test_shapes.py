@@ -58,6 +58,24 @@ def test_a_card_is_a_row_whatever_its_tags(visit, card):
         do(live, "visible: nothing", "tap: {label: Remove, row: Di}", "visible: Di gone")
 
 
+@pytest.mark.fault("wrong-element")
+def test_the_parts_of_a_row_or_card_do_not_split_it_or_mix_with_the_next(visit):
+    def row(who):
+        return f"<td><b>{who}</b> Lee<td><b>Member</b> {remove(who)}"
+
+    def card(who):
+        header = f"<div style=background:#ddd>{who} <button>Edit</button></div>"
+        return f"<div style='border:1px solid'>{header}<p>Guest</p>{remove(who)}</div>"
+
+    page = f"""{SAY}<table border=1><tr>{row("Ada")}<tr>{row("Bo")}</table>
+      <ul><li><div><b>Cy</b> Lee</div><div><b>Owner</b> {remove("Cy")}</div></ul>
+      <div style=display:flex>{card("Di")}{card("Ed")}</div>"""
+
+    with visit(page, timeout=0) as live:
+        for who in ("Bo Lee", "Cy Lee", "Ed"):
+            do(live, f"tap: {{label: Remove, row: {who}}}", f"visible: {who[:2]} gone")
+
+
 def test_an_icon_with_no_words_is_a_button_named_after_its_picture(visit):
     size = "style='display:block;width:30px;height:30px'"
     page = f"""{SAY}<img src=/img/trash.svg {size} onclick="say('img')">
@@ -67,6 +85,23 @@ def test_an_icon_with_no_words_is_a_button_named_after_its_picture(visit):
     with visit(page) as live:
         do(live, "tap: trash", "visible: img", "tap: pen", "visible: font", "tap: star", "visible: item")
         assert [each.role for each in live.look().screen.elements].count("button") == 3
+
+
+def test_a_button_that_shows_on_hover_is_absent_until_its_row_is_tapped(visit):
+    rows = "".join(f"<tr><td width=600>{who}<td>{remove(who)}" for who in ("Ada", "Bo"))
+    style = "<style>button {visibility: hidden} tr:hover button {visibility: visible}</style>"
+
+    with visit((200, {}, f"<!doctype html>{style}{SAY}<table>{rows}</table>")) as live:
+        assert "Remove" not in labels(live)
+        do(live, "tap: Bo", "tap: Remove", "visible: Bo gone")
+
+
+def test_a_components_own_children_are_read_though_it_hides_them_from_scripts(visit):
+    page = """<x-code id=code><input aria-label=Digit></x-code>
+      <script>Object.defineProperty(code, 'childNodes', {value: []})</script>"""
+
+    with visit(page) as live:
+        assert "Digit" in labels(live)
 
 
 def test_a_field_answers_to_each_of_its_labels(visit):

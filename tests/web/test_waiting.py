@@ -9,7 +9,7 @@ import pytest
 from lab.drivers.wda.client import Wda
 from lab.errors import StepFailed
 from lab.tasks.actions import Tap
-from lab.virtual.web import visit as visits
+from lab.virtual.web import browsing
 from tests.support.timing import set_timing
 
 pytestmark = pytest.mark.fault("false-pass")
@@ -71,7 +71,7 @@ def test_nothing_is_proved_while_the_answer_is_overdue(visit, site, stuck, monke
     site.pages["/slow"] = stuck
 
     with visit(f'<button onclick="{script}">Go</button>', f"{{timeout: 0, check: [{check}]}}") as live:
-        monkeypatch.setattr(visits, "LOADING", 0.5)
+        monkeypatch.setattr(browsing, "LOADING", 0.5)
         set_timing(monkeypatch, settle_limit=0.2)
         assert live.act(Tap(target="Go")).observation.screen.busy
         with pytest.raises(StepFailed):
@@ -147,7 +147,7 @@ def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(visit, r
     page = "<button onclick='for (;;);'>Go</button>"
 
     with visit(page) as live, monkeypatch.context() as patch:
-        patch.setattr(visits, "HUNG", 1.0)
+        patch.setattr(browsing, "HUNG", 1.0)
         with pytest.raises(StepFailed, match="crashed"):
             live.act(Tap(target="Go"))
 

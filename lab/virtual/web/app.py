@@ -13,13 +13,13 @@ from lab.virtual.app import Adjust, AppCrashed, AppInfo, Event, Keys, Launch, Op
 from lab.virtual.device import Device
 from lab.virtual.elements import Element, Point
 from lab.virtual.errors import InvalidArgument, InvalidElementState, WdaError
+from lab.virtual.web.browsing import BrowserSession, Interrupted, SettleResult
 from lab.virtual.web.chromium import STOP_SECONDS, Chromium, first_line
-from lab.virtual.web.fingers import Finger, type_keys
-from lab.virtual.web.questions import Question, failure_question, options_question, page_question
-from lab.virtual.web.reading import Contents, Handle, read_page
+from lab.virtual.web.dialogs import OpenDialog, failure_dialog, options_sheet, page_dialog
+from lab.virtual.web.input import TouchInput, type_keys
+from lab.virtual.web.reading import Handle, PageTree, read_page
 from lab.virtual.web.site import Site, origin_of
-from lab.virtual.web.tab import Unreadable, ask
-from lab.virtual.web.visit import Calm, Interrupted, Visit
+from lab.virtual.web.tab import Unreadable, call_script
 from lab.virtual.web.window import (
     NAME,
     Window,
@@ -36,18 +36,18 @@ BACK_EDGE, BACK_SWIPE = 8, 100
 
 
 class WebApp:
-    """Its bundle id is its URL. Cookies and storage outlast a relaunch, as an app's data does."""
+    """An app whose bundle id is its URL. Cookies and storage outlast a relaunch, as an app's data does."""
 
     def __init__(self, site: Site, chromium: Chromium) -> None:
         self.info = AppInfo(site.url, NAME, "language", "#007aff", ("http", "https"))
         self._site, self._chromium = site, chromium
         self._context: BrowserContext | None = None
         self._proxy: str | None = None
-        self._visit: Visit | None = None
-        self._finger = Finger()
-        self._question: Question | None = None
+        self._session: BrowserSession | None = None
+        self._touch_input = TouchInput()
+        self._dialog: OpenDialog | None = None
         self._window: Window | None = None
-        self._calm: Calm | None = None
+        self._settled: SettleResult | None = None
         self._conditions: object = None
         self._seen_at = 0.0
 
@@ -56,7 +56,7 @@ class WebApp:
         self._chromium.run(self._forget())
 
     def launch(self, launch: Launch) -> None:
-        self._question = self._window = None
+        self._dialog = self._window = None
         try:
             self._chromium.run(self._open())
         except (Error, AppCrashed) as error:
@@ -65,9 +65,9 @@ class WebApp:
             raise WdaError(f"The page did not open: {cause}") from None
 
     def stop(self) -> None:
-        if self._visit:
+        if self._session:
             with suppress(Error):
-                self._chromium.run(self._visit.close())
+                self._chromium.run(self._session.close())
 
     def view(self) -> View:
         return self._current().view
@@ -100,13 +100,13 @@ class WebApp:
     # Starting and stopping.
 
     @property
-    def _running(self) -> Visit:
-        if self._visit is None:
+    def _running(self) -> BrowserSession:
+        if self._session is None:
             raise AppCrashed("Chromium has gone.")
-        return self._visit
+        return self._session
 
     async def _forget(self) -> None:
-        context, self._context, self._visit = self._context, None, None
+        context, self._context, self._session = self._context, None, None
         if context:
             try:
                 await asyncio.wait_for(context.close(), STOP_SECONDS)
@@ -115,40 +115,42 @@ class WebApp:
 
     async def _open(self) -> None:
         device, site = self._device, self._site
-        if self._proxy != device.proxy or (self._visit and self._visit.has_crashed):
+        if self._proxy != device.proxy or (self._session and self._session.has_crashed):
             await self._forget()
         if self._context is None:
             self._context, self._proxy = (
                 await self._chromium.context(site, device, page_box(device)),
                 device.proxy,
             )
-            self._visit = Visit(
+            self._session = BrowserSession(
                 self._context, site, partial(device.log, site.url), proxied=bool(device.proxy)
             )
             self._conditions = None
-        visit = self._running
-        visit.traffic.failure = ""
+        session = self._running
+        session.traffic.failure = ""
         await self._context.new_page()
         await self._follow_device()
-        tab = await visit.front()
-        with suppress(Error):  # The visit has noted why, or shows a spinner.
+        tab = await session.front()
+        with suppress(Error):  # The session has noted why, or shows a spinner.
             await tab.page.goto(site.url, wait_until="commit", timeout=OPEN_SECONDS * 1000)
-        if not visit.traffic.navigating:
-            await visit.settle(after_input=True)
-        if visit.traffic.failure or visit.traffic.navigating:
-            raise AppCrashed(visit.traffic.failure or f"Its server gave no answer in {OPEN_SECONDS} seconds.")
+        if not session.traffic.navigating:
+            await session.settle(after_input=True)
+        if session.traffic.failure or session.traffic.navigating:
+            raise AppCrashed(
+                session.traffic.failure or f"Its server gave no answer in {OPEN_SECONDS} seconds."
+            )
 
     async def _follow_device(self) -> None:
-        device, visit = self._device, self._running
-        if await (await visit.front()).follow(device, page_box(device)):
-            self._calm = None
+        device, session = self._device, self._running
+        if await (await session.front()).follow(device, page_box(device)):
+            self._settled = None
         conditions = device.location, device.permission(self._site.url, "location")
         if conditions != self._conditions:
             self._conditions = conditions
-            await visit.context.clear_permissions()
+            await session.context.clear_permissions()
             if device.location and conditions[1]:
-                await visit.context.grant_permissions(["geolocation"])
-                await visit.context.set_geolocation(
+                await session.context.grant_permissions(["geolocation"])
+                await session.context.set_geolocation(
                     {"latitude": device.location[0], "longitude": device.location[1]}
                 )
 
@@ -170,40 +172,40 @@ class WebApp:
         return not shown or (shown.screen, shown.theme) != (due.screen, due.theme)
 
     async def _look(self) -> Window:
-        visit, device = self._running, self._device
+        session, device = self._running, self._device
         try:
-            if not (self._question or visit.is_blocked or visit.is_leaving):
-                await visit.attempt(self._follow_device(), reads=True)
-            if not self._question and (calm := await visit.settle(after_input=False)):
-                if calm.at_rest and calm == self._calm and self._window and self._window.contents:
+            if not (self._dialog or session.is_blocked or session.is_leaving):
+                await session.attempt(self._follow_device(), reads=True)
+            if not self._dialog and (status := await session.settle(after_input=False)):
+                if status.at_rest and status == self._settled and self._window and self._window.contents:
                     return self._window
-                self._calm = None
-                window = await visit.attempt(self._read(calm), reads=True)
-                self._calm = calm
+                self._settled = None
+                window = await session.attempt(self._read(status), reads=True)
+                self._settled = status
                 return window
         except Interrupted as why:
-            visit.note_unread(why)
-        if not self._question and visit.dialogs:
-            self._question = page_question(visit.dialogs[0], self._answer)
-        elif not self._question and visit.traffic.failure:
-            self._question = failure_question(visit.traffic.failure, self._leave_failed_page)
-        if question := self._question:
-            failed = bool(visit.traffic.failure)
-            return dialog_window(device, question.dialog, question.state, self._close_question, failed=failed)
+            session.note_unread(why)
+        if not self._dialog and session.dialogs:
+            self._dialog = page_dialog(session.dialogs[0], self._answer)
+        elif not self._dialog and session.traffic.failure:
+            self._dialog = failure_dialog(session.traffic.failure, self._leave_failed_page)
+        if opened := self._dialog:
+            failed = bool(session.traffic.failure)
+            return dialog_window(device, opened.dialog, opened.state, self._close_dialog, failed=failed)
         return loading_window(device, self._go_back)
 
-    async def _read(self, calm: Calm) -> Window:
-        visit, device = self._running, self._device
-        main = (await visit.front()).page.main_frame
-        contents, has_past = await asyncio.gather(read_page(main, page_box(device)), visit.can_go_back())
-        back = self._go_back if has_past else None
+    async def _read(self, status: SettleResult) -> Window:
+        session, device = self._running, self._device
+        main = (await session.front()).page.main_frame
+        contents, can_go_back = await asyncio.gather(read_page(main, page_box(device)), session.can_go_back())
+        back = self._go_back if can_go_back else None
         return page_window(
-            device, contents, self._photograph, back=back, loading=calm.loading, at_rest=calm.at_rest
+            device, contents, self._screenshot, back=back, loading=status.loading, at_rest=status.at_rest
         )
 
-    def _photograph(self) -> bytes | None:
+    def _screenshot(self) -> bytes | None:
         async def take() -> bytes:
-            return await (await self._running.front()).photograph()
+            return await (await self._running.front()).screenshot()
 
         try:
             return self._chromium.run(self._running.attempt(take(), reads=True))
@@ -214,7 +216,7 @@ class WebApp:
     # Input.
 
     def _act(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
-        """Does it once, and waits for the page's answer."""
+        """Sends an input once, and waits for the page's answer."""
 
         async def act() -> None:
             with suppress(Interrupted):
@@ -225,11 +227,13 @@ class WebApp:
         with suppress(Unreadable):  # The next look reports it.
             self._chromium.run(act())
 
-    def _touch(self, touch: Touch, contents: Contents) -> Element | None:
+    def _touch(self, touch: Touch, contents: PageTree) -> Element | None:
         async def send() -> None:
             # A tap on no control is how a phone's user brings up what a page shows on hover.
             hovers = touch.kind == "tap" and not contents.menu and (not hit or hit.kind == "StaticText")
-            await self._finger.touch(await self._running.front(), touch, box, contents.zoom, hovers=hovers)
+            await self._touch_input.touch(
+                await self._running.front(), touch, box, contents.zoom, hovers=hovers
+            )
 
         box, hit = page_box(self._device), _element_at(contents, touch.at)
         if (
@@ -246,24 +250,22 @@ class WebApp:
             self._act(send)
             if hit and hit.kind == "PickerWheel" and hit.enabled and touch.kind == "tap":
                 handle = contents.handles[hit]
-                self._question = options_question(
-                    hit.label, self._options(handle), partial(self._set, handle)
-                )
+                self._dialog = options_sheet(hit.label, self._options(handle), partial(self._set, handle))
             return hit
         return None
 
-    def _type(self, text: str, contents: Contents) -> None:
+    def _type(self, text: str, contents: PageTree) -> None:
         async def send() -> None:
-            visit, length = self._running, len(field.value or "") if field else 0
+            session, length = self._running, len(field.value or "") if field else 0
             await type_keys(
-                await visit.front(), text, handle, length, partial(visit.settle, after_input=True)
+                await session.front(), text, handle, length, partial(session.settle, after_input=True)
             )
 
         field = contents.focus
         handle = contents.handles[field] if field else None
         self._act(send)
 
-    def _adjust(self, event: Adjust, contents: Contents) -> None:
+    def _adjust(self, event: Adjust, contents: PageTree) -> None:
         # A page that changes by itself is read afresh for each look, so compare places, not objects.
         wanted = event.element
         found = [
@@ -282,18 +284,18 @@ class WebApp:
 
     def _options(self, handle: Handle) -> list[str]:
         with suppress(Interrupted):
-            asking = ask(handle.frame, list[str], "optionsOf", handle.key)
+            asking = call_script(handle.frame, list[str], "optionsOf", handle.key)
             return self._chromium.run(self._running.attempt(asking, reads=True))
         return []
 
     def _set(self, handle: Handle, value: str) -> None:
-        self._act(partial(ask, handle.frame, type(None), "adjust", handle.key, value))
+        self._act(partial(call_script, handle.frame, type(None), "adjust", handle.key, value))
 
     def _go_back(self) -> None:
         self._act(self._running.go_back)
 
-    def _close_question(self) -> None:
-        self._question = self._window = None
+    def _close_dialog(self) -> None:
+        self._dialog = self._window = None
 
     def _answer(self, accept: bool, text: str | None) -> None:
         self._chromium.run(self._running.answer(accept=accept, text=text))
@@ -314,7 +316,7 @@ class WebApp:
         await (await self._running.front()).open(url)
 
 
-def _element_at(contents: Contents, point: Point) -> Element | None:
-    """The innermost control there, or else the text."""
+def _element_at(contents: PageTree, point: Point) -> Element | None:
+    """Returns the control at the point, or else the text or image there."""
     under = [each for each in contents.handles if each.visible and each.accessible and each.box.holds(point)]
     return min(under, key=lambda each: each.kind in ("StaticText", "Image"), default=None)

@@ -29,7 +29,7 @@ START_SECONDS, STOP_SECONDS = 50, 5
 NOWHERE = "http://blocked.invalid:9"  # A proxy whose name never resolves: what is sent to it fails at once.
 # The driver only passes messages on, and Node's defaults would give it 40 MB of room for garbage.
 SMALL_DRIVER = {"NODE_OPTIONS": "--max-semi-space-size=1 --v8-pool-size=1", "MALLOC_ARENA_MAX": "1"}
-SCRIPTS = ("pins", "watch", "names", "geometry", "canvas", "shapes", "read", "edit")
+SCRIPTS = ("environment", "watch", "names", "geometry", "canvas", "shapes", "layers", "read", "edit")
 # Our lists of features replace Playwright's own, so they repeat those that keep Chromium off the network.
 DISABLED_FEATURES = (
     *("AutofillServerCommunication", "AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying"),
@@ -75,7 +75,7 @@ class Chromium:
         self._loop.close()
 
     async def browser(self, site: Site, proxy: str | None = None) -> Browser:
-        """It can resolve no name but the site's and the proxy's, so prefetching tells no one anything."""
+        """Returns a browser that resolves only the site's and the proxy's names, even to prefetch."""
         hosts = {origin.host.strip("[]") for origin in site.origins}
         hosts |= {"127.0.0.1", urlsplit(proxy or "").hostname or "127.0.0.1"}
         if self._browser is None or not self._browser.is_connected() or hosts != self._hosts:
@@ -84,7 +84,7 @@ class Chromium:
         return self._browser
 
     async def context(self, site: Site, device: Device, area: Box) -> BrowserContext:
-        """Chromium picks a proxy for each hop of each request, so redirects and sockets are held too."""
+        """Returns a new context that reaches only what is allowed, through redirects and sockets too."""
         browser = await self.browser(site, device.proxy)
         direct = ["<-loopback>"]  # Without this, loopback is always reached directly.
         if not device.proxy:
@@ -141,7 +141,7 @@ class Chromium:
 
 
 async def _start_driver() -> Playwright:
-    """Playwright takes its driver's environment from this process's, and from nowhere else."""
+    """Starts Playwright's driver with SMALL_DRIVER, which it can only take from our own environment."""
     added = {name: value for name, value in SMALL_DRIVER.items() if name not in os.environ}
     os.environ.update(added)
     try:
@@ -152,12 +152,12 @@ async def _start_driver() -> Playwright:
 
 
 def first_line(error: Error) -> str:
-    """Without the name of Playwright's call before it, or its log after."""
+    """Returns the error's cause, without the name of Playwright's call before it or its log after."""
     return error.message.partition("\n")[0].partition(": ")[2] or error.message
 
 
 def page_script(site: Site) -> str:
-    """What runs in every frame before the page's own code."""
+    """Returns the script that runs in every frame before the page's own code."""
     clock = site.clock and site.clock.timestamp() * 1000
     settings = json.dumps(
         {"clock": clock, "seed": site.seed, "background": site.background, "pollNotice": POLL_NOTICE}

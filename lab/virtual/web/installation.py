@@ -1,4 +1,4 @@
-"""Whether this machine can run web apps. Nothing here starts or imports the browser."""
+"""Finds out whether this machine can run web apps. Nothing here starts or imports the browser."""
 
 import importlib.util
 import os
@@ -14,8 +14,8 @@ PROGRAMS = (
     "chromium",
     "chromium-browser",
     "google-chrome",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/PageTree/MacOS/Chromium",
+    "/Applications/Google Chrome.app/PageTree/MacOS/Google Chrome",
 )
 
 
@@ -26,7 +26,7 @@ class NoBrowser(WdaError):
 
 
 def find_chromium() -> str:
-    """Raises NoBrowser if it or Playwright is missing."""
+    """Returns Chromium's path. Raises NoBrowser if it or Playwright is missing."""
     if importlib.util.find_spec("playwright") is None:
         raise NoBrowser(
             "Web apps need Playwright, which is not installed.",

@@ -11,13 +11,13 @@ import msgspec
 from playwright.async_api import Error, Frame
 
 from lab.virtual.elements import TEXT_INPUTS, Box, Element, Point
-from lab.virtual.web.tab import ask, live_frames
+from lab.virtual.web.tab import call_script, live_frames
 
 DEEPEST = 30  # Levels. A client takes a tree of 50 for one that was cut.
 MOST_FRAMES = 50
 ERROR_PAGE = "ErrorPage"  # The trait of a window or frame whose page failed, or has a status of 400 or more.
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
-Spot = tuple[Number, Number]
+Position = tuple[Number, Number]
 Kind = Literal[
     "ActivityIndicator", "Alert", "Button", "Cell", "Frame", "Image", "Link", "Other", "PickerWheel",
     "Popover", "ProgressIndicator", "ScrollView", "SearchField", "SecureTextField", "Slider", "StaticText",
@@ -32,8 +32,8 @@ class Area(msgspec.Struct):
     right: Number
     bottom: Number
 
-    def holds(self, spot: Spot) -> bool:
-        return self.left <= spot[0] < self.right and self.top <= spot[1] < self.bottom
+    def holds(self, position: Position) -> bool:
+        return self.left <= position[0] < self.right and self.top <= position[1] < self.bottom
 
 
 class Extent(msgspec.Struct):
@@ -59,14 +59,14 @@ class Node(msgspec.Struct, eq=False):
     focused: bool = False
     header: bool = False
     covered: bool = False
-    aim: Spot | None = None  # Where a touch would go, if any of it is in view.
+    hit: Position | None = None  # Where a touch would go, if any of it is in view.
     extents: tuple[Extent, ...] = ()
     failed: bool = False
 
 
 class Menu(msgspec.Struct):
     popover: Node
-    button: Spot | None = None  # Where its button is, if it has no backdrop to take other touches.
+    button: Position | None = None  # Where its button is, if it has no backdrop to take other touches.
 
 
 class Document(msgspec.Struct):
@@ -84,30 +84,30 @@ class Document(msgspec.Struct):
         return [*self.content, *self.layers, *([self.menu.popover] if self.menu else [])]
 
 
-class Placement(msgspec.Struct):
-    """Takes one frame's coordinates to another's."""
+class Transform(msgspec.Struct):
+    """Maps one frame's coordinates to another's."""
 
     left: Number
     top: Number
     scale: Number
     key: int = 0
 
-    def spot(self, x: float, y: float) -> Spot:
+    def position(self, x: float, y: float) -> Position:
         return self.left + x * self.scale, self.top + y * self.scale
 
     def area(self, area: Area) -> Area:
-        return Area(*self.spot(area.left, area.top), *self.spot(area.right, area.bottom))
+        return Area(*self.position(area.left, area.top), *self.position(area.right, area.bottom))
 
 
 class Handle(NamedTuple):
-    """How the page's script knows an element."""
+    """Names an element to the script of its frame."""
 
     frame: Frame
     key: int
 
 
 @dataclass(slots=True)
-class Contents:
+class PageTree:
     title: str = ""
     scrolling: list[Element] = field(default_factory=list)
     floating: list[Element] = field(default_factory=list)
@@ -120,20 +120,20 @@ class Contents:
     zoom: float = 1.0  # Points for each CSS pixel. A page that is not made for phones is shrunk to fit.
 
 
-async def read_page(main: Frame, box: Box) -> Contents:
+async def read_page(main: Frame, box: Box) -> PageTree:
     reader = _Reader()
     document = await reader.document(main)
     view = document.view
     zoom = box.width / max(view.right - view.left, 1)
-    contents = Contents(document.title, failed=document.failed, truncated=reader.truncated, zoom=zoom)
-    placement = Placement(box.x - view.left * zoom, box.y - view.top * zoom, zoom)
-    builder = _Builder(contents, reader.frames, placement)
+    contents = PageTree(document.title, failed=document.failed, truncated=reader.truncated, zoom=zoom)
+    transform = Transform(box.x - view.left * zoom, box.y - view.top * zoom, zoom)
+    builder = _Builder(contents, reader.frames, transform)
     contents.scrolling = builder.elements(document.content, 0)
     contents.scrolling += [_scroll_bar(box, extent, visible=True) for extent in document.extents]
     contents.floating = builder.elements(document.layers, 0)
     if menu := document.menu:
         (contents.menu,) = builder.elements([menu.popover], 0)
-        contents.menu_button = Point(*placement.spot(*menu.button)) if menu.button else None
+        contents.menu_button = Point(*transform.position(*menu.button)) if menu.button else None
     return contents
 
 
@@ -164,8 +164,8 @@ class _Reader:
         self._count = 0
 
     async def document(self, frame: Frame) -> Document:
-        """With the nodes of its frames inside theirs."""
-        document = await ask(frame, Document, "read")
+        """Reads a frame, and puts each child frame's nodes under the node that hosts it."""
+        document = await call_script(frame, Document, "read")
         self.truncated |= document.truncated
         nodes = list(_walk(document.nodes))
         self.frames |= dict.fromkeys(nodes, frame)
@@ -176,38 +176,40 @@ class _Reader:
                 self.truncated = True
                 break
             try:
-                await self._graft(frame, child, hosts)
+                await self._read_child(frame, child, hosts)
             except Error:  # It is changing its page, or going.
                 self.truncated = True
         return document
 
-    async def _graft(self, parent: Frame, child: Frame, hosts: dict[int, Node]) -> None:
+    async def _read_child(self, parent: Frame, child: Frame, hosts: dict[int, Node]) -> None:
         element = await child.frame_element()
-        written = await element.evaluate("element => __simlab.call('placeOfFrame', [element])")
+        written = await element.evaluate("element => __simlab.call('transformOf', [element])")
         await element.dispose()
-        placement = msgspec.json.decode(written, type=Placement)
-        if not (host := hosts.get(placement.key)):
+        transform = msgspec.json.decode(written, type=Transform)
+        if not (host := hosts.get(transform.key)):
             return  # A hidden frame.
         document = await self.document(child)
         host.children, host.extents, host.failed = document.nodes, document.extents, document.failed
-        aimed: list[Node] = []
+        in_view: list[Node] = []
         for node in _walk(host.children):
-            node.area = placement.area(node.area)
+            node.area = transform.area(node.area)
             node.focused &= host.focused
-            aim = node.aim and placement.spot(*node.aim)
-            node.aim = aim if aim and host.aim and host.area.holds(aim) else None
-            if node.aim and not node.covered and node.kind not in ("Frame", "ScrollView", "Other"):
-                aimed.append(node)
-        spots = [list(node.aim or ()) for node in aimed]
+            hit = node.hit and transform.position(*node.hit)
+            node.hit = hit if hit and host.hit and host.area.holds(hit) else None
+            if node.hit and not node.covered and node.kind not in ("Frame", "ScrollView", "Other"):
+                in_view.append(node)
+        positions = [list(node.hit or ()) for node in in_view]
         for node, covered in zip(
-            aimed, await ask(parent, list[bool], "coveredInFrame", host.key, spots), strict=False
+            in_view,
+            await call_script(parent, list[bool], "coveredInFrame", host.key, positions),
+            strict=False,
         ):
             node.covered = covered
 
 
 class _Builder:
-    def __init__(self, contents: Contents, frames: dict[Node, Frame], placement: Placement) -> None:
-        self._contents, self._frames, self._placement = contents, frames, placement
+    def __init__(self, contents: PageTree, frames: dict[Node, Frame], transform: Transform) -> None:
+        self._contents, self._frames, self._transform = contents, frames, transform
 
     def elements(self, nodes: list[Node], depth: int) -> list[Element]:
         if depth > DEEPEST:
@@ -216,7 +218,7 @@ class _Builder:
         return [self._element(node, depth) for node in nodes]
 
     def _element(self, node: Node, depth: int) -> Element:
-        area = self._placement.area(node.area)
+        area = self._transform.area(node.area)
         left, top = round(area.left), round(area.top)
         traits = {
             "Selected": node.selected,
@@ -233,7 +235,7 @@ class _Builder:
             node.label if node.kind == "StaticText" else node.value or node.hint or None,
             node.hint or None,
             enabled=node.enabled,
-            visible=node.aim is not None and not node.covered,
+            visible=node.hit is not None and not node.covered,
             accessible=node.kind not in CONTAINERS,
             traits=", ".join(trait for trait, holds in traits.items() if holds),
             key=str(node.key) if node.key else None,

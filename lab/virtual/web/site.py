@@ -27,7 +27,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(url: str) -> Origin | None:
-    """None for anything but a plain http or https URL."""
+    """Returns the origin of a plain http or https URL, and None for anything else."""
     found = _URL.fullmatch(url)
     if not found:
         return None

@@ -1,4 +1,4 @@
-"""One page of a visit, and what only Chromium's own protocol can do with it."""
+"""One browser tab, and the operations on it that need the DevTools protocol."""
 
 import asyncio
 import base64
@@ -29,7 +29,7 @@ class Status(msgspec.Struct, frozen=True):
     live: bool  # It may change by itself.
 
 
-async def ask(frame: Frame, answer: type[T], function: str, *arguments: object) -> T:
+async def call_script(frame: Frame, answer: type[T], function: str, *arguments: object) -> T:
     """Calls a function of page/*.js. It shares a world with the page, so its answer is checked."""
     text = await frame.evaluate("([name, args]) => __simlab.call(name, args)", [function, list(arguments)])
     if not isinstance(text, str) or len(text) > LARGEST_ANSWER:
@@ -41,7 +41,7 @@ async def ask(frame: Frame, answer: type[T], function: str, *arguments: object) 
 
 
 def live_frames(parent: Frame) -> list[Frame]:
-    """A lazy frame has no document until it is scrolled near, and asking it would wait for one."""
+    """Returns the child frames that have a document. A call into a lazy frame would wait for one."""
     return [frame for frame in parent.child_frames if frame.url and not frame.is_detached()]
 
 
@@ -95,7 +95,7 @@ class Tab:
         return True
 
     async def status(self, *, once_drawn: bool) -> Status:
-        """Of all its frames together."""
+        """Returns the status of all its frames together, after the next paint if `once_drawn`."""
         main = self.page.main_frame
         if once_drawn:
             await main.evaluate("__simlab.drawn()")
@@ -108,7 +108,7 @@ class Tab:
         )
 
     async def _statuses(self, frame: Frame) -> list[Status]:
-        own = await ask(frame, Status, "status")
+        own = await call_script(frame, Status, "status")
         return [
             own,
             *(
@@ -124,7 +124,7 @@ class Tab:
         return [Status(stamp="", loading=False, finishing=False, live=True)]
 
     async def open(self, url: str) -> None:
-        """Returns once it has begun."""
+        """Starts to load the URL, and returns without waiting for the page."""
         self._leaving_until = time.monotonic() + ANNOUNCEMENT_SECONDS
         opening = asyncio.ensure_future(self.protocol.send("Page.navigate", {"url": url}))
         opening.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -134,7 +134,7 @@ class Tab:
         self._leaving_until = time.monotonic() + ANNOUNCEMENT_SECONDS
         await self.protocol.send("Page.navigateToHistoryEntry", {"entryId": entry})
 
-    async def photograph(self) -> bytes:
+    async def screenshot(self) -> bytes:
         reply = await self.protocol.send("Page.captureScreenshot", {"optimizeForSpeed": True})
         return base64.b64decode(reply["data"])
 

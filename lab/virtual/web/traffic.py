@@ -1,4 +1,4 @@
-"""The requests that a visit's pages are waiting for, and those that failed."""
+"""Tracks the requests that a web app's pages are waiting for, and logs those that fail."""
 
 import time
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Traffic:
 
     @property
     def navigating(self) -> bool:
-        """The front page is about to be replaced, and Chromium answers no question about it meanwhile."""
+        """Whether the front page is about to be replaced. Chromium answers no call into it meanwhile."""
         return not self._unanswered_pages.isdisjoint(self._pending())
 
     def is_waiting(self, younger_than: float = float("inf")) -> bool:
@@ -48,7 +48,7 @@ class Traffic:
         self._expected_polls.add(url)
 
     def _pending(self) -> dict[Request, float]:
-        """A frame that has gone says nothing more of its requests."""
+        """Returns the awaited requests, less those of frames that have gone, which never end."""
         for request in list(self._awaited):
             frame = _frame_of(request)
             if frame and (frame.is_detached() or frame.page.is_closed()):
@@ -70,7 +70,7 @@ class Traffic:
         request = response.request
         self._unanswered_pages.discard(request)
         if response.status >= 400:
-            self._log(f"{request.method} {_place(request.url)}: status {response.status}")
+            self._log(f"{request.method} {_without_query(request.url)}: status {response.status}")
         if request.resource_type == "fetch" and request not in self._background:
             self._ended(request)  # A body that no script reads never ends. The page counts those it reads.
         if not request.is_navigation_request() or not _replaces_page(response):
@@ -78,7 +78,7 @@ class Traffic:
         if _opens_page(request):
             self.refreshes = "refresh" in response.headers
             if self._proxied and response.status == BAD_GATEWAY:
-                self.failure = f"{_place(request.url)} did not answer."
+                self.failure = f"{_without_query(request.url)} did not answer."
         frame = _frame_of(request)
         for other in [*self._awaited, *self._background]:
             if other is not request and _frame_of(other) is frame:
@@ -99,7 +99,7 @@ class Traffic:
         if origin and not self._proxied and origin not in self._site.origins:
             why = f"{origin} was blocked. To allow it, list it in the task under web: origins."
         else:
-            why = f"{_place(request.url)} did not load ({cause.removeprefix('net::')})."
+            why = f"{_without_query(request.url)} did not load ({cause.removeprefix('net::')})."
         self._log(why)
         if _opens_page(request):
             self.failure = why
@@ -121,6 +121,6 @@ def _replaces_page(response: Response) -> bool:
     return not (is_download or response.status in (204, 205, 301, 302, 303, 307, 308))
 
 
-def _place(url: str) -> str:
-    """Without the query, where tokens travel."""
+def _without_query(url: str) -> str:
+    """Returns the URL without its query, which may hold tokens."""
     return url.partition("?")[0][:200]

@@ -11,7 +11,7 @@ from lab.virtual.ui.bars import BAR
 from lab.virtual.ui.canvas import Action, Canvas, PageState, Style, application
 from lab.virtual.ui.dialogs import build_dialog
 from lab.virtual.ui.theme import BLUE, GREY
-from lab.virtual.web.reading import ERROR_PAGE, Contents
+from lab.virtual.web.reading import ERROR_PAGE, PageTree
 
 NAME = "Web App"  # Not its address: a screen is the same screen on any port.
 
@@ -29,13 +29,13 @@ def page_box(device: Device) -> Box:
 class Window:
     view: View
     canvas: Canvas  # It takes the touches that are not the page's.
-    contents: Contents | None = None
+    contents: PageTree | None = None
 
 
 def page_window(
     device: Device,
-    contents: Contents,
-    photograph: Callable[[], bytes | None],
+    contents: PageTree,
+    screenshot: Callable[[], bytes | None],
     *,
     back: Action | None,
     loading: bool,
@@ -51,7 +51,7 @@ def page_window(
         parts.append(Element("Any", Box(0, 0, 0, 0), visible=False))  # How XCTest gives what it has lost.
 
     def picture() -> tuple[Mark, ...]:
-        png = photograph()
+        png = screenshot()
         return (Bitmap(box, png),) if png else ()
 
     root = _root(canvas, *parts, failed=contents.failed)
@@ -60,7 +60,7 @@ def page_window(
 
 
 def loading_window(device: Device, stop: Action) -> Window:
-    """The page that is on its way out is not shown, so that no check can pass on it."""
+    """Returns a window with only a spinner, so that no check can pass on the page that is leaving."""
     canvas = _blank(device)
     root = _root(canvas, _bar(canvas, "", stop, loading=True))
     return Window(view=View(root, tuple(canvas.marks), status_bar=canvas.theme.text), canvas=canvas)
@@ -87,7 +87,7 @@ def _root(canvas: Canvas, *parts: Element, failed: bool = False) -> Element:
 
 
 def _bar(canvas: Canvas, title: str, back: Action | None, *, loading: bool) -> Element:
-    """The title names the screen and is no element, so that no target or check takes it for the page."""
+    """Returns the navigation bar. Its title is no element, so no target takes it for the page's text."""
     box = Box(0, canvas.top, canvas.screen.width, BAR)
     bar = Element("NavigationBar", box, identifier=title or None)
     canvas.write(box.inset(BAR + 8), title[:200], Style(size=15, bold=True, align="centre"))

@@ -88,20 +88,20 @@ const paintsOpaquely = ({fillStyle, globalAlpha, globalCompositeOperation: mode}
   /^#/.test(fillStyle) && globalAlpha === 1 && mode === 'source-over';
 
 for (const {prototype} of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
-  noticing(prototype, 'fillText', noteText);
-  noticing(prototype, 'strokeText', noteText);
-  noticing(prototype, 'drawImage', notePicture);
-  noticing(prototype, 'clearRect', (context, area) => paintOver(context, areaAt(...area), true));
-  noticing(prototype, 'fillRect', (context, area) =>
+  afterCall(prototype, 'fillText', noteText);
+  afterCall(prototype, 'strokeText', noteText);
+  afterCall(prototype, 'drawImage', notePicture);
+  afterCall(prototype, 'clearRect', (context, area) => paintOver(context, areaAt(...area), true));
+  afterCall(prototype, 'fillRect', (context, area) =>
     paintOver(context, areaAt(...area), paintsOpaquely(context)),
   );
-  noticing(prototype, 'reset', context => forgetTexts(context.canvas));
+  afterCall(prototype, 'reset', context => forgetTexts(context.canvas));
 }
 // Setting a canvas's size wipes it.
 for (const {prototype} of [HTMLCanvasElement, OffscreenCanvas]) {
   for (const side of ['width', 'height']) {
     const property = Object.getOwnPropertyDescriptor(prototype, side);
-    noticing(property, 'set', forgetTexts);
+    afterCall(property, 'set', forgetTexts);
     Object.defineProperty(prototype, side, property);
   }
 }
@@ -109,7 +109,7 @@ for (const {prototype} of [HTMLCanvasElement, OffscreenCanvas]) {
 // Returns a canvas's texts with their areas in the frame's CSS pixels.
 function textsOfCanvas(canvas) {
   if (!textsIn(canvas).length) return [];
-  const {left, top, scale} = placeOfFrame(canvas);
+  const {left, top, scale} = transformOf(canvas);
   const style = getComputedStyle(canvas);
   const width = canvas.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
   const height = canvas.clientHeight - parseFloat(style.paddingTop) - parseFloat(style.paddingBottom);

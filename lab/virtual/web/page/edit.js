@@ -84,7 +84,7 @@ function sendable(key) {
   return typeof value === 'string' ? value.toWellFormed() : value;
 }
 
-const offered = {status, read, placeOfFrame, coveredInFrame, optionsOf, adjust, readyForKeys};
+const offered = {status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys};
 Object.defineProperty(window, '__simlab', {
   value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null, sendable)}),
 });

@@ -120,8 +120,10 @@ function nameOf(element, kind) {
 }
 
 // Returns each name of a field or switch that has several, such as two <label>s or one beside `aria-label`.
-function otherNamesOf(element, name) {
-  const labels = [...(element.ariaLabelledByElements ?? []), ...(element.labels ?? [])];
+function otherNamesOf(element, kind, name) {
+  // A row's checkbox is often labelled by the row's name, and a tap on that name is not meant for it.
+  const parts = kind === 'Switch' ? [] : element.ariaLabelledByElements;
+  const labels = [...(parts ?? []), ...(element.labels ?? [])];
   const names = new Set([element.ariaLabel, ...labels.map(spokenContent)].map(tidy));
   return [...names].filter(other => other && other !== name);
 }

@@ -3,6 +3,7 @@
 const MOST_NODES = 10000;
 const MOST_VISITS = 50000; // Elements, most of which make no node.
 const MOST_LEVELS = 400;
+const MOST_IN_A_CELL = 16;
 const WIDEST_TOGGLE = 100; // A client taps a wider switch near its trailing end.
 const LEAVES = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'ProgressIndicator', 'Frame']);
 const TOUCHED = new Set([...TEXT_INPUTS, 'PickerWheel', 'Slider', 'Button', 'Link', 'Switch']);
@@ -27,7 +28,7 @@ const isPlain = node => node.kind === 'StaticText' || node.kind === 'Image';
 const isPressed = node => ['Button', 'Link', 'Switch'].includes(node.kind);
 const unwrapped = nodes => nodes.flatMap(node => (node.isCard ? unwrapped(node.children) : [node]));
 
-// `place` says where the walk is: its clips, the list that nodes go into, the list for what is pinned in the
+// `context` says where the walk is: its clips, the list that nodes go into, the list for what is pinned in the
 // scroller around it, and the line of text being gathered.
 class Reading {
   content = [];
@@ -38,19 +39,19 @@ class Reading {
   count = 0;
   visits = 0;
   truncated = false;
-  hasGhosts = false; // Something lets touches through, so a hit test alone would not find it.
+  letsTouchesThrough = false; // Something lets touches through, so a hit test alone would not find it.
   focus = focusedElement();
 
   constructor() {
     elementsByKey = new Map();
     const clip = pageClip();
-    const place = {clip, outerClip: clip, out: this.content, pinned: [], line: [], depth: 0};
-    this.visit(document.documentElement, place);
-    this.content.push(...place.pinned);
-    this.findCovered();
+    const context = {clip, outerClip: clip, out: this.content, pinned: [], line: [], depth: 0};
+    this.visit(document.documentElement, context);
+    this.content.push(...context.pinned);
+    markCovered(this);
     this.dialogs.forEach(promoteToAlert);
     const menu = !this.dialogs.some(node => node.kind === 'Alert') && findMenu(this.panels, this.probes);
-    if (menu) this.raiseMenu(menu);
+    if (menu) this.menu = raiseMenu(this, menu);
   }
 
   visit(element, around) {
@@ -64,78 +65,79 @@ class Reading {
       this.truncated = true;
       return;
     }
-    this.hasGhosts ||= style.pointerEvents === 'none';
+    this.letsTouchesThrough ||= style.pointerEvents === 'none';
     const kind = style.visibility === 'visible' ? kindOf(element, style) : undefined;
-    const tappable =
-      (!kind || kind === 'Image' || kind === 'Cell') && looksTappable(element, style, around.style);
-    const place = {...around, style, depth: around.depth + 1};
-    place.header ||= /^h[1-6]$/.test(element.localName) || element.role === 'heading';
+    const mayBeButton = style.visibility === 'visible' && [undefined, 'Image', 'Cell'].includes(kind);
+    const tappable = mayBeButton && looksTappable(element, style, around.style);
+    const context = {...around, style, depth: around.depth + 1};
+    context.header ||= /^h[1-6]$/.test(element.localName) || element.role === 'heading';
     if (!kind && !tappable && continuesLine(element, style)) {
-      this.visitChildren(element, place);
+      this.visitChildren(element, context);
       return;
     }
     this.endLine(around);
     const floats = style.position === 'fixed' && !element.offsetParent;
-    if (floats || kind || is(element, DIALOGS)) place.pinned = null;
-    if (floats) place.clip = fixedClip();
-    else if (['absolute', 'fixed'].includes(style.position)) place.clip = around.outerClip;
-    const nodes = this.nodesOf(element, kind, tappable, place);
+    if (floats || kind || is(element, DIALOGS)) context.pinned = null;
+    if (floats) context.clip = fixedClip();
+    else if (['absolute', 'fixed'].includes(style.position)) context.clip = around.outerClip;
+    const nodes = this.nodesOf(element, kind, tappable, context);
     // On iOS, what lies on top comes later in the tree.
-    const pinned = isStuck(element, style, place.clip) && around.pinned;
+    const pinned = isStuck(element, style, context.clip) && around.pinned;
     (floats ? this.layers : pinned || around.out).push(...nodes);
     if (style.position !== 'static' && nodes.length) {
       this.panels.push({element, nodes, floats: ['absolute', 'fixed'].includes(style.position)});
     }
   }
 
-  nodesOf(element, kind, tappable, place) {
-    if (LEAVES.has(kind)) return this.control(element, kind, [], place);
-    const outer = kind === 'Button' || kind === 'Link' ? clipOfWhole(element, place.clip) : place.clip;
-    const {clip, scrolls} = clipInside(element, place.style, outer);
-    const positions = place.style.position !== 'static' || place.style.transform !== 'none';
-    const inside = {...place, clip, outerClip: positions ? clip : place.outerClip, out: [], line: []};
+  nodesOf(element, kind, tappable, context) {
+    if (LEAVES.has(kind)) return this.control(element, kind, [], context);
+    const outer = kind === 'Button' || kind === 'Link' ? clipOfWhole(element, context.clip) : context.clip;
+    const {clip, scrolls} = clipInside(element, context.style, outer);
+    const positions = context.style.position !== 'static' || context.style.transform !== 'none';
+    const inside = {...context, clip, outerClip: positions ? clip : context.outerClip, out: [], line: []};
     if (scrolls) inside.pinned = [];
+    inside.inRow ||= kind === 'Cell';
     if (element.localName === 'canvas') this.visitCanvas(element, inside);
-    else if (place.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
+    else if (context.style.contentVisibility !== 'hidden') this.visitChildren(element, inside);
     this.endLine(inside);
     let nodes = inside.out;
     if (scrolls) {
       const fields = {children: [...nodes, ...inside.pinned], extents: scrolls};
-      nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], place, fields);
+      nodes = this.node('ScrollView', element, [element.getBoundingClientRect()], context, fields);
     }
     // A listener on a large container is there for its children.
     const parts = tappable || kind ? unwrapped(nodes) : nodes;
     const isButton = tappable && parts.length <= 4 && parts.every(isPlain) && isSmall(element);
     const isIcon = isButton && !parts.length && !nameOf(element, kind);
-    if (kind === 'Cell' && !isIcon) return this.cell(element, nodes, place);
-    if (kind === 'Image' && !isIcon) return [...this.control(element, kind, [], place), ...nodes];
-    if (kind || isButton) return this.control(element, isButton ? 'Button' : kind, parts, place);
-    return this.container(element, is(element, DIALOGS) ? nodes : this.card(element, nodes, place), place);
+    if (kind === 'Cell' && !isIcon) return this.cell(element, nodes, context);
+    if (kind === 'Image' && !isIcon) return [...this.control(element, kind, [], context), ...nodes];
+    if (kind || isButton) return this.control(element, isButton ? 'Button' : kind, parts, context);
+    return this.container(element, this.card(element, nodes, context), context);
   }
 
-  visitCanvas(canvas, place) {
-    const texts = place.style.visibility === 'visible' ? textsOfCanvas(canvas) : [];
+  visitCanvas(canvas, context) {
+    const texts = context.style.visibility === 'visible' ? textsOfCanvas(canvas) : [];
     this.truncated ||= texts.length > MOST_CANVAS_TEXTS;
     for (const {label, area, covered} of texts.filter(text => tidy(text.label))) {
-      place.out.push(
-        ...this.node('StaticText', null, [{...area, owner: canvas}], place, {label: tidy(label), covered}),
+      context.out.push(
+        ...this.node('StaticText', null, [{...area, owner: canvas}], context, {label: tidy(label), covered}),
       );
     }
   }
 
-  visitChildren(element, place) {
+  visitChildren(element, context) {
     for (const child of childrenOf(element)) {
       if (element.localName === 'slot') slotted.set(child, element);
-      if (child instanceof Element) this.visit(child, place);
-      else if (child.nodeType === Node.TEXT_NODE && place.style.visibility === 'visible') {
-        place.line.push({child, owner: element, style: place.style, header: place.header});
+      if (child instanceof Element) this.visit(child, context);
+      else if (child.nodeType === Node.TEXT_NODE && context.style.visibility === 'visible') {
+        context.line.push({child, owner: element, style: context.style, header: context.header});
       }
     }
   }
 
   // Words that run on through <b> and <span> are one text, as a reader sees them.
-  endLine(place) {
-    const parts = place.line.splice(0);
+  endLine(context) {
+    const parts = context.line.splice(0);
     const label = tidy(parts.map(part => asDrawn(part.child.data, part.style)).join(''));
     if (!label) return;
     const range = document.createRange();
@@ -143,17 +145,17 @@ class Reading {
       range.selectNodeContents(child);
       return [...range.getClientRects()].map(rect => Object.assign(rect, {owner}));
     });
-    place.out.push(...this.node('StaticText', null, pieces, place, {label, header: parts[0].header}));
+    context.out.push(...this.node('StaticText', null, pieces, context, {label, header: parts[0].header}));
   }
 
-  control(element, kind, inside, place) {
+  control(element, kind, inside, context) {
     const source = element.localName === 'label' ? (element.control ?? element) : element;
     const label = nameOf(source, kind);
     const value = valueOf(source, kind);
     if (kind === 'Image' && !label) return [];
     let pieces = [element.getBoundingClientRect()];
     let children = inside;
-    if (place.style.display === 'inline' && !LEAVES.has(kind)) {
+    if (context.style.display === 'inline' && !LEAVES.has(kind)) {
       // The box around a wrapped link takes in its neighbours. Its text keeps that box, for masks.
       const lines = [
         ...element.getClientRects(),
@@ -172,14 +174,14 @@ class Reading {
         key: 0,
         children: [],
       });
-      children = [...children, ...otherNamesOf(source, label).map(alias)];
+      children = [...children, ...otherNamesOf(source, kind, label).map(alias)];
     }
     const disabled = is(source, ':disabled') || Boolean(source.closest('[aria-disabled=true]'));
     const nodes = this.node(
       kind === 'ProgressIndicator' && !value ? 'ActivityIndicator' : kind,
       element,
       pieces,
-      place,
+      context,
       {
         label,
         value,
@@ -187,7 +189,7 @@ class Reading {
         identifier:
           identifierOf(source) || (!label && ['Button', 'Link'].includes(kind) ? iconIdOf(source) : ''),
         hint: TEXT_INPUTS.has(kind) ? tidy(element.getAttribute('placeholder')) : '',
-        enabled: !disabled && !(TOUCHED.has(kind) && place.style.pointerEvents === 'none'),
+        enabled: !disabled && !(TOUCHED.has(kind) && context.style.pointerEvents === 'none'),
         selected: kind !== 'Switch' && isSelected(element),
         focused: element === this.focus,
       },
@@ -196,7 +198,7 @@ class Reading {
   }
 
   // Rows do not nest: a list inside a row follows it, so that its texts cannot name the outer row.
-  cell(element, inside, place) {
+  cell(element, inside, context) {
     const isRows = node => node.kind === 'Cell' || node.children.some(isRows);
     const children = inside.filter(node => !isRows(node));
     const nested = inside.filter(isRows);
@@ -206,50 +208,47 @@ class Reading {
     const own = element.getBoundingClientRect();
     const pieces = nested.length || !isRoomy(own) ? [union(children.map(node => node.area))] : [own];
     const fields = {children, identifier: testIdOf(element), selected: isSelected(element)};
-    const cell = this.node('Cell', element, pieces, place, fields);
+    const cell = this.node('Cell', element, pieces, context, fields);
     return cell.length ? [...cell, ...nested] : inside;
   }
 
   // A box that is drawn as one, or repeats, keeps its texts and controls together. The innermost counts.
-  card(element, nodes, place) {
+  card(element, nodes, context) {
     const parts = nodes.length === 1 && nodes[0].isCard ? nodes[0].children : nodes;
-    if (parts.length < 2 || parts.length > MOST_IN_A_CARD) return nodes;
-    const isRow = node => node.kind === 'Cell' || (node.isCard && node.children.some(isPressed));
-    if (parts.some(isRow) || !unwrapped(parts).some(node => node.label)) return nodes;
-    const box = element.getBoundingClientRect();
+    if (parts.length < 2 || is(element, `td, th, [role$=cell], ${DIALOGS}`)) return nodes;
     const repeats = hasLookalike(element);
-    if (
-      box.height > visualViewport.height ||
-      !(repeats || (parts === nodes && isDrawnAsBox(element, place.style)))
-    ) {
+    const isBox = parts !== nodes || isDrawnAsBox(element, context.style);
+    const isRow = node => node.kind === 'Cell' || (node.isCard && node.children.some(isPressed));
+    const isLoneCard = () => parts === nodes && !parts.some(isRow) && unwrapped(parts).some(isPlain);
+    // The parts of a list item or table row are often alike, so there it takes both signs.
+    if (!(context.inRow ? repeats && isBox && parts.some(isPressed) : repeats || (isBox && isLoneCard())))
       return nodes;
-    }
-    // A cell takes in its texts, so one with fields or texts that have ids of their own stays a plain view.
+    const box = element.getBoundingClientRect();
+    if (box.height > visualViewport.height) return nodes;
+    // A cell takes in its texts, so a card with fields, or texts that have ids, stays a plain view.
     const isWords = node => isPlain(node) && !node.identifier;
-    const isCell =
-      repeats &&
-      parts.some(isPressed) &&
-      parts.some(isWords) &&
-      parts.every(node => isPressed(node) || isWords(node));
+    const fits = parts.length <= MOST_IN_A_CELL && parts.every(node => isPressed(node) || isWords(node));
+    const isCell = context.inRow || (repeats && fits && parts.some(isPressed) && parts.some(isWords));
     const pieces = [isRoomy(box) ? box : union(parts.map(node => node.area))];
-    const card = isCell
-      ? this.node('Cell', element, pieces, place, {children: parts})
-      : this.node('Other', element, pieces, place, {children: parts, isCard: true});
+    const card = this.node(isCell ? 'Cell' : 'Other', element, pieces, context, {
+      children: parts,
+      isCard: !isCell,
+    });
     return card.length ? card : nodes;
   }
 
-  container(element, nodes, place) {
+  container(element, nodes, context) {
     const isDialog = is(element, DIALOGS);
     const spins = element.ariaBusy === 'true';
     const box = () => [element.getBoundingClientRect()];
-    if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), place, {label: 'Loading'}));
+    if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), context, {label: 'Loading'}));
     if (!isDialog && nodes.length === 1 && nodes[0].kind === 'StaticText') {
       nodes[0].identifier ||= identifierOf(element);
     } else if (!isDialog && nodes.length === 1 && nodes[0].key === keys.get(element)) {
       // The element is a card.
       Object.assign(nodes[0], {identifier: testIdOf(element), isCard: nodes[0].isCard && !testIdOf(element)});
     } else if (isDialog || testIdOf(element)) {
-      const group = this.node('Other', element, box(), place, {
+      const group = this.node('Other', element, box(), context, {
         identifier: testIdOf(element),
         children: isDialog ? unwrapped(nodes) : nodes,
       });
@@ -271,58 +270,12 @@ class Reading {
     if (shown.length) {
       const piece = shown[Math.floor(shown.length / 2)];
       const part = overlap(overlap(piece, clip.reach), clip.view);
-      node.aim = centreOf(part);
-      if (kind === 'Switch' && area.right - area.left > WIDEST_TOGGLE) node.aim[0] = part.right - 33;
+      node.hit = centreOf(part);
+      if (kind === 'Switch' && area.right - area.left > WIDEST_TOGGLE) node.hit[0] = part.right - 33;
       if (!['ScrollView', 'Frame', 'Other'].includes(kind))
         this.probes.push({node, element: element ?? piece.owner});
     }
     return [node];
-  }
-
-  findCovered() {
-    for (const {node, element} of this.probes) {
-      node.covered ||= TOUCHED.has(node.kind) && node.enabled && !takesTouch(element, node.aim);
-    }
-    const look = () => {
-      for (const {node, element} of this.probes) {
-        const isDrawnByOthers = is(element, 'input, select') && getComputedStyle(element).opacity === '0';
-        node.covered ||= !isDrawnByOthers && isPaintedOver(element, node.aim);
-      }
-    };
-    if (this.hasGhosts) withEverythingSolid(look);
-    else look();
-    for (const {node, element} of this.probes) {
-      if (node.covered) keepTouchesOff(node);
-      else if (node.kind === 'Cell') trimToUncovered(node, element);
-    }
-  }
-
-  // Gives a menu the shape of an iOS popover: it lies over a region that takes every other touch.
-  raiseMenu({panel, button, backdrop}) {
-    const items = new Set([...panel.nodes, ...unwrapped(panel.nodes)]);
-    const children = [];
-    const without = nodes =>
-      nodes.filter(node => {
-        if (items.has(node)) children.push(node);
-        else node.children = without(node.children);
-        return !items.has(node);
-      });
-    [this.content, this.layers] = [without(this.content), without(this.layers)];
-    if (!children.length) return; // A control around it has taken in its nodes.
-    const outside = this.probes.filter(
-      ({node, element}) => node !== button && !holds(panel.element, element),
-    );
-    const isBehind = ({node, element}) => button || liesOver(backdrop, element, node.aim);
-    for (const {node} of withEverythingSolid(() => outside.filter(isBehind))) cover(node);
-    const area = union([
-      panel.element.getBoundingClientRect(),
-      ...children.filter(node => node.aim).map(node => node.area),
-    ]);
-    const shown = overlap(area, pageClip().view);
-    this.menu = {
-      popover: {kind: 'Popover', area: shown, aim: centreOf(shown), key: 0, children},
-      button: button?.aim,
-    };
   }
 }
 
@@ -333,38 +286,6 @@ function clipOfWhole(control, clip) {
   const {left, right} = union([box, clip.reach]);
   return {view: clip.view, reach: {...clip.reach, left, right}};
 }
-
-// A client takes a node for visible if any child is, and would then tap what covers its centre.
-function keepTouchesOff(node) {
-  const clear = node.children.filter(child => child.aim && !child.covered);
-  if (node.kind === 'Cell' && clear.length) {
-    const {area, aim} = clear.find(isPlain) ?? clear[0];
-    Object.assign(node, {area, aim, covered: false});
-    return;
-  }
-  cover(node);
-}
-
-function cover(node) {
-  node.covered = Boolean(node.aim);
-  node.children.forEach(cover);
-}
-
-// A client may touch any free part of a row, so its frame leaves out an end that is under a bar.
-function trimToUncovered(row, element) {
-  const [x, y] = row.aim;
-  const {top, bottom} = overlap(row.area, pageClip().view);
-  for (const edge of [top + 1, bottom - 1]) {
-    let cover = stackAt(document, [x, edge])[0];
-    if (!cover || holds(element, cover) || holds(cover, element)) continue;
-    while (parentOf(cover) && !holds(parentOf(cover), element) && !isLifted(cover)) cover = parentOf(cover);
-    const box = cover.getBoundingClientRect();
-    if (box.bottom < y) row.area.top = Math.max(row.area.top, box.bottom);
-    else if (box.top > y) row.area.bottom = Math.min(row.area.bottom, box.top);
-  }
-}
-
-const isLifted = element => ['fixed', 'sticky', 'absolute'].includes(getComputedStyle(element).position);
 
 function continuesLine(element, style) {
   if (style.display === 'contents') return true;
@@ -383,7 +304,7 @@ function promoteToAlert(dialog) {
   const asks =
     parts.some(node => node.kind === 'Button') &&
     parts.every(node => isPlain(node) || node.kind === 'Button');
-  if (asks && parts.every(node => node.aim && !node.covered)) {
+  if (asks && parts.every(node => node.hit && !node.covered)) {
     Object.assign(dialog, {
       kind: 'Alert',
       label: parts.find(node => node.kind === 'StaticText')?.label ?? '',
@@ -408,7 +329,7 @@ function read() {
 }
 
 // Returns where the own pixels of a child frame or a canvas lie in this frame.
-function placeOfFrame(element) {
+function transformOf(element) {
   const box = element.getBoundingClientRect();
   const style = getComputedStyle(element);
   const scale = box.width / (element.offsetWidth || 1);

@@ -15,7 +15,7 @@ let changes = 0;
 let promises = 0;
 let chain = 0;
 let firing = null; // The timer whose callback is running, or whose promises are.
-let unknowable = false; // The page uses something that can wake it at any moment.
+let unpredictable = false; // The page uses something that can wake it at any moment.
 
 const changed = () => void changes++;
 const mutations = new MutationObserver(changed);
@@ -31,7 +31,7 @@ function watch(root) {
 function watchTimer(start, cancel, family, {repeats = false, usualDelay = 0} = {}) {
   intercept(window, start, (original, _, [callback, ...rest]) => {
     if (typeof callback !== 'function') {
-      unknowable = true;
+      unpredictable = true;
       return original.call(window, callback, ...rest);
     }
     const delay = Number(rest[0]) || usualDelay;
@@ -90,7 +90,7 @@ function watchPolls() {
     const answer = Reflect.apply(original, self, args);
     return isPoll ? answer.then(response => (polled.add(response), response)) : answer;
   });
-  noticing(XMLHttpRequest.prototype, 'open', (_, [method, address]) => announceIfPoll(method, address));
+  afterCall(XMLHttpRequest.prototype, 'open', (_, [method, address]) => announceIfPoll(method, address));
 }
 
 const inBackground = response =>
@@ -101,7 +101,7 @@ function watchPromises(owner, names, isAwaited = () => true) {
     intercept(owner, name, (original, self, args) => {
       const promise = Reflect.apply(original, self, args);
       if (!isAwaited(self)) {
-        unknowable = true;
+        unpredictable = true;
         return promise;
       }
       promises++;
@@ -113,7 +113,7 @@ function watchPromises(owner, names, isAwaited = () => true) {
   }
 }
 
-function noticing(owner, name, notice) {
+function afterCall(owner, name, notice) {
   intercept(owner, name, (original, self, args) => {
     const result = Reflect.apply(original, self, args);
     notice(self, args, result);
@@ -135,7 +135,7 @@ function watchStreamedAnswers() {
   });
   const iterators = streams.values && Object.getPrototypeOf(new ReadableStream().values());
   for (const method of ['getReader', 'pipeThrough', 'tee', 'values', Symbol.asyncIterator]) {
-    noticing(streams, method, (stream, _, fed) => {
+    afterCall(streams, method, (stream, _, fed) => {
       if (awaited.has(stream)) for (const each of [fed].flat()) awaited.add(each);
     });
   }
@@ -145,7 +145,7 @@ function watchStreamedAnswers() {
   }
 }
 
-const giveUp = () => void (unknowable = true);
+const markUnpredictable = () => void (unpredictable = true);
 
 watch(document);
 watchTimer('setTimeout', 'clearTimeout', 'timer');
@@ -156,18 +156,18 @@ const WHOLE_BODY = ['json', 'text', 'blob', 'arrayBuffer', 'bytes', 'formData'];
 watchPromises(Response.prototype, WHOLE_BODY, response => !inBackground(response));
 watchStreamedAnswers();
 watchPolls();
-noticing(AbortSignal, 'timeout', giveUp);
+afterCall(AbortSignal, 'timeout', markUnpredictable);
 watchPromises(Blob.prototype, ['text', 'arrayBuffer', 'bytes']);
 watchPromises(WebAssembly, ['compile', 'instantiate', 'compileStreaming', 'instantiateStreaming']);
 watchPromises(window.SubtleCrypto?.prototype, Object.keys(window.SubtleCrypto?.prototype ?? {}));
 watchPromises(window.Scheduler?.prototype, ['postTask', 'yield']);
-noticing(MessagePort.prototype, 'postMessage', changed); // React yields this way while it renders.
+afterCall(MessagePort.prototype, 'postMessage', changed); // React yields this way while it renders.
 addEventListener('message', changed);
-noticing(Element.prototype, 'attachShadow', (host, _, root) => {
+afterCall(Element.prototype, 'attachShadow', (host, _, root) => {
   shadows.set(host, root);
   watch(root);
 });
-noticing(EventTarget.prototype, 'addEventListener', (target, [type]) => {
+afterCall(EventTarget.prototype, 'addEventListener', (target, [type]) => {
   if (type === 'click' && target instanceof Element) listening.add(target);
 });
 for (const [kind, methods] of Object.entries({
@@ -177,13 +177,13 @@ for (const [kind, methods] of Object.entries({
   ReadableStream: ['getReader', 'pipeTo', 'pipeThrough', 'values', Symbol.asyncIterator],
   Geolocation: ['getCurrentPosition', 'watchPosition'],
 })) {
-  for (const method of methods) noticing(window[kind]?.prototype, method, giveUp);
+  for (const method of methods) afterCall(window[kind]?.prototype, method, markUnpredictable);
 }
 for (const kind of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker', 'BroadcastChannel', 'FileReader']) {
   if (!window[kind]) continue;
   window[kind] = new Proxy(window[kind], {
     construct(...args) {
-      giveUp();
+      markUnpredictable();
       return Reflect.construct(...args);
     },
   });
@@ -224,7 +224,7 @@ function status() {
     stamp: `${performance.timeOrigin} ${changes} ${visualViewport.pageLeft} ${visualViewport.pageTop}`,
     loading: document.readyState !== 'complete' || promises > 0 || document.fonts.status === 'loading',
     finishing: [...scheduled.values()].includes(true) || running.some(ends) || refresh === 0,
-    live: unknowable || scheduled.size > 0 || running.length > 0 || playing || refresh >= 0,
+    live: unpredictable || scheduled.size > 0 || running.length > 0 || playing || refresh >= 0,
   };
 }
 

@@ -1,4 +1,4 @@
-"""What stops a page until someone answers: its dialogs, a drop-down's options, a page that did not open."""
+"""The phone's alerts for a page's own dialogs, a drop-down's options and a page that did not open."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,12 +16,12 @@ LONGEST_MESSAGE = 600
 
 
 @dataclass(slots=True)
-class Question:
+class OpenDialog:
     dialog: Dialog
     state: PageState = field(default_factory=PageState)
 
 
-def page_question(asked: PageDialog, answer: Callable[[bool, str | None], None]) -> Question:
+def page_dialog(asked: PageDialog, answer: Callable[[bool, str | None], None]) -> OpenDialog:
     typed = [asked.default_value] if asked.type == "prompt" else []
     message = asked.message[:LONGEST_MESSAGE]
     no, yes = "Cancel", "OK"
@@ -31,22 +31,20 @@ def page_question(asked: PageDialog, answer: Callable[[bool, str | None], None])
         Choice(no, partial(answer, False, None)),
         Choice(yes, lambda: answer(True, next(iter(typed), None))),
     ]
-    question = Question(Dialog(message, "", choices[1:] if asked.type == "alert" else choices))
+    opened = OpenDialog(Dialog(message, "", choices[1:] if asked.type == "alert" else choices))
     if typed:
-        question.state.dialog_field = lambda: Field(
-            "Answer", Binding(typed[0], partial(typed.__setitem__, 0))
-        )
-        question.state.focus = "Answer"
-    return question
+        opened.state.dialog_field = lambda: Field("Answer", Binding(typed[0], partial(typed.__setitem__, 0)))
+        opened.state.focus = "Answer"
+    return opened
 
 
-def failure_question(why: str, leave: Action) -> Question:
-    return Question(Dialog("Cannot Open Page", why, [Choice("OK", leave)]))
+def failure_dialog(why: str, leave: Action) -> OpenDialog:
+    return OpenDialog(Dialog("Cannot Open Page", why, [Choice("OK", leave)]))
 
 
-def options_question(name: str | None, options: list[str], choose: Callable[[str], None]) -> Question | None:
-    """None unless they fit, and each has a name of its own."""
+def options_sheet(name: str | None, options: list[str], choose: Callable[[str], None]) -> OpenDialog | None:
+    """Returns a sheet of the options, or None if they do not fit or two share a name."""
     if not 0 < len(options) <= MOST_OPTIONS or len({*options, "Cancel"}) <= len(options):
         return None
     choices = [Choice(option, partial(choose, option)) for option in options]
-    return Question(Dialog(name or "Choose", "", [*choices, Choice("Cancel")], "sheet"))
+    return OpenDialog(Dialog(name or "Choose", "", [*choices, Choice("Cancel")], "sheet"))

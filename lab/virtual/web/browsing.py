@@ -19,7 +19,7 @@ T = TypeVar("T")
 # Seconds.
 LOADING = 10.0  # How long an input waits for what it began to load. After that, a spinner shows.
 FINISHING = 1.2  # How long it waits besides, for brief timers, animations and changes to stop.
-GLANCE = 0.3  # How long a mere look waits for what the page loads by itself.
+LOOK_WAIT = 0.3  # How long a mere look waits for what the page loads by itself.
 HUNG = 15.0
 POLL = 0.01
 MOST_TABS = 8
@@ -31,15 +31,15 @@ class Interrupted(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Calm:
-    """How far the front page has come to rest."""
+class SettleResult:
+    """The front page's state once a wait is over. `at_rest` promises that nothing is pending."""
 
     stamp: str
     loading: bool
     at_rest: bool
 
 
-class Visit:
+class BrowserSession:
     def __init__(
         self, context: BrowserContext, site: Site, log: Callable[[str], None], *, proxied: bool
     ) -> None:
@@ -60,7 +60,7 @@ class Visit:
 
     @property
     def is_blocked(self) -> bool:
-        """An alert has to be answered first."""
+        """Whether an alert has to be answered before the page can be read."""
         return bool(self.dialogs or self.traffic.failure)
 
     @property
@@ -69,7 +69,7 @@ class Visit:
         return leaving or self.traffic.navigating or time.monotonic() < self._pop_up_until
 
     async def front(self) -> Tab:
-        """A pop-up covers the page that opened it until it closes."""
+        """Returns the newest open tab. Raises AppCrashed if there is none, or one has crashed."""
         if self.has_crashed or not self._pages:
             raise AppCrashed("The page crashed." if self.has_crashed else "The last page closed.")
         page = self._pages[-1]
@@ -112,7 +112,7 @@ class Visit:
             await page.close()
 
     async def attempt(self, work: Coroutine[Any, Any, T], *, reads: bool) -> T:
-        """Raises Interrupted once the work can no longer end, and AppCrashed if the page has hung."""
+        """Awaits the work. Raises Interrupted once it can no longer end, and AppCrashed if the page hangs."""
         task, deadline = asyncio.ensure_future(work), time.monotonic() + HUNG
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # It may be left behind.
         while not (await asyncio.wait([task], timeout=POLL))[0]:
@@ -129,9 +129,9 @@ class Visit:
         except Error as error:
             raise Interrupted(error.message) from None
 
-    async def settle(self, *, after_input: bool) -> Calm | None:
-        """Waits for the page to answer, and says how far it has. None if no page can be read now."""
-        patience, spare = (LOADING, FINISHING) if after_input else (GLANCE, 0.0)
+    async def settle(self, *, after_input: bool) -> SettleResult | None:
+        """Waits for the page to settle and returns its state, or None if no page can be read now."""
+        patience, spare = (LOADING, FINISHING) if after_input else (LOOK_WAIT, 0.0)
         deadline = time.monotonic() + patience
         # Between inputs, a page that has not changed since the last look needs no second one.
         last, looks = ("" if after_input else self._stamp), 0
@@ -146,7 +146,7 @@ class Visit:
             try:
                 status = await self.attempt(self._status(once_drawn=looks > 0), reads=True)
             except Interrupted as why:
-                if began > deadline + GLANCE:
+                if began > deadline + LOOK_WAIT:
                     self.note_unread(why)
                     return None
                 await asyncio.sleep(POLL)
@@ -162,7 +162,7 @@ class Visit:
                 self._stamp, loading = stamp, status.loading or overdue
                 # The page that opened a pop-up runs on unwatched, and can change it.
                 may_wake = status.live or self.traffic.is_open or len(self._pages) > 1
-                return Calm(stamp, loading, steady and not (loading or may_wake))
+                return SettleResult(stamp, loading, steady and not (loading or may_wake))
         return None
 
     def note_unread(self, why: Interrupted) -> None:

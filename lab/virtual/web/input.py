@@ -10,7 +10,7 @@ from itertools import chain
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Point
 from lab.virtual.web.reading import Handle
-from lab.virtual.web.tab import Tab, ask
+from lab.virtual.web.tab import Tab, call_script
 
 DRAG_STEPS = 4
 STILL_SECONDS = 0.12  # A finger that has rested this long starts no fling when it lifts.
@@ -20,20 +20,20 @@ LONGEST_CODE = 10
 MOST_KEY_PRESSES = 200  # A longer text goes in at once, as if pasted.
 
 
-class Finger:
+class TouchInput:
     def __init__(self) -> None:
         self._last_tap = Point(0, 0), -math.inf
         self._hovering = False
 
     async def touch(self, tab: Tab, touch: Touch, page: Box, zoom: float, *, hovers: bool) -> None:
-        """With `hovers`, the touched element matches `:hover` until the next touch has ended, as on iOS."""
+        """Sends the touch. With `hovers`, its element matches `:hover` until the next one ends."""
 
         def in_page(point: Point) -> dict[str, float]:
             return {"x": (point.x - page.x) / zoom, "y": (point.y - page.y) / zoom}
 
         async def send(kind: str, *points: Point) -> None:
-            spots = [in_page(point) for point in points]
-            await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": spots})
+            positions = [in_page(point) for point in points]
+            await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": positions})
 
         place, when = self._last_tap
         if math.dist(place, touch.at) < DOUBLE_TAP_POINTS:  # Two steps must not land as one double tap.
@@ -60,8 +60,8 @@ class Finger:
             await send("touchEnd")
         if hovers or self._hovering:  # Chromium forgets a touch's own hover when the page is next laid out.
             self._hovering = hovers
-            spot = in_page(touch.at) if hovers else {"x": -1, "y": -1}
-            await tab.protocol.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **spot})
+            position = in_page(touch.at) if hovers else {"x": -1, "y": -1}
+            await tab.protocol.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **position})
 
 
 async def _after(seconds: float, work: Awaitable[None]) -> None:
@@ -82,7 +82,7 @@ async def type_keys(
     In a code's boxes, `settle` is awaited between keys, so that each key finds the focus in the next box.
     """
     clears = text == "\b" * len(text) and len(text) >= length
-    pace = await ask(field.frame, str, "readyForKeys", text, clears) if field and text else "together"
+    pace = await call_script(field.frame, str, "readyForKeys", text, clears) if field and text else "together"
     if not text or pace == "none":
         return
     keyboard = tab.page.keyboard
