@@ -87,13 +87,14 @@ def test_an_icon_with_no_words_is_a_button_named_after_its_picture(visit):
         assert [each.role for each in live.look().screen.elements].count("button") == 3
 
 
-def test_a_button_that_shows_on_hover_is_absent_until_its_row_is_tapped(visit):
-    rows = "".join(f"<tr><td width=600>{who}<td>{remove(who)}" for who in ("Ada", "Bo"))
+@pytest.mark.fault("wrong-element")
+def test_a_tap_on_a_row_brings_up_its_hover_button_and_does_not_press_it(visit):
+    rows = "".join(f"<tr><td width=300>{who}<td>{remove(who)}<td width=300>" for who in ("Ada", "Bo"))
     style = "<style>button {visibility: hidden} tr:hover button {visibility: visible}</style>"
 
     with visit((200, {}, f"<!doctype html>{style}{SAY}<table>{rows}</table>")) as live:
         assert "Remove" not in labels(live)
-        do(live, "tap: Bo", "tap: Remove", "visible: Bo gone")
+        do(live, "tap: Bo", "visible: nothing", "tap: Remove", "visible: Bo gone")
 
 
 def test_a_components_own_children_are_read_though_it_hides_them_from_scripts(visit):

@@ -91,7 +91,7 @@ def test_a_long_poll_that_is_declared_is_not_waited_for(run, site, stuck):
     [
         "setInterval(() => fetch('/poll?' + Date.now()).then(r => r.text()), 100)",
         "setInterval(() => { const x = new XMLHttpRequest(); x.open('GET', '/poll'); x.send() }, 100)",
-        "(async () => { for (;;) { await new Promise(go => setTimeout(go, 100)); fetch('/poll') } })()",
+        "(async () => { for (;;) { await new Promise(go => setTimeout(go, 9)); await fetch('/poll') } })()",
     ],
     ids=["fetch", "xhr", "loop"],
 )

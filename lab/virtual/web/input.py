@@ -26,17 +26,32 @@ class TouchInput:
         self._hovering = False
 
     async def touch(self, tab: Tab, touch: Touch, page: Box, zoom: float, *, hovers: bool) -> None:
-        """Sends the touch. With `hovers`, its element matches `:hover` until the next one ends."""
+        """Sends the touch. With `hovers`, its element matches `:hover` until the next touch has ended.
+
+        As on iOS, a tap whose hover brings a control under the finger does not press it.
+        """
 
         def in_page(point: Point) -> dict[str, float]:
             return {"x": (point.x - page.x) / zoom, "y": (point.y - page.y) / zoom}
+
+        async def hover(position: dict[str, float]) -> None:
+            await tab.protocol.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **position})
+
+        async def control_under() -> int:
+            return await call_script(tab.page.main_frame, int, "controlAt", list(in_page(touch.at).values()))
 
         async def send(kind: str, *points: Point) -> None:
             positions = [in_page(point) for point in points]
             await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": positions})
 
-        place, when = self._last_tap
-        if math.dist(place, touch.at) < DOUBLE_TAP_POINTS:  # Two steps must not land as one double tap.
+        was_hovering, self._hovering = self._hovering, hovers
+        if hovers:
+            before = await control_under()
+            await hover(in_page(touch.at))
+            if await control_under() not in (0, before):
+                return
+        last, when = self._last_tap
+        if math.dist(last, touch.at) < DOUBLE_TAP_POINTS:  # Two steps must not land as one double tap.
             await asyncio.sleep(max(0.0, when + DOUBLE_TAP_SECONDS - time.monotonic()))
         if touch.kind in ("tap", "double"):
             # All at once, or a busy machine would stretch the tap into a long press.
@@ -58,10 +73,8 @@ class TouchInput:
                 await send("touchMove", point)
             await asyncio.sleep(STILL_SECONDS)
             await send("touchEnd")
-        if hovers or self._hovering:  # Chromium forgets a touch's own hover when the page is next laid out.
-            self._hovering = hovers
-            position = in_page(touch.at) if hovers else {"x": -1, "y": -1}
-            await tab.protocol.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **position})
+        if hovers or was_hovering:  # Chromium forgets a touch's own hover when the page is next laid out.
+            await hover(in_page(touch.at) if hovers else {"x": -1, "y": -1})
 
 
 async def _after(seconds: float, work: Awaitable[None]) -> None:

@@ -1,6 +1,7 @@
 """Tracks the requests that a web app's pages are waiting for, and logs those that fail."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,7 +23,7 @@ class Traffic:
         self._awaited: dict[Request, float] = {}  # When each began.
         self._background: set[Request] = set()
         self._unanswered_pages: set[Request] = set()
-        self._expected_polls: set[str] = set()
+        self._expected_polls: Counter[str] = Counter()
         self.events = 0
         self.failure = ""  # Why the last page did not open.
         self.refreshes = False  # The page's headers say that it will load again.
@@ -45,7 +46,7 @@ class Traffic:
 
     def expect_poll(self, url: str) -> None:
         """Leaves the next request for this URL out of what is waited for."""
-        self._expected_polls.add(url)
+        self._expected_polls[url] += 1
 
     def _pending(self) -> dict[Request, float]:
         """Returns the awaited requests, less those of frames that have gone, which never end."""
@@ -57,7 +58,7 @@ class Traffic:
 
     def _began(self, request: Request) -> None:
         is_poll = request.url in self._expected_polls
-        self._expected_polls.discard(request.url)
+        self._expected_polls -= Counter([request.url])
         if (is_poll or request.url.startswith(self._site.background)) and not request.is_navigation_request():
             self._background.add(request)
         elif request.resource_type not in UNAWAITED:

@@ -13,8 +13,7 @@ function announce(element) {
   element.dispatchEvent(new Event('change', {bubbles: true}));
 }
 
-const choosable = select =>
-  [...select.options].filter(option => !is(option, ':disabled') && !option.hidden);
+const choosable = select => [...select.options].filter(option => !is(option, ':disabled') && !option.hidden);
 
 function optionsOf(key) {
   return choosable(elementsByKey.get(key)).map(option => tidy(option.label));
@@ -74,6 +73,15 @@ const focusTarget = event => event.composedPath().find(node => node.matches?.('i
 addEventListener('mousedown', withoutPopUp);
 addEventListener('click', withoutPopUp);
 
+// Returns the key of the control that a tap at the point would press, or 0.
+function controlAt([x, y]) {
+  const {left, top} = pageClip().view;
+  const control = stackAt(document, [left + x, top + y])[0]?.closest(
+    'a, button, input, select, summary, [role=button], [onclick]',
+  );
+  return control ? keyOf(control) : 0;
+}
+
 const FARTHEST = 1e7;
 const stringify = JSON.stringify;
 
@@ -84,7 +92,7 @@ function sendable(key) {
   return typeof value === 'string' ? value.toWellFormed() : value;
 }
 
-const offered = {status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys};
+const offered = {status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys, controlAt};
 Object.defineProperty(window, '__simlab', {
   value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null, sendable)}),
 });

@@ -32,7 +32,7 @@ function keepTouchesOff(node) {
 
 function cover(node) {
   node.covered = Boolean(node.hit);
-  node.children.forEach(bar);
+  node.children.forEach(cover);
 }
 
 // A client may touch any free part of a row, so its frame leaves out an end that is under a bar.
