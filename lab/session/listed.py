@@ -1,5 +1,6 @@
 """Reads what a list shows of an element's row, and holds it to a step's `listed`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -15,11 +16,11 @@ from lab.screens.tree import Node
 from lab.screens.volatile import TIME, steady, steady_name
 from lab.session.observing.view import View
 from lab.tasks.actions import Action, Listed, Tap
-
-ANY = "<any>"  # Under `texts` or `ids`, stands for one that varies.
+from lab.tasks.upgrading import ANY
 
 _TOUCHING = 12  # Points between two rows of one list.
 _LONGEST_HEADER = 40
+_JOINT = re.compile(r", |\n")
 
 
 class Row(NamedTuple):
@@ -38,7 +39,7 @@ def read_row(screen: Screen, element: Element) -> Row:
     return Row(
         name=steady_name(next(words, texts[0])) if texts and _is_among_rows(screen, element) else "",
         header=_header_above(screen, element),
-        texts=texts,
+        texts=(*parts_of(texts[0]), *texts[1:]) if texts else (),
         ids=_ids_in(_row_nodes(screen, element)),
     )
 
@@ -60,9 +61,8 @@ def narrowed(action: Action, view: View) -> Action | None:
     """Points an ambiguous tap at its only match in a row of the `listed` name, if that is on screen."""
     if not (isinstance(action, Tap) and action.listed and action.listed.name):
         return None
-    name = steady_name(action.listed.name)
     matches = matching((*view.screen.elements, *view.screen.offscreen), action.target)
-    named = [each for each in matches if _is_among(name, [read_row(view.screen, each).name])]
+    named = [each for each in matches if _is_named(read_row(view.screen, each), action.listed.name)]
     if len(named) != 1 or not (ref := view.as_shown(named[0]).ref):
         return None
     return action.model_copy(update={"target": Target(ref=ref, screen=view.shown.fingerprint)})
@@ -70,7 +70,17 @@ def narrowed(action: Action, view: View) -> Action | None:
 
 def shows(row: Row, text: str) -> bool:
     """Whether that is one of the row's texts, or a whole part of one."""
-    return any(has_part(each, fold(text)) for each in row.texts)
+    return bool(fold(text)) and has_part(", ".join(row.texts), fold(text))
+
+
+def parts_of(text: str) -> list[str]:
+    """Splits a label that joins several texts, unless that would cut a date in two."""
+    parts = _JOINT.split(text)
+    return (
+        [part for part in parts if fold(part)] or [text]
+        if len(parts) == len(_JOINT.split(steady(text)))
+        else [text]
+    )
 
 
 def is_in_a_row(screen: Screen, element: Element) -> bool:
@@ -93,7 +103,7 @@ def names_a_row(screen: Screen, element: Element) -> bool:
 
 def _differences(listed: Listed, raw: Row, hidden: Row) -> Iterator[str]:
     """Quotes only the step's own texts and redacted ones."""
-    if listed.name and not _is_among(steady_name(listed.name), (raw.name, hidden.name)):
+    if listed.name and not (_is_named(raw, listed.name) or _is_named(hidden, listed.name)):
         yield f"is not in a row named {quote(listed.name)}"
     if not all(shows(raw, text) or shows(hidden, text) for text in listed.recorded_for):
         return
@@ -113,6 +123,10 @@ def _changes(kind: str, wanted: Sequence[str], raw: Sequence[str], hidden: Seque
     gained = [each[1] for each in spellings if not any(_is_among(text, each) for text in wanted)]
     if len(gained) > wanted.count(ANY):
         yield f"is in a row that has gained the {kind} {quote(gained[-1], 80)}"
+
+
+def _is_named(row: Row, name: str) -> bool:
+    return _is_among(steady_name(name), (row.name, parts_of(row.name)[0]))
 
 
 def _is_among(wanted: str, texts: Iterable[str]) -> bool:

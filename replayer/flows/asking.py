@@ -11,11 +11,11 @@ from lab.tasks.placeholders import escape
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from recorder.records import Phase
-from replayer.flows.renames import Lost
+from replayer.flows.renames import MissingTarget
 
 
-def question(task: Task, index: int, lost: Lost) -> Task:
-    """The flow up to the broken step, with that one step as the goal."""
+def question(task: Task, index: int, lost: MissingTarget) -> Task:
+    """Returns the flow up to the broken step, with that one step as its goal."""
     goal = (
         f"A recorded step no longer works, because {lost.target} is not on this screen. "
         f"The step was: {lost.action}. If that control is still here under a new label, do the step on it, "
@@ -26,14 +26,14 @@ def question(task: Task, index: int, lost: Lost) -> Task:
     return task.model_copy(update={"goal": escape(goal), "steps": task.steps[:index], "limits": limits})
 
 
-class Interview(Guard):
-    """Both the session's agent and a guard on it: it walks to the place, then lets the model point."""
+class ModelQuery(Guard):
+    """As the agent, plays up to the broken step. As a guard, takes the model's touch for its answer."""
 
     steered = True
 
-    def __init__(self, model: Agent, lost: Lost) -> None:
+    def __init__(self, model: Agent, lost: MissingTarget) -> None:
         self._model, self._lost = model, lost
-        self._session: Session | None = None  # Set once the model has the floor.
+        self._session: Session | None = None  # Set once it is the model's turn.
         self.choice: tuple[Screen, Element] | None = None
         self.refusals: list[str] = []
 

@@ -11,7 +11,6 @@ from lab.policy.scope.report import scope_report
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import KEYED_TOKEN
-from lab.screens.rules import matching
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
@@ -27,8 +26,8 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import Sighting, everything
 from replayer.flows.steps import FlowStep, StepWriter
+from replayer.flows.variation import Sighting, sightings
 from replayer.flows.vocabulary import puts_off
 from replayer.recorded import recorded_task
 from replayer.replay.identity import require_known_values
@@ -67,21 +66,6 @@ def compile_flow(store: Store, session_id: str, others: Sequence[str] = ()) -> D
     """
     source = store.session(session_id)
     return _compile(store, source.start.id, [_second_recording(store, source, other) for other in others])
-
-
-def sightings(store: Store, session_id: str) -> list[Sighting]:
-    """Returns the screen and the element of each step that touched something, or failed the session."""
-    script, found = read_script(store, session_id), []
-    for step in script.steps:
-        touched = step.aim and not ("scroll" in step.action or "wait" in step.action)
-        if step.phase is Phase.AGENT and step.before and step.before.fingerprint:
-            screen = stored_screen(store, step.before)
-            if step is script.deciding:
-                found.append(Sighting(screen, None))
-            elif step.status is Status.OK and step.aim and touched:
-                chosen = matching(everything(screen), Target.model_validate(step.aim.selector))
-                found += [Sighting(screen, each) for each in chosen[:1]]
-    return found
 
 
 def _second_recording(store: Store, source: Session, session_id: str) -> list[Sighting]:

@@ -17,10 +17,10 @@ from lab.tasks.config import load_config
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
-from replayer.flows.compiling import Draft, numbered, sightings
-from replayer.flows.rows import row_names
+from replayer.flows.compiling import Draft, numbered
 from replayer.flows.steps import FlowStep
 from replayer.flows.trials import Trials, scratch_store, trials_on
+from replayer.flows.variation import row_names, sightings
 from replayer.flows.vocabulary import leaves
 
 MOST_TRIALS = 40
@@ -29,7 +29,7 @@ Detour = tuple[FlowStep, ...]
 
 
 def proved(draft: Draft, on: str | None, *, keep_detours: bool) -> Draft:
-    """Replays and shortens it `on` that place. With none, only where that costs and reaches nothing."""
+    """Replays and shortens the draft `on` that device. With none, only a self-contained flow is replayed."""
     has_detours = any(detours(draft))
     if on is None and not keep_detours and (has_detours or draft.landed) and _is_contained(draft):
         on = "virtual"
@@ -48,7 +48,7 @@ def proved(draft: Draft, on: str | None, *, keep_detours: bool) -> Draft:
 
 
 def detours(draft: Draft) -> Iterator[Detour]:
-    """Walks that come back to the screen they left. Of those that start together, the longest is first."""
+    """Yields the runs of steps that return to the screen they left, the longest first for each start."""
     for start, first in enumerate(draft.steps):
         ends, trail = [], [_place(first.first.before)]
         for end in range(start, len(draft.steps)):
@@ -103,7 +103,7 @@ def shorten(draft: Draft, trials: Trials) -> Draft:
 
 
 def _without_what_varied(draft: Draft, trials: Trials, replay: Session) -> Draft:
-    """Takes a failed replay for a second recording, where a list has the very rows that it had.
+    """Compiles again with a failed replay as a second recording, where a list's rows have the same names.
 
     With other rows, the recorded one may be gone for good, and a namesake left.
     """
@@ -113,7 +113,7 @@ def _without_what_varied(draft: Draft, trials: Trials, replay: Session) -> Draft
 
 
 def _is_contained(draft: Draft) -> bool:
-    """Built-in apps, and no server, file or secret. The store may be a stranger's, so the task decides."""
+    """Whether it needs no server, file or secret. The store may be a stranger's, so the task decides."""
     task = draft.task.bound()
     names_a_file = task.install or any(isinstance(each, Install | LooksLike) for each in task.actions())
     names_a_server = task.launch != Launch() or any("://" in text for text in texts_in(task.to_json()))

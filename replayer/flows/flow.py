@@ -26,13 +26,13 @@ class Flow:
 
     @cached_property
     def hash(self) -> str:
-        """Comments, layout, the order of keys and where the project lies do not count. All else does."""
+        """Covers the whole task, but not comments, layout, the order of keys or the project's location."""
         written = with_paths(self.task, self._from_the_file)
         canonical = json.dumps(written, sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(_TAG + canonical.encode()).hexdigest()
 
     def _from_the_file(self, path: Path) -> str:
-        """Loading puts the folder before a relative path and keeps any `..`, so this undoes it exactly."""
+        """Returns the path as the file spelled it. Loading only put the file's folder before it."""
         if self.folder and path.is_relative_to(self.folder):
             return f"./{path.relative_to(self.folder)}"
         return str(path)
@@ -53,7 +53,7 @@ def values_of(task: Task) -> dict[str, str]:
 
 
 def with_paths(task: Task, spell: Callable[[Path], str]) -> dict[str, Any]:
-    """The task as JSON, with each path that loading made absolute as `spell` gives it."""
+    """Returns the task as JSON, with each path that loading made absolute as `spell` gives it."""
     written = task.to_json()
     steps = [step for key in STEP_LISTS for step in written.get(key, ())]
     for part in (written, *steps, *written.get("scope", {}).get("read_back", ())):

@@ -18,14 +18,13 @@ from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
 from replayer.flows.flow import values_of
-from replayer.flows.naming import is_positional, retexted
+from replayer.flows.naming import everything, is_positional, retexted
 from replayer.flows.parameters import Parameters
-from replayer.flows.proving import Break, Promise
-from replayer.flows.renames import Lost, Recorded, holds_the_same
-from replayer.flows.rows import everything
+from replayer.flows.proving import Expectation, StepFailure
+from replayer.flows.renames import MissingTarget, RecordedTouch, holds_the_same
 from replayer.flows.vocabulary import contradiction, puts_off, says_the_same
 
-Ask = Callable[[Task, int, Lost], tuple[Screen, Element]]
+Ask = Callable[[Task, int, MissingTarget], tuple[Screen, Element]]
 
 
 class NoRepair(StepFailed):
@@ -39,32 +38,32 @@ class Change:
     by_model: bool = False
 
 
-class Mender:
-    def __init__(self, task: Task, history: list[Recorded], ask: Ask | None) -> None:
+class Repairer:
+    def __init__(self, task: Task, history: list[RecordedTouch], ask: Ask | None) -> None:
         """`history` holds the aimed steps of the session that the flow came from."""
         self.task, self._history, self._ask = task, history, ask
         self.changes: list[Change] = []
-        self.promises: dict[int, Promise] = {}
+        self.expectations: dict[int, Expectation] = {}
         self._renames: set[tuple[str, str]] = set()
         self._old_titles: dict[str, str] = {}
         self._parameters = Parameters(values_of(task), (), Redactor(redaction_key(), patterns=task.redact))
 
-    def mend(self, broke: Break) -> None:
+    def repair(self, failure: StepFailure) -> None:
         """Raises NoRepair, which says why."""
-        action = self.task.bound().steps[broke.index]
-        if not broke.screens:
+        action = self.task.bound().steps[failure.index]
+        if not failure.screens:
             raise NoRepair("The screen was withheld.")
-        screen = broke.screens[0]
+        screen = failure.screens[0]
         title = self._parameters.hidden(action.screen or "")
         misplaced = action.screen is not None and steady(title) != steady(screen.title)
-        if misplaced and self._is_retitled(broke.index, title, screen):
-            self._retitle(broke.index, title, screen.title)
-        elif broke.code == "unexpected_alert" and screen.alert:
-            self._put_off(broke.index, screen)
+        if misplaced and self._is_retitled(failure.index, title, screen):
+            self._retitle(failure.index, title, screen.title)
+        elif failure.code == "unexpected_alert" and screen.alert:
+            self._put_off(failure.index, screen)
         elif misplaced:
             raise NoRepair("Nothing shows that this is the same screen under a new title.")
-        elif broke.code == "no_match":
-            self._relabel(broke)
+        elif failure.code == "no_match":
+            self._relabel(failure)
         else:
             raise NoRepair("That is not a new label, a new title or a prompt, so a person has to look.")
 
@@ -108,48 +107,54 @@ class Mender:
         self._old_titles[steady(new)] = steady(old)
         self.changes.append(Change(index + 1, f"the screen {quote(old)} is now {quote(new)}"))
 
-    def _relabel(self, broke: Break) -> None:
+    def _relabel(self, failure: StepFailure) -> None:
         bound = self.task.bound()
-        pairs = zip(_targets(self.task.steps[broke.index]), _targets(bound.steps[broke.index]), strict=True)
+        pairs = zip(
+            _targets(self.task.steps[failure.index]), _targets(bound.steps[failure.index]), strict=True
+        )
         missing = (
             (written, hidden)
             for written, target in pairs
-            if not matching(everything(broke.screens[0]), hidden := retexted(target, self._parameters.hidden))
+            if not matching(
+                everything(failure.screens[0]), hidden := retexted(target, self._parameters.hidden)
+            )
         )
         written, target = next(missing, (None, None))
         if written is None or target is None or is_positional(target) or not target.label:
             raise NoRepair("Its target has no label that could have changed.")
         if names_in(written.label):
             raise NoRepair("Its target is named by an input, so it is the data that is missing.")
-        place = self.task.steps[broke.index].screen
+        place = self.task.steps[failure.index].screen
         users = [
             index
             for index, action in enumerate(self.task.steps)
-            if index >= broke.index and action.screen == place and written in _targets(action)
+            if index >= failure.index and action.screen == place and written in _targets(action)
         ]
         if any(_judges(self.task.steps[index]) for index in users):
             raise NoRepair("A check names that target, and a repair never changes a check.")
-        acting = next((n for n in users if not isinstance(bound.steps[n], Scroll | Wait)), broke.index)
-        lost = Lost(
+        acting = next((n for n in users if not isinstance(bound.steps[n], Scroll | Wait)), failure.index)
+        lost = MissingTarget(
             action=bound.steps[acting],
             target=target,
-            recorded=self._recorded(broke.screens[0], target),
-            risk_ahead=self._risk_ahead(broke.index),
+            recorded=self._recorded(failure.screens[0], target),
+            risk_ahead=self._risk_ahead(failure.index),
             scope=bound.scope,
         )
-        choice, refusals = _by_rule(lost, broke.screens)
+        choice, refusals = _by_rule(lost, failure.screens)
         if choice is None and self._ask is None:
             advice = "No rule finds it under a new label. --agent lets a model look."
             raise NoRepair("\n".join([advice, *(f"  {refusal}" for refusal in refusals)]))
         by_model = choice is None
         if choice is None:
             assert self._ask is not None
-            choice = self._ask(self.task, broke.index, lost)
+            choice = self._ask(self.task, failure.index, lost)
         self._apply(users, written, lost, *choice)
         what = f"{quote(target.label)} is now {quote(choice[1].label)}"
-        self.changes.append(Change(broke.index + 1, what, by_model))
+        self.changes.append(Change(failure.index + 1, what, by_model))
 
-    def _apply(self, users: list[int], written: Target, lost: Lost, screen: Screen, element: Element) -> None:
+    def _apply(
+        self, users: list[int], written: Target, lost: MissingTarget, screen: Screen, element: Element
+    ) -> None:
         label = self._parameters.template(element.label, short=False)
         renamed = written.model_copy(update={"label": label})
         if len(matching(everything(screen), lost.renamed(element))) > 1:
@@ -169,13 +174,13 @@ class Mender:
             if not isinstance(action, Scroll | Wait):
                 fields["risk"] = worst(action.risk or Risk.harmless, lost.risk_of(screen, element))
                 apps = frozenset({screen.app, was.after.app if was else screen.app})
-                self.promises[index] = Promise(apps=apps, destination=destination)
+                self.expectations[index] = Expectation(apps=apps, destination=destination)
                 destination = None  # A later visit may find what the flow itself has changed.
             steps[index] = action.model_copy(update=fields)
         self.task = self.task.model_copy(update={"steps": tuple(steps)})
         self._renames.add((lost.target.label, element.label))
 
-    def _recorded(self, screen: Screen, target: Target) -> Recorded | None:
+    def _recorded(self, screen: Screen, target: Target) -> RecordedTouch | None:
         title = self._old_titles.get(steady(screen.title), steady(screen.title))
         same_place = (was for was in self._history if steady(was.before.title) == title)
         return next((was for was in same_place if matching([was.element], target)), None)
@@ -184,7 +189,9 @@ class Mender:
         return any(action.risk is None or action.risk.risky for action in self.task.steps[index:])
 
 
-def _by_rule(lost: Lost, screens: tuple[Screen, ...]) -> tuple[tuple[Screen, Element] | None, list[str]]:
+def _by_rule(
+    lost: MissingTarget, screens: tuple[Screen, ...]
+) -> tuple[tuple[Screen, Element] | None, list[str]]:
     accepted, refusals = {}, []
     for screen, element in _evident(lost, screens):
         if why := lost.objection(screen, element):
@@ -194,7 +201,7 @@ def _by_rule(lost: Lost, screens: tuple[Screen, ...]) -> tuple[tuple[Screen, Ele
     return (accepted.popitem()[1] if len(accepted) == 1 else None), list(dict.fromkeys(refusals))[:5]
 
 
-def _evident(lost: Lost, screens: tuple[Screen, ...]) -> Iterator[tuple[Screen, Element]]:
+def _evident(lost: MissingTarget, screens: tuple[Screen, ...]) -> Iterator[tuple[Screen, Element]]:
     for screen in screens:
         found = [each for each in everything(screen) if lost.is_evident(screen, each)]
         if screen.title == screens[0].title:

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from lab.screens.matching import identify
+from lab.screens.matching import find_all, identify
 from lab.screens.privacy.tokens import has_token
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.volatile import steady
-from lab.session.listed import Row, read_row
+from lab.session.listed import Row, parts_of, read_row
 from lab.tasks.placeholders import names_in
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import everything
+
+
+def everything(screen: Screen) -> list[Element]:
+    """Returns all that a target can match, in view or not. The page behind a dialog is left out."""
+    out_of_view = (each for each in screen.offscreen if not screen.is_behind(each))
+    return [*screen.elements, *out_of_view, *(each for each in screen.scrollers if not each.ref)]
 
 
 def is_positional(target: Target) -> bool:
@@ -55,10 +60,8 @@ class Namer:
             return None
         own = read_row(screen, element) if again else Row()
         varying = {text for row in again for text in {*map(steady, own.texts)} - {*map(steady, row.texts)}}
-        if not written and any(f", {text}" in steady(target.label) for text in varying):
-            # iOS may string a row's texts into one label.
-            by_name = Target(role=element.role, row=(own.name,))
-            target = by_name if is_exact(by_name) else target
+        if varying:
+            target = _without_varying_parts(screen, element, target, varying, is_exact)
         # Without a role, a label also matches the subtitle of another row.
         with_role |= element.role == "cell" and bool(element.inner)
         if with_role and is_exact(typed := target.model_copy(update={"role": element.role})):
@@ -88,6 +91,21 @@ class Namer:
             target = without_id if is_exact(without_id) else target
         spelled = retexted(target.model_copy(update={"row": ()}), spell)
         return spelled.model_copy(update={"row": tuple(row[text] for text in target.row)})
+
+
+def _without_varying_parts(
+    screen: Screen, element: Element, target: Target, varying: set[str], is_exact: Callable[[Target], bool]
+) -> Target:
+    """Cuts each label that joins a varying text to others down to its first part, if that still finds it."""
+
+    def cut(text: str) -> str:
+        first, *others = parts_of(text)
+        return text if varying.isdisjoint(map(steady, others)) or steady(first) in varying else first
+
+    shorter = retexted(target, cut).model_copy(update={"exact": False})
+    if target.label != shorter.label and is_exact(by_row := Target(role=element.role, row=(shorter.label,))):
+        return by_row
+    return shorter if [each.index for each in find_all(screen, shorter)] == [element.index] else target
 
 
 def _strictest(

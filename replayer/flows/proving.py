@@ -1,4 +1,4 @@
-"""Plays a flow that is under repair: notes where it breaks, and holds mended steps to what they did."""
+"""Plays a flow that is under repair: notes where it breaks, and holds repaired steps to what they did."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,58 +14,58 @@ from replayer.flows.renames import holds_the_same
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Promise:
-    """Where a mended step has to lead."""
+class Expectation:
+    """The apps and the screen that a repaired step has to lead to."""
 
     apps: frozenset[str]
     destination: Screen | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Break:
+class StepFailure:
     index: int  # Among the flow's steps.
     code: str
     screens: tuple[Screen, ...]  # Redacted. The latest is first; a search may have scrolled.
 
 
-class Proof(Guard):
-    """Both the session's agent and a guard on it."""
+class RepairRun(Guard):
+    """As the agent, plays the steps and notes the first failure. As a guard, enforces each expectation."""
 
     steered = False
 
-    def __init__(self, promises: Mapping[int, Promise]) -> None:
-        self._promises = promises
-        self._promise: Promise | None = None
-        self.broke: Break | None = None
+    def __init__(self, expectations: Mapping[int, Expectation]) -> None:
+        self._expectations = expectations
+        self._expectation: Expectation | None = None
+        self.failure: StepFailure | None = None
 
     def check_ready(self, task: Task) -> None:
         """Any flow can be played."""
 
     def run(self, session: Session, seed: int) -> None:
         for index, step in enumerate(steps_of(session.task, "steps")):
-            earlier, promise = session.last_seen, self._promises.get(index)
-            self._promise = promise
+            earlier, expectation = session.last_seen, self._expectations.get(index)
+            self._expectation = expectation
             try:
                 now = session.take(step).observation
             except StepFailed as error:
                 screens = tuple(seen.screen for seen in (session.last_seen, earlier) if seen)
-                self.broke = Break(index=index, code=error.code, screens=screens)
+                self.failure = StepFailure(index=index, code=error.code, screens=screens)
                 raise
             if (
-                promise
-                and promise.destination
-                and not (now and holds_the_same(promise.destination, now.screen))
+                expectation
+                and expectation.destination
+                and not (now and holds_the_same(expectation.destination, now.screen))
             ):
                 raise Halted(
                     "The renamed row opens a screen with other contents than the recorded one, "
                     "so it is another row.",
                     code="repair_refused.other_row",
                 )
-        self._promise = None
+        self._expectation = None
 
     def seen(self, screen: Screen) -> None:
         system_alert = screen.app == SPRINGBOARD and screen.alert
-        if self._promise and screen.app not in self._promise.apps and not system_alert:
+        if self._expectation and screen.app not in self._expectation.apps and not system_alert:
             raise Halted(
                 f"The proposed control leads to another app, {screen.app}.", code="repair_refused.other_app"
             )

@@ -14,13 +14,13 @@ from lab.tasks.actions import Action
 from lab.tasks.origins import origin_of
 from lab.tasks.risk import Risk, worst
 from lab.tasks.scope import Scope
-from replayer.flows.rows import everything
+from replayer.flows.naming import everything
 from replayer.flows.vocabulary import contradiction, says_the_same
 
 
 @dataclass(frozen=True, slots=True)
-class Recorded:
-    """The step, when it last worked."""
+class RecordedTouch:
+    """A step as it was recorded when it last worked."""
 
     before: Screen
     element: Element
@@ -28,12 +28,12 @@ class Recorded:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Lost:
+class MissingTarget:
     """A target that no longer matches. Its texts are as a stored screen would show them."""
 
     action: Action
     target: Target
-    recorded: Recorded | None
+    recorded: RecordedTouch | None
     risk_ahead: bool  # This step or a later one deletes, pays or reaches someone.
     scope: Scope | None
 
@@ -44,7 +44,7 @@ class Lost:
         return worst(self.action.risk or Risk.harmless, assess(self.action, screen, element).risk)
 
     def is_evident(self, screen: Screen, element: Element) -> bool:
-        """Whether a rule can tell, with no model."""
+        """Whether a synonym or an unchanged id shows this to be the target, with no model needed."""
         if says_the_same(self.target.label, element.label):
             return True
         was = self.recorded
@@ -54,13 +54,13 @@ class Lost:
         return _has_own_id(screen, element) and _has_own_id(was.before, was.element)
 
     def needs_destination(self, screen: Screen, element: Element) -> bool:
-        """A row with a new name may be another record. Only the screen that it opens can say."""
+        """Whether it is a row with a new name, which only the screen that it opens can identify."""
         was = self.recorded
         is_row = names_a_row(screen, element) or (was and names_a_row(was.before, was.element))
         return bool(is_row) and not says_the_same(self.target.label, element.label)
 
     def objection(self, screen: Screen, element: Element) -> str:
-        """Why the element cannot stand in for the target. Empty if nothing speaks against it."""
+        """Returns why the element cannot stand in for the target, or "" if it can."""
         return (
             self._leads_away(element)
             or self._is_another(screen, element)
@@ -122,7 +122,7 @@ class Lost:
 
 
 def content_of(screen: Screen) -> set[tuple[str, ...]]:
-    """What a screen holds, its title and bars aside."""
+    """Returns the roles and texts that a screen holds, without its title and bars."""
     inside = [each for each in (*screen.elements, *screen.offscreen) if each.scroller and not each.within]
     texts = ((each.role, each.label, *each.inner) for each in inside if each.label != screen.title)
     return {tuple(map(steady, each)) for each in texts}

@@ -1,4 +1,4 @@
-"""Proposes a mended flow, and proves it on a clean simulator. The flow that it was given never changes."""
+"""Proposes a repaired flow, and proves it on a clean simulator. The flow that it was given never changes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ from recorder.errors import StoreError
 from recorder.records import Judgement, Phase, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
-from replayer.flows.asking import Interview, question
+from replayer.flows.asking import ModelQuery, question
 from replayer.flows.compiling import provenance_of
 from replayer.flows.flow import Flow
-from replayer.flows.mending import Change, Mender, NoRepair
-from replayer.flows.proving import Proof
-from replayer.flows.renames import Lost, Recorded
-from replayer.flows.rows import everything
+from replayer.flows.mending import Change, NoRepair, Repairer
+from replayer.flows.naming import everything
+from replayer.flows.proving import RepairRun
+from replayer.flows.renames import MissingTarget, RecordedTouch
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
 from replayer.recorded import alterations
@@ -43,7 +43,7 @@ class Repair:
     proof: str  # The session in which `task` passed.
 
     def diff(self, path: Path) -> str:
-        """Of the two as the lab would write them, provenance aside."""
+        """Returns a unified diff of the two flows as the lab would write them, without provenance."""
         bare = (task.model_copy(update={"flow": None}) for task in (self.broken, self.task))
         old, new = (flow_text(task, path.parent).splitlines() for task in bare)
         return "\n".join(unified_diff(old, new, str(path), "proposed", lineterm=""))
@@ -73,55 +73,55 @@ def repair_flow(
     source = _source_of(task, store)
     with trials_on(on, store, task, source, config) as trials:
         ask = partial(_ask, trials, agent, agent_name) if agent else None
-        mender = Mender(task, _history(store, source) if source else [], ask)
-        proof = _mend_until_it_passes(mender, trials)
-    mended = mender.task.model_copy(update={"inputs": flow.task.inputs})
-    if mender.changes:
+        repairer = Repairer(task, _history(store, source) if source else [], ask)
+        proof = _repair_until_it_passes(repairer, trials)
+    repaired = repairer.task.model_copy(update={"inputs": flow.task.inputs})
+    if repairer.changes:
         lineage = {
             "agent": task.flow.agent if task.flow else "script",
             "repaired_from": Flow(config.applied_to(flow.task), flow.folder).hash,
-            "repaired_by": escape(agent_name) if any(each.by_model for each in mender.changes) else "rule",
+            "repaired_by": escape(agent_name) if any(each.by_model for each in repairer.changes) else "rule",
         }
-        origin = provenance_of(store, proof, mended).model_copy(update=lineage)
-        mended = mended.model_copy(update={"flow": origin})
-    return Repair(broken=flow.task, task=mended, changes=tuple(mender.changes), proof=proof.start.id)
+        origin = provenance_of(store, proof, repaired).model_copy(update=lineage)
+        repaired = repaired.model_copy(update={"flow": origin})
+    return Repair(broken=flow.task, task=repaired, changes=tuple(repairer.changes), proof=proof.start.id)
 
 
-def _mend_until_it_passes(mender: Mender, trials: Trials) -> Session:
+def _repair_until_it_passes(repairer: Repairer, trials: Trials) -> Session:
     while True:
-        proof = Proof(mender.promises)
-        session, judgement = trials.run(mender.task, proof, guards=[proof])
+        proof = RepairRun(repairer.expectations)
+        session, judgement = trials.run(repairer.task, proof, guards=[proof])
         try:
             if judgement.verdict is Verdict.PASSED:
-                if judgement.vacuous and mender.changes:
+                if judgement.vacuous and repairer.changes:
                     raise NoRepair("Its checks hold before the first step, so they prove no change.")
                 return session
             if judgement.verdict is Verdict.HALTED:
                 raise _halt(session, judgement)
-            if proof.broke is None:
+            if proof.failure is None:
                 raise NoRepair("Only `steps` are repaired: never a check, the set-up or the tear-down.")
-            if len(mender.changes) >= MOST_CHANGES:
+            if len(repairer.changes) >= MOST_CHANGES:
                 raise NoRepair(f"{MOST_CHANGES} changes were not enough. Record the task again.")
-            mender.mend(proof.broke)
+            repairer.repair(proof.failure)
         except NoRepair as error:
-            place = f" at step {proof.broke.index + 1}" if proof.broke else ""
+            place = f" at step {proof.failure.index + 1}" if proof.failure else ""
             lines = [f"No repair is proposed. In session {session.start.id} the flow fails{place}:"]
             lines = [*lines, judgement.reason] if judgement.reason else ["No repair is proposed."]
-            tried = [f"Tried first: step {each.step}, {each.what}." for each in mender.changes]
+            tried = [f"Tried first: step {each.step}, {each.what}." for each in repairer.changes]
             raise NoRepair("\n".join([*lines, str(error), *tried])) from None
 
 
 def _ask(
-    trials: Trials, model: Agent, name: str, task: Task, index: int, lost: Lost
+    trials: Trials, model: Agent, name: str, task: Task, index: int, lost: MissingTarget
 ) -> tuple[Screen, Element]:
-    interview = Interview(model, lost)
-    session, judgement = trials.run(question(task, index, lost), interview, name=name, guards=[interview])
+    query = ModelQuery(model, lost)
+    session, judgement = trials.run(question(task, index, lost), query, name=name, guards=[query])
     if judgement.code.startswith(("scope_refused", "readback_refused")):
         raise _halt(session, judgement)
-    if interview.choice is None:
+    if query.choice is None:
         lines = [f"The model named nothing that could stand in (session {session.start.id})."]
-        raise NoRepair("\n".join([*lines, *(f"  {each}" for each in dict.fromkeys(interview.refusals))]))
-    return interview.choice
+        raise NoRepair("\n".join([*lines, *(f"  {each}" for each in dict.fromkeys(query.refusals))]))
+    return query.choice
 
 
 def _halt(session: Session, judgement: Judgement) -> Halted:
@@ -130,7 +130,7 @@ def _halt(session: Session, judgement: Judgement) -> Halted:
 
 
 def _source_of(task: Task, store: Store) -> Session | None:
-    """The flow's recording, if this store holds it unaltered and its hidden values can be compared."""
+    """Returns the flow's recording, if the store holds it unaltered and under the same redaction key."""
     if task.flow is None:
         return None
     try:
@@ -141,7 +141,7 @@ def _source_of(task: Task, store: Store) -> Session | None:
     return session if same and not alterations(store, session.start.id) else None
 
 
-def _history(store: Store, source: Session) -> list[Recorded]:
+def _history(store: Store, source: Session) -> list[RecordedTouch]:
     screen_of, history = cache(partial(stored_screen, store)), []
     for step in current_steps(store, source):
         done = step.phase is Phase.AGENT and step.status is Status.OK and "scroll" not in step.action
@@ -149,5 +149,5 @@ def _history(store: Store, source: Session) -> list[Recorded]:
             before = screen_of(step.before)
             found = matching(everything(before), Target.model_validate(step.aim.selector))
             if len(found) == 1:
-                history.append(Recorded(before, found[0], screen_of(step.after)))
+                history.append(RecordedTouch(before, found[0], screen_of(step.after)))
     return history

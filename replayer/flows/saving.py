@@ -18,7 +18,7 @@ def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> 
 
 
 def require_new(path: Path) -> None:
-    """Ask before long work, whose result would otherwise have nowhere to go."""
+    """Raises BadInput unless the file can be created. Call it before long work."""
     if os.path.lexists(path):
         raise BadInput(f"{path} exists, and is left as it is. Remove it, or name another file.")
     folder = next(folder for folder in path.absolute().parents if folder.exists())

@@ -31,7 +31,8 @@ from lab.tasks.task import Task
 from recorder.records import RecordedStep, StoredScreen
 from replayer.flows.naming import Namer, is_positional, retexted
 from replayer.flows.parameters import Parameters
-from replayer.flows.rows import Sighting, describe_row, seen_again
+from replayer.flows.rows import describe_row
+from replayer.flows.variation import Sighting, seen_again
 from replayer.flows.vocabulary import leaves, puts_off
 from replayer.replay.script import Cue
 
@@ -82,7 +83,7 @@ class StepWriter:
             yield step
 
     def _written(self, action: Action) -> Action | None:
-        """The task's own spelling, if this is its next step. Only that knows which texts are inputs."""
+        """Returns the task's own spelling, with its inputs, if the action is the task's next step."""
         return self._unmet.pop(0)[1] if self._unmet and self._unmet[0][0] == action else None
 
     def _step(self, cue: Cue, written: Action | None) -> FlowStep:
@@ -155,7 +156,7 @@ class StepWriter:
         return found
 
     def _as_setting(self, action: Action, step: RecordedStep, screen: Screen) -> Action:
-        """A tap on a switch does the opposite when the switch starts the other way. `set` does not."""
+        """Turns a tap on a switch into `set`, which does not depend on the switch's first state."""
         after = self._screen(step.after)
         if not (isinstance(action, Tap) and step.aim and step.aim.role == "switch" and after):
             return action
@@ -170,7 +171,7 @@ class StepWriter:
         return action.model_copy(update={"target": action.target.model_copy(update={"value": was.value})})
 
     def _with_its_row(self, step: FlowStep, screen: Screen) -> FlowStep:
-        """A `listed` that the author wrote stays as it is, unless it only names the row."""
+        """Adds what the step's row showed. The author's own `texts` and `ids` stay as they are."""
         action, aim = step.action, step.first.aim
         element = self._find(screen, Target.model_validate(aim.selector)) if aim else None
         if not (isinstance(action, Tap | Swipe | Set | Type | Drag) and action.subject and element):
@@ -188,7 +189,7 @@ class StepWriter:
         return replace(step, action=action, row=row, scrolls=bool(row and element.scroller))
 
     def _with_its_question(self, action: Action, screen: Screen) -> Action:
-        """Under a title such as "Are you sure?", only the message says what is being agreed to."""
+        """Adds an alert's message to the target of its answer, since a title may only ask "Are you sure?"."""
         if not (isinstance(action, Answer | Tap) and screen.alert) or screen.app == SPRINGBOARD:
             return action
         target = action.target if isinstance(action, Tap) else Target(label=action.button, role="button")
@@ -207,7 +208,7 @@ class StepWriter:
     def _scrolls(
         self, scrolls: list[tuple[Cue, Action | None]], then: tuple[Cue, Action] | None
     ) -> Iterator[FlowStep]:
-        """A count of pages holds for one screen size and one list. A search for the next target, for all."""
+        """Turns pages scrolled into a search for the next target, which holds for any screen size."""
         if not scrolls:
             return
         cue, written = scrolls[-1]
@@ -247,7 +248,7 @@ class StepWriter:
         )
 
     def _goal(self, last_scroll: RecordedStep, then: tuple[Cue, Action] | None) -> Target | None:
-        """What the scrolling was for, as the flow spells it."""
+        """Returns the target that the scrolling was for, as the flow spells it."""
         if then:
             cue, spelled = then
             seeks = isinstance(spelled, Tap | Type | Set | Swipe | Drag | Visible)
@@ -286,7 +287,7 @@ class StepWriter:
 
 
 def _course(action: Action) -> tuple[Target | None, Target | None, bool]:
-    """Scrolls with the same course differ only in how far they go."""
+    """Returns a key that is equal for scrolls which differ only in how far they go."""
     if not isinstance(action, Scroll):
         return None, None, False
     return action.until, action.within, action.direction in ("left", "right")

@@ -49,7 +49,7 @@ class Trials:
 
 @contextmanager
 def trials_on(on: str, store: Store, task: Task, like: Session | None, config: Config) -> Iterator[Trials]:
-    """`like` gives the seed and the locale."""
+    """Holds one device for trial runs, which use the seed and the locale of the session `like`."""
     seed, locale = (like.start.seed, like.start.variant.get("locale")) if like else (0, None)
     pattern = Assignment(task=task, on=on, seed=seed, locale=locale)
     with prepared_slot(on, pattern.needs) as slot:
@@ -58,7 +58,7 @@ def trials_on(on: str, store: Store, task: Task, like: Session | None, config: C
 
 @contextmanager
 def scratch_store() -> Iterator[Store]:
-    """For runs that nobody will look at again."""
+    """Yields a store that is deleted afterwards."""
     with (
         tempfile.TemporaryDirectory(prefix="simlab-trials-") as folder,
         Store.open(Path(folder) / "trials.db", create=True) as store,

@@ -36,13 +36,13 @@ _LOOKS_ALIKE = 0.7
 
 
 def words(text: str) -> list[str]:
-    """Without case or the punctuation around them. Signs such as + and $ are words."""
+    """Returns the words without case or punctuation. Signs such as + and $ are words."""
     spelled = fold(text).casefold().replace("&", " and ")
     return re.findall(r"\w+(?:['.,:-]\w+)*|[^\w\s.,:!?…'\"]", spelled)
 
 
 def puts_off(label: str) -> bool:
-    """A button that closes a prompt and decides nothing."""
+    """Whether a button with this label closes a prompt and decides nothing."""
     return " ".join(words(label)) in _PUTTING_OFF
 
 
@@ -51,12 +51,12 @@ def leaves(label: str) -> bool:
 
 
 def says_the_same(old: str, new: str) -> bool:
-    """They differ only in case, punctuation, or a synonym for the command that opens them."""
+    """Whether they differ only in case, punctuation, or a synonym for the command that opens them."""
     return bool(words(old)) and _canonical(old) == _canonical(new)
 
 
 def contradiction(old: str, new: str) -> str:
-    """Why `new` cannot be `old` under another name, whoever says so. Empty if the words allow it."""
+    """Returns why `new` cannot be `old` under another name, or "" if the words allow it."""
     if says_the_same(old, new):
         return ""
     was, now = set(words(old)), set(words(new))

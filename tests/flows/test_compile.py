@@ -25,11 +25,12 @@ def test_a_ref_becomes_an_identity_with_a_screen_a_risk_class_and_a_parameter(la
 
     flow = compile_flow(lab.store, session.start.id).task
 
-    delete = {"label": "Delete", "role": "button", "row": "${who}"}
+    people = {"label": "People", "exact": True}
+    delete = {"label": "Delete", "role": "button", "row": "${who}", "exact": True}
     assert [step.to_json() for step in flow.steps] == [
-        {"scroll": {"until": "People", "unique": True}, "screen": "Gallery", "risk": "harmless"},
+        {"scroll": {"until": people, "unique": True}, "screen": "Gallery", "risk": "harmless"},
         {
-            "tap": "People",
+            "tap": people,
             "screen": "Gallery",
             "listed": {"as": "People", "texts": ["People"]},
             "risk": "harmless",

@@ -1,6 +1,7 @@
 """A flow tells its row from another of the same name: by reading the list, and by all that the row shows."""
 
 import itertools
+from functools import partial
 
 import pytest
 
@@ -74,7 +75,8 @@ def test_a_flow_that_read_its_list_replays_and_compiles_to_the_same_steps(lab):
     flow = lab.flow(DELETE_PHIL, app=APP)
     lab.run(flow)
 
-    assert bare(flow)[:2] == [{"scroll": {"until": "Phil", "unique": True}}, {"tap": "Phil"}]
+    phil = {"label": "Phil", "exact": True}
+    assert bare(flow)[:2] == [{"scroll": {"until": phil, "unique": True}}, {"tap": phil}]
     assert compile_flow(lab.store, "last").task.steps == flow.steps
     assert replay_live(lab.store, "last", lab.virtual.url).divergence is None
 
@@ -112,8 +114,11 @@ class Orders(WidgetApp):
             return Page("Orders", [Section(Label("Deleted"))])
         if "rows" not in self.data:
             self.data["rows"] = self.rows()
-        delete = Choice("Delete", lambda: self.data.update(deleted=True))
-        rows = [Row(name, button=delete, **parts) for name, parts in self.data["rows"].items()]
+        delete = partial(self.data.update, deleted=True)
+        rows = [
+            Row(name, delete, button=Choice("Delete", delete), **parts)
+            for name, parts in self.data["rows"].items()
+        ]
         return Page("Orders", [Section(*rows)])
 
 
@@ -160,6 +165,16 @@ def test_a_second_recording_frees_what_varied_and_nothing_else(orders, tmp_path)
     assert orders.lab.run(flow := load_flow(path).task).verdict == "passed"
     orders.rows = lambda: {"Tea": {"subtitle": "#7", "detail": "Gift", "identifier": "order-7"}}
     assert orders.lab.run(flow).code == "wrong_row"
+
+
+def test_a_label_that_joins_a_name_to_a_varying_text_is_held_to_the_name(orders):
+    previews = iter(["Tea, Brewing", "Tea, Ready", "Tea, Cold", "Tea, Jam, Ready"])
+    orders.rows = lambda: {next(previews): {}, "Oil, Ready": {}}
+    task = "steps: [{tap: Tea, risk: destroys_data}]\ncheck: [visible: Deleted]"
+    first, second = (orders.lab.record(task, app=orders.info.bundle_id).start.id for _ in range(2))
+    flow = compile_flow(orders.lab.store, first, [second]).task
+
+    assert [orders.lab.run(flow).code for _ in range(2)] == ["", "wrong_row"]
 
 
 def test_the_proving_replay_is_a_second_recording_only_if_the_list_has_the_same_rows(orders):
