@@ -86,6 +86,8 @@ def _case(seed: int, sources: dict[str, str], with_lists: list[str], refusals: R
     if listed and not risky:
         listed = Listed(name=listed.name) if listed.name else None
     step = Tap(target=target, screen=parameters.title(screen.title, ()) or None, listed=listed)
+    if risky:
+        step = step.model_copy(update={"target": target.model_copy(update={"exact": True})})
     nodes[element.index][MARK] = True
 
     kind = "harmless" if seed % 2 == 0 else dice.choice(_harms_for(root, content))
