@@ -71,12 +71,13 @@ class Collector:
             self._list_backdrop(modal.backdrop, modal.panel, clip)
 
     def _set_aside_what_is_behind(self) -> None:
-        """What iOS calls visible behind a modal is kept as covered, so that it is not taken for absent."""
+        """Drops the page behind a modal. What claims to be visible stays as covered, so it is not absent."""
         nodes, is_behind = self.tree.nodes, self.layers.is_behind
         kept = []
         for element in self.found:
             if is_behind(element.index):
-                if not any(each and nodes[each.index].visible for each in (element, element.scroller)):
+                node, scroller = nodes[element.index], element.scroller
+                if not (node.visible or is_covered(node) or (scroller and nodes[scroller.index].visible)):
                     continue
                 element.shown = element.scroller = None
             kept.append(element)
@@ -90,7 +91,7 @@ class Collector:
         self.scroll_bars = [bar for bar in self.scroll_bars if any(node.holds(bar.index) for node in inside)]
 
     def _list_backdrop(self, node: Node, panel: Rect, clip: Rect) -> None:
-        """Its part in view is the largest one beside the panel. If the app made it a button, it stays one."""
+        """Makes an element of the backdrop's largest free part. If the app made it a button, it stays one."""
         self.found = [element for element in self.found if element.index != node.index]
         free = Rect(clip.x, clip.y + STATUS_BAR_HEIGHT, clip.width, clip.height - STATUS_BAR_HEIGHT)
         free = free.intersect(node.rect) or _NOWHERE

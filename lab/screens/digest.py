@@ -25,7 +25,7 @@ _PROBLEMS = {
 def render(
     screen: Screen, refs: Mapping[int, str] | None = None, *, budget: int | None = DEFAULT_BUDGET
 ) -> str:
-    """A heading, one line for each element, then notes. `refs` maps node indexes to the refs to print.
+    """Returns a heading, a line for each element, and notes. `refs` maps node indexes to refs.
 
     Element lines stop where the whole would pass `budget` characters. The heading and notes always stay.
     """
@@ -49,7 +49,7 @@ def render(
 
 
 def describe(element: Element) -> str:
-    """A short phrase for messages, such as `button "Delete" in row "Ada Park"`."""
+    """Returns a short phrase for messages, such as `button "Delete" in row "Ada Park"`."""
     name = element.label or element.placeholder
     words = [element.role]
     if name:
@@ -65,7 +65,7 @@ def describe(element: Element) -> str:
 
 
 def full_text(screen: Screen, element: Element | None = None) -> str:
-    """The uncut text of one element and all it holds, or of the whole screen."""
+    """Returns the uncut text of one element and all it holds, or of the whole screen."""
     chosen = screen.elements
     if element:
         node = screen.tree.nodes[element.index]
@@ -121,7 +121,7 @@ def _line(element: Element, limit: int, names: Counter[str]) -> str:
 
 
 def _extra_texts(element: Element) -> list[str]:
-    """The texts inside an element that its label and value do not already spell out."""
+    """Returns the texts inside an element that its label and value do not already spell out."""
     spelled = f", {element.label}, "
     return [text for text in element.inner if text != element.value and f", {text}, " not in spelled]
 

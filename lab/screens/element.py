@@ -58,7 +58,7 @@ class Element:
 
     @property
     def picks_time(self) -> bool:
-        """Part of a date picker, so a time it shows is no clock."""
+        """Whether it is part of a date picker, where a time is a value and not the clock."""
         return self.within == "DatePicker"
 
     @property
@@ -77,7 +77,7 @@ class Element:
         return self.aim or self.surroundings.hit_of(self)
 
     def map_text(self, change: Callable[[str], str]) -> "Element":
-        """A copy in which every text, those of its row too, has passed through `change`."""
+        """Returns a copy in which every text, those of its row too, has passed through `change`."""
         return replace(
             self,
             label=change(self.label),
@@ -86,12 +86,12 @@ class Element:
             placeholder=change(self.placeholder),
             inner=tuple(map(change, self.inner)),
             holder=None,
-            surroundings=_Known(tuple(map(change, self.surroundings.row_of(self))), self.hit),
+            surroundings=_FixedSurroundings(tuple(map(change, self.surroundings.row_of(self))), self.hit),
         )
 
 
 @dataclass(frozen=True, slots=True)
-class _Known:
+class _FixedSurroundings:
     row: tuple[str, ...]
     hit: Point | None
 

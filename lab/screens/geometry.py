@@ -39,7 +39,7 @@ class Rect(NamedTuple):
         return x <= point[0] < x + width and y <= point[1] < y + height
 
     def intersect(self, other: "Rect") -> "Rect | None":
-        """The part both cover, or None if that has no area."""
+        """Returns the part both cover, or None if that has no area."""
         x, y, width, height = self
         left, top, other_width, other_height = other
         right, bottom = left + other_width, top + other_height
@@ -67,7 +67,7 @@ class Rect(NamedTuple):
         return Rect(self.x - by, self.y - by, self.width + 2 * by, self.height + 2 * by)
 
     def without(self, other: "Rect") -> list["Rect"]:
-        """The largest rectangles of this one that stay clear of `other`. They may overlap each other."""
+        """Returns the largest rectangles of this one that stay clear of `other`. They may overlap."""
         cut = self.intersect(other)
         if cut is None:
             return [self]

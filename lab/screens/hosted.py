@@ -10,7 +10,7 @@ from lab.screens.tree import Node, Tree
 
 
 def in_screen_points(tree: Tree) -> Tree:
-    """For a tree as a device gave it. One with no such view comes back as it is."""
+    """Returns a device's tree with hosted views moved into place, or the same tree if it has none."""
     moved: dict[int, Node] = {}
     for guest in [node for node in tree.nodes if not (node.rect.x or node.rect.y or node.is_leaf)]:
         if guest.parent >= 0 and guest.index not in moved and _is_hosted(tree, guest):
@@ -22,7 +22,7 @@ def in_screen_points(tree: Tree) -> Tree:
 
 
 def _is_hosted(tree: Tree, guest: Node) -> bool:
-    """It has its parent's size but the screen's corner, and all that shows in it fits that frame."""
+    """Says whether a view has its parent's size but the screen's corner, and its content fits that."""
     host = tree.nodes[guest.parent].rect
     same_size = abs(guest.rect.width - host.width) <= 1 and abs(guest.rect.height - host.height) <= 1
     on_screen = host.intersect(tree.root.rect)

@@ -18,7 +18,7 @@ _GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")  # A character of an
 
 
 def descriptions(element: Element, everything: list[Element]) -> Iterator[Target]:
-    """Each carries the identity of the element's row, so none can slide to another row."""
+    """Yields targets for an element. Each names its row, so that none can slide to another row."""
     name = element.label if fold(element.label) else ""
     label = steady_name(name) if element.is_control else steady(name)
     if not _says_something(label) or (element.picks_time and element.id):
@@ -57,7 +57,7 @@ def _forms(element: Element, label: str, name_id: str, row: tuple[str, ...]) -> 
 def _essential(
     element: Element, row: tuple[str, ...], everything: list[Element], *, named: bool
 ) -> tuple[str, ...]:
-    """The texts that say which row this is, without prose, states, repeats and actions that any row has."""
+    """Returns the texts that tell this row apart: no prose, states, repeats or actions that all rows have."""
     offered = Counter(other.label for other in everything if other.is_control and other.label in row)
     actions = {label for label, count in offered.items() if count > 1}
     own = f", {steady(element.label)}, "
@@ -84,7 +84,7 @@ def _essential(
 
 
 def _is_joined(text: str, row: tuple[str, ...]) -> bool:
-    """Whether it only strings together other texts of the row, as in "Name, detail"."""
+    """Says whether it only strings together other texts of the row, as in "Name, detail"."""
     rest = f", {text}, "
     for part in sorted((*row, TIME), key=len, reverse=True) if ", " in text else ():
         if part != text:

@@ -46,10 +46,14 @@ class Layers:
 
     def is_behind(self, index: int) -> bool:
         """Says whether a modal keeps all touches from that node."""
+        if self.modal and index in self.modal.behind and not self.alert:
+            node = self._tree.nodes[index]
+            beside = node.visible and not node.rect.intersect(self.modal.backdrop.rect)
+            return not (beside and node.rect.intersect(self._tree.root.rect))
         return any(index in nodes for nodes in self.behind)
 
     def is_on_a_floating_bar(self, node: Node) -> bool:
-        """Such a node is in plain view, although iOS 27 marks most of them invisible."""
+        """Says whether a node is on a floating toolbar, where iOS 27 marks most buttons invisible."""
         return any(bar.body is not bar.node and bar.body.holds(node.index) for bar in self.bars)
 
     def clear_of_bars(self, scroller: Node, area: Rect) -> Rect | None:
@@ -114,7 +118,7 @@ class Layers:
         return None
 
     def _views_over(self, node: Node, area: Rect) -> Iterator[Cover]:
-        """A view lies over those before it. It is certain to take touches only near what it shows."""
+        """Yields the headers and later views over a node. A view is certain only near what it shows."""
         around = list(self._tree.around(node))
         scroller = next((outer for outer in around if outer.type in SCROLLERS), None)
         # A web page's wrappers have frames that mean little, and it marks what is covered itself.
@@ -174,7 +178,7 @@ class Layers:
         return [header for header in headers if any(_passes_beneath(row, header) for row in rows)]
 
     def _is_header(self, node: Node, scroller: Node, area: Rect) -> bool:
-        """A header has the trait, or stands among the cells or at the very top. It holds no rows."""
+        """Says whether a strip with no rows has the Header trait, or is among cells or at the very top."""
         if node.rect.height > _TALLEST_HEADER or not node.rect.intersect(area):
             return False
         content = list(content_of(self._tree, node))

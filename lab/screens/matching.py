@@ -26,7 +26,7 @@ def find_all(screen: Screen, target: Target) -> list[Element]:
 
 
 def choose(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
-    """The one element meant, in reach or not. `prefer` holds the roles that the action needs."""
+    """Returns the one element meant, in reach or not. `prefer` holds the roles that the action needs."""
     found = matching(_pool(screen, target), target)
     if not (target.ref or target.at):
         found += matching(_out_of_view(screen), target)
@@ -45,7 +45,7 @@ def choose(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> E
 
 
 def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
-    """As `choose`, for an element that can be touched."""
+    """Returns the element that `choose` does, and raises OutOfReach if it cannot be touched."""
     element = choose(screen, target, prefer=prefer)
     worked_by_parts = element.shown and (element.increment or element.role in ("list", "group"))
     if element.hit is None and not worked_by_parts:
@@ -54,7 +54,7 @@ def resolve(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> 
 
 
 def identify(screen: Screen, element: Element) -> Target:
-    """The most readable target that means this element now, and no other one after the screen drifts."""
+    """Returns the most readable target that means this element, and no other after the screen drifts."""
     if element.role in ("key", "point"):
         return Target(at=element.hit)
     everything = [

@@ -14,7 +14,7 @@ _MOST_WRAPPERS = 3
 
 
 def toggle_of(switch: Rect) -> Rect:
-    """A switch as wide as its row responds only at the trailing end, with or without a margin there."""
+    """Returns the part that responds. In a switch as wide as its row, that is the trailing end."""
     if switch.width <= _WIDEST_TOGGLE:
         return switch
     return Rect(switch.right - 51, switch.y, 35, switch.height)
@@ -30,9 +30,9 @@ def control(outer: Element, texts: list[Node], inside: list[Element]) -> list[El
     for element in inside:
         if element.holder and element.holder.index in echoes:
             element.holder = outer
-        if _echoes(element, outer):
+        if _repeats(element, outer):
             echoes[element.index] = element
-            _take_echo(outer, element)
+            _absorb_repeat(outer, element)
         else:
             kept.append(element)
     if echoes:
@@ -43,13 +43,13 @@ def control(outer: Element, texts: list[Node], inside: list[Element]) -> list[El
 
 
 def text(outer: Element, inside: list[Element]) -> list[Element]:
-    """React Native wraps each text in a copy of itself."""
+    """Drops the copies of a text that React Native nests inside it."""
     names = (outer.label, outer.id)
     return [outer, *(e for e in inside if e.is_control or (e.label or e.id) not in names)]
 
 
 def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> bool:
-    """Whether a named wrapper adds nothing. One that wraps a single thing hands its name down."""
+    """Says whether a named wrapper adds nothing. One that wraps a single thing hands its name down."""
     if not first_two:
         return False
     first = first_two[0]
@@ -67,7 +67,7 @@ def group_is_redundant(group: Element, node: Node, first_two: list[Element]) -> 
 
 
 def ids_of_siblings(tree: Tree, empty: list[Node], found: list[Element]) -> list[Element]:
-    """Flutter puts an id on an empty view, next to the element that it means and with the same frame."""
+    """Moves the id of each empty view to its neighbour with the same frame, as Flutter intends."""
     by_index = {element.index: element for element in found}
     given = set()
     for node in empty:
@@ -106,7 +106,7 @@ def _take_texts(outer: Element, texts: list[Node]) -> None:
         outer.value = outer.inner[1]
 
 
-def _echoes(inner: Element, outer: Element) -> bool:
+def _repeats(inner: Element, outer: Element) -> bool:
     if inner.holder is not outer or (inner.shown is None) != (outer.shown is None):
         return False
     if inner.label:
@@ -114,7 +114,7 @@ def _echoes(inner: Element, outer: Element) -> bool:
     return inner.role == outer.role and (inner.role == "switch" or inner.rect == outer.rect)
 
 
-def _take_echo(outer: Element, echo: Element) -> None:
+def _absorb_repeat(outer: Element, echo: Element) -> None:
     if echo.role == outer.role or outer.role == "link":
         outer.control = echo.control
         outer.value = outer.value or echo.value
@@ -138,7 +138,7 @@ def _cell(cell: Element, texts: list[Node], inside: list[Element]) -> list[Eleme
             cell.value = adjustable[0].value or cell.value
         if cell.label or cell.id or cell.value or not controls:
             return [cell, *inside]
-        _hand_over(inside, cell, cell.holder)
+        _change_holder(inside, cell, cell.holder)
         return inside
     if main.role not in VALUE_ROLES:
         main.label, main.value = main.label or cell.label, main.value or cell.value
@@ -146,13 +146,13 @@ def _cell(cell: Element, texts: list[Node], inside: list[Element]) -> list[Eleme
         main.inner = _distinct(main.label, main.inner, (cell.label,), cell.inner)
     main.id = main.id or cell.id
     main.selected |= cell.selected
-    _hand_over(inside, cell, main)
+    _change_holder(inside, cell, main)
     main.holder = cell.holder
     return inside
 
 
 def _stands_for(element: Element, cell: Element) -> bool:
-    """Whether this control is the row: it has the row's name, or is a button that fills it."""
+    """Says whether this control is the row: it has the row's name, or is a button that fills it."""
     if cell.shown and not element.shown:
         return False
     if element.role in VALUE_ROLES:
@@ -161,7 +161,7 @@ def _stands_for(element: Element, cell: Element) -> bool:
     return fills and (not element.label or element.label.startswith(cell.label))
 
 
-def _hand_over(elements: list[Element], old: Element, new: Element | None) -> None:
+def _change_holder(elements: list[Element], old: Element, new: Element | None) -> None:
     for element in elements:
         if element.holder is old:
             element.holder = new

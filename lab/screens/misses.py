@@ -44,7 +44,7 @@ class NoMatch(StepFailed):
     def __str__(self) -> str:
         if reworded := super().__str__():
             return reworded
-        lines = [f"Nothing on this screen matches {self.target}.{_circumstance(self._screen, self.target)}"]
+        lines = [f"Nothing on this screen matches {self.target}.{_likely_cause(self._screen, self.target)}"]
         if self.candidates:
             lines[0] += " Nearest:"
             lines += [f"  {candidate}" for candidate in self.candidates]
@@ -86,7 +86,7 @@ def _mention(element: Element) -> str:
     return describe(element) if element.shown else f"{describe(element)} (off screen)"
 
 
-def _circumstance(screen: Screen, target: Target) -> str:
+def _likely_cause(screen: Screen, target: Target) -> str:
     if target.at and not screen.size.contains(target.at):
         return (
             f" That is outside the screen, which is {screen.size.width:g} by {screen.size.height:g} points."

@@ -12,6 +12,7 @@ ModalKind = Literal["menu", "popover", "dialog"]
 
 _DISMISS_REGION = "PopoverDismissRegion"  # UIKit's id for it, in every language.
 _MOST_TRIED = 32
+_SAFE_AREA = 0.8  # Of the screen's height. An app's own backdrop may leave out the bars.
 _SMALL = 100  # Points. A floating button is narrower than this, and a toast or tab bar is lower.
 
 
@@ -26,7 +27,8 @@ class Modal:
 def find_modal(tree: Tree) -> Modal | None:
     """Returns the topmost view of the screen's size that stands between a page and a panel."""
     size = tree.root.rect
-    tall = [node for node in tree.nodes if node.rect[3] >= size.height or node.name == _DISMISS_REGION]
+    lowest = _SAFE_AREA * size.height
+    tall = [node for node in tree.nodes if node.rect[3] >= lowest or node.name == _DISMISS_REGION]
     candidates = [node for node in tall if _is_region(node) or _may_be_a_backdrop(node, size)]
     return next(filter(None, (_modal(tree, node) for node in candidates[::-1][:_MOST_TRIED])), None)
 
@@ -36,10 +38,11 @@ def _is_region(node: Node) -> bool:
 
 
 def _may_be_a_backdrop(node: Node, size: Rect) -> bool:
-    follows_something = node.index > node.parent + 1
-    return (
-        node.type in ("Other", "Button") and node.rect.encloses(size) and (node.is_leaf or follows_something)
-    )
+    if node.type not in ("Other", "Button"):
+        return False
+    if node.is_leaf:
+        return node.rect.width >= size.width - 1 and node.rect.contains(size.center)
+    return node.rect.encloses(size) and node.index > node.parent + 1
 
 
 def _modal(tree: Tree, backdrop: Node) -> Modal | None:
@@ -56,7 +59,7 @@ def _modal(tree: Tree, backdrop: Node) -> Modal | None:
     earlier = [node for node in tree.children(page) if node.index in behind and node.type not in BARS]
     # An empty backdrop is followed by its panel. A menu's holds it.
     around = tree.nodes[backdrop.parent] if backdrop.is_leaf else backdrop
-    panels = _panels(tree, around, backdrop.index) if is_region or earlier else []
+    panels = _panels(tree, around, backdrop) if is_region or earlier else []
     if not panels:
         return None
     panel = bounds(node.rect for node in panels)
@@ -75,10 +78,10 @@ def _modal(tree: Tree, backdrop: Node) -> Modal | None:
     return Modal(kind, backdrop, panel, behind) if is_region else None
 
 
-def _panels(tree: Tree, parent: Node, after: int) -> list[Node]:
-    """Returns the outermost views with content that are smaller than the screen; none if a page follows."""
-    size, found = tree.root.rect, []
-    index = after + 1
+def _panels(tree: Tree, parent: Node, backdrop: Node) -> list[Node]:
+    """Returns the outermost views with content that are smaller than the backdrop; none if a page follows."""
+    size, found = tree.root.rect.intersect(backdrop.rect) or tree.root.rect, []
+    index = backdrop.index + 1
     while index < parent.end:
         node = tree.nodes[index]
         index = node.end
@@ -99,8 +102,9 @@ def _is_dialog(panel: Rect, size: Rect) -> bool:
 
 
 def _is_menu(tree: Tree, panel: Node) -> bool:
-    """UIKit draws a menu as a narrow collection view of buttons."""
-    if panel.rect.width > 0.8 * tree.root.rect.width:
+    """Says whether a panel is a narrow collection view of buttons, as UIKit's menus are."""
+    size = tree.root.rect
+    if panel.rect.width > 0.8 * size.width or panel.rect.height > _SAFE_AREA * size.height:  # A sidebar.
         return False
     nodes = tree.nodes[panel.index : panel.end]
     menus = [

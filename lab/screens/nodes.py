@@ -36,7 +36,7 @@ ROLE_OF_TYPE = {
 
 
 def text_of(node: Node) -> str:
-    """What a node that is no control says. Some apps put that in its value, or only in its name."""
+    """Returns the text of a node that is no control. Some apps put it in the value or the name."""
     if node.label.strip():
         return node.label
     text = node.value or (node.name if node.type == "StaticText" and " " in node.name else "")
@@ -55,12 +55,12 @@ def content_of(tree: Tree, node: Node) -> Iterator[Node]:
 
 
 def is_showing(tree: Tree, node: Node) -> bool:
-    """iOS marks some containers invisible while their content is in plain view."""
+    """Says whether a node or anything in it is visible. iOS marks some shown containers invisible."""
     return node.visible or any(inside.visible for inside in tree.inside(node))
 
 
 def is_hidden_page(tree: Tree, web_view: Node) -> bool:
-    """A web page calls its content visible whatever lies over it. The views around it know better."""
+    """Says whether a web view is covered. Its content claims to be visible, so its ancestors decide."""
     around = takewhile(lambda outer: outer.type not in ("Window", "Application"), tree.around(web_view))
     return not (web_view.visible or any(outer.visible for outer in around))
 
@@ -75,7 +75,7 @@ def is_checkmark(node: Node) -> bool:
 
 
 def is_decoration(node: Node) -> bool:
-    """A row's disclosure arrow, or the shading under a bar."""
+    """Says whether a node is a row's disclosure arrow, or the shading under a bar."""
     if node.type == "Image":
         return node.name.startswith("chevron") or node.name.endswith("DimmingOverlay")
     return not node.enabled and node.name.startswith("chevron")

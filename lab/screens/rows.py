@@ -24,7 +24,7 @@ class Rows:
         self._texts_by_cell: dict[int, tuple[str, ...]] = {}
 
     def texts(self, element: Element) -> tuple[str, ...]:
-        """Every text of the element's row, its own included. A stepper's count and buttons name no row."""
+        """Returns every text of the element's row, its own included, but for a stepper's count and buttons."""
         texts = self._all_texts(element)
         if element.role != "stepper":
             return texts
@@ -56,7 +56,7 @@ class Rows:
         return sorted((self._nodes[index] for index in cells), key=lambda cell: (cell.rect.y, cell.index))
 
     def _cell_beside(self, element: Element) -> Node | None:
-        """The buttons that a swipe reveals stand next to their cell in the tree, not inside it."""
+        """Returns the cell whose swipe revealed this button, which is next to it in the tree, not inside."""
         if not (element.is_control and element.shown and element.scroller):
             return None
         middle = element.rect.center.y
@@ -69,7 +69,7 @@ class Rows:
         return cell if level and self._nodes[element.scroller.index].holds(cell.index) else None
 
     def _neighbours(self, element: Element) -> list[Element]:
-        """For apps that build rows from plain views: the nearest wrapper with another name in it."""
+        """Returns the rest of a row built from plain views: the nearest wrapper with another name in it."""
         place = bisect_left(self._indexes, element.index)
         node, apart = self._nodes[element.index], set[int]()
         while node.parent >= 0:
@@ -124,7 +124,7 @@ def _is_part(other: Element, element: Element) -> bool:
 
 
 def _is_peer(other: Element, element: Element) -> bool:
-    """Keypads, tab strips and date strips are lines of controls of one size, none of which names another."""
+    """Says whether two controls are alike in role and size, as keys or tabs are. Neither names the other."""
     if not element.is_control or other.role != element.role:
         return False
     return (
@@ -133,7 +133,7 @@ def _is_peer(other: Element, element: Element) -> bool:
 
 
 def _line(element: Element, others: list[Element]) -> list[Element]:
-    """What stands beside an element. A control beside two lines of text joins them into one row."""
+    """Returns what stands beside an element. A control beside two lines of text joins them into one row."""
     beside = [other for other in others if _level(other, element)]
     if not element.is_control:
         controls = [other for other in beside if other.is_control and other.rect.height <= _TALLEST_ROW]
@@ -144,7 +144,7 @@ def _line(element: Element, others: list[Element]) -> list[Element]:
 
 
 def _level(one: Element, other: Element) -> bool:
-    """Whether two elements stand side by side."""
+    """Says whether two elements stand side by side."""
     if one.scroller is not other.scroller:
         return False
     overlap = min(one.rect.bottom, other.rect.bottom) - max(one.rect.y, other.rect.y)
@@ -152,7 +152,7 @@ def _level(one: Element, other: Element) -> bool:
 
 
 def _is_list(wrapper: Node, element: Element, others: list[Element]) -> bool:
-    """Whether a wrapper holds several rows: a column of such elements, each with a line of its own."""
+    """Says whether a wrapper holds several rows: a column of such elements, each with a line of its own."""
     if wrapper.rect.height <= _TALLEST_ROW and sum(each.is_control for each in (element, *others)) <= 1:
         return False
     line = {other.index for other in _line(element, others)}

@@ -20,7 +20,7 @@ def matching(elements: Iterable[Element], target: Target) -> list[Element]:
 
 
 def matching_by_parts(elements: Iterable[Element], target: Target, joined: Collection[str]) -> list[Element]:
-    """As `matching`, but whole parts count too: those of a label, and of the row texts in `joined`."""
+    """Returns what fits if whole parts count too: those of labels, and of row texts in `joined`."""
     label, found = fold(target.label), []
     rest = target.model_copy(update={"row": ()})
     for element in elements:
@@ -35,12 +35,12 @@ def matching_by_parts(elements: Iterable[Element], target: Target, joined: Colle
 
 
 def is_named(element: Element, label: str) -> bool:
-    """Whether that is the element's own label, id or placeholder, not merely a text inside it."""
+    """Says whether that is the element's own label, id or placeholder, not merely a text inside it."""
     return _among(fold(label), _names(element))
 
 
 def objection(element: Element, target: Target) -> str:
-    """Why an element with the right label is still not the one, or "" if it is."""
+    """Returns why an element with the right label is still not the one, or "" if it is."""
     if target.role and element.role != target.role:
         holds_the_text = target.role == "text" and target.label and _among(fold(target.label), element.inner)
         if not holds_the_text:
@@ -65,7 +65,7 @@ def _names(element: Element) -> tuple[str, ...]:
 
 
 def _joined_names(element: Element) -> tuple[str, ...]:
-    """A field also answers to the captions inside it, but never to what was typed."""
+    """Returns the texts whose parts name an element. What was typed into a field never does."""
     if not element.is_input:
         return (element.label,)
     return tuple(

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import dataclass
 from functools import cached_property
 
-from lab.screens.beyond import Compass, Whereabouts, scroll_bar_directions
+from lab.screens.beyond import ScrollHint, ScrollLocator, scroll_bar_directions
 from lab.screens.collect import Collector
 from lab.screens.element import VALUE_ROLES, Direction, Element
 from lab.screens.geometry import Point, Rect
@@ -112,7 +112,7 @@ class Screen:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for screens that mean the same, wherever things are drawn and whatever the time."""
+        """A hash that is equal for screens that say the same, wherever things are and whatever the time."""
         state = (
             self.tree.root.label,
             steady(self.title),
@@ -125,7 +125,7 @@ class Screen:
 
     @cached_property
     def layout(self) -> str:
-        """As the fingerprint, but it also changes when anything moves."""
+        """A hash that changes when the fingerprint does, or when anything moves."""
         return _short_hash(repr([self.fingerprint, self.keyboard, [(*e.rect,) for e in self._found]]))
 
     @cached_property
@@ -144,11 +144,11 @@ class Screen:
         return found
 
     def element_of(self, index: int) -> Element | None:
-        """The element that stands for that node, on screen or not."""
+        """Returns the element that stands for that node, on screen or not."""
         return self._by_index.get(index)
 
     def element_at(self, point: tuple[float, float]) -> Element | None:
-        """What a touch there would reach: the innermost control on top, else the text or image."""
+        """Returns what a touch there would reach: the innermost control on top, else the text or image."""
         under = [element for element in self.elements if element.shown and element.shown.contains(point)]
         keyboard = self._layers.keyboard
         if keyboard and keyboard.rect.contains(point):
@@ -165,17 +165,17 @@ class Screen:
         return max(level, key=lambda element: (element.is_control, element.index))
 
     def stand_in(self, role: str, index: int, label: str, rect: Rect) -> Element:
-        """An element for something the screen does not list, such as a key or a bare point."""
+        """Returns an element for something the screen does not list, such as a key or a bare point."""
         element = Element(index, role, label, "", "", True, False, rect, rect, rect, -1, None, self)
         element.aim = rect.center
         return element
 
-    def locate(self, element: Element) -> Whereabouts:
-        """Where an element that cannot be touched lies, and what to scroll to reach it."""
-        return self._compass.locate(element)
+    def locate(self, element: Element) -> ScrollHint:
+        """Returns where an element that cannot be touched lies, and what to scroll to reach it."""
+        return self._locator.locate(element)
 
     def row_of(self, element: Element) -> tuple[str, ...]:
-        """Every text of the element's row, its own included."""
+        """Returns every text of the element's row, its own included."""
         return () if element.role in ("backdrop", "key", "list", "point") else self._rows.texts(element)
 
     def hit_of(self, element: Element) -> Point | None:
@@ -190,8 +190,8 @@ class Screen:
         return Rows(self.tree, self._layers, self._found)
 
     @cached_property
-    def _compass(self) -> Compass:
-        return Compass(self.tree, self._layers, self.elements, self.offscreen)
+    def _locator(self) -> ScrollLocator:
+        return ScrollLocator(self.tree, self._layers, self.elements, self.offscreen)
 
 
 class _WeakScreen:
@@ -202,15 +202,15 @@ class _WeakScreen:
         self._again: Screen | None = None
 
     def row_of(self, element: Element) -> tuple[str, ...]:
-        screen, element = self._living(element)
+        screen, element = self._current(element)
         return screen.row_of(element)
 
     def hit_of(self, element: Element) -> Point | None:
-        screen, element = self._living(element)
+        screen, element = self._current(element)
         return screen.hit_of(element)
 
-    def _living(self, element: Element) -> tuple[Screen, Element]:
-        """For an element that has outlived its screen, the tree is read again."""
+    def _current(self, element: Element) -> tuple[Screen, Element]:
+        """Returns the element and its screen, reading the tree again if that screen has been freed."""
         if screen := self._screen():
             return screen, element
         screen = self._again = self._again or Screen(self._tree)
@@ -222,7 +222,7 @@ def read_screen(tree: Tree) -> Screen:
 
 
 def _in_reading_order(shown: list[Element], scrollers: list[Element]) -> list[Element]:
-    """Top to bottom, in tree order along a line. A row stays together, and so does a scroller's content."""
+    """Sorts top to bottom, and in tree order along a line. Rows and scrollers stay together."""
     blocks: dict[int, list[Element]] = {}
     for element in (*scrollers, *shown):
         lead = element

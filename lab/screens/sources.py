@@ -58,7 +58,7 @@ _DECODER = msgspec.json.Decoder(Source, strict=False)  # WebDriverAgent's flags 
 
 
 def read_source(source: str | bytes | dict[str, Any]) -> Source:
-    """The root node. Every text in it can be stored."""
+    """Returns the root node. Every text in it can be stored."""
     try:
         root = _decode(source) if isinstance(source, str | bytes) else _decode_json(_written(source))
         if not root.type and isinstance(root.value, str) and root.value.lstrip().startswith("<"):

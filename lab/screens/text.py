@@ -17,7 +17,7 @@ _SHOWN_AS = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\u200e": "", "\u200f": ""}
 
 @lru_cache(maxsize=2048)
 def fold(text: str) -> str:
-    """Remove only the differences that nobody can see or type: spacing, direction marks, typography."""
+    """Removes only the differences that nobody can see or type: spacing, direction marks, typography."""
     if not text.isascii():
         text = text.translate(_PLAIN_QUOTES)
         plain = text.translate(_PLAIN_MARKS)
@@ -27,12 +27,12 @@ def fold(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Escape whatever could break a line, drive a terminal or reorder what is read."""
+    """Escapes whatever could break a line, drive a terminal or reorder what is read."""
     return text if text.isprintable() else "".join(map(_printable_character, text))
 
 
 def quote(text: str, limit: int | None = None) -> str:
-    """One quoted line. A cut is marked outside the quotes, where screen text cannot imitate it."""
+    """Returns one quoted line. A cut is marked outside the quotes, where screen text cannot imitate it."""
     if limit is not None and len(text) > limit:
         return f"{quote(text[:limit])}…"
     return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'

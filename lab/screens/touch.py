@@ -38,7 +38,7 @@ def find_hit(element: Element, elements: list[Element], tree: Tree, layers: Laye
 
 
 def _lies_over(other: Element, element: Element, tree: Tree, layers: Layers) -> bool:
-    """The later one does, unless just one of them stays put while the page scrolls."""
+    """Says whether `other` is on top. The later one is, unless just one stays put as the page scrolls."""
 
     def is_raised(one: Element, above: Element) -> bool:
         if above.scroller is None:
@@ -52,7 +52,7 @@ def _lies_over(other: Element, element: Element, tree: Tree, layers: Layers) -> 
 
 
 def _responding_part(element: Element, tree: Tree) -> Rect:
-    """The frame of a link that wraps takes in the words around it. Its last line starts at the left."""
+    """Returns the part that takes a touch. For a wrapped link, that is the start of its last line."""
     rect, node = element.control, tree.nodes[element.index]
     if element.role == "link" and rect.height > 1.5 * _LINE_HEIGHT and node.parent >= 0:
         beside = (other for other in tree.inside(tree.nodes[node.parent]) if other.parent == node.parent)
@@ -90,7 +90,7 @@ def _is_a_view(element: Element, tree: Tree) -> bool:
 
 
 def _clear_point(area: Rect, covers: Iterable[Rect]) -> Point | None:
-    """The centre if it is clear, else the centre of the largest clear piece."""
+    """Returns the centre if it is clear, else the centre of the largest clear piece."""
     center = area.center
     fingertip = Rect(center.x - _MARGIN, center.y - _MARGIN, 2 * _MARGIN, 2 * _MARGIN)
     covers = [cover for cover in covers if cover.intersect(area)]

@@ -58,7 +58,7 @@ class Node(msgspec.Struct, eq=False, gc=False):
         return replace(self, name=name, label=label, value=value, placeholder=placeholder)
 
     def holds(self, index: int) -> bool:
-        """Whether that node is this one or a descendant."""
+        """Says whether that node is this one or a descendant."""
         return self.index <= index < self.end
 
     def __repr__(self) -> str:
@@ -75,7 +75,7 @@ class Tree:
         return self.nodes[0]
 
     def to_json(self) -> str:
-        """A WDA JSON source that is the same text for the same screen, whatever format it came in."""
+        """Returns a WDA JSON source, which is the same for the same screen whatever format it came in."""
         sources = [_as_json(node) for node in self.nodes]
         for node in self.nodes[1:]:
             sources[node.parent]["children"].append(sources[node.index])
@@ -83,7 +83,7 @@ class Tree:
         return msgspec.json.encode(root).decode()
 
     def inside(self, node: Node) -> list[Node]:
-        """Its descendants."""
+        """Returns its descendants."""
         return self.nodes[node.index + 1 : node.end]
 
     def children(self, node: Node) -> Iterator[Node]:
@@ -102,22 +102,22 @@ class Tree:
             index -= 1
 
     def around(self, node: Node) -> Iterator[Node]:
-        """Its ancestors, the nearest first."""
+        """Yields its ancestors, the nearest first."""
         while node.parent >= 0:
             node = self.nodes[node.parent]
             yield node
 
     def texts(self) -> set[str]:
-        """Every name, label, value and placeholder."""
+        """Returns every name, label, value and placeholder."""
         return {text for n in self.nodes for text in (n.name, n.label, n.value, n.placeholder) if text}
 
     def with_nodes(self, copies: Mapping[int, Node]) -> "Tree":
-        """The same tree with these nodes, by index, in place of its own. All others are shared."""
+        """Returns the tree with these nodes, by index, in place of its own. All others are shared."""
         return Tree([copies.get(node.index, node) for node in self.nodes], self.app) if copies else self
 
 
 def parse_source(source: str | bytes | Json, *, app: str = "") -> Tree:
-    """Read a page source, with or without its response envelope. `app` is used if it names no bundle id."""
+    """Reads a page source, with or without its envelope. `app` is used if it names no bundle id."""
     root = read_source(source)
     nodes: list[Node] = []
     _add([root], -1, 0, nodes, None, Rect(0, 0, 0, 0))
@@ -173,13 +173,13 @@ def _add(
 
 @lru_cache(maxsize=256)
 def _short_type(name: str) -> str:
-    """Empty if that is no type."""
+    """Returns the type without its prefix, or "" if that is no type."""
     kind = name.removeprefix(TYPE_PREFIX)
     return kind if kind.isidentifier() else ""
 
 
 def _as_text(value: object) -> str:
-    """Old runners give a switch's value as a boolean, and a slider's as a number."""
+    """Returns a value as text. Old runners give a switch's as a boolean, and a slider's as a number."""
     if isinstance(value, int | float):
         return str(int(value) if isinstance(value, bool) else value)
     return ""
@@ -192,7 +192,7 @@ def _coordinate(number: float | None) -> float:
 
 
 def _as_json(node: Node) -> Json:
-    """Its children are left to fill in."""
+    """Returns a node as a JSON source, with its children left to fill in."""
     x, y, width, height = node.rect
     source: Json = {
         "type": node.type,

@@ -69,7 +69,7 @@ def steady(text: str) -> str:
 
 
 def steady_name(text: str) -> str:
-    """As `steady`, for a control's name. A time that starts it, or a date that is all of it, stays."""
+    """Returns `steady(text)`, unless a time starts the text (an alarm) or a date is all of it."""
     steadied = steady(text)
     return text if steadied != text and (_CHOSEN_TIME.match(text) or is_date(text)) else steadied
 

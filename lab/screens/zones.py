@@ -12,7 +12,7 @@ LONGEST_LABEL = 80
 
 @lru_cache(maxsize=8)
 def names_of(screen: Screen) -> dict[int, str]:
-    """By node index, a name that no other element of this screen has, such as `button "Delete" in "Ada"`."""
+    """Maps node indexes to names that are unique on this screen, such as `button "Delete" in "Ada"`."""
     listed = {each.index: each for each in (*screen.scrollers, *screen.offscreen, *screen.elements)}
     names: dict[int, str] = {}
     seen: Counter[str] = Counter()

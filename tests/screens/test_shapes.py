@@ -156,14 +156,28 @@ def test_a_row_never_borrows_from_the_neighbouring_card():
         [nav_bar("Home"), view(WHOLE, view(WHOLE), view((20, 180, 360, 200), button("Go")))],
         [view(WHOLE, button("Go")), view(WHOLE), view((0, 720, 400, 80), button("Tab", 730))],
         [view(WHOLE, button("Go")), view(WHOLE), node("Button", (320, 400, 56, 56), "Add")],
+        [
+            view(WHOLE, button("Go")),
+            view(WHOLE, node("CollectionView", (280, 20, 120, 760), None, button("A", 99, 290))),
+        ],
     ],
-    ids=["a page's background", "before a tab bar", "before a floating button"],
+    ids=["a page's background", "before a tab bar", "before a floating button", "around a sidebar"],
 )
 def test_not_every_empty_view_of_the_screens_size_is_a_backdrop(parts):
     screen = screen_of(*parts)
 
     assert resolve(screen, target("Go")).hit == (70, 222)
     assert "backdrop" not in render(screen)
+
+
+def test_a_backdrop_that_leaves_out_the_header_covers_only_the_rest():
+    page = view(WHOLE, button("Back", 50), button("Go"))
+    screen = screen_of(
+        page, view((0, 100, 400, 700), visible=False), view((0, 500, 400, 300), button("OK", 700))
+    )
+
+    assert [element.label for element in screen.elements] == ["Back", "OK", ""]
+    assert screen.backdrop.hit == (200, 300)
 
 
 def test_a_fixed_button_lies_over_the_page_that_scrolls_although_it_comes_first():

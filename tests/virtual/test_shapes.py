@@ -57,16 +57,14 @@ def test_a_menu_is_answered_or_dismissed_and_the_page_behind_is_never_touched(to
 
 
 def test_a_card_is_reached_on_a_nameless_shelf(touched):
-    steps = "scroll: {direction: right, in: Show 2}, tap: Show 4, tap: Film 1"
+    steps = "scroll: {direction: right, in: Shows, until: Show 9}, tap: Show 9, tap: Film 1"
 
-    assert touched("shelves", steps) == ("", ["Show 4", "Film 1"])
+    assert touched("shelves", steps) == ("", ["Show 9", "Film 1"])
 
 
-@pytest.mark.parametrize(("page", "fields"), [("code-boxes", 4), ("hidden-input", 0)])
-def test_a_code_takes_its_keys_at_once_whether_or_not_its_boxes_are_fields(phone, page, fields):
-    client = phone.gallery(page)
-    client(name="code").click()
-    client.send_keys("4829")
-
-    assert "Verified" in phone.texts()
-    assert client.source().count('type="XCUIElementTypeTextField"') == fields
+@pytest.mark.parametrize(
+    ("page", "steps"),
+    [("code-boxes", "type: {into: Digit 1, text: 4829}"), ("hidden-input", "tap: {id: code}, type: 4829")],
+)
+def test_a_code_is_typed_whether_or_not_its_boxes_are_fields(touched, page, steps):
+    assert touched(page, f"{steps}, wait: Verified") == ("", [])
