@@ -24,7 +24,7 @@ class Rows:
         self._texts_by_cell: dict[int, tuple[str, ...]] = {}
 
     def texts(self, element: Element) -> tuple[str, ...]:
-        """Returns every text of the element's row, its own included, but for a stepper's count and buttons."""
+        """Returns every text of the element's row, its own too, but not a stepper's count and buttons."""
         texts = self._all_texts(element)
         if element.role != "stepper":
             return texts

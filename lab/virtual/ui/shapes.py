@@ -89,7 +89,7 @@ class CodeBoxes(Field):
         if canvas.state.focus == self.label:
             next_box = boxes[min(len(self.text.value), self.digits - 1)]
             canvas.focused = self, next_box if self.has_nodes else None
-        return cell(box, canvas.listen(Zone(entry, tap=partial(self._focus, canvas))))
+        return wrapped(box, canvas.listen(Zone(entry, tap=partial(self._focus, canvas))))
 
 
 @dataclass
