@@ -22,7 +22,12 @@ def tap_at(call: Call, point: Point) -> None:
 def reveal(call: Call, element: Element) -> None:
     """Drag an element that is not visible to the upper middle of the screen, clear of any keyboard."""
     if not element.visible:
-        start = Point(20, call.active()[1].box.height * 0.4)
+        root = call.active()[1]
+        start = Point(20, root.box.height * 0.4)
+        # A list that does not reach that point has to be dragged by its own middle.
+        for scroller in root.find("ScrollView"):
+            if scroller.visible and not scroller.box.holds(start) and element in scroller.walk():
+                start = scroller.box.centre
         call.phone.send(Touch("drag", start, Point(start.x, 2 * start.y - element.box.centre.y)))
 
 
