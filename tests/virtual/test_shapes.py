@@ -68,3 +68,11 @@ def test_a_card_is_reached_on_a_nameless_shelf(touched):
 )
 def test_a_code_is_typed_whether_or_not_its_boxes_are_fields(touched, page, steps):
     assert touched(page, f"{steps}, wait: Verified") == ("", [])
+
+
+def test_a_wrong_picker_value_lists_the_options(virtual, store):
+    task = task_of(
+        "steps: [tap: Controls, set: {target: {role: picker}, to: noon}]", app=GALLERY, timeout=0.2
+    )
+
+    assert "11 o’clock" in run_task(task, virtual.url, store).judgement.reason

@@ -79,7 +79,7 @@ class Shapes:
         boxes = CodeBoxes(
             title, code, identifier="code", rewrite=lambda text: text[:4], has_nodes=title == "Code Boxes"
         )
-        status = Label("Verified" if code.value == CODE else f"Enter {CODE}")
+        status = Label("Verified" if code.value == CODE else "Enter the code")
         return Page(title, [Section(boxes, status)])
 
     def shelves(self) -> Page:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Element, group
+from lab.virtual.errors import InvalidElementState
 from lab.virtual.ui.canvas import Canvas, Style, Zone
 from lab.virtual.ui.theme import BLUE, GREEN, GREY, WHITE
 from lab.virtual.ui.widget import MARGIN, Binding, Widget, cell
@@ -123,8 +124,12 @@ class Picker(Widget):
             return True
 
         def pick(text: str) -> None:
-            if text in self.options:
-                self.chosen.set(text)
+            if text not in self.options:  # In XCTest's words.
+                raise InvalidElementState(
+                    f"Requested adjust to value '{text}' which is not one of the possible values "
+                    f"{', '.join(self.options)} for the picker wheel {self.label!r}"
+                )
+            self.chosen.set(text)
 
         label, place = canvas.worded(self.label), box.inset(MARGIN, 8)
         wheel = Element("PickerWheel", place, label, value=self.chosen.value, traits="Adjustable")
