@@ -1,4 +1,4 @@
-"""Finds the one element a target means, or says why there is none. Nothing here guesses."""
+"""Finds the one element a target means, or says why there is none. Only a Maestro selector may guess."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -9,6 +9,7 @@ from lab.screens.identity import descriptions
 from lab.screens.misses import Ambiguous, Candidate, NoMatch, OutOfReach
 from lab.screens.rules import is_named, matching, matching_by_parts
 from lab.screens.screen import Screen
+from lab.screens.selecting import select
 from lab.screens.targets import Target
 
 __all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "choose", "find_all", "identify", "resolve"]
@@ -19,6 +20,8 @@ _CAPTION_GAP = 12  # Points between a caption and the field below it, at most.
 
 def find_all(screen: Screen, target: Target) -> list[Element]:
     """Returns every element on screen that fits the target, in reading order."""
+    if target.maestro:
+        return select(screen, target.maestro)
     found = matching(_pool(screen, target), target)
     if found or target.ref or target.at or matching(_out_of_view(screen), target):
         return found
@@ -27,6 +30,10 @@ def find_all(screen: Screen, target: Target) -> list[Element]:
 
 def choose(screen: Screen, target: Target, *, prefer: Collection[str] = ()) -> Element:
     """Returns the one element meant, in reach or not. `prefer` holds the roles that the action needs."""
+    if target.maestro and (selected := select(screen, target.maestro)):
+        return next((element for element in selected if element.hit), selected[0])
+    if target.maestro:
+        raise NoMatch(screen, target)
     found = matching(_pool(screen, target), target)
     if not (target.ref or target.at):
         found += matching(_out_of_view(screen), target)

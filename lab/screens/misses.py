@@ -104,6 +104,10 @@ def _likely_cause(screen: Screen, target: Target) -> str:
 
 def _nearest(screen: Screen, target: Target) -> list[Candidate]:
     """Likeness only orders this list for people. It never chooses."""
+    if wanted_by := target.maestro:
+        written = wanted_by.text or wanted_by.id or ""
+        near = _nearest(screen, Target(label=written)) if fold(written) else []
+        return [Candidate(e, "it is off screen" if not e.shown else "it does not fit") for e, _ in near]
     if target.ref or target.at:
         return []
     elements = [*screen.elements, *screen.offscreen]

@@ -13,10 +13,11 @@ from pydantic import (
     model_serializer,
     model_validator,
 )
-from pydantic.json_schema import JsonSchemaValue
+from pydantic.json_schema import JsonSchemaValue, SkipJsonSchema
 from pydantic_core import CoreSchema
 
 from lab.screens.element import ROLES
+from lab.screens.selectors import Selector
 from lab.screens.text import fold, printable, quote
 
 
@@ -31,6 +32,7 @@ class Target(BaseModel):
     row: tuple[str, ...] = Field((), description="Whole texts of the same row.")
     value: str | None = Field(None, description="Its current value.")
     exact: bool = Field(False, description="Part of a joined label will not do.")
+    maestro: SkipJsonSchema[Selector | None] = None  # From a Maestro flow: the first match is meant.
     ref: str = Field("", description="A ref from a digest, such as e3. Needs screen.")
     screen: str = Field("", description="The fingerprint of the screen that ref is from.")
     at: tuple[FiniteFloat, FiniteFloat] | None = Field(None, description="x and y, in points.")
@@ -54,6 +56,10 @@ class Target(BaseModel):
 
     @model_validator(mode="after")
     def _name_something(self) -> Self:
+        if self.maestro:
+            if self.model_dump().keys() != {"maestro"}:
+                raise ValueError("A `maestro` selector stands alone in its target.")
+            return self
         # A blank that came from an empty input must not quietly widen the target.
         blank_label = "label" in self.model_fields_set and not fold(self.label)
         if (blank_label and (self.label or not (self.id or self.ref or self.at))) or not all(
@@ -72,6 +78,8 @@ class Target(BaseModel):
         given = {
             name: value for name, value in write(self).items() if getattr(self, name) != fields[name].default
         }
+        if self.maestro:
+            given["maestro"] = self.maestro.model_dump(mode="json", exclude_defaults=True)
         if given.keys() == {"label"}:
             return given["label"]
         if len(given.get("row", ())) == 1:
@@ -88,6 +96,8 @@ class Target(BaseModel):
         return {"anyOf": [{"type": "string"}, schema]}
 
     def __str__(self) -> str:
+        if self.maestro:
+            return str(self.maestro)
         words = [self.role] if self.role else []
         if self.label:
             words.append(quote(self.label))

@@ -1,0 +1,209 @@
+"""Finds what a Maestro selector means. It is matched against the tree's nodes, as Maestro does it."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from lab.errors import StepFailed
+from lab.screens.element import Element
+from lab.screens.geometry import Point, Rect
+from lab.screens.screen import Screen
+from lab.screens.selectors import POINT, Selector
+from lab.screens.text import quote
+from lab.screens.tree import Node
+
+PATTERN_SECONDS = 1.0
+_LONG_TEXT = 200
+_CHECKABLE = ("Switch", "Toggle", "CheckBox")
+_SIDES: dict[str, Callable[[Rect, Rect], bool]] = {  # By their top left corners.
+    "below": lambda one, other: one.y > other.y,
+    "above": lambda one, other: one.y < other.y,
+    "left_of": lambda one, other: one.x < other.x,
+    "right_of": lambda one, other: one.x > other.x,
+}
+
+
+def select(screen: Screen, selector: Selector) -> list[Element]:
+    """Returns what a touch on each match would reach, in the tree's order. One out of reach has no `hit`."""
+    if selector.is_only_a_point:
+        found = [_at(screen, _point_in(screen.size, selector.point or ""))]
+    else:
+        found = [_element_for(screen, node, selector.point) for node in select_nodes(screen, selector)]
+    distinct: dict[int, Element] = {}
+    for element in filter(None, found):
+        distinct.setdefault(element.index, element)
+    return list(distinct.values())
+
+
+def select_nodes(screen: Screen, selector: Selector, focus: Node | None = None) -> list[Node]:
+    """Returns the nodes on screen that match. `focus` is the field that has the keyboard."""
+    return _Search(screen, focus).among(_on_screen(screen), selector)
+
+
+def copied_text(node: Node) -> str:
+    return _value_of(node) or node.placeholder or node.label
+
+
+class _Search:
+    def __init__(self, screen: Screen, focus: Node | None) -> None:
+        self._screen, self._focus = screen, focus
+
+    def among(self, nodes: list[Node], selector: Selector) -> list[Node]:
+        if selector.child_of:
+            parent = next(iter(self.among(nodes, selector.child_of)), None)
+            nodes = [node for node in nodes if parent and parent.holds(node.index)]
+        found = nodes
+        if tests := self._tests(selector):
+            fitting = [node for node in nodes if all(test(node) for test in tests)]
+            followers = [*(node.index for node in fitting[1:]), -1]
+            found = [node for node, after in zip(fitting, followers, strict=False) if not node.holds(after)]
+        for side, lies in _SIDES.items():
+            if anchor := getattr(selector, side):
+                others = self.among(nodes, anchor)
+                found = [node for node in found if any(lies(node.rect, other.rect) for other in others)]
+        if selector.contains_child:
+            parents = {child.parent for child in self.among(nodes, selector.contains_child)}
+            found = [node for node in found if node.index in parents]
+        for part in selector.contains_descendants:
+            around = self._screen.tree.around
+            holders = {outer.index for inner in self.among(nodes, part) for outer in around(inner)}
+            found = [node for node in found if node.index in holders]
+        if selector.index is not None:
+            found, index = sorted(found, key=lambda n: (n.rect.y, n.rect.x)), int(float(selector.index))
+            found = [found[index]] if -len(found) <= index < len(found) else []
+        if selector.on_screen > 10:
+            return [node for node in found if _percent_in(self._screen.size, node.rect) >= selector.on_screen]
+        return found
+
+    def _tests(self, wanted: Selector) -> list[Callable[[Node], bool]]:
+        text, name = wanted.text or "", wanted.id or ""
+
+        def is_near(actual: float, size: int | None) -> bool:
+            return abs(actual - (size or 0)) <= wanted.tolerance + 0.5
+
+        tests: dict[str, Callable[[Node], bool]] = {
+            "type": lambda node: node.type == wanted.type,
+            "text": lambda node: _matches(text, (node.label, _value_of(node), node.placeholder)),
+            "id": lambda node: _matches(name, (node.name, node.name.rpartition("/")[2])),
+            "width": lambda node: is_near(node.rect.width, wanted.width),
+            "height": lambda node: is_near(node.rect.height, wanted.height),
+            "enabled": lambda node: node.enabled == wanted.enabled,
+            "selected": lambda node: self._is_selected(node) == wanted.selected,
+            "checked": lambda node: (node.type in _CHECKABLE and node.value == "1") == wanted.checked,
+            "focused": lambda node: (node is self._focus) == wanted.focused,
+        }
+        traits: dict[str, Callable[[Node], bool]] = {
+            "text": lambda node: bool(copied_text(node)),
+            "long-text": lambda node: len(copied_text(node)) > _LONG_TEXT,
+            "square": lambda node: abs(node.rect.width - node.rect.height) < 0.03 * node.rect.height,
+        }
+        given = [test for field, test in tests.items() if getattr(wanted, field) is not None]
+        return given + [traits[trait] for trait in wanted.traits]
+
+    def _is_selected(self, node: Node) -> bool:
+        element = self._screen.element_of(node.index)
+        return "Selected" in node.traits or bool(element and element.selected)
+
+
+def _on_screen(screen: Screen) -> list[Node]:
+    """Returns the nodes of which a tenth is within the screen, and all that hold them but the app itself.
+
+    What lies under a bar or the keyboard counts. What another page or a sheet hides does not.
+    """
+    nodes, kept = screen.tree.nodes, set[int]()
+    under = {
+        index
+        for element in screen.offscreen
+        if not screen.is_behind(element)
+        for index in range(element.index, nodes[element.index].end)
+    }
+    for node in nodes[:0:-1]:
+        element = screen.element_of(node.index)
+        drawn = node.visible or (element and element.shown) or (node.index in under)
+        in_bounds = _percent_in(screen.size, node.rect) >= 10 or (screen.alert and element)
+        if node.index in kept or (drawn and in_bounds and "Covered" not in node.traits):
+            kept.update((node.index, node.parent))
+    return [node for node in nodes[1:] if node.index in kept]
+
+
+def _percent_in(size: Rect, rect: Rect) -> float:
+    part = rect.intersect(size)
+    return 0 if part is None else 100 if part == size else round(100 * part.area / rect.area)
+
+
+def _value_of(node: Node) -> str:
+    """WebDriverAgent gives a selected button the value 1, which the app never set."""
+    return "" if node.type == "Button" and node.value == "1" and "Selected" in node.traits else node.value
+
+
+def _matches(wanted: str, texts: Iterable[str]) -> bool:
+    pattern, literal = _pattern(wanted), wanted.casefold()
+    try:
+        return any(
+            form.casefold() == literal or (pattern and pattern.fullmatch(form, timeout=PATTERN_SECONDS))
+            for text in texts
+            if text
+            for form in {text, text.replace("\n", " ")}
+        )
+    except TimeoutError:
+        raise StepFailed(
+            f"The pattern {quote(wanted, 80)} took over {PATTERN_SECONDS:g} s on one text. Simplify it.",
+            code="slow_pattern",
+        ) from None
+
+
+@lru_cache(maxsize=256)
+def _pattern(text: str) -> Any:
+    """Returns the text as a Java regular expression, or None if it can only be meant literally."""
+    if not re.search(r"[\\.*+?()\[\]{}|^$]", text):
+        return None
+    import regex
+
+    # Java reads `\Q...\E` as literal text. Other escapes are stepped over, so that `\\Q` is none.
+    spelled = re.sub(r"(?s)\\Q(.*?)(?:\\E|\Z)|\\.", lambda m: m[0] if m[1] is None else re.escape(m[1]), text)
+    try:
+        return regex.compile(spelled, regex.IGNORECASE | regex.DOTALL | regex.MULTILINE)
+    except (regex.error, RecursionError, OverflowError):
+        return None
+
+
+def _point_in(rect: Rect, written: str) -> Point:
+    found = re.fullmatch(POINT, written)
+    assert found
+    x, y = float(found[1]), float(found[3])
+    if found[2] or found[4]:
+        x, y = min(x * rect.width / 100, rect.width - 1), min(y * rect.height / 100, rect.height - 1)
+    return Point(rect.x + x, rect.y + y)
+
+
+def _at(screen: Screen, point: Point) -> Element | None:
+    if element := screen.element_at(point):
+        return replace(element, aim=point)
+    return screen.stand_in("point", 0, "", Rect(*point, 0, 0)) if screen.size.contains(point) else None
+
+
+def _element_for(screen: Screen, node: Node, point: str | None) -> Element | None:
+    """Maestro touches the middle of a node, which may be a part of an element or a box around several."""
+    tree, area = screen.tree, node.rect.intersect(screen.size) or node.rect
+    listed = (screen.element_of(each.index) for each in (node, *tree.around(node)))
+    owner = next((each for each in listed if each and each.role not in ("list", "group")), None)
+    if owner and (owner.hit is None or (owner.index == node.index and not point)):
+        return owner
+    touched = _at(screen, _point_in(node.rect, point) if point else area.center)
+    if touched and (point or node.holds(touched.index) or (owner and touched.index == owner.index)):
+        return touched
+    if owner:
+        return owner
+    if touched and touched.role == "key" and tree.nodes[touched.index].holds(node.index):
+        return touched
+    box = screen.stand_in("group", node.index, node.label, area)
+    box.id, box.aim = "" if node.name == node.label else node.name, None
+    if screen.is_behind(box) or (screen.alert and not _is_in_a_dialog(screen, node)):
+        box.shown = None
+    return box
+
+
+def _is_in_a_dialog(screen: Screen, node: Node) -> bool:
+    return any(each.type in ("Alert", "Sheet") for each in (node, *screen.tree.around(node)))
