@@ -47,6 +47,7 @@ class Phase(StrEnum):
     SETUP = "setup"
     AGENT = "agent"
     INTERRUPTION = "interruption"  # The lab, answering a declared interruption.
+    JUDGE = "judge"  # The relaunch, and the way from there to the checks.
     CHECK = "check"
     TEARDOWN = "teardown"
 

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from simlab.api.batches import Batch as Batch
     from simlab.api.batches import Job as Job
     from simlab.api.batches import run as run
+    from simlab.api.checks import Outcome as Outcome
     from simlab.api.device_fixture import Options as Options
     from simlab.api.errors import AppCrashed as AppCrashed
     from simlab.api.errors import BadInput as BadInput
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         "batches": "Batch Job run",
+        "checks": "Outcome",
         "device_fixture": "Options",
         "errors": "AppCrashed BadInput Denied DeviceError ExpectationFailed GaveUp Halted LabError Refused "
         "StepFailed StoreError",

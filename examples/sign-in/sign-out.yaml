@@ -10,6 +10,7 @@ setup:
   - wait: Signed in as
 steps:
   - tap: Sign Out
+judge: []  # Relaunch first: the account must stay signed out.
 check:
   - visible: Password
   - absent: Signed in as

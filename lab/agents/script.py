@@ -2,6 +2,7 @@
 
 from lab.errors import BadInput
 from lab.session.session import Session
+from lab.tasks.actions import Reported
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 
@@ -14,6 +15,11 @@ class ScriptAgent:
             raise BadInput(
                 f"Task {task.name!r} has a goal but no steps, so the script agent cannot do it. "
                 "Add `steps`, or choose a model with --agent."
+            )
+        if any(isinstance(check, Reported) for check in task.check):
+            raise BadInput(
+                f"Task {task.name!r} checks an `answer`, and a script gives none. "
+                "Remove that check, or choose a model with --agent."
             )
 
     def run(self, session: Session, seed: int) -> None:

@@ -1,6 +1,6 @@
 """A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import takewhile
@@ -10,29 +10,32 @@ from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.batches.assignment import Assignment
 from lab.batches.environment import establish
+from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
 from lab.batches.orphans import SessionLock, judge_orphans
-from lab.batches.verdicts import verdict_of
+from lab.batches.verdicts import blamed, verdict_of
 from lab.devices.provider import Device, Slot
 from lab.drivers.driver import Connection
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.driver import WdaDriver
-from lab.errors import BadInput, DeviceError, LabError, Refused, StepFailed
+from lab.errors import BadInput, DeviceError, LabError, OffMap, Refused, StepFailed
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
 from lab.policy.progress import ProgressGuard
 from lab.policy.scope.coverage import check_scope
+from lab.policy.scope.values import Row
 from lab.policy.twin import TwinGuard
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import Secrets, load_secrets
 from lab.screens.version import RULES
+from lab.session.evidence import CheckFunction, Evidence
 from lab.session.journal import Journal
 from lab.session.listeners import OnStep, ProgressListener, StepListener
 from lab.session.session import Session
 from lab.session.stepper import Stepper
 from lab.session.unread_lists import UnreadListGuard
-from lab.tasks.actions import Open, Privileged, SetDevice
+from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder import records
@@ -44,6 +47,7 @@ from recorder.store import Store
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
     bound = _usable(task)
+    _require_functions(bound, {})
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
     wda_timeout()
@@ -76,6 +80,8 @@ class Run:
         store: Store,
         *,
         steered: bool = False,
+        wary: bool = False,  # It is judged as a steered agent's session is.
+        functions: Mapping[str, CheckFunction] | None = None,
         thorough: bool = False,
         guards: Sequence[Guard] = (),
         gate: Gate | None = None,
@@ -84,7 +90,10 @@ class Run:
         listeners: Sequence[StepListener] = (),
     ) -> None:
         self.task = _usable(assignment.task)
+        self._functions = functions or {}
+        _require_functions(self.task, self._functions)
         self.claim: Claim | None = None
+        self.answer: str | None = None  # Stands in for the note of a claim, in a replay.
         self.session: Session | None = None
         self._assignment, self._slot, self._store = assignment, slot, store
         self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
@@ -93,6 +102,7 @@ class Run:
         self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
         self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
+        self._agent_evidence = AgentEvidence(self.task) if steered or wary else None
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
         redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
@@ -128,6 +138,8 @@ class Run:
             self._guards.insert(0, ScopeGuard(task, device, environment, self.journal))
         if task.flow is None:
             self._guards.append(UnreadListGuard())
+        if self._agent_evidence:
+            self._guards.append(self._agent_evidence)
         if progress := ProgressGuard(task.limits) if self._steered else None:
             self._guards.append(progress)
         if environment.device["kind"] == "twin":
@@ -135,6 +147,8 @@ class Run:
             self._guards.append(self.twin)
             self.twin.spell_out(task.to_json())
         driver.open()
+        inputs = {name: value or "" for name, value in task.inputs.items()}
+        self._evidence = Evidence(self._read_state, self._functions, self.journal.redactor, inputs)
         stepper = Stepper(
             task=task,
             driver=driver,
@@ -144,7 +158,9 @@ class Run:
             guards=self._guards,
             gate=self._gate,
             warm=self._store.warm,
+            evidence=self._evidence,
             thorough=self._thorough,
+            on_a_twin=self.twin is not None,
         )
         self.session = session = Session(stepper, progress, device.url)
         as_is = self._assignment.as_is
@@ -154,7 +170,12 @@ class Run:
         launch = Open(app=task.app, fresh=not as_is)
         session.take(Step(id="launch", origin=Origin.LAB, phase=Phase.LAUNCH, action=launch))
         _perform(session, setup[len(early) :])
-        self._vacuous = session.holds(task.check)
+        if compared := [each for each in task.actions() if isinstance(each, State) and each.others]:
+            session.give_time(task.timeout if task.setup else 0)  # The set-up's saves are not the agent's.
+            self._evidence.remember(compared)
+        self._vacuous = held_at_the_start(session, in_full=bool(self._agent_evidence) and not as_is)
+        if self._vacuous and self._agent_evidence:
+            self._agent_evidence.excuse()
         return session
 
     def learn_secret(self, name: str, value: str) -> None:
@@ -196,6 +217,8 @@ class Run:
         try:
             error = error or _failure_of(self._run_checks)
             error = self.twin.judge(error) if self.twin else error
+            seen = session.last_seen if session else None
+            error = blamed(error, self.journal.last_phase, seen.screen if seen else None)
             if isinstance(error, DeviceError):
                 self._device_failed = True
             if session and not isinstance(error, KeyboardInterrupt):
@@ -206,8 +229,21 @@ class Run:
         return self.journal.recording.finish(self._judgement(error))
 
     def _run_checks(self) -> None:
-        if self.session and self.task.check:
-            self.session.verify(steps_of(self.task, "check"))
+        if session := self.session:
+            claim = self.claim
+            self._evidence.answer = (
+                (claim.note if claim.outcome == "done" else None) if claim else self.answer
+            )
+            run_checks(session)
+
+    def _read_state(self, check: State) -> list[Row]:
+        if self.twin:
+            raise OffMap("A twin holds screens and no data, so `state` cannot be checked on it. Use `judge`.")
+        from lab.policy.scope.sources import read_state  # It brings an HTTP client with it.
+
+        return read_state(
+            check, self.task.app, self._device.controls if self._device else None, self._secrets
+        )
 
     def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
         for guard in self._guards:
@@ -215,14 +251,20 @@ class Run:
         if error:
             self._attach_diagnostics()
         if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
-            late = _failure_of(partial(_perform, session, steps_of(self.task, "teardown")))
+            late: BaseException | None = _failure_of(
+                partial(_perform, session, steps_of(self.task, "teardown"))
+            )
+            seen = session.last_seen
+            late = blamed(late, Phase.TEARDOWN, seen.screen if seen else None)
             self._device_failed |= isinstance(late, DeviceError)
             error = error or late
         return error
 
     def _judgement(self, error: BaseException | None) -> Judgement:
         checked = bool(self.session and self.session.checks_held)
-        verdict, code, reason = verdict_of(error, self.journal.last_phase, checked=checked)
+        agent = self._agent_evidence
+        vacuous = self._vacuous or bool(agent and checked and not (error or agent.contributed))
+        verdict, code, reason = verdict_of(error, checked=checked, vacuous=vacuous and agent is not None)
         redact = self.journal.redactor.text
         step = self.journal.last_step if error else None
         if isinstance(error, LabError) and error.step is not None:
@@ -234,7 +276,7 @@ class Run:
             step=step,
             claim=self.claim.outcome if self.claim else "",
             claim_note=redact(self.claim.note) if self.claim else "",
-            vacuous=self._vacuous,
+            vacuous=vacuous,
             tokens=self.journal.tokens,
             cost=self.journal.cost,
         )
@@ -268,6 +310,15 @@ def _usable(task: Task) -> Task:
             "Set SIMLAB_REDACTION_KEY to that key, or write the real values in place of the tokens."
         )
     return bound
+
+
+def _require_functions(task: Task, functions: Mapping[str, CheckFunction]) -> None:
+    for check in task.check:
+        if isinstance(check, Function) and check.name not in functions:
+            raise BadInput(
+                f"Task {task.name!r} is checked by the Python function {check.name!r}, and a file cannot "
+                "load code. Give the function to `simlab.run_agent` as `check`."
+            )
 
 
 def _precedes_the_launch(step: Step) -> bool:

@@ -1,22 +1,42 @@
 """Whose doing a session's end was: the app's (failed), policy's (halted) or the lab's (error)."""
 
 from lab.drivers.driver import OutdatedDriver
-from lab.errors import Denied, Halted, LabError, OffMap, StepFailed
+from lab.errors import AppCrashed, Denied, DeviceError, Halted, LabError, OffMap, StepFailed
+from lab.screens.screen import Screen
 from recorder.records import Phase, Verdict
 
+VACUOUS = "vacuous"
 
-def verdict_of(
-    error: BaseException | None, phase: Phase | None, *, checked: bool
-) -> tuple[Verdict, str, str]:
-    """With its code and reason. `phase` is that of the last step."""
+
+def blamed(error: BaseException | None, phase: Phase | None, screen: Screen | None) -> BaseException | None:
+    """Returns the error, as the lab's own if the app never had a chance. Ask before the tear-down."""
+    if not isinstance(error, StepFailed) or isinstance(error, Denied | AppCrashed | OffMap):
+        return error
+    if error.code == "app_missing" and phase is Phase.LAUNCH:
+        own = LabError(str(error), code=error.code)
+    elif screen and screen.problem == "failed":
+        own = DeviceError(f"The device gave no snapshot of the screen, so: {error}", code="no_snapshot")
+    else:
+        return error
+    own.step = error.step
+    return own
+
+
+def verdict_of(error: BaseException | None, *, checked: bool, vacuous: bool) -> tuple[Verdict, str, str]:
+    """Returns it with its code and reason. `vacuous` says that an agent's checks held before it acted."""
     match error:
+        case None if checked and vacuous:
+            reason = (
+                "The checks hold with no help from the agent. Check something that only it can bring about."
+            )
+            return Verdict.UNCHECKED, VACUOUS, reason
         case None if checked:
             return Verdict.PASSED, "", ""
         case None:
-            return Verdict.UNCHECKED, "", "The task has nothing under `check`."
+            return Verdict.UNCHECKED, "", "The task has no check."
         case Halted() | Denied():
             return Verdict.HALTED, error.code, str(error)
-        case StepFailed() if _is_the_apps_doing(error, phase):
+        case StepFailed() if not isinstance(error, OffMap | OutdatedDriver):
             return Verdict.FAILED, error.code, str(error)
         case LabError():
             return Verdict.ERROR, error.code, str(error)
@@ -25,8 +45,3 @@ def verdict_of(
         case Exception():
             return Verdict.ERROR, "exception", f"{type(error).__name__}: {error}"
     return Verdict.ERROR, "interrupted", "The run was interrupted."
-
-
-def _is_the_apps_doing(error: StepFailed, phase: Phase | None) -> bool:
-    never_started = error.code == "app_missing" and phase is Phase.LAUNCH
-    return not (isinstance(error, OffMap | OutdatedDriver) or never_started)

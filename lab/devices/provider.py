@@ -62,6 +62,9 @@ class Controls(Host, Protocol):
     def data_folder(self, app: str) -> str | None:
         """Where the app's files can be read on this machine, if anywhere."""
 
+    def built_in_data(self, app: str) -> Mapping[str, object] | None:
+        """What one of a virtual phone's own apps has saved. None for any other app."""
+
     def diagnostics(self, app: str) -> Mapping[str, str]:
         """The app's log and crash report since the reset, by file name."""
 

@@ -10,6 +10,7 @@ from lab.devices.bundles import read_bundle
 from lab.devices.provider import Needs, WebNeeds
 from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, StepFailed
+from lab.tasks.web import is_web_app
 from lab.virtual.arguments import Arguments
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.web.site import Site
@@ -17,9 +18,14 @@ from lab.virtual.web.site import Site
 BROWSER_SECONDS = 60  # For Chromium to start.
 
 
+class _App(msgspec.Struct):
+    data: dict[str, object] | None = None
+
+
 class _State(msgspec.Struct):
     clean: bool = False
     versions: dict[str, str | None] = {}
+    apps: dict[str, _App] = {}
 
 
 class _Logs(msgspec.Struct):
@@ -93,6 +99,10 @@ class VirtualControls:
 
     def data_folder(self, app: str) -> None:
         return None
+
+    def built_in_data(self, app: str) -> Mapping[str, object] | None:
+        found = None if is_web_app(app) else self._state().apps.get(app)
+        return found.data if found else None
 
     def diagnostics(self, app: str) -> Mapping[str, str]:
         found = self._wda.call("GET", "/simlab/logs?" + urlencode({"bundleId": app}), timeout=2)

@@ -54,8 +54,3 @@ def has_part(label: str, name: str) -> bool:
         return False
     parts = filter(None, map(fold, _JOINT.split(label)))
     return f"\0{_JOINT.sub(chr(0), name)}\0" in f"\0{chr(0).join(parts)}\0" or name == fold(label)
-
-
-def opens_with(label: str, name: str) -> bool:
-    """Says whether the label is `name`, folded, and then a colon, as in "Error: declined"."""
-    return fold(label).startswith(f"{name}:")

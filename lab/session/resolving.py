@@ -6,23 +6,39 @@ from itertools import pairwise
 from typing import TypeVar
 
 from lab.drivers.driver import Driver
-from lab.errors import AppCrashed, StepFailed
+from lab.errors import AppCrashed, Denied, StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.session.evidence import Evidence
 from lab.session.listed import narrowed, require_as_listed
-from lab.session.observing.late_errors import LateErrorWatch
 from lab.session.observing.lists import long_lists
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
 from lab.session.repeats import Interruptions, UnansweredTouches
 from lab.session.waiting import Unanswered, Unsettled
-from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Value, Wait
+from lab.session.watching import Broken, give_time, watch_absences
+from lab.tasks.actions import (
+    Absent,
+    Action,
+    Check,
+    Drag,
+    EvidenceCheck,
+    Reported,
+    Scroll,
+    Set,
+    Swipe,
+    Tap,
+    Type,
+    Value,
+    Wait,
+)
 from lab.tasks.steps import Step
 from recorder.records import Origin, Phase
 
 T = TypeVar("T")
 
+_DATA_POLL = 0.2  # Seconds between two reads of the app's data.
 _BOB = 12  # Points that a target may sway back and forth.
 _MOST_FRAMES = 8  # Earlier ones may be of its way onto the screen.
 
@@ -34,15 +50,11 @@ class Detour(Exception):
         self.step, self.optional = step, optional
 
 
-class _Objected(Exception):
-    """The latest screen fails an absence, and waiting cannot mend that."""
-
-
 class Resolver:
-    def __init__(self, driver: Driver, context: StepContext, *, thorough: bool) -> None:
+    def __init__(self, driver: Driver, context: StepContext, evidence: Evidence, *, thorough: bool) -> None:
         self._observer, self._context, self._thorough = context.observer, context, thorough
         self._searched_for = ""  # The id of the latest step whose target was searched for.
-        self.late_errors = LateErrorWatch(driver, context.observer, self._objection, context.task.patience)
+        self.evidence = evidence
         self.interruptions, self.touches = Interruptions(context.task), UnansweredTouches(driver)
 
     def resolve(self, step: Step, *, detours: bool, read_tree: bool) -> Plan:
@@ -57,10 +69,21 @@ class Resolver:
             self.touches.require_answer(action, planned, view.screen)
             return planned
 
-        if isinstance(action, Absent | Value):
-            self.late_errors.pause()
+        if isinstance(action, EvidenceCheck):
+            return self._await_evidence(step)
+        if isinstance(action, Absent):
+            try:
+                self.watch([action], detours=detours)
+            except Broken as broken:
+                raise broken.error from None
+            return self._plan(action, self._observer.view or self._observer.current())
+        if isinstance(action, Value):
+            self.give_time(self._context.device.timing.quiet)
         if isinstance(action, Check | Wait):
-            return self._judge([action], attempt, read_tree=read_tree)
+            planned = self._judge([action], attempt, read_tree=read_tree)
+            if isinstance(action, Wait) and action.gone:
+                self._observer.history.note_waited_out(action.target.label)
+            return planned
         patience = self._context.task.patience(action)
         with suppress(Unanswered):
             return self._observer.until(attempt, patience, read_tree=read_tree or self._thorough)
@@ -84,7 +107,7 @@ class Resolver:
                     awaited = index
                     raise
 
-        self.late_errors.pause()
+        self.give_time(self._context.device.timing.quiet)
         try:
             self._judge(checks, attempt)
         except AppCrashed:
@@ -93,8 +116,24 @@ class Resolver:
             pass
         return awaited
 
+    def watch(self, checks: Sequence[Absent], *, detours: bool) -> None:
+        """Returns once all their targets have stayed away. Raises Broken for the first that has not."""
+        rules = self._context.task.interruptions
+        watch_absences(
+            checks,
+            self._context,
+            lambda view: any(view.find_all(rule.when) for rule in rules),
+            self._stop_for_interruption if detours else lambda: None,
+        )
+
+    def give_time(self, seconds: float) -> None:
+        give_time(self._context, seconds)
+
     def on_latest(self, check: Action, *, read_tree: bool = False) -> Plan:
         view = self._observer.current(read_tree=True) if read_tree else self._observer.view
+        if view and isinstance(check, EvidenceCheck):
+            self.evidence.require(check, view.observation)
+            return Plan()
         if view:
             self.interruptions.require_gone(view)
         return plan(check, view, self._context)
@@ -136,35 +175,17 @@ class Resolver:
 
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
         observer, patience = self._observer, max(map(self._context.task.patience, checks))
-        by_frame = (
-            observer.view is not None and observer.view.by_frame
-        )  # A check never rests on pixels alone.
+        by_frame = bool(observer.view and observer.view.by_frame)  # A check never rests on pixels alone.
+        return observer.until(attempt, patience, read_tree=read_tree or by_frame or self._thorough)
 
-        def attempt_unless_brought_up(view: View) -> T:
-            if self.late_errors.brought_up(checks, view):
-                raise _Objected
-            return attempt(view)
-
-        try:
-            if observer.view and self.late_errors.brought_up(checks, observer.view):
-                raise _Objected
-            outcome = observer.until(
-                attempt_unless_brought_up, patience, read_tree=read_tree or by_frame or self._thorough
-            )
-        except _Objected:
-            assert observer.view is not None
-            return attempt(observer.view)
-        held_on = observer.view
-        if self.late_errors.contradicts(checks):
-            patience = 0  # It came in answer to the action, so its going away again is no pass.
-        return outcome if observer.view is held_on else observer.until(attempt, patience)
-
-    def _objection(self, check: Action, view: View) -> str:
-        try:
-            plan(check, view, self._context)
-        except StepFailed as error:
-            return error.code
-        return ""
+    def _await_evidence(self, step: Step) -> Plan:
+        check, patience = step.action, self._context.task.patience(step.action)
+        if step.origin is Origin.AGENT and step.phase is Phase.AGENT:
+            raise Denied(f"Only a task may use `{check.verb}`, so nothing was read.")
+        if not isinstance(check, Reported):
+            self.give_time(patience)  # A save may yet be rolled back.
+        self._observer.current()
+        return self._observer.waiter.until(lambda: self.on_latest(check), patience, interval=_DATA_POLL)
 
     def _stop_for_interruption(self) -> None:
         if answer := self.interruption_due():

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from lab.drivers.commands import ClientRequest
-from lab.errors import Halted, LabError, OffMap, StepFailed
+from lab.errors import DeviceError, Halted, LabError, OffMap, StepFailed
 from lab.policy.progress import ProgressGuard
 from lab.screens.matching import NoMatch
 from lab.screens.privacy.redaction import Redactor
@@ -19,7 +19,8 @@ from lab.session.planning.plan import Interrupted, Plan
 from lab.session.refs import RefBook
 from lab.session.resolving import Detour
 from lab.session.stepper import Result, Stepper
-from lab.tasks.actions import Action, Check
+from lab.session.watching import Broken
+from lab.tasks.actions import Absent, Action, Check, EvidenceCheck
 from lab.tasks.steps import Step
 from recorder.records import Origin, Phase
 
@@ -92,6 +93,8 @@ class Session:
                 self.count_failure(error)
             raise
         self.failures = 0
+        written = step.origin is Origin.TASK and step.phase in (Phase.AGENT, Phase.JUDGE)
+        self.checks_held += written and isinstance(step.action, Check)
         return result
 
     def answer_interruptions(self) -> bool:
@@ -127,22 +130,40 @@ class Session:
         self.verify([self.step_for(check, Phase.CHECK) for check in checks])
 
     def verify(self, checks: Sequence[Step]) -> None:
-        """Waits until all hold on one screen, and records each. Raises for the first that does not."""
+        """Records each check, and raises for the first that fails.
+
+        What should show comes first, on one screen, since it may not outlast the watch for what should not.
+        """
         with self._turn():
+            absences = [check for check in checks if isinstance(check.action, Absent)]
+            evidence = [check for check in checks if isinstance(check.action, EvidenceCheck)]
             try:
-                self._around_detours(partial(self._check, checks, time.monotonic()))
+                if shown := [check for check in checks if check not in (*absences, *evidence)]:
+                    self._around_detours(partial(self._check_shown, shown, time.monotonic()))
+                if absences:
+                    self._around_detours(partial(self._check_absent, absences, time.monotonic()))
+                for check in evidence:
+                    self._step(check)
             except StepFailed as error:
                 self._stepper.first_fault = self.first_fault or error
                 raise
             self.checks_held += len(checks)
 
-    def holds(self, checks: Sequence[Check]) -> bool:
-        """Whether all hold on the latest screen. Nothing is read or recorded."""
+    def holds(self, checks: Sequence[Action]) -> bool:
+        """Whether all hold on the latest screen. The screen is not read again, and nothing is recorded."""
         try:
             plans = [self._resolver.on_latest(check) for check in checks] if self._observer.view else []
-        except StepFailed:
+        except DeviceError:
+            raise
+        except LabError:
             return False
         return bool(plans) and not any(plan.sends for plan in plans)
+
+    def give_time(self, seconds: float) -> None:
+        """Lets the app finish, for at most so long after the last action. Raises if it crashes."""
+        with self._turn():
+            self._resolver.give_time(seconds)
+            self._observer.current()
 
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
@@ -156,17 +177,32 @@ class Session:
         with self._lock:
             self._stepper.require_open()
             self._stepper.waiter.take_log()  # What a mere look waited for belongs to no step.
+            self._observer.history.resume()
             try:
                 yield
             except LabError as error:
                 self._stepper.note_failure(error)
                 raise
 
-    def _check(self, checks: Sequence[Step], began: float, detours: bool) -> None:
+    def _check_shown(self, checks: Sequence[Step], began: float, detours: bool) -> None:
         awaited = checks[self._resolver.wait_for_all([check.action for check in checks], detours=detours)]
-        waited = self._stepper.waiter.take_log()
+        self._record(checks, awaited, began)
+
+    def _check_absent(self, checks: Sequence[Step], began: float, detours: bool) -> None:
+        try:
+            self._resolver.watch([c.action for c in checks if isinstance(c.action, Absent)], detours=detours)
+        except Broken as broken:
+            waited = self._stepper.waiter.take_log()
+            self._stepper.take(
+                checks[broken.index], partial(_raise, broken.error), since=began, waited=waited
+            )
         # One that has to scroll comes last, so that the others see one screen.
-        for check in sorted(checks, key=lambda check: self._resolver.must_scroll(check.action)):
+        checks = sorted(checks, key=lambda check: self._resolver.must_scroll(check.action))
+        self._record(checks, checks[0], began)
+
+    def _record(self, checks: Sequence[Step], awaited: Step, began: float) -> None:
+        waited = self._stepper.waiter.take_log()
+        for check in checks:
             resolve = partial(self._resolver.on_latest, check.action)
             if check == awaited:
                 self._stepper.take(check, resolve, since=began, waited=waited)
@@ -203,3 +239,7 @@ class Session:
 
     def _step(self, step: Step, detours: bool = False, *, expected: View | None = None) -> Result:
         return self._stepper.take(step, partial(self._stepper.resolve, step, detours), expected=expected)
+
+
+def _raise(error: LabError) -> NoReturn:
+    raise error

@@ -18,6 +18,7 @@ from lab.screens.privacy.secrets import Secrets
 from lab.screens.screen import meaning
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
+from lab.session.evidence import Evidence
 from lab.session.journal import Journal, StepRecord
 from lab.session.moving_rows import RowWatch
 from lab.session.observing.observer import ScreenObserver
@@ -56,7 +57,9 @@ class Stepper:
         guards: Sequence[Guard],
         gate: Gate | None,
         warm: Callable[[bytes], None],  # Lets the store start on a screenshot while the tree is being read.
+        evidence: Evidence,
         thorough: bool,
+        on_a_twin: bool,
     ) -> None:
         self.task, self.journal, self.thorough, self.waiter = task, journal, thorough, Waiter()
         self.ended: LabError | None = None
@@ -71,8 +74,9 @@ class Stepper:
             reveal_secret=secrets.reveal,
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
+            on_a_twin=on_a_twin,
         )
-        self.resolver = Resolver(driver, self._context, thorough=thorough)
+        self.resolver = Resolver(driver, self._context, evidence, thorough=thorough)
         self._driver, self._guards, self._gate = driver, guards, gate
         self._launched, self._rows = False, RowWatch()
 
@@ -188,8 +192,11 @@ class Stepper:
                 self.resolver.touches.sent(action, planned, acted_on.screen, self.task.patience(action))
                 self.resolver.interruptions.sent(step, acted_on)
                 self._rows.sent(acted_on.screen, planned.element if isinstance(action, Tap | Set) else None)
-            if not isinstance(action, Check):
-                self.resolver.late_errors.begin(acted_on)
+            if step.phase is Phase.INTERRUPTION:  # What the last action brought up still counts.
+                observer.history.resume()
+            elif not isinstance(action, Check):
+                held = planned.element.value if planned.element else ""
+                observer.history.begin(action, acted_on, observer.view, held)
         if isinstance(action, Open):
             observer.sent_home = action.app == SPRINGBOARD
             observer.expected_app = observer.expected_app if observer.sent_home else action.app

@@ -14,7 +14,7 @@ from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.upgrading import upgraded
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
-PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path"}
+PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path", "state": "database"}
 _BARE_ADDRESS = re.compile(r"[\w.-]+(:\d|/)")  # No bundle id has a port or a path.
 
 
@@ -107,7 +107,7 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
 
 def _refuse_blanks(task: Section) -> None:
     """Raises for a key that a slip of indentation left blank, which would check or limit nothing."""
-    for key in ("check", "scope", "apps"):
+    for key in ("judge", "check", "scope", "apps"):
         if key in task and task[key] is None:
             raise BadInput(
                 f"{task.locations[key]}: `{key}` is empty. Indent its contents under it, or remove it."

@@ -5,6 +5,8 @@ import re
 import socket
 from typing import NamedTuple
 
+from lab.tasks.placeholders import names_in
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 # Narrower than any URL parser, so that none can read another host into what this accepts.
@@ -51,3 +53,18 @@ def split_url(url: str) -> tuple[Origin, str] | None:
 def origin_of(url: str) -> Origin | None:
     parts = split_url(url)
     return parts[0] if parts else None
+
+
+def web_url(url: str) -> str:
+    """Returns the URL, or raises ValueError if a task may not name it."""
+    if names_in(url):
+        return url  # It is checked again once the inputs are filled in.
+    parts = split_url(url)
+    if parts is None:
+        raise ValueError(
+            f"{url!r:.80} is not a web address; write it as https://HOST or http://HOST:PORT, "
+            "in ASCII, with no wildcard or user name"
+        )
+    if parts[0].link_local:
+        raise ValueError(f"{parts[0]} is a link-local address, which a task cannot name")
+    return url

@@ -1,40 +1,24 @@
 """What a task's `scope` may say."""
 
 import re
-from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from lab.tasks.actions import BundleId, OneOrMore, Strict, Text
-from lab.tasks.origins import split_url
+from lab.tasks.actions import BundleId, OneOrMore, Source, Strict, Text
+from lab.tasks.origins import split_url, web_url
 from lab.tasks.placeholders import names_in
 
 RECORD = "{record}"  # In a path or URL, stands for the scope's record.
 
 
-def _web_url(url: str) -> str:
-    if names_in(url):
-        return url  # It is checked again once the inputs are filled in.
-    parts = split_url(url)
-    if parts is None:
-        raise ValueError(
-            f"{url!r:.80} is not a web address; write it as https://HOST or http://HOST:PORT, "
-            "in ASCII, with no wildcard or user name"
-        )
-    if parts[0].link_local:
-        raise ValueError(f"{parts[0]} is a link-local address, which a scope cannot name")
-    return url
-
-
 def _bare_origin(url: str) -> str:
-    parts = split_url(_web_url(url))
+    parts = split_url(web_url(url))
     if parts and parts[1] not in ("", "/"):
         raise ValueError(f"an origin has no path; write {parts[0]}")
     return url
 
 
-WebUrl = Annotated[Text, AfterValidator(_web_url)]
 BareOrigin = Annotated[Text, AfterValidator(_bare_origin)]
 DeepLink = Annotated[Text, Field(pattern=r"^(\$\{|[A-Za-z][A-Za-z0-9+.-]*:)")]
 
@@ -85,7 +69,7 @@ class Write(Strict):
         if any("{" in part and part != RECORD and not names_in(part) for part in location.split("/")):
             raise ValueError(f"a path may hold only {RECORD}, as a whole segment, and inputs")
         if location.startswith("http"):
-            _web_url(location)
+            web_url(location)
         return request
 
     @property
@@ -93,31 +77,17 @@ class Write(Strict):
         return bool(self.record) or RECORD in self.request
 
 
-class ReadBack(Strict):
+class ReadBack(Source):
     """Where the lab reads rows before and after, and what should have happened to the record's."""
 
-    http: WebUrl | None = Field(None, description="A URL that answers GET with JSON.")
-    bearer: Text | None = Field(None, description="A secret to send to it as a bearer token.")
-    file: Text | None = Field(None, description="JSON, a plist or, with sql, SQLite, in the app's data.")
-    database: Text | None = Field(None, description="A SQLite file on this machine.")
-    sql: Text | None = Field(None, description="One SELECT, which may use :record.")
-    rows: Text | None = Field(None, description="The dotted path to the rows in a document.")
     key: Text | None = Field(None, description="The column that names a row's record. None: one row only.")
     expect: Literal["update", "add", "unchanged"] = "update"
     ignore: OneOrMore[Text] = Field((), description="Columns that change by themselves.")
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if [self.http, self.file, self.database].count(None) != 2:
+    def _consistent(self) -> Self:
+        if not self.location:
             raise ValueError("a read-back has one source: http, file or database")
-        if (self.database and not self.sql) or (self.sql and (self.http or self.rows)):
-            raise ValueError("`database` needs `sql`, and `sql` goes with neither `http` nor `rows`")
-        if self.bearer and not self.http:
-            raise ValueError("`bearer` goes only with `http`")
-        if self.sql and names_in(self.sql):
-            raise ValueError("an input is never pasted into SQL; use the parameter :record")
-        if self.file and (self.file.startswith("/") or ".." in PurePosixPath(self.file).parts):
-            raise ValueError("`file` is a path inside the app's data, such as Documents/notes.json")
         if self.expect == "add" and not self.key:
             raise ValueError("`expect: add` needs `key`, the column that names a row's record")
         if self.key in self.ignore:

@@ -1,16 +1,18 @@
 """A step: an action, with who wrote it and where."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lab.tasks.actions import Action
+from lab.tasks.actions import Action, Open
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase
 
-Section = Literal["setup", "steps", "check", "teardown", "interruptions"]
+Section = Literal["setup", "steps", "judge", "check", "teardown", "interruptions"]
 _PHASES: dict[Section, Phase] = {
     "setup": Phase.SETUP,
     "steps": Phase.AGENT,
+    "judge": Phase.JUDGE,
     "check": Phase.CHECK,
     "teardown": Phase.TEARDOWN,
     "interruptions": Phase.INTERRUPTION,
@@ -32,13 +34,21 @@ class Step:
 
 
 def steps_of(task: Task, *sections: Section) -> tuple[Step, ...]:
-    """Returns what the task writes under these keys. An interruption's step is its `then`."""
+    """Returns what the task writes under these keys. An interruption's step is its `then`.
+
+    The first step of `judge` is the relaunch.
+    """
     return tuple(
         Step(id=f"{section}/{index}", origin=Origin.TASK, phase=_PHASES[section], action=action)
         for section in sections
-        for index, action in enumerate(
-            [rule.then for rule in task.interruptions]
-            if section == "interruptions"
-            else getattr(task, section)
-        )
+        for index, action in enumerate(_actions_of(task, section))
     )
+
+
+def _actions_of(task: Task, section: Section) -> Sequence[Action]:
+    if section == "interruptions":
+        return [rule.then for rule in task.interruptions]
+    if section == "judge":
+        return () if task.judge is None else (Open(app=task.app, fresh=True), *task.judge)
+    actions: Sequence[Action] = getattr(task, section)
+    return actions

@@ -9,7 +9,18 @@ from lab.errors import BadInput
 from lab.screens.privacy.patterns import check_pattern
 from lab.screens.regions import Region
 from lab.screens.targets import Target
-from lab.tasks.actions import Action, App, BundleId, OneOrMore, Seconds, Strict, Text
+from lab.tasks.actions import (
+    Action,
+    App,
+    BundleId,
+    Function,
+    OneOrMore,
+    Reported,
+    Seconds,
+    State,
+    Strict,
+    Text,
+)
 from lab.tasks.placeholders import fill, names_in
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
@@ -17,7 +28,7 @@ from lab.tasks.scope import Scope
 from lab.tasks.spelling import WrittenAction, WrittenCheck
 from lab.tasks.web import Web, is_web_app
 
-STEP_LISTS = ("setup", "steps", "check", "teardown")
+STEP_LISTS = ("setup", "steps", "judge", "check", "teardown")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*$", max_length=100)]
 Grant = Literal["terminate", "install", "permission", "device", "clipboard"]
 
@@ -95,6 +106,9 @@ class Task(Policy):
     ignore: tuple[Region, ...] = Field((), description="Elements or boxes that may differ between runs.")
     setup: tuple[WrittenAction, ...] = ()
     steps: tuple[WrittenAction, ...] = ()
+    judge: tuple[WrittenAction, ...] | None = Field(
+        None, description="After a relaunch, the way to where the checks are read."
+    )
     check: tuple[WrittenCheck, ...] = ()
     teardown: tuple[WrittenAction, ...] = ()
     flow: Provenance | None = Field(None, description="Where a compiled flow came from.")
@@ -105,6 +119,17 @@ class Task(Policy):
             raise ValueError("`web` is for an app that is given as a URL; remove it, or change `app`")
         return self
 
+    @model_validator(mode="after")
+    def _checks_can_be_made(self) -> Self:
+        for action in self.actions():
+            if isinstance(action, State) and action.bearer and action.bearer not in self.secrets:
+                raise ValueError("the `bearer` of a `state` check is not declared; add its name to `secrets`")
+        early = [*self.setup, *self.steps, *(self.judge or ()), *self.teardown]
+        for action in early + [rule.then for rule in self.interruptions]:
+            if isinstance(action, Reported | Function):
+                raise ValueError(f"`{action.verb}` judges the end of a session; move it to `check`")
+        return self
+
     def to_json(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude_defaults=True)
         own = [key for key in Task.model_fields if key not in Policy.model_fields]
@@ -112,7 +137,7 @@ class Task(Policy):
         return {key: fields[key] for key in (*first, *Policy.model_fields, *own) if key in fields}
 
     def actions(self) -> Iterator[Action]:
-        yield from (*self.setup, *self.steps, *self.check, *self.teardown)
+        yield from (*self.setup, *self.steps, *(self.judge or ()), *self.check, *self.teardown)
         yield from (interruption.then for interruption in self.interruptions)
 
     def patience(self, action: Action) -> float:

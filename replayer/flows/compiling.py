@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from lab.batches.judging import BASELINE
 from lab.errors import Refused
 from lab.policy.scope.coverage import texts_in
 from lab.policy.scope.report import scope_report
@@ -15,8 +16,8 @@ from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.observing.lists import long_lists
-from lab.tasks.actions import Action, Answer, Check, Scroll, Tap, Type
-from lab.tasks.placeholders import PLACEHOLDER, escape, fill, names_in
+from lab.tasks.actions import Answer, Check, Open, Reported, Scroll, Tap, Type
+from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
 from lab.tasks.task import Interruption, Task
@@ -107,7 +108,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
         landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
         recompiled=lambda another: _compile(store, session_id, [*others, another]),
     )
-    draft = _declare_prompts(_reading_as_far(draft, script.steps))
+    draft = _declare_prompts(_as_a_script(draft, script.steps))
     origin = provenance_of(store, source, draft.task)
     failed = [step for step in script.steps if step.phase is Phase.AGENT and step.status is not Status.OK]
     notes = (*draft.notes, *_cautions(draft, origin, failed, parameters))
@@ -143,16 +144,18 @@ def _require_passed(source: Session) -> None:
     raise Refused(f"No flow was written: session {source.start.id} {why}.", code="not_compilable")
 
 
-def _reading_as_far(draft: Draft, steps: list[RecordedStep]) -> Draft:
-    """An `absent` reads a list if the session had seen its row there, which a shorter flow may not have."""
-    read = [step.action["absent"] for step in steps if step.result.get("read_list")]
-
-    def as_far(written: Action) -> Action:
-        did_read = fill(written.to_json(), values_of(draft.frame)).get("absent") in read
-        return written.model_copy(update={"scroll": True}) if did_read else written
-
-    frame = draft.frame.model_copy(update={"check": tuple(map(as_far, draft.frame.check))})
-    return replace(draft, frame=frame, steps=tuple(replace(s, action=as_far(s.action)) for s in draft.steps))
+def _as_a_script(draft: Draft, steps: list[RecordedStep]) -> Draft:
+    """A flow gives no answer and runs no function, and it starts where the agent did."""
+    frame, notes = draft.frame, draft.notes
+    checks = tuple(check for check in frame.check if not isinstance(check, Reported))
+    if len(checks) < len(draft.source.start.task.get("check", ())):
+        notes += ("Its `answer` and Python checks are left out, since a flow can meet neither.",)
+        if not checks:
+            why = "only its answer or a Python function judged it. Add a check of the screen or of `state`"
+            raise Refused(f"No flow was written: {why}, and run it again.", code="not_compilable")
+    relaunched = frame.setup and any(step.step_id.startswith(BASELINE) for step in steps)
+    setup = (*frame.setup, Open(app=frame.app, fresh=True)) if relaunched else frame.setup
+    return replace(draft, frame=frame.model_copy(update={"check": checks, "setup": setup}), notes=notes)
 
 
 def _declare_prompts(draft: Draft) -> Draft:

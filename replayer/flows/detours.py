@@ -12,7 +12,7 @@ from lab.errors import Refused, StepFailed
 from lab.policy.scope.coverage import texts_in
 from lab.screens.rules import matching
 from lab.screens.targets import Target
-from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, Tap
+from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, State, Tap
 from lab.tasks.config import load_config
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
@@ -115,7 +115,10 @@ def _without_what_varied(draft: Draft, trials: Trials, replay: Session) -> Draft
 def _is_contained(draft: Draft) -> bool:
     """Whether it needs no server, file or secret. The store may be a stranger's, so the task decides."""
     task = draft.task.bound()
-    names_a_file = task.install or any(isinstance(each, Install | LooksLike) for each in task.actions())
+    names_a_file = task.install or any(
+        isinstance(each, Install | LooksLike) or (isinstance(each, State) and each.database)
+        for each in task.actions()
+    )
     names_a_server = task.launch != Launch() or any("://" in text for text in texts_in(task.to_json()))
     opens_a_link = any(isinstance(each, OpenUrl) for each in task.actions())
     reaches_out = names_a_file or names_a_server or opens_a_link or task.scope or task.secrets

@@ -11,7 +11,7 @@ from lab.tasks.task import Task
 
 
 def planned_steps(task: Task) -> tuple[Step, ...]:
-    return steps_of(task, "setup", "steps", "check", "teardown")
+    return steps_of(task, "setup", "steps", "judge", "check", "teardown")
 
 
 def planned(task: Task) -> tuple[Action, ...]:
@@ -49,6 +49,10 @@ def _objections(action: Action) -> Iterator[str]:
             yield "lets iOS choose an app, so give it `app`"
         case actions.LooksLike():
             yield "rests on a picture that the flow's hash does not cover, so check text or values"
+        case actions.State(http=None, database=None):
+            yield "reads the app's own files, which a phone does not give out, so use `http` or `judge`"
+        case actions.Reported() | actions.Function():
+            yield "needs an agent or a program, and a phone runs the flow alone, so remove it"
         case actions.Press(button="home") | actions.Open(app="com.apple.springboard") | actions.Terminate():
             yield "goes to the home screen, which leads everywhere, so use `open`"
         case actions.Clipboard():

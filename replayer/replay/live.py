@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from lab.agents.agent import Agent
 from lab.batches.assignment import Assignment
+from lab.batches.judging import BASELINE, UNJUDGED
 from lab.batches.session_run import Run
+from lab.batches.verdicts import VACUOUS
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
@@ -113,7 +115,14 @@ class _Replay:
 
     def run(self, assignment: Assignment, slot: Slot, on_step: OnStep | None) -> Report:
         steered = bool(self._course.agent and self._course.agent.steered)
-        run = Run(assignment, slot, self._store, steered=steered, guards=[self._guard], on_step=on_step)
+        was = self._script.source.judgement
+        # The rules for agents that choose their steps apply again, wherever they made a difference.
+        wary = any(step.step_id.startswith(BASELINE) for step in self._script.steps)
+        wary |= bool(was and was.code in (VACUOUS, UNJUDGED))
+        guards = [self._guard]
+        run = Run(assignment, slot, self._store, steered=steered, wary=wary, guards=guards, on_step=on_step)
+        if was and was.claim and not self._course.agent:
+            run.answer = was.claim_note if was.claim == "done" else None
         divergence = None
         with suppress(LabError), run.judged():
             try:
@@ -203,6 +212,8 @@ class _Replay:
         same_step = (recorded and recorded.action) == (live and live.action)
         if was and (was.verdict, was.code) == (now.verdict, now.code) and same_step:
             return None
+        if was and (was.verdict, was.code, now.verdict) == (Verdict.UNCHECKED, "", Verdict.PASSED):
+            return None  # Release 0.2 did not count checks that stood among the steps.
         twins = (step for step in reversed(self._script.steps) if live and step.action == live.action)
         step = next(twins, recorded)
         reason = f"The recorded verdict is {was.verdict if was else 'missing'}. Now it is {now.verdict}."

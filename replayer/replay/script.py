@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lab.errors import AppCrashed
 from lab.screens.version import RULES
-from lab.tasks.actions import Action, Type
+from lab.tasks.actions import Action, Function, Type
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
@@ -57,6 +57,9 @@ def read_script(store: Store, session_id: str) -> Script:
     body, checks = _without_closing_checks([s for s in steps if s.phase is not Phase.TEARDOWN], task)
     cues, last_screen = [], checks[0].before if checks else body[-1].after if body else None
     cut_short = "" if checks and _has_verdict(source) else _unreachable(source, deciding)
+    if any(isinstance(check, Function) for check in task.check):
+        task = task.model_copy(update={"check": tuple(c for c in task.check if not isinstance(c, Function))})
+        cut_short = "The recording was judged by a Python function, which only its own program can run."
     written = steps_of(task.bound(), "steps")
     stored = steps if source.start.rules == RULES else store.steps(source.start.id)
     for step in body:
@@ -113,11 +116,19 @@ def _failed_in_the_app(step: RecordedStep) -> bool:
 def _without_closing_checks(
     steps: list[RecordedStep], task: Task
 ) -> tuple[list[RecordedStep], list[RecordedStep]]:
-    """The run's own checks judge a replay too, so they are no cues."""
+    """The run's own checks judge a replay too, so neither they nor the way to them are cues."""
+    for at, step in enumerate(steps):
+        if step.phase is Phase.JUDGE:
+            return steps[:at], steps[at:]
     own = [check.to_json() for check in task.bound().check]
     end = len(steps)
-    while end and steps[end - 1].phase is Phase.CHECK and steps[end - 1].action in own:
-        end -= 1
+    for at in reversed(range(len(steps))):
+        if steps[at].phase is Phase.CHECK and steps[at].action in own:
+            end = at
+        elif steps[at].phase is not Phase.INTERRUPTION or end == len(
+            steps
+        ):  # One may come between two checks.
+            break
     return steps[:end], steps[end:]
 
 

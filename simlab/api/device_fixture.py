@@ -90,6 +90,7 @@ class DeviceFixture:
         locale: str | None,
         inputs: Mapping[str, str] | None = None,
         steered: bool = False,
+        functions: Mapping[str, Any] | None = None,
     ) -> Run:
         """Refuses what it can before anything is written. The caller starts and finishes the run."""
         if self._run and self._run.session and not self._run.session.ended:
@@ -102,7 +103,7 @@ class DeviceFixture:
         if assignment.needs not in self._prepared:
             self._provider.prepare([assignment.needs])
             self._prepared.add(assignment.needs)
-        self._run = Run(assignment, *self._open(), steered=steered)
+        self._run = Run(assignment, *self._open(), steered=steered, functions=functions)
         return self._run
 
     def close(self) -> None:

@@ -125,8 +125,10 @@ class Phone:
     def expect_visible(self, target: TargetLike, *, timeout: float | None = None) -> None:
         self._expect(_action(actions.Visible, target=target, timeout=timeout))
 
-    def expect_absent(self, target: TargetLike, *, timeout: float | None = None) -> None:
-        self._expect(_action(actions.Absent, target=target, timeout=timeout))
+    def expect_absent(self, target: TargetLike, *, scroll: bool = True, timeout: float | None = None) -> None:
+        self._expect(
+            _action(actions.Absent, target=target, scroll=None if scroll else False, timeout=timeout)
+        )
 
     def expect_value(
         self, target: TargetLike, value: str | bool | float, *, timeout: float | None = None

@@ -23,7 +23,7 @@ Verdict = Literal["passed", "failed", "unchecked", "halted", "error"]
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
     number: int  # Step 0 launches the app.
-    phase: str  # launch, setup, agent, interruption, check or teardown.
+    phase: str  # launch, setup, agent, interruption, judge, check or teardown.
     action: Mapping[str, Any]  # As a task file spells it.
     summary: str
     outcome: str  # ok, failed, denied, halted, not_sent, unknown or error.

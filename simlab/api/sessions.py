@@ -1,6 +1,6 @@
 """Sessions that Python code drives: a block with a phone, or an agent function on a task."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from inspect import iscoroutine
 from os import PathLike
@@ -8,6 +8,7 @@ from typing import Self, Unpack
 
 from lab.agents.agent import Claim
 from lab.errors import BadInput, LabError
+from simlab.api.checks import OutcomeCheck, with_functions
 from simlab.api.device_fixture import DeviceFixture, Options, TaskLike
 from simlab.api.errors import GaveUp
 from simlab.api.phone import Phone
@@ -48,19 +49,22 @@ class Lab:
         agent: AgentFunction,
         task: TaskLike,
         *,
+        check: OutcomeCheck | Sequence[OutcomeCheck] = (),
         inputs: Mapping[str, str] | None = None,
         seed: int = 0,
         locale: str | None = None,
     ) -> Recording:
-        """Calls `agent` with a phone, under the task's policy and limits. Only the task's checks judge it.
+        """Calls `agent` with a phone, under the task's policy and limits. Only checks judge it.
 
+        `check` adds functions to the task's checks.
         A failure of the app or the device becomes the verdict. The agent's own bugs are raised.
         """
         if not callable(agent):
             raise BadInput("Give the agent first, as a function that takes a phone, and then the task.")
         fixture, name = self._fixture, f"python:{getattr(agent, '__name__', type(agent).__name__)}"
+        whole, functions = with_functions(fixture.task_from(task), check)
         run = fixture.begin(
-            fixture.task_from(task), name, seed=seed, locale=locale, inputs=inputs, steered=True
+            whole, name, seed=seed, locale=locale, inputs=inputs, steered=True, functions=functions
         )
         with suppress(LabError), run.judged():
             run.claim = _claim_of(agent, Phone(run.start(), fixture.db, judges=False))
@@ -82,13 +86,14 @@ def run_agent(
     *,
     on: str | None = None,
     db: str | PathLike[str] = DEFAULT_DB,
+    check: OutcomeCheck | Sequence[OutcomeCheck] = (),
     inputs: Mapping[str, str] | None = None,
     seed: int = 0,
     locale: str | None = None,
 ) -> Recording:
     """Does as `Lab.run_agent` on a device of its own."""
     with Lab(on=on, db=db) as lab:
-        return lab.run_agent(agent, task, inputs=inputs, seed=seed, locale=locale)
+        return lab.run_agent(agent, task, check=check, inputs=inputs, seed=seed, locale=locale)
 
 
 def _claim_of(agent: AgentFunction, held: Phone) -> Claim:

@@ -5,6 +5,8 @@ steps:
   - tap: Accessibility
   - tap: Display & Text Size
   - set: {target: Bold Text, to: on}
+judge:
+  - tap: Accessibility
+  - tap: Display & Text Size
 check:
-  - visible: Larger Text
   - value: {of: Bold Text, is: on}

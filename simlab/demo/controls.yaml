@@ -5,6 +5,8 @@ steps:
   - tap: Controls
   - set: {target: Volume, to: 75%}
   - set: {target: Quantity, to: 3}
+judge:
+  - tap: Controls
 check:
   - value: {of: Volume, is: 75%}
   - value: {of: Quantity, is: 3}

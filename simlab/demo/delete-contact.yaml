@@ -1,13 +1,12 @@
 # Phil Chen sits next to Philip Chen. A target is a whole label, so only one of them can match.
 name: delete-contact
 app: com.apple.MobileAddressBook
-goal: Delete the contact ${who}
-inputs: {who: Phil Chen}
+goal: Delete the contact ${first} ${last}
+inputs: {first: Phil, last: Chen}
 steps:
-  - type: {into: Search, text: Phil}
-  - tap: ${who}
+  - type: {into: Search, text: "${first}"}
+  - tap: ${first} ${last}
   - tap: Delete Contact
   - alert: Delete Contact
 check:
-  - visible: Phil Baker
-  - absent: ${who}
+  - state: {rows: contacts, where: {first: "${first}", last: "${last}"}, count: 0, others: unchanged}

@@ -7,5 +7,4 @@ steps:
   - type: {into: Message, text: "${text}"}
   - tap: Send
 check:
-  - visible: ${text}
-  - value: {of: Message, is: ""}
+  - state: {rows: sent, where: {to: Ada Park, text: "${text}"}, count: 1, others: unchanged}

@@ -13,7 +13,7 @@ from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
 from lab.errors import LabError, StepFailed
 from lab.session.session import Session
-from lab.tasks.actions import Absent, Check, Visible
+from lab.tasks.actions import Absent, Check, EvidenceCheck, Visible
 from recorder import records
 from recorder.errors import StoreError
 from recorder.store import Store
@@ -133,7 +133,7 @@ class ClientSessions:
 
 def _unmet_checks(active: _Active) -> LabError | None:
     session, checks = active.console.session, active.run.task.check
-    if not checks:
+    if not checks or active.run.task.judge is not None:  # With `judge`, the last screen says nothing.
         return None
     try:
         session.look(read_tree=True)
@@ -147,7 +147,7 @@ def _unmet_checks(active: _Active) -> LabError | None:
 def _may_hold(session: Session, check: Check) -> bool:
     if isinstance(check, Absent):  # Only the check itself scrolls far enough to tell.
         return not session.holds([Visible(target=check.target)])
-    return session.holds([check])
+    return isinstance(check, EvidenceCheck) or session.holds([check])
 
 
 def _verdict(result: records.Session) -> str:

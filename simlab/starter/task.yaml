@@ -18,6 +18,9 @@ steps:                           # A target is a whole label or id. `simlab shel
   # - scroll: {until: Developer}
   # - tap: {label: Delete, row: Ada Park}
 
+judge:                           # After a relaunch, the way to where the checks are read,
+  - tap: Accessibility           # wherever a model left the screen.
+  - tap: ${pane}
+
 check:                           # Only checks give `passed`.
   - value: {of: Bold Text, is: on}
-  - visible: Larger Text

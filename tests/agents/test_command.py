@@ -114,7 +114,7 @@ def test_a_command_that_outstays_its_time_is_halted(run_agent):
 @pytest.mark.fault("resource-leak")
 @pytest.mark.parametrize(
     ("ending", "verdict"),
-    [([["observe", {}]], "passed"), ([["halt", {}], "linger"], "halted")],
+    [([["observe", {}]], "unchecked"), ([["halt", {}], "linger"], "halted")],
     ids=["exit", "halt"],
 )
 def test_a_command_is_ended_with_its_children(ending, verdict, run_agent, monkeypatch):

@@ -187,7 +187,7 @@ def test_a_point_of_a_screenshot_that_the_model_has_yet_to_see_is_not_tapped(run
     session, requests = run_model([blind, DONE], ALREADY_TRUE, ",images=yes")
 
     assert "Look at a screenshot before" in requests[-1]["messages"][-1]["content"]
-    assert session.judgement.verdict == "passed"
+    assert session.judgement.code == "vacuous"
 
 
 @pytest.mark.fault("huge-tree")
@@ -233,7 +233,7 @@ def test_a_screenshot_outlives_a_fresh_start(run_model):
     assert "image/png" in json.dumps(requests[-1])
 
 
-@pytest.mark.parametrize(("window", "code"), [(6000, ""), (1000, "context_window")])
+@pytest.mark.parametrize(("window", "code"), [(6000, "vacuous"), (1000, "context_window")])
 def test_a_server_that_counts_the_reply_as_part_of_its_window_is_asked_for_less(window, code, run_model):
     def like_vllm(request):
         fits = len(json.dumps(request)) // 4 + request["max_tokens"] <= window

@@ -187,9 +187,3 @@ def test_the_proving_replay_is_a_second_recording_only_if_the_list_has_the_same_
         with pytest.raises(StepFailed, match="do not pass again"):
             shorten(draft, trials)
     assert "deleted" not in orders.data
-
-
-def test_a_check_that_read_the_list_reads_it_in_the_flow_too(lab):
-    flow = lab.flow("goal: Is Zed here?\nsteps: [tap: Phil, press: back]\ncheck: [absent: Zed]", app=APP)
-
-    assert flow.check[0].scroll is True

@@ -131,7 +131,7 @@ def test_opening_another_session_judges_the_first_and_starts_clean(serve, store)
     assert [store.session(each).judgement.verdict for each in (first, second)] == ["passed", "failed"]
 
 
-@pytest.mark.parametrize(("row", "code"), [("Row 2", "abandoned"), ("Row 0", "")])
+@pytest.mark.parametrize(("row", "code"), [("Row 2", "abandoned"), ("Row 0", "vacuous")])
 def test_a_client_that_leaves_is_judged_on_all_of_a_long_list(row, code, virtual, store, tmp_path):
     task = tmp_path / "task.yaml"
     task.write_text(f"name: rows\napp: {GALLERY}\ntimeout: 0\ncheck: [absent: {row}]")

@@ -4,10 +4,6 @@ import threading
 
 import pytest
 
-from lab.screens.screen import read_screen
-from lab.screens.targets import Target
-from lab.screens.tree import parse_source
-from lab.session.observing.rows_seen import RowsSeen
 from tests.session.lists import Column, people, showing
 from tests.support.phones import reference_module, run_task, task_of
 from tests.support.timing import set_timing
@@ -99,7 +95,7 @@ def test_a_list_that_ends_in_a_spinner_is_waited_for(run):
         assert run(NO_ZED, phone).code == "unproven"
     column.offset = 0
     with showing(column, on_drag=load) as phone:
-        assert run(NO_ZED, phone, timeout=60).code == "present"
+        assert run(NO_ZED, phone, timeout=2).code == "present"
 
 
 def alert(phone, title, button):
@@ -126,43 +122,3 @@ def test_a_list_behind_an_alert_is_not_taken_as_read(run):
     with showing(Column(people(30, Zed=[29]))) as phone:
         alert(phone, "Saved", "OK")
         assert run(NO_ZED, phone).code == "unexpected_alert"
-
-
-@pytest.mark.parametrize("title", ["", "Feed"])
-def test_a_feed_is_not_read_for_the_button_of_the_page_before_it(run, title):
-    node, feed = reference_module().Node, Column(people(30))
-    form = node("ScrollView", (0, 170, 402, 700), children=[node("Button", (16, 300, 370, 44), "Log in")])
-    with showing(feed, title=title, on_tap=lambda phone, label: delattr(phone, "content")) as phone:
-        phone.content = lambda: [form]
-        assert run("{steps: [tap: Log in], check: [absent: Log in]}", phone).verdict == "passed"
-    assert feed.pulls == []
-
-
-def test_a_feed_is_not_read_for_a_banner_that_was_dismissed(run):
-    node, feed = reference_module().Node, Column(people(30))
-
-    def with_banner():
-        table = feed.node()
-        table.children.insert(1, node("StaticText", (300, 230, 90, 30), "Welcome"))
-        return [table]
-
-    with showing(feed, on_tap=lambda phone, label: delattr(phone, "content")) as phone:
-        phone.content = with_banner
-        assert run("{steps: [tap: Person 5], check: [absent: Welcome]}", phone).verdict == "passed"
-    assert feed.pulls == []
-
-
-def test_only_so_many_rows_are_remembered(monkeypatch):
-    monkeypatch.setattr("lab.session.observing.rows_seen.MOST_ROWS", 50)
-    column, seen = Column(people(200)), RowsSeen()
-    with showing(column) as phone:
-        for offset in range(0, 5000, 500):
-            column.offset = offset
-            screen = read_screen(parse_source(phone.answer("source", [], {"format": "json"})))
-            seen.note(screen)
-
-    def ways_to(name):
-        return seen.ways_to(Target(label=name), screen, screen.scrollers[0].index)
-
-    assert ways_to("Person 0") is None
-    assert "up" in ways_to("Person 85")

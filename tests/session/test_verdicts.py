@@ -32,11 +32,14 @@ def test_what_an_alert_covers_is_not_absent(gallery):
     assert gallery("{steps: [tap: Alerts, tap: Show Alert], check: [absent: Show Sheet]}").verdict == "failed"
 
 
-def test_a_failed_snapshot_proves_nothing_absent(store):
+@pytest.mark.parametrize(
+    "task", ["check: [absent: Error]", "check: [visible: General]", "steps: [tap: General]"]
+)
+def test_snapshots_that_fail_are_not_the_apps_fault(store, task):
     with serving(faults=["bad-snapshot"]) as served:
-        session = run_task("{timeout: 0, check: [absent: Error]}", served.url, store)
+        session = run_task(f"{{timeout: 0, {task}}}", served.url, store)
 
-    assert session.judgement.verdict in ("failed", "error")
+    assert session.judgement.verdict == "error"
 
 
 @pytest.mark.fault("false-pass")
@@ -77,8 +80,22 @@ def test_tear_down_runs_after_a_failure_and_does_not_replace_its_cause(gallery, 
     assert app_data(virtual)["Tap Me"] == 1
 
 
+def test_checks_among_the_steps_pass_a_script_but_those_of_set_up_do_not(gallery):
+    assert gallery("steps: [tap: Controls, visible: Volume, press: back]").verdict == "passed"
+    assert gallery("{setup: [visible: Controls], steps: [tap: Controls]}").verdict == "unchecked"
+
+
+def test_a_step_says_when_only_an_id_matched(gallery, last_steps):
+    gallery("{steps: [tap: Controls], check: [visible: Volume, visible: BackButton]}")
+
+    by_text, by_id = last_steps()[-2:]
+
+    assert by_text.message == ""
+    assert by_id.message.startswith('Only an id matched, not a text: button "Gallery"')
+
+
 def test_a_missing_app_is_an_error_not_a_failure(gallery):
-    judgement = gallery("", app="com.example.missing")
+    judgement = gallery("teardown: [tap: OK]", app="com.example.missing")
 
     assert (judgement.verdict, judgement.code) == ("error", "app_missing")
 

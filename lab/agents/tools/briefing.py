@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lab.agents.tools.showing import TAG
+from lab.tasks.actions import Reported
 
 if TYPE_CHECKING:
     from lab.session.session import Session
@@ -31,6 +32,8 @@ def briefing(session: "Session") -> str:
             lines.append(f"{name}: {', '.join(listed)}.")
     if task.risky == "refuse":
         lines.append("Only moving around, typing and what the task lists as harmless are allowed.")
+    if any(isinstance(check, Reported) for check in task.check):
+        lines.append("When you end the session as done, put your answer in `note`, and nothing else.")
     if scope := task.scope:
         declared = scope.fields | scope.constants
         values = [f"{each.label or name}: {each.value}" for name, each in declared.items() if not each.secret]

@@ -54,6 +54,9 @@ class SimulatorControls:
         folder = self._installed(app).data
         return str(folder) if folder else None
 
+    def built_in_data(self, app: str) -> None:
+        return None
+
     def diagnostics(self, app: str) -> Mapping[str, str]:
         """Returns the log and crash reports, or as much of them as a dead simulator still gives."""
         try:

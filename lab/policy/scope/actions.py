@@ -173,7 +173,10 @@ def control_of(element: Element) -> Element | None:
 def _refuse_indirect_text(element: Element, screen: Screen, *, plain: bool) -> None:
     kind = screen.tree.nodes[element.index].type if element.index >= 0 else ""
     on_keyboard = element.role == "key" or bool(
-        screen.keyboard and not screen.alert and screen.keyboard.contains(element.area.center)
+        screen.keyboard
+        and not screen.alert
+        and element.within != "Toolbar"
+        and screen.keyboard.contains(element.area.center)
     )
     if on_keyboard and plain and element.label and element.label == screen.return_key:
         _refuse_line_break(screen)

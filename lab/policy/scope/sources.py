@@ -11,9 +11,12 @@ from urllib.parse import quote
 
 import httpx
 
+from lab.devices.provider import Controls
+from lab.errors import LabError
 from lab.policy.scope.values import Row, flatten, read_json, unique
 from lab.policy.scope.violations import BadReadBack
 from lab.screens.privacy.secrets import Secrets
+from lab.tasks.actions import Source, State
 from lab.tasks.scope import RECORD, ReadBack
 
 LARGEST_SOURCE = 32 * 2**20
@@ -25,15 +28,7 @@ _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 
 def read_rows(source: ReadBack, record: str, data_folder: str | None, secrets: Secrets) -> list[Row]:
     try:
-        if source.http:
-            url = source.http.replace(RECORD, quote(record, safe=""))
-            token = secrets.reveal(source.bearer) if source.bearer else None
-            found = _rows_in(read_json(_fetch(url, token)), source.rows)
-        elif source.database:
-            found = _select(Path(source.database), source.sql or "", record)
-        else:
-            found = _from_app(source, record, data_folder)
-        rows = [flatten(row) for row in found]
+        rows = _read(source, record, data_folder, secrets, must_exist=source.expect == "update")
     except _FAILURES as error:
         raise unreadable(source, str(error) or type(error).__name__) from None
     if source.key and not all(source.key in row for row in rows):
@@ -43,11 +38,47 @@ def read_rows(source: ReadBack, record: str, data_folder: str | None, secrets: S
     return [{name: value for name, value in row.items() if name not in source.ignore} for row in rows]
 
 
+def read_state(check: State, app: str, controls: Controls | None, secrets: Secrets) -> list[Row]:
+    """Raises LabError if the rows cannot be read, which is no fault of the app's."""
+    app = check.app or app
+    try:
+        if check.location:
+            folder = controls.data_folder(app) if check.file and controls else None
+            # A misspelt file must not prove that a row has gone.
+            return _read(
+                check, "", folder, secrets, must_exist=check.count == 0 or not (check.where or check.equals)
+            )
+        data = controls.built_in_data(app) if controls else None
+        if data is None:
+            raise ValueError("only a virtual phone's built-in apps need no `http`, `file` or `database`")
+        return [flatten(row) for row in _rows_in(data, check.rows)]
+    except _FAILURES as error:
+        raise LabError(
+            f"{check.location or f'The data of {app}'} cannot be read ({error or type(error).__name__}), "
+            "so nothing is proved. Check `state`.",
+            code="unreadable",
+        ) from None
+
+
 def unreadable(source: ReadBack, why: str) -> BadReadBack:
-    location = (source.http or source.file or source.database or "").partition("?")[0]
     return BadReadBack(
-        "unreadable", f"{location} cannot be read back ({why}), so nothing is proved. Check `read_back`."
+        "unreadable",
+        f"{source.location} cannot be read back ({why}), so nothing is proved. Check `read_back`.",
     )
+
+
+def _read(
+    source: Source, record: str, folder: str | None, secrets: Secrets, *, must_exist: bool
+) -> list[Row]:
+    if source.http:
+        url = source.http.replace(RECORD, quote(record, safe=""))
+        token = secrets.reveal(source.bearer) if source.bearer else None
+        found = _rows_in(read_json(_fetch(url, token)), source.rows)
+    elif source.database:
+        found = _select(Path(source.database), source.sql or "", record)
+    else:
+        found = _from_app(source, record, folder, must_exist)
+    return [flatten(row) for row in found]
 
 
 def _fetch(url: str, token: str | None) -> bytes:
@@ -74,14 +105,16 @@ def _fetch(url: str, token: str | None) -> bytes:
     return bytes(body)
 
 
-def _from_app(source: ReadBack, record: str, data_folder: str | None) -> list[Mapping[str, Any]]:
+def _from_app(
+    source: Source, record: str, data_folder: str | None, must_exist: bool
+) -> list[Mapping[str, Any]]:
     if data_folder is None:
         raise ValueError("the lab cannot reach this device's files")
     folder = Path(data_folder).resolve()
     path = (folder / (source.file or "")).resolve()
     if not path.is_relative_to(folder):
         raise ValueError("it is a link out of the app's data")
-    if not path.exists() and source.expect != "update":
+    if not (must_exist or path.exists()):
         return []  # Many apps make the file with their first save.
     if source.sql:
         return _select(path, source.sql, record)

@@ -8,7 +8,6 @@ from lab.drivers.driver import Driver
 from lab.errors import AppCrashed, Halted
 from lab.policy.guard import Guard
 from lab.screens.springboard import SPRINGBOARD
-from lab.session.observing.rows_seen import RowsSeen
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import View
 from lab.session.waiting import Unanswered, Waiter
@@ -23,7 +22,8 @@ class ScreenObserver:
     def __init__(self, driver: Driver, settler: Settler, waiter: Waiter, guards: Sequence[Guard]) -> None:
         self._driver, self.settler, self.waiter, self._guards = driver, settler, waiter, guards
         self.view: View | None = None
-        self.rows = RowsSeen()
+        self.history = settler.history
+        self.apps_admitted: set[str] = set()  # The history also holds screens that policy never saw.
         self.expected_app: str | None = None  # The app that should be running.
         self.sent_home = False  # Until an app is opened again.
         self.crash: AppCrashed | None = None  # Until an app is opened again.
@@ -104,6 +104,5 @@ class ScreenObserver:
                 raise
         if self.crash:
             raise self.crash
-        for screen in {view.screen, view.shown}:  # A target may name a hidden value or its token.
-            self.rows.note(screen)
+        self.apps_admitted.add(front)
         return view

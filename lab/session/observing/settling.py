@@ -14,6 +14,7 @@ from lab.screens.pictures.stillness import alike, identical
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
 from lab.screens.tree import Tree
+from lab.session.observing.history import ScreenHistory
 from lab.session.observing.view import View
 from lab.session.waiting import Unanswered, Unsettled, Waiter
 
@@ -28,7 +29,7 @@ class Settler:
         self._redactor, self._warm = redactor, warm
         self._view: View | None = None
         self._confirmed_at = 0.0
-        self.secret_typed = False
+        self.secret_typed, self.history = False, ScreenHistory()
 
     def pause_until(self, deadline: float) -> None:
         """Gives the app until then to answer, unless the device proves that nothing is pending."""
@@ -50,7 +51,7 @@ class Settler:
         def attempt() -> View:
             nonlocal earlier
             if self._driver.is_idle():
-                png = self._driver.screenshot()
+                png = self._screenshot()
                 return self._new_view(self._driver.read_tree(), png)
             png, since = self._still_frame(before, expected, started)
             if expected and identical(png, expected.png):
@@ -77,7 +78,7 @@ class Settler:
             return self.settle()
         if not read_tree and view.at_rest and time.monotonic() - self._confirmed_at < self._timing.fresh:
             return view
-        asked_at, png = time.monotonic(), self._driver.screenshot()
+        asked_at, png = time.monotonic(), self._screenshot()
         unchanged = alike(view.png, png, _fields(view.screen))
         if unchanged and view.at_rest and not (read_tree or view.frozen):
             return self._keep(view)
@@ -91,13 +92,13 @@ class Settler:
 
     def _still_frame(self, before: View | None, expected: View | None, started: float) -> tuple[bytes, float]:
         """Returns a frame, and since when it has shown."""
-        since, png = time.monotonic(), self._driver.screenshot()
+        since, png = time.monotonic(), self._screenshot()
 
         def attempt() -> None:
             nonlocal since, png
             if expected and identical(png, expected.png):
                 return
-            asked_at, last, png = time.monotonic(), png, self._driver.screenshot()
+            asked_at, last, png = time.monotonic(), png, self._screenshot()
             if not alike(last, png):
                 since = asked_at
                 raise Unsettled("The screen was changing.")
@@ -119,7 +120,7 @@ class Settler:
         view = self._new_view(self._driver.read_tree(), png, earlier)
         rest = self._timing.sliding_rest if _looks_mid_slide(view.screen) else self._timing.rest
         time.sleep(max(0.0, since + rest - time.monotonic()))
-        view.still = alike(png, self._driver.screenshot(), _fields(view.screen))
+        view.still = alike(png, self._screenshot(), _fields(view.screen))
         same_tree = earlier is not None and earlier.screen.layout == view.screen.layout
         view.at_rest = view.still or same_tree
         return view
@@ -131,7 +132,13 @@ class Settler:
         view.secret_typed = self.secret_typed
         if (last := self._view) and last.png == png and self._driver.pixels_can_lag:
             view.frozen = last.frozen or (last.still and last.screen.fingerprint != view.screen.fingerprint)
+        self.history.saw(view)
         return view
+
+    def _screenshot(self) -> bytes:
+        png = self._driver.screenshot()
+        self.history.looked()
+        return png
 
     def _keep(self, view: View) -> View:
         self._view, self._confirmed_at = view, time.monotonic()

@@ -1,132 +1,187 @@
-"""Proves that something is not there, which a broken, busy or partial tree cannot."""
+"""Proves from one screen and its lists that something is not there, which a broken or partial tree cannot."""
 
-import re
-import time
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 
 from lab.errors import StepFailed
+from lab.screens.beyond import read_scroll_bar, scroll_bar_directions
 from lab.screens.digest import describe
 from lab.screens.element import Direction
-from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
-from lab.screens.rules import objection
-from lab.screens.screen import Element
+from lab.screens.matching import NoMatch
+from lab.screens.nodes import is_scroll_bar, text_of
+from lab.screens.privacy.tokens import has_token
+from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.screens.text import fold, has_part, opens_with
-from lab.session.observing.lists import Listing, long_lists
-from lab.session.observing.rows_seen import names_of
+from lab.screens.text import fold, quote
+from lab.screens.words import Mention, find_mention
+from lab.session.observing.lists import Listing, has_moved, long_lists
 from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Interrupted, Plan, Send, StepContext, require_no_alert
 from lab.session.planning.reading import ListReader
-from lab.session.planning.touches import OPPOSITE
+from lab.session.planning.touches import OPPOSITE, page_turn
 from lab.tasks.actions import MOST_PAGES, Absent
 from lab.tasks.web import is_web_app
 
+_OR_THE_SCREEN = "If it cannot be one of the rows, add `scroll: false`."
+_NEAR_THE_END = 10  # Percent. A list with insets comes to rest short of 0% or 100%.
+
 
 def plan_absent(check: Absent, view: View, context: StepContext) -> Plan:
-    move = check_gone(check.target, view)
-    if check.scroll:
+    require_absent(check, view, context.observer.history.typed)
+    if check.scroll is False:
+        return Plan()
+    lists = long_lists(view.screen)
+    shelves = [each for each in map(partial(Listing, view.screen), view.screen.scrollers) if _sideways(each)]
+    if _covers_a_list(view.screen, lists):
         require_no_alert(view)
-    lists = [] if check.scroll is False else long_lists(view.screen)
-    unread = [(each, ways) for each in lists if (ways := _ways_to_look(check, each, view, context))]
+        raise _unproven(
+            f"A popover covers a list that goes on, which may hold {check.target}. {_OR_THE_SCREEN}"
+        )
 
     def read_lists(send: Send) -> Done:
         latest = view
-        for listing, ways in unread:
-            reader = ListReader(latest, listing.on(latest.screen) or listing, context, send)
-            for way in ways:
-                _read_to_the_end(check, reader, way, context)
-            reader.go_back(OPPOSITE[ways[-1]])
-            latest = reader.view
+        with context.observer.history.paused():
+            for listing in (*shelves, *lists):
+                reader = ListReader(latest, listing.on(latest.screen) or listing, context, send)
+                if listing in shelves:
+                    _read_sideways(check, reader, context, send)
+                else:
+                    for way in listing.ends:
+                        _read_to_the_end(check, reader, way, context)
+                    reader.go_back(OPPOSITE[listing.ends[-1]])
+                latest = reader.view
         return Done("The rest of the list was read too.", {"read_list": True})
 
-    return Plan(procedure=read_lists, settles=True) if unread else move
+    return Plan(procedure=read_lists, settles=True) if lists or shelves else Plan()
 
 
 def check_gone(target: Target, view: View) -> Plan:
+    """For `wait`, which means one element by its whole label, as other steps do."""
+    try:
+        view.resolve(target)
+    except StepFailed as error:
+        if error.code == NoMatch.code:
+            require_proof(target, view)
+            behind = (
+                node for node in view.screen.tree.nodes if fold(target.label) in (node.label, node.name)
+            )
+            if view.screen.alert and any(behind):
+                raise Interrupted(view) from None
+            return Plan()
+    raise StepFailed(f"{target} is present.", code="present")
+
+
+def require_absent(check: Absent, view: View, typed: Collection[str]) -> None:
     """Raises unless this tree alone shows that the target is gone."""
-    screen = view.screen
-    _require_not_there(target, view)
+    if found := mention_of(check, view, typed):
+        raise StepFailed(f"{check.target} is present{location_of(found, view)}.", code="present")
+    require_proof(check.target, view)
+
+
+def mention_of(check: Absent, view: View, typed: Collection[str]) -> Mention | None:
+    target = check.target
+    hidden = view.shown is not view.screen and (target.ref or has_token(target.model_dump_json()))
+    return find_mention(view.shown if hidden else view.screen, target, typed)
+
+
+def location_of(found: Mention, view: View) -> str:
+    """Returns the end of a sentence. It quotes the redacted screen, since it cuts long text short."""
+    if element := found.element:
+        return f", in {describe(view.as_shown(element))}{'' if element.shown else ', which is out of view'}"
+    node = view.shown.tree.nodes[found.node.index]
+    return f", in {quote(text_of(node) or node.name, 120)}{'' if node.visible else ', which is covered'}"
+
+
+def require_proof(target: Target, view: View) -> None:
+    """Raises if the target could be missing from this tree without being gone."""
+    screen, cannot = view.screen, f"so it cannot prove that {target} is absent."
     if screen.problem:
-        raise StepFailed(
-            f"The page source is {screen.problem}, so it cannot prove that {target} is absent.",
-            code="unproven",
-        )
+        raise _unproven(f"The page source is {screen.problem}, {cannot}")
     if screen.busy:
-        raise StepFailed(f"The screen is still loading, so {target} may yet appear.", code="unproven")
+        raise _unproven(f"The screen is still loading, so {target} may yet appear.")
     if not screen.has_content:
-        raise StepFailed(
-            f"The screen is blank, or the app exposes nothing, so it cannot prove that {target} is absent.",
-            code="unproven",
-        )
-    if view.strayed and not screen.alert:
-        raise StepFailed(
+        raise _unproven(f"The screen is blank, or the app exposes nothing, {cannot}")
+    if screen.alert and (screen.app == SPRINGBOARD or is_web_app(screen.app)):
+        raise Interrupted(view)  # The tree holds nothing of the app.
+    if any("ErrorPage" in node.traits for node in screen.tree.nodes):
+        raise _unproven(f"This is an error page, {cannot}")
+    if view.strayed:
+        raise _unproven(
             f"The app has left the screen, so the home screen cannot prove that {target} is absent. "
-            "To check the home screen itself, go there with `press: home`.",
-            code="unproven",
+            "To check the home screen itself, go there with `press: home`."
         )
-    if screen.alert:
-        behind = {fold(text) for node in screen.tree.nodes for text in (node.label, node.name)}
-        hides_the_app = screen.app == SPRINGBOARD or is_web_app(screen.app)
-        if hides_the_app or fold(target.label or target.id or "") in behind | {""}:
-            raise Interrupted(view)
-    return Plan()
 
 
-def _ways_to_look(check: Absent, listing: Listing, view: View, context: StepContext) -> list[Direction]:
-    """A feed has no end, so a list is read through only for something that may be one of its rows."""
-    target, ends = check.target, listing.ends
-    if check.scroll:
-        return ends
-    for screen in dict.fromkeys((view.screen, view.shown)):
-        if (ways := context.observer.rows.ways_to(target, screen, listing.scroller.index)) is not None:
-            return [way for way in ends if way in ways]
-    goal = fold(context.task.goal)
-    in_goal = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", goal) for name in names_of(target))
-    return ends if in_goal or target.row or target.role == "cell" else []
+def _unproven(message: str) -> StepFailed:
+    return StepFailed(message, code="unproven")
+
+
+def _covers_a_list(screen: Screen, readable: list[Listing]) -> bool:
+    covers = [node for node in screen.tree.nodes if node.type in ("Alert", "Sheet", "Popover")]
+    return bool(screen.alert or any(node.type == "Popover" for node in covers)) and any(
+        is_scroll_bar(node) and scroll_bar_directions(node)
+        for node in screen.tree.nodes
+        if not any(cover.holds(node.index) for cover in covers) and all(node is not e.bar for e in readable)
+    )
 
 
 def _read_to_the_end(check: Absent, reader: ListReader, way: Direction, context: StepContext) -> None:
-    for count, _ in enumerate(reader.pages(way)):
-        deadline = time.monotonic() + context.task.patience(check)
-        while reader.view.screen.busy and (
-            loaded := context.observer.next_change(deadline - time.monotonic())
-        ):
-            reader.see(loaded)
-            if time.monotonic() > deadline:
-                break
-        check_gone(check.target, reader.view)
-        if count == MOST_PAGES:
-            raise StepFailed(
-                f"The list goes on past {MOST_PAGES} pages, so {check.target} may be further {way}. "
-                "Narrow the list first or, if that cannot be one of its rows, add `scroll: false`.",
-                code="unproven",
-            )
+    for _ in reader.pages(way, MOST_PAGES):
+        _read_page(check, reader, context)
+    if not reader.at_end:
+        raise _endless(check, way)
+    bar = reader.listing.bar and read_scroll_bar(reader.listing.bar)
+    left = (100 - bar.percent if way == "down" else bar.percent) if bar else 0
+    if left > _NEAR_THE_END and not context.on_a_twin:  # A twin skips to where the recorded reading ended.
+        raise _unproven(f"The list stopped short of its end, so {check.target} may be further {way}.")
 
 
-def _require_not_there(target: Target, view: View) -> None:
-    if _exists(target, view):
-        raise StepFailed(f"{target} is present.", code="present")
-    if row := _row_that_says(target, view):
-        raise StepFailed(f"{target} is present, as part of {describe(view.as_shown(row))}.", code="present")
+def _sideways(listing: Listing) -> list[Direction]:
+    screen, nodes = listing.screen, listing.screen.tree.nodes
+    inner = [nodes[each.index] for each in screen.scrollers if each.scroller is listing.scroller]
+    return [
+        way
+        for node in screen.tree.inside(nodes[listing.scroller.index])
+        if is_scroll_bar(node) and not any(other.holds(node.index) for other in inner)
+        for way in scroll_bar_directions(node)
+        if way in ("left", "right") and listing.scroller.area.area and not screen.alert
+    ]
 
 
-def _row_that_says(target: Target, view: View) -> Element | None:
-    wanted = fold(target.label)
-    for element in (*view.screen.elements, *view.screen.offscreen) if target.label else ():
-        joined = element.role in ("cell", "button") and not element.inner
-        says = (joined and has_part(element.label, wanted)) or opens_with(element.label, wanted)
-        if says and not objection(element, target):
-            return element
-    return None
+def _read_sideways(check: Absent, reader: ListReader, context: StepContext, send: Send) -> None:
+    def turn(way: Direction) -> bool:
+        earlier, area = reader.view, reader.listing.scroller.area
+        send(page_turn(earlier, area, way))
+        reader.see(context.observer.settle())
+        return has_moved(earlier.screen, reader.view.screen, area, way)
+
+    for way in _sideways(reader.listing):
+        pages = 0
+        while way in _sideways(reader.listing) and turn(way):
+            _read_page(check, reader, context)
+            if (pages := pages + 1) > MOST_PAGES:
+                raise _endless(check, way)
+        for _ in range(pages):
+            if OPPOSITE[way] in _sideways(reader.listing):
+                turn(OPPOSITE[way])
 
 
-def _exists(target: Target, view: View) -> bool:
-    try:
-        view.resolve(target)
-    except (Ambiguous, OutOfReach):
-        return True
-    except StepFailed as error:
-        if error.code != NoMatch.code:
-            raise
-        return False
-    return True
+def _read_page(check: Absent, reader: ListReader, context: StepContext) -> None:
+    def loaded(view: View) -> None:
+        reader.see(view)
+        if view.screen.busy:
+            raise _unproven("The list is still loading.")
+
+    if reader.view.screen.busy:
+        with suppress(StepFailed):  # The same screen fails below, in the check's own words.
+            context.observer.until(loaded, context.task.patience(check))
+        reader.see(context.observer.current())
+    require_absent(check, reader.view, context.observer.history.typed)
+
+
+def _endless(check: Absent, way: Direction) -> StepFailed:
+    return _unproven(
+        f"The list goes on past {MOST_PAGES} pages, so {check.target} may be further {way}. {_OR_THE_SCREEN}"
+    )

@@ -27,7 +27,16 @@ def check_visible(target: Target, view: View) -> Plan:
             require_no_alert(view)
             raise
         found = [element]
-    return Plan(element=found[0] if len(found) == 1 else None)
+    return Plan(element=found[0] if len(found) == 1 else None, note=_only_an_id(target, found, view))
+
+
+def _only_an_id(target: Target, found: list[Element], view: View) -> str:
+    """An element with the id `success` may well say "Could not save"."""
+    wanted = fold(target.label)
+    texts = (fold(text) for each in found for text in (each.label, each.placeholder, *each.inner))
+    if not wanted or wanted in texts or any(fold(each.id) != wanted for each in found):
+        return ""
+    return f"Only an id matched, not a text: {describe(view.as_shown(found[0]))}."
 
 
 def check_value(check: Value, view: View) -> Plan:

@@ -32,6 +32,7 @@ class StepContext:
     reveal_secret: Callable[[str], str]
     local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
+    on_a_twin: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,131 @@
+"""What holds an instant after an action proves little: the app's answer may still be on its way."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from lab.errors import LabError, StepFailed
+from lab.screens.words import caseless
+from lab.session.observing.view import View
+from lab.session.planning.absence import location_of, mention_of, plan_absent, require_proof
+from lab.session.planning.plan import StepContext
+from lab.session.waiting import Unanswered
+from lab.tasks.actions import Absent
+
+SHORTEST_MESSAGE = 2.0  # Seconds for which a toast shows. The lab must look at least that often.
+
+
+class Broken(Exception):
+    """One of the checks has failed, and waiting cannot mend it."""
+
+    def __init__(self, index: int, error: LabError) -> None:
+        self.index, self.error = index, error
+
+
+def give_time(context: StepContext, seconds: float) -> None:
+    """Looks on until so long after the last action, unless the device proves that nothing is pending."""
+    deadline = context.observer.history.sent_at + seconds
+
+    def require_idle() -> None:
+        if time.monotonic() < deadline and not context.device.is_idle():
+            context.observer.current()
+            raise Unanswered("The app may still be about to answer.")
+
+    with suppress(Unanswered):
+        context.observer.waiter.until(require_idle, deadline - time.monotonic())
+
+
+def watch_absences(
+    checks: Sequence[Absent],
+    context: StepContext,
+    is_declared: Callable[[View], bool],
+    interrupt: Callable[[], None],
+) -> None:
+    """Returns once each target has stayed away for its timeout, or for good. Raises Broken otherwise.
+
+    `interrupt` is called before each look is judged. Screens that show a declared interruption do not count.
+    """
+    observer = context.observer
+    watches = dict(enumerate(_Watch(check, context, is_declared, interrupt) for check in checks))
+
+    def look(view: View) -> None:
+        # Only a tree that is read after the proof, or after the time is up, can be the last.
+        idle, now = context.device.is_idle(), time.monotonic()
+        if idle or any(now >= watch.deadline for watch in watches.values()):
+            view = observer.current(read_tree=True)
+        for index, watch in list(watches.items()):
+            try:
+                if watch.is_over(view, math.inf if idle else now):
+                    del watches[index]
+            except LabError as error:
+                raise Broken(index, error) from None
+        if watches:
+            raise Unanswered(next(iter(watches.values())).reason)
+
+    observer.until(look, math.inf)
+
+
+class _Watch:
+    """What was there before the last action must go and stay gone. What was not must never show."""
+
+    def __init__(
+        self,
+        check: Absent,
+        context: StepContext,
+        is_declared: Callable[[View], bool],
+        interrupt: Callable[[], None],
+    ) -> None:
+        self._check, self._context, self._is_declared, self._interrupt = (
+            check,
+            context,
+            is_declared,
+            interrupt,
+        )
+        self._history = history = context.observer.history
+        self._timeout = context.task.patience(check)
+        self.deadline = max(time.monotonic() + self._timeout, history.sent_at + context.device.timing.quiet)
+        self.reason = ""
+        self._was_there = any(mention_of(check, view, history.typed) for view in history.before)
+        self._may_linger, self._judged, self._lingered = self._was_there, 0, False
+        if caseless(check.target.label) in history.waited_out and history.since:
+            self._was_there, self._may_linger, self._judged = True, False, history.since[-1][0]
+
+    def is_over(self, view: View, now: float) -> bool:
+        self._judge_the_past()
+        try:
+            self._interrupt()
+            plan_absent(self._check, view, self._context)
+        except StepFailed as error:
+            if now >= self.deadline:
+                raise
+            self.reason, self._lingered = str(error), self._lingered or error.code == "present"
+            return False
+        if self._lingered:  # It has only just gone, and has yet to stay away.
+            self._lingered, self.deadline = False, time.monotonic() + self._timeout
+        self.reason = f"{self._check.target} may yet appear."
+        if now < self.deadline:
+            return False
+        gap = self._history.longest_gap
+        if self._timeout and gap > max(SHORTEST_MESSAGE, self._timeout / 2):
+            raise LabError(
+                f"The screen went unwatched for {gap:.1f} s, so {self._check.target} may have come and gone. "
+                f"Run fewer sessions at a time, or accept such gaps with `timeout: {math.ceil(2 * gap)}`.",
+                code="too_slow",
+            )
+        return True
+
+    def _judge_the_past(self) -> None:
+        check, admitted = self._check, self._context.observer.apps_admitted
+        for number, view in self._history.since:
+            if number <= self._judged or view.screen.app not in admitted or self._is_declared(view):
+                continue
+            self._judged = number
+            found = mention_of(check, view, self._history.typed)
+            if found and not self._may_linger:
+                what = "went, and came back" if self._was_there else "showed after the last action"
+                raise StepFailed(f"{check.target} {what}{location_of(found, view)}.", code="present")
+            if not found and view.at_rest:
+                with suppress(StepFailed):
+                    require_proof(check.target, view)
+                    self._may_linger = False
