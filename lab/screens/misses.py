@@ -1,6 +1,7 @@
 """Why a target led to no action."""
 
 import unicodedata
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nlargest
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.element import Element
-from lab.screens.rules import matching, objection
+from lab.screens.rules import matched_text, matching, objection
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold, printable, quote
@@ -52,16 +53,38 @@ class NoMatch(StepFailed):
 
 
 class Ambiguous(StepFailed):
+    """`propose` returns a target for one of the elements. It is asked only when the message is read."""
+
     code = "ambiguous"
 
-    def __init__(self, target: Target, elements: list[Element]) -> None:
-        self.target, self.elements = target, elements
+    def __init__(
+        self, target: Target, elements: list[Element], propose: Callable[[Element], Target | None]
+    ) -> None:
+        super().__init__("")
+        self.target, self.elements, self._propose = target, elements, propose
         self.candidates = [Candidate(element, "it matches too") for element in elements[:_MOST_LISTED]]
-        lines = [f"{len(elements)} elements match {target}, so none was chosen. {_how_to_narrow(elements)}"]
-        lines += [f"  {_mention(element)}" for element in elements[:_MOST_LISTED]]
-        if len(elements) > _MOST_LISTED:
-            lines.append(f"  and {len(elements) - _MOST_LISTED} more")
-        super().__init__("\n".join(lines))
+
+    def __str__(self) -> str:
+        if reworded := super().__str__():
+            return reworded
+        lines = [f"{len(self.elements)} elements match {self.target}, so none was chosen. Name one:"]
+        for element in self.elements[:_MOST_LISTED]:
+            proposal = self._propose(element)
+            lines.append(
+                f"  {_mention(element)}" + (f": {_spelled(proposal.model_dump())}" if proposal else "")
+            )
+        if len(self.elements) > _MOST_LISTED:
+            lines.append(f"  and {len(self.elements) - _MOST_LISTED} more")
+        return "\n".join(lines)
+
+
+def _spelled(written: object) -> str:
+    """Returns it as a line of a task file."""
+    if isinstance(written, dict):
+        return "{" + ", ".join(f"{key}: {_spelled(value)}" for key, value in written.items()) + "}"
+    if isinstance(written, list | tuple):
+        return "[" + ", ".join(map(_spelled, written)) + "]"
+    return quote(written) if isinstance(written, str) else str(written).lower()
 
 
 class OutOfReach(StepFailed):
@@ -87,7 +110,7 @@ def _mention(element: Element) -> str:
 
 
 def _likely_cause(screen: Screen, target: Target) -> str:
-    if target.at and not screen.size.contains(target.at):
+    if (point := target.point_on(screen.size)) and not screen.size.contains(point):
         return (
             f" That is outside the screen, which is {screen.size.width:g} by {screen.size.height:g} points."
         )
@@ -111,8 +134,12 @@ def _nearest(screen: Screen, target: Target) -> list[Candidate]:
     if target.ref or target.at:
         return []
     elements = [*screen.elements, *screen.offscreen]
-    name = target.label or target.id
+    name = target.label or target.id or target.contains
     named = matching(elements, Target(label=name)) if fold(name) else elements
+    if target.contains or target.matches:
+        named = [each for each in elements if matched_text(each, target) is not None]
+    placed = target.index is not None or any(target.anchors())
+    otherwise = "it is not in that place" if placed else "that is only a text inside it"
     wanted_row = _Likeness(" ".join(target.row))
 
     def closeness(element: Element) -> tuple[bool, float]:
@@ -120,7 +147,7 @@ def _nearest(screen: Screen, target: Target) -> list[Candidate]:
         return element.role == target.role, max(map(wanted_row.to, row), default=0)
 
     close = nlargest(_MOST_LISTED, named[:500], key=closeness)
-    found = [Candidate(e, objection(e, target) or "that is only a text inside it") for e in close]
+    found = [Candidate(e, objection(e, target) or otherwise) for e in close]
     if name:
         wanted = _Likeness(name)
         seen = {element.index for element in named}
@@ -162,15 +189,3 @@ class _Likeness:
         if self._matcher.real_quick_ratio() < _LIKENESS or self._matcher.quick_ratio() < _LIKENESS:
             return floor
         return max(floor, self._matcher.ratio())
-
-
-def _how_to_narrow(elements: list[Element]) -> str:
-    first, second = elements[:2]
-    if first.role != second.role:
-        return f"Add a role, such as role: {first.role}."
-    telling = set(first.row) ^ set(second.row)
-    if text := next((text for text in (*first.row, *second.row) if text in telling), ""):
-        return f"Add a text of its row, such as row: {quote(text, 80)}."
-    if first.id != second.id:
-        return f"Add its id, such as id: {quote(first.id or second.id, 80)}."
-    return "Only a ref from the digest tells them apart."

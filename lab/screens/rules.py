@@ -1,10 +1,10 @@
-"""When an element fits a target. Text is compared whole, and never approximately."""
+"""When an element fits a target. Text is never compared approximately."""
 
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from lab.screens.element import Element
-from lab.screens.targets import Target
+from lab.screens.targets import Target, compiled
 from lab.screens.text import fold, has_part, quote
 from lab.screens.volatile import TIME, steady
 
@@ -49,9 +49,32 @@ def objection(element: Element, target: Target) -> str:
         return f"its id is {quote(element.id, 80)}" if element.id else "it has no id"
     if target.value is not None and fold(target.value) != fold(element.value):
         return f"its value is {quote(element.value, 80)}"
+    if (target.contains or target.matches) and matched_text(element, target) is None:
+        return "no text of it has that"
+    if target.enabled not in (None, element.enabled):
+        return "it is enabled" if element.enabled else "it is disabled"
+    if target.selected not in (None, element.selected):
+        return "it is selected" if element.selected else "it is not selected"
     if target.row:
         return _lack(element.surroundings.row_of(element), target.row)
     return ""
+
+
+def matched_text(element: Element, target: Target) -> str | None:
+    """Returns what `contains` and `matches` find in the element's texts, typed text aside."""
+    texts = element.label, *element.inner, element.placeholder, "" if element.is_input else element.value
+    return next((found for text in texts if text and (found := found_in(text, target)) is not None), None)
+
+
+def found_in(text: str, target: Target) -> str | None:
+    """Returns the pattern's first group, or all that it matched, or with no pattern the whole text."""
+    text = fold(text)
+    if fold(target.contains) not in text:
+        return None
+    if not target.matches:
+        return text
+    found = compiled(target.matches).search(text.encode(errors="replace").decode())
+    return found and str(found.group(min(1, found.re.groups)) or "")
 
 
 @lru_cache(maxsize=1)  # A cell that holds a web page is the row of thousands of elements.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from lab.screens.chrome import find_chrome
 from lab.screens.element import INPUT_ROLES, Element
-from lab.screens.matching import find_all
+from lab.screens.matching import Ambiguous, NoMatch, choose, find_all, is_placed
 from lab.screens.nodes import ROLE_OF_TYPE, is_scroll_bar
-from lab.screens.rules import matching, objection
+from lab.screens.rules import found_in, matching, objection
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import fold
@@ -53,18 +53,26 @@ def find_mention(screen: Screen, target: Target, typed: Collection[str] = ()) ->
         return Mention(nodes[element.index], element)
     if target.ref or target.at:
         return None
+    if target.index is not None:  # Only counting tells, and what is out of view counts too.
+        try:
+            element = choose(screen, target)
+            return Mention(nodes[element.index], element)
+        except (NoMatch, Ambiguous) as miss:
+            if miss.target == target:
+                return None
     for element in matching(screen.offscreen, target):
-        return Mention(nodes[element.index], element)
+        if is_placed(screen, target, element.index, element.rect):
+            return Mention(nodes[element.index], element)
     keyboard = find_chrome(screen.tree).keyboard
     for node, text in _texts(screen, typed):
-        if not _says(node, text, target.label, target.exact) or is_scroll_bar(node):
+        if not _says(node, text, target) or is_scroll_bar(node):
             continue
         if keyboard and keyboard.host.holds(node.index) and node.type not in ("StaticText", "TextField"):
             continue  # A key, or a suggestion that echoes what was typed.
         line = [node, *screen.tree.around(node)]
         elements = [found for each in line if (found := screen.element_of(each.index))]
         elements = [each for each in elements if each.role not in ("list", "group")]
-        if _fits(target, line, elements, screen):
+        if _fits(target, line, elements, screen) and is_placed(screen, target, node.index, node.rect):
             return Mention(node, elements[0] if elements else None)
     return None
 
@@ -98,7 +106,12 @@ def _texts(screen: Screen, typed: Collection[str]) -> Iterator[tuple[Node, str]]
                 yield from ((run[0], gap.join(each.label for each in run)) for gap in (" ", ""))
 
 
-def _says(node: Node, text: str, words: str, exact: bool) -> bool:
+def _says(node: Node, text: str, target: Target) -> bool:
+    words, exact = target.label, target.exact
+    if target.contains or target.matches:
+        loose = {"contains": caseless(target.contains), "matches": target.matches and f"(?i){target.matches}"}
+        part = (text, target) if exact else (caseless(text), target.model_copy(update=loose))
+        return found_in(*part) is not None or found_in(text, target) is not None
     if not words:
         return not node.visible  # What shows has been matched as an element.
     if exact:
@@ -114,7 +127,7 @@ def _fits(target: Target, line: list[Node], elements: list[Element], screen: Scr
     roles = {ROLE_OF_TYPE.get(each.type, "text" if each.type == "StaticText" else "") for each in line}
     if target.role and target.role not in roles | {each.role for each in elements}:
         return False
-    rest = target.model_copy(update={"label": "", "role": ""})
+    rest = target.model_copy(update=dict.fromkeys(("label", "role", "contains", "matches"), ""))
     if elements:
         return any(not objection(each, rest) for each in elements)
     row = screen.tree.inside(next((each for each in line if each.type == "Cell"), line[-1]))

@@ -215,6 +215,7 @@ class Drag(Action):
     source: Target = Field(alias="from")
     to: Target
     hold: float = Field(0.6, ge=0, le=30, description="Seconds before the move.")
+    seconds: float = Field(0.5, gt=0, le=30, description="How long the finger moves.")
 
     def _details(self) -> str:
         return f"{self.source} to {self.to}"
@@ -224,7 +225,19 @@ class Press(Action):
     """Press a hardware or keyboard button, or go back."""
 
     verb, main = "press", "button"
-    button: Literal["home", "back", "return", "dismiss_keyboard", "volume_up", "volume_down"]
+    button: Literal[
+        "home", "back", "return", "backspace", "tab", "dismiss_keyboard", "volume_up", "volume_down"
+    ]
+    times: int = Field(1, ge=1, le=1000, description="For backspace and tab.")
+
+    @model_validator(mode="after")
+    def _only_keys_repeat(self) -> Self:
+        if self.times > 1 and self.button not in ("backspace", "tab"):
+            raise ValueError("`times` goes only with backspace and tab; for others, use `repeat`")
+        return self
+
+    def _details(self) -> str:
+        return self.button + (f" {self.times} times" if self.times > 1 else "")
 
 
 class Open(Action):
@@ -344,6 +357,15 @@ class Absent(Check):
     verb, main = "absent", "target"
     target: Target
     scroll: bool | None = Field(None, description="With false, lists that go on are not read.")
+
+    @model_validator(mode="after")
+    def _able_to_fail(self) -> Self:
+        if self.target.looks_like_a_pattern:
+            raise ValueError(
+                f"{self.target} looks like a pattern, but is read literally, so it would always be absent; "
+                "write it under `matches`, or add `exact: true` if the screen really says that"
+            )
+        return self
 
 
 class Value(Check):

@@ -85,8 +85,6 @@ def _key_hint(key: str, holders: list[type[BaseModel]]) -> str:
     ]
     if holders == [Target] and key in ("text", "name"):
         return "did you mean 'label'?"
-    if holders == [Target] and key == "index":
-        return "a position could hit the wrong element, so narrow it with `row`, `role` or `id`"
     return suggestion(key, dict.fromkeys(known))
 
 

@@ -39,6 +39,8 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
     steps = {
         verb: _step(kind, definitions.pop(kind.__name__), target_fields) for verb, kind in ACTIONS.items()
     }
+    ends = {"type": "object", "description": "Between two targets or points.", "required": ["from", "to"]}
+    steps["swipe"]["properties"]["swipe"]["anyOf"].append(ends)
     definitions |= steps
     definitions["Step"] = {"anyOf": [*({"$ref": f"#/$defs/{verb}"} for verb in steps), _USE]}
     definitions["Check"] = {"anyOf": [*({"$ref": f"#/$defs/{kind.verb}"} for kind in CHECKS), _USE]}

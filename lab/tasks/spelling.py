@@ -1,12 +1,13 @@
 """From the way a step is written, `verb: details`, to its action."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-from lab.screens.targets import Target
+from lab.screens.targets import PERCENT, Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 
 # What other tools call things. A near spelling would point to the wrong action, or to none.
@@ -47,6 +48,10 @@ def read_action(step: object) -> Action:
     verb = verbs[0]
     if verb not in ACTIONS:
         raise ValueError(f"{verb!r} is not an action; {_INSTEAD.get(verb) or suggestion(str(verb), ACTIONS)}")
+    if verb == "swipe" and isinstance(ends := step[verb], Mapping) and ends.keys() & {"from", "to"}:
+        # Between two places, a swipe is a drag that picks nothing up.
+        details = {key: {"at": end} if _is_a_point(end) else end for key, end in ends.items()}
+        verb, step = "drag", {**step, "drag": {"hold": 0, **details}}
     kind = ACTIONS[verb]
     notes = {key: step[key] for key in ANNOTATIONS if key in step}
     return kind.model_validate(_fields(kind, step[verb]) | notes)
@@ -57,6 +62,12 @@ def read_check(step: object) -> Check:
     if not isinstance(action, Check):
         raise ValueError(f"{action.verb!r} is an action, not a check; move it to `steps`")
     return action
+
+
+def _is_a_point(end: object) -> bool:
+    return isinstance(end, list) or (
+        isinstance(end, str) and bool(re.fullmatch(rf"{PERCENT}, ?{PERCENT}", end))
+    )
 
 
 def _fields(kind: type[Action], details: object) -> dict[str, Any]:

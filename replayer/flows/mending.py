@@ -18,7 +18,7 @@ from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
 from replayer.flows.flow import values_of
-from replayer.flows.naming import everything, is_positional, retexted
+from replayer.flows.naming import everything, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.proving import Expectation, StepFailure
 from replayer.flows.renames import MissingTarget, RecordedTouch, holds_the_same
@@ -120,7 +120,7 @@ class Repairer:
             )
         )
         written, target = next(missing, (None, None))
-        if written is None or target is None or is_positional(target) or not target.label:
+        if written is None or target is None or target.is_positional or not target.label:
             raise NoRepair("Its target has no label that could have changed.")
         if names_in(written.label):
             raise NoRepair("Its target is named by an input, so it is the data that is missing.")

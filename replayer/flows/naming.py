@@ -20,13 +20,12 @@ def everything(screen: Screen) -> list[Element]:
     return [*screen.elements, *out_of_view, *(each for each in screen.scrollers if not each.ref)]
 
 
-def is_positional(target: Target) -> bool:
-    return bool(target.ref or target.at)
-
-
 def retexted(target: Target, change: Callable[[str], str]) -> Target:
-    texts = {name: change(text) for name in ("label", "id", "value") if (text := getattr(target, name))}
-    return target.model_copy(update=texts | {"row": tuple(map(change, target.row))})
+    texts = {
+        name: change(text) for name in ("label", "contains", "id", "value") if (text := getattr(target, name))
+    }
+    anchors = {name: retexted(anchor, change) for name, anchor in target.anchors()}
+    return target.model_copy(update=texts | anchors | {"row": tuple(map(change, target.row))})
 
 
 class Namer:
@@ -54,7 +53,7 @@ class Namer:
         def is_exact(target: Target) -> bool:
             return [other.index for other in matching(pool, target)] == [element.index]
 
-        asked = None if asked is None or is_positional(asked) else retexted(asked, self._parameters.hidden)
+        asked = None if asked is None or asked.is_positional else retexted(asked, self._parameters.hidden)
         target = _strictest(screen, element, asked, is_exact)
         if target is None:
             return None
@@ -112,7 +111,7 @@ def _strictest(
     screen: Screen, element: Element, asked: Target | None, is_exact: Callable[[Target], bool]
 ) -> Target | None:
     identity = identify(screen, element)
-    if is_positional(identity) or not is_exact(identity):
+    if identity.is_positional or not is_exact(identity):
         if asked is None:
             return None
         identity = Target(role=element.role)

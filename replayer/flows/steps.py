@@ -29,7 +29,7 @@ from lab.tasks.placeholders import escape, names_in
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from recorder.records import RecordedStep, StoredScreen
-from replayer.flows.naming import Namer, is_positional, retexted
+from replayer.flows.naming import Namer, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.rows import describe_row
 from replayer.flows.variation import Sighting, seen_again
@@ -128,8 +128,11 @@ class StepWriter:
         for place, (name, target) in enumerate(asked.items()):
             own = getattr(written, name) if written else None
             reads = isinstance(action, Check | Wait) or name == "until"
-            if target and reads and not is_positional(target):
+            if target and reads and not target.is_positional:
                 found[name] = own or retexted(target, self._parameters.template)
+                continue
+            if target and target.at and isinstance(action, Drag) and not action.hold:
+                found[name] = target  # A swipe across the screen is not about what lay under its ends.
                 continue
             aimed = step.aim and place == 0 and not isinstance(action, Scroll)
             selector = Target.model_validate(step.aim.selector) if aimed and step.aim else target
@@ -145,6 +148,8 @@ class StepWriter:
                     prefer=self._used,
                     again=seen_again(screen, element, self._others),
                 )
+            if named is None and own and own.index is not None:
+                named = own  # Its author chose by position, and vetting will say so.
             if named is None:
                 raise Refused(
                     f"Step {step.number} ({step.summary}) knows its element only by position: no label, id "

@@ -40,7 +40,7 @@ def require_fit(task: Task) -> None:
 
 
 def _objections(action: Action) -> Iterator[str]:
-    if any(target.at or target.ref for _, target in action.targets()):
+    if any(target.is_positional for _, target in action.targets()):
         yield "finds its element by position, so name it by label, id or row"
     match action:
         case actions.Type(into=None):

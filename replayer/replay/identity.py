@@ -46,7 +46,7 @@ class SameElement(Guard):
             return True
         # A screen with other neighbours may describe the same element in more words or fewer.
         selector = Target.model_validate(recorded.selector)
-        found = [] if selector.at else find_all(screen, selector)
+        found = [] if selector.at else find_all(screen, selector.model_copy(update={"exact": True}))
         return [(element.role, element.rect) for element in found] == [(recorded.role, live.rect)]
 
     def _identity(self, aim: ResolvedTarget) -> str:

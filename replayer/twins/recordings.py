@@ -75,6 +75,9 @@ class Reader:
         for step in current_steps(self._store, session):
             if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
                 break  # The device failed, and what the app did is not known.
+            press = step.action.get("press")
+            if (press.get("button") if isinstance(press, dict) else press) in ("backspace", "tab"):
+                break  # A twin knows a field's text only as it was typed.
             self._add(step, trace, translator, step.started_at - seen_at)
             if was_sent(step) or not seen_at:
                 seen_at = (step.ended_at or step.started_at) - step.timings.get("settle", 0)

@@ -18,7 +18,7 @@ from simlab.api.screens import Screen, TargetLike, title_of, written
 __tracebackhide__ = True
 T = TypeVar("T")
 A = TypeVar("A", bound=Action)
-Button = Literal["home", "back", "return", "dismiss_keyboard", "volume_up", "volume_down"]
+Button = Literal["home", "back", "return", "backspace", "tab", "dismiss_keyboard", "volume_up", "volume_down"]
 _TARGET_FIELDS = ("target", "into", "until", "within", "on", "source", "of")
 
 
@@ -90,11 +90,14 @@ class Phone:
     def swipe(self, direction: Direction, *, on: TargetLike | None = None) -> Screen:
         return self._act(_action(actions.Swipe, direction=direction, on=on))
 
-    def drag(self, source: TargetLike, to: TargetLike, *, hold: float | None = None) -> Screen:
-        return self._act(_action(actions.Drag, source=source, to=written(to), hold=hold))
+    def drag(
+        self, source: TargetLike, to: TargetLike, *, hold: float | None = None, seconds: float | None = None
+    ) -> Screen:
+        """With `hold=0` it is a swipe between the two."""
+        return self._act(_action(actions.Drag, source=source, to=written(to), hold=hold, seconds=seconds))
 
-    def press(self, button: Button) -> Screen:
-        return self._act(_action(actions.Press, button=button))
+    def press(self, button: Button, *, times: int = 1) -> Screen:
+        return self._act(_action(actions.Press, button=button, times=times))
 
     def open(self, app: str | None = None, *, fresh: bool = False) -> Screen:
         """Brings an app to the front; by default the session's own."""

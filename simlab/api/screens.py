@@ -14,14 +14,25 @@ from simlab.api.errors import validating
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """Exactly one element. Every field that is given must match in full. A plain string is a label."""
+    """Exactly one element. Every field that is given must match. A plain string is a label."""
 
     label: str | None = None
     id: str | None = field(default=None, kw_only=True)
     role: str | None = field(default=None, kw_only=True)
     row: str | Sequence[str] | None = field(default=None, kw_only=True)
     value: str | None = field(default=None, kw_only=True)
-    at: tuple[float, float] | None = field(default=None, kw_only=True)
+    contains: str | None = field(default=None, kw_only=True)
+    matches: str | None = field(default=None, kw_only=True)
+    exact: bool | None = field(default=None, kw_only=True)
+    enabled: bool | None = field(default=None, kw_only=True)
+    selected: bool | None = field(default=None, kw_only=True)
+    above: "TargetLike | None" = field(default=None, kw_only=True)
+    below: "TargetLike | None" = field(default=None, kw_only=True)
+    left_of: "TargetLike | None" = field(default=None, kw_only=True)
+    right_of: "TargetLike | None" = field(default=None, kw_only=True)
+    within: "TargetLike | None" = field(default=None, kw_only=True)
+    index: int | None = field(default=None, kw_only=True)
+    at: tuple[float | str, float | str] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -113,6 +124,7 @@ def written(target: TargetLike) -> targets.Target:
     if not isinstance(target, Target):
         raise BadInput(f"A target is a label, a simlab.Target or an element, not {type(target).__name__}.")
     given = {each.name: getattr(target, each.name) for each in fields(target)}
+    given |= {name: written(given[name]) for name in targets.RELATIONS if given[name] is not None}
     with validating("The target", targets.Target):
         return targets.Target.model_validate(
             {name: value for name, value in given.items() if value is not None}

@@ -110,7 +110,7 @@ def test_a_label_means_the_control_not_the_title_and_prefer_picks_the_field():
 
     assert resolve(screen, target("Sign In")).role == "button"
     assert resolve(screen, target("Email"), prefer=["field"]) is resolve(screen, target("mail"))
-    with pytest.raises(Ambiguous, match="Add a role"):
+    with pytest.raises(Ambiguous, match='role: "field"'):
         resolve(screen, target("Email"))
 
 
@@ -126,7 +126,7 @@ def test_a_twin_further_down_the_list_is_doubt():
     screen = screen_of(table(row(200, "Ada", action="Delete"), row(900, "Bob", action="Delete")))
 
     assert len(find_all(screen, target("Delete"))) == 1
-    with pytest.raises(Ambiguous, match=r'(?s)such as row: "Ada".*"Bob" \(off screen\)'):
+    with pytest.raises(Ambiguous, match=r'(?s)row: "Ada".*"Bob" \(off screen\)'):
         resolve(screen, target("Delete"))
 
 

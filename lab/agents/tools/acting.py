@@ -1,16 +1,19 @@
 """The tools that act on the screen. Each one only spells a typed action; the session does the rest."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from lab.agents.tools.alerts import button_for
 from lab.agents.tools.console import ActionTool, Console
 from lab.agents.tools.tool import BadCall
-from lab.screens.matching import find_all
+from lab.screens.element import INPUT_ROLES, VALUE_ROLES
+from lab.screens.matching import choose, find_all, identify
 from lab.screens.targets import Target
 from lab.tasks import actions
 from lab.tasks.actions import Action, Direction
+from lab.tasks.yaml_files import parse_yaml
 
 # ios-mcp's spellings.
 _ROLES = {
@@ -27,13 +30,18 @@ _BUTTONS = {"enter": "return", "hide_keyboard": "dismiss_keyboard"}
 
 
 class TargetedTool(ActionTool):
+    prefers: ClassVar[Collection[str]] = ()  # The roles that its action needs.
+
     ref: str = Field("", max_length=20)
     target: str = ""
+    where: str = Field("", max_length=2000, description="Such as {contains: Tea, below: Menu, index: 0}.")
 
     def screen_title(self, console: Console) -> str | None:
         return console.session.refs.place if self.ref else None
 
     def given_target(self, console: Console) -> Target | None:
+        if self.where:
+            return self._narrowed(console)
         named = Target(label=self.target) if self.target else None
         if not self.ref:
             return named
@@ -42,6 +50,17 @@ class TargetedTool(ActionTool):
         if matches and element not in matches:
             raise BadCall(f"{self.ref} and the target are different elements. Give one. Nothing was sent.")
         return console.session.refs.target(self.ref)
+
+    def _narrowed(self, console: Console) -> Target:
+        """It is matched on the redacted screen, since parts of a hidden value could be guessed one by one."""
+        given = parse_yaml(self.where, "where")
+        if self.ref or len(given) != 1 or not isinstance(given[0], dict):
+            raise BadCall(
+                "`where` is a mapping, such as {below: Menu}, and goes with no ref. Nothing was sent."
+            )
+        target = Target.model_validate(({"label": self.target} if self.target else {}) | given[0])
+        screen = console.session.look().screen
+        return identify(screen, choose(screen, target, prefer=self.prefers))
 
     def required_target(self, console: Console) -> Target:
         if target := self.given_target(console):
@@ -68,12 +87,12 @@ class Tap(TargetedTool):
             return actions.Tap(
                 target=target, double=self.double, hold=hold, screen=self.screen_title(console)
             )
-        if self.x is None or self.y is None or self.ref or self.target:
+        if self.x is None or self.y is None or self.ref or self.target or self.where:
             raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
         return actions.Tap(target=console.target_at(self.x, self.y), double=self.double, hold=hold)
 
     def given_target(self, console: Console) -> Target | None:
-        if self.ref or not self.target:
+        if self.ref or self.where or not self.target:
             return super().given_target(console)
         role = self.role.lower()
         return Target(label=self.target, role=_ROLES.get(role, role), row=(self.row,) if self.row else ())
@@ -82,7 +101,7 @@ class Tap(TargetedTool):
 class Type(TargetedTool):
     """Type into a field, by default the focused one, and read it back. Never a password."""
 
-    tool_name = "ios_type"
+    tool_name, prefers = "ios_type", INPUT_ROLES
     text: str
     clear_first: bool = False
     submit: bool = False
@@ -100,7 +119,7 @@ class Type(TargetedTool):
 class TypeSecret(TargetedTool):
     """Type a declared secret, given by name. You never see its value."""
 
-    tool_name = "ios_type_secret"
+    tool_name, prefers = "ios_type_secret", INPUT_ROLES
     secret_ref: str
     submit: bool = False
 
@@ -116,7 +135,7 @@ class TypeSecret(TargetedTool):
 class SetValue(TargetedTool):
     """Set a switch (on, off), slider (40%), picker wheel (its text) or stepper (3, +1)."""
 
-    tool_name = "ios_set_value"
+    tool_name, prefers = "ios_set_value", VALUE_ROLES
     value: str
 
     @field_validator("value", mode="before")
@@ -175,21 +194,22 @@ class Drag(ActionTool):
 
 
 class PressButton(ActionTool):
-    """Press home, back, return, space or dismiss_keyboard."""
+    """Press home, back, return, backspace, tab, space or dismiss_keyboard."""
 
     tool_name = "ios_press_button"
     name: str
+    times: int = 1
 
     def action(self, console: Console) -> Action:
         name = self.name.strip().lower()
         match _BUTTONS.get(name, name):
-            case "home" | "back" | "return" | "dismiss_keyboard" as button:
-                return actions.Press.model_validate({"button": button})
+            case "home" | "back" | "return" | "backspace" | "tab" | "dismiss_keyboard" as button:
+                return actions.Press.model_validate({"button": button, "times": self.times})
             case "space":
                 return actions.Type(text=" ")
         raise BadCall(
-            "On a simulator, press home, back, return, space or dismiss_keyboard. "
-            "To delete text, use ios_type with clear_first. Nothing was sent."
+            "On a simulator, press home, back, return, backspace, tab, space or dismiss_keyboard. "
+            "Nothing was sent."
         )
 
 

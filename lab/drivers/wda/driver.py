@@ -19,7 +19,7 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.tree import Tree, parse_source
 from lab.tasks.web import is_web_app
 
-_OPTIONS = re.compile(r"not one of the possible values (.*?) for the picker wheel", re.DOTALL)
+_OPTIONS = re.compile(r"not one of the possible values (.*?)(?: for the picker wheel|\Z)", re.DOTALL)
 _BUTTONS = {"home": "home", "volume_up": "volumeUp", "volume_down": "volumeDown"}
 
 

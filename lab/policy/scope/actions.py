@@ -59,6 +59,12 @@ class ActionRules:
                     )
                 elif isinstance(action, actions.Set) and element:
                     self._check_setting(action.to, element)
+                elif isinstance(action, actions.Press) and action.button in ("backspace", "tab"):
+                    raise Denied(
+                        "Under a scope, a field takes its whole declared value in one step. "
+                        "Nothing was sent. Type that value with `clear: true`.",
+                        code="whole_value_only",
+                    )
                 elif isinstance(action, actions.Press) and action.button == "return":
                     _refuse_line_break(screen)
                 elif isinstance(action, actions.Tap | actions.Swipe | actions.Drag | actions.Answer):

@@ -9,6 +9,7 @@ from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert, tap_on, touchable
 from lab.tasks.actions import Clipboard, Open, Permission, Press, SetDevice
 
+_KEYS = {"backspace": "\b", "tab": "\t"}
 BACK_BUTTON = Target(id="BackButton")
 
 
@@ -22,6 +23,13 @@ def plan_press(action: Press, view: View, context: StepContext) -> Plan:
             if not view.screen.keyboard and not context.device.focus():
                 raise StepFailed("No keyboard is showing, so return was not pressed.", code="no_focus")
             return Plan(commands=[commands.PressReturn()])
+        case "backspace" | "tab":
+            if not view.screen.keyboard and not context.device.focus():
+                require_no_alert(view)
+                raise StepFailed(
+                    f"No keyboard is showing, so {action.button} was not pressed.", code="no_focus"
+                )
+            return Plan(commands=[commands.TypeText(None, _KEYS[action.button] * action.times)])
         case "dismiss_keyboard":
             return Plan(commands=[commands.DismissKeyboard()] if view.screen.keyboard else [])
     return Plan(commands=[commands.PressButton(action.button)])
@@ -99,6 +107,8 @@ def _plan_back(action: Press, view: View, context: StepContext) -> Plan:
     if view.find_all(BACK_BUTTON):
         element, point = touchable(view, BACK_BUTTON)
         return Plan(commands=[tap_on(element, point, view, context)], element=element, point=point)
+    if (backdrop := view.screen.backdrop) and backdrop.hit:
+        return Plan(commands=[commands.Tap(backdrop.hit)], element=backdrop, point=backdrop.hit)
     size = view.screen.size
     start, end = Point(1, size.height * 0.4), Point(size.width * 0.8, size.height * 0.4)
 

@@ -67,7 +67,9 @@ def plan_drag(action: Drag, view: View, context: StepContext) -> Plan:
     element, start = touchable(view, action.source)
     _, end = touchable(view, action.to)
     return Plan(
-        commands=[commands.Stroke(start, end, hold=action.hold, move=0.5, rest=0.2)],
+        commands=[
+            commands.Stroke(start, end, hold=action.hold, move=action.seconds, rest=0.2 if action.hold else 0)
+        ],
         element=element,
         point=start,
     )

@@ -80,7 +80,7 @@ class Field(Widget):
         for key in typed:
             if key in BACKSPACES:
                 del characters[-1:]
-            else:
+            elif key != "\t" or self.kind == "TextView":
                 characters.append(key)
         text = "".join(characters[:LONGEST_TEXT])
         self.text.set(self.rewrite(text) if self.rewrite else text)

@@ -100,11 +100,11 @@ async def type_keys(
         return
     keyboard = tab.page.keyboard
     singly = pace == "singly" and len(text) <= LONGEST_CODE
-    for number, part in enumerate(text if singly else ["\b"] if clears else re.split("([\b\n])", text)):
+    for number, part in enumerate(text if singly else ["\b"] if clears else re.split("([\b\n\t])", text)):
         if singly and number:
             await settle()
-        if part in ("\b", "\n"):
-            await keyboard.press("Enter" if part == "\n" else "Backspace")
+        if key := {"\b": "Backspace", "\n": "Enter", "\t": "Tab"}.get(part):
+            await keyboard.press(key)
         elif len(part) > MOST_KEY_PRESSES or not part.isprintable():  # The tab key would leave the field.
             await keyboard.insert_text(part)
         else:
