@@ -14,6 +14,11 @@ class LabError(Exception):
         self.code = code or self.code
         self.step: int | None = None  # The recorded step that it ended, if any.
 
+    @property
+    def brief(self) -> str:
+        """The message without any part that is costly to put into words."""
+        return str(self)
+
 
 class BadInput(LabError):
     """What the user gave cannot be used. Nothing was done."""

@@ -76,7 +76,7 @@ class Waiter:
                     raise
                 left = deadline - time.monotonic()
                 time.sleep(max(0.0, min(left, began + interval - time.monotonic())))
-                self._note(RETRYABLE_CODES[error.code], str(error), began)
+                self._note(RETRYABLE_CODES[error.code], error.brief, began)
                 if left <= 0 and is_final():
                     raise
 
