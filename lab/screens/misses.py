@@ -42,10 +42,14 @@ class NoMatch(StepFailed):
     def candidates(self) -> list[Candidate]:
         return _nearest(self._screen, self.target)
 
+    @property
+    def brief(self) -> str:
+        return f"Nothing on this screen matches {self.target}.{_likely_cause(self._screen, self.target)}"
+
     def __str__(self) -> str:
         if reworded := super().__str__():
             return reworded
-        lines = [f"Nothing on this screen matches {self.target}.{_likely_cause(self._screen, self.target)}"]
+        lines = [self.brief]
         if self.candidates:
             lines[0] += " Nearest:"
             lines += [f"  {candidate}" for candidate in self.candidates]
@@ -64,10 +68,14 @@ class Ambiguous(StepFailed):
         self.target, self.elements, self._propose = target, elements, propose
         self.candidates = [Candidate(element, "it matches too") for element in elements[:_MOST_LISTED]]
 
+    @property
+    def brief(self) -> str:
+        return f"{len(self.elements)} elements match {self.target}, so none was chosen."
+
     def __str__(self) -> str:
         if reworded := super().__str__():
             return reworded
-        lines = [f"{len(self.elements)} elements match {self.target}, so none was chosen. Name one:"]
+        lines = [f"{self.brief} Name one:"]
         for element in self.elements[:_MOST_LISTED]:
             proposal = self._propose(element)
             lines.append(

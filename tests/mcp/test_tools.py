@@ -246,3 +246,15 @@ def test_the_changes_rebuild_the_screen_and_are_never_longer(old, new):
             known[line.lstrip("+~ ").split()[0]] = line.lstrip("+~ ")
     assert sorted(known.values()) == sorted(new_lines)
     assert len(said) <= len(after)
+
+
+def test_where_narrows_a_target_but_cannot_guess_at_a_hidden_value(serve):
+    ios = serve()
+    gallery(ios, "people")
+    ios.tap(target="Delete", where="{right_of: {contains: da Par}}")
+    assert "Ada Park" not in ios.observe().text and "Phil Chen" in ios.observe().text
+
+    gallery(ios, "text-input")
+    ios.type(text="ada@example.com", target="Plain")
+    assert "Nothing on this screen" in ios.refused("tap", where="{value: ada@example.com}")
+    assert "mapping" in ios.refused("tap", where="Plain")
