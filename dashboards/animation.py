@@ -59,7 +59,7 @@ def _slides(view: SessionView) -> Iterator[Slide]:
             screen=step.before or step.after,
             heading=f"Step {step.number}{unsent}{where}",
             text=gist(step.summary, STEP_CHARACTERS),
-            colour=INK if step.status is Status.OK else RED,
+            colour=INK if step.status in (Status.OK, Status.SKIPPED) else RED,
             aim=step.aim,
             touched=step.sent,
         )

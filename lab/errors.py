@@ -44,6 +44,12 @@ class Denied(StepFailed):
     code = "denied"
 
 
+class Skipped(StepFailed):
+    """An optional step did not apply. It is recorded, and never reaches whoever asked for the step."""
+
+    code = "skipped"
+
+
 class AppCrashed(StepFailed):
     """The app's process ended by itself. The session cannot pass after that."""
 

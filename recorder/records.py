@@ -32,6 +32,7 @@ class Status(StrEnum):
     """How one step ended."""
 
     OK = "ok"
+    SKIPPED = "skipped"  # It was optional, and did not apply.
     FAILED = "failed"
     DENIED = "denied"  # Policy refused it; nothing was sent.
     HALTED = "halted"

@@ -7,6 +7,7 @@ from lab.screens.privacy.secrets import Secrets
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.control import Block
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
 from recorder.records import Origin
@@ -71,7 +72,7 @@ def _is_listed(task: Task, action: Action, element: Element | None) -> bool:
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
-    if isinstance(action, Check | Wait):
+    if isinstance(action, Check | Wait | Block):
         return Assessment(Risk.harmless, "it only reads the screen")
     if isinstance(action, Press) and action.button in ("back", "dismiss_keyboard"):
         return Assessment(Risk.harmless, "it only goes back or hides the keyboard")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from lab.drivers.commands import Command
-from lab.errors import Denied, DeviceError, Halted, LabError, NotSent, StepFailed
+from lab.errors import Denied, DeviceError, Halted, LabError, NotSent, Skipped, StepFailed
 from lab.policy.guard import Proposal
 from lab.screens.privacy.redaction import Redactor
 from lab.session.listeners import StepListener
@@ -170,6 +170,8 @@ class StepRecord:
 def _status(error: LabError) -> Status:
     if isinstance(error, DeviceError):
         return Status.ERROR
+    if isinstance(error, Skipped):
+        return Status.SKIPPED
     if isinstance(error, Denied):
         return Status.DENIED
     return Status.HALTED if isinstance(error, Halted) else Status.FAILED

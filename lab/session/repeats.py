@@ -45,6 +45,11 @@ class UnansweredTouches:
         if not (is_due or self._has_answered(screen) or self._device.is_idle()):
             raise Unanswered("The last touch on it had shown no effect yet.")
 
+    def require_any_answer(self, screen: Screen) -> None:
+        """Raises Unanswered while the last touch, on whatever, may yet take effect."""
+        if self.seconds_left() and not (self._has_answered(screen) or self._device.is_idle()):
+            raise Unanswered("The last touch had shown no effect yet.")
+
     def _has_answered(self, screen: Screen) -> bool:
         """A spinner is no answer, and neither are numbers that go on changing by themselves."""
         before = self._touched_on

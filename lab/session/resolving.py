@@ -9,6 +9,7 @@ from lab.drivers.driver import Driver
 from lab.errors import AppCrashed, Denied, StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.session.conditions import judge, unless_idle
 from lab.session.evidence import Evidence
 from lab.session.listed import narrowed, require_as_listed
 from lab.session.observing.lists import long_lists
@@ -33,6 +34,7 @@ from lab.tasks.actions import (
     Value,
     Wait,
 )
+from lab.tasks.control import Block
 from lab.tasks.steps import Step
 from recorder.records import Origin, Phase
 
@@ -60,7 +62,7 @@ class Resolver:
     def resolve(self, step: Step, *, detours: bool, read_tree: bool) -> Plan:
         action, frames = step.action, dict[View, Rect]()
 
-        def attempt(view: View) -> Plan:
+        def fits(view: View) -> Plan:
             planned = self._plan_or_detour(step, view) if detours else self._plan(action, view)
             if planned.sends and planned.element and not view.at_rest:
                 frames[view] = planned.element.rect
@@ -69,6 +71,11 @@ class Resolver:
             self.touches.require_answer(action, planned, view.screen)
             return planned
 
+        if isinstance(action, Block):
+            return judge(
+                action, self._context, self.touches, self._stop_for_interruption if detours else None
+            )
+        attempt = unless_idle(action, fits, self._context) if action.optional else fits
         if isinstance(action, EvidenceCheck):
             return self._await_evidence(step)
         if isinstance(action, Absent):

@@ -14,6 +14,7 @@ from lab.errors import DeviceError, Halted, LabError, OffMap, StepFailed
 from lab.policy.progress import ProgressGuard
 from lab.screens.matching import NoMatch
 from lab.screens.privacy.redaction import Redactor
+from lab.session.blocks import run_block
 from lab.session.observing.view import Observation, View
 from lab.session.planning.plan import Interrupted, Plan
 from lab.session.refs import RefBook
@@ -21,6 +22,7 @@ from lab.session.resolving import Detour
 from lab.session.stepper import Result, Stepper
 from lab.session.watching import Broken
 from lab.tasks.actions import Absent, Action, Check, EvidenceCheck
+from lab.tasks.control import Block
 from lab.tasks.steps import Step
 from recorder.records import Origin, Phase
 
@@ -82,6 +84,9 @@ class Session:
 
         With `expected`, a frame of the same pixels is taken for that screen. Thorough sessions ignore it.
         """
+        if isinstance(step.action, Block) and any(step.action.bodies().values()):
+            with self._turn():
+                return run_block(step, self.take)
         expected = None if self._stepper.thorough else expected
         try:
             with self._turn():
@@ -94,7 +99,7 @@ class Session:
             raise
         self.failures = 0
         written = step.origin is Origin.TASK and step.phase in (Phase.AGENT, Phase.JUDGE)
-        self.checks_held += written and isinstance(step.action, Check)
+        self.checks_held += written and isinstance(step.action, Check) and not step.action.optional
         return result
 
     def answer_interruptions(self) -> bool:
@@ -147,7 +152,7 @@ class Session:
             except StepFailed as error:
                 self._stepper.first_fault = self.first_fault or error
                 raise
-            self.checks_held += len(checks)
+            self.checks_held += sum(not check.action.optional for check in checks)
 
     def holds(self, checks: Sequence[Action]) -> bool:
         """Whether all hold on the latest screen. The screen is not read again, and nothing is recorded."""

@@ -5,12 +5,12 @@ resolve target -> policy -> commit intent -> send once -> settle -> redact -> co
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from lab.drivers import commands
 from lab.drivers.driver import Driver
-from lab.errors import AppCrashed, DeviceError, Halted, LabError, ListMoved, OffMap, StepFailed
+from lab.errors import AppCrashed, DeviceError, Halted, LabError, ListMoved, OffMap, Skipped, StepFailed
 from lab.policy.actions import assess
 from lab.policy.guard import Gate, Guard, Proposal
 from lab.screens.geometry import Point
@@ -18,6 +18,7 @@ from lab.screens.privacy.secrets import Secrets
 from lab.screens.screen import meaning
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
+from lab.session.conditions import excused
 from lab.session.evidence import Evidence
 from lab.session.journal import Journal, StepRecord
 from lab.session.moving_rows import RowWatch
@@ -31,7 +32,7 @@ from lab.session.waiting import Waiter
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
-from recorder.records import Capture, Phase, WaitEntry
+from recorder.records import Capture, Json, Phase, WaitEntry
 
 LATE = 0.25  # Seconds from finding a target to touching it, after which the screen is looked at again.
 
@@ -43,6 +44,8 @@ class Result:
     changed: bool
     note: str
     risk: str
+    skipped: bool = False
+    found: Json = field(default_factory=dict)  # As it was recorded, such as {"holds": True} for a condition.
 
 
 class Stepper:
@@ -125,23 +128,22 @@ class Stepper:
             self.require_open()  # Another thread may have halted it while it waited for the target.
         except LabError as error:
             record.intend(observer.capture, proposal)
-            record.fail(error, observer.capture)
-            raise
+            return self._end_early(step, record, error, observer.capture)
 
         before = observer.view
         record.intend(observer.capture, proposal)
         try:
             if before and planned.element and planned.point and time.monotonic() - found_at > LATE:
                 self._require_unmoved(before, planned.point)
-            done = self._send(step, planned, record) if planned.sends else Done()
+            done = self._send(step, planned, record) if planned.sends else Done(result=planned.result)
             record.all_sent()
             if planned.sends:
                 self._observe(action, planned, expected)
                 for guard in self._guards:
                     guard.after(proposal, observer.view.screen if observer.view else None)
         except LabError as error:
-            record.fail(error, None if isinstance(error, DeviceError) else self._look_after_failure())
-            raise
+            after = None if isinstance(error, DeviceError) else self._look_after_failure()
+            return self._end_early(step, record, error, after)
         view = observer.view
         by_frame = bool(planned.sends and view and view.by_frame)
         note = record.succeed(observer.capture, done.note or planned.note, done.result, by_frame=by_frame)
@@ -151,6 +153,18 @@ class Stepper:
             changed=not (before and view and before.screen.layout == view.screen.layout),
             note=note,
             risk=proposal.assessment.risk,
+            found=self.journal.redactor.json(done.result),
+        )
+
+    def _end_early(self, step: Step, record: StepRecord, error: LabError, after: Capture | None) -> Result:
+        """Records the failure, and raises it unless it only means that an optional step does not apply."""
+        error = excused(step.action, error, sent=record.sent)
+        record.fail(error, after)
+        if not isinstance(error, Skipped):
+            raise error
+        seen = self.observer.view.observation if self.observer.view else None
+        return Result(
+            step=record.number, observation=seen, changed=record.sent, note=str(error), risk="", skipped=True
         )
 
     def _propose(self, step: Step, planned: Plan) -> Proposal:

@@ -46,7 +46,14 @@ Service = Literal[
     "siri",
 ]
 MOST_PAGES = 60
-ANNOTATIONS = ("screen", "listed", "risk", "timeout", "why")  # Written beside the verb, not under it.
+ANNOTATIONS = (
+    "optional",
+    "screen",
+    "listed",
+    "risk",
+    "timeout",
+    "why",
+)  # Written beside the verb, not under it.
 
 
 class Strict(BaseModel):
@@ -84,6 +91,7 @@ class Action(Strict):
     verb: ClassVar[str]
     main: ClassVar[str]  # The field that `verb: value` fills.
 
+    optional: bool = Field(False, description="Skip the step if its target does not show.")
     screen: str | None = Field(None, description="Act only on the screen or alert with this title.")
     listed: Listed | None = None
     risk: Risk | None = Field(None, description="The class that a reviewer gave this step.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from lab.errors import BadInput
 from lab.tasks.config import CONFIG_NAME, Config, load_config
+from lab.tasks.control import BODY_KEYS
 from lab.tasks.placeholders import names_in
 from lab.tasks.subflows import Splicer
 from lab.tasks.task import STEP_LISTS, Task
@@ -144,6 +145,8 @@ def _anchor_paths(value: Any) -> None:
         for item in value:
             _anchor_paths(item)
     elif isinstance(value, Section):
+        for key in BODY_KEYS:
+            _anchor_paths(value.get(key))
         for key, inner in PATH_KEYS.items():
             holder, name = (value[key], inner) if isinstance(value.get(key), Section) else (value, key)
             if isinstance(holder.get(name), str):

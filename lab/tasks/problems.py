@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from lab.screens.targets import Target
-from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
-from lab.tasks.spelling import suggestion
+from lab.tasks.actions import ANNOTATIONS, Action, Check
+from lab.tasks.spelling import VERBS, suggestion
 
 _SHAPES = {
     "string_type": "should be text; put it in quotes if it starts with [ or {, or holds a colon",
@@ -32,7 +32,7 @@ class Problem:
 
 def problems(error: ValidationError, model: type[BaseModel], given: object = None) -> list[Problem]:
     if model is Action:
-        model = next((kind for kind in ACTIONS.values() if kind.__name__ == error.title), model)
+        model = next((kind for kind in VERBS.values() if kind.__name__ == error.title), model)
     details = error.errors(include_url=False)
     # A misspelt key is also a missing one; the spelling is the cause.
     misspelt = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
@@ -102,13 +102,13 @@ def _holders(path: Iterable[str | int], model: type[BaseModel], given: object) -
         ]
         holders = [found for field in fields for found in _models_in(field)] or holders
         if isinstance(given, Mapping):
-            holders = [ACTIONS[verb] for verb in given if ACTIONS.get(verb) in holders] or holders
+            holders = [VERBS[verb] for verb in given if VERBS.get(verb) in holders] or holders
     return holders
 
 
 def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
     if annotation in (Action, Check):
-        yield from ACTIONS.values()
+        yield from VERBS.values()
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

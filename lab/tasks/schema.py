@@ -6,8 +6,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from lab.tasks.actions import ACTIONS, ANNOTATIONS, CHECKS, Action
-from lab.tasks.spelling import read_check
+from lab.tasks.actions import ANNOTATIONS, CHECKS, Action
+from lab.tasks.control import BLOCKS, CONDITIONS, Block
+from lab.tasks.spelling import VERBS, read_check
 
 _SCALAR = ["string", "number", "boolean"]  # Text keeps its spelling, so `to: on` and `text: 42` are text.
 _USE = {
@@ -32,13 +33,11 @@ class _AsWritten(GenerateJsonSchema):
 
 
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:
-    models = [model, *ACTIONS.values()]
+    models = [model, *VERBS.values()]
     _, whole = models_json_schema([(each, "validation") for each in models], schema_generator=_AsWritten)
     definitions = _linked(whole["$defs"])
     target_fields = definitions["Target"]["anyOf"][-1]["properties"]
-    steps = {
-        verb: _step(kind, definitions.pop(kind.__name__), target_fields) for verb, kind in ACTIONS.items()
-    }
+    steps = {verb: _step(kind, definitions.pop(kind.__name__), target_fields) for verb, kind in VERBS.items()}
     ends = {"type": "object", "description": "Between two targets or points.", "required": ["from", "to"]}
     steps["swipe"]["properties"]["swipe"]["anyOf"].append(ends)
     definitions |= steps
@@ -50,6 +49,8 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 def _step(kind: type[Action], details: dict[str, Any], target_fields: dict[str, Any]) -> dict[str, Any]:
     """`verb: details` with the annotations beside it; a bare value fills the action's main field."""
+    if kind.verb in BLOCKS:
+        return _block(BLOCKS[kind.verb], details)
     fields = details["properties"]
     notes = {name: fields[name] for name in ANNOTATIONS}
     if kind.main == "target":
@@ -62,6 +63,27 @@ def _step(kind: type[Action], details: dict[str, Any], target_fields: dict[str, 
     return {
         "type": "object",
         "properties": {kind.verb: {"description": details.pop("description"), "anyOf": forms}} | notes,
+        "required": [kind.verb],
+        "additionalProperties": False,
+    }
+
+
+def _block(kind: type[Block], details: dict[str, Any]) -> dict[str, Any]:
+    fields = details["properties"]
+    one = {"anyOf": [{"$ref": f"#/$defs/{each.verb}"} for each in CONDITIONS]}
+    head: dict[str, Any] = {"anyOf": [one, {"type": "array", "items": one}]}
+    if "while" in fields:
+        limits = {"times": fields["times"], "while": head, "max": fields["max"]}
+        head = {
+            "anyOf": [
+                fields["times"],
+                {"type": "object", "properties": limits, "additionalProperties": False},
+            ]
+        }
+    beside = {key: fields[key] for key in (*kind.body_keys, "timeout", "why")}
+    return {
+        "type": "object",
+        "properties": {kind.verb: {"description": details["description"], **head}} | beside,
         "required": [kind.verb],
         "additionalProperties": False,
     }

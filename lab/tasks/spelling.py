@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import AfterValidator, PlainSerializer, PlainValidator
 
 from lab.screens.targets import PERCENT, Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
+from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
+
+VERBS: dict[str, type[Action]] = {**ACTIONS, **BLOCKS}
 
 # What other tools call things. A near spelling would point to the wrong action, or to none.
 _INSTEAD = {
@@ -19,6 +22,8 @@ _INSTEAD = {
     "launchApp": "the task's `app` is opened for you; for another, write `open: BUNDLE_ID`",
     "assertNotVisible": "write `absent: TARGET`",
     "scrollUntilVisible": "write `scroll: {until: TARGET}`",
+    "while": "write `repeat: {while: CONDITION, max: 20}`, with its steps under `do:`",
+    "when": "write `if: CONDITION`, with its steps under `then:`",
     "runFlow": "write `use: FILE`",
     "sleep": "each step waits for its target; for more time, give it `timeout: SECONDS`",
     "screenshot": "every step's screen is recorded; `simlab show --screenshots DIR` writes them",
@@ -39,6 +44,13 @@ def read_action(step: object) -> Action:
         raise ValueError(f"{step!r} is not an action; {_INSTEAD[step]}")
     if not isinstance(step, Mapping):
         raise ValueError(f"a step is an action and its details, such as `tap: General`, not {step!r:.60}")
+    if block := next((BLOCKS[key] for key in step if key in BLOCKS), None):
+        return _read_block(block, step)
+    if stray := next((key for key in BODY_KEYS if key in step), None):
+        owner = "repeat" if stray == "do" else "if"
+        raise ValueError(
+            f"`{stray}` belongs to a step with `{owner}:`; put it in line with that word, with no `- `"
+        )
     verbs = [key for key in step if key not in ANNOTATIONS]
     if len(verbs) != 1:
         found = f"this one has {', '.join(map(str, verbs))}" if verbs else "this one has none"
@@ -46,13 +58,13 @@ def read_action(step: object) -> Action:
             f"a step has one action, and {found}; start each step with `- ` and indent its details under it"
         )
     verb = verbs[0]
-    if verb not in ACTIONS:
-        raise ValueError(f"{verb!r} is not an action; {_INSTEAD.get(verb) or suggestion(str(verb), ACTIONS)}")
+    if verb not in VERBS:
+        raise ValueError(f"{verb!r} is not an action; {_INSTEAD.get(verb) or suggestion(str(verb), VERBS)}")
     if verb == "swipe" and isinstance(ends := step[verb], Mapping) and ends.keys() & {"from", "to"}:
         # Between two places, a swipe is a drag that picks nothing up.
         details = {key: {"at": end} if _is_a_point(end) else end for key, end in ends.items()}
         verb, step = "drag", {**step, "drag": {"hold": 0, **details}}
-    kind = ACTIONS[verb]
+    kind = VERBS[verb]
     notes = {key: step[key] for key in ANNOTATIONS if key in step}
     return kind.model_validate(_fields(kind, step[verb]) | notes)
 
@@ -61,6 +73,10 @@ def read_check(step: object) -> Check:
     action = read_action(step)
     if not isinstance(action, Check):
         raise ValueError(f"{action.verb!r} is an action, not a check; move it to `steps`")
+    if action.optional:
+        raise ValueError(
+            "a check that is optional could never fail; remove `optional`, or move it to `steps`"
+        )
     return action
 
 
@@ -68,6 +84,22 @@ def _is_a_point(end: object) -> bool:
     return isinstance(end, list) or (
         isinstance(end, str) and bool(re.fullmatch(rf"{PERCENT}, ?{PERCENT}", end))
     )
+
+
+def _read_block(kind: type[Block], step: Mapping[str, Any]) -> Block:
+    details = step[kind.verb]
+    condition = (
+        details.get("while", {}) if isinstance(details, Mapping) else details if kind.verb == "if" else {}
+    )
+    if not isinstance(condition, Mapping | list):
+        raise ValueError("a condition is a check, such as `visible: Rate us`")
+    fields = {"if": details} if kind.verb == "if" else _fields(kind, details)
+    if isinstance(details, Mapping) and (inside := [key for key in kind.body_keys if key in details]):
+        raise ValueError(f"`{inside[0]}` goes beside `{kind.verb}`, not under it; indent it less")
+    beside = {key: value for key, value in step.items() if key != kind.verb}
+    if other := next((key for key in beside if key in VERBS), None):
+        raise ValueError(f"list `{other}` as a step under `{kind.body_keys[0]}:`")
+    return kind.model_validate(fields | beside, context={"read": read_action})
 
 
 def _fields(kind: type[Action], details: object) -> dict[str, Any]:
@@ -86,5 +118,5 @@ def _fields(kind: type[Action], details: object) -> dict[str, Any]:
 
 
 _spelled = PlainSerializer(lambda action: action.to_json())
-WrittenAction = Annotated[Action, PlainValidator(read_action), _spelled]
+WrittenAction = Annotated[Action, PlainValidator(read_action), AfterValidator(require_steps), _spelled]
 WrittenCheck = Annotated[Check, PlainValidator(read_check), _spelled]

@@ -1,10 +1,11 @@
 """A step: an action, with who wrote it and where."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lab.tasks.actions import Action, Open
+from lab.tasks.control import Block
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase
 
@@ -27,6 +28,11 @@ class Step:
     origin: Origin
     phase: Phase
     action: Action
+
+    def inner(self, key: str) -> tuple["Step", ...]:
+        """Returns the steps that a block has under `then`, `else` or `do`, such as "steps/3/then/0"."""
+        body = self.action.bodies()[key] if isinstance(self.action, Block) else ()
+        return tuple(replace(self, id=f"{self.id}/{key}/{at}", action=each) for at, each in enumerate(body))
 
     def helped_by(self, action: Action) -> "Step":
         """Returns the step that the lab takes on the way to this one, such as a scroll to its target."""

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lab.errors import BadInput
+from lab.tasks.control import BODY_KEYS
 from lab.tasks.placeholders import PLACEHOLDER, Allowance
 from lab.tasks.spelling import suggestion
 from lab.tasks.task import STEP_LISTS
@@ -41,8 +43,21 @@ class Splicer:
                 spliced.extend(inner)
                 spliced.locations.extend(inner.locations)
             else:
-                spliced.add(step, location)
+                spliced.add(self._with_bodies_spliced(step, chain), location)
         return spliced
+
+    def _with_bodies_spliced(self, step: Any, chain: tuple[Path, ...]) -> Any:
+        """Returns a copy, since a shared file's steps are read once and spliced many times."""
+        if not isinstance(step, Section) or step.keys().isdisjoint(BODY_KEYS):
+            return step
+        block = copy(step)
+        for key in step.keys() & BODY_KEYS:
+            body = step[key]
+            if isinstance(body, Section):  # One step needs no list around it.
+                body = Items(body.location)
+                body.add(step[key], body.location)
+            block[key] = self._splice(body, chain) if isinstance(body, Items) else body
+        return block
 
     def _steps_of(self, step: Section, chain: tuple[Path, ...]) -> Items:
         given = step.get("with") or {}

@@ -21,6 +21,7 @@ from lab.tasks.actions import (
     Strict,
     Text,
 )
+from lab.tasks.control import Block, with_inner
 from lab.tasks.placeholders import fill, names_in
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
@@ -66,6 +67,12 @@ class Interruption(Strict):
 
     when: Target
     then: WrittenAction
+
+    @model_validator(mode="after")
+    def _one_plain_step(self) -> Self:
+        if self.then.optional or isinstance(self.then, Block):
+            raise ValueError("an interruption is answered by one step, with no `optional`, `if` or `repeat`")
+        return self
 
 
 class Policy(Strict):
@@ -125,7 +132,7 @@ class Task(Policy):
             if isinstance(action, State) and action.bearer and action.bearer not in self.secrets:
                 raise ValueError("the `bearer` of a `state` check is not declared; add its name to `secrets`")
         early = [*self.setup, *self.steps, *(self.judge or ()), *self.teardown]
-        for action in early + [rule.then for rule in self.interruptions]:
+        for action in with_inner(early + [rule.then for rule in self.interruptions]):
             if isinstance(action, Reported | Function):
                 raise ValueError(f"`{action.verb}` judges the end of a session; move it to `check`")
         return self
@@ -137,7 +144,8 @@ class Task(Policy):
         return {key: fields[key] for key in (*first, *Policy.model_fields, *own) if key in fields}
 
     def actions(self) -> Iterator[Action]:
-        yield from (*self.setup, *self.steps, *(self.judge or ()), *self.check, *self.teardown)
+        """Yields every action, those inside an `if` or a `repeat` too."""
+        yield from with_inner((*self.setup, *self.steps, *(self.judge or ()), *self.check, *self.teardown))
         yield from (interruption.then for interruption in self.interruptions)
 
     def patience(self, action: Action) -> float:

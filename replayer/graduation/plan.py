@@ -6,8 +6,11 @@ from lab.errors import Refused
 from lab.screens.springboard import SPRINGBOARD
 from lab.tasks import actions
 from lab.tasks.actions import Action
+from lab.tasks.control import Block
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
+
+_FIXED_ORDER = "while a phone takes exactly the reviewed steps in their order"
 
 
 def planned_steps(task: Task) -> tuple[Step, ...]:
@@ -42,7 +45,11 @@ def require_fit(task: Task) -> None:
 def _objections(action: Action) -> Iterator[str]:
     if any(target.is_positional for _, target in action.targets()):
         yield "finds its element by position, so name it by label, id or row"
+    if action.optional:
+        yield f"is optional, {_FIXED_ORDER}, so make it an interruption or a plain step"
     match action:
+        case Block():
+            yield f"chooses its steps as it runs, {_FIXED_ORDER}, so write them out or use `interruptions`"
         case actions.Type(into=None):
             yield "types wherever the keyboard is, so give it `into`"
         case actions.OpenUrl(app=None):

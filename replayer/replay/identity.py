@@ -13,7 +13,7 @@ from lab.screens.targets import Target
 from lab.screens.volatile import steady
 from lab.session.session import Session
 from lab.tasks.actions import Scroll, Type
-from recorder.records import Phase, ResolvedTarget
+from recorder.records import Phase, ResolvedTarget, Status
 from replayer.diff.screens import Change, Rules
 from replayer.replay.script import DIVERGED, Cue
 
@@ -35,6 +35,9 @@ class SameElement(Guard):
         self.cue: Cue | None = None
 
     def before(self, proposal: Proposal) -> None:
+        was = self.cue.step if self.cue and proposal.step.id == self.cue.live.id else None
+        if was and was.status is Status.SKIPPED and not was.sent:
+            raise StepFailed("It applies, and was not sent.", code=DIVERGED)
         recorded = self.cue.step.aim if self.cue and proposal.phase is Phase.AGENT else None
         if recorded and proposal.sends and not isinstance(proposal.action, Scroll):
             seen = self.session.last_seen if self.session else None

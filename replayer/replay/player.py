@@ -15,7 +15,7 @@ from lab.screens.tree import parse_source
 from lab.session.observing.view import Observation, View
 from lab.session.session import MOST_DETOURS, Session
 from lab.session.waiting import Unanswered, Waiter
-from recorder.records import Phase, RecordedStep, StoredScreen
+from recorder.records import Json, Phase, RecordedStep, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import Change, Rules, screen_changes, stored_screen
 from replayer.replay.identity import OtherElement, SameElement
@@ -77,12 +77,12 @@ class Player:
         decoding = self._view_before(index + 1)
         self._view_before(index + 2)  # Decoded while this step waits for the device.
         expected = decoding.result() if decoding else None
-        self._guard.cue = cue
+        self._guard.cue, result = cue, None
         try:
             if cue.step.phase is Phase.CHECK:
                 self._session.verify([cue.live])
             else:
-                self._session.take(cue.live, expected=expected)
+                result = self._session.take(cue.live, expected=expected)
         except OtherElement as error:
             raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
         except (StepFailed, Halted) as error:
@@ -91,6 +91,9 @@ class Player:
             if cue.failure:
                 reason = f"It succeeds now. In the recording it failed: {cue.step.message}"
                 raise self._diverged(cue.step, reason, cue.step.after)
+            if result and _answer(result.found, result.skipped) != _answer_in(cue.step):
+                reason = f"In the recording it {_answer_in(cue.step)}. Now: {result.note or 'it succeeded.'}"
+                raise self._diverged(cue.step, reason, cue.step.before)
         finally:
             self._guard.cue = None
             self._views.pop(index + 1, None)
@@ -101,7 +104,7 @@ class Player:
         if is_last and deciding and deciding.phase is Phase.INTERRUPTION and deciding.code == error.code:
             raise error
         if error.code != cue.failure:
-            was = f"failed another way ({cue.failure})" if cue.failure else "succeeded"
+            was = f"failed another way ({cue.failure})" if cue.failure else _answer_in(cue.step)
             reason = f"In the recording it {was}. Now: {error}"
             raise self._diverged(cue.step, reason, cue.step.after if cue.failure else cue.step.before)
         if is_last and cue.step is deciding:
@@ -179,6 +182,16 @@ class Player:
                 picture=picture,
             )
         )
+
+
+def _answer(found: Json, skipped: bool) -> str:
+    if "holds" in found:
+        return "held" if found["holds"] else "did not hold"
+    return "was skipped" if skipped else "succeeded"
+
+
+def _answer_in(step: RecordedStep) -> str:
+    return _answer(step.result, step.status is Status.SKIPPED)
 
 
 def _miss(cue: Cue, screen: Screen) -> str:

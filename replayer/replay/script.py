@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from lab.errors import AppCrashed
 from lab.screens.version import RULES
 from lab.tasks.actions import Action, Function, Type
+from lab.tasks.control import Block
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
@@ -28,6 +29,11 @@ class Cue:
     @property
     def action(self) -> Action:
         return self.live.action
+
+    @property
+    def is_a_question(self) -> bool:
+        """Whether it is a condition or a skipped step, which a replay asks again and which moved nothing."""
+        return isinstance(self.action, Block) or _was_skipped(self.step)
 
     @property
     def failure(self) -> str:
@@ -69,7 +75,9 @@ def read_script(store: Store, session_id: str) -> Script:
             )
             last_screen = step.before
             break
-        if step.phase in (Phase.AGENT, Phase.CHECK) and (was_sent(step) or step is deciding):
+        if step.phase in (Phase.AGENT, Phase.CHECK) and (
+            was_sent(step) or step is deciding or _was_skipped(step)
+        ):
             cues.append(_cue(step, stored[step.number], written))
     # A recording proxy names a secret only when it is typed, after the task has been stored.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
@@ -105,6 +113,10 @@ def deciding_step(session: Session, steps: list[RecordedStep]) -> RecordedStep |
     # An agent may go on after a crash, and the first crash still decides.
     suspects = steps if judgement.code == AppCrashed.code else steps[judgement.step : judgement.step + 1]
     return next((step for step in suspects if step.code == judgement.code and _failed_in_the_app(step)), None)
+
+
+def _was_skipped(step: RecordedStep) -> bool:
+    return step.status is Status.SKIPPED
 
 
 def _failed_in_the_app(step: RecordedStep) -> bool:

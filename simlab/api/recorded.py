@@ -26,7 +26,7 @@ class Step:
     phase: str  # launch, setup, agent, interruption, judge, check or teardown.
     action: Mapping[str, Any]  # As a task file spells it.
     summary: str
-    outcome: str  # ok, failed, denied, halted, not_sent, unknown or error.
+    outcome: str  # ok, skipped, failed, denied, halted, not_sent, unknown or error.
     code: str
     message: str
     risk: str

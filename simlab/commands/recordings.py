@@ -20,7 +20,7 @@ _DEVICES = {
     "rehearsal": "a virtual phone rehearsing as a physical one (not iOS)",
     "twin": "a twin (recorded screens, not iOS)",
 }
-_MARKS = {"ok": ("✓", None), "unknown": ("?", "yellow")}
+_MARKS = {"ok": ("✓", None), "skipped": ("-", None), "unknown": ("?", "yellow")}
 
 
 @click.command()
@@ -224,7 +224,7 @@ def _print_step(step: "RecordedStep", *, with_screen: bool) -> None:
     screen = step.after or step.before
     for text in (
         step.message,
-        "" if step.status == "ok" else wait_log(step.waits),
+        "" if step.status in ("ok", "skipped") else wait_log(step.waits),
         f"\n{screen.digest}" if with_screen and screen else "",
     ):
         if text:

@@ -157,4 +157,4 @@ def _step_line(step: RecordedStep) -> str:
 
 
 def _message(text: str, status: str) -> str:
-    return printable(text if status in ("ok", "failed") else without_addresses(text))
+    return printable(text if status in ("ok", "skipped", "failed") else without_addresses(text))

@@ -52,6 +52,7 @@ class Plan:
     settles: bool = False  # The procedure ends with its own look at the screen.
     verify: Callable[[View], object] | None = None  # Raises StepFailed until the result shows.
     note: str = ""
+    result: Json = field(default_factory=dict)  # What a plan that sends nothing has found out.
 
     @property
     def sends(self) -> bool:

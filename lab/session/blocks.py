@@ -1,0 +1,44 @@
+"""Takes the steps of an `if` or a `repeat`, one by one, through the same door as any other."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lab.errors import StepFailed
+from lab.session.stepper import Result
+from lab.tasks.control import Block, If, Repeat
+from lab.tasks.steps import Step
+from lab.wording import counted
+
+Take = Callable[[Step], Result]
+
+
+def run_block(step: Step, take: Take) -> Result:
+    """Returns the result of the last step that it took. `take` judges a block that has no steps."""
+    block = step.action
+    last: Result
+    assert isinstance(block, Block)
+
+    def holds() -> bool:
+        nonlocal last
+        last = take(replace(step, action=block.head()))
+        return bool(last.found["holds"])
+
+    def take_all(key: str) -> None:
+        nonlocal last
+        for inner in step.inner(key):
+            last = take(inner)
+
+    if isinstance(block, If):
+        take_all("then" if holds() else "else")
+    elif isinstance(block, Repeat):
+        for _ in range(block.rounds):
+            if block.conditions and not holds():
+                return last
+            take_all("do")
+        if block.most and holds():
+            raise StepFailed(
+                f"`{block}` still holds after {counted(block.most, 'round')}. "
+                "If the app needs more, raise `max`.",
+                code="too_many_rounds",
+            )
+    return last

@@ -1,0 +1,107 @@
+"""Questions to which "no" is an answer: whether a condition holds, and whether an optional step applies."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from lab.errors import LabError, Skipped, StepFailed
+from lab.session.observing.view import View
+from lab.session.planning.plan import Plan, StepContext
+from lab.session.planning.planner import plan
+from lab.session.repeats import UnansweredTouches
+from lab.session.waiting import Unanswered
+from lab.tasks.actions import Absent, Action, Check, Scroll, Wait
+from lab.tasks.control import Block
+
+T = TypeVar("T")
+
+# Any other failure, such as an ambiguity or a tree that cannot be read, is doubt, and fails the step.
+_NOT_THERE = ("no_match", "no_alert", "wrong_screen", "not_visible", "unexpected_alert")
+_NOT_SO = (*_NOT_THERE, "present", "wrong_value")
+
+
+class _ForGood(StepFailed):
+    """The device has proved that nothing is pending, so waiting would not change the answer."""
+
+    code = "for_good"
+
+
+def judge(
+    block: Block, context: StepContext, touches: UnansweredTouches, pause: Callable[[], None] | None
+) -> Plan:
+    """Waits up to the block's timeout for all its conditions to hold, and returns whether they do.
+
+    `pause` is called before each look is judged.
+    """
+
+    def attempt(view: View) -> Plan:
+        if pause:
+            pause()
+        for condition in block.conditions:
+            judge_one(condition, view, context)
+        return Plan(note="It holds.", result={"holds": True})
+
+    observer = context.observer
+    with suppress(Unanswered):  # Or a loop would go round again for the row that it is still removing.
+        observer.until(lambda view: touches.require_any_answer(view.screen), touches.seconds_left())
+    try:
+        return observer.until(
+            unless_idle(block, attempt, context), context.task.patience(block), read_tree=True
+        )
+    except StepFailed as error:
+        if not _says_no(block, error):
+            raise
+        return Plan(note=f"It does not hold. {_first_line(error)}", result={"holds": False})
+
+
+def judge_one(condition: Action, view: View, context: StepContext) -> None:
+    """Raises StepFailed unless this one view shows that the condition holds. It never scrolls."""
+    if isinstance(condition, Absent):
+        condition = Wait(target=condition.target, gone=True, screen=condition.screen)
+    plan(condition, view, context)
+
+
+def unless_idle(action: Action, attempt: Callable[[View], T], context: StepContext) -> Callable[[View], T]:
+    """Returns an attempt that stops being retried once its "no" is known to be final."""
+
+    def on_a_readable(view: View) -> T:
+        try:
+            return attempt(view)
+        except StepFailed as error:
+            if _says_no(action, error) and view.screen.problem:
+                raise StepFailed(
+                    f"The page source is {view.screen.problem}, so it cannot settle `{action}`.",
+                    code="unproven",
+                ) from None
+            raise
+
+    def patient(view: View) -> T:
+        try:
+            return on_a_readable(view)
+        except StepFailed as error:
+            if not (_says_no(action, error) and context.device.is_idle()):
+                raise
+        try:  # Only a tree that is read after the proof can be the last.
+            return on_a_readable(context.observer.current(read_tree=True))
+        except StepFailed as error:
+            raise _ForGood(str(error)) if _says_no(action, error) else error from None
+
+    return patient
+
+
+def excused(action: Action, error: LabError, *, sent: bool) -> LabError:
+    """Returns Skipped if the step is optional and did not apply. Of what was sent, only a search may be."""
+    searched = isinstance(action, Scroll) and error.code == "no_match"
+    if action.optional and _says_no(action, error) and (searched or not sent):
+        return Skipped(f"Skipped, as it is optional. {_first_line(error)}")
+    return error
+
+
+def _says_no(action: Action, error: LabError) -> bool:
+    codes = _NOT_SO if isinstance(action, Block | Check | Wait) else _NOT_THERE
+    return isinstance(error, StepFailed) and error.code in (*codes, _ForGood.code)
+
+
+def _first_line(error: LabError) -> str:
+    """Returns the cause without its remedy, since nothing is wrong."""
+    return str(error).partition("\n")[0].partition(". ")[0].removesuffix(".") + "."
