@@ -177,6 +177,15 @@ def test_a_label_that_joins_a_name_to_a_varying_text_is_held_to_the_name(orders)
     assert [orders.lab.run(flow).code for _ in range(2)] == ["", "wrong_row"]
 
 
+def test_a_risky_step_does_not_slide_to_a_label_that_has_its_own_as_a_part(orders):
+    orders.rows = lambda: {"Tea": {}, "Oil": {}}
+    task = "inputs: {what: Tea}\nsteps: [{tap: '${what}', risk: destroys_data}]\ncheck: [visible: Deleted]"
+    flow = orders.lab.flow(task, app=orders.info.bundle_id)
+    orders.rows = lambda: {"Jam, Tea": {}, "Oil": {}}
+
+    assert orders.lab.run(flow, what="Jam").code == "no_match"
+
+
 def test_the_proving_replay_is_a_second_recording_only_if_the_list_has_the_same_rows(orders):
     orders.rows, lab = numbered_tea(), orders.lab
     draft = compile_flow(lab.store, orders.record())
