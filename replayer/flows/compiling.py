@@ -188,7 +188,9 @@ def _cautions(
     if failed:
         notes.append(f"Left out, since they failed: {numbered(failed)}.")
     written = texts_in([action.to_json() for action in task.actions() if not isinstance(action, Check)])
-    used = {name for text in (*written, task.app, *task.launch.environment.values()) for name in names_in(text)}
+    used = {
+        name for text in (*written, task.app, *task.launch.environment.values()) for name in names_in(text)
+    }
     if unused := [name for name in task.inputs if name not in used]:
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
