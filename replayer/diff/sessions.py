@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from textwrap import indent
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from replayer.recorded import ignored_regions, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
 _MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
+_ON_SCREEN = ("visible", "value", "looks_like", "absent")
 _CONTEXT = 2  # Equal steps shown on each side of a difference.
 
 
@@ -142,6 +144,7 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
     )
     steps_a, steps_b = current_steps(store, first), current_steps(store, second)
     led_a, led_b = _destinations(steps_a), _destinations(steps_b)
+    steps_a, steps_b = _absences_last(steps_a), _absences_last(steps_b)
     comparer = _Comparer(store, rules, visual)
     rows = (
         Row(
@@ -210,6 +213,18 @@ class _Comparer:
         if difference is None:
             return (), "One of the screens after it has no picture to compare."
         return (), f"The screen after it looks different: {difference}." if difference.share else ""
+
+
+def _absences_last(steps: list[RecordedStep]) -> list[RecordedStep]:
+    """Puts each run of closing checks in the order in which the lab reads them. 0.2 kept the task's order."""
+    runs = groupby(
+        steps, lambda step: step.phase is Phase.CHECK and next(iter(step.action), "") in _ON_SCREEN
+    )
+    return [
+        step
+        for checks, run in runs
+        for step in sorted(run, key=lambda step: checks and "absent" in step.action)
+    ]
 
 
 def _idle(steps: list[RecordedStep], session: Session) -> set[int]:

@@ -130,9 +130,13 @@ class _Walk:
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
         self._removable = [c for c in self.cues if c.step.status is Status.OK and c.step is not deciding]
-        self.pages = [*(page_of(cue.step.before) for cue in self._removable), page_of(deciding.before)]
-        self.detours = list(detours([cue.step for cue in self._removable], deciding.before))
-        self._task = task.model_copy(update={"name": f"{task.name[:190]}-minimal"})
+        judging = [step for step in script.steps[: deciding.number + 1] if step.phase is Phase.JUDGE]
+        last_screen = (judging or [deciding])[0].before
+        self.pages = [*(page_of(cue.step.before) for cue in self._removable), page_of(last_screen)]
+        self.detours = list(detours([cue.step for cue in self._removable], last_screen))
+        self._task = task.model_copy(
+            update={"name": f"{task.name[:190]}-minimal", "judge": task.judge if judging else None}
+        )
         self._ending = [recorded_action(deciding)] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
         self._ends_in_check = deciding.phase is Phase.CHECK
         self.length = len(self._removable) + len(self._ending)

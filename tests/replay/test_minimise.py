@@ -105,6 +105,15 @@ def test_of_a_failed_check_only_detours_are_cut_so_it_still_passes_on_a_healthy_
     assert "--passes-on" in minimal.text()
 
 
+@pytest.mark.parametrize("ending", ["judge: []\ncheck: [visible: Milk]", "judge: [tap: Milk]"])
+def test_the_judges_steps_stay_as_they_are(todo, store, ending):
+    url, task = todo[0], CLEAR.replace("check: [visible: Milk]", ending)
+
+    minimal = minimise(store, run_task(task, url, store).start.id, url)
+
+    assert (minimal.task.steps, minimal.task.judge) == (task_of(task).steps[2:], task_of(task).judge)
+
+
 def test_given_a_healthy_place_every_step_goes_that_is_needed_on_neither(todo, store):
     url, failed = todo
 
