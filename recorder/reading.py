@@ -1,5 +1,7 @@
 """Finding batches and sessions, and reading them back as records."""
 
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
@@ -8,6 +10,7 @@ from recorder import blobs, rows
 from recorder.database import Database, Row
 from recorder.errors import BadStore, Damaged
 from recorder.records import (
+    DISCLOSED,
     Attachment,
     Batch,
     CommandResult,
@@ -20,6 +23,8 @@ from recorder.records import (
 
 NEWEST_FIRST = "ORDER BY started_at DESC, rowid DESC"
 SCREEN_COLUMNS = "id, app, title, fingerprint, digest, frame, withheld"
+_SEALED = re.compile(r"\[sealed:\w+\]")
+_LONGEST_DISCLOSED = 10_000
 
 
 def matching_ids(database: Database, table: Literal["sessions", "batches"], wanted: str) -> list[str]:
@@ -69,7 +74,25 @@ def session_or_batch(database: Database, wanted: str) -> tuple[str, bool]:
 
 def session(database: Database, wanted: str) -> Session:
     with database.snapshot():
-        return rows.session_from(_row(database, "sessions", session_id(database, wanted)))
+        return _session_from(database, _row(database, "sessions", session_id(database, wanted)))
+
+
+def _session_from(database: Database, row: Row) -> Session:
+    return rows.session_from(_disclosed(database, row["id"], [row], "task")[0])
+
+
+def _disclosed(database: Database, session_id: str, found: list[Row], column: str) -> list[Row]:
+    """The rows, with the values that the session has disclosed in place of their tokens in a JSON column."""
+    sealed = [row for row in found if isinstance(row[column], str) and "[sealed:" in row[column]]
+    values = {
+        token: json.dumps(value)[1:-1]
+        for row in (_event_rows(database, session_id, DISCLOSED) if sealed else ())
+        for token, value in rows.event_from(row).data.items()
+        if isinstance(value, str) and len(value) <= _LONGEST_DISCLOSED
+    }
+    for row in sealed:
+        row[column] = _SEALED.sub(lambda token: values.get(token[0], token[0]), row[column])
+    return found
 
 
 def _row(database: Database, table: Literal["sessions", "batches"], whole_id: str) -> Row:
@@ -85,7 +108,7 @@ def sessions(database: Database, filters: dict[str, str | None], limit: int | No
         f"SELECT * FROM sessions WHERE {where} {NEWEST_FIRST} LIMIT ?",
         [*values, -1 if limit is None else limit],
     )
-    return [rows.session_from(row) for row in found]
+    return [_session_from(database, row) for row in found]
 
 
 def conditions(filters: dict[str, str | None]) -> tuple[str, list[str]]:
@@ -128,6 +151,7 @@ def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
 def steps(database: Database, session_id: str) -> list[RecordedStep]:
     with database.snapshot():
         found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
+        found = _disclosed(database, session_id, found, "action")
         shown = screens_of(database, session_id, SCREEN_COLUMNS)
         for row in found:
             if row["status"] is None:  # With no outcome, any command may have landed.
@@ -137,10 +161,14 @@ def steps(database: Database, session_id: str) -> list[RecordedStep]:
 
 
 def events(database: Database, session_id: str, kind: str | None) -> list[Event]:
+    found = [row for row in _event_rows(database, session_id, kind) if row["kind"] != DISCLOSED]
+    return [rows.event_from(row) for row in _disclosed(database, session_id, found, "data")]
+
+
+def _event_rows(database: Database, session_id: str, kind: str | None) -> list[Row]:
     # The plus keeps SQLite from walking the events of every session by kind.
     where, values = conditions({"session_id": session_id, "+kind": kind})
-    found = database.rows(f"SELECT * FROM events WHERE {where} ORDER BY seq", values)
-    return [rows.event_from(row) for row in found]
+    return database.rows(f"SELECT * FROM events WHERE {where} ORDER BY seq", values)
 
 
 def links(database: Database, table: str, session_id: str) -> list[Row]:

@@ -15,6 +15,9 @@ Time = Annotated[float, Meta(ge=0, lt=2**33)]  # Unix seconds.
 Amount = Annotated[float, Meta(gt=-(10**12), lt=10**12)]
 Number = Annotated[int, Meta(gt=-(10**12), lt=10**12)] | Amount
 
+# The kind of event that gives, by token, the values of `[sealed:...]` tokens that turned out to be harmless.
+DISCLOSED = "disclosed"
+
 
 def new_id() -> str:
     return secrets.token_hex(6)

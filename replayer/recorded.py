@@ -34,10 +34,14 @@ def unaltered_session(store: Store, session_id: str) -> Session:
 def recorded_task(session: Session) -> "Task":
     from pydantic import ValidationError
 
+    from lab.screens.privacy.patterns import is_misleading
     from lab.tasks.task import Task
 
+    written = dict(session.start.task)
+    if isinstance(patterns := written.get("redact"), list):  # 0.2 took `none` for a regular expression.
+        written["redact"] = [f"({each})" if is_misleading(str(each)) else each for each in patterns]
     try:
-        return Task.model_validate(session.start.task)
+        return Task.model_validate(written)
     except ValidationError as error:
         raise BadInput(
             f"The task of session {session.start.id} cannot be read: {error.errors()[0]['msg']}. "

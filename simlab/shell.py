@@ -105,7 +105,7 @@ class Shell:
         else:
             action = self._action(line, word, rest)
             result = self._session.act(action)
-            say(f"{result.step} ✓ {self._session.redactor.secrets_only(str(action))}. {result.note}".rstrip())
+            say(f"{result.step} ✓ {self._session.journal.summary(action)}. {result.note}".rstrip())
             if not self._show_if_changed() and not isinstance(action, Check):
                 say("The screen is the same.")
 

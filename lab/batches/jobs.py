@@ -14,23 +14,28 @@ from pydantic import ValidationError
 from lab.batches.assignment import Assignment
 from lab.batches.work import Work, unreadable, work_of
 from lab.errors import BadInput
+from lab.screens.privacy.cipher import Cipher, OtherKey
+from lab.screens.privacy.key import redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import load_secrets
+from lab.session.vault import Vault
 from lab.tasks.placeholders import map_texts
+from lab.tasks.sealed_texts import SECRET_MARK, holds_sealed
 from lab.tasks.task import Limits, Task
 from recorder.queue import Job, NewJob
 
 # A task, an input or --agent may spell out a declared secret. The queue keeps its name in its place.
-MARK = "\ue000secret:{}\ue000"
 NEVER_SWAPPED = ("name", "app", "secrets")
 
 
 def jobs_for(planned: Sequence[tuple[str, Assignment]]) -> Iterator[NewJob]:
-    marks_for = cache(_marks)
+    marks_for, key = cache(_marks), redaction_key()
     written: dict[int, dict[str, Any]] = {}  # Repeats share their task, which is slow to write out.
     for label, assignment in planned:
         task, marks = assignment.task, marks_for(assignment.task.secrets)
         if id(task) not in written:
-            written[id(task)] = _swapped_task(task.to_json(), marks)
+            vault = Vault(Redactor(key, patterns=task.redact))
+            written[id(task)] = vault.seal_task(_swapped_task(task.to_json(), marks))
         work = Work(
             task=written[id(task)],
             agent=_swapped(assignment.agent, marks),
@@ -54,11 +59,14 @@ def assignment_for(job: Job) -> Assignment:
 
 def planned_assignment(job: Job | NewJob) -> Assignment:
     work = work_of(job)
-    written = json.dumps([work.task, work.agent], ensure_ascii=False)
+    opened = map_texts(work.task, Cipher(redaction_key()).open) if holds_sealed(work.task) else work.task
+    if holds_sealed(opened):
+        raise OtherKey(f"Job {job.label!r}")
+    written = json.dumps([opened, work.agent], ensure_ascii=False)
     try:
         declared = work.task.get("secrets", ())
-        values = _values_by_mark(name for name in declared if MARK.format(name) in written)
-        task = Task.model_validate(_swapped_task(work.task, values))
+        values = _values_by_mark(name for name in declared if SECRET_MARK.format(name) in written)
+        task = Task.model_validate(_swapped_task(opened, values))
     except (TypeError, ValidationError):  # Not quoted: by now it may hold a secret.
         raise unreadable(f"Job {job.label!r}", "its task is not valid") from None
     return Assignment(
@@ -96,7 +104,7 @@ def _values_by_mark(names: Iterable[str]) -> dict[str, str]:
     values = {}
     for name in names:
         with suppress(BadInput):
-            values[MARK.format(name)] = load_secrets([name]).reveal(name)
+            values[SECRET_MARK.format(name)] = load_secrets([name]).reveal(name)
     return values
 
 

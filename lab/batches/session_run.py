@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -25,6 +26,7 @@ from lab.policy.progress import ProgressGuard
 from lab.policy.scope.coverage import check_scope
 from lab.policy.scope.values import Row
 from lab.policy.twin import TwinGuard
+from lab.screens.privacy.cipher import Cipher, OtherKey
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import Secrets, load_secrets
@@ -35,7 +37,9 @@ from lab.session.listeners import OnStep, ProgressListener, StepListener
 from lab.session.session import Session
 from lab.session.stepper import Stepper
 from lab.session.unread_lists import UnreadListGuard
+from lab.session.vault import Vault
 from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
+from lab.tasks.sealed_texts import holds_sealed, opened_task
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder import records
@@ -46,7 +50,7 @@ from recorder.store import Store
 
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
-    bound = _usable(task)
+    bound = _usable(opened_task(task, Cipher(redaction_key())))
     _require_functions(bound, {})
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
@@ -89,7 +93,9 @@ class Run:
         on_step: OnStep | None = None,
         listeners: Sequence[StepListener] = (),
     ) -> None:
-        self.task = _usable(assignment.task)
+        key = redaction_key()
+        assignment = replace(assignment, task=opened_task(assignment.task, Cipher(key)))
+        self.task = _usable(assignment.task, is_replay=assignment.source_id is not None)
         self._functions = functions or {}
         _require_functions(self.task, self._functions)
         self.claim: Claim | None = None
@@ -97,7 +103,7 @@ class Run:
         self.session: Session | None = None
         self._assignment, self._slot, self._store = assignment, slot, store
         self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
-        self._secrets, key = load_secrets(self.task.secrets), redaction_key()
+        self._secrets = load_secrets(self.task.secrets)
         self._device: Device | None = None
         self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
@@ -105,8 +111,10 @@ class Run:
         self._agent_evidence = AgentEvidence(self.task) if steered or wary else None
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
-        redactor = Redactor(key, self._secrets, (*self.task.redact, *hide))
-        written = redactor.json(assignment.task.to_json(), secrets_only=gate is None)
+        patterns = (*self.task.redact, *hide)
+        redactor = Redactor(key, self._secrets, patterns, reveal=self.task.reveal, real_data=gate is not None)
+        vault = Vault(redactor)
+        written = vault.seal_task(redactor.authored(assignment.task.to_json()))
         self._lock: SessionLock | None = None
         if assignment.job_id is None:
             judge_orphans(store.path)
@@ -114,7 +122,7 @@ class Run:
                 self._lock = SessionLock(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
         listeners = [*listeners, ProgressListener(on_step)] if on_step else listeners
-        self.journal = Journal(recording, redactor, listeners, test_data=gate is None)
+        self.journal = Journal(recording, vault, listeners)
         if assignment.worker:
             self.journal.event("worker", {"name": assignment.worker}, authored=True)
 
@@ -224,9 +232,9 @@ class Run:
             if session and not isinstance(error, KeyboardInterrupt):
                 error = self._wind_down(session, error)
         except KeyboardInterrupt as interrupt:
-            self.journal.recording.finish(self._judgement(interrupt))
+            self.journal.finish(self._judgement(interrupt))
             raise
-        return self.journal.recording.finish(self._judgement(error))
+        return self.journal.finish(self._judgement(error))
 
     def _run_checks(self) -> None:
         if session := self.session:
@@ -265,17 +273,17 @@ class Run:
         agent = self._agent_evidence
         vacuous = self._vacuous or bool(agent and checked and not (error or agent.contributed))
         verdict, code, reason = verdict_of(error, checked=checked, vacuous=vacuous and agent is not None)
-        redact = self.journal.redactor.text
+        scrubbed = self.journal.vault.scrubbed  # An agent's words may repeat an input that it never typed.
         step = self.journal.last_step if error else None
         if isinstance(error, LabError) and error.step is not None:
             step = error.step
         return Judgement(
             verdict=verdict,
-            reason=redact(reason),
+            reason=self.journal.redactor.text(reason) if isinstance(error, StepFailed) else scrubbed(reason),
             code=code,
             step=step,
             claim=self.claim.outcome if self.claim else "",
-            claim_note=redact(self.claim.note) if self.claim else "",
+            claim_note=scrubbed(self.claim.note) if self.claim else "",
             vacuous=vacuous,
             tokens=self.journal.tokens,
             cost=self.journal.cost,
@@ -300,9 +308,12 @@ class Run:
             self._slot.discard()
 
 
-def _usable(task: Task) -> Task:
-    """The task with its inputs filled in."""
+def _usable(task: Task, *, is_replay: bool = False) -> Task:
+    """Returns the task with its inputs filled in. A replay may never reach what stays sealed in its steps."""
     bound = task.bound()
+    needed = {"launch", "setup", "scope"} if is_replay else Task.model_fields.keys() - {"inputs"}
+    if holds_sealed(bound.model_dump(mode="json", include=needed, exclude_defaults=True)):
+        raise OtherKey(f"Task {task.name!r}")
     check_scope(task)
     if task.flow and task.flow.key_id and task.flow.key_id != key_id(redaction_key()):
         raise BadInput(

@@ -41,6 +41,7 @@ class Timing:
     quiet: float = 1.0  # An action that changed nothing for this long changed nothing.
     settle_limit: float = 3.0  # A screen that never rests is taken as it is after this.
     fresh: float = 0.1  # A view this young is as good as any new look could be.
+    banner: float = 12.0  # A notification banner stays for 5 to 8.
     focus: float = 0.5  # For a tapped field to take the keyboard.
     read_back: float = 1.5  # For typed text to show in its field.
 
@@ -51,7 +52,8 @@ class DeviceReader(Protocol):
     timing: Timing
     pixels_can_lag: bool  # Its screenshots may go on showing a screen that has changed.
 
-    def read_tree(self) -> Tree: ...
+    def read_tree(self) -> Tree:
+        """Under a banner, returns the app's tree with the banner on top if it can, or else SpringBoard's."""
 
     def screenshot(self) -> bytes:
         """Returns a whole PNG."""

@@ -24,7 +24,7 @@ class Proposal:
     sends: bool  # False for checks, waits and values that are already set.
     capture: Capture | None
     aim: ResolvedTarget | None
-    png: bytes | None = None  # Raw, like `screen`.
+    png: bytes | None = None  # For the person at a gate, and never stored.
 
     @property
     def action(self) -> Action:

@@ -1,4 +1,4 @@
-"""A session's only way into the store. Whatever passes through is redacted first."""
+"""A session's only way into the store. Whatever passes through is redacted or sealed first."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -8,20 +8,25 @@ from typing import Any, TypeVar
 from lab.drivers.commands import Command
 from lab.errors import Denied, DeviceError, Halted, LabError, NotSent, Skipped, StepFailed
 from lab.policy.guard import Proposal
-from lab.screens.privacy.redaction import Redactor
+from lab.screens.privacy.tokens import abbreviated
 from lab.session.listeners import StepListener
+from lab.session.vault import Vault
 from lab.tasks.actions import Action
+from lab.tasks.placeholders import map_texts
 from lab.tasks.spelling import read_action
 from lab.tasks.steps import Step
 from recorder.recording import Recording
 from recorder.records import (
+    DISCLOSED,
     Capture,
     CommandResult,
     CommandStatus,
     Intent,
     Json,
+    Judgement,
     Outcome,
     Phase,
+    Session,
     Status,
     WaitEntry,
 )
@@ -30,34 +35,47 @@ E = TypeVar("E", bound=LabError)
 
 
 class Journal:
-    def __init__(
-        self, recording: Recording, redactor: Redactor, listeners: Sequence[StepListener], *, test_data: bool
-    ) -> None:
-        self.recording, self.redactor, self.listeners = recording, redactor, listeners
+    def __init__(self, recording: Recording, vault: Vault, listeners: Sequence[StepListener]) -> None:
+        self.recording, self.vault, self.listeners = recording, vault, listeners
+        self.redactor = vault.redactor
         self.last_step: int | None = None
         self.last_phase: Phase | None = None
         self.tokens, self.cost = 0, 0.0
-        self._test_data = test_data
 
     @property
     def session_id(self) -> str:
         return self.recording.id
 
     def authored(self, value: Any) -> Any:
-        """What a caller gives a simulator is its own test data. On a phone it is redacted like a screen."""
-        return self.redactor.json(value, secrets_only=self._test_data)
+        """Returns what a caller wrote, without secrets and passwords. On a phone it is fully redacted."""
+        return self.vault.authored(value)
+
+    def summary(self, action: Action) -> str:
+        """Returns the action in words, as it may be stored or printed."""
+        return _summary(self.vault.stored(action), action)
 
     def event(self, kind: str, data: Json, *, authored: bool = False) -> None:
-        self.recording.event(kind, self.authored(data) if authored else self.redactor.json(data))
+        hidden = self.vault.authored(data, undecided=True) if authored else self.redactor.json(data)
+        self.recording.event(kind, hidden)
 
     def attach(self, name: str, text: str) -> None:
-        self.recording.attach(name, self.redactor.text(text))
+        self.recording.attach(name, self.vault.scrubbed(text))
 
     def spend(self, tokens: int, cost: float) -> None:
         self.tokens, self.cost = self.tokens + tokens, self.cost + cost
         self.recording.spend(tokens, cost)
 
+    def disclose(self, *, ending: bool = False) -> None:
+        """Records the sealed values that have proved harmless, so that readers need no key for them."""
+        if values := self.vault.disclose(ending=ending):
+            self.recording.event(DISCLOSED, values)
+
+    def finish(self, judgement: Judgement) -> Session:
+        self.disclose(ending=True)
+        return self.recording.finish(judgement)
+
     def cleaned(self, error: E) -> E:
+        """Redacts the error's message in place, and returns the error."""
         error.args = (self.redactor.text(str(error)),)
         error.__cause__ = error.__context__ = None  # They would show raw text in a traceback.
         return error
@@ -83,9 +101,8 @@ class StepRecord:
 
     def intend(self, before: Capture | None, proposal: Proposal | None) -> None:
         journal, step = self._journal, self._step
-        written = step.action.to_json()
-        stored = journal.authored(written)
-        summary = str(step.action) if stored == written else _summary(stored, step.action)
+        stored = journal.vault.stored(step.action)
+        summary = _summary(stored, step.action)
         for listener in journal.listeners:
             listener.before_intent(step.id, self.number, summary)
         self._lap("send")
@@ -124,7 +141,7 @@ class StepRecord:
             self._commands.append(CommandResult(status=status, seconds=round(time.monotonic() - began, 4)))
 
     def all_sent(self) -> None:
-        """What fails from now on is only the look at the result."""
+        """Notes that every command was sent, so that a later failure leaves no doubt about the action."""
         self._all_sent = True
         self._lap("settle")
 
@@ -158,6 +175,9 @@ class StepRecord:
             self.number,
             replace(outcome, timings=self._timings, commands=self._commands, sent=self.sent, waits=waits),
         )
+        if outcome.after:
+            journal.vault.note_screen(outcome.after.digest)
+        journal.disclose()
         for listener in journal.listeners:
             listener.after_outcome(self._step.id, outcome.status)
 
@@ -178,8 +198,9 @@ def _status(error: LabError) -> Status:
 
 
 def _summary(stored: Json, action: Action) -> str:
-    """From the redacted action, since a summary cuts long text short."""
+    """Words the stored action, since a summary of the raw one could cut a hidden value short."""
     try:
-        return str(read_action(stored))
+        words = map_texts(stored, abbreviated)
+        return str(action if words == action.to_json() else read_action(words))
     except ValueError:
         return action.verb

@@ -140,6 +140,7 @@ class Session:
         What should show comes first, on one screen, since it may not outlast the watch for what should not.
         """
         with self._turn():
+            checks = [replace(check, action=self.journal.vault.opened(check.action)) for check in checks]
             absences = [check for check in checks if isinstance(check.action, Absent)]
             evidence = [check for check in checks if isinstance(check.action, EvidenceCheck)]
             try:

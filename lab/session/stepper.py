@@ -5,7 +5,7 @@ resolve target -> policy -> commit intent -> send once -> settle -> redact -> co
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from lab.drivers import commands
@@ -95,6 +95,7 @@ class Stepper:
             self.first_fault = self.first_fault or error
 
     def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
+        step = self._opened(step)
         reopens = isinstance(step.action, Open | OpenUrl) and self.observer.crash
         if not self._launched or reopens:
             return plan(step.action, None, self._context)
@@ -135,7 +136,9 @@ class Stepper:
         try:
             if before and planned.element and planned.point and time.monotonic() - found_at > LATE:
                 self._require_unmoved(before, planned.point)
-            done = self._send(step, planned, record) if planned.sends else Done(result=planned.result)
+            done = (
+                self._send(proposal.step, planned, record) if planned.sends else Done(result=planned.result)
+            )
             record.all_sent()
             if planned.sends:
                 self._observe(action, planned, expected)
@@ -170,6 +173,9 @@ class Stepper:
     def _propose(self, step: Step, planned: Plan) -> Proposal:
         view, element = self.observer.view, planned.element
         screen = view.screen if view else None
+        if element:
+            self.journal.vault.note_field(step.action, element.role)
+        step = self._opened(step)
         return Proposal(
             step=step,
             screen=screen,
@@ -179,8 +185,12 @@ class Stepper:
             sends=planned.sends,
             capture=self.observer.capture,
             aim=view.aim(element, planned.point) if view and element else None,
-            png=view.png if view else None,
+            png=view.png_for_a_person if view and self._gate else None,
         )
+
+    def _opened(self, step: Step) -> Step:
+        """Returns the step as the device and the guards get it. The store gets it with its tokens."""
+        return replace(step, action=self.journal.vault.opened(step.action))
 
     def _require_unmoved(self, before: View, point: Point) -> None:
         """A busy store or a slow guard can hold a step up for longer than a screen stays put."""
@@ -193,7 +203,9 @@ class Stepper:
         action, observer, acted_on = step.action, self.observer, self.observer.view
         if isinstance(action, Open | OpenUrl):
             self._launched, observer.crash = True, None
-        if isinstance(action, Type) and action.secret:
+        if isinstance(action, Type) and (
+            action.secret or (planned.element and planned.element.role == "secure")
+        ):
             observer.settler.secret_typed = True
         observer.settler.disturb()
         send = partial(record.command, send=self._driver.send)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from lab.errors import BadInput
-from lab.screens.privacy.patterns import check_pattern
+from lab.screens.privacy.patterns import REVEALABLE, check_pattern
 from lab.screens.regions import Region
 from lab.screens.targets import Target
 from lab.tasks.actions import (
@@ -46,6 +46,12 @@ def _lasting(target: Target) -> Target:
     if target.at or target.ref:
         raise ValueError("a point or a ref names nothing on other screens; give a label, an id or a role")
     return target
+
+
+def _revealable(kind: str) -> str:
+    if kind not in REVEALABLE:
+        raise ValueError(f"`reveal` takes {', '.join(REVEALABLE)}; a secret or a key is never shown")
+    return kind
 
 
 class Launch(Strict):
@@ -106,6 +112,9 @@ class Task(Policy):
     tags: OneOrMore[Text] = ()
     inputs: dict[Name, str | None] = Field({}, description="Used as ${name}. One with no value is required.")
     secrets: OneOrMore[Name] = ()
+    reveal: OneOrMore[Annotated[str, AfterValidator(_revealable)]] = Field(
+        (), description="Kinds of value that a simulator need not hide: email, card, ssn, code."
+    )
     install: Text | None = Field(None, description="An .app bundle to install first.")
     launch: Launch = Launch()
     web: Web | None = None

@@ -20,6 +20,7 @@ from lab.tasks.actions import Answer, Check, Open, Reported, Scroll, Tap, Type
 from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
+from lab.tasks.sealed_texts import holds_sealed
 from lab.tasks.task import Interruption, Task
 from lab.tasks.upgrading import steps_to_last_risk, with_readings
 from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen, Verdict
@@ -88,7 +89,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
     _require_passed(source)
     script = read_script(store, source.start.id)
     task, key = script.task, redaction_key()
-    redactor = Redactor(key, patterns=task.bound().redact)
+    redactor = Redactor(key, patterns=task.bound().redact, reveal=task.reveal)
     cues = [cue for cue in script.cues if cue.step.status is Status.OK]
     require_known_values(cues, redactor, same_key=key_id(key) == source.start.key_id)
 
@@ -205,6 +206,11 @@ def _cautions(
         notes.append(
             "It knows some elements by a hidden value, so it runs only with this redaction key. "
             "Make the value an input and record again, or share SIMLAB_REDACTION_KEY."
+        )
+    if holds_sealed(task.to_json()):
+        notes.append(
+            "It holds a sealed password or key, so it runs only with this redaction key. "
+            "Write `secret: NAME` or an input in its place, or share SIMLAB_REDACTION_KEY."
         )
     if draft.source.judgement and draft.source.judgement.vacuous:
         notes.append("Its checks held before the first step, so they do not show that the steps work.")

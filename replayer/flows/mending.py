@@ -46,7 +46,9 @@ class Repairer:
         self.expectations: dict[int, Expectation] = {}
         self._renames: set[tuple[str, str]] = set()
         self._old_titles: dict[str, str] = {}
-        self._parameters = Parameters(values_of(task), (), Redactor(redaction_key(), patterns=task.redact))
+        self._parameters = Parameters(
+            values_of(task), (), Redactor(redaction_key(), patterns=task.redact, reveal=task.reveal)
+        )
 
     def repair(self, failure: StepFailure) -> None:
         """Raises NoRepair, which says why."""

@@ -76,14 +76,15 @@ class CardWriter:
             Section("Reason given", tuple(f"{quoted(text)} ({who})" for text, who in said if text), "quote"),
             Section("Phone", (f"{phone.udid}, {what}",)),
             Section("Promoted", (f"by {promotion.reviewer}, until {day_of(promotion.expires_at)}",)),
-            Section("Allowed", allowances(task, promotion.apps)),
+            Section("Allowed", tuple(map(self._safe, allowances(task, promotion.apps)))),
             Section(
                 "Parameters", tuple(self._safe(f"{name} = {quoted(text)}") for name, text in values.items())
             ),
         ]
 
     def _steps_ahead(self) -> list[Section]:
-        steps = zip(planned(self._run.task), self._clearance.promotion.steps, strict=True)
+        sealed = self._clearance.task.bound()  # Unlike the run's own, it has not had its passwords opened.
+        steps = zip(planned(sealed), self._clearance.promotion.steps, strict=True)
         lines = [
             self._safe(f"{number}. {action}{'' if ruling.harmless else ' (asks)'}")
             for number, (action, ruling) in enumerate(steps, 1)
@@ -112,7 +113,7 @@ class CardWriter:
         """The person holds the phone, so nothing is masked for them unless a secret could show."""
         if proposal.screen is None or proposal.capture is None:
             return None
-        png = proposal.capture.png if self._run.task.secrets else proposal.png
+        png = proposal.png
         rect = proposal.element.rect if proposal.element else None
         return png and marked(png, proposal.screen.size.width, rect, proposal.point)
 
@@ -122,14 +123,15 @@ class CardWriter:
         if png is None:
             why = proposal.capture.withheld or "the phone gave none"
             return (f"Withheld: {why}. Look at the phone itself.",)
-        return ("Masked as in the store, since this flow has secrets.",) if self._run.task.secrets else ()
+        is_masked = self._run.journal.redactor.has_secrets
+        return ("Text is masked as in the store, since this flow has secrets.",) if is_masked else ()
 
     def _quotes(self, texts: Sequence[str]) -> tuple[str, ...]:
         return excerpt([self._safe(text) for text in texts])
 
     def _safe(self, text: str) -> str:
-        hidden = self._run.journal.redactor.text(text)
-        return hidden if "[secret:" in hidden and self._run.task.secrets else text
+        redactor, text = self._run.journal.redactor, self._run.journal.vault.without_private(text)
+        return hidden if redactor.has_secrets and "[secret:" in (hidden := redactor.text(text)) else text
 
 
 def _risk(risk: Risk, proposal: Proposal) -> str:

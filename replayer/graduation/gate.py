@@ -19,7 +19,6 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
 from lab.tasks.actions import Action, Check, Scroll, Wait, quoted
 from lab.tasks.risk import Risk, worst
-from lab.tasks.spelling import read_action
 from lab.tasks.steps import steps_of
 from recorder.records import Phase
 from recorder.store import Store
@@ -70,7 +69,7 @@ class PhoneGate(Guard):
         self._run, self._plan = run, planned_steps(run.task)
         self._answers = steps_of(run.task, "interruptions")
         self._writer = CardWriter(self._clearance, run, requester, reason)
-        self._as_vetted = Redactor(redaction_key(), patterns=run.task.redact)
+        self._as_vetted = Redactor(redaction_key(), patterns=run.task.redact, reveal=run.task.reveal)
 
     def admit(self, kind: str) -> None:
         require_kind(kind, self._clearance.slot)
@@ -153,7 +152,9 @@ class PhoneGate(Guard):
     def account(self, store: Store) -> Account:
         plan = {
             step.id: PlannedStep(
-                f"step {number}", self._summary(step.action), not isinstance(step.action, Check | Wait)
+                f"step {number}",
+                self._run.journal.summary(step.action),
+                not isinstance(step.action, Check | Wait),
             )
             for number, step in enumerate(self._plan, 1)
         }
@@ -196,7 +197,7 @@ class PhoneGate(Guard):
             answer = self._attendant.ask(card, png, APPROVAL_SECONDS)
         except (Exception, KeyboardInterrupt) as error:
             answer = Answer(False, "terminal", f"the question was cut short ({type(error).__name__})")
-        action = self._summary(proposal.action)
+        action = self._run.journal.summary(proposal.action)
         outcome = "approved" if answer.approved else "refused"
         self.record(
             outcome,
@@ -210,13 +211,6 @@ class PhoneGate(Guard):
         if not answer.approved:
             raise Halted(f"Not approved: {answer.reason}. This step was not sent.", code="not_approved")
         return _Approval(card, action, deadline)
-
-    def _summary(self, action: Action) -> str:
-        """Redacts the action before it is put into words, since quoting could disguise a value."""
-        try:
-            return str(read_action(self._run.journal.authored(action.to_json())))
-        except ValueError:
-            return action.verb
 
     def _require_attended(self) -> None:
         if why := self._gone():

@@ -6,6 +6,8 @@ import re2  # type: ignore[import-untyped]
 
 from lab.errors import BadInput, Refused
 from lab.policy.scope.coverage import texts_in
+from lab.screens.privacy.cipher import Cipher
+from lab.screens.privacy.key import redaction_key
 from lab.screens.privacy.terminal import plain
 from lab.screens.privacy.tokens import has_token
 from lab.tasks.actions import Open, OpenUrl
@@ -54,7 +56,8 @@ def require_usable(task: Task, domains: Mapping[str, Domain]) -> None:
 
 
 def allows(domain: Domain, value: str) -> bool:
-    return value in domain.values or _matches(domain, value)
+    opened = Cipher(redaction_key()).open  # A password that vetting used is listed sealed.
+    return opened(value) in map(opened, domain.values) or _matches(domain, value)
 
 
 def require_within(values: Mapping[str, str], domains: Mapping[str, Domain]) -> None:

@@ -14,6 +14,7 @@ from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
+from lab.tasks.sealed_texts import holds_sealed
 from recorder.records import Environment, Session, Verdict, new_id
 from recorder.store import Store
 from replayer.flows.flow import Flow, values_of
@@ -168,13 +169,18 @@ class _Trial(Guard):
         if self._flow is None:
             return
         self._store.pin(session_id, f"It is evidence for flow {self._flow.hash[:12]}.")
+        journal, inputs = self._run.journal, values_of(self._assignment.task)
+        for name, default in values_of(self._flow.task).items():
+            if holds_sealed(default) and inputs.get(name):  # It is a password, whatever its value is now.
+                cipher = journal.redactor.cipher
+                inputs[name] = cipher.seal(cipher.open(inputs[name]))
         attempt = Attempt(
             flow=self._flow.hash,
             name=self._flow.task.name,
             session=session_id,
             store=str(self._store.path.absolute()),
             conditions=self._conditions,
-            inputs=self._run.journal.authored(values_of(self._assignment.task)),
+            inputs=journal.authored(inputs),
             at=time.time(),
         )
         enter(attempt)

@@ -100,7 +100,8 @@ def minimise(
             f"so there is nothing to minimise. {remedy}"
         )
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
-    require_known_values(walk.cues, Redactor(key, patterns=script.task.redact), same_key=rules.same_key)
+    redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
+    require_known_values(walk.cues, redactor, same_key=rules.same_key)
     on = on or _recorded_device_spec(source)
     needs = Assignment(task=script.task, locale=script.locale).needs
     if undeclared := sorted((passes_with or {}).keys() - script.task.inputs.keys()):

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from lab.errors import Refused, StepFailed
 from lab.policy.guard import Guard, Proposal
 from lab.screens.matching import find_all
+from lab.screens.privacy.cipher import OtherKey
 from lab.screens.privacy.redaction import Redactor
-from lab.screens.privacy.tokens import KEYED_TOKEN, has_token
+from lab.screens.privacy.tokens import KEYED_TOKEN, TOKEN
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.volatile import steady
 from lab.session.session import Session
 from lab.tasks.actions import Scroll, Type
+from lab.tasks.sealed_texts import holds_sealed
 from recorder.records import Phase, ResolvedTarget, Status
 from replayer.diff.screens import Change, Rules
 from replayer.replay.script import DIVERGED, Cue
@@ -58,9 +60,14 @@ class SameElement(Guard):
 
 def require_known_values(cues: Iterable[Cue], redactor: Redactor, *, same_key: bool) -> None:
     """Refuses steps that rest on a hidden value which this machine cannot type or recognise."""
+    seen: set[str] = set()  # A replay meets these values again, so it can copy them.
     for cue in cues:
         step, action = cue.step, cue.action
-        if isinstance(action, Type) and has_token(action.text or ""):
+        seen.update(token[0] for token in KEYED_TOKEN.finditer(step.before.digest if step.before else ""))
+        typed = action.text or "" if isinstance(action, Type) else ""
+        if step.status is Status.OK and holds_sealed(redactor.cipher.open(typed)):
+            raise Refused(str(OtherKey(f"Step {step.number} ({step.summary})")), code=OtherKey.code)
+        if any(token[0] not in seen for token in TOKEN.finditer(typed)):
             raise Refused(
                 f"Step {step.number} typed a value that the recording hides, so it cannot be typed again. "
                 "Record it with `secret: NAME`, or stop before it with --until."

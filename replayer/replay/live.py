@@ -83,7 +83,7 @@ class _Replay:
             self._stop = self._first
         key = redaction_key()
         same_key = key_id(key) == script.source.start.key_id
-        redactor = Redactor(key, patterns=script.task.redact)
+        redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
         require_known_values(script.cues[self._first : self._stop], redactor, same_key=same_key)
         self._rules = Rules(ignore=script.task.bound().ignore, same_key=same_key)
         self._guard = SameElement(self._rules)

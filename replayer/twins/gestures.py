@@ -91,7 +91,7 @@ class Translator:
                 launch = self._launch if action.app == self._app else Launch()
                 text = launch_text(action.app, launch.arguments, launch.environment)
                 name = "restart" if action.fresh and not sent.first else "open"
-                private = bool(launch.environment) or self._sealer.hides_any(list(launch.arguments))
+                private = bool(launch.environment) or self._sealer.hides_any_of(launch.arguments)
                 yield command(name, text, private=private)
             case actions.OpenUrl():
                 yield command("open_url", action.url)

@@ -8,6 +8,7 @@ from lab.screens.geometry import Point
 from lab.screens.screen import Element, read_screen
 from lab.screens.tree import parse_source
 from lab.tasks.actions import Type
+from lab.tasks.sealed_texts import opened_task
 from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app
 from lab.virtual.twin.graph import Source
@@ -60,8 +61,8 @@ class Reader:
         start, device = session.start, session.environment.device if session.environment else {}
         if problems := alterations(self._store, start.id):
             raise Refused(f"Session {start.id} was altered, so no twin is built from it. {problems[0]}.")
-        task = recorded_task(session).bound()
-        self._sealer.hide(task.redact)
+        task = opened_task(recorded_task(session), self._sealer.redactor.cipher).bound()
+        self._sealer.hide(task.redact, reveal=task.reveal)
         source = Source(
             id=start.id,
             name=self._sealer.redacted(start.name),
@@ -92,7 +93,7 @@ class Reader:
         if not was_sent(step) or (before and not after):
             return
         try:
-            action = read_action(step.action)
+            action = read_action(self._sealer.opened(step.action))
         except ValueError:
             raise BadInput(f"Session {trace.source.id}: step {step.number} is not a known action.") from None
         element = _aimed_at(step.aim, before) if step.aim and before else None

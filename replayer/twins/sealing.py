@@ -1,15 +1,22 @@
 """Keeps typed passwords and other hidden values out of a twin, and lets it recognise them all the same."""
 
+import re
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from lab.errors import BadInput
+from lab.screens.privacy.credentials import credentials_in
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import load_secrets
-from lab.screens.privacy.tokens import has_token
+from lab.screens.privacy.tokens import SEALED_TOKEN, has_token
+from lab.tasks.placeholders import map_texts
 from lab.virtual.twin.graph import Gesture, seal, twin_key
+
+_OFF_THE_MAP = "Until the twin is built with it, whatever follows from it is off the map."
 
 
 class Sealer:
@@ -23,9 +30,25 @@ class Sealer:
         self.redactor = Redactor(self._redaction_key)
         self.warnings: dict[str, None] = {}
 
-    def hide(self, patterns: Sequence[str], secret_names: Sequence[str] = ()) -> None:
-        """Takes the rules of the next recording."""
-        self.redactor = Redactor(self._redaction_key, load_secrets(secret_names), patterns)
+    def hide(
+        self, patterns: Sequence[str], secret_names: Sequence[str] = (), reveal: Sequence[str] = ()
+    ) -> None:
+        """Takes the redaction rules of the next recording."""
+        self.redactor = Redactor(self._redaction_key, load_secrets(secret_names), patterns, reveal=reveal)
+
+    def opened(self, written: Any) -> Any:
+        """Returns recorded JSON with its sealed values, which are kept out of the twin from now on."""
+
+        def value_of(token: re.Match[str]) -> str:
+            value = self.redactor.cipher.open(token[0])
+            if value == token[0]:
+                cause = "A recording holds a value that was sealed under another redaction key."
+                self.warnings[f"{cause} {_OFF_THE_MAP}"] = None
+            elif self.redacted(value) == value:
+                self.redactor.hide_echoes("typed", value)
+            return value
+
+        return map_texts(written, partial(SEALED_TOKEN.sub, value_of))
 
     def redacted(self, text: str) -> str:
         return self.redactor.text(text)
@@ -34,9 +57,14 @@ class Sealer:
         """Whether redaction would change it. Ask before it becomes JSON, whose escapes hide matches."""
         return bool(self.redactor.json(value) != value)
 
+    def hides_any_of(self, arguments: Sequence[str]) -> bool:
+        """Whether a launch argument is private."""
+        return self.hides_any(list(arguments)) or any(credentials_in(arguments, {}))
+
     def with_text(self, gesture: Gesture, text: str, *, private: bool = False) -> Gesture:
-        if has_token(text):  # The recording hides what was really given.
-            return replace(gesture, text=f"unknown {text}", sealed=True)
+        """Returns the gesture with its text, or with a keyed hash of it if any part is private."""
+        if has_token(text) or SEALED_TOKEN.search(text):  # Nothing that a client sends will match it.
+            return replace(gesture, text=f"unknown {seal(self._key, text)}", sealed=True)
         if private or self.redacted(text) != text:
             return replace(gesture, text=seal(self._key, text), sealed=True)
         return replace(gesture, text=text)
@@ -51,6 +79,5 @@ class Sealer:
             cause = f"The secret {name!r} does not have the length that a recording shows."
         except BadInput as error:
             cause = str(error)
-        remedy = "Until the twin is built with it, whatever follows from it is off the map."
-        self.warnings[f"{cause} {remedy}"] = None
+        self.warnings[f"{cause} {_OFF_THE_MAP}"] = None
         return replace(gesture, text=f"unknown {name}", sealed=True)

@@ -7,6 +7,8 @@ from PIL import Image
 from lab.devices.phones.inventory import find_phone
 from lab.devices.phones.slot import PhoneSlot
 from lab.errors import Refused
+from lab.screens.privacy.cipher import Cipher
+from lab.screens.privacy.key import redaction_key
 from lab.virtual.clinic.backend import Backend
 from lab.virtual.clinic.backend import serving as serving_clinic
 from lab.virtual.clinic.plants import Plant
@@ -434,3 +436,24 @@ def test_an_edit_another_device_a_new_app_version_or_a_second_run_is_refused(rea
     post(phone, "/simlab/install", bundleId=MESSAGES, version="1.1")
     assert f"the locale is de_DE, not en_US; {MESSAGES} is 1.1, not 1.0" in str(refused())
     assert untouched(phone)
+
+
+def test_a_flow_with_a_sealed_password_graduates_and_leaves_it_nowhere(store, phone):
+    sealed = Cipher(redaction_key()).seal
+    flow = flow_of(
+        "name: sign-in",
+        app="dev.simlab.signin",
+        inputs={"word": sealed("plum-tiger-4471")},
+        launch={"environment": {"API_TOKEN": sealed("kiwi-lion-9902")}},
+        steps=[{"type": {"into": "Password", "text": "${word}"}}, {"tap": "Show Password Hint"}],
+        check=[{"visible": "You typed ${word}"}],
+    )
+    vetted(flow, store)
+    promoted(flow, store, phone.udid)
+    person = Person()
+
+    session = attend(flow, store, phone.udid, person)
+
+    kept = "".join(store.db.iterdump()) + ledger_path().read_text(errors="ignore") + repr(person.cards)
+    assert ending(session) == ("passed", "")
+    assert "plum-tiger" not in kept and "kiwi-lion" not in kept

@@ -131,3 +131,56 @@ def test_the_word_beside_an_address_or_a_mention_stays(redactor):
     mention = node(y=200, label="Follow"), node("Link", 20, 200, label="@ada.example.com")
 
     assert {"Mail", "Follow"} < redact_tree(screen(*line, *mention), redactor)[0].texts()
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node(label="Your verification code:"), node(y=130, label="482913")],
+        [node(label="Enter the 6-digit code that we sent you"), node(y=130, label="482 913")],
+        [node(label="Bestätigungscode"), node(x=200, label="482913")],
+        [node(label="验证码"), node(y=130, label="４８２９１３")],
+        [node(y=130, label="482913"), node(y=300, label="Done"), node(label="Security code")],
+        [
+            node(label="SSN"),
+            node(x=200, label="Name"),
+            node(y=130, label="078 05 1120"),
+            node(x=200, y=130, label="Ada"),
+        ],
+        [
+            node(label="Social Security number"),
+            node(y=115, label="Keep it safe"),
+            node(x=200, label="078051120"),
+        ],
+        [node("TextField", label="One-time password", value="482913")],
+        [node("TextField", placeholderValue="SSN", value="078051120")],
+        [node(y=70, label="Login code"), *grid("482913", 6, "TextField")],
+        [node(label="OTP"), node(y=130, label="482913"), node("Button", y=300, label="Copy", name="482913")],
+    ],
+)
+def test_a_number_is_hidden_by_a_caption_in_another_element(redactor, nodes):
+    raw = screen(*nodes)
+    tree, rects = redact_tree(raw, redactor)
+
+    numbers = [each for each in raw.nodes if any(text.replace(" ", "").isdigit() for text in each.texts)]
+    assert not any(text.replace(" ", "").isdigit() for text in tree.texts())
+    assert rects == [each.rect for each in numbers]
+    assert {redactor.text("OTP 482913")[4:], redactor.text("SSN 078051120")[4:]} & tree.texts()
+    assert redact_tree(tree, redactor) == (tree, [])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Postal code", "94103"],
+        ["Error code", "40412"],
+        ["Verification code", "Order", "482913"],
+        ["Security code", "1249.99"],
+        ["SSN", "2024"],
+        ["Enter the verification code", *"123"],
+    ],
+)
+def test_a_number_that_no_caption_names_stays(redactor, texts):
+    raw = screen(*grid(texts, 1))
+
+    assert redact_tree(raw, redactor) == (raw, [])

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 
 from lab.agents.agent import AgentError, Claim
@@ -73,6 +74,10 @@ class Loop:
         self._turns += 1
         self._history = (0 if prompt.fresh else self._history) + prompt.tokens + turn.tokens
         journal = self._session.journal
+        for call in turn.calls:
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                if call.name == "ios_type" and isinstance(text := json.loads(call.arguments)["text"], str):
+                    journal.vault.expect(text)
         journal.event("model_reply", asdict(turn) | {"trail": self._console.trail}, authored=True)
         if turn.refused:
             said = f": {quote(turn.text, 300)}" if turn.text.strip() else ""

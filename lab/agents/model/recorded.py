@@ -10,7 +10,10 @@ from lab.agents.model.conversation import Prompt, Turn
 from lab.agents.model.loop import Loop
 from lab.agents.tools.console import Console
 from lab.errors import BadInput, StepFailed
+from lab.screens.privacy.cipher import Cipher
+from lab.screens.privacy.key import redaction_key
 from lab.session.session import Session
+from lab.tasks.placeholders import map_texts
 from lab.tasks.task import Task
 from recorder.store import Store
 
@@ -42,6 +45,7 @@ class RecordedAgent:
         with Store.open(self._db, readonly=True) as store:
             start = store.session(self._id).start
             replies = [event.data for event in store.events(start.id, "model_reply")]
+        replies = map_texts(replies, Cipher(redaction_key()).open)
         if not replies:
             raise BadInput(
                 f"Session {start.id} holds no replies from a model. `simlab replay` repeats its steps."

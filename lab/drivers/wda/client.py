@@ -139,7 +139,10 @@ class Wda:
         capabilities = {"alwaysMatch": {"shouldWaitForQuiescence": False}}
         opened = self.expect(_Opened, self.call("POST", "/session", {"capabilities": capabilities}))
         self.session_id = quote(opened.id, safe="")
-        self._post("/appium/settings", {"settings": SETTINGS})
+        self.configure(SETTINGS)
+
+    def configure(self, settings: Mapping[str, object]) -> None:
+        self._post("/appium/settings", {"settings": settings})
 
     def end_session(self) -> None:
         if self.session_id:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 
 from lab.drivers import commands
@@ -12,14 +12,23 @@ from lab.drivers.host import Host
 from lab.drivers.identity import Identity
 from lab.drivers.wda.client import DECLINED, Wda, WdaError
 from lab.drivers.wda.identity import identify_device
-from lab.errors import BadInput, DeviceError, LabError, NotSent, OutcomeUnknown
+from lab.drivers.wda.trees import TreeReader
+from lab.errors import LabError, NotSent, OutcomeUnknown
 from lab.screens.geometry import Point, Rect
-from lab.screens.hosted import in_screen_points
 from lab.screens.springboard import SPRINGBOARD
-from lab.screens.tree import Tree, parse_source
+from lab.screens.tree import Tree
 from lab.tasks.web import is_web_app
 
 _OPTIONS = re.compile(r"not one of the possible values (.*?)(?: for the picker wheel|\Z)", re.DOTALL)
+# WDA looks for these commands' elements in the app that it takes to be active.
+_SEARCHING = (
+    commands.TapElement,
+    commands.TypeText,
+    commands.ClearField,
+    commands.Adjust,
+    commands.ScrollTo,
+    commands.DismissKeyboard,
+)
 _BUTTONS = {"home": "home", "volume_up": "volumeUp", "volume_down": "volumeDown"}
 
 
@@ -29,6 +38,7 @@ class WdaDriver:
     def __init__(self, wda: Wda, host: Host | None) -> None:
         self._wda, self._host, self.url = wda, host, wda.url
         self._reports_idle, self.pixels_can_lag = False, True
+        self._trees = TreeReader(wda)
 
     @property
     def session_id(self) -> str | None:
@@ -49,11 +59,7 @@ class WdaDriver:
         self._wda.close()
 
     def read_tree(self) -> Tree:
-        source = self._wda.source()
-        try:
-            return in_screen_points(parse_source(source, app=self._wda.front_app()))
-        except BadInput as error:
-            raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
+        return self._trees.read()
 
     def screenshot(self) -> bytes:
         return self._wda.screenshot()
@@ -69,15 +75,15 @@ class WdaDriver:
         return self._wda.is_running(app)
 
     def focus(self) -> str | None:
-        with _reading():
+        with _reading(), self._trees.past_banner():
             return self._wda.focused_element()
 
     def frame_of(self, handle: str) -> Rect:
-        with _reading():
+        with _reading(), self._trees.past_banner():
             return self._wda.element_rect(handle)
 
     def value_of(self, handle: str) -> str:
-        with _reading():
+        with _reading(), self._trees.past_banner():
             return self._wda.element_value(handle)
 
     def read_clipboard(self) -> str:
@@ -89,7 +95,8 @@ class WdaDriver:
 
     def send(self, command: Command) -> None:
         try:
-            self._send(command)
+            with self._trees.past_banner() if isinstance(command, _SEARCHING) else nullcontext():
+                self._send(command)
         except WdaError as error:
             raise _explained(command, error) or _neutral(error) from None
 

@@ -43,7 +43,7 @@ class Echoes:
     """Every recognisable form of one secret."""
 
     def __init__(self, name: str, value: str) -> None:
-        self._name = name
+        self.name = name
         self._value = simplified(value).strip() or value
         self.bones = skeleton(self._value)
         quoted = quote(value, safe="", errors="surrogatepass")
@@ -72,7 +72,7 @@ class Echoes:
             suffixes = _marked_prefixes(text[::-1], self._value[::-1])
             found += ((len(text) - end, len(text) - start) for start, end in suffixes)
         for start, end in found:
-            yield Span(start, end, "secret", self._name)
+            yield Span(start, end, "secret", self.name)
 
     def _whole(self, text: str, bones: Reading) -> Iterator[tuple[int, int]]:
         # Short secrets must stand alone, or "cat" would be hidden in "Location".

@@ -10,6 +10,8 @@ from lab.screens.privacy.spans import Span
 
 Finder = Callable[[str], Iterator[Span]]
 
+REVEALABLE = ("email", "card", "ssn", "code")
+NAMED_KINDS = ("code", "ssn")  # Digits that are known only by the words beside them.
 LONGEST_PATTERN = 1000
 _MOST_MATCHES = 1000
 
@@ -39,6 +41,26 @@ _DEFAULTS = {
         re.ASCII,
     ),
 }
+# A caption in an element of its own. Unlike the patterns above, it need not end where its value begins.
+_CAPTIONS = {
+    "ssn": re.compile(r"\bssn\b|social security", re.I),
+    "code": re.compile(
+        rf"{_CODE_WORDS}\b|\byour code\b|{_YOUR_CODE}|\b(?:\d|four|six|eight)[- ]digit (?:pass)?code"
+        r"|one[- ]time (?:pass(?:word|code)|pin|code)|\b(?:sms|two-factor|authenticator|recovery|backup) code"
+        r"|(?:bestätigungs|sicherheits|verifizierungs|einmal|verificatie)-?code"
+        r"|code de (?:v[ée]rification|sécurité)"
+        r"|c[óo]digo de (?:verifica|segur)|codice di (?:verifica|sicurezza)|код подтверждения"
+        r"|验证码|驗證碼|認証コード|確認コード|인증 ?(?:번호|코드)",
+        re.I,
+    ),
+}
+# As a regular expression, each of these would hide one word, which is never what its author meant.
+_NOT_A_PATTERN = re.compile(
+    r"none|no(?:thing)?|off|false|never|null|nil|~|disabled?|all|everything|on|yes|true|defaults?"
+    r"|(?:no[ _-]?|not |[-!])(?:e-?mail|card|ssn|code|key|secret)s?"
+    r"|(?:e-?mail|(?:credit[ _-]?)?card|ssn|key|secret|password)(?:[ _-]?(?:number|address(?:es)?))?s?",
+    re.I,
+)
 PRESETS = {
     "phone": re.compile(
         r"(?<![\w+])(?:\+\d(?:[ ().-]{0,2}\d){6,14}|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-]?)\d{3}[ .-]?\d{4}"
@@ -59,8 +81,29 @@ def preset(name: str) -> Finder:
     return partial(_find, name, PRESETS[name])
 
 
+def kind_named_by(caption: str) -> str | None:
+    """Returns the kind of number that a caption announces, if any."""
+    return next((kind for kind, pattern in _CAPTIONS.items() if pattern.search(caption)), None)
+
+
+def copies_of(kind: str, digits: str) -> Finder:
+    """Returns a finder for this one number, however it is grouped."""
+    return partial(_find, kind, re.compile("[ .-]?".join(re.findall(r"\w", digits))))
+
+
+def is_misleading(pattern: str) -> bool:
+    """Whether an entry of `redact` reads as a switch, or as a kind that is hidden anyway."""
+    return _NOT_A_PATTERN.fullmatch(pattern.strip()) is not None
+
+
 def check_pattern(pattern: str) -> str:
-    """Return a preset's name or a usable regular expression as it came. Anything else is BadInput."""
+    """Returns a preset's name or a usable regular expression as it came. Anything else is BadInput."""
+    if is_misleading(pattern):
+        raise BadInput(
+            f"`redact: {pattern}` would only hide the word {pattern!r}. Cards, addresses, codes and keys are "
+            "hidden by default, and `redact` adds to them. Remove it. To see one kind on a simulator, write "
+            f"`reveal: [email]`; to hide that word, write '({pattern})'."
+        )
     if pattern not in PRESETS:
         custom(pattern)
     return pattern

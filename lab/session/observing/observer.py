@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from lab.drivers.driver import Driver
-from lab.errors import AppCrashed, Halted
+from lab.errors import AppCrashed, Halted, StepFailed
 from lab.policy.guard import Guard
-from lab.screens.springboard import SPRINGBOARD
+from lab.screens.springboard import SPRINGBOARD, banners_in
+from lab.session.observing.banners import outwait_banner
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import View
-from lab.session.waiting import Unanswered, Waiter
+from lab.session.waiting import RETRYABLE_CODES, Condition, Unanswered, Waiter
 from recorder.records import Capture
 
 T = TypeVar("T")
@@ -55,8 +56,13 @@ class ScreenObserver:
             tries += 1
             return attempt(view)
 
-        # No step fails on a screen that was known only by its pixels.
-        return self.waiter.until(on_the_next_view, seconds, is_final=lambda: not view.by_frame)
+        try:
+            # No step fails on a screen that was known only by its pixels.
+            return self.waiter.until(on_the_next_view, seconds, is_final=lambda: not view.by_frame)
+        except StepFailed as error:
+            if RETRYABLE_CODES.get(error.code) is not Condition.REACHABLE or not banners_in(view.screen.tree):
+                raise
+        return attempt(outwait_banner(self.current, self.waiter, self._driver.timing.banner))
 
     def next_change(self, seconds: float) -> View | None:
         """Returns the screen once it has changed by itself, or None if it has not in that time."""

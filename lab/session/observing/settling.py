@@ -13,7 +13,7 @@ from lab.screens.geometry import Rect
 from lab.screens.pictures.stillness import alike, identical
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
-from lab.screens.tree import Tree
+from lab.session.observing.banners import tree_and_frame
 from lab.session.observing.history import ScreenHistory
 from lab.session.observing.view import View
 from lab.session.waiting import Unanswered, Unsettled, Waiter
@@ -51,8 +51,7 @@ class Settler:
         def attempt() -> View:
             nonlocal earlier
             if self._driver.is_idle():
-                png = self._screenshot()
-                return self._new_view(self._driver.read_tree(), png)
+                return self._new_view(self._screenshot())
             png, since = self._still_frame(before, expected, started)
             if expected and identical(png, expected.png):
                 expected.png, expected.by_frame = png, True
@@ -117,15 +116,16 @@ class Settler:
 
     def _read(self, png: bytes, since: float, earlier: View | None) -> View:
         self._warm(png)
-        view = self._new_view(self._driver.read_tree(), png, earlier)
+        view = self._new_view(png, earlier)
         rest = self._timing.sliding_rest if _looks_mid_slide(view.screen) else self._timing.rest
         time.sleep(max(0.0, since + rest - time.monotonic()))
-        view.still = alike(png, self._screenshot(), _fields(view.screen))
+        view.still = alike(view.png, self._screenshot(), _fields(view.screen))
         same_tree = earlier is not None and earlier.screen.layout == view.screen.layout
         view.at_rest = view.still or same_tree
         return view
 
-    def _new_view(self, tree: Tree, png: bytes, earlier: View | None = None) -> View:
+    def _new_view(self, png: bytes, earlier: View | None = None) -> View:
+        tree, png = tree_and_frame(self._driver, self._waiter, png)
         view = View(tree, png, self._redactor)
         previous = filter(None, (earlier, self._view))
         view.after_hidden = any(other.masks or other.screen.app != tree.app for other in previous)

@@ -12,9 +12,9 @@ from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, ident
 from lab.screens.privacy.masking import mask
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import has_token
-from lab.screens.privacy.trees import redact_tree
+from lab.screens.privacy.trees import pictures_in, redact_tree
 from lab.screens.screen import Element, Screen, read_screen
-from lab.screens.springboard import SPRINGBOARD
+from lab.screens.springboard import SPRINGBOARD, app_cards
 from lab.screens.targets import Target
 from lab.screens.tree import Tree
 from recorder.records import Capture, ResolvedTarget
@@ -41,12 +41,13 @@ class View:
         self.secret_typed = False
         self._redactor = redactor
         hidden, self.masks = redact_tree(tree, redactor)
-        self.masks += _behind_system_alert(self.screen)
+        self._text_masks = self.masks + _behind_system_alert(self.screen)
+        self.masks = self._text_masks + (pictures_in(tree) if redactor.real_data else [])
         self.shown = self.screen if hidden is tree else read_screen(hidden)
 
     def resolve(self, target: Target, prefer: Collection[str] = ()) -> Element:
-        if self._speaks_of_shown(target):
-            return self._twin(resolve(self.shown, target, prefer=prefer), self.screen)
+        if self._names_redacted_screen(target):
+            return self._counterpart(resolve(self.shown, target, prefer=prefer), self.screen)
         try:
             return resolve(self.screen, target, prefer=prefer)
         except (NoMatch, Ambiguous, OutOfReach) as error:
@@ -58,12 +59,12 @@ class View:
             self._fail_redacted(target, prefer, error)
 
     def find_all(self, target: Target) -> list[Element]:
-        if self._speaks_of_shown(target):
-            return [self._twin(element, self.screen) for element in find_all(self.shown, target)]
+        if self._names_redacted_screen(target):
+            return [self._counterpart(element, self.screen) for element in find_all(self.shown, target)]
         return find_all(self.screen, target)
 
     def as_shown(self, element: Element) -> Element:
-        return self._twin(element, self.shown)
+        return self._counterpart(element, self.shown)
 
     def aim(self, element: Element, point: Point | None) -> ResolvedTarget:
         shown = self.as_shown(element)
@@ -72,9 +73,17 @@ class View:
             selector=selector, role=shown.role, label=shown.label, rect=shown.rect, point=point
         )
 
+    @property
+    def png_for_a_person(self) -> bytes | None:
+        """They hold the phone, so nothing is masked for them unless a secret could show."""
+        if not self._redactor.has_secrets:
+            return self.png
+        size = self.screen.size
+        return None if self._why_withheld() else mask(self.png, self._text_masks, size.width, size.height)
+
     @cached_property
     def observation(self) -> Observation:
-        withheld, png = self._unvouched(), None
+        withheld, png = self._why_withheld(), None
         if not withheld:
             png = mask(self.png, self.masks, self.screen.size.width, self.screen.size.height)
             withheld = "" if png else "the hidden values could not be located in the picture"
@@ -89,19 +98,21 @@ class View:
         )
         return Observation(screen=self.shown, capture=capture)
 
-    def _unvouched(self) -> str:
+    def _why_withheld(self) -> str:
         """Masks come from the tree, so a picture is kept only where the tree accounts for it."""
         if self.screen.problem:
             return "the tree is incomplete, so it cannot say what to mask"
         if self.screen.app == SPRINGBOARD and self.screen.alert and _is_turned(self.screen):
             return "a system alert is not where its tree says, so the app around it cannot be masked"
+        if not self.screen.alert and (self.strayed or app_cards(self.screen.tree)):
+            return "the tree is the system's, and says nothing of the app that may still be in view"
         if not self.at_rest and (self.masks or self.after_hidden or self.secret_typed):
             return "the screen was moving, and may have shown hidden values"
         if self.secret_typed and self.screen.keyboard:
             return "a secret was typed and the keyboard may echo it"
         return ""
 
-    def _speaks_of_shown(self, target: Target) -> bool:
+    def _names_redacted_screen(self, target: Target) -> bool:
         return self.shown is not self.screen and bool(target.ref or has_token(target.model_dump_json()))
 
     def _fail_redacted(self, target: Target, prefer: Collection[str], error: StepFailed) -> NoReturn:
@@ -114,7 +125,7 @@ class View:
             pass
         raise StepFailed(f"{target} does not match exactly one element as it is written.", code=error.code)
 
-    def _twin(self, element: Element, screen: Screen) -> Element:
+    def _counterpart(self, element: Element, screen: Screen) -> Element:
         if self.shown is self.screen:
             return element
         if found := screen.element_of(element.index):

@@ -1,0 +1,93 @@
+"""Reads the tree of the app in view, also while a notification banner makes WDA answer for SpringBoard."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+
+from lab.drivers.wda.client import DECLINED, Wda, WdaError
+from lab.errors import BadInput, DeviceError, NotSent, OutcomeUnknown
+from lab.screens.hosted import in_screen_points
+from lab.screens.springboard import SPRINGBOARD, app_behind_banner, banners_in
+from lab.screens.tree import Tree, parse_source
+
+
+class TreeReader:
+    def __init__(self, wda: Wda) -> None:
+        self._wda = wda
+        self._behind_banner = ""  # The app, if the last read found a banner over it.
+        self._app_label = ""  # Of the last root that was not SpringBoard's.
+
+    def read(self) -> Tree:
+        """Returns the app's tree with the banner on top, or SpringBoard's if WDA will not give it."""
+        tree, self._behind_banner = self._read(), ""
+        if app := app_behind_banner(tree):
+            with self._answering_for(app):
+                behind = self._read()
+            if behind.app == app:
+                self._behind_banner = app
+                return _with_banners(behind, tree)
+        return tree
+
+    @contextmanager
+    def past_banner(self) -> Iterator[None]:
+        """Makes the element queries of the block search the app that the last read found behind a banner."""
+        app, self._behind_banner = self._behind_banner, ""  # So that blocks can nest.
+        try:
+            with self._answering_for(app) if app else nullcontext():
+                yield
+        finally:
+            self._behind_banner = app
+
+    @contextmanager
+    def _answering_for(self, app: str) -> Iterator[None]:
+        self._prefer(app)
+        try:
+            yield
+        finally:
+            try:
+                self._prefer("auto")  # Left on, the setting would hide system alerts.
+            except NotSent:  # What the block sent may still have landed.
+                raise OutcomeUnknown(f"WDA at {self._wda.url} went away while a banner showed.") from None
+
+    def _prefer(self, app: str) -> None:
+        try:
+            self._wda.configure({"defaultActiveApplication": app})
+        except WdaError as error:
+            if error.kind not in DECLINED:
+                raise
+
+    def _read(self) -> Tree:
+        """The source and the front app's id take two calls, between which a banner may come or go."""
+        tree = self._parsed()
+        if app_behind_banner(replace(tree, app=SPRINGBOARD)):
+            return replace(tree, app=SPRINGBOARD)
+        if tree.app == SPRINGBOARD and tree.root.label.strip() and tree.root.label == self._app_label:
+            tree = self._parsed()
+        if tree.app != SPRINGBOARD:
+            self._app_label = tree.root.label
+        return tree
+
+    def _parsed(self) -> Tree:
+        source = self._wda.source()
+        try:
+            return in_screen_points(parse_source(source, app=self._wda.front_app()))
+        except BadInput as error:
+            raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
+
+
+def _with_banners(app: Tree, springboard: Tree) -> Tree:
+    """The banner is in the screenshot and takes touches, so the tree has to describe it."""
+    source = json.loads(app.to_json())
+    banners = [
+        {
+            "type": "Other",
+            "name": node.name,
+            "label": node.label,
+            "rect": node.rect._asdict(),
+            "isAccessible": "1",
+        }
+        for node in banners_in(springboard)
+    ]
+    source["children"].append({"type": "Window", "rect": source["rect"], "children": banners})
+    return parse_source(source)
