@@ -94,6 +94,18 @@ class VirtualControls:
     def clean_status_bar(self) -> None:
         self._post("device", {"cleanStatusBar": True})
 
+    def reset_app(self, app: str) -> None:
+        self._post("forget", {"what": "data", "bundleId": app})
+
+    def reset_keychain(self) -> None:
+        self._post("forget", {"what": "keychain"})
+
+    def reset_permission(self, app: str, service: str) -> None:
+        self._post("forget", {"what": "permission", "bundleId": app, "service": service})
+
+    def add_media(self, path: str) -> None:
+        self._post("media", {"name": Path(path).name})
+
     def app_version(self, app: str) -> str | None:
         return self._state().versions.get(app)
 

@@ -149,6 +149,23 @@ class CleanStatusBar(HostCommand):
     pass
 
 
+class ResetApp(HostCommand):
+    app: str
+
+
+class ResetKeychain(HostCommand):
+    pass
+
+
+class ResetPermission(HostCommand):
+    app: str
+    service: str
+
+
+class AddMedia(HostCommand):
+    path: str = field(repr=False)
+
+
 class ClientRequest(Command):
     """A request of the recording proxy's client, which `deliver` passes on as it was written."""
 

@@ -15,3 +15,13 @@ class Host(Protocol):
     def set_location(self, latitude: float, longitude: float) -> None: ...
 
     def clean_status_bar(self) -> None: ...
+
+    def reset_app(self, app: str) -> None:
+        """Leaves the app as if it had just been installed. Its keychain items stay."""
+
+    def reset_keychain(self) -> None: ...
+
+    def reset_permission(self, app: str, service: str) -> None:
+        """Makes the app ask again."""
+
+    def add_media(self, path: str) -> None: ...

@@ -59,7 +59,8 @@ class Device:
     actions: int = 0
     frames: int = 0  # Screenshots taken. Spinners turn by it, so that they need no real clock.
     keychain: dict[str, dict[str, str]] = field(default_factory=dict)
-    permissions: dict[str, dict[str, bool]] = field(default_factory=dict)
+    permissions: dict[str, dict[str, bool | None]] = field(default_factory=dict)
+    media: list[str] = field(default_factory=list)  # The names of the files in the photo library.
     prompts: list[Dialog] = field(default_factory=list)  # SpringBoard's alerts, the visible one first.
     links: list[str] = field(default_factory=list)  # URLs that an app wants the phone to open.
     logs: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=LOG_LINES)))
@@ -83,7 +84,11 @@ class Device:
 
     def permission(self, bundle_id: str, service: str) -> bool | None:
         """None until the user has been asked."""
-        return self.permissions.get(bundle_id, {}).get(service)
+        answers = self.permissions.get(bundle_id, {})
+        return answers.get(service, answers.get(f"{service}-always", answers.get("all")))
 
-    def set_permission(self, bundle_id: str, service: str, granted: bool) -> None:
+    def set_permission(self, bundle_id: str, service: str, granted: bool | None) -> None:
+        if service == "all":
+            self.permissions.pop(bundle_id, None)
+        self.permissions.get(bundle_id, {}).pop(service.removesuffix("-always"), None)
         self.permissions.setdefault(bundle_id, {})[service] = granted

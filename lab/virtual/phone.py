@@ -244,6 +244,7 @@ class Phone:
             "clipboard": device.clipboard.decode(errors="replace"),
             "keychain": device.keychain,
             "permissions": device.permissions,
+            "media": device.media,
             "versions": self.versions,
             "apps": apps,
             "log": list(self.journal),

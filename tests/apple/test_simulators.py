@@ -10,7 +10,7 @@ import pytest
 
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.provider import Needs
-from lab.errors import BadInput
+from lab.errors import BadInput, LabError
 from tests.apple.mac import is_running, make_app, wait_until
 
 SETTINGS = Needs(app="com.apple.Preferences")
@@ -95,6 +95,26 @@ def test_a_clone_in_which_any_app_keeps_files_in_the_template_is_not_handed_out(
 
     assert device.udid in device.controls.data_folder(SETTINGS.app)
     assert mac.preferences(device.udid, ".GlobalPreferences")["AppleLocale"] == "fr"
+
+
+def test_an_app_is_reset_by_reinstalling_it_and_media_is_added(mac, slot, tmp_path):
+    device = slot.fresh(Needs(app=NOTES, install=str(make_app(tmp_path / "Notes.app"))))
+    controls, photo = device.controls, tmp_path / "my cat.png"
+    photo.touch()
+    controls.set_permission(NOTES, "contacts", grant=True)
+
+    controls.reset_app(NOTES)
+    controls.reset_permission(NOTES, "photos")
+    controls.reset_keychain()
+    controls.add_media(str(photo))
+
+    simulator = mac.simulators()[device.udid]
+    wanted = {f"{NOTES} photos": "reset", "keychain": "reset", "media": "my cat.png"}
+    assert NOTES in simulator["apps"] and f"{NOTES} contacts" not in simulator["settings"]
+    assert wanted.items() <= simulator["settings"].items()
+    for app, cause in ((SETTINGS.app, "part of iOS"), ("no.such.app", "not installed")):
+        with pytest.raises(LabError, match=cause):
+            controls.reset_app(app)
 
 
 def test_controls_reach_the_simulator_and_diagnostics_hold_only_its_app(mac, slot, tmp_path):

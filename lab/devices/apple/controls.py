@@ -1,6 +1,8 @@
 """What the Mac can do to a simulator that WebDriverAgent cannot."""
 
 import json
+import shutil
+import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,7 +14,7 @@ from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
 from lab.devices.bundles import Bundle, read_bundle
 from lab.devices.provider import given_path
-from lab.errors import LabError
+from lab.errors import LabError, StepFailed
 
 STATUS_BAR = (
     *("--time", "9:41", "--dataNetwork", "wifi", "--wifiMode", "active", "--wifiBars", "3"),
@@ -45,6 +47,27 @@ class SimulatorControls:
 
     def clean_status_bar(self) -> None:
         self.simctl.run("status_bar", self.udid, "override", *STATUS_BAR)
+
+    def reset_app(self, app: str) -> None:
+        """Reinstalls it, since emptying its folder would leave the preferences that iOS has cached."""
+        folder = self._installed(app).bundle
+        if folder is None:
+            raise StepFailed(f"{app} is not installed, so its data was not cleared.", code="app_missing")
+        if app.startswith("com.apple."):
+            raise StepFailed(f"{app} is part of iOS, so its data cannot be cleared.", code="unsupported")
+        with tempfile.TemporaryDirectory() as spare:
+            copy = shutil.copytree(folder, Path(spare, folder.name), symlinks=True)
+            self.simctl.run("uninstall", self.udid, app)
+            self.simctl.install(self.udid, copy)
+
+    def reset_keychain(self) -> None:
+        self.simctl.run("keychain", self.udid, "reset")
+
+    def reset_permission(self, app: str, service: str) -> None:
+        self.simctl.run("privacy", self.udid, "reset", service, app)
+
+    def add_media(self, path: str) -> None:
+        self.simctl.run("addmedia", self.udid, given_path(path).resolve())
 
     def app_version(self, app: str) -> str | None:
         bundle = self._bundle(app)

@@ -163,6 +163,14 @@ class WdaDriver:
                 host.set_location(latitude, longitude)
             case commands.CleanStatusBar() if host:
                 host.clean_status_bar()
+            case commands.ResetApp(app) if host:
+                host.reset_app(app)
+            case commands.ResetKeychain() if host:
+                host.reset_keychain()
+            case commands.ResetPermission(app, service) if host:
+                host.reset_permission(app, service)
+            case commands.AddMedia(path) if host:
+                host.add_media(path)
             case _:
                 raise TypeError(f"WDA cannot send {command}")
 

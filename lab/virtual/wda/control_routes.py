@@ -41,6 +41,29 @@ def permission(call: Call) -> None:
     call.phone.clean = False
 
 
+@routes.add("POST /simlab/forget", scope="bare", queued=False)
+def forget(call: Call) -> None:
+    body, phone = call.body, call.phone
+    body.allow_only("what", "bundleId", "service")
+    what = body.choice("what", ("data", "keychain", "permission"))
+    if what == "keychain":
+        phone.device.keychain.clear()
+    elif what == "permission":
+        phone.device.set_permission(body.choice("bundleId", phone.versions), body.text("service"), None)
+    else:
+        phone.terminate(bundle_id := body.choice("bundleId", phone.versions))
+        phone.device.set_permission(bundle_id, "all", None)
+        phone.apps[bundle_id].reset(phone.device)
+    phone.clean = False
+
+
+@routes.add("POST /simlab/media", scope="bare", queued=False)
+def add_media(call: Call) -> None:
+    call.body.allow_only("name")
+    call.phone.device.media.append(call.body.text("name"))
+    call.phone.clean = False
+
+
 @routes.add("POST /simlab/install", scope="bare", queued=False)
 def install(call: Call) -> None:
     call.body.allow_only("bundleId", "version")

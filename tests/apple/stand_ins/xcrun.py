@@ -189,6 +189,23 @@ def do_install(state, udid, path):
     device["apps"][after_key.partition("<string>")[2].partition("<")[0]] = path
 
 
+def do_uninstall(state, udid, app):
+    device = find(state, udid, "Booted")
+    del device["apps"][app]
+    device["settings"] = {key: value for key, value in device["settings"].items() if app not in key}
+
+
+def do_keychain(state, udid, action):
+    expect(action == "reset")
+    find(state, udid, "Booted")["settings"]["keychain"] = action
+
+
+def do_addmedia(state, udid, path):
+    if not (ROOT / path).is_file():
+        fail(2, "Failed to import media", "NSPOSIXErrorDomain")
+    find(state, udid, "Booted")["settings"]["media"] = (ROOT / path).name
+
+
 def do_launch(state, *words):
     expect(words[:-2] in ((), ("--terminate-running-process",)))
     udid, app = words[-2:]
