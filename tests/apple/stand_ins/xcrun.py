@@ -201,9 +201,9 @@ def do_keychain(state, udid, action):
 
 
 def do_addmedia(state, udid, path):
-    if not (ROOT / path).is_file():
+    if not os.path.isfile(path):
         fail(2, "Failed to import media", "NSPOSIXErrorDomain")
-    find(state, udid, "Booted")["settings"]["media"] = (ROOT / path).name
+    find(state, udid, "Booted")["settings"]["media"] = path.rpartition("/")[2]
 
 
 def do_launch(state, *words):
