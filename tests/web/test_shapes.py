@@ -148,6 +148,25 @@ def test_a_menu_is_a_popover_and_a_touch_outside_only_dismisses_it(visit, opener
         do(live, "tap: More", "tap: Choose", "visible: chosen")
 
 
+def test_a_toast_over_a_sheet_is_visible(visit):
+    page = f"""{BENEATH}<div style='position:fixed;inset:0;background:#0006'></div>
+      <form style='position:fixed;bottom:0;background:#fff'><input aria-label=Name></form>
+      <p style='position:absolute;top:0;pointer-events:none'>Name is taken"""
+
+    with visit(page, timeout=0) as live:
+        assert "Popover" in {node.type for node in nodes(live)}
+        do(live, "visible: Name is taken", "type: {into: Name, text: Bo}")
+
+
+@pytest.mark.fault("scrolling")
+def test_a_far_row_of_an_inner_list_is_reached_in_a_few_moves(visit, store):
+    rows = "".join(f"<li style=height:44px>Row {n} {remove(n)}" for n in range(600))
+    page = f"{SAY}<ul style='margin:400px 0 0 90px;height:250px;overflow:auto'>{rows}</ul>"
+
+    with visit(page) as live:
+        do(live, "tap: {label: Remove, row: Row 500}", "visible: 500 gone")
+
+
 @pytest.mark.fault("wrong-element")
 def test_a_pinned_header_lies_over_the_rows_that_pass_under_it(visit):
     rows = "".join(f"<li style='height:130px'>Row {n} {remove(n)}" for n in range(20))

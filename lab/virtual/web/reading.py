@@ -66,6 +66,7 @@ class Node(msgspec.Struct, eq=False):
 
 class Menu(msgspec.Struct):
     popover: Node
+    above: list[Node]  # What shows in front of its backdrop, such as a toast.
     button: Position | None = None  # Where its button is, if it has no backdrop to take other touches.
 
 
@@ -81,7 +82,7 @@ class Document(msgspec.Struct):
 
     @property
     def nodes(self) -> list[Node]:
-        return [*self.content, *self.layers, *([self.menu.popover] if self.menu else [])]
+        return [*self.content, *self.layers, *([self.menu.popover, *self.menu.above] if self.menu else [])]
 
 
 class Transform(msgspec.Struct):
@@ -112,6 +113,7 @@ class PageTree:
     scrolling: list[Element] = field(default_factory=list)
     floating: list[Element] = field(default_factory=list)
     menu: Element | None = None
+    above_menu: list[Element] = field(default_factory=list)
     menu_button: Point | None = None
     failed: bool = False
     focus: Element | None = None
@@ -132,7 +134,7 @@ async def read_page(main: Frame, box: Box) -> PageTree:
     contents.scrolling += [_scroll_bar(box, extent, visible=True) for extent in document.extents]
     contents.floating = builder.elements(document.layers, 0)
     if menu := document.menu:
-        (contents.menu,) = builder.elements([menu.popover], 0)
+        contents.menu, *contents.above_menu = builder.elements([menu.popover, *menu.above], 0)
         contents.menu_button = Point(*transform.position(*menu.button)) if menu.button else None
     return contents
 

@@ -45,7 +45,7 @@ def page_window(
     parts = [group("WebView", box, *contents.scrolling), *contents.floating]
     if contents.menu:
         region = Element("Other", box, "dismiss popup", "PopoverDismissRegion")
-        parts.append(group("Other", box, region, contents.menu))
+        parts += [group("Other", box, region, contents.menu), *contents.above_menu]
     parts.append(_bar(canvas, contents.title, back, loading=loading))
     if contents.truncated:
         parts.append(Element("Any", Box(0, 0, 0, 0), visible=False))  # How XCTest gives what it has lost.

@@ -92,28 +92,32 @@ function menuOfButton(panels, controls) {
 
 // Gives a menu the shape of an iOS popover: it lies over a region that takes every other touch.
 function raiseMenu(reading, {panel, button, backdrop}) {
-  const items = new Set([...panel.nodes, ...unwrapped(panel.nodes)]);
-  const children = [];
-  const without = nodes =>
-    nodes.filter(node => {
-      if (items.has(node)) children.push(node);
-      else node.children = without(node.children);
-      return !items.has(node);
-    });
-  [reading.content, reading.layers] = [without(reading.content), without(reading.layers)];
+  const children = takeOut(reading, [...panel.nodes, ...unwrapped(panel.nodes)]);
   if (!children.length) return undefined; // A control around it has taken in its nodes.
   const outside = reading.probes.filter(
     ({node, element}) => node !== button && !holds(panel.element, element),
   );
   const isBehind = ({node, element}) => button || liesOver(backdrop, element, node.hit);
   for (const {node} of withEverythingSolid(() => outside.filter(isBehind))) cover(node);
-  const area = union([
-    panel.element.getBoundingClientRect(),
-    ...children.filter(node => node.hit).map(node => node.area),
-  ]);
-  const shown = overlap(area, pageClip().view);
+  const inView = children.filter(node => node.hit).map(node => node.area);
+  const area = overlap(union([panel.element.getBoundingClientRect(), ...inView]), pageClip().view);
+  const toasts = outside.map(probe => probe.node).filter(node => !node.covered);
   return {
-    popover: {kind: 'Popover', area: shown, hit: centreOf(shown), key: 0, children},
+    popover: {kind: 'Popover', area, hit: centreOf(area), key: 0, children},
+    above: takeOut(reading, toasts),
     button: button?.hit,
   };
+}
+
+// Removes these nodes from wherever they are in the reading, and returns the outermost of those it found.
+function takeOut(reading, wanted) {
+  const [items, found] = [new Set(wanted), []];
+  const without = nodes =>
+    nodes.filter(node => {
+      if (items.has(node)) found.push(node);
+      else node.children = without(node.children);
+      return !items.has(node);
+    });
+  [reading.content, reading.layers] = [without(reading.content), without(reading.layers)];
+  return found;
 }
