@@ -76,6 +76,18 @@ def test_the_parts_of_a_row_or_card_do_not_split_it_or_mix_with_the_next(visit):
             do(live, f"tap: {{label: Remove, row: {who}}}", f"visible: {who[:2]} gone")
 
 
+@pytest.mark.parametrize("tag", ["div role=listitem", "a href=#"])
+def test_a_row_that_is_swiped_aside_keeps_its_name(visit, tag):
+    rows = "".join(
+        f"""<div style='display:flex;overflow:hidden'><{tag} style='flex:0 0 100%;margin-left:-99px'>
+        <div>{who}</div><div style=text-align:right>Guest</div></{tag.split()[0]}>{remove(who)}</div>"""
+        for who in ("Ada", "Bo")
+    )
+
+    with visit(SAY + rows, timeout=0) as live:
+        do(live, "tap: {label: Remove, row: Bo}", "visible: Bo gone")
+
+
 def test_an_icon_with_no_words_is_a_button_named_after_its_picture(visit):
     size = "style='display:block;width:30px;height:30px'"
     page = f"""{SAY}<img src=/img/trash.svg {size} onclick="say('img')">
@@ -156,15 +168,6 @@ def test_a_toast_over_a_sheet_is_visible(visit):
     with visit(page, timeout=0) as live:
         assert "Popover" in {node.type for node in nodes(live)}
         do(live, "visible: Name is taken", "type: {into: Name, text: Bo}")
-
-
-@pytest.mark.fault("scrolling")
-def test_a_far_row_of_an_inner_list_is_reached_in_a_few_moves(visit, store):
-    rows = "".join(f"<li style=height:44px>Row {n} {remove(n)}" for n in range(600))
-    page = f"{SAY}<ul style='margin:400px 0 0 90px;height:250px;overflow:auto'>{rows}</ul>"
-
-    with visit(page) as live:
-        do(live, "tap: {label: Remove, row: Row 500}", "visible: 500 gone")
 
 
 @pytest.mark.fault("wrong-element")

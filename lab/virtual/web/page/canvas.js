@@ -68,6 +68,7 @@ function paintOver(context, area, erases) {
 }
 
 function notePicture(context, [source, ...numbers]) {
+  if (!textsIn(source).length && !textsIn(context.canvas).length) return;
   const whole = [0, 0, source.width, source.height];
   const from = numbers.length === 8 ? numbers.slice(0, 4) : whole;
   const to = numbers.length === 2 ? [...numbers, ...whole.slice(2)] : numbers.slice(-4);

@@ -2,7 +2,8 @@
 // The files of this folder run as one function, whose argument is `settings`.
 
 // A page may take any of these names for its own, as with `class Node` or `var scrollY`.
-const {Document, Element, Event, Map, Node, Response, Set, getComputedStyle, visualViewport} = window;
+const {DOMMatrix, Document, Element, Event, Map, Node, Response, Set, URL} = window;
+const {getComputedStyle, visualViewport} = window;
 const {matches} = Element.prototype;
 const is = (element, selector) => matches.call(element, selector); // A form's fields hide its methods.
 const [scrollX, scrollY, innerWidth, innerHeight] = ['scrollX', 'scrollY', 'innerWidth', 'innerHeight'].map(

@@ -80,8 +80,10 @@ function menuOfButton(panels, controls) {
   const isChoice = node => ['Button', 'Link'].includes(node.kind);
   const onlyOffers = node => isChoice(node) || (!TOUCHED.has(node.kind) && node.children.every(onlyOffers));
   for (const {node, element: button} of controls) {
-    if (button.ariaExpanded !== 'true' || node.covered || !node.enabled || !isChoice(node)) continue;
-    const list = button.ariaControlsElements?.[0] ?? button.nextElementSibling;
+    const popover = button.popoverTargetElement;
+    const isExpanded = popover ? is(popover, ':popover-open') : button.ariaExpanded === 'true';
+    if (!isExpanded || node.covered || !node.enabled || !isChoice(node)) continue;
+    const list = popover ?? button.ariaControlsElements?.[0] ?? button.nextElementSibling;
     const panel = list && panels.find(({element}) => holds(element, list));
     if (!panel?.floats || holds(panel.element, button) || !panel.nodes.every(onlyOffers)) continue;
     const offers = controls.some(each => !each.node.covered && holds(list, each.element));

@@ -91,7 +91,9 @@ class Reading {
 
   nodesOf(element, kind, tappable, context) {
     if (LEAVES.has(kind)) return this.control(element, kind, [], context);
-    const outer = kind === 'Button' || kind === 'Link' ? clipOfWhole(element, context.clip) : context.clip;
+    const outer = ['Button', 'Link', 'Cell'].includes(kind)
+      ? clipOfWhole(element, context.clip)
+      : context.clip;
     const {clip, scrolls} = clipInside(element, context.style, outer);
     const positions = context.style.position !== 'static' || context.style.transform !== 'none';
     const inside = {...context, clip, outerClip: positions ? clip : context.outerClip, out: [], line: []};
@@ -279,7 +281,7 @@ class Reading {
   }
 }
 
-// A control that is partly pushed aside, as a swiped row is, keeps all its texts.
+// A row or control that is partly pushed aside, as by a swipe, keeps all its texts.
 function clipOfWhole(control, clip) {
   const box = control.getBoundingClientRect();
   if (!isRoomy(overlap(box, clip.reach))) return clip;

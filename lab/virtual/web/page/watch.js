@@ -71,8 +71,8 @@ const polled = new WeakSet(); // The responses to polls.
 let inputs = 0;
 
 function announceIfPoll(method, address) {
-  const url = firing && URL.parse(address, document.baseURI);
-  if (!url) return false;
+  if (!firing || !URL.canParse?.(address, document.baseURI)) return false;
+  const url = new URL(address, document.baseURI);
   const request = `${method} ${url.origin}${url.pathname}`;
   const isPoll = firing.repeats ? timedRequests.has(request) : timedRequests.get(request) === inputs;
   timedRequests.set(request, inputs);
