@@ -17,6 +17,7 @@ ALL = (
     "proxy",
     "dashboard",
     "drift",
+    "mutation",
     "twins",
     "web_apps",
     "fleet",
