@@ -19,6 +19,9 @@ Number = Annotated[int, Meta(gt=-(10**12), lt=10**12)] | Amount
 DISCLOSED = "disclosed"
 
 
+VALUES = "values"  # The kind of event that records a session's `${unique}` and `${today}`.
+
+
 def new_id() -> str:
     return secrets.token_hex(6)
 

@@ -1,9 +1,10 @@
 """Questions about a stored session that need no device. It loads nothing heavy, for `simlab diff`'s sake."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from lab.errors import BadInput, Refused
-from recorder.records import RecordedStep, Session, Status
+from recorder.records import VALUES, RecordedStep, Session, Status
 from recorder.store import Store
 from recorder.verify import verify
 
@@ -66,6 +67,41 @@ def recorded_action(step: RecordedStep) -> "Action":
 
 def ignored_regions(session: Session) -> "tuple[Region, ...]":
     return recorded_task(session).bound().ignore if session.start.task.get("ignore") else ()
+
+
+def recorded_values(store: Store, session_id: str, steps: Sequence[RecordedStep]) -> dict[str, str]:
+    """Returns the session's `${unique}` and `${today}`, and the first value that it kept under each name."""
+    parts = [*(step.result.get("kept", {}) for step in steps), *_made(store, session_id, "made", {})]
+    return {name: str(value) for part in reversed(parts) for name, value in part.items()}
+
+
+def varying_texts(store: Store, session_id: str, steps: Sequence[RecordedStep]) -> frozenset[str]:
+    """Returns every text that stood for a run-time value. Another run has others in their place."""
+    made = [
+        *(each.values() for each in _made(store, session_id, "made", {})),
+        *_made(store, session_id, "hidden", ()),
+    ]
+    return frozenset(str(text) for part in (*made, *map(kept_texts, steps)) for text in part)
+
+
+def kept_texts(step: RecordedStep) -> list[str]:
+    return [*step.result.get("kept", {}).values(), *step.result.get("hidden", ())]
+
+
+def _made(store: Store, session_id: str, key: str, default: Any) -> list[Any]:
+    return [event.data.get(key, default) for event in store.events(session_id, VALUES)]
+
+
+def require_own_requests(session: Session, task: "Task") -> None:
+    """Raises Refused if running the recorded task would let another machine's recording call a server."""
+    requests = [action for action in task.actions() if action.verb == "request"]
+    if session.imported and requests:
+        raise Refused(
+            f"Session {session.start.id} was imported, and its task would send `{requests[0]}` from "
+            "this machine, with any secrets that it names. Nothing was sent. Replay it with no device or on "
+            "a twin, or compile it, read the file, and run that.",
+            code="imported_request",
+        )
 
 
 def was_sent(step: RecordedStep) -> bool:

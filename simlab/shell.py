@@ -16,6 +16,8 @@ from lab.session.observing.view import Observation
 from lab.session.planning.touches import OPPOSITE
 from lab.session.session import Session
 from lab.tasks.actions import Action, Check
+from lab.tasks.control import Block
+from lab.tasks.kept_rules import names_used
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action, suggestion
 from lab.tasks.yaml_files import parse_yaml
@@ -31,6 +33,7 @@ X is a ref from the screen (e3) or a label. Put a label in "quotes" when more fo
   scroll [up|down|left|right|X]     swipe DIRECTION [X]     alert BUTTON
   back | home | press BUTTON     open APP | open_url URL     wait X | visible X | absent X
   Any step of a task file, such as:  tap: {label: Delete, row: Ada Park}
+  Later steps can use what this keeps as ${n}:  read: {from: Total, into: n}
   look               read the screen again
   read [REF]         the uncut text of the screen, or of one element
   screenshot FILE    save the screen as a PNG
@@ -54,6 +57,7 @@ class Shell:
         self._session, self._store, self._in_replay = session, store, in_replay
         self._interactive = sys.stdin.isatty()
         self._used_ref = False
+        self._written: dict[str, Action] = {}  # What was typed here and went through, by its step's id.
         self._shown: Observation | None = None  # The screen that the refs belong to.
 
     def run(self) -> str:
@@ -104,8 +108,11 @@ class Shell:
             say(f"Wrote {path}.")
         else:
             action = self._action(line, word, rest)
-            result = self._session.act(action)
-            say(f"{result.step} ✓ {self._session.journal.summary(action)}. {result.note}".rstrip())
+            step = self._session.step_as_written(action)
+            result = self._session.take(step)
+            self._written[step.id] = action
+            mark = "-" if result.skipped else "✓"
+            say(f"{result.step} {mark} {self._session.journal.summary(action)}. {result.note}".rstrip())
             if not self._show_if_changed() and not isinstance(action, Check):
                 say("The screen is the same.")
 
@@ -176,16 +183,29 @@ class Shell:
             raise BadInput(f"This screen has no picture: {capture.withheld}.")
         write_private(path, capture.png)
 
+    def _steps_so_far(self) -> tuple[list[Action], list[Action]]:
+        """Returns the steps to save, and those of them that are as typed: blocks, and any with `${name}`."""
+        steps: dict[object, Action] = {}
+        templates = []
+        for step in self._store.steps(self._session.id):
+            if step.phase is not Phase.AGENT or step.status not in (Status.OK, Status.SKIPPED):
+                continue
+            place = "/".join(step.step_id.split("/")[:2])
+            typed, recorded = self._written.get(place), read_action(step.action)
+            if typed and (isinstance(typed, Block) or names_used(typed.to_json())):
+                steps[place] = read_action(self._session.journal.authored(typed.to_json()))
+                templates.append(steps[place])
+            elif not isinstance(recorded, Block):
+                steps[step.number] = recorded
+        return list(steps.values()), templates
+
     def _save(self, path: Path) -> None:
-        done = [
-            s for s in self._store.steps(self._session.id) if (s.phase, s.status) == (Phase.AGENT, Status.OK)
-        ]
-        steps = [read_action(step.action) for step in done]
+        steps, templates = self._steps_so_far()
         checks: list[Action] = []
-        while steps and isinstance(steps[-1], Check):
+        while steps and isinstance(steps[-1], Check) and not steps[-1].optional:
             checks.insert(0, steps.pop())
         task = recorded_task(self._store.session(self._session.id))
-        saved = task_with(task, steps, checks or task.bound().check)
+        saved = task_with(task, steps, checks or task.bound().check, [*templates, *task.bound().check])
         write_task(saved.model_copy(update={"name": path.stem}), path)
 
 

@@ -30,8 +30,10 @@ class Assignment:
 
     @property
     def needs(self) -> Needs:
-        no_steps = dict.fromkeys(STEP_LISTS, ())  # Steps are slow to bind, and a batch has many jobs.
-        task = self.task.model_copy(update=no_steps).bound()
+        no_steps: dict[str, object] = dict.fromkeys(
+            STEP_LISTS, ()
+        )  # Steps are slow to bind, and a batch has many jobs.
+        task = self.task.model_copy(update=no_steps | {"goal": ""}).bound()
         web = WebNeeds(**dict(task.web or Web())) if is_web_app(task.app) else None
         return Needs(
             app=task.app,

@@ -1,6 +1,6 @@
 """Judges a session. An agent chooses where it leaves the screen, so that alone is not taken as evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lab.errors import AppCrashed, OffMap, StepFailed
@@ -106,17 +106,21 @@ class AgentEvidence(Guard):
     Without `judge`, such a check holds only in the unfiltered list where its target was.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, fill: Callable[[Absent], Absent]) -> None:
         # With no action, only an answer can be the agent's own work.
         self.contributed = any(isinstance(each, Reported | Function) for each in task.check)
         absences = [each for each in task.check if isinstance(each, Absent)] if task.judge is None else []
-        self._absences = absences
+        self._written, self._fill = absences, fill
         self._seen: dict[Absent, dict[_ListState, set[str]]] = {}
         self._texts_now: set[str] | None = None  # Those that the check has come across.
 
     def excuse(self) -> None:
         """For a session that cannot pass anyway."""
-        self._absences = []
+        self._written = []
+
+    @property
+    def _absences(self) -> list[Absent]:
+        return [self._fill(each) for each in self._written]
 
     def seen(self, screen: Screen) -> None:
         if self._texts_now is not None:

@@ -1,5 +1,6 @@
 """A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -37,8 +38,11 @@ from lab.session.listeners import OnStep, ProgressListener, StepListener
 from lab.session.session import Session
 from lab.session.stepper import Stepper
 from lab.session.unread_lists import UnreadListGuard
+from lab.session.variables import Kept, Variables
 from lab.session.vault import Vault
 from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
+from lab.tasks.keeping import Request
+from lab.tasks.made_values import make_value
 from lab.tasks.sealed_texts import holds_sealed, opened_task
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
@@ -92,10 +96,16 @@ class Run:
         hide: Sequence[str] = (),  # As the task's `redact`, but the patterns are not stored.
         on_step: OnStep | None = None,
         listeners: Sequence[StepListener] = (),
+        values: Mapping[str, str] | None = None,  # Those of a recording that it goes on from.
     ) -> None:
         key = redaction_key()
         assignment = replace(assignment, task=opened_task(assignment.task, Cipher(key)))
-        self.task = _usable(assignment.task, is_replay=assignment.source_id is not None)
+        self._values = values or {}
+        self._make = partial(
+            make_value, seed=assignment.seed, now=time.time(), session_id=assignment.session_id
+        )
+        made = {name: self._values.get(name) or self._make(name) for name in assignment.task.made_names()}
+        self.task = _usable(assignment.task, made, is_replay=assignment.source_id is not None)
         self._functions = functions or {}
         _require_functions(self.task, self._functions)
         self.claim: Claim | None = None
@@ -108,7 +118,8 @@ class Run:
         self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
         self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
-        self._agent_evidence = AgentEvidence(self.task) if steered or wary else None
+        self._wary = steered or wary
+        self._agent_evidence: AgentEvidence | None = None
         self._vacuous = self._device_failed = False
         self._result: records.Session | None = None
         patterns = (*self.task.redact, *hide)
@@ -128,12 +139,18 @@ class Run:
 
     def start(self) -> Session:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
-        task = self.task
+        task, written = self.task, self._assignment.task
         self._device = device = self._slot.fresh(self._assignment.needs)
         connect = partial(Wda, device.url, timeout=wda_timeout(), connect=device.connect)
         self.driver = driver = device.driver() if device.driver else WdaDriver(connect(), device.controls)
         environment = establish(driver.identify(), device, task, self._gate)
         self.journal.recording.set(environment)
+        if environment.device["kind"] == "twin":
+            self.twin = TwinGuard(connect(), self.journal.redactor, redaction_key())
+            self._values = self.twin.values  # Its screens show no others.
+        variables = Variables(written, self.journal, self._make, self._values)
+        if self.twin and self._values:
+            self.task = task = written.bound(variables.made(written.made_names()))
         if task.scope is not None:
             if self._assignment.as_is and environment.device["kind"] == "simulator":
                 raise Refused(
@@ -146,12 +163,12 @@ class Run:
             self._guards.insert(0, ScopeGuard(task, device, environment, self.journal))
         if task.flow is None:
             self._guards.append(UnreadListGuard())
-        if self._agent_evidence:
+        if self._wary:
+            self._agent_evidence = AgentEvidence(task, variables.as_far_as_known)
             self._guards.append(self._agent_evidence)
         if progress := ProgressGuard(task.limits) if self._steered else None:
             self._guards.append(progress)
-        if environment.device["kind"] == "twin":
-            self.twin = TwinGuard(connect(), self.journal.redactor, redaction_key())
+        if self.twin:
             self._guards.append(self.twin)
             self.twin.spell_out(task.to_json())
         driver.open()
@@ -167,20 +184,27 @@ class Run:
             gate=self._gate,
             warm=self._store.warm,
             evidence=self._evidence,
+            variables=variables,
+            device_url=device.url,
             thorough=self._thorough,
             on_a_twin=self.twin is not None,
         )
         self.session = session = Session(stepper, progress, device.url)
         as_is = self._assignment.as_is
         setup = () if as_is else steps_of(task, "setup")
+        if as_is:
+            variables.keep(
+                {name: Kept(text, text) for name, text in self._values.items() if variables.knows(name)}
+            )
         early = tuple(takewhile(_precedes_the_launch, setup))
         _perform(session, early)
         launch = Open(app=task.app, fresh=not as_is)
         session.take(Step(id="launch", origin=Origin.LAB, phase=Phase.LAUNCH, action=launch))
         _perform(session, setup[len(early) :])
+        session.task = task.model_copy(update={"goal": variables.as_shown(task.goal)})
         if compared := [each for each in task.actions() if isinstance(each, State) and each.others]:
             session.give_time(task.timeout if task.setup else 0)  # The set-up's saves are not the agent's.
-            self._evidence.remember(compared)
+            self._evidence.remember(map(variables.as_far_as_known, compared))
         self._vacuous = held_at_the_start(session, in_full=bool(self._agent_evidence) and not as_is)
         if self._vacuous and self._agent_evidence:
             self._agent_evidence.excuse()
@@ -308,9 +332,9 @@ class Run:
             self._slot.discard()
 
 
-def _usable(task: Task, *, is_replay: bool = False) -> Task:
+def _usable(task: Task, made: Mapping[str, str] | None = None, *, is_replay: bool = False) -> Task:
     """Returns the task with its inputs filled in. A replay may never reach what stays sealed in its steps."""
-    bound = task.bound()
+    bound = task.bound(made)
     needed = {"launch", "setup", "scope"} if is_replay else Task.model_fields.keys() - {"inputs"}
     if holds_sealed(bound.model_dump(mode="json", include=needed, exclude_defaults=True)):
         raise OtherKey(f"Task {task.name!r}")
@@ -333,9 +357,11 @@ def _require_functions(task: Task, functions: Mapping[str, CheckFunction]) -> No
 
 
 def _precedes_the_launch(step: Step) -> bool:
-    """Permissions and appearance do. An iPhone's home screen does not turn, so a rotation needs the app."""
+    """Requests and permissions do. An iPhone's home screen does not turn, so a rotation needs the app."""
     action = step.action
-    return isinstance(action, Privileged) and not (isinstance(action, SetDevice) and action.orientation)
+    return isinstance(action, Privileged | Request) and not (
+        isinstance(action, SetDevice) and action.orientation
+    )
 
 
 def _perform(session: Session, steps: Sequence[Step]) -> None:

@@ -8,10 +8,12 @@ from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.control import Block
+from lab.tasks.keeping import Read, Request
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
-from recorder.records import Origin
+from recorder.records import Origin, Phase
 
+_NO_REQUEST = "Only a task's `setup` and `teardown` can make a `request`. Nothing was sent."
 _CHEVRONS = ("chevron", "chevron.forward", "chevron.right")  # An upward one may be a vote.
 
 
@@ -29,6 +31,8 @@ class ActionGuard(Guard):
                 f"(`grants: [{action.verb}]`). Nothing was sent.",
                 code="not_granted",
             )
+        if isinstance(action, Request) and not (written and proposal.phase in (Phase.SETUP, Phase.TEARDOWN)):
+            raise Denied(_NO_REQUEST, code="not_granted")
         if isinstance(action, Type) and action.secret and action.secret not in self._secrets.names:
             declared = ", ".join(self._secrets.names) or "none"
             raise Denied(
@@ -54,7 +58,7 @@ def refusal(
     if action.risk and action.risk.risky:
         return f"The step is marked {action.risk}, {refused}"
     marked = written and action.risk is Risk.harmless
-    granted = isinstance(action, Privileged)
+    granted = isinstance(action, Privileged | Request)
     if risk is Risk.harmless or marked or granted or _is_listed(task, action, element):
         return ""
     mark = "mark the step `risk: harmless` or " if written else ""
@@ -72,8 +76,10 @@ def _is_listed(task: Task, action: Action, element: Element | None) -> bool:
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
-    if isinstance(action, Check | Wait | Block):
+    if isinstance(action, Check | Wait | Block | Read):
         return Assessment(Risk.harmless, "it only reads the screen")
+    if isinstance(action, Request):
+        return Assessment(Risk.unknown, "only its server knows what it does")
     if isinstance(action, Press) and action.button in ("back", "dismiss_keyboard"):
         return Assessment(Risk.harmless, "it only goes back or hides the keyboard")
     label = (element.label or element.placeholder) if element else ""

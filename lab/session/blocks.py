@@ -21,7 +21,7 @@ def run_block(step: Step, take: Take) -> Result:
     def holds() -> bool:
         nonlocal last
         last = take(replace(step, action=block.head()))
-        return bool(last.found["holds"])
+        return bool(last.found.get("holds"))
 
     def take_all(key: str) -> None:
         nonlocal last

@@ -9,9 +9,12 @@ from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
 from lab.session.repeats import UnansweredTouches
+from lab.session.variables import NO_VALUE
 from lab.session.waiting import Unanswered
 from lab.tasks.actions import Absent, Action, Check, Scroll, Wait
 from lab.tasks.control import Block
+from lab.tasks.steps import Step
+from recorder.records import Phase
 
 T = TypeVar("T")
 
@@ -89,8 +92,11 @@ def unless_idle(action: Action, attempt: Callable[[View], T], context: StepConte
     return patient
 
 
-def excused(action: Action, error: LabError, *, sent: bool) -> LabError:
+def excused(step: Step, error: LabError, *, sent: bool) -> LabError:
     """Returns Skipped if the step is optional and did not apply. Of what was sent, only a search may be."""
+    action = step.action
+    if error.code == NO_VALUE and (action.optional or step.phase is Phase.TEARDOWN):
+        return Skipped(f"Skipped. {error}")  # What was never made needs no tidying.
     searched = isinstance(action, Scroll) and error.code == "no_match"
     if action.optional and _says_no(action, error) and (searched or not sent):
         return Skipped(f"Skipped, as it is optional. {_first_line(error)}")

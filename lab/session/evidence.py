@@ -84,7 +84,7 @@ class Evidence:
             self._require_others_unchanged(check, rows)
 
     def _require_others_unchanged(self, check: State, rows: list[Row]) -> None:
-        before = next((earlier for each, earlier in self._before if each == check), None)
+        before = next((earlier for each, earlier in self._before if _source(each) == _source(check)), None)
         if before is None:
             raise BadInput(
                 "`others: unchanged` compares with the data after set-up, so put it under `check`."
@@ -138,6 +138,10 @@ class Evidence:
             raise LabError(
                 f"{check.name} returned a {type(result).__name__}. Return True or False.", code="bad_check"
             )
+
+
+def _source(check: State) -> object:
+    return check.http, check.file, check.database, check.sql, check.rows, check.app
 
 
 def _holds(row: Row, wanted: Mapping[str, str]) -> bool:

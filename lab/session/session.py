@@ -38,6 +38,7 @@ class Session:
     def __init__(self, stepper: Stepper, progress: ProgressGuard | None, device_url: str) -> None:
         self.device_url, self._chosen = device_url, itertools.count()
         self.task, self.journal, self.refs = stepper.task, stepper.journal, RefBook()
+        self.variables = stepper.variables
         self.checks_held = 0
         self.failures = 0  # The agent's actions that have failed in a row.
         self._stepper, self._observer, self._resolver = stepper, stepper.observer, stepper.resolver
@@ -79,6 +80,10 @@ class Session:
         """Takes a step that the agent chose."""
         return self.take(self.step_for(action))
 
+    def step_as_written(self, action: Action) -> Step:
+        """As `step_for`, in a person's own spelling, where `${name}` stands for a run-time value."""
+        return replace(self.step_for(self.variables.with_made(action)), has_placeholders=True)
+
     def take(self, step: Step, *, expected: View | None = None) -> Result:
         """Sends the step at most once, scrolling to its target and answering declared interruptions first.
 
@@ -90,7 +95,7 @@ class Session:
         expected = None if self._stepper.thorough else expected
         try:
             with self._turn():
-                result = self._around_detours(partial(self._step, step, expected=expected))
+                result = self._around_detours(partial(self._fill_and_step, step, expected=expected))
                 if self._answer_interruptions():
                     result = replace(result, observation=self.last_seen)
         except LabError as error:
@@ -140,7 +145,7 @@ class Session:
         What should show comes first, on one screen, since it may not outlast the watch for what should not.
         """
         with self._turn():
-            checks = [replace(check, action=self.journal.vault.opened(check.action)) for check in checks]
+            checks = [self._stepper.opened(self._filled(check)) for check in checks]
             absences = [check for check in checks if isinstance(check.action, Absent)]
             evidence = [check for check in checks if isinstance(check.action, EvidenceCheck)]
             try:
@@ -157,8 +162,9 @@ class Session:
 
     def holds(self, checks: Sequence[Action]) -> bool:
         """Whether all hold on the latest screen. The screen is not read again, and nothing is recorded."""
+        filled = [self.variables.as_far_as_known(check) for check in checks]
         try:
-            plans = [self._resolver.on_latest(check) for check in checks] if self._observer.view else []
+            plans = [self._resolver.on_latest(check) for check in filled] if self._observer.view else []
         except DeviceError:
             raise
         except LabError:
@@ -242,6 +248,22 @@ class Session:
         except StepFailed as error:
             if not (detour.optional and error.code == NoMatch.code):
                 raise
+
+    def _fill_and_step(self, step: Step, detours: bool, *, expected: View | None) -> Result:
+        try:
+            filled = self.variables.filled(step)
+        except StepFailed as error:
+            return self._stepper.take(step, partial(_raise, error))
+        return self._step(filled, detours, expected=expected)
+
+    def _filled(self, check: Step) -> Step:
+        """Records the check as failed, and raises, if one of its values is missing."""
+        try:
+            return self.variables.filled(check)
+        except StepFailed as error:
+            self._stepper.first_fault = self.first_fault or error
+            self._stepper.take(check, partial(_raise, error))
+            raise
 
     def _step(self, step: Step, detours: bool = False, *, expected: View | None = None) -> Result:
         return self._stepper.take(step, partial(self._stepper.resolve, step, detours), expected=expected)

@@ -28,8 +28,10 @@ from lab.session.observing.view import Observation, View
 from lab.session.planning.plan import Done, Plan, StepContext, require_no_alert
 from lab.session.planning.planner import plan
 from lab.session.resolving import Resolver
+from lab.session.variables import Variables
 from lab.session.waiting import Waiter
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
+from lab.tasks.keeping import Request
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
 from recorder.records import Capture, Json, Phase, WaitEntry
@@ -61,10 +63,13 @@ class Stepper:
         gate: Gate | None,
         warm: Callable[[bytes], None],  # Lets the store start on a screenshot while the tree is being read.
         evidence: Evidence,
+        variables: Variables,
+        device_url: str,
         thorough: bool,
         on_a_twin: bool,
     ) -> None:
         self.task, self.journal, self.thorough, self.waiter = task, journal, thorough, Waiter()
+        self.variables = variables
         self.ended: LabError | None = None
         self.first_fault: StepFailed | None = None
         settler = Settler(driver, self.waiter, journal.redactor, warm)
@@ -75,6 +80,8 @@ class Stepper:
             task=task,
             launch=self._launch_command,
             reveal_secret=secrets.reveal,
+            variables=variables,
+            device_url=device_url,
             local_path=lambda path: files.get(path, path),
             attended=gate is not None,
             on_a_twin=on_a_twin,
@@ -95,9 +102,9 @@ class Stepper:
             self.first_fault = self.first_fault or error
 
     def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
-        step = self._opened(step)
+        step = self.opened(step)
         reopens = isinstance(step.action, Open | OpenUrl) and self.observer.crash
-        if not self._launched or reopens:
+        if not self._launched or reopens or isinstance(step.action, Request):
             return plan(step.action, None, self._context)
         detours = detours and step.phase is not Phase.INTERRUPTION
         return self.resolver.resolve(step, detours=detours, read_tree=read_tree)
@@ -137,8 +144,11 @@ class Stepper:
             if before and planned.element and planned.point and time.monotonic() - found_at > LATE:
                 self._require_unmoved(before, planned.point)
             done = (
-                self._send(proposal.step, planned, record) if planned.sends else Done(result=planned.result)
+                self._send(proposal.step, planned, record)
+                if planned.sends
+                else Done(result=planned.result, kept=planned.kept)
             )
+            self.variables.keep(done.kept)
             record.all_sent()
             if planned.sends:
                 self._observe(action, planned, expected)
@@ -161,7 +171,7 @@ class Stepper:
 
     def _end_early(self, step: Step, record: StepRecord, error: LabError, after: Capture | None) -> Result:
         """Records the failure, and raises it unless it only means that an optional step does not apply."""
-        error = excused(step.action, error, sent=record.sent)
+        error = excused(step, error, sent=record.sent)
         record.fail(error, after)
         if not isinstance(error, Skipped):
             raise error
@@ -175,7 +185,7 @@ class Stepper:
         screen = view.screen if view else None
         if element:
             self.journal.vault.note_field(step.action, element.role)
-        step = self._opened(step)
+        step = self.opened(step)
         return Proposal(
             step=step,
             screen=screen,
@@ -188,7 +198,7 @@ class Stepper:
             png=view.png_for_a_person if view and self._gate else None,
         )
 
-    def _opened(self, step: Step) -> Step:
+    def opened(self, step: Step) -> Step:
         """Returns the step as the device and the guards get it. The store gets it with its tokens."""
         return replace(step, action=self.journal.vault.opened(step.action))
 
@@ -208,7 +218,7 @@ class Stepper:
         ):
             observer.settler.secret_typed = True
         observer.settler.disturb()
-        send = partial(record.command, send=self._driver.send)
+        send = partial(record.command, send=planned.via or self._driver.send)
         try:
             for command in planned.commands:
                 send(command)

@@ -7,15 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from lab.errors import BadInput
+from lab.tasks.actions import Action
 from lab.tasks.config import CONFIG_NAME, Config, load_config
 from lab.tasks.control import BODY_KEYS
-from lab.tasks.placeholders import names_in
+from lab.tasks.keeping import Keeping
+from lab.tasks.made_values import is_made
+from lab.tasks.placeholders import names_in, root_of
+from lab.tasks.spelling import VERBS
 from lab.tasks.subflows import Splicer
 from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.upgrading import upgraded
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
 PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path", "state": "database"}
+_ORDER = {key: at for at, key in enumerate((*STEP_LISTS, *BODY_KEYS, "goal"))}  # Whatever the file's order.
 _BARE_ADDRESS = re.compile(r"[\w.-]+(:\d|/)")  # No bundle id has a port or a path.
 
 
@@ -98,7 +103,7 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
         if isinstance(document.get("scope"), Section):
             _anchor_paths(document["scope"].get("read_back"))
         task = validated(Task, document)
-        _check_names(document, document.location, task)
+        _check_names(document, document.location, task, set())
         if _BARE_ADDRESS.match(task.app):
             raise BadInput(
                 f"{document.locations['app']}: start a web app's address with http:// or https://."
@@ -115,19 +120,15 @@ def _refuse_blanks(task: Section) -> None:
             )
 
 
-def _check_names(value: Any, location: str, task: Task) -> None:
-    """Raises unless every input and secret that the task uses is declared."""
+def _check_names(value: Any, location: str, task: Task, kept: set[str]) -> None:
+    """Raises unless every name and secret is declared, or in `kept`, to which each `into` adds in turn."""
     if isinstance(value, str):
         for name in names_in(value):
-            if name in task.secrets and name not in task.inputs:
-                raise BadInput(
-                    f"{location}: {name} is a secret, not an input. Type it with `secret: {name}`."
-                )
-            if name not in task.inputs:
-                raise BadInput(f"{location}: ${{{name:.60}}} is not declared. Add it under `inputs`.")
+            if not (name in task.inputs or is_made(name) or root_of(name) in kept):
+                raise BadInput(f"{location}: {_why_unknown(name, task)}")
     elif isinstance(value, Items):
         for item, here in zip(value, value.locations, strict=True):
-            _check_names(item, here, task)
+            _check_names(item, here, task, kept)
     elif isinstance(value, Section):
         secret = value.get("secret")
         if isinstance(secret, str) and not names_in(secret) and secret not in task.secrets:
@@ -135,8 +136,23 @@ def _check_names(value: Any, location: str, task: Task) -> None:
                 f"{value.locations['secret']}: the secret is not declared. "
                 f"Add its name to `secrets` in the task {task.name!r}."
             )
-        for key in value.keys() - {"inputs", "redact", "flow"}:
-            _check_names(value[key], value.locations[key], task)
+        for key in sorted(value, key=lambda key: _ORDER.get(key, -1)):
+            if key not in ("inputs", "redact", "flow") or "name" not in value:
+                _check_names(value[key], value.locations[key], task, kept)
+            keeps = issubclass(VERBS.get(key, Action), Keeping) and isinstance(value[key], Section)
+            if keeps and isinstance(value[key].get("into"), str):
+                kept.add(value[key]["into"])
+
+
+def _why_unknown(name: str, task: Task) -> str:
+    if name in task.secrets:
+        ways = f"Type it with `secret: {name}`. In a request, write {{secret: {name}}}."
+        return f"{name} is a secret, not an input. {ways}"
+    if root_of(name) in task.kept_names:
+        return f"${{{name:.60}}} is used before the step that keeps it. Move that step up."
+    if name.startswith("today"):
+        return f"${{{name:.60}}} is no date. Write ${{today}}, ${{today+7}} or ${{today:%d/%m/%Y}}."
+    return f"${{{name:.60}}} is not declared. Add it under `inputs`."
 
 
 def _anchor_paths(value: Any) -> None:

@@ -11,12 +11,23 @@ MOST_FILLED = 10_000_000
 PLACEHOLDER = re.compile(r"\$(\$*)\{([^{}]*)\}")
 
 
+class Unquoted(str):
+    """Text that a file gives with no quotes around it."""
+
+    __slots__ = ()
+
+
+def root_of(name: str) -> str:
+    """Returns `seeded` for `seeded.id`."""
+    return name.partition(".")[0]
+
+
 def names_in(text: str) -> list[str]:
     return [name for escaped, name in PLACEHOLDER.findall(text) if not escaped]
 
 
-def escape(text: str) -> str:
-    return PLACEHOLDER.sub(lambda found: "$" + found[0], text)
+def escape(text: str, only: Callable[[str], bool] = lambda name: True) -> str:
+    return PLACEHOLDER.sub(lambda found: "$" * only(found[2]) + found[0], text)
 
 
 class Allowance:
@@ -35,12 +46,23 @@ class Allowance:
         return value
 
 
-def fill(value: Any, inputs: Mapping[str, str], location: str = "The task") -> Any:
-    """One pass over text only, so an input can neither add structure nor name another input."""
+def fill(
+    value: Any,
+    inputs: Mapping[str, str],
+    location: str = "The task",
+    *,
+    leave: Callable[[str], bool] = lambda name: False,
+) -> Any:
+    """Makes one pass over text only, so an input can neither add structure nor name another value.
+
+    The names to `leave` are for a later pass, and stay escaped where they are only text.
+    """
     allowance = Allowance(location)
 
     def replace(found: re.Match[str]) -> str:
-        return found[0][1:] if found[1] else allowance.take(inputs[found[2]])
+        if leave(found[2]):
+            return found[0]
+        return found[0][1:] if found[1] else allowance.take(escape(inputs[found[2]], leave))
 
     return map_texts(value, partial(PLACEHOLDER.sub, replace))
 

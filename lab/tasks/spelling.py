@@ -10,8 +10,9 @@ from pydantic import AfterValidator, PlainSerializer, PlainValidator
 from lab.screens.targets import PERCENT, Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
+from lab.tasks.keeping import Read, Request
 
-VERBS: dict[str, type[Action]] = {**ACTIONS, **BLOCKS}
+VERBS: dict[str, type[Action]] = {**ACTIONS, **BLOCKS, Read.verb: Read, Request.verb: Request}
 
 # What other tools call things. A near spelling would point to the wrong action, or to none.
 _INSTEAD = {
@@ -24,6 +25,7 @@ _INSTEAD = {
     "scrollUntilVisible": "write `scroll: {until: TARGET}`",
     "while": "write `repeat: {while: CONDITION, max: 20}`, with its steps under `do:`",
     "when": "write `if: CONDITION`, with its steps under `then:`",
+    "copyTextFrom": "write `read: {from: TARGET, into: NAME}`",
     "runFlow": "write `use: FILE`",
     "sleep": "each step waits for its target; for more time, give it `timeout: SECONDS`",
     "screenshot": "every step's screen is recorded; `simlab show --screenshots DIR` writes them",

@@ -1,7 +1,7 @@
 """A step: an action, with who wrote it and where."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lab.tasks.actions import Action, Open
@@ -22,12 +22,23 @@ _PHASES: dict[Section, Phase] = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
-    """Every rule reads these fields alone, so an equal copy of a step is the same step."""
+    """Every rule reads its first four fields alone, so an equal copy of a step is the same step."""
 
     id: str  # Such as "steps/3" for a task's fourth step, or "agent/0" for an agent's first.
     origin: Origin
     phase: Phase
     action: Action
+    has_placeholders: bool = field(default=False, compare=False)  # Otherwise a `${` in it is only text.
+    written: Action | None = field(
+        default=None, compare=False
+    )  # The action before its values were filled in.
+    quotes_the_app: bool = field(
+        default=False, compare=False
+    )  # It holds a kept value, and is redacted in full.
+
+    @property
+    def as_written(self) -> "Step":
+        return replace(self, action=self.written or self.action)
 
     def inner(self, key: str) -> tuple["Step", ...]:
         """Returns the steps that a block has under `then`, `else` or `do`, such as "steps/3/then/0"."""
@@ -36,7 +47,10 @@ class Step:
 
     def helped_by(self, action: Action) -> "Step":
         """Returns the step that the lab takes on the way to this one, such as a scroll to its target."""
-        return Step(id=f"{self.id}/{action.verb}", origin=Origin.LAB, phase=self.phase, action=action)
+        step_id = f"{self.id}/{action.verb}"
+        return replace(
+            self, id=step_id, origin=Origin.LAB, action=action, has_placeholders=False, written=None
+        )
 
 
 def steps_of(task: Task, *sections: Section) -> tuple[Step, ...]:
@@ -45,7 +59,13 @@ def steps_of(task: Task, *sections: Section) -> tuple[Step, ...]:
     The first step of `judge` is the relaunch.
     """
     return tuple(
-        Step(id=f"{section}/{index}", origin=Origin.TASK, phase=_PHASES[section], action=action)
+        Step(
+            id=f"{section}/{index}",
+            origin=Origin.TASK,
+            phase=_PHASES[section],
+            action=action,
+            has_placeholders=True,
+        )
         for section in sections
         for index, action in enumerate(_actions_of(task, section))
     )

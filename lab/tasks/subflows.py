@@ -110,4 +110,6 @@ class Splicer:
             for item, location in zip(value, value.locations, strict=True):
                 items.add(self._substituted(item, values), location)
             return items
-        return PLACEHOLDER.sub(replace, self._allowance.take(value)) if isinstance(value, str) else value
+        if isinstance(value, str) and PLACEHOLDER.search(self._allowance.take(value)):
+            return PLACEHOLDER.sub(replace, value)
+        return value

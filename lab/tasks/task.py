@@ -1,6 +1,6 @@
 """A task: an app, what to do in it, how to judge the result, and the limits on whoever does it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
@@ -22,7 +22,10 @@ from lab.tasks.actions import (
     Text,
 )
 from lab.tasks.control import Block, with_inner
-from lab.tasks.placeholders import fill, names_in
+from lab.tasks.keeping import Keeping
+from lab.tasks.kept_rules import check_uses, names_used
+from lab.tasks.made_values import is_made
+from lab.tasks.placeholders import fill, names_in, root_of
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
 from lab.tasks.scope import Scope
@@ -76,8 +79,8 @@ class Interruption(Strict):
 
     @model_validator(mode="after")
     def _one_plain_step(self) -> Self:
-        if self.then.optional or isinstance(self.then, Block):
-            raise ValueError("an interruption is answered by one step, with no `optional`, `if` or `repeat`")
+        if self.then.optional or isinstance(self.then, Block | Keeping):
+            raise ValueError("an interruption is answered by one step, which acts, and is not optional")
         return self
 
 
@@ -146,6 +149,29 @@ class Task(Policy):
                 raise ValueError(f"`{action.verb}` judges the end of a session; move it to `check`")
         return self
 
+    @model_validator(mode="after")
+    def _values_in_their_place(self) -> Self:
+        lists = {key: getattr(self, key) or () for key in STEP_LISTS}
+        check_uses(self.to_json(), lists, self.kept_names)
+        return self
+
+    @property
+    def kept_names(self) -> set[str]:
+        """The names under which its steps keep values."""
+        return {each.into for each in self.actions() if isinstance(each, Keeping) and each.into}
+
+    def names_used(self) -> list[str]:
+        """Returns each name that stands in a `${...}`, once."""
+        return names_used(self.to_json())
+
+    def made_names(self) -> list[str]:
+        return [name for name in self.names_used() if is_made(name) and name not in self.inputs]
+
+    def varying(self) -> Callable[[str], bool]:
+        """Returns a test for the names that get their values only as a session runs."""
+        kept = self.kept_names
+        return lambda name: root_of(name) in kept or (is_made(name) and name not in self.inputs)
+
     def to_json(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude_defaults=True)
         own = [key for key in Task.model_fields if key not in Policy.model_fields]
@@ -168,13 +194,18 @@ class Task(Policy):
         task.bound()
         return task
 
-    def bound(self) -> Self:
-        """The task with every `${name}` replaced by its value."""
-        inputs = {name: value for name, value in self.inputs.items() if value is not None}
+    def bound(self, made: Mapping[str, str] | None = None) -> Self:
+        """Returns the task with its inputs filled in, and `made`: a session's `${unique}` and `${today}`.
+
+        What its steps keep is filled in only as each step is taken.
+        """
+        inputs = {name: value for name, value in self.inputs.items() if value is not None} | dict(made or {})
+        varies = self.varying()
+        leave = varies if made is None else lambda name: varies(name) and not is_made(name)
         written = self.to_json()
         kept = {key: written.pop(key) for key in ("name", "inputs", "redact", "flow") if key in written}
         try:
-            return self.model_validate(fill(written, inputs, f"Task {self.name!r}") | kept)
+            return self.model_validate(fill(written, inputs, f"Task {self.name!r}", leave=leave) | kept)
         except KeyError as error:
             name = error.args[0]
             raise BadInput(

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from lab.errors import BadInput
+from lab.tasks.placeholders import Unquoted
 from lab.tasks.problems import problems
 
 MAX_BYTES = 2**20
@@ -156,7 +157,7 @@ class _Reader:
                 f"{location}: YAML would drop {cut[0].strip()!r} as a comment. "
                 "If it is part of the text, put the text in quotes; if not, add a space after the #."
             )
-        return event.value or None
+        return Unquoted(event.value) if event.value else None
 
     def _items(self, location: str, depth: int) -> Items:
         items = Items(location)
@@ -170,6 +171,7 @@ class _Reader:
             key, here = self._value(event, depth + 1), self._location(event)
             if not isinstance(key, str):
                 raise BadInput(f"{here}: a key should be plain text. Put text that starts with {{ in quotes.")
+            key = str(key)
             if key in section:
                 raise BadInput(
                     f"{here}: {key!r} is given twice (first at {section.locations[key]}). "

@@ -1,7 +1,10 @@
 """The differences between two screens that a person would care about."""
 
+import json
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from lab.screens.regions import Region
 
 MOST_LISTED = 12
+VALUE = "<value>"
+_TOO_LONG_FOR_CHANCE = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,9 +44,32 @@ class Rules:
 
     ignore: Sequence["Region"] = ()
     same_key: bool = True  # Tokens made with different redaction keys say nothing but their kind.
+    varying: frozenset[str] = frozenset()  # The run-time values of both sides, such as each `${unique}`.
 
     def comparable(self, text: str) -> str:
+        text = value_pattern(self.varying).sub(VALUE, text) if self.varying else text
         return text if self.same_key else KEYED_TOKEN.sub(r"[\1]", text)
+
+    def between(self, one: frozenset[str], other: frozenset[str]) -> "Rules":
+        """Returns the rules for two sessions that had these run-time values."""
+        return replace(self, varying=frozenset() if one == other else one | other)
+
+
+@lru_cache(maxsize=32)
+def value_pattern(values: frozenset[str]) -> re.Pattern[str]:
+    """Finds each value, also inside JSON. A short one does not count as part of a longer word or number."""
+
+    def apart(end: str, look: str, text: str) -> str:
+        if end.isdigit():
+            return rf"(?{look}!\d)"
+        return rf"(?{look}![^\W\d])" if end.isalpha() and len(text) < _TOO_LONG_FOR_CHANCE else ""
+
+    texts = {each for value in values if value for each in (value, json.dumps(value)[1:-1])}
+    found = (
+        apart(text[0], "<", text) + re.escape(text) + apart(text[-1], "", text)
+        for text in sorted(texts, key=lambda text: (-len(text), text))
+    )
+    return re.compile("|".join(found) or "(?!)", re.IGNORECASE)
 
 
 def stored_screen(store: Store, screen: StoredScreen) -> Screen:
@@ -74,7 +102,8 @@ def screen_changes(expected: Screen, actual: Screen, rules: Rules) -> list[Chang
     ]
 
     def key(element: Element) -> str:
-        return rules.comparable(meaning(element))
+        text = meaning(element)  # Its last character is the element's state.
+        return rules.comparable(text[:-1]) + text[-1]
 
     holders = {id(element.holder): element.holder for element in (*old, *new) if element.holder}
     rows = {place: key(holder) for place, holder in holders.items()}

@@ -13,7 +13,7 @@ from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import Pair, align, sameness
 from replayer.diff.screens import Change, Rules, change_lines, current_steps, screen_changes, stored_screen
-from replayer.recorded import ignored_regions, was_sent
+from replayer.recorded import ignored_regions, varying_texts, was_sent
 
 Kind = Literal["same", "changed", "only_a", "only_b"]
 _MARKS = {"same": " ", "changed": "~", "only_a": "-", "only_b": "+"}
@@ -143,6 +143,9 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
         same_key=first.start.key_id == second.start.key_id,
     )
     steps_a, steps_b = current_steps(store, first), current_steps(store, second)
+    rules = rules.between(
+        varying_texts(store, first.start.id, steps_a), varying_texts(store, second.start.id, steps_b)
+    )
     led_a, led_b = _destinations(steps_a), _destinations(steps_b)
     steps_a, steps_b = _absences_last(steps_a), _absences_last(steps_b)
     comparer = _Comparer(store, rules, visual)
@@ -193,6 +196,8 @@ class _Comparer:
                 notes.append(f"It reached another element: {a.aim.selector} in A, {b.aim.selector} in B.")
             elif (a.status, a.code) == (b.status, b.code):
                 notes.append("The details of the action differ.")
+        if a.result.get("holds") != b.result.get("holds") and a.status is b.status is Status.OK:
+            notes.append(f"It holds only in {'A' if a.result.get('holds') else 'B'}.")
         if (a.status, a.code) != (b.status, b.code):
             messages = [f"{side}: {step.message}" for side, step in (("A", a), ("B", b)) if step.message]
             notes.append("\n".join([f"Its outcome is {_outcome(a)} in A and {_outcome(b)} in B.", *messages]))

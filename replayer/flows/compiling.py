@@ -17,6 +17,7 @@ from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.observing.lists import long_lists
 from lab.tasks.actions import Answer, Check, Open, Reported, Scroll, Tap, Type
+from lab.tasks.control import Block
 from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
@@ -30,6 +31,7 @@ from replayer.flows.flow import values_of
 from replayer.flows.parameters import Parameters
 from replayer.flows.steps import FlowStep, StepWriter
 from replayer.flows.variation import Sighting, sightings
+from replayer.flows.varying import flow_steps
 from replayer.flows.vocabulary import puts_off
 from replayer.recorded import recorded_task
 from replayer.replay.identity import require_known_values
@@ -95,7 +97,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
 
     screen_of = cache(partial(stored_screen, store))
     parameters = Parameters(values_of(task), texts_in([cue.step.action for cue in cues]), redactor)
-    steps = tuple(StepWriter(task, parameters, screen_of, others).write(cues)) if cues else ()
+    steps = tuple(flow_steps(script, lambda plain: StepWriter(plain, parameters, screen_of, others)))
     # A recording made through the proxy learns of its secrets only as they are typed.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     secrets = tuple(
@@ -111,7 +113,11 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
     )
     draft = _declare_prompts(_as_a_script(draft, script.steps))
     origin = provenance_of(store, source, draft.task)
-    failed = [step for step in script.steps if step.phase is Phase.AGENT and step.status is not Status.OK]
+    failed = [
+        step
+        for step in script.steps
+        if step.phase is Phase.AGENT and step.status not in (Status.OK, Status.SKIPPED)
+    ]
     notes = (*draft.notes, *_cautions(draft, origin, failed, parameters))
     return replace(draft, frame=draft.frame.model_copy(update={"flow": origin}), notes=notes)
 
@@ -196,6 +202,8 @@ def _cautions(
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."
         )
+    if any(action.optional or isinstance(action, Block) for action in task.steps):
+        notes.append("Optional steps, `if` and `repeat` are kept as written, and keep it from being vetted.")
     notes += _row_cautions(draft)
     for step in draft.steps:
         literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]

@@ -14,6 +14,7 @@ from lab.screens.rules import matching
 from lab.screens.targets import Target
 from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, State, Tap
 from lab.tasks.config import load_config
+from lab.tasks.keeping import Request
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
@@ -22,6 +23,7 @@ from replayer.flows.steps import FlowStep
 from replayer.flows.trials import Trials, scratch_store, trials_on
 from replayer.flows.variation import row_names, sightings
 from replayer.flows.vocabulary import leaves
+from replayer.recorded import require_own_requests
 
 MOST_TRIALS = 40
 
@@ -42,6 +44,7 @@ def proved(draft: Draft, on: str | None, *, keep_detours: bool) -> Draft:
         note = "It may hold detours. With --on PLACE, those that a replay does without are dropped."
         return replace(draft, notes=(*draft.notes, note)) if has_detours and not keep_detours else draft
     task = draft.task
+    require_own_requests(draft.source, task)
     check_ready(task, "script")
     with scratch_store() as scratch, trials_on(on, scratch, task, draft.source, load_config()) as trials:
         return shorten(draft, trials)
@@ -120,7 +123,7 @@ def _is_contained(draft: Draft) -> bool:
         for each in task.actions()
     )
     names_a_server = task.launch != Launch() or any("://" in text for text in texts_in(task.to_json()))
-    opens_a_link = any(isinstance(each, OpenUrl) for each in task.actions())
+    opens_a_link = any(isinstance(each, OpenUrl | Request) for each in task.actions())
     reaches_out = names_a_file or names_a_server or opens_a_link or task.scope or task.secrets
     return draft.source.start.on == "virtual" and not (draft.source.imported or reaches_out)
 

@@ -7,7 +7,7 @@ from lab.errors import Refused
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.text import fold
 from lab.screens.volatile import steady
-from lab.tasks.placeholders import escape, fill
+from lab.tasks.placeholders import escape, fill, names_in
 
 _SHORTEST_PART = 3  # Letters. "on" or "12" inside a longer text is chance, not an input.
 _SHORTEST_NUMBER = 4
@@ -65,7 +65,8 @@ class Parameters:
         return self.hidden(self.filled(template))
 
     def filled(self, template: str) -> str:
-        return str(fill(template, self._inputs))
+        later = {name: f"${{{name}}}" for name in names_in(template)}  # Only a session has their values.
+        return str(fill(template, later | dict(self._inputs)))
 
     def _placeholder(self, value: str, prefer: Collection[str]) -> str:
         names = self._names[value]

@@ -1,8 +1,9 @@
 """Recorded actions as a task that can be run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Sequence
 from pathlib import Path
+from typing import Any
 
 from lab.errors import BadInput
 from lab.tasks.actions import Action
@@ -11,10 +12,23 @@ from lab.tasks.task import Task
 from replayer.flows.writing import write_flow
 
 
-def task_with(task: Task, steps: Iterable[Action], checks: Iterable[Action]) -> Task:
-    """`task` is as it was written; the actions are as they were sent, so a `${` in them is only text."""
-    actions = {"steps": [step.to_json() for step in steps], "check": [check.to_json() for check in checks]}
-    return Task.model_validate(task.to_json() | map_texts(actions, escape) | {"goal": "", "flow": None})
+def task_with(
+    task: Task, steps: Sequence[Action], checks: Sequence[Action], templates: Container[Action] = ()
+) -> Task:
+    """Returns `task`, which is as it was written, with other steps and checks.
+
+    A `${` in them is only text, but for the run-time values in those that are among the `templates`.
+    """
+    varies = task.model_copy(update={"steps": (*task.steps, *steps)}).varying()
+
+    def spelled(action: Action) -> Any:
+        named = action in templates
+        return map_texts(
+            action.to_json(), lambda text: escape(text, lambda name: not (named and varies(name)))
+        )
+
+    actions = {"steps": list(map(spelled, steps)), "check": list(map(spelled, checks))}
+    return Task.model_validate(task.to_json() | actions | {"goal": "", "flow": None})
 
 
 def require_new(path: Path) -> None:

@@ -1,5 +1,6 @@
 """A task as YAML that a person might have typed, and that reads back as the same task."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -79,8 +80,25 @@ def _node(value: Any, *, inline: bool | None = None) -> yaml.Node:
 
 
 def _mapping(value: Mapping[str, Any], *, inline: bool, inner: bool | None) -> yaml.Node:
-    pairs = [(_node(key), _node(item, inline=inner)) for key, item in value.items()]
+    pairs = [
+        (_node(key), _json_node(item) if key == "json" else _node(item, inline=inner))
+        for key, item in value.items()
+    ]
     return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=inline)
+
+
+def _json_node(value: Any) -> yaml.Node:
+    """In a request's body, the quotes are what tells "2" from 2."""
+    if isinstance(value, Mapping):
+        pairs = [(_node(key), _json_node(item)) for key, item in value.items()]
+        return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=True)
+    if isinstance(value, list):
+        return yaml.SequenceNode("tag:yaml.org,2002:seq", list(map(_json_node, value)), flow_style=True)
+    return (
+        yaml.ScalarNode(_TEXT, value, style='"')
+        if isinstance(value, str)
+        else yaml.ScalarNode(_TEXT, json.dumps(value))
+    )
 
 
 def _holds_nothing(value: Any) -> bool:

@@ -93,7 +93,8 @@ class CardWriter:
 
     def _screen(self, proposal: Proposal) -> list[Section]:
         screen = proposal.screen
-        assert screen is not None
+        if screen is None:  # A request, before the launch.
+            return []
         cut = (
             ("The phone gave only part of this screen. Look at the phone itself.",) if screen.problem else ()
         )

@@ -18,6 +18,7 @@ from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
 from lab.tasks.actions import Action, Check, Scroll, Wait, quoted
+from lab.tasks.keeping import Read, Request
 from lab.tasks.risk import Risk, worst
 from lab.tasks.steps import steps_of
 from recorder.records import Phase
@@ -118,7 +119,7 @@ class PhoneGate(Guard):
             )
 
     def after(self, proposal: Proposal, screen: Screen | None) -> None:
-        self._launched = True
+        self._launched |= proposal.phase is Phase.LAUNCH
         self._next += self._is_next(proposal)
         self._sending = False
 
@@ -154,7 +155,7 @@ class PhoneGate(Guard):
             step.id: PlannedStep(
                 f"step {number}",
                 self._run.journal.summary(step.action),
-                not isinstance(step.action, Check | Wait),
+                not isinstance(step.action, Check | Wait | Read),
             )
             for number, step in enumerate(self._plan, 1)
         }
@@ -169,7 +170,7 @@ class PhoneGate(Guard):
         due = self._plan[self._next : self._next + 1]
         if due and due[0].phase is Phase.CHECK:
             due = tuple(step for step in self._plan if step.phase is Phase.CHECK)
-        return proposal.step in due
+        return proposal.step.as_written in due
 
     def _title_and_ruling(self, proposal: Proposal) -> tuple[str, Ruling]:
         """Besides the next step, only the launch, a declared answer or a scroll to the target may be sent."""
@@ -179,15 +180,23 @@ class PhoneGate(Guard):
         if not self._launched:
             if proposal.phase is Phase.LAUNCH:
                 return "start", Ruling(action=str(action), risk=Risk.unknown)
+            if self._is_next(proposal) and isinstance(action, Request):
+                return step, promotion.steps[self._next]
         elif self._is_next(proposal) and isinstance(action, Check):
             return f"scrolling through a list for {step}", scrolling  # A check sends nothing else.
         elif self._is_next(proposal):
             return step, promotion.steps[self._next]
         elif proposal.step in self._answers:
             return "an interruption", promotion.interruptions[self._answers.index(proposal.step)]
-        elif any(action in _scrolls_to(each.action) for each in self._plan[self._next : self._next + 1]):
+        elif any(
+            action in _scrolls_to(self._filled(each.action))
+            for each in self._plan[self._next : self._next + 1]
+        ):
             return f"on the way to {step}", scrolling
         raise Halted("That is not the flow's next step, so it was not sent.", code="not_in_flow")
+
+    def _filled(self, action: Action) -> Action:
+        return self._run.session.variables.as_far_as_known(action) if self._run.session else action
 
     def _obtain(self, proposal: Proposal, title: str, risk: Risk) -> _Approval:
         self._before_card()

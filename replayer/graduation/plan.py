@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from lab.errors import Refused
+from lab.policy.scope.coverage import texts_in
 from lab.screens.springboard import SPRINGBOARD
 from lab.tasks import actions
 from lab.tasks.actions import Action
 from lab.tasks.control import Block
+from lab.tasks.keeping import Read
+from lab.tasks.placeholders import names_in, root_of
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 
@@ -29,17 +32,31 @@ def require_fit(task: Task) -> None:
     """Refuses a flow that could never be promoted, before any device is started."""
     if not task.check:
         problems = ["it has no `check`, so no run can show that it works"]
-    elif all(isinstance(step, actions.Check | actions.Wait) for step in task.steps):
+    elif all(isinstance(step, actions.Check | actions.Wait | Read) for step in task.steps):
         problems = ["it has no step that acts"]
     elif task.app.lower() == SPRINGBOARD:
         problems = ["its app is the home screen, which leads everywhere"]
     else:
         problems = [f"`{action}` {why}" for action in task.actions() for why in _objections(action)]
+        problems += _uses_of_what_it_read(task)
     if problems:
         raise Refused(
             f"Flow {task.name!r} cannot be vetted: {'; '.join(problems)}. Nothing was started.",
             code="not_vettable",
         )
+
+
+def _uses_of_what_it_read(task: Task) -> Iterator[str]:
+    """A screen's text may help to find an element. Anywhere else, the screen would choose what is sent."""
+    read = {action.into for action in task.actions() if isinstance(action, Read)}
+    for action in (each for each in task.actions() if not isinstance(each, actions.Check)):
+        finding = {"screen", "listed", "why", "shows", *(name for name, _ in action.targets())}
+        sent = texts_in(action.model_dump(mode="json", exclude=finding))
+        if name := next((name for text in sent for name in names_in(text) if root_of(name) in read), None):
+            yield (
+                f"`{action}` sends ${{{name}}}, which it read from the screen and no reviewer has seen, "
+                "so make that an input"
+            )
 
 
 def _objections(action: Action) -> Iterator[str]:

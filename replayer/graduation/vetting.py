@@ -130,9 +130,9 @@ class _Trial(Guard):
     def before(self, proposal: Proposal) -> None:
         if self._conditions is None:
             self._begin()
-        if proposal.step in self._plan:
+        if (step := proposal.step.as_written) in self._plan:
             last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
-            self._vetted_steps[self._plan.index(proposal.step)] = VettedStep(
+            self._vetted_steps[self._plan.index(step)] = VettedStep(
                 number=0 if last is None else last + 1,
                 risk=proposal.assessment.risk,
                 alert=proposal.capture.title if alert and proposal.capture else None,

@@ -10,6 +10,7 @@ from recorder.records import Session, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import sameness
 from replayer.diff.screens import Rules, current_steps, screen_changes, stored_screen
+from replayer.recorded import varying_texts
 from replayer.replay.script import deciding_step
 
 _FRAMES_COMPARED = 10
@@ -24,10 +25,15 @@ class Failure:
     page: tuple[str, str] | None
     screen: Screen | None  # None for a crash, whose report says more than its screen does.
     crash: str
+    varying: frozenset[str] = frozenset()  # The run-time values of its session.
 
     def matches(self, other: "Failure", rules: Rules, *, same_report: bool = True) -> bool:
         """Whether both are one failure. "Save is disabled" on an empty form is not the bug of a full one."""
-        if (self.code, self.action, self.page) != (other.code, other.action, other.page):
+        rules = rules.between(self.varying, other.varying)
+        facts = {
+            (each.code, *map(rules.comparable, (each.action, *(each.page or ())))) for each in (self, other)
+        }
+        if len(facts) > 1:
             return False
         if self.screen and other.screen and screen_changes(self.screen, other.screen, rules):
             return False
@@ -36,7 +42,8 @@ class Failure:
 
 def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
     """Returns None unless a step of the session failed in the app."""
-    step = deciding_step(session, current_steps(store, session))
+    steps = current_steps(store, session)
+    step = deciding_step(session, steps)
     if step is None:
         return None
     crashed, before = step.code == AppCrashed.code, step.before
@@ -46,6 +53,7 @@ def failure_of(store: Store, session: Session, rules: Rules) -> Failure | None:
         page=page_of(before),
         screen=stored_screen(store, before) if before and before.fingerprint and not crashed else None,
         crash=crash_signature(store.attachments(session.start.id)) if crashed else "",
+        varying=varying_texts(store, session.start.id, steps),
     )
 
 

@@ -16,6 +16,10 @@ from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action, Check
 from lab.tasks.config import Config
+from lab.tasks.control import Block
+from lab.tasks.keeping import Keeping
+from lab.tasks.kept_rules import names_used
+from lab.tasks.placeholders import root_of
 from lab.tasks.task import Task
 from lab.wording import counted
 from recorder.records import Phase, RecordedStep, Session, Status, Verdict
@@ -25,9 +29,10 @@ from replayer.flows.saving import task_with
 from replayer.minimise.detours import detours
 from replayer.minimise.failure import Failure, failure_of, page_of
 from replayer.minimise.search import Kept, Search
-from replayer.recorded import recorded_action
+from replayer.recorded import recorded_action, require_own_requests
 from replayer.replay.identity import require_known_values
 from replayer.replay.script import Script, read_script
+from replayer.replay.templates import Templates
 
 MOST_TRIALS = 500
 RunTask = Callable[[Task], Session]
@@ -99,6 +104,10 @@ def minimise(
             f"No step of session {source.start.id} ({source.start.name}, {verdict}) failed in the app, "
             f"so there is nothing to minimise. {remedy}"
         )
+    if isinstance(recorded_action(script.deciding), Block):
+        raise BadInput(f"Session {source.start.id} failed at a condition, which no list of steps can repeat.")
+    if not all(spec.startswith("twin") for spec in (on or "", passes_on or on or "")):
+        require_own_requests(source, script.task)
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
     redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
     require_known_values(walk.cues, redactor, same_key=rules.same_key)
@@ -130,7 +139,9 @@ class _Walk:
         self.source = script.source
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
-        self._removable = [c for c in self.cues if c.step.status is Status.OK and c.step is not deciding]
+        # Of an `if` or a `repeat`, only the steps that it took are left.
+        taken = (cue for cue in self.cues if cue.step.status is Status.OK and not cue.is_a_question)
+        self._removable = [cue for cue in taken if cue.step is not deciding]
         judging = [step for step in script.steps[: deciding.number + 1] if step.phase is Phase.JUDGE]
         last_screen = (judging or [deciding])[0].before
         self.pages = [*(page_of(cue.step.before) for cue in self._removable), page_of(last_screen)]
@@ -138,7 +149,11 @@ class _Walk:
         self._task = task.model_copy(
             update={"name": f"{task.name[:190]}-minimal", "judge": task.judge if judging else None}
         )
-        self._ending = [recorded_action(deciding)] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
+        last = recorded_action(deciding)
+        template = next((cue.template for cue in self.cues if cue.step is deciding), None)
+        template = template or Templates(script.task, script.values).of(deciding, last)
+        self._ending = [template or last] if deciding.phase in (Phase.AGENT, Phase.CHECK) else []
+        self._templates = [_bare(each) for each in (template, *(cue.template for cue in self.cues)) if each]
         self._ends_in_check = deciding.phase is Phase.CHECK
         self.length = len(self._removable) + len(self._ending)
         waits = [step.timings.get("resolve", 0) for step in script.steps if step.status is Status.OK]
@@ -146,10 +161,24 @@ class _Walk:
 
     def task(self, kept: Kept, patience: float | None = None) -> Task:
         """Returns the task of these steps and the failing one. `patience` replaces its timeout."""
-        actions = [_bare(action) for action in (*(self._removable[n].action for n in kept), *self._ending)]
+        actions = list(map(_bare, self._ending))
+        for place, cue in reversed(list(enumerate(self._removable))):
+            if place in kept or self._is_needed(cue.action, actions):
+                actions.insert(0, _bare(cue.template or cue.action))
         checks = [actions.pop()] if self._ends_in_check and isinstance(actions[-1], Check) else []
-        task = task_with(self._task, actions, checks)
+        task = task_with(self._task, actions, checks, self._templates)
         return task if patience is None else task.model_copy(update={"timeout": patience})
+
+    def _is_needed(self, action: Action, later: list[Action]) -> bool:
+        """Whether it keeps a value that a later step uses, and that none in between keeps again."""
+        if not isinstance(action, Keeping):
+            return False
+        for each in (*later, *self._task.teardown):
+            if any(root_of(name) == action.into for name in names_used(each.to_json())):
+                return True
+            if isinstance(each, Keeping) and each.into == action.into:
+                break
+        return False
 
 
 class _OutOfTrials(Exception):

@@ -32,7 +32,7 @@ class SameElement(Guard):
     """It judges the very element that is about to be touched, so no change can slip in between."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+        self.rules = rules
         self.session: Session | None = None
         self.cue: Cue | None = None
 
@@ -55,14 +55,14 @@ class SameElement(Guard):
         return [(element.role, element.rect) for element in found] == [(recorded.role, live.rect)]
 
     def _identity(self, aim: ResolvedTarget) -> str:
-        return self._rules.comparable(json.dumps([aim.role, steady(aim.label), aim.selector], sort_keys=True))
+        return self.rules.comparable(json.dumps([aim.role, steady(aim.label), aim.selector], sort_keys=True))
 
 
 def require_known_values(cues: Iterable[Cue], redactor: Redactor, *, same_key: bool) -> None:
     """Refuses steps that rest on a hidden value which this machine cannot type or recognise."""
     seen: set[str] = set()  # A replay meets these values again, so it can copy them.
     for cue in cues:
-        step, action = cue.step, cue.action
+        step, action = cue.step, cue.template or cue.action
         seen.update(token[0] for token in KEYED_TOKEN.finditer(step.before.digest if step.before else ""))
         typed = action.text or "" if isinstance(action, Type) else ""
         if step.status is Status.OK and holds_sealed(redactor.cipher.open(typed)):

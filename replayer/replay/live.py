@@ -1,5 +1,6 @@
 """Replay on a device. It is a session like any other: policy, redaction and recording all apply."""
 
+import json
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -20,9 +21,10 @@ from lab.tasks.config import Config
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from recorder import records
-from recorder.records import RecordedStep, Verdict
+from recorder.records import Origin, RecordedStep, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
+from replayer.recorded import require_own_requests
 from replayer.replay.identity import SameElement, require_known_values
 from replayer.replay.player import Diverged, Player
 from replayer.replay.report import Divergence, Report
@@ -92,6 +94,8 @@ class _Replay:
 
     def assignment(self, on: str, config: Config) -> Assignment:
         course, start = self._course, self._script.source.start
+        if not (course.edited or on.startswith("twin")):
+            require_own_requests(self._script.source, self._script.task)
         task = course.edited or config.applied_to(self._script.task)
         if course.agent:
             course.agent.check_ready(task.bound())
@@ -120,7 +124,16 @@ class _Replay:
         wary = any(step.step_id.startswith(BASELINE) for step in self._script.steps)
         wary |= bool(was and was.code in (VACUOUS, UNJUDGED))
         guards = [self._guard]
-        run = Run(assignment, slot, self._store, steered=steered, wary=wary, guards=guards, on_step=on_step)
+        run = Run(
+            assignment,
+            slot,
+            self._store,
+            steered=steered,
+            wary=wary,
+            guards=guards,
+            on_step=on_step,
+            values=self._script.values if assignment.as_is else None,
+        )
         if was and was.claim and not self._course.agent:
             run.answer = was.claim_note if was.claim == "done" else None
         divergence = None
@@ -131,6 +144,9 @@ class _Replay:
                 divergence = error.divergence
                 run.journal.event("divergence", {"step": divergence.step, "text": divergence.text()})
                 raise
+        if run.session:
+            live = frozenset(run.session.variables.ever_shown())
+            self._guard.rules = self._rules.between(self._script.varying, live)
         return self._report(run.finish(), divergence)
 
     def _follow(self, run: Run, session: Session) -> None:
@@ -165,7 +181,11 @@ class _Replay:
         self._left_at = f"The task file's steps took over {place}."
         written, done = self._script.task.bound().steps, 0
         for cue in cues[:index]:  # Scrolls that the lab inserted are in the recording, and not in the file.
-            done += written[done : done + 1] == (cue.as_stored,)
+            parts = cue.live.id.split("/")
+            if cue.step.origin is Origin.TASK and parts[0] == "steps":
+                done = int(parts[1]) + 1  # A block that has begun is not begun again.
+            else:
+                done += written[done : done + 1] == (cue.as_stored,)
         for step in steps_of(session.task, "steps")[done:]:
             session.take(step)
 
@@ -209,12 +229,16 @@ class _Replay:
         was, now = self._script.source.judgement, replay.judgement
         assert now is not None
         recorded, live = self._script.deciding, deciding_step(replay, steps)
-        same_step = (recorded and recorded.action) == (live and live.action)
+        same_step = self._spelled(recorded) == self._spelled(live)
         if was and (was.verdict, was.code) == (now.verdict, now.code) and same_step:
             return None
         if was and (was.verdict, was.code, now.verdict) == (Verdict.UNCHECKED, "", Verdict.PASSED):
             return None  # Release 0.2 did not count checks that stood among the steps.
-        twins = (step for step in reversed(self._script.steps) if live and step.action == live.action)
+        twins = (
+            step
+            for step in reversed(self._script.steps)
+            if live and self._spelled(step) == self._spelled(live)
+        )
         step = next(twins, recorded)
         reason = f"The recorded verdict is {was.verdict if was else 'missing'}. Now it is {now.verdict}."
         return Divergence(
@@ -222,6 +246,9 @@ class _Replay:
             summary=step.summary if step else "",
             reason=f"{reason} {now.reason}".rstrip(),
         )
+
+    def _spelled(self, step: RecordedStep | None) -> str:
+        return self._guard.rules.comparable(json.dumps(step and step.action, sort_keys=True))
 
     def _index_of(self, number: int, option: str) -> int:
         steps = self._script.steps

@@ -1,7 +1,9 @@
 """Sends recorded steps through a live session, and holds each screen against the recording."""
 
+import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from lab.errors import AppCrashed, Halted, LabError, StepFailed
@@ -17,10 +19,13 @@ from lab.session.session import MOST_DETOURS, Session
 from lab.session.waiting import Unanswered, Waiter
 from recorder.records import Json, Phase, RecordedStep, Status, StoredScreen
 from recorder.store import Store
-from replayer.diff.screens import Change, Rules, screen_changes, stored_screen
+from replayer.diff.screens import Change, Rules, screen_changes, stored_screen, value_pattern
+from replayer.recorded import kept_texts
 from replayer.replay.identity import OtherElement, SameElement
 from replayer.replay.report import Divergence
 from replayer.replay.script import DIVERGED, Cue, Script
+
+_MOST_PARTS = 4  # Around the values in one text. More would make the match slow, and mean nothing.
 
 
 class Diverged(StepFailed):
@@ -38,6 +43,8 @@ class Player:
     ) -> None:
         self._store, self._script, self._session = store, script, session
         self._guard, self._rules, self._loose = guard, rules, loose
+        self._unread: frozenset[str] = frozenset()  # Recorded values that this run has yet to read.
+        self._glimpsed: set[str] = set()  # What its screens have shown in their place.
         setting = store.session(session.id).environment
         # A virtual phone's tree costs less than decoding a picture. A loose replay expects other screens.
         self._by_frame = not loose and setting is not None and setting.device["kind"] == "simulator"
@@ -51,6 +58,9 @@ class Player:
     def arrive(self, index: int, *, resuming: bool = False) -> None:
         """Waits, as long as that step would, for the screen that it was recorded on."""
         cues = self._script.cues
+        if self._script.varying:
+            self._unread = frozenset(text for cue in cues[index:] for text in kept_texts(cue.step))
+            self._allow_for_values()
         wanted = self._screen_before(index)
         if wanted is None or not wanted.fingerprint or (self._loose and not resuming):
             return
@@ -77,12 +87,17 @@ class Player:
         decoding = self._view_before(index + 1)
         self._view_before(index + 2)  # Decoded while this step waits for the device.
         expected = decoding.result() if decoding else None
-        self._guard.cue, result = cue, None
+        self._guard.cue, result, live = cue, None, cue.live
+        if cue.template:
+            live = replace(
+                live, action=self._session.variables.with_made(cue.template), has_placeholders=True
+            )
+            self._allow_for_values()
         try:
             if cue.step.phase is Phase.CHECK:
-                self._session.verify([cue.live])
+                self._session.verify([live])
             else:
-                result = self._session.take(cue.live, expected=expected)
+                result = self._session.take(live, expected=expected)
         except OtherElement as error:
             raise self._diverged(cue.step, str(error), cue.step.before, [error.change]) from None
         except (StepFailed, Halted) as error:
@@ -120,7 +135,7 @@ class Player:
             nonlocal seen, changes, answers
             seen = session.look(read_tree=True) if changes else seen
             same = (seen.capture.app, seen.capture.fingerprint) == (wanted.app, wanted.fingerprint)
-            changes = [] if same else screen_changes(recorded(), seen.screen, self._rules)
+            changes = [] if same else self._changes(recorded(), seen.screen)
             if changes and answers < MOST_DETOURS and session.answer_interruptions():
                 answers += 1
                 attempt()
@@ -130,6 +145,24 @@ class Player:
         with suppress(Unanswered):
             Waiter().until(attempt, seconds)
         return seen, changes
+
+    def _allow_for_values(self) -> None:
+        live = frozenset(self._session.variables.ever_shown() | self._glimpsed)
+        self._guard.rules = self._rules = self._rules.between(self._script.varying, live)
+
+    def _changes(self, recorded: Screen, live: Screen) -> list[Change]:
+        """A value is on screen before a step reads it, so there any text may stand in its place."""
+        changes = screen_changes(recorded, live, self._rules)
+        if not (changes and self._unread):
+            return changes
+        plain = replace(self._rules, varying=self._rules.varying - self._unread).comparable
+        for change in changes:
+            parts = value_pattern(self._unread).split(plain(change.expected))
+            shape = "(.{1,200}?)".join(map(re.escape, parts))
+            if 1 < len(parts) <= _MOST_PARTS and (found := re.fullmatch(shape, plain(change.actual))):
+                self._glimpsed |= set(found.groups())
+        self._allow_for_values()
+        return screen_changes(recorded, live, self._rules)
 
     def _screen_before(self, index: int) -> StoredScreen | None:
         """Rather than the one after the last step, which may have been loading, or held an interruption."""

@@ -12,7 +12,15 @@ from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
 from replayer.diff.screens import current_steps
-from replayer.recorded import recorded_action, recorded_task, unaltered_session, was_sent
+from replayer.recorded import (
+    recorded_action,
+    recorded_task,
+    recorded_values,
+    unaltered_session,
+    varying_texts,
+    was_sent,
+)
+from replayer.replay.templates import Templates
 
 DIVERGED = "diverged"
 _NOT_THE_APPS_DOING = (DIVERGED, "stuck")
@@ -25,6 +33,7 @@ class Cue:
     step: RecordedStep
     live: Step  # With the id and the origin that it had, and so with the same rights and guards.
     as_stored: Action  # Before today's screen rules reworded it, if they did.
+    template: Action | None = None  # The action with its run-time values by name, if it has any.
 
     @property
     def action(self) -> Action:
@@ -49,6 +58,8 @@ class Script:
     cues: list[Cue]
     last_screen: StoredScreen | None  # Where the last cue leads.
     deciding: RecordedStep | None  # The step that failed the session.
+    values: dict[str, str]  # The recording's run-time values, by name.
+    varying: frozenset[str]  # Every text that stood for one.
     cut_short: str  # Why a replay cannot reach the recorded verdict; empty if it can.
 
     @property
@@ -68,6 +79,8 @@ def read_script(store: Store, session_id: str) -> Script:
         cut_short = "The recording was judged by a Python function, which only its own program can run."
     written = steps_of(task.bound(), "steps")
     stored = steps if source.start.rules == RULES else store.steps(source.start.id)
+    values = recorded_values(store, source.start.id, steps)
+    templates = Templates(task, values)
     for step in body:
         if step.status is Status.UNKNOWN:
             cut_short = (
@@ -78,7 +91,8 @@ def read_script(store: Store, session_id: str) -> Script:
         if step.phase in (Phase.AGENT, Phase.CHECK) and (
             was_sent(step) or step is deciding or _was_skipped(step)
         ):
-            cues.append(_cue(step, stored[step.number], written))
+            cue = _cue(step, stored[step.number], written)
+            cues.append(replace(cue, template=templates.of(step, cue.action)))
     # A recording proxy names a secret only when it is typed, after the task has been stored.
     typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
     return Script(
@@ -88,6 +102,8 @@ def read_script(store: Store, session_id: str) -> Script:
         cues=cues,
         last_screen=last_screen,
         deciding=deciding,
+        values=values,
+        varying=varying_texts(store, source.start.id, steps),
         cut_short=cut_short,
     )
 
@@ -135,7 +151,9 @@ def _without_closing_checks(
     own = [check.to_json() for check in task.bound().check]
     end = len(steps)
     for at in reversed(range(len(steps))):
-        if steps[at].phase is Phase.CHECK and steps[at].action in own:
+        if steps[at].phase is Phase.CHECK and (
+            steps[at].action in own or steps[at].step_id.startswith("check/")
+        ):
             end = at
         elif steps[at].phase is not Phase.INTERRUPTION or end == len(
             steps

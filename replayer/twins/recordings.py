@@ -16,7 +16,7 @@ from recorder import reading
 from recorder.records import Phase, RecordedStep, ResolvedTarget, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
-from replayer.recorded import alterations, recorded_task, was_sent
+from replayer.recorded import alterations, recorded_task, recorded_values, was_sent
 from replayer.replay.live import is_partial
 from replayer.twins.gestures import SentAction, Translator
 from replayer.twins.looks import Look
@@ -61,19 +61,22 @@ class Reader:
         start, device = session.start, session.environment.device if session.environment else {}
         if problems := alterations(self._store, start.id):
             raise Refused(f"Session {start.id} was altered, so no twin is built from it. {problems[0]}.")
-        task = opened_task(recorded_task(session), self._sealer.redactor.cipher).bound()
+        steps = current_steps(self._store, session)
+        values = recorded_values(self._store, start.id, steps)
+        task = opened_task(recorded_task(session), self._sealer.redactor.cipher).bound(values)
         self._sealer.hide(task.redact, reveal=task.reveal)
         source = Source(
             id=start.id,
             name=self._sealer.redacted(start.name),
             start=0,
             seed=start.seed,
+            values={name: self._sealer.redacted(value) for name, value in values.items()},
             locale=start.variant.get("locale", ""),
             device=str(device["kind"]),
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
         translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
-        for step in current_steps(self._store, session):
+        for step in steps:
             if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
                 break  # The device failed, and what the app did is not known.
             press = step.action.get("press")

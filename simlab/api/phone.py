@@ -10,6 +10,8 @@ from lab.session.session import Session
 from lab.session.stepper import Result
 from lab.tasks import actions
 from lab.tasks.actions import Action, Check, Direction
+from lab.tasks.keeping import Read
+from lab.tasks.made_values import UNIQUE
 from lab.tasks.spelling import read_action
 from simlab.api.errors import AppCrashed, ExpectationFailed, validating
 from simlab.api.recorded import Recording, recording
@@ -113,6 +115,16 @@ class Phone:
 
     def wait(self, target: TargetLike, *, gone: bool = False, timeout: float | None = None) -> Screen:
         return self._act(_action(actions.Wait, target=target, gone=gone, timeout=timeout))
+
+    def read(self, target: TargetLike, *, timeout: float | None = None) -> str:
+        """Returns one element's value or label, or the group of its `matches`, redacted like `screen`."""
+        found = self._perform(_action(Read, source=target, into="read", timeout=timeout)).found
+        return str(found["kept"]["read"])
+
+    @property
+    def unique(self) -> str:
+        """The session's `${unique}`. A replay makes a new one, and uses it wherever this one stood."""
+        return self._session.variables.made([UNIQUE])[UNIQUE]
 
     def do(self, step: Mapping[str, object]) -> str:
         """Takes a step or check as a task file spells it. Returns its note, such as clipboard text."""

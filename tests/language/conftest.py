@@ -1,5 +1,6 @@
 import pytest
 
+from tests.language.shop import serving_shop
 from tests.support.phones import run_task, task_of
 
 NOTES = "com.apple.mobilenotes"
@@ -14,3 +15,9 @@ def run(virtual, store):
         return session, store.steps(session.start.id)
 
     return run
+
+
+@pytest.fixture
+def shop():
+    with serving_shop() as served:
+        yield served

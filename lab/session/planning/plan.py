@@ -1,6 +1,6 @@
 """What a planner is given, and what it returns."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lab.drivers import commands
@@ -14,6 +14,7 @@ from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.observer import ScreenObserver
 from lab.session.observing.view import View
+from lab.session.variables import Kept, Variables
 from lab.tasks.actions import quoted
 from lab.tasks.task import Task
 from recorder.records import Json
@@ -30,6 +31,8 @@ class StepContext:
     task: Task
     launch: Callable[[str], commands.Launch]  # With the task's arguments, if it is the task's own app.
     reveal_secret: Callable[[str], str]
+    variables: Variables
+    device_url: str
     local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
     on_a_twin: bool = False
@@ -39,6 +42,7 @@ class StepContext:
 class Done:
     note: str = ""  # For people.
     result: Json = field(default_factory=dict)  # For programs.
+    kept: Mapping[str, Kept] = field(default_factory=dict)  # For later steps. It is not recorded.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,6 +57,8 @@ class Plan:
     verify: Callable[[View], object] | None = None  # Raises StepFailed until the result shows.
     note: str = ""
     result: Json = field(default_factory=dict)  # What a plan that sends nothing has found out.
+    kept: Mapping[str, Kept] = field(default_factory=dict)  # And what it keeps.
+    via: Send | None = None  # Carries its commands, if they are not for the device.
 
     @property
     def sends(self) -> bool:

@@ -5,9 +5,12 @@ from lab.errors import StepFailed
 from lab.screens.volatile import steady
 from lab.session.observing.view import View
 from lab.session.planning import absence, checks, fields, scrolling, system, touches, values
+from lab.session.planning.keeping import plan_read
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
+from lab.session.planning.requests import plan_request
 from lab.tasks import actions
 from lab.tasks.actions import Action, quoted
+from lab.tasks.keeping import Read, Request
 
 
 def plan(action: Action, view: View | None, context: StepContext) -> Plan:
@@ -17,6 +20,8 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
     match action:
         case actions.Open():
             return system.plan_open(action, context)
+        case Request():
+            return plan_request(action, context)
         case actions.OpenUrl():
             return Plan(commands=[commands.OpenUrl(action.url, action.app)])
         case actions.Terminate():
@@ -57,6 +62,8 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
             return absence.check_gone(action.target, view)
         case actions.Visible() | actions.Wait():
             return checks.check_visible(action.target, view)
+        case Read():
+            return plan_read(action, view, context)
         case actions.Value():
             return checks.check_value(action, view)
         case actions.LooksLike():

@@ -36,7 +36,8 @@ class TwinApp:
         setup = device.setup
         fitting = [source for source in self.graph.sources if (source.locale or "en_US") == setup.locale]
         self.knows_locale = bool(fitting)
-        self.start = min(fitting or self.graph.sources, key=lambda source: source.seed != setup.seed).start
+        source = min(fitting or self.graph.sources, key=lambda source: source.seed != setup.seed)
+        self.start, self.values = source.start, source.values
         self.walker = Walker(self.graph, self._history, self.start)
         self.blank = False  # The app was quit, and no recording shows what is left.
 

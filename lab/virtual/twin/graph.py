@@ -4,7 +4,7 @@ import hmac
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from lab.virtual.elements import Box, Point
@@ -98,6 +98,7 @@ class Source:
     path: tuple[int, ...] = ()  # From there, the number of each edge that it took among its state's.
     seed: int = 0
     locale: str = ""
+    values: dict[str, str] = field(default_factory=dict)  # Its `${unique}`, and what its steps kept.
     device: str = ""
 
 

@@ -49,6 +49,7 @@ class TwinPhone(Phone):
         for source in self.graph.sources:
             if source.id == session_id:
                 self.twin.start, self.twin.knows_locale = source.start, True
+                self.twin.values = source.values
                 self.walker.replay(source)
                 self.start_over()
 

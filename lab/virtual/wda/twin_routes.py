@@ -104,6 +104,7 @@ def standing(call: Call) -> object:
         "unrecorded": walker.unrecorded or stands_in,
         "firstMiss": walker.first_miss,
         "leaps": walker.leaps,
+        "values": phone.twin.values,
     }
 
 
