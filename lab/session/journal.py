@@ -101,7 +101,7 @@ class StepRecord:
 
     def intend(self, before: Capture | None, proposal: Proposal | None) -> None:
         journal, step = self._journal, self._step
-        stored = journal.vault.stored(step.action)
+        stored = journal.vault.stored(step.action, quotes_the_app=step.quotes_the_app)
         summary = _summary(stored, step.action)
         for listener in journal.listeners:
             listener.before_intent(step.id, self.number, summary)
@@ -124,7 +124,10 @@ class StepRecord:
     def command(self, command: Command, send: Callable[[Command], None]) -> None:
         """Commits the command, and only then calls `send`."""
         journal = self._journal
-        journal.recording.command(self.number, type(command).__name__, journal.authored(command.arguments()))
+        arguments = journal.authored(command.arguments())
+        if self._step.quotes_the_app:
+            arguments = journal.redactor.json(arguments)
+        journal.recording.command(self.number, type(command).__name__, arguments)
         for listener in journal.listeners:
             listener.before_command(self._step.id, command)
         status, began = CommandStatus.UNKNOWN, time.monotonic()

@@ -123,9 +123,10 @@ class Vault:
         tokens = self._tokens | self._private if undecided else self._private
         return replace_repeats(self.redactor.authored(value), tokens)
 
-    def stored(self, action: Action) -> Json:
+    def stored(self, action: Action, *, quotes_the_app: bool = False) -> Json:
         """Returns the action as it may be stored. Typed text is sealed unless its field is ordinary."""
-        written, tokens = self.redactor.authored(action.to_json()), self._private
+        redact = self.redactor.json if quotes_the_app else self.redactor.authored
+        written, tokens = redact(action.to_json()), self._private
         for text in collect(partial(map_typed_texts, written)):
             if text not in self._public:
                 tokens = tokens | {text: self._spelling(text)}

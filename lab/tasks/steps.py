@@ -29,12 +29,8 @@ class Step:
     phase: Phase
     action: Action
     has_placeholders: bool = field(default=False, compare=False)  # Otherwise a `${` in it is only text.
-    written: Action | None = field(
-        default=None, compare=False
-    )  # The action before its values were filled in.
-    quotes_the_app: bool = field(
-        default=False, compare=False
-    )  # It holds a kept value, and is redacted in full.
+    written: Action | None = field(default=None, compare=False)  # Before its values were filled in.
+    quotes_the_app: bool = field(default=False, compare=False)  # It holds a kept value, so is screen text.
 
     @property
     def as_written(self) -> "Step":

@@ -119,7 +119,7 @@ def test_a_secret_that_a_task_spells_out_is_not_sent(cluster, db, monkeypatch):
     )
 
     assert verdicts(run_batch([task], db, pool=cluster.pool(db))) == ["passed"]
-    assert b"ada@example.org" in b"".join(sent)
+    assert task.app.encode() in b"".join(sent)
     assert b"only-known-here" not in b"".join(sent)
 
 

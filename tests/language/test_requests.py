@@ -64,7 +64,8 @@ steps:
   - {SEED}
   - request:
       put: ${{api}}/x
-      json: {{n: 2, zip: 007, text: "2", paid: true, price: 1.50, none: null, of: ["${{seeded.id}}", "#${{seeded.id}}"]}}
+      json: {{n: 2, zip: 007, text: "2", paid: true, price: 1.50, none: null,
+             of: ["${{seeded.id}}", "#${{seeded.id}}"]}}
 """)
     text = f"name: t\napp: {NOTES}\ninputs: {{api: '{shop.url}'}}\nsetup: [use: _seed.yaml]"
     (tmp_path / "t.yaml").write_text(text)

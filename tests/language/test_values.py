@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import closing
 from datetime import date, timedelta
 
 import pytest
@@ -106,11 +105,13 @@ def test_a_hidden_value_can_be_read_and_typed_and_is_stored_nowhere(
 
     assert session.judgement.verdict == "passed", session.judgement.reason
     assert value not in everything_in(store, session)
-    assert not replay_live(store, session.start.id, "virtual").diverged
+    report = replay_live(store, session.start.id, "virtual")
+    assert not report.diverged, report.text()
 
 
 def test_a_scope_does_not_count_what_was_read_as_declared(run):
-    steps = "steps: [{read: {from: {matches: '(Groc)'}, into: x}}, {type: {into: Search, text: '${x}', clear: true}}]"
+    steps = """steps: [{read: {from: {matches: '(Groc)'}, into: x}},
+                       {type: {into: Search, text: '${x}', clear: true}}]"""
 
     session, _ = run(steps, scope={"constants": {"Search": "Trip"}})
 
@@ -145,7 +146,7 @@ def test_a_programs_unique_value_is_new_in_its_replay_and_a_name_in_its_flow(sto
         phone.tap("New Note")
         phone.type(f"user{phone.unique}", into="Note")
         phone.tap("Done")
-        assert phone.read({"matches": r"^user(\w+)"}) == phone.unique
+        assert phone.read(api.Target(matches=r"^user(\w+)")) == phone.unique
         phone.expect_visible(f"user{phone.unique}")
 
     report = replay_live(store, phone.id, "virtual")
@@ -172,7 +173,8 @@ def test_a_compiled_flow_keeps_its_names_and_blocks_and_passes(run, store, virtu
 def test_a_minimal_task_keeps_the_read_that_its_failure_needs(run, store):
     session, _ = run(f"""
         steps:
-          [{{repeat: 2, do: [{{visible: Groceries}}, {{tap: Nothing, optional: true}}]}}, {WRITE % "Ticket ${unique}"},
+          [{{repeat: 2, do: [{{visible: Groceries}}, {{tap: Nothing, optional: true}}]}},
+           {WRITE % "Ticket ${unique}"},
            {{read: {{from: {{matches: 'Ticket (\\w+)'}}, into: ticket}}}}]
         check: [{{visible: 'Paid ${{ticket}}'}}]
     """)

@@ -123,7 +123,7 @@ def test_the_home_screen_proves_an_absence_only_if_it_was_asked_for(store, node,
 
 
 @pytest.mark.fault("false-pass")
-@pytest.mark.parametrize(("name", "code"), [("Phil Chen", "present"), ("Phil", "")])
+@pytest.mark.parametrize(("name", "code"), [("Phil Chen", "present"), ("Phil", "present"), ("Phi", "")])
 def test_a_name_in_a_rows_joined_label_is_not_absent(store, node, name, code):
     phone = phone_showing(node("Button", ROW, "Unread, Phil Chen, mobile"))
 

@@ -113,9 +113,8 @@ def test_only_what_a_person_could_see_is_visible(visit):
     with visit(page, timeout=0) as live:
         screen = live.look().screen
         for text in ["Plain words", "More", "Row", "Toast", *hidden, *covered]:
-            seen, absent = (
-                live.holds(task_of(f"check: [{verb}: {text}]").check) for verb in ("visible", "absent")
-            )
+            checks = (f"visible: {text}", f"absent: {{label: {text}, scroll: false}}")
+            seen, absent = (live.holds(task_of(f"check: [{check}]").check) for check in checks)
             assert (text, seen, absent) == (text, text not in hidden + covered, text in hidden)
     assert screen.title == "Test"
 

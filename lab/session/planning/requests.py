@@ -8,6 +8,7 @@ from typing import Any
 
 from lab.drivers.commands import Command
 from lab.errors import LabError, NotSent
+from lab.policy.scope.coverage import texts_in
 from lab.policy.scope.wda_route import may_reach_wda
 from lab.session.planning.plan import Done, Plan, Send, StepContext
 from lab.session.variables import Kept, as_result
@@ -15,7 +16,6 @@ from lab.tasks.keeping import Request, secret_named
 from lab.tasks.origins import origin_of
 from lab.tasks.placeholders import names_in, root_of
 from lab.tasks.task import Task
-from lab.policy.scope.coverage import texts_in
 
 SECONDS = 30
 LARGEST_ANSWER = 8 * 2**20
@@ -31,9 +31,7 @@ class RequestFailed(LabError):
 class HttpRequest(Command):
     method: str
     url: str
-    options: Mapping[str, Any] = field(
-        default_factory=dict, repr=False
-    )  # httpx's, with secrets in the clear.
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # httpx's; they hold secrets.
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,14 +131,13 @@ def _refusal(request: Request, answer: Answer) -> str:
     lead = f"{request.method.upper()} {request.url} answered {answer.status}"
     if 300 <= answer.status < 400:
         return f"{lead}, a redirect, which is never followed. Give the final URL, or list it under `status`."
-    said = (
-        answer.body[:2000].decode(errors="replace") if len(answer.body) <= 2000 else ""
-    )  # A cut could bare a secret.
+    # A long answer is left out whole, since a cut could bare a secret.
+    said = answer.body.decode(errors="replace") if len(answer.body) <= 2000 else ""
     return f"{lead}. If that is fine, list it under `status`." + (f"\n{said.strip()}" if said.strip() else "")
 
 
 def _in_headers(task: Task) -> set[str]:
-    """Returns the names that the task sends in a header. Such a value is a credential, whatever it looks like."""
+    """Returns the names that the task sends in a header, which are credentials whatever they look like."""
     headers = [each.headers for each in task.actions() if isinstance(each, Request)]
     return {name for text in texts_in(headers) for name in names_in(text)}
 
