@@ -17,6 +17,8 @@ Number = Annotated[int, Meta(gt=-(10**12), lt=10**12)] | Amount
 
 # The kind of event that gives, by token, the values of `[sealed:...]` tokens that turned out to be harmless.
 DISCLOSED = "disclosed"
+# The kind of event that gives a `step` that typed a secret, and a one-way `mark` of its value.
+SECRET_TYPED = "secret_typed"
 
 
 VALUES = "values"  # The kind of event that records a session's `${unique}` and `${today}`.

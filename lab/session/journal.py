@@ -11,13 +11,14 @@ from lab.policy.guard import Proposal
 from lab.screens.privacy.tokens import abbreviated
 from lab.session.listeners import StepListener
 from lab.session.vault import Vault
-from lab.tasks.actions import Action
+from lab.tasks.actions import Action, Type
 from lab.tasks.placeholders import map_texts
 from lab.tasks.spelling import read_action
 from lab.tasks.steps import Step
 from recorder.recording import Recording
 from recorder.records import (
     DISCLOSED,
+    SECRET_TYPED,
     Capture,
     CommandResult,
     CommandStatus,
@@ -120,6 +121,9 @@ class StepRecord:
             )
         )
         journal.last_phase = step.phase
+        secret = step.action.secret if isinstance(step.action, Type) else None
+        if secret and (mark := journal.redactor.mark_of(secret, journal.session_id)):
+            journal.recording.event(SECRET_TYPED, {"step": self.number, "mark": mark})
 
     def command(self, command: Command, send: Callable[[Command], None]) -> None:
         """Commits the command, and only then calls `send`."""

@@ -33,7 +33,7 @@ from lab.virtual.twin.graph import (
 from lab.virtual.twin.phone import launch_text
 from recorder.records import Json
 from replayer.twins.looks import Look
-from replayer.twins.sealing import Sealer
+from replayer.twins.sealing import Sealer, SecretMark
 from replayer.twins.trace import Hop
 
 BACK_SWIPE = 0.8  # Of the screen's width.
@@ -53,6 +53,7 @@ class SentAction:
     code: str = ""  # How it failed, if it did.
     result: Json = dataclasses.field(default_factory=dict)  # As the step recorded it.
     first: bool = False  # It is the session's launch.
+    secret_mark: SecretMark | None = None
 
 
 class Translator:
@@ -130,7 +131,9 @@ class Translator:
         hop = Hop(gesture=gesture, look=sent.after)
         hop.focus = "" if submits else _field_afterwards(field, sent.after)
         if action.secret:
-            hop.gesture = self._sealer.with_secret(gesture, action.secret, _bullets(field, hop))
+            hop.gesture = self._sealer.with_secret(
+                gesture, action.secret, _bullets(field, hop), sent.secret_mark
+            )
             token = f"[secret:{action.secret}]"
         elif action.text:
             hop.gesture = self._sealer.with_text(gesture, action.text, private=field.role == "secure")

@@ -13,17 +13,21 @@ from lab.tasks.spelling import read_action
 from lab.tasks.web import is_web_app
 from lab.virtual.twin.graph import Source
 from recorder import reading
-from recorder.records import Phase, RecordedStep, ResolvedTarget, Session, Status, StoredScreen
+from recorder.records import SECRET_TYPED, Phase, RecordedStep, ResolvedTarget, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
 from replayer.recorded import alterations, recorded_task, recorded_values, was_sent
 from replayer.replay.live import is_partial
 from replayer.twins.gestures import SentAction, Translator
 from replayer.twins.looks import Look
-from replayer.twins.sealing import Sealer
+from replayer.twins.sealing import Sealer, SecretMark
 from replayer.twins.trace import Trace
 
 REFUSALS = ("declined", "url_refused", "app_missing")
+_UNMARKED = (
+    "A recording from simlab 0.2 shows only a secret's length, so a wrong value of that length would pass on "
+    "this twin. Record it again to rule that out."
+)
 WITHHELD_SIZE = {"x": 0, "y": 0, "width": 402, "height": 874}
 
 
@@ -76,18 +80,22 @@ class Reader:
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
         translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
+        typed = (event.data for event in self._store.events(start.id, SECRET_TYPED))
+        marks = {each["step"]: SecretMark(start.id, each["mark"]) for each in typed}
         for step in steps:
             if step.status in (Status.UNKNOWN, Status.ERROR, Status.NOT_SENT):
                 break  # The device failed, and what the app did is not known.
             press = step.action.get("press")
             if (press.get("button") if isinstance(press, dict) else press) in ("backspace", "tab"):
                 break  # A twin knows a field's text only as it was typed.
-            self._add(step, trace, translator, step.started_at - seen_at)
+            self._add(step, trace, translator, step.started_at - seen_at, marks.get(step.number))
             if was_sent(step) or not seen_at:
                 seen_at = (step.ended_at or step.started_at) - step.timings.get("settle", 0)
         return trace
 
-    def _add(self, step: RecordedStep, trace: Trace, translator: Translator, waited: float) -> None:
+    def _add(
+        self, step: RecordedStep, trace: Trace, translator: Translator, waited: float, mark: SecretMark | None
+    ) -> None:
         before, after = self._look(step.before), self._look(step.after)
         crashed = trace.app if step.code == AppCrashed.code else ""
         if before and trace.hops:
@@ -102,6 +110,8 @@ class Reader:
         element = _aimed_at(step.aim, before) if step.aim and before else None
         if isinstance(action, Type) and not action.into and before and element and trace.hops:
             trace.hops[-1].focused = before.name_of(element)
+        if isinstance(action, Type) and action.secret and not mark:
+            self._sealer.warnings[_UNMARKED] = None
         sent = SentAction(
             action=action,
             before=before,
@@ -111,6 +121,7 @@ class Reader:
             code=step.code,
             result=step.result,
             first=step.phase is Phase.LAUNCH,
+            secret_mark=mark,
         )
         if hops := translator.hops(sent):
             hops[0].seconds = round(step.timings.get("send", 0) + step.timings.get("settle", 0), 2)

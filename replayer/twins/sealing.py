@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from lab.errors import BadInput
 from lab.screens.privacy.credentials import credentials_in
@@ -17,6 +17,13 @@ from lab.tasks.placeholders import map_texts
 from lab.virtual.twin.graph import Gesture, seal, twin_key
 
 _OFF_THE_MAP = "Until the twin is built with it, whatever follows from it is off the map."
+
+
+class SecretMark(NamedTuple):
+    """What a session recorded of a secret that it typed."""
+
+    session_id: str
+    text: str
 
 
 class Sealer:
@@ -69,14 +76,27 @@ class Sealer:
             return replace(gesture, text=seal(self._key, text), sealed=True)
         return replace(gesture, text=text)
 
-    def with_secret(self, gesture: Gesture, name: str, lengths: Collection[int]) -> Gesture:
-        """Seals the secret's present value into the gesture, since a recording holds only its name."""
+    def with_secret(
+        self, gesture: Gesture, name: str, lengths: Collection[int], mark: SecretMark | None
+    ) -> Gesture:
+        """Seals the secret's present value into the gesture, if it is the one that was recorded.
+
+        Without a mark, all that is known of that one is the `lengths` that its field allows.
+        """
         gesture = replace(gesture, secret=name)
         try:
-            value = load_secrets([name]).reveal(name)
-            if not lengths or {len(value), len(value.encode("utf-16-le", "replace")) // 2} & {*lengths}:
+            declared = load_secrets([name])
+            value = declared.reveal(name)
+            if mark:
+                fits = Redactor(self._redaction_key, declared).mark_of(name, mark.session_id) == mark.text
+                cause = f"The secret {name!r}, or the redaction key, is not the one that was recorded with."
+            else:
+                fits = not lengths or bool(
+                    {len(value), len(value.encode("utf-16-le", "replace")) // 2} & {*lengths}
+                )
+                cause = f"The secret {name!r} does not have the length that a recording shows."
+            if fits:
                 return self.with_text(gesture, value, private=True)
-            cause = f"The secret {name!r} does not have the length that a recording shows."
         except BadInput as error:
             cause = str(error)
         self.warnings[f"{cause} {_OFF_THE_MAP}"] = None

@@ -8,6 +8,7 @@ import httpx
 import pytest
 import wda
 
+from lab.screens.privacy.redaction import Redactor
 from lab.virtual.apps.sign_in import PASSWORD
 from lab.virtual.server import serving
 from recorder.store import Store
@@ -133,7 +134,7 @@ def test_another_redaction_key_is_named_as_the_cause(account, store, monkeypatch
     assert "SIMLAB_REDACTION_KEY" in store.session("last").judgement.reason
 
 
-@pytest.mark.parametrize(("value", "cause"), [("", "missing"), ("too-short", "length")])
+@pytest.mark.parametrize(("value", "cause"), [("", "missing"), (UNTRIED, "not the one that was recorded")])
 def test_a_secret_that_cannot_be_the_recorded_one_opens_nothing(account, store, monkeypatch, value, cause):
     monkeypatch.setenv(VARIABLE, value)
     path = store.path.with_name("unsure.twin")
@@ -144,6 +145,21 @@ def test_a_secret_that_cannot_be_the_recorded_one_opens_nothing(account, store, 
     monkeypatch.setenv(VARIABLE, value or PASSWORD)
     with serving_twin(path) as url:
         assert outcome(store, url, sign_in("secret: pw"), app=APP) == "off_map"
+
+
+def test_a_secret_in_a_recording_with_no_mark_is_known_by_its_length_and_the_build_says_so(
+    store, monkeypatch
+):
+    with monkeypatch.context() as old_release, serving() as phone:
+        old_release.setattr(Redactor, "mark_of", lambda *_: "")
+        ids = record(store, phone.url, sign_in("secret: pw"), app=APP, timeout=5)
+    path = store.path.with_name("old.twin")
+
+    assert ["Record it again" in each for each in build_twin(path, store, ids).warnings] == [True]
+    with serving_twin(path) as url:
+        assert outcome(store, url, sign_in("secret: pw"), app=APP, timeout=5) == "passed"
+    monkeypatch.setenv(VARIABLE, "too-short")
+    assert any("does not have the length" in each for each in build_twin(path, store, ids).warnings)
 
 
 WDIO = """

@@ -56,7 +56,15 @@ class Redactor:
         """Hides these secrets from now on, in place of the declared ones that it had."""
         self._names = secrets.names
         self._declared = [Echoes(name, secrets.reveal(name)) for name in self._names if secrets.reveal(name)]
+        self._secrets = secrets
         self._rules_changed()
+
+    def mark_of(self, name: str, session_id: str) -> str:
+        """Returns a keyed hash of a declared secret, new in each session, or "" for another name."""
+        if name not in self._names:
+            return ""
+        message = f"simlab secret\0{session_id}\0{self._secrets.reveal(name)}"
+        return hmac.digest(self._key, message.encode(errors="surrogatepass"), "sha256").hex()
 
     def hide_echoes(self, name: str, value: str) -> None:
         """Hides the value as `[secret:name]` in whatever is read from a device from now on."""
