@@ -8,10 +8,9 @@ from lab.tasks.control import with_inner
 from lab.tasks.keeping import METHODS, Keeping, Request
 from lab.tasks.made_values import is_made
 from lab.tasks.origins import split_url
-from lab.tasks.placeholders import PLACEHOLDER, names_in, root_of
+from lab.tasks.placeholders import DATA_KEYS, PLACEHOLDER, names_in, root_of
 
 URL_KEYS = ("request", *METHODS, "http")  # Under `request` and `state`: addresses that this machine calls.
-DATA_KEYS = ("json", "form", "headers", "where", "is")  # The keys under these are the app's own.
 _NEVER_FILLED = ("name", "inputs", "redact", "flow")
 _PATH_KEYS = ("install", "looks_like", "path", "image", "database", "file", "secret", "bearer")
 _BEFORE_THE_STEPS = (

@@ -8,6 +8,7 @@ from typing import Any
 from lab.errors import BadInput
 
 MOST_FILLED = 10_000_000
+DATA_KEYS = ("json", "form", "headers", "where", "is")  # The keys under these are the app's own.
 PLACEHOLDER = re.compile(r"\$(\$*)\{([^{}]*)\}")
 
 
@@ -55,16 +56,25 @@ def fill(
 ) -> Any:
     """Makes one pass over text only, so an input can neither add structure nor name another value.
 
-    The names to `leave` are for a later pass, and stay escaped where they are only text.
+    In a pattern, an input matches itself. The names to `leave` are for a later pass, and stay escaped where
+    they are only text.
     """
     allowance = Allowance(location)
 
-    def replace(found: re.Match[str]) -> str:
+    def replace(spell: Callable[[str], str], found: re.Match[str]) -> str:
         if leave(found[2]):
             return found[0]
-        return found[0][1:] if found[1] else allowance.take(escape(inputs[found[2]], leave))
+        return found[0][1:] if found[1] else allowance.take(escape(spell(inputs[found[2]]), leave))
 
-    return map_texts(value, partial(PLACEHOLDER.sub, replace))
+    def filled(value: Any, key: str = "") -> Any:
+        if isinstance(value, Mapping):
+            return {name: filled(item, key if key in DATA_KEYS else name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [filled(item, key) for item in value]
+        spell = re.escape if key == "matches" else str
+        return PLACEHOLDER.sub(partial(replace, spell), value) if isinstance(value, str) else value
+
+    return filled(value)
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

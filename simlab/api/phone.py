@@ -118,8 +118,16 @@ class Phone:
 
     def read(self, target: TargetLike, *, timeout: float | None = None) -> str:
         """Returns one element's value or label, or the group of its `matches`, redacted like `screen`."""
-        found = self._perform(_action(Read, source=target, into="read", timeout=timeout)).found
-        return str(found["kept"]["read"])
+        with validating(Read.verb, Read):
+            read = Read.model_validate(
+                {
+                    "from": written(target),
+                    "into": "read",
+                    "screen": title_of(target) or None,
+                    "timeout": timeout,
+                }
+            )
+        return str(self._perform(read).found["kept"]["read"])
 
     @property
     def unique(self) -> str:

@@ -76,6 +76,16 @@ def test_what_was_read_is_only_ever_text(run):
     assert session.judgement.verdict == "passed", session.judgement.reason
 
 
+def test_an_input_in_a_pattern_matches_itself(run):
+    session, _ = run(
+        f"steps: [{WRITE % 'Learn ${what}'}]\ncheck: [{{absent: {{matches: '^Learn ${{what}}$'}}}}]",
+        inputs={"what": "C+ (part 1)"},
+    )
+
+    assert session.judgement.verdict == "failed"
+    assert "Learn C+ (part 1)" in session.judgement.reason
+
+
 def test_a_value_that_no_step_kept_fails_its_step_and_skips_a_tear_down(run):
     session, steps = run("""
         steps: [{read: {from: Nothing, into: x}, optional: true}, {tap: '${x}'}]
@@ -94,7 +104,7 @@ def test_a_value_that_no_step_kept_fails_its_step_and_skips_a_tear_down(run):
     ],
 )
 def test_a_hidden_value_can_be_read_and_typed_and_is_stored_nowhere(
-    run, store, monkeypatch, note, pattern, value
+    run, store, virtual, monkeypatch, note, pattern, value
 ):
     monkeypatch.setattr("lab.virtual.apps.notes.SAMPLES", (note,))
 
@@ -105,7 +115,7 @@ def test_a_hidden_value_can_be_read_and_typed_and_is_stored_nowhere(
 
     assert session.judgement.verdict == "passed", session.judgement.reason
     assert value not in everything_in(store, session)
-    report = replay_live(store, session.start.id, "virtual")
+    report = replay_live(store, session.start.id, virtual.url)
     assert not report.diverged, report.text()
 
 
