@@ -78,6 +78,8 @@ def assess(action: Action, screen: Screen | None, element: Element | None) -> As
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
     if isinstance(action, Check | Wait | Block | Read):
         return Assessment(Risk.harmless, "it only reads the screen")
+    if isinstance(action, Request) and action.get:
+        return Assessment(Risk.harmless, "HTTP's GET only reads")
     if isinstance(action, Request):
         return Assessment(Risk.unknown, "only its server knows what it does")
     if isinstance(action, Press) and action.button in ("back", "dismiss_keyboard"):

@@ -23,7 +23,9 @@ def question(task: Task, index: int, lost: MissingTarget) -> Task:
         "Never choose a control for another person, record or purpose."
     )
     limits = task.limits.model_copy(update={"steps": task.limits.steps + 2 * index})
-    return task.model_copy(update={"goal": escape(goal), "steps": task.steps[:index], "limits": limits})
+    # The session halts before its ending, which may use what a later step keeps.
+    cut = {"steps": task.steps[:index], "judge": None, "check": (), "teardown": ()}
+    return task.model_copy(update=cut | {"goal": escape(goal), "limits": limits})
 
 
 class ModelQuery(Guard):

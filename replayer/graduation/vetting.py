@@ -14,6 +14,7 @@ from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
+from lab.tasks.keeping import Read
 from lab.tasks.sealed_texts import holds_sealed
 from recorder.records import Environment, Session, Verdict, new_id
 from recorder.store import Store
@@ -68,8 +69,9 @@ def major(os_version: str) -> str:
 
 
 def _require_steps_needed(flow: Flow, pattern: Assignment, slot: Slot) -> None:
-    """A check may hold from the start, or come true by itself. Only a run with no steps can tell."""
-    idle = pattern.task.model_copy(update={"steps": (), "teardown": ()})
+    """A check may hold from the start, or come true by itself. Only a run with no action can tell."""
+    reads = tuple(step for step in pattern.task.steps if isinstance(step, Read))  # The checks may need them.
+    idle = pattern.task.model_copy(update={"steps": reads, "teardown": ()})
     with scratch_store() as scratch:
         session = _Trial(replace(pattern, task=idle, session_id=new_id()), slot, scratch).play()
     judgement = session.judgement

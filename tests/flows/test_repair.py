@@ -21,6 +21,10 @@ DELETE_PHIL = "steps: [tap: People, tap: {label: Delete, row: Phil Chen}]\ncheck
 FOLLOW_PHIL = "steps: [tap: Followers, tap: {label: Follow, row: Phil Chen}]\ncheck: [visible: Ada Park]"
 CROWD = [f"{first} {last}" for first in FIRST_NAMES[1:] for last in LAST_NAMES]
 OPEN_CAMERA = "steps: [tap: Camera, set: {target: Grid, to: on}]\ncheck: [value: {of: Grid, is: on}]"
+READ_IN_CAMERA = """
+steps: [tap: Camera, set: {target: Grid, to: on}, read: {from: Grid, into: grid}]
+check: [value: {of: Grid, is: "${grid}"}]
+"""
 
 
 def repair(lab, flow, phone, *answers):
@@ -84,8 +88,9 @@ def test_a_new_prompt_becomes_an_interruption(lab):
     assert (found.task.steps, found.task.interruptions[0].then.button) == (flow.steps, "Not Now")
 
 
-def test_a_model_names_a_renamed_row_and_the_screen_behind_it_confirms_it(lab):
-    flow = lab.flow(OPEN_CAMERA, app=SETTINGS)
+@pytest.mark.parametrize("task", [OPEN_CAMERA, READ_IN_CAMERA], ids=["plain", "with a value read later"])
+def test_a_model_names_a_renamed_row_and_the_screen_behind_it_confirms_it(lab, task):
+    flow = lab.flow(task, app=SETTINGS)
     script = [calls("tap", target="General"), calls("tap", target="Photography"), DONE]
 
     with drifted(rename={"Camera": "Photography"}) as phone, stub_model(script) as model:

@@ -457,3 +457,25 @@ def test_a_flow_with_a_sealed_password_graduates_and_leaves_it_nowhere(store, ph
     kept = "".join(store.db.iterdump()) + ledger_path().read_text(errors="ignore") + repr(person.cards)
     assert ending(session) == ("passed", "")
     assert "plum-tiger" not in kept and "kiwi-lion" not in kept
+
+
+def test_a_flow_that_makes_a_value_and_reads_it_back_is_vetted_and_runs_on_a_phone(store, phone):
+    flow = flow_of(
+        steps=[
+            {"tap": "${who}"},
+            {"type": {"into": "Message", "text": "${text} ${unique}"}},
+            {"tap": "Send"},
+            {"read": {"from": {"matches": r"noon (\w+)"}, "into": "mark"}},
+        ],
+        check=[{"visible": "${text} ${mark}"}],
+    )
+    assert all(run.passed for run in vetted(flow, store))
+    promoted(flow, store, phone.udid)
+    person = Person()
+
+    session = attend(flow, store, phone.udid, person)
+
+    assert ending(session) == ("passed", ""), session.judgement.reason
+    (message,) = sent(phone)
+    assert message["text"].startswith("See you at noon ")
+    assert any(message["text"] in repr(card.sections) for card in person.cards)
