@@ -44,6 +44,7 @@ from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
 from lab.tasks.keeping import Request
 from lab.tasks.made_values import make_value
 from lab.tasks.sealed_texts import holds_sealed, opened_task
+from lab.tasks.signals import FaceId, Push
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder import records
@@ -359,6 +360,8 @@ def _require_functions(task: Task, functions: Mapping[str, CheckFunction]) -> No
 def _precedes_the_launch(step: Step) -> bool:
     """Requests and permissions do. An iPhone's home screen does not turn, so a rotation needs the app."""
     action = step.action
+    if isinstance(action, Push) or (isinstance(action, FaceId) and action.answers):
+        return False  # They are meant for the running app.
     return isinstance(action, Privileged | Request) and not (
         isinstance(action, SetDevice) and action.orientation
     )

@@ -106,6 +106,12 @@ class VirtualControls:
     def add_media(self, path: str) -> None:
         self._post("media", {"name": Path(path).name})
 
+    def push(self, app: str, payload: str) -> None:
+        self._post("push", {"bundleId": app, "payload": payload})
+
+    def face_id(self, event: str) -> None:
+        self._post("faceId", {"event": event})
+
     def app_version(self, app: str) -> str | None:
         return self._state().versions.get(app)
 

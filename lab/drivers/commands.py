@@ -166,6 +166,15 @@ class AddMedia(HostCommand):
     path: str = field(repr=False)
 
 
+class Push(HostCommand):
+    app: str
+    payload: str = field(repr=False)  # JSON.
+
+
+class FaceId(HostCommand):
+    event: str  # enrolled, unenrolled, match or mismatch.
+
+
 class ClientRequest(Command):
     """A request of the recording proxy's client, which `deliver` passes on as it was written."""
 

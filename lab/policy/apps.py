@@ -3,8 +3,9 @@
 from lab.errors import Denied, Halted
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
-from lab.screens.springboard import SPRINGBOARD
+from lab.screens.springboard import SPRINGBOARD, asks_for_a_face
 from lab.tasks.actions import Open, OpenUrl, Permission, Press, Terminate
+from lab.tasks.signals import Push
 from lab.tasks.task import Task
 
 BLOCKED = ("com.apple.Passbook", "com.apple.PassbookUIService", "com.apple.stocks")
@@ -28,7 +29,7 @@ class AppGuard(Guard):
             raise Denied(f"{why} Nothing was sent.", code=OffList.code)
 
     def seen(self, screen: Screen) -> None:
-        if screen.app == SPRINGBOARD and screen.alert:
+        if (screen.app == SPRINGBOARD and screen.alert) or asks_for_a_face(screen.tree):
             return  # System alerts belong to SpringBoard, whichever app raised them.
         if why := self.objection(screen.app):
             raise OffList(f"The session was halted, and nothing of the app in front was kept. {why}")
@@ -45,7 +46,7 @@ class AppGuard(Guard):
 
 def _destination(proposal: Proposal) -> str | None:
     match action := proposal.action:
-        case Open() | Terminate() | Permission():
+        case Open() | Terminate() | Permission() | Push():
             return action.app
         case OpenUrl():
             return action.app or _SCHEMES.get(action.url.partition(":")[0].lower())

@@ -6,7 +6,8 @@ from lab.screens.tree import Node, Tree
 
 Problem = Literal["failed", "truncated"]
 
-SNAPSHOT_DEPTH = 50  # WebDriverAgent's default snapshotMaxDepth.
+SNAPSHOT_DEPTH = 62  # The snapshotMaxDepth that the lab asks for.
+_WDA_DEPTH = 50  # WebDriverAgent's default, at which trees from elsewhere are cut.
 _LOWEST_LIMIT = 10
 _LEAVES = ("StaticText", "Image", "Key")
 _NEVER_EMPTY = ("NavigationBar", "TabBar", "Alert", "Sheet", "Keyboard", "Picker")
@@ -23,7 +24,7 @@ def find_problem(tree: Tree) -> Problem | None:
         return None
     deepest = [node for node in tree.nodes if node.depth == depth]
     # The limit may or may not count the root, so both depths are taken for a cut.
-    if SNAPSHOT_DEPTH - 1 <= depth <= SNAPSHOT_DEPTH:
+    if {depth, depth + 1} & {SNAPSHOT_DEPTH, _WDA_DEPTH}:
         return "truncated" if any(node.type not in _LEAVES for node in deepest) else None
     # Under another limit, only a view that cannot be empty gives the cut away.
     if any(_needs_content(node) for node in deepest) or not any(node.label for node in tree.nodes[1:]):

@@ -34,3 +34,8 @@ def app_behind_banner(tree: Tree) -> str:
     """Returns the app whose tree a banner has displaced, or "". A system alert comes before both."""
     banner = find_banner(tree)
     return banner.over if banner and not any(node.type == "Alert" for node in tree.nodes) else ""
+
+
+def asks_for_a_face(tree: Tree) -> bool:
+    """Face ID's prompt is SpringBoard's, like a system alert, but becomes an alert only after a miss."""
+    return tree.app == SPRINGBOARD and any(node.name == "authentication_ui" for node in tree.nodes)

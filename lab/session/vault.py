@@ -36,7 +36,7 @@ LONGEST_SEALED = 6000  # The token of a longer text would not fit in a `type` st
 
 _PLAIN_WORD = re.compile(r"\W*(?:[^\W\d_][^\W\d_A-Z]*(?:['’][a-z]+)?)?\W*")
 _SECURE_ONLY = "A sealed value is typed only into a secure field. Nothing was sent."
-_CARRYING_TEXT = ("clipboard", "open_url", "request")  # They may pass on what is typed later.
+_CARRYING_TEXT = ("clipboard", "open_url", "push", "request")  # They may pass on what is typed later.
 _PUNCTUATION = "\"'`“”‘’.,;:!?()"
 
 

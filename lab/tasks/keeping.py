@@ -49,12 +49,12 @@ class SecretName(Strict):
     secret: Text
 
 
-def _typed(given: Any) -> Any:
+def as_json(given: Any) -> Any:
     """In a JSON body alone, a bare number, true, false or null is not text."""
     if isinstance(given, Mapping):
-        return {key: _typed(item) for key, item in given.items()}
+        return {key: as_json(item) for key, item in given.items()}
     if isinstance(given, list | tuple):
-        return [_typed(item) for item in given]
+        return [as_json(item) for item in given]
     if isinstance(given, Unquoted):
         return json.loads(given) if _JSON_SCALAR.fullmatch(given) else str(given)
     if not isinstance(given, str | int | float | None) or (
@@ -76,7 +76,7 @@ class Request(Keeping):
     put: Url | None = None
     patch: Url | None = None
     delete: Url | None = None
-    body: Annotated[Any, BeforeValidator(_typed)] = Field(
+    body: Annotated[Any, BeforeValidator(as_json)] = Field(
         None, alias="json", description="The body. {secret: NAME} stands for a secret."
     )
     form: dict[Text, str | SecretName] = Field({}, description="The body, as a form.")

@@ -11,8 +11,13 @@ from lab.screens.targets import PERCENT, Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
 from lab.tasks.keeping import Read, Request
+from lab.tasks.signals import FaceId, Push
 
-VERBS: dict[str, type[Action]] = {**ACTIONS, **BLOCKS, Read.verb: Read, Request.verb: Request}
+VERBS: dict[str, type[Action]] = {
+    **ACTIONS,
+    **BLOCKS,
+    **{kind.verb: kind for kind in (Read, Request, Push, FaceId)},
+}
 
 # What other tools call things. A near spelling would point to the wrong action, or to none.
 _INSTEAD = {

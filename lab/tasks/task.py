@@ -34,7 +34,7 @@ from lab.tasks.web import Web, is_web_app
 
 STEP_LISTS = ("setup", "steps", "judge", "check", "teardown")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*$", max_length=100)]
-Grant = Literal["terminate", "install", "permission", "device", "clipboard"]
+Grant = Literal["terminate", "install", "permission", "device", "clipboard", "push", "face_id"]
 
 
 def _valid_pattern(pattern: str) -> str:

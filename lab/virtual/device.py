@@ -4,6 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from lab.virtual.options import Setup
@@ -11,6 +12,7 @@ from lab.virtual.options import Setup
 SECONDS_PER_ACTION = 2
 BANNER_SECONDS = 6.0
 LOG_LINES = 200
+NOT_RECOGNISED = "Face Not Recognized"
 
 
 def nothing() -> None:
@@ -56,6 +58,8 @@ class Device:
     clipboard: bytes = b""
     proxy: str | None = None  # The URL that every app's requests go through.
     banner: Banner | None = None
+    face_enrolled: bool = False
+    face_request: Callable[[bool], object] | None = None  # An app waits to be told whether a face matched.
     actions: int = 0
     frames: int = 0  # Screenshots taken. Spinners turn by it, so that they need no real clock.
     keychain: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -92,3 +96,20 @@ class Device:
             self.permissions.pop(bundle_id, None)
         self.permissions.get(bundle_id, {}).pop(service.removesuffix("-always"), None)
         self.permissions.setdefault(bundle_id, {})[service] = granted
+
+    def show_face(self, *, matches: bool) -> None:
+        """As on a simulator, a miss raises an alert that still takes a match. Its retry does nothing."""
+        if not self.face_request:
+            return
+        self.prompts[:] = [each for each in self.prompts if each.title != NOT_RECOGNISED]
+        if matches:
+            self._end_face_request(matched=True)
+        else:
+            retry = Choice("Try Face ID Again", partial(self.show_face, matches=False))
+            cancel = Choice("Cancel", partial(self._end_face_request, matched=False))
+            self.prompts.insert(0, Dialog(NOT_RECOGNISED, "Try Again", [retry, cancel]))
+
+    def _end_face_request(self, *, matched: bool) -> None:
+        tell, self.face_request = self.face_request, None
+        if tell:
+            tell(matched)

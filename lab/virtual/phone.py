@@ -35,7 +35,7 @@ class Screen:
 
     view: View
     overlay: Canvas
-    alert: Element | None  # SpringBoard's tree, while it shows an alert.
+    alert: Element | None  # SpringBoard's tree, while it shows an alert or asks for a face.
     banner: Element | None  # SpringBoard's tree, while it shows a notification over the app.
     screenshot: bytes = b""  # Kept once taken, since clients ask several times to see it hold still.
 
@@ -105,7 +105,7 @@ class Phone:
         if isinstance(app := self.apps[bundle_id], Stoppable):
             app.stop()
         if self.front == bundle_id:
-            self.front = SPRINGBOARD
+            self.front, self.device.face_request = SPRINGBOARD, None
         return True
 
     def crash(self, reason: str) -> None:
@@ -145,7 +145,7 @@ class Phone:
         device = self.device
         if device.banner and time.monotonic() - device.banner.posted >= device.banner.seconds:
             device.banner = None
-        layers = device.clock, device.appearance, device.prompts[:1], device.banner
+        layers = device.clock, device.appearance, device.prompts[:1], device.banner, device.face_request
         if self.shown is None or self.shown[0] is not view or self.shown[1] != layers:
             self.shown = view, layers, self._compose(view)
         return self.shown[2]
@@ -165,6 +165,8 @@ class Phone:
         if self.device.prompts and not self.locked:
             dialog = build_dialog(overlay, self.device.prompts[0], partial(self.device.prompts.pop, 0))
             alert = springboard.system_tree(overlay, dialog)
+        elif self.device.face_request and not self.locked:
+            alert = springboard.face_prompt(overlay, self.apps[self.front].info)
         elif self.device.banner and not self.locked:
             sender = self.apps[self.device.banner.bundle_id].info
             notice = springboard.build_banner(

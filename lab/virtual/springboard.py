@@ -123,13 +123,28 @@ def build_banner(canvas: Canvas, app: AppInfo, text: str, answer: Callable[[Touc
 
 
 def banner_tree(canvas: Canvas, banner: Element, front: AppInfo) -> Element:
-    """Returns SpringBoard's tree under a banner. All it has of the app in view is a card with its name."""
+    return _over_an_app(canvas, Element("Other", banner.box, "Notification", children=[banner]), front)
+
+
+def face_prompt(canvas: Canvas, front: AppInfo) -> Element:
+    """Draws Face ID's prompt, and returns SpringBoard's tree, which has no alert."""
+    box = canvas.screen.middle(156, 156)
+    canvas.rect(box.inset(-1, -1), canvas.theme.rule, 23)
+    canvas.rect(box, canvas.theme.dialog, 22)
+    canvas.icon(box.moved(0, -14), "sentiment_satisfied", canvas.theme.text, 72)
+    caption = canvas.text(box._replace(y=box.bottom - 44, height=24), "Face ID", Style(align="centre"))
+    prompt = Element("Other", box, identifier="authentication_ui", children=[caption])
+    return _over_an_app(canvas, prompt, front)
+
+
+def _over_an_app(canvas: Canvas, content: Element, front: AppInfo) -> Element:
+    """Returns SpringBoard's tree. All it has of the app in view is a card with its name."""
     screen, bundle_id = canvas.screen, front.bundle_id
     card = Element(
         "Other", screen, front.name, f"card:{bundle_id}:sceneID:{bundle_id}-default", visible=False
     )
     switcher = Element("Window", screen, identifier="SBSwitcherWindow:Main", visible=False, children=[card])
-    root = system_tree(canvas, Element("Other", banner.box, "Notification", children=[banner]))
+    root = system_tree(canvas, content)
     if bundle_id != SPRINGBOARD:
         root.children.insert(0, switcher)
     return root

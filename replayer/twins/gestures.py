@@ -17,6 +17,7 @@ from lab.screens.values import number_in, share_of
 from lab.session.planning.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
 from lab.tasks import actions
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
+from lab.tasks.signals import FaceId, Push
 from lab.tasks.task import Launch
 from lab.virtual import elements
 from lab.virtual.app import LONG_PRESS
@@ -105,6 +106,11 @@ class Translator:
                 yield command(
                     "permission", {"bundleId": app, "service": action.service, "grant": action.grant}
                 )
+            case Push():
+                pushed = {"bundleId": action.app or self._app, "payload": action.encoded()}
+                yield command("push", pushed, private=True)
+            case FaceId():
+                yield command("face_id", {"event": action.event})
             case actions.Clipboard() if action.text is None:
                 yield command("read_clipboard")
             case actions.Clipboard():

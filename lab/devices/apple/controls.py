@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lab.devices.apple.apps import InstalledApp, read_apps
@@ -14,6 +15,7 @@ from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
 from lab.devices.bundles import Bundle, read_bundle
 from lab.devices.provider import given_path
+from lab.devices.shell import ToolFailed
 from lab.errors import LabError, StepFailed
 
 STATUS_BAR = (
@@ -21,7 +23,8 @@ STATUS_BAR = (
     *("--batteryState", "charged", "--batteryLevel", "100"),
 )
 LOG_KEPT = 1_000_000
-CRASH_REPORT_WAIT = 10
+CRASH_REPORT_WAIT = 40  # A report takes 1 s after an abort, and 34 s after a kill from outside.
+ENROLMENT = "com.apple.BiometricKit.enrollmentChanged"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,6 +71,28 @@ class SimulatorControls:
 
     def add_media(self, path: str) -> None:
         self.simctl.run("addmedia", self.udid, given_path(path).resolve())
+
+    def push(self, app: str, payload: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "payload.json")).write_text(payload, "utf-8")
+            try:
+                self.simctl.run("push", self.udid, app, path)
+            except ToolFailed as error:
+                if "not authorized" not in str(error):
+                    raise
+                raise StepFailed(
+                    f"{app} may not show notifications. Answer its request with `alert: Allow` first.",
+                    code="declined",
+                ) from None
+
+    def face_id(self, event: str) -> None:
+        notify = partial(self.simctl.run, "spawn", self.udid, "notifyutil")
+        if event in ("enrolled", "unenrolled"):
+            notify("-s", ENROLMENT, "1" if event == "enrolled" else "0")
+            notify("-p", ENROLMENT)
+            return
+        for sensor in ("pearl", "fingerTouch"):  # A model listens only for the one that it has.
+            notify("-p", f"com.apple.BiometricKit_Sim.{sensor}.{'match' if event == 'match' else 'nomatch'}")
 
     def app_version(self, app: str) -> str | None:
         bundle = self._bundle(app)

@@ -25,7 +25,8 @@ SETTINGS = {
     "waitForIdleTimeout": 0,
     "animationCoolOffTimeout": 0,
     "screenshotQuality": 0,  # Lossless.
-    # No alert is hidden from the lab, or answered behind its back.
+    "snapshotMaxDepth": 62,  # The most that XCTest allows. React Native apps go past WDA's 50.
+    # No alert is answered behind the lab's back, or hidden from it if a proxy's client names an app.
     "respectSystemAlerts": True,
     "defaultAlertAction": "",
     "autoClickAlertSelector": "",
@@ -41,7 +42,7 @@ DECLINED = {
     "unknown command",
     "unsupported operation",
 }
-_APP_STOPPED = 1
+_APP_STOPPED, _APP_IN_FRONT = 1, 4
 KEYS_PER_SECOND = 20  # A third of WDA's own rate.
 _SLOW_KEYS_PER_SECOND, _MOST_SLOW_CALLS = 10, 60
 _LAUNCH_PATIENCE = 4  # Times the usual timeout: a simulator is busy for a while after it has booted.
@@ -174,6 +175,9 @@ class Wda:
 
     def is_running(self, app: str) -> bool:
         return self.expect(int, self._post("/wda/apps/state", {"bundleId": app})) != _APP_STOPPED
+
+    def is_in_front(self, app: str) -> bool:
+        return self.expect(int, self._post("/wda/apps/state", {"bundleId": app})) == _APP_IN_FRONT
 
     def launch(self, app: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
         body = {"bundleId": app, "arguments": list(arguments), "environment": dict(environment)}

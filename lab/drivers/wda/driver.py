@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
 
 from lab.drivers import commands
@@ -38,7 +38,7 @@ class WdaDriver:
     def __init__(self, wda: Wda, host: Host | None) -> None:
         self._wda, self._host, self.url = wda, host, wda.url
         self._reports_idle, self.pixels_can_lag = False, True
-        self._trees = TreeReader(wda)
+        self._trees, self._is_a_phone = TreeReader(wda), False
 
     @property
     def session_id(self) -> str | None:
@@ -48,6 +48,7 @@ class WdaDriver:
         identity = identify_device(self._wda)
         self._reports_idle = identity.kind in ("virtual", "twin")
         self.pixels_can_lag = not self._reports_idle
+        self._is_a_phone = not identity.simulated
         return identity
 
     def open(self) -> None:
@@ -142,11 +143,13 @@ class WdaDriver:
             case commands.PressButton(button):
                 self._press(button)
             case commands.Launch(app, arguments, environment):
-                wda.launch(app, arguments, environment)
+                with self._switching_to(app):
+                    wda.launch(app, arguments, environment)
             case commands.Terminate(app):
                 wda.terminate(app)
             case commands.OpenUrl(url, app):
-                wda.open_url(url, app)
+                with self._switching_to(app):
+                    wda.open_url(url, app)
             case commands.Rotate(orientation):
                 wda.rotate(orientation)
             case commands.SetClipboard(text):
@@ -171,8 +174,15 @@ class WdaDriver:
                 host.reset_permission(app, service)
             case commands.AddMedia(path) if host:
                 host.add_media(path)
+            case commands.Push(app, payload) if host:
+                host.push(app, payload)
+            case commands.FaceId(event) if host:
+                host.face_id(event)
             case _:
                 raise TypeError(f"WDA cannot send {command}")
+
+    def _switching_to(self, app: str | None) -> AbstractContextManager[None]:
+        return self._trees.switching_to(app) if app and self._is_a_phone else nullcontext()
 
     def _press(self, button: str) -> None:
         self._wda.press(_BUTTONS[button])

@@ -1,6 +1,7 @@
 """Reads the tree of the app in view, also while a notification banner makes WDA answer for SpringBoard."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -10,6 +11,8 @@ from lab.errors import BadInput, DeviceError, NotSent, OutcomeUnknown
 from lab.screens.hosted import in_screen_points
 from lab.screens.springboard import SPRINGBOARD, app_behind_banner, banners_in
 from lab.screens.tree import Tree, parse_source
+
+_SWITCH_SECONDS = 10
 
 
 class TreeReader:
@@ -40,6 +43,21 @@ class TreeReader:
             self._behind_banner = app
 
     @contextmanager
+    def switching_to(self, app: str) -> Iterator[None]:
+        """Outlasts the app that the block sends away. On a phone, reading that one stalls for a minute."""
+        leaving = self._wda.front_app()
+        with self._answering_for(app):
+            yield
+            deadline = time.monotonic() + _SWITCH_SECONDS
+            try:
+                while leaving not in ("", app, SPRINGBOARD) and self._wda.is_in_front(leaving):
+                    if time.monotonic() > deadline:
+                        break
+                    time.sleep(0.1)
+            except NotSent:
+                raise OutcomeUnknown(f"WDA at {self._wda.url} went away after {app} was opened.") from None
+
+    @contextmanager
     def _answering_for(self, app: str) -> Iterator[None]:
         self._prefer(app)
         try:
@@ -48,7 +66,7 @@ class TreeReader:
             try:
                 self._prefer("auto")  # Left on, the setting would hide system alerts.
             except NotSent:  # What the block sent may still have landed.
-                raise OutcomeUnknown(f"WDA at {self._wda.url} went away while a banner showed.") from None
+                raise OutcomeUnknown(f"WDA at {self._wda.url} went away during a command.") from None
 
     def _prefer(self, app: str) -> None:
         try:

@@ -41,6 +41,8 @@ _BY_VERB = {
     "terminate": Assessment(Risk.unknown, "the app may hold unsaved work"),
     "install": Assessment(Risk.unknown, "it installs or replaces an app"),
     "permission": Assessment(Risk.unknown, "it changes what an app may reach"),
+    "push": Assessment(Risk.unknown, "the app may act on a notification"),
+    "face_id": Assessment(Risk.unknown, "a face may approve whatever the app asked it for"),
     "clipboard": Assessment(Risk.unknown, "other apps and devices may share the clipboard"),
 }
 _SCHEMES = {

@@ -14,6 +14,7 @@ from lab.screens.values import switch_state
 from lab.tasks import actions
 from lab.tasks.origins import origin_of
 from lab.tasks.scope import Declared, Scope
+from lab.tasks.signals import Push
 
 # Screen text is read here only to refuse more. "Re:minder" on a link is refused with the URLs.
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
@@ -34,7 +35,7 @@ class ActionRules:
     def check(self, proposal: Proposal) -> None:
         action, screen, element = proposal.action, proposal.screen, proposal.element
         match action:
-            case actions.Open() | actions.Terminate() | actions.Permission():
+            case actions.Open() | actions.Terminate() | actions.Permission() | Push():
                 if action.app:
                     self._require_app(action.app)
             case actions.OpenUrl():

@@ -4,13 +4,14 @@ from lab.drivers import commands
 from lab.errors import StepFailed
 from lab.screens.volatile import steady
 from lab.session.observing.view import View
-from lab.session.planning import absence, checks, fields, scrolling, system, touches, values
+from lab.session.planning import absence, checks, fields, scrolling, signals, system, touches, values
 from lab.session.planning.keeping import plan_read
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
 from lab.session.planning.requests import plan_request
 from lab.tasks import actions
 from lab.tasks.actions import Action, quoted
 from lab.tasks.keeping import Read, Request
+from lab.tasks.signals import FaceId, Push
 
 
 def plan(action: Action, view: View | None, context: StepContext) -> Plan:
@@ -34,6 +35,10 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
             return system.plan_device(action, context)
         case actions.Clipboard():
             return system.plan_clipboard(action, view, context)
+        case Push():
+            return signals.plan_push(action, context)
+        case FaceId():
+            return signals.plan_face_id(action, view, context)
     assert view is not None
     return _plan_on_screen(action, view, context)
 

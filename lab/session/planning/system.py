@@ -3,7 +3,7 @@
 from lab.drivers import commands
 from lab.errors import StepFailed
 from lab.screens.geometry import Point
-from lab.screens.springboard import SPRINGBOARD
+from lab.screens.springboard import SPRINGBOARD, asks_for_a_face
 from lab.screens.targets import Target
 from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert, tap_on, touchable
@@ -41,7 +41,8 @@ def plan_open(action: Open, context: StepContext) -> Plan:
 
     def verify(view: View) -> None:
         front = view.screen.app
-        if front != action.app and not (front == SPRINGBOARD and view.screen.alert):
+        prompted = (front == SPRINGBOARD and view.screen.alert) or asks_for_a_face(view.screen.tree)
+        if front != action.app and not prompted:
             raise StepFailed(
                 f"{action.app} did not come to the front; {front} is there. Check the bundle id.",
                 code="app_missing",

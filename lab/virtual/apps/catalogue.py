@@ -4,6 +4,7 @@ from lab.virtual.app import App
 from lab.virtual.apps.contacts import Contacts
 from lab.virtual.apps.counter import Counter
 from lab.virtual.apps.gallery import Gallery
+from lab.virtual.apps.locker import Locker
 from lab.virtual.apps.messages import Messages
 from lab.virtual.apps.notes import Notes
 from lab.virtual.apps.settings import Settings
@@ -13,4 +14,5 @@ from lab.virtual.clinic.app import Clinic
 
 
 def built_in_apps() -> list[App]:
-    return [Settings(), Contacts(), Notes(), Messages(), Wallet(), SignIn(), Gallery(), Counter(), Clinic()]
+    kinds = (Settings, Contacts, Notes, Messages, Wallet, SignIn, Gallery, Counter, Locker, Clinic)
+    return [kind() for kind in kinds]

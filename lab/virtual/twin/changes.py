@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lab.virtual.twin.graph import NO_SCREEN, TAKES_STROKES, Edge, Gesture, Graph, Source
 
 MOST_NAMED = 6
-_SETTINGS = ("clipboard", "device", "install", "permission")  # Commands.
+_SETTINGS = ("clipboard", "device", "face_id", "install", "permission")  # Commands.
 _DEVICE = -1  # In the stead of a place.
 
 

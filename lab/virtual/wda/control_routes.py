@@ -1,5 +1,7 @@
 """The /simlab routes: what `simctl` does for a simulator, and ground truth for tests."""
 
+import msgspec
+
 from lab.virtual.device import BANNER_SECONDS, Banner
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.options import APPEARANCES
@@ -7,6 +9,14 @@ from lab.virtual.wda.routing import Call, Routes
 from lab.virtual.web.site import Site
 
 routes = Routes()
+
+
+class _Aps(msgspec.Struct):
+    alert: str | dict[str, object] = ""
+
+
+class _Payload(msgspec.Struct):
+    aps: _Aps
 
 
 @routes.add("POST /simlab/reset", scope="bare", queued=False)
@@ -102,6 +112,36 @@ def notify(call: Call) -> None:
         raise InvalidArgument("A notification needs some 'text'.")
     seconds = call.body.number("seconds", BANNER_SECONDS)
     call.phone.device.banner = Banner(call.body.choice("bundleId", call.phone.versions), text, seconds)
+    call.phone.clean = False
+
+
+@routes.add("POST /simlab/push", scope="bare", queued=False)
+def push(call: Call) -> None:
+    call.body.allow_only("bundleId", "payload")
+    bundle_id, device = call.body.choice("bundleId", call.phone.versions), call.phone.device
+    try:
+        alert = msgspec.json.decode(call.body.text("payload"), type=_Payload).aps.alert
+    except msgspec.DecodeError as error:
+        raise InvalidArgument(f"The payload is no notification: {error}.") from None
+    parts = [alert] if isinstance(alert, str) else [alert.get(key) for key in ("title", "subtitle", "body")]
+    if text := ", ".join(str(part) for part in parts if part):
+        if not device.permissions.get(bundle_id, {}).get("notifications", bundle_id.startswith("com.apple.")):
+            raise InvalidArgument(
+                f"{bundle_id} may not show notifications. Answer its request with `alert: Allow` first."
+            )
+        device.banner = Banner(bundle_id, text)
+    device.log(bundle_id, "Received a push notification")
+    call.phone.clean = False
+
+
+@routes.add("POST /simlab/faceId", scope="bare", queued=False)
+def face_id(call: Call) -> None:
+    call.body.allow_only("event")
+    event = call.body.choice("event", ("enrolled", "unenrolled", "match", "mismatch"))
+    if event.endswith("match"):
+        call.phone.device.show_face(matches=event == "match")
+    else:
+        call.phone.device.face_enrolled = event == "enrolled"
     call.phone.clean = False
 
 

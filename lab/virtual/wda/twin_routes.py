@@ -147,7 +147,7 @@ def _read_clipboard(call: Call, phone: TwinPhone, usual: Handler) -> object:
 
 def _command(name: str, keys: tuple[str, ...], call: Call, phone: TwinPhone, usual: Handler) -> None:
     given = {key: call.body.values[key] for key in keys if key in call.body}
-    phone.command(name, as_text(given) if given else "", private=name == "clipboard")
+    phone.command(name, as_text(given) if given else "", private=name in ("clipboard", "push"))
 
 
 _OVERRIDES: dict[str, Override] = {
@@ -166,5 +166,7 @@ _OVERRIDES: dict[str, Override] = {
     ),
     "POST /simlab/permission": partial(_command, "permission", ("bundleId", "service", "grant")),
     "POST /simlab/install": partial(_command, "install", ()),
+    "POST /simlab/push": partial(_command, "push", ("bundleId", "payload")),
+    "POST /simlab/faceId": partial(_command, "face_id", ("event",)),
     "POST /simlab/notify": partial(_command, "notify", ()),
 }
