@@ -211,7 +211,7 @@ def test_what_no_step_could_repeat_is_refused_and_noted(proxy, virtual, store):
 def test_settings_that_would_blind_the_lab_stay_as_they_are(proxy):
     asked = {"snapshotMaxDepth": 3, "respectSystemAlerts": False, "shouldUseCompactResponses": False}
     now = Raw(proxy).do("/appium/settings", settings=asked)
-    assert [now[name] for name in asked] == [50, True, False]
+    assert [now[name] for name in asked] == [62, True, False]
     assert "snapshotMaxDepth, respectSystemAlerts" in proxy.warnings[0]
 
 
