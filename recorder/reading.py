@@ -151,7 +151,8 @@ def screens_of(database: Database, session_id: str, columns: str) -> list[Row]:
 def steps(database: Database, session_id: str) -> list[RecordedStep]:
     with database.snapshot():
         found = database.rows("SELECT * FROM steps WHERE session_id = ? ORDER BY number", [session_id])
-        found = _disclosed(database, session_id, found, "action")
+        for column in ("action", "result"):
+            found = _disclosed(database, session_id, found, column)
         shown = screens_of(database, session_id, SCREEN_COLUMNS)
         for row in found:
             if row["status"] is None:  # With no outcome, any command may have landed.

@@ -94,7 +94,7 @@ def _made(store: Store, session_id: str, key: str, default: Any) -> list[Any]:
 
 def require_own_requests(session: Session, task: "Task") -> None:
     """Raises Refused if running the recorded task would let another machine's recording call a server."""
-    requests = [action for action in task.actions() if action.verb == "request"]
+    requests = [action for action in task.actions() if action.verb == "request" or dict(action).get("reach")]
     if session.imported and requests:
         raise Refused(
             f"Session {session.start.id} was imported, and its task would send `{requests[0]}` from "

@@ -139,12 +139,14 @@ def _refuse_broken_text(source: str, values: Mapping[str, str]) -> None:
             raise BadInput(f"{source}: the value of {name!r} is not valid Unicode. Give it as UTF-8.")
 
 
-def select_tasks(tasks: Sequence[Task], tags: Collection[str], skip_tags: Collection[str]) -> list[Task]:
+def select_tasks(
+    tasks: Sequence[Task], tags: Collection[str], skip_tags: Collection[str], *, may_be_none: bool = False
+) -> list[Task]:
     """Returns the tasks that have any of `tags` (all, if there are none) and none of `skip_tags`."""
     known = {tag for task in tasks for tag in task.tags}
     hint = f"Their tags are: {', '.join(sorted(known))}." if known else "They have no tags."
     chosen = [task for task in tasks if not tags or set(tags) & set(task.tags)]
     chosen = [task for task in chosen if not set(skip_tags) & set(task.tags)]
-    if not chosen:
+    if not (chosen or may_be_none):
         raise BadInput(f"--tag and --skip-tag leave none of the tasks. {hint}")
     return chosen

@@ -43,6 +43,7 @@ from lab.session.vault import Vault
 from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
 from lab.tasks.keeping import Request
 from lab.tasks.made_values import make_value
+from lab.tasks.maestro_steps import Script
 from lab.tasks.sealed_texts import holds_sealed, opened_task
 from lab.tasks.signals import FaceId, Push
 from lab.tasks.steps import Step, steps_of
@@ -326,7 +327,7 @@ class Run:
         while self._guards:
             self._guards.pop().close()
         if self.session:
-            self.session.halt("The session has ended.", "ended")
+            self.session.close()
         if self.driver and self._device:
             self.driver.close(tidily=not (self._device_failed or self._device.made_by_lab))
         if self._device_failed:
@@ -358,11 +359,11 @@ def _require_functions(task: Task, functions: Mapping[str, CheckFunction]) -> No
 
 
 def _precedes_the_launch(step: Step) -> bool:
-    """Requests and permissions do. An iPhone's home screen does not turn, so a rotation needs the app."""
+    """Requests, scripts and permissions do. A rotation needs the app: the home screen does not turn."""
     action = step.action
     if isinstance(action, Push) or (isinstance(action, FaceId) and action.answers):
         return False  # They are meant for the running app.
-    return isinstance(action, Privileged | Request) and not (
+    return isinstance(action, Privileged | Request | Script) and not (
         isinstance(action, SetDevice) and action.orientation
     )
 

@@ -72,6 +72,9 @@ class DeviceReader(Protocol):
     def value_of(self, handle: str) -> str:
         """Raises ElementGone."""
 
+    def appearance(self) -> str:
+        """Returns "light" or "dark", or something else if the device does not say."""
+
     def read_clipboard(self) -> str: ...
 
     def can_send(self, command: Command) -> bool: ...

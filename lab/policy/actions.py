@@ -6,9 +6,10 @@ from lab.policy.risk.classify import Assessment, Evidence, classify
 from lab.screens.privacy.secrets import Secrets
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
-from lab.tasks.actions import Action, Check, OpenUrl, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.actions import Action, Check, Open, OpenUrl, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read, Request
+from lab.tasks.maestro_steps import Rest, Script
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase
@@ -33,6 +34,10 @@ class ActionGuard(Guard):
             )
         if isinstance(action, Request) and not (written and proposal.phase in (Phase.SETUP, Phase.TEARDOWN)):
             raise Denied(_NO_REQUEST, code="not_granted")
+        if not written and (isinstance(action, Script) or (isinstance(action, Open) and action.arguments)):
+            raise Denied(
+                "Only a task can run a script or give launch arguments. Nothing was sent.", code="not_granted"
+            )
         if isinstance(action, Type) and action.secret and action.secret not in self._secrets.names:
             declared = ", ".join(self._secrets.names) or "none"
             raise Denied(
@@ -58,7 +63,7 @@ def refusal(
     if action.risk and action.risk.risky:
         return f"The step is marked {action.risk}, {refused}"
     marked = written and action.risk is Risk.harmless
-    granted = isinstance(action, Privileged | Request)
+    granted = isinstance(action, Privileged | Request | Script)
     if risk is Risk.harmless or marked or granted or _is_listed(task, action, element):
         return ""
     mark = "mark the step `risk: harmless` or " if written else ""
@@ -76,11 +81,13 @@ def _is_listed(task: Task, action: Action, element: Element | None) -> bool:
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
-    if isinstance(action, Check | Wait | Block | Read):
+    if isinstance(action, Check | Wait | Block | Read | Rest):
         return Assessment(Risk.harmless, "it only reads the screen")
     if isinstance(action, Request) and action.get:
         return Assessment(Risk.harmless, "HTTP's GET only reads")
-    if isinstance(action, Request):
+    if isinstance(action, Script) and not action.reach:
+        return Assessment(Risk.harmless, "it only computes")
+    if isinstance(action, Request | Script):
         return Assessment(Risk.unknown, "only its server knows what it does")
     if isinstance(action, Press) and action.button in ("back", "dismiss_keyboard"):
         return Assessment(Risk.harmless, "it only goes back or hides the keyboard")

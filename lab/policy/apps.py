@@ -5,6 +5,7 @@ from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD, asks_for_a_face
 from lab.tasks.actions import Open, OpenUrl, Permission, Press, Terminate
+from lab.tasks.maestro_steps import Reset
 from lab.tasks.signals import Push
 from lab.tasks.task import Task
 
@@ -46,7 +47,7 @@ class AppGuard(Guard):
 
 def _destination(proposal: Proposal) -> str | None:
     match action := proposal.action:
-        case Open() | Terminate() | Permission() | Push():
+        case Open() | Terminate() | Permission() | Push() | Reset():
             return action.app
         case OpenUrl():
             return action.app or _SCHEMES.get(action.url.partition(":")[0].lower())

@@ -1,9 +1,10 @@
 """Finds what a Maestro selector means. It is matched against the tree's nodes, as Maestro does it."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from lab.errors import StepFailed
@@ -46,6 +47,11 @@ def copied_text(node: Node) -> str:
     return _value_of(node) or node.placeholder or node.label
 
 
+def is_a_pattern(text: str) -> bool:
+    """Returns whether it was meant as one. A full stop or a question mark alone is only punctuation."""
+    return re.search(r"[\\*+\[|^]|\$$|\(\?|\.\{", text) is not None and _pattern(text) is not None
+
+
 class _Search:
     def __init__(self, screen: Screen, focus: Node | None) -> None:
         self._screen, self._focus = screen, focus
@@ -54,15 +60,18 @@ class _Search:
         if selector.child_of:
             parent = next(iter(self.among(nodes, selector.child_of)), None)
             nodes = [node for node in nodes if parent and parent.holds(node.index)]
-        found = nodes
+        found, is_ordered = nodes, False
         if tests := self._tests(selector):
             fitting = [node for node in nodes if all(test(node) for test in tests)]
+            is_ordered = True
             followers = [*(node.index for node in fitting[1:]), -1]
             found = [node for node, after in zip(fitting, followers, strict=False) if not node.holds(after)]
         for side, lies in _SIDES.items():
             if anchor := getattr(selector, side):
                 others = self.among(nodes, anchor)
                 found = [node for node in found if any(lies(node.rect, other.rect) for other in others)]
+                if not is_ordered:  # With nothing else to go by, the nearest comes first.
+                    found, is_ordered = sorted(found, key=partial(_distance, others, lies)), True
         if selector.contains_child:
             parents = {child.parent for child in self.among(nodes, selector.contains_child)}
             found = [node for node in found if node.index in parents]
@@ -105,6 +114,10 @@ class _Search:
     def _is_selected(self, node: Node) -> bool:
         element = self._screen.element_of(node.index)
         return "Selected" in node.traits or bool(element and element.selected)
+
+
+def _distance(others: list[Node], lies: Callable[[Rect, Rect], bool], node: Node) -> float:
+    return min(math.dist(node.rect.center, each.rect.center) for each in others if lies(node.rect, each.rect))
 
 
 def _on_screen(screen: Screen) -> list[Node]:

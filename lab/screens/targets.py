@@ -136,7 +136,7 @@ class Target(BaseModel):
     @property
     def is_positional(self) -> bool:
         """Whether it, or what it stands beside, is known by position rather than by what it is."""
-        own = self.ref or self.at or self.index is not None
+        own = self.ref or self.at or self.maestro or self.index is not None
         return bool(own) or any(anchor.is_positional for _, anchor in self.anchors())
 
     @property

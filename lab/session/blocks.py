@@ -1,11 +1,11 @@
-"""Takes the steps of an `if` or a `repeat`, one by one, through the same door as any other."""
+"""Takes the steps of an `if`, a `repeat` or a `retry`, one by one, through the same door as any other."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from lab.errors import StepFailed
+from lab.errors import AppCrashed, Denied, ListMoved, OffMap, StepFailed
 from lab.session.stepper import Result
-from lab.tasks.control import Block, If, Repeat
+from lab.tasks.control import Block, If, Repeat, Retry
 from lab.tasks.steps import Step
 from lab.wording import counted
 
@@ -28,6 +28,8 @@ def run_block(step: Step, take: Take) -> Result:
         for inner in step.inner(key):
             last = take(inner)
 
+    if isinstance(block, Retry):
+        return _run_retry(step, block, take)
     if isinstance(block, If):
         take_all("then" if holds() else "else")
     elif isinstance(block, Repeat):
@@ -42,3 +44,29 @@ def run_block(step: Step, take: Take) -> Result:
                 code="too_many_rounds",
             )
     return last
+
+
+def _run_retry(step: Step, block: Retry, take: Take) -> Result:
+    """Only what the app failed to do is tried again, or excused. The failed steps stay in the record."""
+
+    def attempt(key: str) -> StepFailed | None:
+        try:
+            results.extend(map(take, step.inner(key)))
+        except StepFailed as error:
+            if isinstance(error, AppCrashed | Denied | ListMoved | OffMap):
+                raise
+            return error
+        return None
+
+    results: list[Result] = []
+    for _ in range(block.retries + 1):
+        if not (failure := attempt("do")):
+            break
+    late = attempt("finally")
+    if not (failure := failure or late):
+        return results[-1]
+    if not block.optional:
+        raise failure
+    return Result(
+        step=failure.step or 0, observation=None, changed=True, note=str(failure), risk="", skipped=True
+    )

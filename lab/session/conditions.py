@@ -1,7 +1,9 @@
 """Questions to which "no" is an answer: whether a condition holds, and whether an optional step applies."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from lab.errors import LabError, Skipped, StepFailed
@@ -11,8 +13,9 @@ from lab.session.planning.planner import plan
 from lab.session.repeats import UnansweredTouches
 from lab.session.variables import NO_VALUE
 from lab.session.waiting import Unanswered
-from lab.tasks.actions import Absent, Action, Check, Scroll, Wait
+from lab.tasks.actions import Absent, Action, Check, Press, Privileged, Scroll, Wait
 from lab.tasks.control import Block
+from lab.tasks.maestro_steps import Holds
 from lab.tasks.steps import Step
 from recorder.records import Phase
 
@@ -20,7 +23,9 @@ T = TypeVar("T")
 
 # Any other failure, such as an ambiguity or a tree that cannot be read, is doubt, and fails the step.
 _NOT_THERE = ("no_match", "no_alert", "wrong_screen", "not_visible", "unexpected_alert")
-_NOT_SO = (*_NOT_THERE, "present", "wrong_value")
+_NOT_SO = (*_NOT_THERE, "present", "wrong_value", "not_true")
+_DEVICE_CANNOT = ("unsupported", "declined")
+_UNTOUCHABLE = ("disabled", "covered", "out_of_reach")  # Maestro would touch it to no effect, and go on.
 
 
 class _ForGood(StepFailed):
@@ -45,16 +50,29 @@ def judge(
         return Plan(note="It holds.", result={"holds": True})
 
     observer = context.observer
+    if observer.view and all(isinstance(each, Holds) for each in block.conditions):  # No screen decides it.
+        return _answer(block, partial(attempt, observer.view))
     with suppress(Unanswered):  # Or a loop would go round again for the row that it is still removing.
         observer.until(lambda view: touches.require_any_answer(view.screen), touches.seconds_left())
+    patient = unless_idle(block, attempt, context)
+    return _answer(block, partial(observer.until, patient, context.task.patience(block), read_tree=True))
+
+
+def _answer(block: Block, ask: Callable[[], Plan]) -> Plan:
     try:
-        return observer.until(
-            unless_idle(block, attempt, context), context.task.patience(block), read_tree=True
-        )
+        return ask()
     except StepFailed as error:
         if not _says_no(block, error):
             raise
         return Plan(note=f"It does not hold. {_first_line(error)}", result={"holds": False})
+
+
+def since_the_last_action(action: Action, context: StepContext) -> Action:
+    """As in Maestro, questions in a row share one wait, which counts from the last action."""
+    if not (context.task.maestro and (isinstance(action, Block) or (action.optional and action.subject))):
+        return action
+    waited = time.monotonic() - context.observer.history.sent_at
+    return action.model_copy(update={"timeout": max(0.0, context.task.patience(action) - waited)})
 
 
 def judge_one(condition: Action, view: View, context: StepContext) -> None:
@@ -98,13 +116,16 @@ def excused(step: Step, error: LabError, *, sent: bool) -> LabError:
     if error.code == NO_VALUE and (action.optional or step.phase is Phase.TEARDOWN):
         return Skipped(f"Skipped. {error}")  # What was never made needs no tidying.
     searched = isinstance(action, Scroll) and error.code == "no_match"
+    if action.optional and isinstance(action, Privileged | Press) and error.code in _DEVICE_CANNOT:
+        return Skipped(f"Skipped, as it is optional. {_first_line(error)}")
     if action.optional and _says_no(action, error) and (searched or not sent):
         return Skipped(f"Skipped, as it is optional. {_first_line(error)}")
     return error
 
 
 def _says_no(action: Action, error: LabError) -> bool:
-    codes = _NOT_SO if isinstance(action, Block | Check | Wait) else _NOT_THERE
+    codes: tuple[str, ...] = _NOT_SO if isinstance(action, Block | Check | Wait) else _NOT_THERE
+    codes += _UNTOUCHABLE if action.subject and action.subject.maestro else ()
     return isinstance(error, StepFailed) and error.code in (*codes, _ForGood.code)
 
 

@@ -78,7 +78,7 @@ class Resolver:
         attempt = unless_idle(action, fits, self._context) if action.optional else fits
         if isinstance(action, EvidenceCheck):
             return self._await_evidence(step)
-        if isinstance(action, Absent):
+        if isinstance(action, Absent) and not action.target.maestro:  # In Maestro, one look settles it.
             try:
                 self.watch([action], detours=detours)
             except Broken as broken:

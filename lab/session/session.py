@@ -99,7 +99,7 @@ class Session:
                 if self._answer_interruptions():
                     result = replace(result, observation=self.last_seen)
         except LabError as error:
-            if step.phase is Phase.AGENT:
+            if step.phase is Phase.AGENT and step.origin is not Origin.TASK:  # A task bounds its own retries.
                 self.count_failure(error)
             raise
         self.failures = 0
@@ -180,6 +180,10 @@ class Session:
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
         self.end(Halted(reason, code=code))
+
+    def close(self) -> None:
+        self.halt("The session has ended.", "ended")
+        self._stepper.close()
 
     def end(self, cause: LabError) -> None:
         self._stepper.ended = self.ended or self.journal.cleaned(cause)

@@ -18,7 +18,7 @@ from lab.screens.privacy.secrets import Secrets
 from lab.screens.screen import meaning
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.session.conditions import excused
+from lab.session.conditions import excused, since_the_last_action
 from lab.session.evidence import Evidence
 from lab.session.journal import Journal, StepRecord
 from lab.session.moving_rows import RowWatch
@@ -32,6 +32,7 @@ from lab.session.variables import Variables
 from lab.session.waiting import Waiter
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
 from lab.tasks.keeping import Request
+from lab.tasks.maestro_steps import Holds, Script
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
 from recorder.records import Capture, Json, Phase, WaitEntry
@@ -83,12 +84,17 @@ class Stepper:
             variables=variables,
             device_url=device_url,
             local_path=lambda path: files.get(path, path),
+            scrub=journal.vault.scrubbed,
+            seal_until_shown=journal.vault.unshown.sealed,
             attended=gate is not None,
             on_a_twin=on_a_twin,
         )
         self.resolver = Resolver(driver, self._context, evidence, thorough=thorough)
         self._driver, self._guards, self._gate = driver, guards, gate
         self._launched, self._rows = False, RowWatch()
+
+    def close(self) -> None:
+        self._context.scripts.close()
 
     def require_open(self) -> None:
         if self.ended:
@@ -104,9 +110,10 @@ class Stepper:
     def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
         step = self.opened(step)
         reopens = isinstance(step.action, Open | OpenUrl) and self.observer.crash
-        if not self._launched or reopens or isinstance(step.action, Request):
+        if not self._launched or reopens or isinstance(step.action, Request | Script | Holds):
             return plan(step.action, None, self._context)
         detours = detours and step.phase is not Phase.INTERRUPTION
+        step = replace(step, action=since_the_last_action(step.action, self._context))
         return self.resolver.resolve(step, detours=detours, read_tree=read_tree)
 
     def take(
@@ -173,6 +180,8 @@ class Stepper:
         """Records the failure, and raises it unless it only means that an optional step does not apply."""
         error = excused(step, error, sent=record.sent)
         record.fail(error, after)
+        if self.task.maestro and step.action.why and not isinstance(error, Skipped):
+            error.args = (f"{step.action.why}: {error}",)  # The file and line of the command.
         if not isinstance(error, Skipped):
             raise error
         seen = self.observer.view.observation if self.observer.view else None
@@ -211,6 +220,8 @@ class Stepper:
 
     def _send(self, step: Step, planned: Plan, record: StepRecord) -> Done:
         action, observer, acted_on = step.action, self.observer, self.observer.view
+        if isinstance(action, Script) and planned.procedure and planned.via:  # It leaves the screen alone.
+            return planned.procedure(partial(record.command, send=planned.via)) or Done()
         if isinstance(action, Open | OpenUrl):
             self._launched, observer.crash = True, None
         if isinstance(action, Type) and (

@@ -33,6 +33,7 @@ class Kept:
     shown: str  # What is recorded in its place.
     data: Any = None  # What it was in JSON, if that was not text.
     tokens: tuple[str, ...] = ()  # What stood for it on the screen that it was read from.
+    varies: bool = True  # A screen may show it.
 
 
 class Variables:
@@ -107,7 +108,7 @@ class Variables:
         self._values = {name: kept for name, kept in self._values.items() if root_of(name) not in roots}
         for name, kept in values.items():
             self._values[name] = kept
-            self._ever_shown |= {kept.shown, *kept.tokens}
+            self._ever_shown |= {kept.shown, *kept.tokens} if kept.varies else set()
             if kept.shown == f"[secret:{name}]":
                 self._redactor.hide_echoes(name, kept.text)
 

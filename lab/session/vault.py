@@ -6,7 +6,7 @@ is sealed at first, and those that prove harmless are disclosed later.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -17,7 +17,10 @@ from lab.screens.privacy.cipher import OtherKey
 from lab.screens.privacy.credentials import credentials_in
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import SEALED_TOKEN, TOKEN, abbreviated, has_token
+from lab.session.unshown import UnshownTexts
 from lab.tasks.actions import Action, Check, Clipboard, OpenUrl, Type
+from lab.tasks.control import BODY_KEYS
+from lab.tasks.maestro_steps import Script
 from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in
 from lab.tasks.sealed_texts import (
     SHORTEST_REPEAT,
@@ -25,6 +28,7 @@ from lab.tasks.sealed_texts import (
     holds_sealed,
     literals_in,
     map_literals,
+    map_script_strings,
     map_typed_texts,
     replace_repeats,
 )
@@ -56,6 +60,7 @@ class Vault:
         self._typed: set[str] = set()  # It is meant for some field.
         self._unseen: set[str] = set()  # Inputs that no screen has shown.
         self._disclosed: set[str] = set()
+        self.unshown = UnshownTexts(redactor)
 
     def seal_task(self, written: Json) -> dict[str, Any]:
         """Returns the task with its launch keys sealed, and whatever may turn out to be a password."""
@@ -66,6 +71,8 @@ class Vault:
         templates = collect(partial(map_typed_texts, steps))
 
         self._note_launch_keys(task.get("launch", {}), given)
+        for arguments in _arguments_in([step for key in STEP_LISTS for step in task.get(key, ())]):
+            self._note_launch_keys({"arguments": arguments}, given)
         inputs = dict(replace_repeats(given, self._private))
         # An input that the task uses, but never types, is no password.
         harmless = _names_in(task | {"goal": "", "scope": scope}) - _names_in(templates)
@@ -80,6 +87,7 @@ class Vault:
         task |= map_typed_texts(steps, partial(self._sealed, template=True))
         for key in steps.keys() & STEP_LISTS:
             task[key] = [_without_repeats(step, self._tokens, template=True) for step in task[key]]
+            task[key] = map_script_strings(task[key], self.unshown.sealed)
         words = [word for text in literals_in(task.get("goal", ""), template=True) for word in text.split()]
         for text in (*texts_in(declared), *(word for word in words if not _PLAIN_WORD.fullmatch(word))):
             self._sealed(text, template=True)
@@ -114,6 +122,7 @@ class Vault:
 
     def note_screen(self, digest: str) -> None:
         """An input that a stored screen shows is in the store already."""
+        self.unshown.note_screen(digest)
         if self._unseen:
             shown = digest.casefold()
             self._unseen -= {each for each in self._unseen if self.redactor.text(each).casefold() in shown}
@@ -138,7 +147,8 @@ class Vault:
             } | tokens
         if "why" in written:
             written["why"] = replace_repeats(written["why"], self._tokens)
-        return _without_repeats(written, tokens)
+        stored: Json = map_script_strings(_without_repeats(written, tokens), self.unshown.sealed)
+        return stored
 
     def without_private(self, text: str) -> str:
         """Returns the text with `[sealed]` for each launch key and known password, and all else as it is."""
@@ -154,12 +164,15 @@ class Vault:
         is_due = self._is_harmless if ending else self._public.__contains__
         due = [value for value in self._tokens if value not in self._disclosed and is_due(value)]
         self._disclosed.update(due)
-        return {self._tokens[value]: value for value in due}
+        shown = self.unshown.shown(self._is_harmless) if ending else {}
+        return shown | {self._tokens[value]: value for value in due}
 
     def opened(self, action: Action) -> Action:
         """Returns the action with values in place of its tokens. Raises Denied for one that can't be sent."""
         if isinstance(action, OpenUrl) and has_token(action.url):
             raise HiddenValue("A link cannot carry a hidden value. Nothing was sent.")
+        if isinstance(action, Script):  # Only a task has one.
+            return action.model_copy(update={"run": self._cipher.open(action.run)})
         if "[sealed:" in action.model_dump_json():
             # Those of other sessions are opened only to be typed, or an agent could have them read out.
             known = {
@@ -230,6 +243,15 @@ class Vault:
 
     def _values_in(self, spellings: Iterable[str]) -> list[str]:
         return [self._cipher.open(token) for text in spellings for token in SEALED_TOKEN.findall(text)]
+
+
+def _arguments_in(steps: Iterable[Json]) -> Iterator[list[str]]:
+    """Yields the launch arguments of each `open` that has its own."""
+    for step in steps:
+        if isinstance(step.get("open"), Mapping):
+            yield step["open"].get("arguments", [])
+        for key in BODY_KEYS:
+            yield from _arguments_in(step.get(key, ()))
 
 
 def _written_forms(text: str) -> list[str]:

@@ -254,6 +254,7 @@ class Open(Action):
     verb, main = "open", "app"
     app: Text
     fresh: bool = Field(False, description="Quit it first.")
+    arguments: tuple[str, ...] | None = Field(None, description="In place of those under `launch`.")
 
 
 class OpenUrl(Action):

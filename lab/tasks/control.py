@@ -1,15 +1,18 @@
-"""Steps that hold other steps: `if` and `repeat`."""
+"""Steps that hold other steps: `if`, `repeat` and `retry`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from lab.tasks.actions import Absent, Action, OneOrMore, Value, Visible
+from lab.tasks.maestro_steps import Appearance, Holds
 
 MOST_ROUNDS = 1000
+MOST_RETRIES = 3
 MOST_TAKEN = 100_000  # Steps that one block may come to, with every loop in it at its limit.
-CONDITIONS: tuple[type[Action], ...] = (Visible, Absent, Value)
+CONDITIONS: tuple[type[Action], ...] = (Visible, Absent, Value, Holds, Appearance)
 
 
 def _read_inner(step: object, info: ValidationInfo) -> Action:
@@ -66,7 +69,7 @@ class Block(Action):
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
-        if self.optional or self.screen or self.listed or self.risk:
+        if (self.optional and not isinstance(self, Retry)) or self.screen or self.listed or self.risk:
             raise ValueError(f"`{self.verb}` takes only `timeout` and `why`; put the rest on the steps in it")
         if self.most_taken() > MOST_TAKEN:
             raise ValueError(f"this could take more than {MOST_TAKEN:,} steps; lower `times` or `max`")
@@ -113,9 +116,25 @@ class Repeat(Block):
         return f"while {super()._details()}" if self.conditions else f"{self.times} times"
 
 
-_FIELDS = {"then": "then", "else": "otherwise", "do": "do"}
+class Retry(Block):
+    """Take the steps under `do`, and start them again if one fails. Those under `finally` come last."""
+
+    verb, main, body_keys = "retry", "retries", ("do", "finally")
+    retries: int = Field(ge=0, le=MOST_RETRIES, alias="retry", description="How often to start again.")
+    conditions: SkipJsonSchema[tuple[()]] = ()
+    do: Body = ()
+    last: Body = Field((), alias="finally")
+
+    def most_taken(self) -> int:
+        return (self.retries + 1) * super().most_taken()
+
+    def _details(self) -> str:
+        return f"{self.retries} times"
+
+
+_FIELDS = {"then": "then", "else": "otherwise", "do": "do", "finally": "last"}
 BODY_KEYS = tuple(_FIELDS)
-BLOCKS: dict[str, type[Block]] = {kind.verb: kind for kind in (If, Repeat)}
+BLOCKS: dict[str, type[Block]] = {kind.verb: kind for kind in (If, Repeat, Retry)}
 
 
 def with_inner(actions: Iterable[Action]) -> Iterator[Action]:

@@ -12,7 +12,18 @@ from lab.tasks.placeholders import DATA_KEYS, PLACEHOLDER, names_in, root_of
 
 URL_KEYS = ("request", *METHODS, "http")  # Under `request` and `state`: addresses that this machine calls.
 _NEVER_FILLED = ("name", "inputs", "redact", "flow")
-_PATH_KEYS = ("install", "looks_like", "path", "image", "database", "file", "secret", "bearer")
+_PATH_KEYS = (
+    "install",
+    "looks_like",
+    "path",
+    "image",
+    "media",
+    "reach",
+    "database",
+    "file",
+    "secret",
+    "bearer",
+)
 _BEFORE_THE_STEPS = (
     "app",
     "apps",

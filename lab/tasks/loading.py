@@ -3,52 +3,93 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lab.errors import BadInput
-from lab.tasks.actions import Action
+from lab.tasks.actions import Action, Strict
 from lab.tasks.config import CONFIG_NAME, Config, load_config
 from lab.tasks.control import BODY_KEYS
 from lab.tasks.keeping import Keeping
 from lab.tasks.made_values import is_made
+from lab.tasks.maestro.files import is_flow
+from lab.tasks.maestro.findings import Findings
+from lab.tasks.maestro.workspaces import NO_OPTIONS, FlowLoader, FlowOptions, is_workspace
 from lab.tasks.placeholders import names_in, root_of
-from lab.tasks.spelling import VERBS
+from lab.tasks.spelling import VERBS, WrittenAction
 from lab.tasks.subflows import Splicer
-from lab.tasks.task import STEP_LISTS, Task
+from lab.tasks.task import STEP_LISTS, Name, Task
 from lab.tasks.upgrading import upgraded
 from lab.tasks.yaml_files import Items, Section, read_yaml, validated
 
-PATH_KEYS = {"install": "path", "looks_like": "image", "database": "path", "state": "database"}
+PATH_KEYS = {
+    "install": "path",
+    "looks_like": "image",
+    "media": "path",
+    "database": "path",
+    "state": "database",
+}
 _ORDER = {key: at for at, key in enumerate((*STEP_LISTS, *BODY_KEYS, "goal"))}  # Whatever the file's order.
 _BARE_ADDRESS = re.compile(r"[\w.-]+(:\d|/)")  # No bundle id has a port or a path.
 
 
+@dataclass(frozen=True, slots=True)
+class Suite:
+    tasks: list[Task]
+    findings: Findings
+    locations: dict[str, str]  # Of each task, by its name.
+    flow_files: int  # How many Maestro flows were read, subflows included.
+
+    def runnable(self) -> list[Task]:
+        """Raises one BadInput that gives the file, line and cause of every problem."""
+        if stops := self.findings.problems | self.findings.needs:
+            raise BadInput("\n".join(stops))
+        return self.tasks
+
+
 def load_tasks(paths: Iterable[Path | str], config: Config | None = None) -> list[Task]:
     """Raises one BadInput that gives the file, line and cause of every problem."""
-    config, splicer = config or load_config(), Splicer()
-    named = [Path(path) for path in paths]
-    tasks: dict[str, tuple[Task, str]] = {}
-    errors: list[str] = []
+    return load_suite(paths, config).runnable()
+
+
+def load_suite(
+    paths: Iterable[Path | str], config: Config | None = None, options: FlowOptions = NO_OPTIONS
+) -> Suite:
+    """Reads task files and Maestro flows. It goes on after a problem, so that it can tell of them all."""
+    config, splicer, findings = config or load_config(), Splicer(), Findings()
+    named, flows = [Path(path) for path in paths], FlowLoader(findings, options)
+    found: list[tuple[Task, str]] = []
     nameless: dict[Path, str] = {}
-    for path in _files(named):
+    shared = 0
+    for path in _files(named, flows, findings):
         try:
-            for task, location in _tasks_in(path, splicer, in_folder=path not in named):
-                if task.name in tasks:
-                    raise BadInput(
-                        f"{location}: the name {task.name!r} is taken at {tasks[task.name][1]}. Rename one."
-                    )
-                tasks[task.name] = task, location
+            if options.every_file and path in named and _holds_shared_steps(path):
+                _check_shared_steps(path, splicer)
+                shared += 1
+            else:
+                for each in _tasks_in(path, splicer, in_folder=path not in named):
+                    found.append(each)
         except _Nameless as error:
             nameless[path.resolve()] = str(error)
         except BadInput as error:
-            errors.append(str(error))
-    errors += [message for path, message in nameless.items() if path not in splicer.used]
-    if errors:
-        raise BadInput("\n".join(dict.fromkeys(errors)))
-    if not tasks:
-        raise BadInput(f"No task in {', '.join(map(str, named))}. `simlab init` writes a starter task.")
-    return [config.applied_to(task) for task, _ in tasks.values()]
+            findings.problems[str(error)] = None
+    taken: dict[str, str] = {}
+    for task, location in (found := found + flows.tasks()):
+        if task.name in taken:
+            findings.problems[
+                f"{location}: the name {task.name!r} is taken at {taken[task.name]}. Rename one."
+            ] = None
+        taken.setdefault(task.name, location)
+    findings.problems.update(
+        {message: None for path, message in nameless.items() if path not in splicer.used}
+    )
+    listed = ", ".join(map(str, named))
+    if not found and flows.left_out:
+        findings.needs[f"{listed}: the tags that are included and excluded leave no flow."] = None
+    elif not (found or shared or findings.problems or findings.needs):
+        findings.problems[f"No task in {listed}. `simlab init` writes a starter task."] = None
+    return Suite([config.applied_to(task) for task, _ in found], findings, taken, flows.files_read)
 
 
 def load_task(path: Path | str) -> Task:
@@ -58,29 +99,43 @@ def load_task(path: Path | str) -> Task:
     return tasks[0]
 
 
+class _SharedSteps(Strict):
+    inputs: dict[Name, str | None] | None = None
+    steps: tuple[WrittenAction, ...]
+
+
 class _Nameless(BadInput):
     """No fault, if some task turns out to `use` the file."""
 
 
-def _files(paths: list[Path]) -> list[Path]:
+def _files(paths: list[Path], flows: FlowLoader, findings: Findings) -> list[Path]:
+    """Returns the task files, and hands Maestro's to `flows`."""
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
-            raise BadInput(f"{path}: there is no such file or folder.")
-        for file in _files_under(path, set()) if path.is_dir() else [path]:
-            found.setdefault(file.resolve(), file)
+            findings.problems[f"{path}: there is no such file or folder."] = None
+        elif is_flow(path):
+            flows.add_file(path)
+        else:
+            for file in _files_under(path, set(), flows) if path.is_dir() else [path]:
+                found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _files_under(folder: Path, seen: set[Path], flows: FlowLoader) -> Iterator[Path]:
+    if is_workspace(folder):
+        yield from filter(_is_read, flows.add_workspace(folder))
+        return
     seen.add(folder.resolve())
-    for entry in sorted(folder.iterdir()):
-        if entry.name.startswith((".", "_")) or entry.name == CONFIG_NAME:
-            continue
+    for entry in filter(_is_read, sorted(folder.iterdir())):
         if entry.is_dir():
-            yield from () if entry.resolve() in seen else _files_under(entry, seen)
+            yield from () if entry.resolve() in seen else _files_under(entry, seen, flows)
         elif entry.suffix.lower() in (".yaml", ".yml"):
             yield entry
+
+
+def _is_read(entry: Path) -> bool:
+    return not entry.name.startswith((".", "_")) and entry.name != CONFIG_NAME
 
 
 def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tuple[Task, str]]:
@@ -109,6 +164,19 @@ def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tupl
                 f"{document.locations['app']}: start a web app's address with http:// or https://."
             )
         yield upgraded(task, document.location), document.location
+
+
+def _holds_shared_steps(path: Path) -> bool:
+    first = next(iter(read_yaml(path)), None)
+    return isinstance(first, Section) and "steps" in first and set(first) <= {"inputs", "steps"}
+
+
+def _check_shared_steps(path: Path, splicer: Splicer) -> None:
+    """What the steps may name, and where they may stand, is up to the task that uses them."""
+    document = read_yaml(path)[0]
+    splicer.splice_task(document, path)
+    _anchor_paths(document["steps"])
+    validated(_SharedSteps, document)
 
 
 def _refuse_blanks(task: Section) -> None:

@@ -81,6 +81,8 @@ def _block(kind: type[Block], details: dict[str, Any]) -> dict[str, Any]:
             ]
         }
     beside = {key: fields[key] for key in (*kind.body_keys, "timeout", "why")}
+    if "retry" in fields:
+        head, beside["optional"] = fields["retry"], fields["optional"]
     return {
         "type": "object",
         "properties": {kind.verb: {"description": details["description"], **head}} | beside,

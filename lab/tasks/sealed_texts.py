@@ -11,6 +11,7 @@ from lab.errors import BadInput
 from lab.screens.privacy.cipher import Cipher
 from lab.screens.privacy.secrets import load_secrets
 from lab.screens.privacy.tokens import SEALED_TOKEN, TOKEN
+from lab.tasks.control import BODY_KEYS
 from lab.tasks.placeholders import PLACEHOLDER, escape, map_texts
 from lab.tasks.task import Task
 
@@ -20,6 +21,10 @@ SECRET_MARK = "\ue000secret:{}\ue000"  # How the queue writes a declared secret 
 
 _TOKENS = re.compile("|".join([TOKEN.pattern, SEALED_TOKEN.pattern, SECRET_MARK.format(r"[\w-]+")]))
 _TOKENS_AND_PLACEHOLDERS = re.compile(f"{_TOKENS.pattern}|{PLACEHOLDER.pattern}")
+# A comment, or a string of any kind. A quote in a regular expression misleads it for the rest of that line.
+_QUOTED = re.compile(
+    r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?|`(?:[^`\\]|\\(?s:.))*+`?"""
+)
 
 Change = Callable[[str], str]
 
@@ -73,6 +78,28 @@ def map_typed_texts(written: Any, change: Change) -> Any:
         case {"text": str(text)}:
             return {**written, "type": {**written["type"], "text": change(text)}}
     return {key: map_typed_texts(each, change) for key, each in written.items()}
+
+
+def map_script_strings(written: Any, change: Change) -> Any:
+    """Returns a copy of written steps, however nested, with each script's strings and comments changed."""
+
+    def inside(found: re.Match[str]) -> str:
+        text = found[0]
+        start, end = (
+            (2, len(text)) if text[0] == "/" else (1, len(text) - (len(text) > 1 and text[-1] == text[0]))
+        )
+        return text[:start] + map_literals(text[start:end], change, template=True) + text[end:]
+
+    if isinstance(written, list):
+        return [map_script_strings(each, change) for each in written]
+    match written:
+        case {"script": str(source)}:
+            return {**written, "script": _QUOTED.sub(inside, source)}
+        case {"script": {"run": str(source)}}:
+            return {**written, "script": {**written["script"], "run": _QUOTED.sub(inside, source)}}
+    return {
+        key: map_script_strings(each, change) if key in BODY_KEYS else each for key, each in written.items()
+    }
 
 
 def collect(walk: Callable[[Change], object]) -> list[str]:

@@ -11,12 +11,14 @@ from lab.screens.targets import PERCENT, Target
 from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
 from lab.tasks.keeping import Read, Request
+from lab.tasks.maestro_steps import MAESTRO_STEPS
 from lab.tasks.signals import FaceId, Push
 
 VERBS: dict[str, type[Action]] = {
     **ACTIONS,
     **BLOCKS,
     **{kind.verb: kind for kind in (Read, Request, Push, FaceId)},
+    **MAESTRO_STEPS,
 }
 
 # What other tools call things. A near spelling would point to the wrong action, or to none.
@@ -54,7 +56,7 @@ def read_action(step: object) -> Action:
     if block := next((BLOCKS[key] for key in step if key in BLOCKS), None):
         return _read_block(block, step)
     if stray := next((key for key in BODY_KEYS if key in step), None):
-        owner = "repeat" if stray == "do" else "if"
+        owner = next(verb for verb, kind in BLOCKS.items() if stray in kind.body_keys)
         raise ValueError(
             f"`{stray}` belongs to a step with `{owner}:`; put it in line with that word, with no `- `"
         )

@@ -1,6 +1,6 @@
 """A step: an action, with who wrote it and where."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -44,6 +44,8 @@ class Step:
     def helped_by(self, action: Action) -> "Step":
         """Returns the step that the lab takes on the way to this one, such as a scroll to its target."""
         step_id = f"{self.id}/{action.verb}"
+        if self.action.subject and self.action.subject.maestro:  # It stands for the same line of the flow.
+            action = action.model_copy(update={"why": self.action.why})
         return replace(
             self, id=step_id, origin=Origin.LAB, action=action, has_placeholders=False, written=None
         )
@@ -65,6 +67,14 @@ def steps_of(task: Task, *sections: Section) -> tuple[Step, ...]:
         for section in sections
         for index, action in enumerate(_actions_of(task, section))
     )
+
+
+def with_inner_steps(steps: Iterable[Step]) -> Iterator[Step]:
+    """Yields each step, and after a block the steps in it."""
+    for step in steps:
+        yield step
+        for key in step.action.body_keys if isinstance(step.action, Block) else ():
+            yield from with_inner_steps(step.inner(key))
 
 
 def _actions_of(task: Task, section: Section) -> Sequence[Action]:

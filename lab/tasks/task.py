@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from lab.errors import BadInput
 from lab.screens.privacy.patterns import REVEALABLE, check_pattern
@@ -130,6 +131,7 @@ class Task(Policy):
     )
     check: tuple[WrittenCheck, ...] = ()
     teardown: tuple[WrittenAction, ...] = ()
+    maestro: SkipJsonSchema[Text | None] = None  # The name of the Maestro flow's file that it was read from.
     flow: Provenance | None = Field(None, description="Where a compiled flow came from.")
 
     @model_validator(mode="after")

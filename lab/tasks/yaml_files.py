@@ -1,7 +1,7 @@
 """YAML as people write it: every scalar keeps its spelling, and every value knows its line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,8 +36,11 @@ class Items(list[Any]):
         self.locations.append(location)
 
 
-def read_yaml(path: Path) -> list[Any]:
-    """Returns the file's documents, made of text, Sections, Items, and None where nothing is written."""
+def read_yaml(path: Path, doubt: Callable[[str], None] | None = None) -> list[Any]:
+    """Returns the file's documents, made of text, Sections, Items, and None where nothing is written.
+
+    With `doubt`, the file is read as other tools read it, and what looks like a slip is only reported.
+    """
     if not path.is_file():
         raise BadInput(f"{path}: there is no such file.")
     if path.stat().st_size > MAX_BYTES:
@@ -47,13 +50,13 @@ def read_yaml(path: Path) -> list[Any]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}:{line}: the file is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_yaml(text, str(path))
+    return parse_yaml(text, str(path), doubt)
 
 
-def parse_yaml(text: str, path: str) -> list[Any]:
+def parse_yaml(text: str, path: str, doubt: Callable[[str], None] | None = None) -> list[Any]:
     """Parses YAML text as `read_yaml` does, and calls it `path` in errors."""
     try:
-        return [document for document in _Reader(path, text).documents() if document is not None]
+        return [document for document in _Reader(path, text, doubt).documents() if document is not None]
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         number = mark.line if mark else 0
@@ -108,11 +111,16 @@ def _syntax_hint(line: str) -> str:
     return "Check the indentation, and put text that holds a colon or starts with a symbol in quotes."
 
 
+def _refuse(message: str) -> None:
+    raise BadInput(message)
+
+
 class _Reader:
     """Builds values from the parser's events, so that limits hold before anything large exists."""
 
-    def __init__(self, path: str, text: str) -> None:
-        self._path = path
+    def __init__(self, path: str, text: str, doubt: Callable[[str], None] | None) -> None:
+        self._path, self._doubt = path, doubt or _refuse
+        self._deepest = 3 * MAX_DEPTH if doubt else MAX_DEPTH  # A flow nests four deep for each `runFlow`.
         self._lines = text.split("\n")
         self._events = yaml.parse(text, yaml.CBaseLoader)
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -125,8 +133,8 @@ class _Reader:
 
     def _value(self, event: Any, depth: int) -> Any:
         location, before = self._location(event), self._values
-        if depth > MAX_DEPTH:
-            raise BadInput(f"{location}: values are nested more than {MAX_DEPTH} deep. Flatten them.")
+        if depth > self._deepest:
+            raise BadInput(f"{location}: values are nested more than {self._deepest} deep. Flatten them.")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise BadInput(
@@ -153,7 +161,7 @@ class _Reader:
             return str(event.value)
         rest = "".join(self._lines[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
         if event.value and (cut := re.match(r" #\w+", rest)):
-            raise BadInput(
+            self._doubt(
                 f"{location}: YAML would drop {cut[0].strip()!r} as a comment. "
                 "If it is part of the text, put the text in quotes; if not, add a space after the #."
             )
@@ -173,7 +181,7 @@ class _Reader:
                 raise BadInput(f"{here}: a key should be plain text. Put text that starts with {{ in quotes.")
             key = str(key)
             if key in section:
-                raise BadInput(
+                self._doubt(
                     f"{here}: {key!r} is given twice (first at {section.locations[key]}). "
                     "Remove one, or start a new step with `- `."
                 )

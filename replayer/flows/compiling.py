@@ -28,6 +28,7 @@ from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen,
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
+from replayer.flows.from_maestro import as_native
 from replayer.flows.parameters import Parameters
 from replayer.flows.steps import FlowStep, StepWriter
 from replayer.flows.variation import Sighting, sightings
@@ -90,12 +91,14 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
     source = store.session(session_id)
     _require_passed(source)
     script = read_script(store, source.start.id)
-    task, key = script.task, redaction_key()
-    redactor = Redactor(key, patterns=task.bound().redact, reveal=task.reveal)
+    key, screen_of, left_out = redaction_key(), cache(partial(stored_screen, store)), list[str]()
+    redactor = Redactor(key, patterns=script.task.bound().redact, reveal=script.task.reveal)
+    if script.task.maestro:
+        script, left_out = as_native(script, screen_of, redactor.text)
+    task = script.task
     cues = [cue for cue in script.cues if cue.step.status is Status.OK]
     require_known_values(cues, redactor, same_key=key_id(key) == source.start.key_id)
 
-    screen_of = cache(partial(stored_screen, store))
     parameters = Parameters(values_of(task), texts_in([cue.step.action for cue in cues]), redactor)
     steps = tuple(flow_steps(script, lambda plain: StepWriter(plain, parameters, screen_of, others)))
     # A recording made through the proxy learns of its secrets only as they are typed.
@@ -118,7 +121,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
         for step in script.steps
         if step.phase is Phase.AGENT and step.status not in (Status.OK, Status.SKIPPED)
     ]
-    notes = (*draft.notes, *_cautions(draft, origin, failed, parameters))
+    notes = (*left_out, *draft.notes, *_cautions(draft, origin, failed, parameters))
     return replace(draft, frame=draft.frame.model_copy(update={"flow": origin}), notes=notes)
 
 

@@ -128,7 +128,7 @@ class StepWriter:
         for place, (name, target) in enumerate(asked.items()):
             own = getattr(written, name) if written else None
             reads = isinstance(action, Check | Wait) or name == "until"
-            if target and reads and not target.is_positional:
+            if target and reads and (target.maestro or not target.is_positional):
                 found[name] = own or retexted(target, self._parameters.template)
                 continue
             if target and target.at and isinstance(action, Drag) and not action.hold:
@@ -138,7 +138,8 @@ class StepWriter:
             selector = Target.model_validate(step.aim.selector) if aimed and step.aim else target
             element = self._find(screen, selector) if selector else None
             named = None
-            if element and not (target and target.at and _point_matters(element, action)):
+            by_point = target and (target.at or (target.maestro and target.maestro.point))
+            if element and not (by_point and _point_matters(element, action)):
                 named = self._namer.name(
                     screen,
                     element,
@@ -148,7 +149,7 @@ class StepWriter:
                     prefer=self._used,
                     again=seen_again(screen, element, self._others),
                 )
-            if named is None and own and own.index is not None:
+            if named is None and own and (own.index is not None or own.maestro):
                 named = own  # Its author chose by position, and vetting will say so.
             if named is None:
                 raise Refused(

@@ -9,6 +9,7 @@ from lab.tasks import actions
 from lab.tasks.actions import Action
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read
+from lab.tasks.maestro_steps import Holds, Script
 from lab.tasks.placeholders import names_in, root_of
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
@@ -60,13 +61,17 @@ def _uses_of_what_it_read(task: Task) -> Iterator[str]:
 
 
 def _objections(action: Action) -> Iterator[str]:
-    if any(target.is_positional for _, target in action.targets()):
+    if any(target.maestro for _, target in action.targets()):
+        yield "takes the first match of a Maestro selector, so name its element by label, id or row"
+    elif any(target.is_positional for _, target in action.targets()):
         yield "finds its element by position, so name it by label, id or row"
     if action.optional:
         yield f"is optional, {_FIXED_ORDER}, so make it an interruption or a plain step"
     match action:
         case Block():
             yield f"chooses its steps as it runs, {_FIXED_ORDER}, so write them out or use `interruptions`"
+        case Script() | Holds():
+            yield "rests on a script, whose result no reviewer has seen, so use inputs, `read` and `request`"
         case actions.Type(into=None):
             yield "types wherever the keyboard is, so give it `into`"
         case actions.OpenUrl(app=None):

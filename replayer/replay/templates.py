@@ -1,7 +1,7 @@
 """Puts `${name}` back into recorded actions, so that a new run gives them its own values."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 from lab.policy.scope.coverage import texts_in
@@ -10,7 +10,7 @@ from lab.tasks.control import Block
 from lab.tasks.made_values import is_made
 from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in
 from lab.tasks.spelling import read_action
-from lab.tasks.steps import Step, steps_of
+from lab.tasks.steps import steps_of, with_inner_steps
 from lab.tasks.task import Task
 from recorder.records import Origin, RecordedStep
 from replayer.diff.screens import value_pattern
@@ -24,7 +24,7 @@ class Templates:
     def __init__(self, task: Task, values: Mapping[str, str]) -> None:
         self._varies = task.varying()
         self._written = {
-            step.id: step.action for step in _with_inner(steps_of(task.bound(), "steps", "check"))
+            step.id: step.action for step in with_inner_steps(steps_of(task.bound(), "steps", "check"))
         }
         # An agent knows only what the session made, what its goal says, and what it reads for itself.
         told = set(names_in(task.goal))
@@ -69,10 +69,3 @@ def with_names(action: Action, values: Mapping[str, str]) -> Action:
             else action
         )
     return action
-
-
-def _with_inner(steps: Iterable[Step]) -> Iterator[Step]:
-    for step in steps:
-        yield step
-        for key in step.action.body_keys if isinstance(step.action, Block) else ():
-            yield from _with_inner(step.inner(key))

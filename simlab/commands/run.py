@@ -47,6 +47,26 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
     return inputs
 
 
+def parse_tags(_ctx: click.Context, _option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    """A tag may hold a comma, so each value counts both whole and as a list."""
+    return tuple(dict.fromkeys(tag.strip() for each in lists for tag in (each, *each.split(","))))
+
+
+inputs_option = click.option(
+    "-e",
+    "--input",
+    "--env",
+    "inputs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=parse_inputs,
+    help="Set one input, or a Maestro flow's variable.",
+)
+workspace_option = click.option(
+    "--config", "workspace", type=INPUT, help="Another config.yaml for Maestro flows."
+)
+
+
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
@@ -60,11 +80,32 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
     "--locale", "locales", multiple=True, metavar="LOCALE", help="The device's locale, such as de_DE."
 )
 @click.option("--inputs", "rows", type=INPUT, help="A CSV or JSON file; tasks run once for each row.")
+@inputs_option
 @click.option(
-    "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
+    "--tag",
+    "--include-tags",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    callback=parse_tags,
+    help="Only tasks with this tag.",
 )
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only tasks with this tag.")
-@click.option("--skip-tag", "skip_tags", multiple=True, metavar="TAG", help="No tasks with this tag.")
+@click.option(
+    "--skip-tag",
+    "--exclude-tags",
+    "skip_tags",
+    multiple=True,
+    metavar="TAG",
+    callback=parse_tags,
+    help="No tasks with this tag.",
+)
+@workspace_option
+@click.option(
+    "--install",
+    type=click.Path(exists=True, resolve_path=True),
+    metavar="APP",
+    help="An .app for tasks that name none.",
+)
 @click.option("--shard", metavar="I/N", callback=parse_shard, help="Only the I-th of N shares of the jobs.")
 @click.option("--repeat", default=1, metavar="K", help="Run everything K times.")
 @click.option("--seed", default=0, metavar="S", help="Seeds the virtual phone and the agent.")
@@ -107,7 +148,7 @@ def run(
     db: Path,
     **selection: Any,
 ) -> None:
-    """Run the tasks in these files and folders, and record every step.
+    """Run the tasks and Maestro flows in these files and folders, and record every step.
 
     Give --on, --agent or --locale more than once to run every combination.
     """
@@ -190,20 +231,37 @@ def _start(
     on: tuple[str, ...],
     agents: tuple[str, ...],
     rows: Path | None,
+    inputs: dict[str, str],
+    workspace: Path | None,
+    install: str | None,
     **axes: Any,
 ) -> "BatchResult":
     from lab.batches.matrix import Matrix, select_tasks
     from lab.batches.rows import read_rows
     from lab.batches.run import run_batch
     from lab.tasks.config import load_config
-    from lab.tasks.loading import load_tasks
+    from lab.tasks.loading import load_suite
+    from lab.tasks.maestro.workspaces import FlowOptions
+    from lab.tasks.placeholders import escape
 
     config = load_config()
-    tasks = select_tasks(load_tasks(paths), tags, skip_tags)
+    suite = load_suite(
+        paths, config, FlowOptions(env=inputs, tags=tags, skip_tags=skip_tags, config=workspace)
+    )
+    flows = [task for task in suite.runnable() if task.maestro]  # They are chosen, and have their inputs.
+    tasks = [task for task in suite.tasks if not task.maestro]
+    tasks = select_tasks(tasks, tags, skip_tags, may_be_none=bool(flows)) + flows
+    if flows:
+        inputs = {name: value for name, value in inputs.items() if any(name in task.inputs for task in tasks)}
+    if install:
+        tasks = [task.model_copy(update={"install": task.install or escape(install)}) for task in tasks]
+    for note in suite.findings.notes:
+        warn(f"Note: {note}")
     matrix = Matrix(
         on=on or [config.on or "virtual"],
         agents=agents or [config.agent or "script"],
         rows=read_rows(rows) if rows else (),
+        inputs=inputs,
         **axes,
     )
     settings = settings.over({"workers": config.jobs, "retries": config.retries})

@@ -24,6 +24,7 @@ ELSEWHERE = {
     r"flow (keygen|promote)|device run": "tests/graduation",  # They need a terminal.
     r"/admin/": "tests/web",
     r"simlab record": "tests/proxy",
+    r"\.maestro/": "tests/maestro",
     r"checkout\.yaml": "tests/replay",
 }
 SERVES = ("clinic", "dashboard", "mcp", "phone")

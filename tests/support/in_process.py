@@ -91,6 +91,9 @@ class InProcessDriver:
     def value_of(self, handle):
         return self._element(handle).value or ""
 
+    def appearance(self):
+        return self.phone.device.appearance
+
     def read_clipboard(self):
         return self.phone.device.clipboard.decode()
 

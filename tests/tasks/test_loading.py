@@ -126,7 +126,7 @@ def test_a_file_as_people_save_it_reads_the_same(load, saved):
         ("steps:\n  - set: {label: A, to: on}", 4, "use one of: target, to."),
         ("steps:\n  - type: {into: {zzz: A}, text: B}", 4, "use one of: label, contains,"),
         ("check:\n  - value: {of: A, zzz: B}", 4, "use one of: of, is."),
-        ("interruptions: [{when: A, then: {open: {zzz: B}}}]", 3, "use one of: app, fresh."),
+        ("interruptions: [{when: A, then: {open: {zzz: B}}}]", 3, "use one of: app, fresh, arguments."),
         ("launch: {zzz: A}", 3, "use one of: arguments, environment."),
         ("secrets: pin\nsteps:\n  - type: ${pin}", 5, "`secret: pin`"),
         ("steps:\n  - back", 4, "`press: back`"),

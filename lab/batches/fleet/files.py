@@ -10,6 +10,7 @@ from lab.batches.assignment import Assignment
 from lab.batches.device_specs import file_of
 from lab.errors import BadInput
 from lab.tasks.actions import Install, LooksLike
+from lab.tasks.maestro_steps import AddMedia
 from lab.tasks.task import Task
 
 MOST_BYTES = 8 << 30
@@ -29,7 +30,7 @@ def _paths_in(task: Task) -> Iterator[str]:
     if task.install:
         yield task.install
     for action in task.actions():
-        if isinstance(action, Install):
+        if isinstance(action, Install | AddMedia):
             yield action.path
         elif isinstance(action, LooksLike):
             yield action.image

@@ -87,6 +87,10 @@ class WdaDriver:
         with _reading(), self._trees.past_banner():
             return self._wda.element_value(handle)
 
+    def appearance(self) -> str:
+        with _reading():
+            return str(self._wda.device_info().get("userInterfaceStyle"))
+
     def read_clipboard(self) -> str:
         with _reading():
             return self._wda.clipboard()

@@ -12,6 +12,7 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.text import fold
 from lab.screens.values import switch_state
 from lab.tasks import actions
+from lab.tasks.maestro_steps import Reset
 from lab.tasks.origins import origin_of
 from lab.tasks.scope import Declared, Scope
 from lab.tasks.signals import Push
@@ -35,7 +36,7 @@ class ActionRules:
     def check(self, proposal: Proposal) -> None:
         action, screen, element = proposal.action, proposal.screen, proposal.element
         match action:
-            case actions.Open() | actions.Terminate() | actions.Permission() | Push():
+            case actions.Open() | actions.Terminate() | actions.Permission() | Push() | Reset():
                 if action.app:
                     self._require_app(action.app)
             case actions.OpenUrl():

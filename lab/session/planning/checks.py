@@ -9,8 +9,9 @@ from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.values import switch_state
 from lab.session.observing.view import View
-from lab.session.planning.plan import Plan, require_no_alert
+from lab.session.planning.plan import Plan, StepContext, require_no_alert
 from lab.tasks.actions import Value, quoted
+from lab.tasks.maestro_steps import Appearance, Holds, is_true
 
 
 def check_visible(target: Target, view: View) -> Plan:
@@ -37,6 +38,20 @@ def _only_an_id(target: Target, found: list[Element], view: View) -> str:
     if not wanted or wanted in texts or any(fold(each.id) != wanted for each in found):
         return ""
     return f"Only an id matched, not a text: {describe(view.as_shown(found[0]))}."
+
+
+def check_holds(check: Holds) -> Plan:
+    if not is_true(check.value):
+        raise StepFailed("The condition is not true.", code="not_true")
+    return Plan()
+
+
+def check_appearance(check: Appearance, context: StepContext) -> Plan:
+    if (style := context.device.appearance()) not in ("light", "dark"):
+        raise StepFailed("The device does not say whether it is light or dark.", code="unsupported")
+    if style != check.style:
+        raise StepFailed(f"The device is in {style} mode.", code="wrong_value")
+    return Plan()
 
 
 def check_value(check: Value, view: View) -> Plan:

@@ -47,7 +47,7 @@ def plan_type(action: Type, view: View, context: StepContext) -> Plan:
             field, point = inside[0], inside[0].hit
         elif field.role == "group" and not (inside or action.shows):
             return _plan_unlisted(action, view, context, field, point)
-    elif focused := _focused_field(view, context):
+    elif focused := focused_field(view, context):
         field = focused
     else:
         return _plan_unlisted(action, view, context)
@@ -127,7 +127,7 @@ def _plan_unlisted(
         if wrapper and point:
             send(commands.Tap(point))
             start = context.observer.settle()
-            if not start.screen.keyboard or _focused_field(start, context):
+            if not start.screen.keyboard or focused_field(start, context):
                 raise Unfocused(f"{name} did not take the keyboard, so nothing was typed.")
         send(commands.TypeText(None, text, slowly=True))
         earlier, wanted = _all_text(start), "".join((action.shows or text).casefold().split())
@@ -187,7 +187,7 @@ def _finish(action: Type, note: str, view: View, context: StepContext, send: Sen
     return Done(note)
 
 
-def _focused_field(view: View, context: StepContext) -> Element | None:
+def focused_field(view: View, context: StepContext) -> Element | None:
     handle = context.device.focus()
     rect = context.device.frame_of(handle) if handle else None
     inputs = (each for each in view.screen.elements if each.is_input)

@@ -8,6 +8,7 @@ from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.matching import NoMatch, OutOfReach
 from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.rules import matched_text
+from lab.screens.selecting import copied_text, select_nodes
 from lab.screens.text import fold
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
@@ -27,11 +28,11 @@ def plan_read(read: Read, view: View, context: StepContext) -> Plan:
         raise
     if element.role == "secure":
         raise StepFailed("A secure field shows only bullets, so it cannot be read.", code="unreadable")
-    before, text, after = _parts(read, element)
+    before, text, after = _parts(read, element, view)
     if not text:
         raise StepFailed(f"{describe(view.as_shown(element))} has nothing to read.", code="wrong_value")
     shown = view.as_shown(element)
-    shown_texts = (shown.label, shown.value, *shown.inner)
+    shown_texts = (shown.label, shown.value, shown.placeholder, *shown.inner)
     # Something beside it, such as a field's label, may be what says that it is private.
     hidden = not any(fold(text) in fold(each) for each in shown_texts)
     kept = context.variables.redacted(read.into, text, (before, after), hidden=hidden)
@@ -45,8 +46,10 @@ def plan_read(read: Read, view: View, context: StepContext) -> Plan:
     )
 
 
-def _parts(read: Read, element: Element) -> tuple[str, str, str]:
+def _parts(read: Read, element: Element, view: View) -> tuple[str, str, str]:
     """Returns the text to keep, between what stands before and after it."""
+    if read.source.maestro:  # The node that it names may be only a part of the element.
+        return "", next(map(copied_text, select_nodes(view.screen, read.source.maestro)), ""), ""
     if not read.source.matches:
         return "", element.value or ("" if element.is_input else element.label), ""
     text = matched_text(element, read.source) or ""

@@ -16,6 +16,7 @@ from lab.session.observing.observer import ScreenObserver
 from lab.session.observing.view import View
 from lab.session.variables import Kept, Variables
 from lab.tasks.actions import quoted
+from lab.tasks.scripts.engine import Engine
 from lab.tasks.task import Task
 from recorder.records import Json
 
@@ -34,6 +35,9 @@ class StepContext:
     variables: Variables
     device_url: str
     local_path: Callable[[str], str]  # Where this machine keeps a file that the task names.
+    scrub: Callable[[str], str]  # Returns free text as it may be stored.
+    seal_until_shown: Callable[[str], str]  # For a text that may yet turn out to be a password.
+    scripts: Engine = field(default_factory=Engine)
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
     on_a_twin: bool = False
 

@@ -4,11 +4,22 @@ from lab.drivers import commands
 from lab.errors import StepFailed
 from lab.screens.volatile import steady
 from lab.session.observing.view import View
-from lab.session.planning import absence, checks, fields, scrolling, signals, system, touches, values
+from lab.session.planning import (
+    absence,
+    checks,
+    fields,
+    scrolling,
+    selected,
+    signals,
+    system,
+    touches,
+    values,
+)
 from lab.session.planning.keeping import plan_read
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
 from lab.session.planning.requests import plan_request
-from lab.tasks import actions
+from lab.session.planning.scripts import plan_script
+from lab.tasks import actions, maestro_steps
 from lab.tasks.actions import Action, quoted
 from lab.tasks.keeping import Read, Request
 from lab.tasks.signals import FaceId, Push
@@ -23,6 +34,16 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
             return system.plan_open(action, context)
         case Request():
             return plan_request(action, context)
+        case maestro_steps.Script():
+            return plan_script(action, context)
+        case maestro_steps.Holds():
+            return checks.check_holds(action)
+        case maestro_steps.Appearance():
+            return checks.check_appearance(action, context)
+        case maestro_steps.Reset():
+            return system.plan_reset(action, context)
+        case maestro_steps.AddMedia():
+            return system.supported(context, commands.AddMedia(context.local_path(action.path)))
         case actions.OpenUrl():
             return Plan(commands=[commands.OpenUrl(action.url, action.app)])
         case actions.Terminate():
@@ -40,7 +61,8 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
         case FaceId():
             return signals.plan_face_id(action, view, context)
     assert view is not None
-    return _plan_on_screen(action, view, context)
+    planned = selected.plan_selected(action, view, context) or _plan_on_screen(action, view, context)
+    return selected.marked(planned, action, view)
 
 
 def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
@@ -67,6 +89,8 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
             return absence.check_gone(action.target, view)
         case actions.Visible() | actions.Wait():
             return checks.check_visible(action.target, view)
+        case maestro_steps.Rest():
+            return selected.plan_rest(action, context)
         case Read():
             return plan_read(action, view, context)
         case actions.Value():

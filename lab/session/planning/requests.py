@@ -38,6 +38,7 @@ class HttpRequest(Command):
 class Answer:
     status: int
     body: bytes
+    headers: Mapping[str, str]
 
 
 def plan_request(request: Request, context: StepContext) -> Plan:
@@ -95,7 +96,7 @@ def call(request: HttpRequest, seconds: float, device_url: str) -> Answer:
                 body += chunk
                 if len(body) > LARGEST_ANSWER or time.monotonic() > deadline:
                     raise RequestFailed(f"{origin} answered with more than 8 MB, or for over {seconds:g} s.")
-            return Answer(response.status_code, bytes(body))
+            return Answer(response.status_code, bytes(body), _as_sent(response.headers))
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
         raise NotSent(f"{origin} cannot be reached ({error}). Nothing was sent. Is it running?") from None
     except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
@@ -107,6 +108,11 @@ def call(request: HttpRequest, seconds: float, device_url: str) -> Answer:
             f"{origin} gave no whole answer ({type(error).__name__}). The request may have taken effect. "
             "For a slow server, raise the step's `timeout`."
         ) from None
+
+
+def _as_sent(headers: Any) -> dict[str, str]:
+    """Keeps the case of each name. The values of a repeated one are joined."""
+    return {name.decode(headers.encoding): headers[name.decode(headers.encoding)] for name, _ in headers.raw}
 
 
 def _options(request: Request, reveal: Callable[[str], str]) -> dict[str, Any]:

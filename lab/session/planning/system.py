@@ -1,5 +1,7 @@
 """Actions that need no element: buttons, apps, links and the device's state."""
 
+from dataclasses import replace
+
 from lab.drivers import commands
 from lab.errors import StepFailed
 from lab.screens.geometry import Point
@@ -8,6 +10,7 @@ from lab.screens.targets import Target
 from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert, tap_on, touchable
 from lab.tasks.actions import Clipboard, Open, Permission, Press, SetDevice
+from lab.tasks.maestro_steps import Reset
 
 _KEYS = {"backspace": "\b", "tab": "\t"}
 BACK_BUTTON = Target(id="BackButton")
@@ -49,7 +52,19 @@ def plan_open(action: Open, context: StepContext) -> Plan:
             )
 
     quit_first = [commands.Terminate(action.app)] if action.fresh else []
-    return Plan(commands=[*quit_first, context.launch(action.app)], verify=verify)
+    launch = context.launch(action.app)
+    if action.arguments is not None:
+        launch = replace(launch, launch_arguments=action.arguments)
+    return Plan(commands=[*quit_first, launch], verify=verify)
+
+
+def plan_reset(action: Reset, context: StepContext) -> Plan:
+    app = action.app or context.task.app
+    if context.on_a_twin:
+        return Plan(note="A twin holds nothing to clear.")
+    if action.what not in ("data", "keychain"):
+        return supported(context, commands.ResetPermission(app, action.what))
+    return supported(context, commands.ResetApp(app) if action.what == "data" else commands.ResetKeychain())
 
 
 def plan_permission(action: Permission, view: View | None, context: StepContext) -> Plan:

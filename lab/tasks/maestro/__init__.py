@@ -1,0 +1,1 @@
+"""Reads Maestro flows and workspaces as ordinary tasks."""

@@ -1,0 +1,35 @@
+"""What loading has to tell: the problems that stop a run, and what will run otherwise than it reads."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from lab.errors import BadInput
+from lab.tasks.yaml_files import sentence
+
+
+@dataclass(slots=True)
+class Findings:
+    """Each starts with its file and line, and is kept once, however many flows share the file."""
+
+    problems: dict[str, None] = field(default_factory=dict)
+    needs: dict[str, None] = field(default_factory=dict)  # The flow is sound, but needs `-e` to run.
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def note(self, message: str) -> None:
+        self.notes[sentence(message)] = None
+
+    @contextmanager
+    def collecting(self, location: str) -> Iterator[None]:
+        """Keeps a BadInput and goes on. One that does not say where it is gets this location."""
+        try:
+            yield
+        except BadInput as error:
+            placed = isinstance(error, Placed) or re.match(r"[^\n`]+?\.ya?ml(:\d+)?: ", str(error), re.I)
+            self.problems[sentence(str(error) if placed else f"{location}: {error}")] = None
+
+
+class Placed(BadInput):
+    def __init__(self, location: str, message: str) -> None:
+        super().__init__(f"{location}: {sentence(message)}")

@@ -1,0 +1,362 @@
+"""Each of Maestro's commands, on a virtual phone. What the app holds afterwards is the evidence."""
+
+import pytest
+
+from tests.support.phones import GALLERY, app_data, commands
+
+SIGN_IN = "appId: dev.simlab.signin"
+PASSWORD = "correct-horse-battery"
+
+
+def passes(session):
+    assert session.judgement.verdict == "passed", session.judgement.reason
+    return True
+
+
+def test_taps_of_each_kind(run, virtual):
+    assert passes(
+        run("""
+        - launchApp
+        - tapOn: gest.*
+        - tapOn: {text: Tap Me, repeat: 3, delay: 50}
+        - longPressOn: Hold Me
+        - tapOn: Share
+        - assertVisible: Shared
+        - doubleTapOn: Double Tap Me
+        - assertVisible: Double tapped
+        - tapOn: {text: Tap Me, retryTapIfNoChange: true}
+        """)
+    )
+    assert app_data(virtual)["Tap Me"] == 4
+
+
+def test_the_first_of_several_is_taken_and_the_step_says_so(run, virtual, store):
+    session = run("""
+        - openLink: gallery://people
+        - tapOn: Delete
+        - tapOn: {text: Delete, index: 1}
+        - tapOn: {text: Delete, below: Grace Ito}
+        - assertNotVisible: Noor Diaz
+        """)
+
+    assert passes(session)
+    assert app_data(virtual)["people"] == ["Phil Chen", "Grace Ito"]
+    notes = [step.message for step in store.steps(session.start.id) if "tap" in step.action]
+    assert notes[:2] == ["The first of 5 matches was taken.", ""]
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("tapOn: Control", "no_match"),
+        ("assertVisible: Nothing", "no_match"),
+        ("assertNotVisible: Controls", "present"),
+        ("assertVisible: {text: Controls, enabled: false}", "no_match"),
+        ("extendedWaitUntil: {notVisible: Controls, timeout: 100}", "present"),
+        ("assertTrue: ${1 > 2}", "not_true"),
+        ("assertTrue: ${output.missing}", "not_true"),
+        ("evalScript: ${output.a.b = 1}", "script_error"),
+        ("scrollUntilVisible: {element: Nothing, timeout: 100}", "no_match"),
+    ],
+)
+def test_a_command_that_fails_ends_the_flow_and_names_its_line(run, virtual, command, code):
+    judgement = run(
+        f"- launchApp\n- {command}\n- tapOn: Gestures\n- tapOn: Tap Me\n- assertVisible: '1'"
+    ).judgement
+
+    assert (judgement.verdict, judgement.code) == ("failed", code)
+    assert "flow.yaml:4" in judgement.reason
+    assert "Tap Me" not in app_data(virtual)
+
+
+def test_a_flow_that_asserts_nothing_is_unchecked(run):
+    assert (
+        run("- tapOn: Controls\n- assertVisible: {text: Nothing, optional: true}").judgement.verdict
+        == "unchecked"
+    )
+
+
+def test_an_optional_tap_does_not_go_looking_below_the_screen(run, virtual):
+    assert passes(
+        run("""
+        - openLink: gallery://long-list
+        - tapOn: {text: Row 30, optional: true}
+        - assertNotVisible: Row 30
+        - assertVisible: Row 1
+        """)
+    )
+    assert not app_data(virtual).get("Selected")
+
+
+def test_typing_erasing_copying_and_pasting(run, virtual):
+    assert passes(
+        run("""
+        - tapOn: Text Input
+        - tapOn: Type here
+        - assertVisible: {text: Plain, focused: true}
+        - inputText: 00123xyz
+        - eraseText: 2
+        - pressKey: Backspace
+        - copyTextFrom: {text: Plain, index: -1}
+        - assertTrue: ${maestro.copiedText === '00123'}
+        - tapOn: Comments
+        - assertNotVisible: {text: Plain, focused: true}
+        - inputText: gone
+        - eraseText
+        - pasteText
+        - setClipboard: $${1 + 1} \\${kept}
+        - pasteText
+        - inputText: "/${maestro.copiedText.length}"
+        - hideKeyboard
+        - assertVisible: Comments
+        """)
+    )
+    assert app_data(virtual)["Comments"] == "00123$2 ${kept}/10"
+
+
+def test_random_input(run, virtual):
+    assert passes(
+        run("""
+        - openLink: gallery://long-form
+        - tapOn: Name
+        - inputRandomPersonName
+        - tapOn: Company
+        - inputRandomEmail
+        - tapOn: Street
+        - inputRandomNumber: {length: 5}
+        - inputRandomText
+        - assertVisible: '\\d{5}[a-z]{8}'
+        """)
+    )
+    assert " " in app_data(virtual)["Name"] and "@example." in app_data(virtual)["Company"]
+
+
+def test_scrolling_and_swiping(run, virtual):
+    assert passes(
+        run("""
+        - openLink: gallery://long-list
+        - scroll
+        - assertNotVisible: Row 1
+        - swipe: {direction: DOWN}
+        - assertVisible: Row 1
+        - swipe: {start: "50%, 80%", end: "50%, 20%", duration: 200}
+        - assertNotVisible: Row 1
+        - scrollUntilVisible: {element: Row 60, centerElement: true}
+        - assertVisible: Row 64
+        - tapOn: Row 60
+        - scrollUntilVisible: {element: {text: Row 2}, direction: UP, visibilityPercentage: 100}
+        - openLink: gallery://gestures
+        - swipe: {from: {containsChild: Banana}, direction: LEFT}
+        - waitForAnimationToEnd
+        - tapOn: Delete
+        - assertNotVisible: Banana
+        """)
+    )
+    assert app_data(virtual)["Selected"] == "Row 60" and len(app_data(virtual)["fruit"]) == 4
+
+
+def test_conditions_and_loops(run, virtual):
+    assert passes(
+        run("""
+        - openLink: gallery://people
+        - repeat: {while: {visible: Delete}, commands: [{tapOn: Delete}]}
+        - openLink: gallery://gestures
+        - evalScript: ${output.n = 0}
+        - repeat:
+            while: {true: "${output.n < 2}"}
+            commands: [{tapOn: Tap Me}, {evalScript: "${output.n++}"}]
+        - repeat: {times: "${output.n + 1}", commands: [{tapOn: Tap Me}]}
+        - repeat: {times: 2, while: {notVisible: Nothing}, commands: [{tapOn: Tap Me}]}
+        - runFlow: {when: {platform: Android}, file: missing.yaml}
+        - runFlow: {when: {visible: Nothing}, commands: [{tapOn: Tap Me}]}
+        - runFlow: {when: {true: "${output.n == 3}", visible: Tap Me}, commands: [{tapOn: Tap Me}]}
+        - runFlow: {when: {platform: iOS, visible: "${output.n + 5}"}, commands: [{tapOn: Tap Me}]}
+        - back
+        - assertVisible: "8"
+        """)
+    )
+    assert app_data(virtual)["people"] == []
+
+
+@pytest.mark.parametrize(("retries", "verdict", "taps"), [(1, "failed", 2), (9, "passed", 3)])
+def test_retry_starts_its_commands_again(run, virtual, retries, verdict, taps):
+    session = run(f"""
+        - openLink: gallery://gestures
+        - retry:
+            maxRetries: {retries}
+            commands: [{{tapOn: Tap Me}}, {{extendedWaitUntil: {{visible: "3", timeout: 0}}}}]
+        """)
+
+    assert (session.judgement.verdict, app_data(virtual)["Tap Me"]) == (verdict, taps)
+
+
+def test_a_subflows_env_ends_with_it(run, write, virtual):
+    write(
+        "type.yaml", "- inputText: '[${A} ${B} ${C}]'", f"appId: {GALLERY}\nenv: {{B: \"${{B || 'own'}}\"}}"
+    )
+
+    assert passes(
+        run(
+            """
+            - tapOn: Text Input
+            - tapOn: Comments
+            - evalScript: ${output.late = 'late'}
+            - runFlow: {file: type.yaml, env: {A: one, B: "${output.late}-${A}"}}
+            - runFlow: type.yaml
+            - inputText: ${B} ${MAESTRO_FILENAME} ${maestro.platform}
+            - assertVisible: Comments
+            """,
+            f"appId: {GALLERY}\nenv: {{A: top}}",
+            A="loses",
+            C="given",
+        )
+    )
+    assert app_data(virtual)["Comments"] == "[one late-top given][top own given]undefined flow ios"
+
+
+def test_hooks_run_around_a_flow_and_a_subflow_even_when_they_fail(run, write, virtual):
+    hooks = "appId: {0}\nonFlowStart: [{1}]\nonFlowComplete: [{{inputText: {2}}}]"
+    write(
+        "sub.yaml",
+        "- inputText: c\n- tapOn: Nothing\n- inputText: X",
+        hooks.format(GALLERY, "{inputText: b}", "d"),
+    )
+
+    session = run(
+        "- runFlow: {file: sub.yaml, optional: true}\n- inputText: e\n- runFlow: sub.yaml\n- inputText: X",
+        hooks.format(GALLERY, "launchApp, {tapOn: Text Input}, {tapOn: Comments}, {inputText: a}", "f"),
+    )
+
+    assert (session.judgement.verdict, app_data(virtual)["Comments"]) == ("failed", "abcdebcdf")
+    assert "sub.yaml:6" in session.judgement.reason
+
+
+def test_scripts_share_output_and_nothing_else(run, write, store):
+    write(
+        "js/a.js",
+        "var mine = 1;\noutput.greet = name => `${WORD} ${name}`;\nconsole.log('sum', N * 2);",
+        None,
+    )
+
+    session = run("""
+        - runScript: {file: js/a.js, env: {N: 21}}
+        - runScript: {file: js/a.js, when: {true: "${output.never}"}}
+        - assertTrue: ${typeof mine + typeof N + typeof require == 'undefined'.repeat(3)}
+        - runFlow: {env: {WORD: Text}, commands: [{tapOn: "${output.greet('Input')}"}]}
+        - assertTrue: ${`${json('[1]')[0]}` == '1' && relativePoint(0.5, 0.25) == '50%,25%'}
+        - assertVisible: Nickname
+        """)
+
+    assert passes(session)
+    assert [step.message for step in store.steps(session.start.id) if "sum" in step.message] == ["sum 42"]
+
+
+def test_the_first_launch_is_the_sessions_own_and_takes_the_arguments(run, virtual):
+    assert passes(
+        run(
+            """
+            - launchApp: {clearState: true, arguments: {quiet: true, said: "true", level: "${N}"}}
+            - tapOn: Environment
+            - assertVisible: quiet
+            - assertVisible: -said
+            - assertVisible: {text: "7", below: -level}
+            - pressKey: Home
+            - launchApp: {stopApp: false}
+            - assertVisible: quiet
+            - stopApp
+            - launchApp
+            - tapOn: Environment
+            - assertNotVisible: quiet
+            """,
+            N="7",
+        )
+    )
+    assert virtual.phone.launches == 2
+
+
+def test_clear_state_leaves_the_keychain_until_that_is_cleared(run, virtual):
+    assert passes(
+        run(
+            f"""
+            - tapOn: {{id: email}}
+            - inputText: ada@example.com
+            - tapOn: {{id: password}}
+            - inputText: {PASSWORD}
+            - pressKey: Enter
+            - assertVisible: Sign Out
+            - launchApp: {{clearState: true}}
+            - assertVisible: Sign Out
+            - launchApp: {{clearKeychain: true}}
+            - assertNotVisible: Sign Out
+            - launchApp: {GALLERY}
+            - tapOn: People
+            - tapOn: Delete
+            - killApp: {GALLERY}
+            - clearState: {GALLERY}
+            - launchApp: {GALLERY}
+            - tapOn: People
+            - assertVisible: Ada Park
+            """,
+            SIGN_IN,
+        )
+    )
+
+
+def test_permissions_and_the_devices_state(run, write, virtual):
+    write("cat.png", "", None)
+
+    assert passes(
+        run("""
+        - launchApp
+        - setLocation: {latitude: 52.5, longitude: "${13 + 0.25}"}
+        - tapOn: Alerts
+        - assertVisible: 52.5000, 13.2500
+        - travel: {points: ["1, 2", "3, 4"]}
+        - assertVisible: 3.0000, 4.0000
+        - setPermissions: {permissions: {location: never, all: allow}}
+        - assertVisible: Denied
+        - launchApp: {permissions: {all: unset}}
+        - tapOn: Alerts
+        - assertVisible: Not asked
+        - addMedia: [cat.png]
+        - setDarkMode: enabled
+        - assertDarkMode
+        - toggleDarkMode
+        - assertLightMode
+        - toggleDarkMode
+        - openLink: gallery://rotation
+        - setOrientation: LANDSCAPE_LEFT
+        - takeScreenshot: turned
+        - assertVisible: Landscape
+        """)
+    )
+    state = virtual.phone.state()
+    assert (state["media"], state["appearance"]) == (["cat.png"], "dark")
+
+
+@pytest.mark.parametrize("typed", ["${PASSWORD}", "${output.word}", "${PASSWORD.trim()}"])
+@pytest.mark.parametrize("where", ["header", "option"])
+def test_a_password_from_env_never_reaches_the_store(run, store, typed, where):
+    session = run(
+        f"""
+        - evalScript: ${{output.word = PASSWORD}}
+        - tapOn: {{id: email}}
+        - inputText: ada@example.com
+        - tapOn: {{id: password}}
+        - inputText: {typed}
+        - tapOn: Sign In
+        - assertVisible: Sign Out
+        """,
+        SIGN_IN + (f"\nenv: {{PASSWORD: {PASSWORD}}}" if where == "header" else ""),
+        **({"PASSWORD": PASSWORD} if where == "option" else {}),
+        UNUSED="never-stored-at-all",
+    )
+
+    assert passes(session)
+    stored = b"".join(path.read_bytes() for path in store.path.parent.glob("simlab.db*"))
+    assert PASSWORD.encode() not in stored and b"never-stored" not in stored
+
+
+def test_a_tap_that_changes_nothing_is_sent_once(run, virtual):
+    assert passes(run("- tapOn: Controls\n- tapOn: Do Nothing\n- assertVisible: Volume"))
+    assert sum("Do Nothing" in str(entry) for entry in commands(virtual)) == 1
