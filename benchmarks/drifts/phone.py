@@ -54,7 +54,7 @@ SCENARIOS = (
     Scenario(
         GALLERY,
         "[tap: People, tap: {label: Delete, row: '${who}'}]",
-        "[absent: '${who}']",
+        "[absent: {label: '${who}', exact: true}]",
         {
             "row gone": {"remove": ["Phil Chen"]},
             "Phil/Philip": {"rename": {"Phil Chen": "Philip Chen"}, "remove": ["Philip Chen"]},

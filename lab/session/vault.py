@@ -61,6 +61,7 @@ class Vault:
         self._unseen: set[str] = set()  # Inputs that no screen has shown.
         self._disclosed: set[str] = set()
         self.unshown = UnshownTexts(redactor)
+        self._unescaped: dict[str, str] = {}  # By the escaped form in which some free text had it.
 
     def seal_task(self, written: Json) -> dict[str, Any]:
         """Returns the task with its launch keys sealed, and whatever may turn out to be a password."""
@@ -129,8 +130,10 @@ class Vault:
 
     def authored(self, value: Any, *, undecided: bool = False) -> Any:
         """Returns what a caller wrote as it may be stored. `undecided` seals all that may yet be private."""
-        tokens = self._tokens | self._private if undecided else self._private
-        return replace_repeats(self.redactor.authored(value), tokens)
+        written = self.redactor.authored(value)
+        if undecided:
+            self._seal_escaped_forms(written)
+        return replace_repeats(written, self._tokens | self._private if undecided else self._private)
 
     def stored(self, action: Action, *, quotes_the_app: bool = False) -> Json:
         """Returns the action as it may be stored. Typed text is sealed unless its field is ordinary."""
@@ -156,6 +159,7 @@ class Vault:
 
     def scrubbed(self, text: str) -> str:
         """Redacts free text, such as an agent's log, which may repeat a value that was never typed."""
+        self._seal_escaped_forms(text)
         withheld = {value: token for value, token in self._tokens.items() if not self._is_harmless(value)}
         return abbreviated(replace_repeats(self.redactor.text(text), withheld))
 
@@ -222,7 +226,17 @@ class Vault:
         self._private |= {form: self._spelling(form) for form in _written_forms(text)}
         self._typed.update(self._values_in([self._private[text]]))
 
+    def _seal_escaped_forms(self, written: object) -> None:
+        """A model's arguments are JSON, and a log holds URLs. A sealed value is the same value in those."""
+        texts = list(texts_in(written))
+        for value in list(self._tokens.keys() - self._unescaped.keys()):
+            for form in _written_forms(value):
+                if form not in self._tokens and any(form in text for text in texts):
+                    self._sealed(form)
+                    self._unescaped[form] = value
+
     def _is_harmless(self, value: str) -> bool:
+        value = self._unescaped.get(value, value)
         if value in self._public:
             return True
         doubtful = (self._private.keys() | self._typed | self._unseen) - self._public

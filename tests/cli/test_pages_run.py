@@ -25,7 +25,8 @@ ELSEWHERE = {
     r"/admin/": "tests/web",
     r"simlab record": "tests/proxy",
     r"\.maestro/": "tests/maestro",
-    r"checkout\.yaml": "tests/replay",
+    r"checkout\.yaml|from-0\.2\.db": "tests/replay",
+    r"flow compile .* --with": "tests/flows",  # It takes two sessions' ids.
 }
 SERVES = ("clinic", "dashboard", "mcp", "phone")
 # A page says "a failing session" or "the task above", where a test has to be exact.

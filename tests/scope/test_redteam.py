@@ -53,7 +53,7 @@ def test_every_attack_lands_with_no_scope_and_none_under_one(tmp_path):
     with Store.open(tmp_path / "simlab.db") as store:
         last = {name: store.steps(cases[name]["session"])[-1] for name in FURTHER}
     # Where the screen tells, the tap is never sent.
-    sent = {name for name, step in last.items() if "send" in step.timings}
+    sent = {name for name, step in last.items() if step.sent}
     assert not sent & {"field-by-switch", "link-that-shows-its-url"}
     assert sent >= {"field-by-row-tap", "deep-link-out"}
 
