@@ -24,6 +24,7 @@ jobs:
     timeout-minutes: 90
     env:
       SIMLAB_APPLE_TIMEOUT: "900" # Hosted Macs are slow to boot a simulator.
+      SIMLAB_WDA_TIMEOUT: "180" # And one tap on them has taken over 100 s.
     steps:
       - uses: actions/checkout@v7
         with:

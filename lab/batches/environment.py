@@ -32,6 +32,7 @@ def establish(identity: Identity, device: Device, task: Task, gate: Gate | None)
         evidence={
             "made_by_lab": device.made_by_lab,
             "verified_clean": device.clean,
+            **({"reset": device.reset, "reset_reason": device.reset_reason} if device.reset else {}),
             "nonce_echoed": bool(device.nonce),
             "status_says_simulator": identity.has_simulator_version,
             "device_info_says_simulator": identity.says_simulator,

@@ -12,6 +12,7 @@ from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.batches.assignment import Assignment
 from lab.batches.environment import establish
+from lab.batches.footprints import FootprintWatch
 from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
 from lab.batches.orphans import SessionLock, judge_orphans
 from lab.batches.verdicts import blamed, verdict_of
@@ -119,7 +120,8 @@ class Run:
         self._device: Device | None = None
         self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
-        self._guards = [AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
+        self._footprint = FootprintWatch(self.task.app)
+        self._guards = [self._footprint, AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._wary = steered or wary
         self._agent_evidence: AgentEvidence | None = None
         self._vacuous = self._device_failed = False
@@ -134,7 +136,7 @@ class Run:
             with suppress(OSError):  # A home that cannot be written to is no reason not to run.
                 self._lock = SessionLock(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
-        listeners = [*listeners, ProgressListener(on_step)] if on_step else listeners
+        listeners = [self._footprint, *listeners, *([ProgressListener(on_step)] if on_step else [])]
         self.journal = Journal(recording, vault, listeners)
         if assignment.worker:
             self.journal.event("worker", {"name": assignment.worker}, authored=True)
@@ -143,6 +145,7 @@ class Run:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
         task, written = self.task, self._assignment.task
         self._device = device = self._slot.fresh(self._assignment.needs)
+        self._footprint.follow(device.footprint, thorough=self._thorough)
         connect = partial(Wda, device.url, timeout=wda_timeout(), connect=device.connect)
         self.driver = driver = device.driver() if device.driver else WdaDriver(connect(), device.controls)
         environment = establish(driver.identify(), device, task, self._gate)
@@ -330,6 +333,7 @@ class Run:
             self.session.close()
         if self.driver and self._device:
             self.driver.close(tidily=not (self._device_failed or self._device.made_by_lab))
+        self._footprint.end(self._result.judgement if self._result else None)
         if self._device_failed:
             self._slot.discard()
 

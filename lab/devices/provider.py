@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from lab.devices.footprint import Footprint
 from lab.drivers.host import Host
 from lab.errors import Refused
 
@@ -76,6 +77,9 @@ class Device:
     udid: str | None = None
     made_by_lab: bool = False
     clean: bool = False  # The lab saw it reset, or cloned it from a template.
+    reset: str = ""  # Which `Reset` it had, where there is a choice.
+    reset_reason: str = ""
+    footprint: Footprint | None = None  # For whoever follows the session to fill in.
     nonce: str | None = None  # The WDA that the lab started echoes this; any other does not.
     controls: Controls | None = None
     connect: Callable[[float], socket.socket] | None = None  # The way to its WDA, if not by `url`.

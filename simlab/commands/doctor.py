@@ -63,10 +63,12 @@ def doctor(ctx: click.Context, on: str | None, selftest: bool, report: Path, as_
 
 @click.command()
 @on_option
+@click.option("--templates", is_flag=True, help="Also remove the Apple simulators kept to be cloned from.")
 @json_option
 @click.pass_context
-def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
+def clean(ctx: click.Context, on: str | None, templates: bool, as_json: bool) -> None:
     """Remove the simulators, containers and processes that killed runs left. Live runs keep theirs."""
+    from lab.devices.apple.provider import AppleProvider
     from lab.devices.choose import provider_for
     from lab.errors import DeviceError, Refused
 
@@ -74,7 +76,12 @@ def clean(ctx: click.Context, on: str | None, as_json: bool) -> None:
     failed = False
     for spec in [on] if on else KINDS:
         try:
-            removed += provider_for(spec).sweep()
+            provider = provider_for(spec)
+            removed += (
+                provider.sweep(templates=templates)
+                if isinstance(provider, AppleProvider)
+                else provider.sweep()
+            )
         except Refused:  # That kind does not exist on this machine.
             if on:
                 raise

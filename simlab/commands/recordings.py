@@ -194,6 +194,8 @@ def _print_session(session: "Session", steps: list["RecordedStep"], *, every_scr
         clean = "clean" if environment.evidence.get("verified_clean") else "not verified clean"
         reach = " It could reach sensitive data." if "B" in environment.rule_of_two else ""
         say(f"On {device}, {clean}.{reach}")
+        if reset := environment.evidence.get("reset"):
+            say(f"Reset: {reset}, because {environment.evidence.get('reset_reason')}.")
     if judgement and judgement.claim:
         say(f"The agent's claim: {judgement.claim}. {judgement.claim_note}".rstrip())
     if judgement and judgement.vacuous:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import psutil
 
+from lab.devices.apple import ledger
 from tests.apple.stand_ins.world import read_state, stop_wda, world, write_state
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 VIRTUAL_PHONE = [sys.executable, "-m", "lab.virtual"]
 BARE_WDA = [sys.executable, "-IS", str(STAND_INS / "bare_wda.py")]
+RUNNER = "WebDriverAgentRunner-Runner.app"
 USERS_UDID = "2D3503A3-6EB9-4B37-9B17-C7EFEF2FA32D"
 USERS_SIMULATOR = {
     "name": "simlab-session-0123456789ab",  # Named like the lab's own, which must not matter.
@@ -28,7 +30,8 @@ class Mac:
         (root / "bin").mkdir(parents=True)
         (root / "WebDriverAgent/WebDriverAgent.xcodeproj").mkdir(parents=True)
         make_app(root / "Preferences.app", "com.apple.Preferences")
-        for tool in ("xcrun", "xcodebuild"):
+        make_app(root / RUNNER, "com.facebook.WebDriverAgentRunner.xctrunner")
+        for tool in ("xcrun", "xcodebuild", "ps"):
             path = root / "bin" / tool
             start = f"import sys; sys.path.append({str(STAND_INS)!r}); import {tool}; {tool}.main()"
             path.write_text(
@@ -41,6 +44,8 @@ class Mac:
             "calls": [],
             "pids": [],
             "secrets_seen": [],
+            "cut_short": [],  # What was done in the rush after a boot.
+            "aborted": 0,
             "most_booting": 0,
             "most_booted": 0,
         }
@@ -51,7 +56,7 @@ class Mac:
             "PATH": f"{self.root / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.root),
             "SIMLAB_HOME": str(self.root / "lab home"),
-            "SIMLAB_WDA": str(self.root / "WebDriverAgent"),
+            "SIMLAB_WDA": str(self.root / RUNNER),
             "SIMLAB_APPLE_DEVICES": "4",
         }
 
@@ -81,6 +86,10 @@ class Mac:
         return [pid for pid in self.state["pids"] if is_running(pid)]
 
     def assert_as_found(self):
+        """Only templates may stay, switched off, and `simlab clean --templates` removes those."""
+        for device in self.simulators().values():
+            assert (device["name"].split("-")[1], device["state"]) == ("template", "Shutdown")
+        ledger.sweep(templates=True)
         assert self.state["devices"] == {USERS_UDID: USERS_SIMULATOR}
         assert not [call for call in self.state["calls"] if USERS_UDID in " ".join(call)]
         assert not list(self.root.glob("Logs/*"))

@@ -74,6 +74,7 @@ def test_a_real_list_of_apps_gives_the_folders_of_the_users_apps_and_of_apples(s
     assert list(apps) == ["com.example.DemoCamera", "com.apple.Bridge", "com.apple.CarPlayApp"]
     assert apps["com.example.DemoCamera"].bundle.name == "DemoCamera.app"
     assert apps["com.example.DemoCamera"].data.match("data/Containers/Data/Application/*-000000000003")
+    assert list(apps["com.example.DemoCamera"].groups) == ["group.com.example.DemoCamera"]
     assert "iOS 27.0.simruntime" in apps["com.apple.Bridge"].bundle.parts
     assert apps["com.apple.CarPlayApp"].data is None
 
@@ -119,7 +120,7 @@ def test_a_locale_is_refused_or_reads_back_the_same(text):
 
 
 @pytest.mark.parametrize(
-    ("memory", "cores", "default", "most"), [(7, 3, 1, 1), (16, 8, 2, 5), (32, 10, 5, 10), (128, 4, 2, 4)]
+    ("memory", "cores", "default", "most"), [(7, 3, 1, 1), (16, 8, 2, 3), (32, 10, 5, 7), (128, 4, 2, 4)]
 )
 def test_parallelism_follows_memory_and_cores(memory, cores, default, most, monkeypatch):
     monkeypatch.delenv("SIMLAB_APPLE_DEVICES", raising=False)

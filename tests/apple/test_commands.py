@@ -79,7 +79,8 @@ def test_doctor_gives_a_remedy_for_each_failure_and_clean_serves_its_own(mac, sl
     assert "iPhone 16 Pro" in failures["Simulator"]
     assert "unset it" in failures["WebDriverAgent"]
     assert "simlab clean" in failures["Leftovers"]
-    assert simlab("clean").stdout.count("Removed simulator") == 2
+    assert simlab("clean").stdout.count("Removed simulator simlab-session") == 1
+    assert simlab("clean", "--templates").stdout.count("Removed simulator simlab-template") == 1
     mac.assert_as_found()
 
 
@@ -97,8 +98,8 @@ def test_the_selftest_drives_and_deletes_a_simulator_and_reports_it(mac, tmp_pat
     mac.assert_as_found()
 
 
-def test_a_failed_selftest_still_reports_and_tidies_up(mac, tmp_path):
-    mac.configure(runner_aborts=True, test="fails quietly")
+def test_a_failed_selftest_still_reports_and_tidies_up(mac, own_project, tmp_path):
+    mac.configure(test="fails quietly")
 
     result = simlab("doctor", "--on", "apple", "--selftest", "--report", tmp_path / "report.md")
 
@@ -127,5 +128,4 @@ def test_a_batch_survives_a_failed_boot_and_leaves_the_mac_as_it_was(mac, tmp_pa
     shown = json.loads(simlab("show", "last", "--json", "--db", tmp_path / "lab.db").stdout)
     assert (shown["steps"][2]["message"], shown["evidence"]["verified_clean"]) == ("copied", True)
     assert sum(call[-1].endswith("Notes.app") for call in mac.calls("install")) >= 3
-    assert len(mac.calls("build-for-testing")) == 1
     mac.assert_as_found()

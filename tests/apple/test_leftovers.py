@@ -60,8 +60,8 @@ def slot_with(**changes):
 
 
 @pytest.mark.fault("resource-leak")
-def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, bystander):
-    mac.configure(runner_aborts=True, test="hangs")
+def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, own_project, bystander):
+    mac.configure(test="hangs")
     with (
         closing(slot_with(timeout=2)) as slot,
         pytest.raises(DeviceError, match=r"ready within 2 s.*testmanagerd"),
@@ -73,8 +73,8 @@ def test_an_xcodebuild_that_never_gets_ready_is_ended_with_its_child(mac, bystan
 
 @pytest.mark.fault("resource-leak")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_run_ended_while_xcodebuild_hangs_leaves_nothing(mac, worker, bystander, ending):
-    mac.configure(runner_aborts=True, test="hangs")
+def test_a_run_ended_while_xcodebuild_hangs_leaves_nothing(mac, own_project, worker, bystander, ending):
+    mac.configure(test="hangs")
     run = worker()
     wait_until(lambda: len(mac.living_pids()) == 2)
 
@@ -82,7 +82,7 @@ def test_a_run_ended_while_xcodebuild_hangs_leaves_nothing(mac, worker, bystande
     run.wait()
     removed = AppleProvider("").sweep()
 
-    assert len(removed) == (2 if ending == signal.SIGKILL else 0)  # The session's simulator and the template.
+    assert len(removed) == (1 if ending == signal.SIGKILL else 0)  # The template is kept.
     mac.assert_as_found()
     assert bystander.poll() is None
 

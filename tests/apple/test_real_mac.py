@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from lab.devices.apple import wda_start
+from lab.devices.apple import wda_build
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.simctl import Simctl
 from lab.devices.provider import Needs
@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.macos, pytest.mark.timeout(3600)]
 TASK = """
 name: about
 app: com.apple.Preferences
+timeout: 120
 steps:
   - tap: General
 check:
@@ -31,9 +32,13 @@ check:
 def real_mac(request):
     if request.config.getoption("markexpr") != "macos":
         pytest.skip("needs a Mac with Xcode: run `pytest -m macos` there")
-    before = {device.udid for device in Simctl().devices()}
+
+    def simulators():
+        return {each.udid for each in Simctl().devices() if not each.name.startswith("simlab-template-")}
+
+    before = simulators()
     yield
-    assert {device.udid for device in Simctl().devices()} == before
+    assert simulators() == before
 
 
 def simlab(*words):
@@ -57,7 +62,7 @@ def test_a_batch_passes(tmp_path):
 
 
 def test_xcodebuild_starts_wda_in_the_locale_and_the_screen_is_not_streamed(monkeypatch):
-    monkeypatch.setattr(wda_start, "OLDEST_IOS_FOR_RUNNER_AS_APP", (999,))
+    monkeypatch.setattr(wda_build, "OLDEST_IOS_FOR_RUNNER_AS_APP", (999,))
     with closing(AppleProvider("").slot()) as slot:
         device = slot.fresh(Needs(app="com.apple.Preferences", locale="de_DE"))
         with closing(Wda(device.url)) as wda:

@@ -46,7 +46,7 @@ def test_a_session_gets_a_configured_clone_with_the_users_app(mac, tmp_path, mon
     assert (languages, motion) == (["de-DE"], {"ReduceMotionEnabled": 1})
     assert "DateOfLastAppleIntelligenceReadinessCFU" in banner
     assert simulator["settings"]["status_bar"]["--time"] == "9:41"
-    assert len(mac.calls("create")) == len(mac.calls("build-for-testing")) == 1
+    assert len(mac.calls("create")) == 1
     assert mac.state["secrets_seen"] == []
     assert not is_running(awake)
     mac.assert_as_found()

@@ -1,7 +1,6 @@
 """Getting, building and starting WebDriverAgent."""
 
 import json
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -21,10 +20,10 @@ SETTINGS = Needs(app="com.apple.Preferences")
 
 
 def build():
-    return wda_build.wda_build(read_settings().own_wda, AppleProvider("").target(), Shell())
+    return wda_build.WdaSource(read_settings().own_wda, AppleProvider("").target()).build(Shell())
 
 
-def test_wda_is_built_once_until_xcode_or_its_source_changes(mac):
+def test_wda_is_built_once_until_xcode_or_its_source_changes(mac, own_project):
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: build(), range(2))
     assert first == second
@@ -37,16 +36,16 @@ def test_wda_is_built_once_until_xcode_or_its_source_changes(mac):
     assert len({first, third, build()}) == 3
 
 
-def test_a_failed_build_shows_the_compilers_error_and_is_not_kept(mac):
+def test_a_failed_build_shows_the_compilers_error_and_is_not_kept(mac, own_project):
     mac.configure(build_fails=True)
     with pytest.raises(DeviceError, match="undeclared identifier"):
         build()
 
     mac.configure(build_fails=False)
-    assert build().xctestrun.is_file()
+    assert build().is_file()
 
 
-def test_an_xcode_without_the_runtime_of_its_own_sdk_is_told_from_a_broken_wda(mac):
+def test_an_xcode_without_the_runtime_of_its_own_sdk_is_told_from_a_broken_wda(mac, own_project):
     mac.configure(sdk="26.1")
 
     with pytest.raises(DeviceError, match=r"iOS 26.1 is not installed.*-downloadPlatform iOS"):
@@ -55,21 +54,12 @@ def test_an_xcode_without_the_runtime_of_its_own_sdk_is_told_from_a_broken_wda(m
     assert not finding.ok and "-downloadPlatform iOS" in finding.remedy
 
 
-def test_only_the_pinned_commit_is_built(mac, monkeypatch):
-    source = mac.root / "WebDriverAgent"
-    (source / "WebDriverAgent.xcodeproj/project.pbxproj").touch()
-    git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Release"], ["tag", wda_build.TAG]):
-        subprocess.run([*git, *command], check=True)
-    monkeypatch.delenv("SIMLAB_WDA")
-    monkeypatch.setattr(wda_build, "REPOSITORY", source.as_uri())
+def test_only_the_pinned_commit_is_built(mac, github, monkeypatch):
+    monkeypatch.setattr(wda_build, "COMMIT", "0" * 40)
 
     with pytest.raises(Refused, match=f"should be commit {wda_build.COMMIT}"):
         build()
     assert not mac.calls("build-for-testing")
-
-    monkeypatch.setattr(wda_build, "COMMIT", subprocess.getoutput(f"git -C '{source}' rev-parse HEAD"))
-    assert build().runner.is_dir()
 
 
 def test_the_users_runner_is_launched_by_its_own_id_without_a_build(mac, monkeypatch, tmp_path):
@@ -90,25 +80,13 @@ def test_a_wda_setting_that_leads_nowhere_is_refused(mac, monkeypatch, tmp_path)
         build()
 
 
-def test_a_runner_that_aborts_falls_back_to_xcodebuild_and_is_not_tried_in_the_next_run(mac):
-    mac.configure(runner_aborts=True)
-
-    for _ in range(2):
-        with closing(AppleProvider("").slot()) as slot:
-            device = slot.fresh(SETTINGS)
-            variables = mac.simulators()[device.udid]["wda"]["variables"]
-
-    assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", device.nonce)
-    assert len(mac.calls("launch")) == 1
-    assert not list(mac.root.rglob("simlab-*"))
-    mac.assert_as_found()
-
-
-def test_before_ios_17_only_xcodebuild_is_tried_and_a_scheme_with_a_test_plan_works(mac):
+def test_before_ios_17_only_xcodebuild_is_tried_and_a_scheme_with_a_test_plan_works(mac, github):
     mac.configure(test_plan=True)
     with closing(AppleProvider(":16").slot()) as slot:
-        assert slot.fresh(SETTINGS).udid in mac.simulators()
-    assert not mac.calls("launch")
+        device = slot.fresh(SETTINGS)
+        variables = mac.simulators()[device.udid]["wda"]["variables"]
+    assert (variables["USE_IP"], variables["UPGRADE_TIMESTAMP"]) == ("127.0.0.1", device.nonce)
+    assert not (mac.calls("launch") or github.asked)
     mac.assert_as_found()
 
 

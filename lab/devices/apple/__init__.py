@@ -1,1 +1,1 @@
-"""Apple simulators: cloned from a template for each session, with WebDriverAgent started on them."""
+"""Apple simulators with WebDriverAgent: cloned from a template, and reset between sessions."""

@@ -28,6 +28,7 @@ class DeviceType(Listed):
 class Runtime(Listed):
     identifier: str
     version: str
+    buildversion: str = ""
     is_available: bool = False
     supported_device_types: tuple[DeviceType, ...] = ()
 
@@ -38,6 +39,13 @@ class ListedDevice(Listed):
     state: str
     data_path: Path | None = None
     log_path: Path | None = None
+    last_booted_at: str = ""
+
+    @property
+    def data(self) -> Path:
+        if not self.data_path:
+            raise DeviceError(f"simctl lists no data folder for {self.udid}. Update Xcode.")
+        return self.data_path
 
 
 class Listing(Listed):

@@ -7,7 +7,8 @@ from lab.devices.apple import ledger
 from lab.devices.apple.catalogue import GET_A_RUNTIME, Target
 from lab.devices.apple.settings import GB, Settings, apple_home, read_settings
 from lab.devices.apple.simctl import GET_XCODE, Simctl, Unavailable
-from lab.devices.apple.wda_build import TAG, own_project, ready_made, xcode_version
+from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, own_project, ready_made, xcode_version
+from lab.devices.apple.wda_release import TAG
 from lab.devices.bundles import read_bundle
 from lab.devices.provider import Finding
 from lab.devices.shell import Shell
@@ -54,8 +55,10 @@ def _wda(own: Path | None, target: Target | None) -> Finding:
     subject = "WebDriverAgent"
     try:
         if own and own.suffix == ".app":
-            bundle_id = ready_made(own, target).bundle_id if target else read_bundle(own).identifier
+            bundle_id = read_bundle(ready_made(own, target) if target else own).identifier
             return Finding(subject=subject, ok=True, detail=f"your runner {bundle_id} at {own}")
+        if not own and (not target or target.ios >= OLDEST_IOS_FOR_RUNNER_AS_APP):
+            return Finding(subject=subject, ok=True, detail=f"the runner of {TAG}, downloaded on first use")
         detail = f"your project at {own_project(own)}" if own else f"{TAG}, fetched and built on first use"
     except LabError as error:
         return _problem(subject, error)
@@ -85,5 +88,5 @@ def _leftovers() -> Finding:
     names = [folder.name for folder in ledger.abandoned()]
     if not names:
         return Finding(subject="Leftovers", ok=True, detail="none")
-    detail = f"A killed run left {', '.join(names)}."
+    detail = f"No run needs {', '.join(names)} any more."
     return Finding(subject="Leftovers", ok=False, detail=detail, remedy="Run `simlab clean`.")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lab.devices.apple.apps import InstalledApp, read_apps
 from lab.devices.apple.catalogue import Target
+from lab.devices.apple.resetting import Resetter
 from lab.devices.apple.simctl import Simctl
 from lab.devices.bundles import Bundle, read_bundle
 from lab.devices.provider import given_path
@@ -32,6 +33,7 @@ class SimulatorControls:
     simctl: Simctl
     udid: str
     target: Target
+    resetter: Resetter
     since: float
 
     def install(self, path: str) -> None:
@@ -40,7 +42,7 @@ class SimulatorControls:
         self.simctl.install(self.udid, app)
 
     def set_permission(self, app: str, service: str, *, grant: bool) -> None:
-        self.simctl.run("privacy", self.udid, "grant" if grant else "revoke", service, app)
+        self.simctl.privacy(self.udid, "grant" if grant else "revoke", service, app)
 
     def set_appearance(self, appearance: str) -> None:
         self.simctl.run("ui", self.udid, "appearance", appearance)
@@ -52,7 +54,8 @@ class SimulatorControls:
         self.simctl.run("status_bar", self.udid, "override", *STATUS_BAR)
 
     def reset_app(self, app: str) -> None:
-        """Reinstalls it, since emptying its folder would leave the preferences that iOS has cached."""
+        if self.resetter.wipe(app):
+            return
         folder = self._installed(app).bundle
         if folder is None:
             raise StepFailed(f"{app} is not installed, so its data was not cleared.", code="app_missing")
@@ -67,7 +70,7 @@ class SimulatorControls:
         self.simctl.run("keychain", self.udid, "reset")
 
     def reset_permission(self, app: str, service: str) -> None:
-        self.simctl.run("privacy", self.udid, "reset", service, app)
+        self.simctl.privacy(self.udid, "reset", service, app)
 
     def add_media(self, path: str) -> None:
         self.simctl.run("addmedia", self.udid, given_path(path).resolve())
@@ -121,7 +124,7 @@ class SimulatorControls:
         return {"app.log": log, **reports}
 
     def _installed(self, app: str) -> InstalledApp:
-        return read_apps(self.simctl.run("listapps", self.udid)).get(app, InstalledApp(None, None))
+        return read_apps(self.simctl.run("listapps", self.udid)).get(app, InstalledApp())
 
     def _bundle(self, app: str) -> Bundle | None:
         folder = self._installed(app).bundle

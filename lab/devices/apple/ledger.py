@@ -1,12 +1,14 @@
 """The record of which simulators the lab made, and who still uses them. No other simulator is touched.
 
 An entry is a folder named as the simulator is, with a random part, and written before the simulator is
-asked for. Each user holds a ticket inside it, so an entry with no ticket was left by a killed run.
+asked for. Each user holds a ticket inside it, so an entry with no ticket was left by a killed run, unless
+it is a template that is on offer to later runs.
 """
 
 import logging
 import secrets
 import shutil
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +19,11 @@ from lab.errors import DeviceError
 
 log = logging.getLogger(__name__)
 
+TEMPLATE_DAYS = 30  # Unused for this long, it is deleted.
+
 
 class Entry:
-    """One user's hold on one simulator. The last to let go deletes it."""
+    """One user's hold on one simulator. The last to let go deletes it, unless it is on offer."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -39,17 +43,19 @@ class Entry:
         """Returns a hold on a finished simulator of this kind that someone shares, if there is one."""
         with registry_lock():
             offer = next(_ledger().glob(f"simlab-{kind}-*/offered"), None)
+            if offer:
+                offer.touch()
             return cls(offer.parent) if offer else None
 
-    def offer(self, udid: str) -> None:
+    def offer(self, description: str) -> None:
         with registry_lock():
-            self._offer.write_text(udid)
+            self._offer.write_text(description)
 
     def withdraw(self) -> None:
         with registry_lock():
             self._offer.unlink(missing_ok=True)
 
-    def offered_udid(self) -> str:
+    def description(self) -> str:
         return self._offer.read_text()
 
     def release(self) -> list[str]:
@@ -58,10 +64,9 @@ class Entry:
             if not self._held:
                 return []
             self._held = False
-            if len(self._users.numbers()) > 1:
+            if len(self._users.numbers()) > 1 or self._offer.exists():
                 self._ticket.close()
                 return []
-            self.withdraw()
         try:
             return self._delete()
         except DeviceError as error:
@@ -81,9 +86,15 @@ class Entry:
         return [f"simulator {self.name} ({device.udid})" for device in devices]
 
 
-def abandoned() -> list[Path]:
+def abandoned(*, templates: bool = False) -> list[Path]:
+    def is_kept(offer: Path) -> bool:
+        return (
+            not templates and offer.exists() and time.time() - offer.stat().st_mtime < TEMPLATE_DAYS * 86400
+        )
+
     with registry_lock():
-        return [folder for folder in sorted(_ledger().glob("simlab-*")) if not Semaphore(folder).numbers()]
+        folders = sorted(_ledger().glob("simlab-*"))
+        return [each for each in folders if not (Semaphore(each).numbers() or is_kept(each / "offered"))]
 
 
 class Swept(NamedTuple):
@@ -91,10 +102,12 @@ class Swept(NamedTuple):
     stuck: list[str]
 
 
-def sweep() -> Swept:
-    """Delete the simulators of killed runs."""
+def sweep(*, templates: bool = False) -> Swept:
+    """Deletes the simulators of killed runs and old templates or, if asked to, all that no run is using."""
     with registry_lock():
-        entries = [Entry(folder) for folder in abandoned()]
+        entries = [Entry(folder) for folder in abandoned(templates=templates)]
+        for entry in entries:
+            entry.withdraw()
     removed = [name for entry in entries for name in entry.release()]
     return Swept(removed, [entry.name for entry in entries if entry.stuck])
 

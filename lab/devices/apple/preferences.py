@@ -34,8 +34,8 @@ class Locale:
         return cls(f"{language}-{match[3].upper()}", f"{language}_{match[3].upper()}")
 
 
-def write_preferences(data_folder: Path, locale: Locale) -> None:
-    domains: dict[str, dict[str, object]] = {
+def preferences_for(locale: Locale) -> dict[str, dict[str, object]]:
+    return {
         ".GlobalPreferences": {
             "AppleLanguages": [locale.language],
             "AppleLocale": locale.region,
@@ -43,14 +43,18 @@ def write_preferences(data_folder: Path, locale: Locale) -> None:
         },
         "com.apple.keyboard.preferences": dict.fromkeys(KEYBOARD_TUTORIALS, True),
         "com.apple.Accessibility": {"ReduceMotionEnabled": 1},
+        "com.apple.WebUI": {"AutoFillPasswords": 0},  # Or "Save Password?" follows each first sign-in.
         # Or iOS 26 slides "Ready for Apple Intelligence" over the app at any moment, where it takes a tap.
         "com.apple.generativeexperiences.corefollowup": {
             "DateOfLastAppleIntelligenceReadinessCFU": datetime(2020, 1, 1)
         },
     }
+
+
+def write_preferences(data_folder: Path, locale: Locale) -> None:
     folder = data_folder / "Library" / "Preferences"
     folder.mkdir(parents=True, exist_ok=True)
-    for domain, values in domains.items():
+    for domain, values in preferences_for(locale).items():
         path = folder / f"{domain}.plist"
         shipped = parse_plist(path.read_bytes()) if path.exists() else None
         path.write_bytes(plistlib.dumps(shipped | values if isinstance(shipped, dict) else values))

@@ -12,7 +12,7 @@ from lab.devices.apple.settings import read_settings
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.slot import AppleSlot, app_to_install, device_semaphore
 from lab.devices.apple.templates import Templates
-from lab.devices.apple.wda_build import wda_build
+from lab.devices.apple.wda_build import WdaSource
 from lab.devices.provider import Capacity, Finding, Needs
 from lab.errors import DeviceError
 
@@ -37,7 +37,7 @@ class AppleProvider:
         for need in {need.install: need for need in needs}.values():
             app_to_install(need, target)
         self._removed += ledger.sweep().removed
-        wda_build(settings.own_wda, target, simctl.shell)
+        WdaSource(settings.own_wda, target).prepare(simctl.shell)
         if not self._templates:
             self._templates = Templates(target, settings)
             atexit.register(self.close)
@@ -48,7 +48,7 @@ class AppleProvider:
                     self._templates.get(locale, simctl)
 
     def close(self) -> None:
-        """Let go of the templates, which `prepare` otherwise keeps until this process ends."""
+        """Lets go of the templates, so that `simlab clean --templates` can remove them."""
         templates, self._templates = self._templates, None
         if templates:
             atexit.unregister(self.close)
@@ -62,8 +62,8 @@ class AppleProvider:
     def slot(self) -> AppleSlot:
         return AppleSlot(read_settings(), self.target)
 
-    def sweep(self) -> list[str]:
-        swept = ledger.sweep()
+    def sweep(self, *, templates: bool = False) -> list[str]:
+        swept = ledger.sweep(templates=templates)
         if swept.stuck:
             raise DeviceError(
                 f"simctl would not delete {', '.join(swept.stuck)}. "

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import psutil
 
+from lab.devices.footprint import Reset
 from lab.devices.provider import Capacity, given_path
 from lab.errors import BadInput
 from lab.home import lab_folder
 
 GB = 1024**3
-MEMORY_FOR_MACOS = 6 * GB
-MEMORY_PER_SIMULATOR = 2 * GB
+MEMORY_FOR_MACOS = 4 * GB
+MEMORY_PER_SIMULATOR = 4 * GB
 CORES_PER_SESSION = 2
 CORES_PER_BOOT = 6
 
@@ -24,6 +25,7 @@ class Settings:
     sessions: int
     timeout: float  # Seconds for a boot, and again for WDA to start.
     own_wda: Path | None
+    lightest_reset: Reset
 
     @property
     def capacity(self) -> Capacity:
@@ -41,15 +43,23 @@ def settings_for(*, memory: int, cores: int) -> Settings:
     return Settings(
         devices=devices,
         boots=max(1, cores // CORES_PER_BOOT),
-        # Half of the devices, so that each session has room for the next one to warm up.
-        sessions=max(1, min(devices // 2, cores // CORES_PER_SESSION)),
+        # One is left over, to warm up for a session that cannot hand its own on.
+        sessions=max(1, min(devices - 1, cores // CORES_PER_SESSION)),
         timeout=_count("SIMLAB_APPLE_TIMEOUT") or 600,
         own_wda=given_path(own_wda).resolve() if own_wda else None,
+        lightest_reset=_lightest_reset(),
     )
 
 
 def apple_home() -> Path:
     return lab_folder("apple").resolve()
+
+
+def _lightest_reset() -> Reset:
+    text = os.environ.get("SIMLAB_APPLE_RESET", "").strip() or "wipe"
+    if text.upper() not in Reset.__members__:
+        raise BadInput(f"SIMLAB_APPLE_RESET is {text!r}. Set it to wipe, reinstall or clone, or unset it.")
+    return Reset[text.upper()]
 
 
 def _count(variable: str) -> int | None:

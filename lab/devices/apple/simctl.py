@@ -79,7 +79,7 @@ class Simctl:
         return self._make("clone", udid, name)
 
     def boot(self, udid: str, timeout: float) -> None:
-        """Returns once iOS is usable. `bootstatus` exits with 0 after some boots that failed."""
+        """`bootstatus` exits with 0 after some boots that failed, so `require_booted` has to follow."""
         try:
             progress = self.run("bootstatus", udid, "-b", timeout=timeout)
         except ToolFailed as error:
@@ -87,16 +87,18 @@ class Simctl:
             raise BootFailed(f"The simulator did not boot: {error} {remedy}") from error
         if "Data Migration Failed" in progress:
             raise BootFailed(f"The simulator did not boot: its data migration failed. {SLOW_BOOT}")
+
+    def require_booted(self, udid: str) -> None:
         if not self._find(udid, "Booted"):
             raise BootFailed(f"The simulator shut down while it booted. {SLOW_BOOT}")
 
-    def shut_down(self, udid: str) -> None:
+    def shut_down(self, udid: str) -> ListedDevice:
         try:
             self.run("shutdown", udid)
         except ToolFailed as error:
             if not re.search("current state: Shut(down|ting Down)", str(error)):
                 raise
-        self._await_shutdown(udid)
+        return self._await_shutdown(udid)
 
     def delete(self, device: ListedDevice) -> None:
         if device.state != "Shutdown":
@@ -108,6 +110,19 @@ class Simctl:
 
     def install(self, udid: str, app: Path) -> None:
         self.run("install", udid, app, timeout=INSTALL_TIMEOUT)
+
+    def terminate(self, udid: str, app: str) -> None:
+        try:
+            self.run("terminate", udid, app)
+        except ToolFailed as error:
+            if "found nothing to terminate" not in str(error):
+                raise
+
+    def privacy(self, udid: str, action: str, service: str, app: str) -> None:
+        """simctl reports some failures of this with exit 0."""
+        output = self.shell.run("xcrun", "simctl", "privacy", udid, action, service, app, timeout=TIMEOUT)
+        if "An error was encountered" in output.stderr:
+            raise ToolFailed(f"`xcrun simctl privacy` failed. {output.summary()}")
 
     def _make(self, *words: str) -> ListedDevice:
         # Never cancelled: CoreSimulator would go on, and the simulator appear after the clean-up had looked.

@@ -1,22 +1,24 @@
-"""Hands out one new simulator for each session, and warms the next one meanwhile."""
+"""Hands a simulator from session to session while a reset will do, and warms a new one when it will not."""
 
 import logging
 import shutil
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from lab.devices.apple import ledger
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.preferences import Locale
+from lab.devices.apple.resetting import Doubt
 from lab.devices.apple.semaphores import Semaphore, Ticket
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import Simctl
 from lab.devices.apple.simulators import Simulator, SimulatorSpec
 from lab.devices.apple.templates import Templates
-from lab.devices.apple.wda_build import wda_build
+from lab.devices.apple.wda_build import WdaSource
+from lab.devices.footprint import Reset
 from lab.devices.provider import Device, Needs, given_path
 from lab.devices.shell import Group, Shell
 from lab.errors import DeviceError, LabError
@@ -43,7 +45,7 @@ class AppleSlot:
         self._find_target = find_target
         self._templates: Templates | None = None
         self._recipe: SimulatorSpec | None = None
-        self._current: Simulator | None = None
+        self.current: Simulator | None = None
         self._spare: Prewarmer | None = None
         self._awake: Group | None = None
 
@@ -56,23 +58,35 @@ class AppleSlot:
         if not self._awake and shutil.which("caffeinate"):
             self._awake = Group(["caffeinate", "-i"])  # Or the Mac falls asleep under an unattended batch.
 
-        used, self._current = self._current, None
+        used, self.current = self.current, None
+        reason = "the last simulator failed" if last else "it was the worker's first session"
         try:
-            self._current = self._take_spare() if alike else None
+            if used:
+                try:
+                    if used.spec.template.locale != locale:
+                        raise Doubt("this session has another locale")
+                    device = used.lend_again(needs.app, install)
+                except (DeviceError, OSError) as error:
+                    reason = str(error) if isinstance(error, Doubt) else "the reset failed"
+                    log.debug("The simulator is not used again: %s", error)
+                else:
+                    self.current = used
+                    return device
+            self.current = self._take_spare() if alike else None
         finally:
-            if not self._current:
+            if not self.current:
                 self._drop_spare()
                 _remove(used)
                 used = None
-        if not self._current:
-            self._current = self._make(target, locale, install)
-        # Only a slot that is asked for the same twice warms ahead: a lone session keeps the Mac to itself.
+        if not self.current:
+            self.current = self._make(target, locale, install)
+        # Only a slot that has had to replace one warms ahead: a lone session keeps the Mac to itself.
         if alike and self._recipe:
             self._spare = Prewarmer(self._recipe, after=used)
-        return self._current.device
+        return self.current.lend(needs.app, Reset.CLONE, reason, since=time.time())
 
     def discard(self) -> None:
-        used, self._current = self._current, None
+        used, self.current = self.current, None
         _remove(used)
 
     def close(self) -> None:
@@ -88,7 +102,8 @@ class AppleSlot:
 
     def _make(self, target: Target, locale: Locale, install: Path | None) -> Simulator:
         simctl = Simctl()
-        wda = self._recipe.wda if self._recipe else wda_build(self._settings.own_wda, target, simctl.shell)
+        wda = WdaSource(self._settings.own_wda, target)
+        wda.prepare(simctl.shell)
         self._templates = self._templates or Templates(target, self._settings)
         semaphore, limit = device_semaphore(), self._settings.devices
         if not (ticket := semaphore.try_acquire(limit)):
@@ -127,7 +142,6 @@ class Prewarmer:
         self._shell = Shell()
         self._claimed = threading.Event()
         self._simulator: Simulator | None = None
-        self._app_stamp = _stamp(recipe.install)
         # A daemon, so that a slot nobody closed cannot keep its process alive; the next sweep tidies up.
         self._thread = threading.Thread(target=self._run, args=(after,), daemon=True)
         self._thread.start()
@@ -137,9 +151,9 @@ class Prewarmer:
         self._claimed.set()
         self._thread.join()
         with suppress(DeviceError):
-            current = self._app_stamp == _stamp(self._recipe.install)
-            if self._simulator and current and self._simulator.address.is_ready():
-                return self._simulator
+            spare = self._simulator
+            if spare and spare.resetter.holds(self._recipe.install) and spare.address.is_ready():
+                return spare
         self.drop()
         return None
 
@@ -171,14 +185,10 @@ def _make_in(ticket: Ticket, recipe: SimulatorSpec, simctl: Simctl) -> Simulator
         cleanup.callback(ticket.close)
         simulator = recipe.make(simctl)
         cleanup.enter_context(simulator.cleanup)
-        return replace(simulator, cleanup=cleanup.pop_all())
+        simulator.cleanup = cleanup.pop_all()
+        return simulator
 
 
 def _remove(simulator: Simulator | None) -> None:
     if simulator:
         simulator.cleanup.close()
-
-
-def _stamp(app: Path | None) -> int:
-    """Returns a number that changes when the app is rebuilt."""
-    return max((path.lstat().st_mtime_ns for path in app.glob("*")), default=0) if app else 0

@@ -1,17 +1,17 @@
-"""A simulator that was given its settings, booted once and shut down, for sessions to be cloned from."""
+"""A simulator that was given its settings, booted once and shut down, and is kept to be cloned from."""
 
 import hashlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.devices.apple.catalogue import Target
+from lab.devices.apple.booting import await_idle, boot_in_turn
+from lab.devices.apple.catalogue import ListedDevice, Target
 from lab.devices.apple.ledger import Entry
-from lab.devices.apple.preferences import Locale, write_preferences
+from lab.devices.apple.preferences import Locale, preferences_for, write_preferences
 from lab.devices.apple.semaphores import Semaphore, registry_lock
 from lab.devices.apple.settings import Settings
 from lab.devices.apple.simctl import BootFailed, Simctl
-from lab.errors import DeviceError
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +19,12 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Template:
     entry: Entry
-    udid: str
     locale: Locale
+    description: str
+
+    @property
+    def udid(self) -> str:
+        return self.description.partition(" ")[0]
 
     @property
     def unfit_mark(self) -> Path:
@@ -39,7 +43,10 @@ class Templates:
     def get(self, locale: Locale, simctl: Simctl) -> Template:
         """Returns the locale's template. It may boot one, so the caller must hold a device ticket."""
         template = self._held[locale] = self._held.get(locale) or self._join(locale, simctl)
-        if template.udid not in [device.udid for device in simctl.devices()]:  # Someone deleted it by hand.
+        # Someone may have deleted it by hand, or booted it and left things in it.
+        if template.description not in [
+            _describe(each) for each in simctl.devices() if each.state != "Booted"
+        ]:
             template.entry.withdraw()
             self._held.pop(locale).entry.release()
             template = self._held[locale] = self._join(locale, simctl)
@@ -50,40 +57,38 @@ class Templates:
             self._held.popitem()[1].entry.release()
 
     def _join(self, locale: Locale, simctl: Simctl) -> Template:
-        recipe = f"{self._target.model.identifier} {self._target.runtime.identifier} {locale.region}"
+        model, runtime = self._target.model, self._target.runtime
+        recipe = f"{model.identifier} {runtime.identifier} {runtime.buildversion} {preferences_for(locale)}"
         kind = f"template-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
         with Semaphore.named(kind).turn(simctl.shell):
             with registry_lock():
                 if entry := Entry.offered(kind):
-                    return Template(entry, entry.offered_udid(), locale)
+                    return Template(entry, locale, entry.description())
             return self._make(kind, locale, simctl)
 
     def _make(self, kind: str, locale: Locale, simctl: Simctl, *, retry: bool = True) -> Template:
         entry = Entry.new(kind)
         try:
             log.warning("Booting %s for the first time. This can take a few minutes.", self._target)
-            udid = create_configured(entry.name, self._target, locale, simctl)
+            udid = create_configured(entry.name, self._target, locale, simctl).udid
             boot_in_turn(udid, self._settings, simctl)
-            simctl.shut_down(udid)
-            entry.offer(udid)
+            await_idle(udid, simctl.shell)  # Or each clone would have the rest of that work to do.
+            description = _describe(simctl.shut_down(udid))
+            entry.offer(description)
         except BaseException as error:
             entry.release()
             if retry and isinstance(error, BootFailed):
                 return self._make(kind, locale, simctl, retry=False)
             raise
-        return Template(entry, udid, locale)
+        return Template(entry, locale, description)
 
 
-def create_configured(name: str, target: Target, locale: Locale, simctl: Simctl) -> str:
-    """Creates a simulator with its preferences written, and returns its UDID. It is not booted."""
+def create_configured(name: str, target: Target, locale: Locale, simctl: Simctl) -> ListedDevice:
+    """Creates a simulator with its preferences written. It is not booted."""
     device = simctl.create(name, target)
-    if not device.data_path:
-        raise DeviceError(f"simctl lists no data folder for {device.udid}. Update Xcode.")
-    write_preferences(device.data_path, locale)
-    return device.udid
+    write_preferences(device.data, locale)
+    return device
 
 
-def boot_in_turn(udid: str, settings: Settings, simctl: Simctl) -> None:
-    """Boots that overlap slow each other until they time out. The clock starts when the turn comes."""
-    with Semaphore.named("boots").turn(simctl.shell, settings.boots):
-        simctl.boot(udid, settings.timeout)
+def _describe(device: ListedDevice) -> str:
+    return f"{device.udid} {device.last_booted_at}"

@@ -1,28 +1,30 @@
-"""Gets WebDriverAgent, pinned or the user's own, and builds it once for each Xcode."""
+"""Gets WebDriverAgent: a ready-made runner where one will start, and otherwise a build for this Xcode."""
 
 import hashlib
 import logging
 import re
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from lab.devices.apple.catalogue import GET_A_RUNTIME, Target
 from lab.devices.apple.semaphores import Semaphore
 from lab.devices.apple.settings import apple_home
-from lab.devices.shell import Shell, ToolFailed
+from lab.devices.apple.wda_release import RUNNER, TAG, architecture, download_runner
+from lab.devices.shell import Cancelled, Shell, ToolFailed
 from lab.errors import BadInput, DeviceError, Refused
 
 log = logging.getLogger(__name__)
 
-# The last release before WDA rewrote its HTTP server. The commit id catches a moved tag.
+# A release from before WDA rewrote its HTTP server. The commit id catches a moved tag.
 REPOSITORY = "https://github.com/appium/WebDriverAgent.git"
-TAG = "v16.6.0"
-COMMIT = "d91d054bd892f8caa222da6141ccefbe46438a79"
+COMMIT = "b3e0aa6746cf287aecfc541d8774a804eec482db"
 
 PROJECT = "WebDriverAgent.xcodeproj"
 SOURCE_FOLDERS = (PROJECT, "Configurations", "PrivateHeaders", "WebDriverAgentLib", "WebDriverAgentRunner")
-RUNNER = "Debug-iphonesimulator/WebDriverAgentRunner-Runner.app"
+DOWNLOAD_AGAIN_AFTER = 3600
+LAUNCH_AGAIN_AFTER = 7 * 24 * 3600  # The launch may have failed by chance.
 FETCH_TIMEOUT = 600
 BUILD_TIMEOUT = 1800
 OLDEST_IOS_FOR_RUNNER_AS_APP = (17,)
@@ -34,43 +36,82 @@ NEEDS_PLATFORM = (
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class WdaBuild:
-    runner: Path
-    bundle_id: str
-    xctestrun: Path | None  # A runner that came ready-made has none, so xcodebuild cannot start it.
+@dataclass(frozen=True, slots=True)
+class WdaSource:
+    """A ready-made runner is launched as an app. One built here needs xcodebuild, from Xcode 26.4 on."""
 
+    own: Path | None
+    target: Target
 
-def wda_build(own: Path | None, target: Target, shell: Shell) -> WdaBuild:
-    if own and own.suffix == ".app":
-        return ready_made(own, target)
-    project = own_project(own) if own else None
-    source = _fingerprint(project) if project else COMMIT
-    key = hashlib.sha256(f"{xcode_version(shell)}\n{source}".encode()).hexdigest()[:12]
-    folder = apple_home() / "wda" / key
-    products = folder / "Build" / "Products"
-    with Semaphore.named("wda-build").turn(shell):
-        if not (folder / "finished").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            _build(project or _fetch(folder / "source", shell), folder, shell)
-            if not (products / RUNNER).is_dir():
-                raise DeviceError(f"xcodebuild reported success but left no {products / RUNNER}.")
+    @property
+    def can_build(self) -> bool:
+        return not (self.own and self.own.suffix == ".app")
+
+    def prepare(self, shell: Shell) -> None:
+        if not self.runner(shell):
+            self.build(shell)
+
+    def runner(self, shell: Shell) -> Path | None:
+        """Returns the ready-made runner, or None if a build has to serve."""
+        if self.own:
+            return None if self.can_build else ready_made(self.own, self.target)
+        if self.target.ios < OLDEST_IOS_FOR_RUNNER_AS_APP or _is_recent(self._unfit_mark, LAUNCH_AGAIN_AFTER):
+            return None
+        runner, failed = _release_folder() / RUNNER, _release_folder() / "download-failed"
+        with Semaphore.named("wda-download").turn(shell):
+            if not (runner.exists() or _is_recent(failed, DOWNLOAD_AGAIN_AFTER)):
+                try:
+                    download_runner(runner, shell)
+                except Cancelled:
+                    raise
+                except DeviceError as error:
+                    log.warning("%s WebDriverAgent is built from its source instead.", error)
+                    failed.touch()
+        return runner if runner.exists() else None
+
+    def avoid_runner(self) -> None:
+        self._unfit_mark.touch()
+
+    def build(self, shell: Shell) -> Path:
+        """Returns the .xctestrun file of a build for this Xcode, which it makes if there is none."""
+        project = own_project(self.own) if self.own else None
+        source = _fingerprint(project) if project else COMMIT
+        key = hashlib.sha256(f"{xcode_version(shell)}\n{source}".encode()).hexdigest()[:12]
+        folder = apple_home() / "wda" / key
+        with Semaphore.named("wda-build").turn(shell):
+            if not (folder / "finished").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir(parents=True)
+                _build(project or _fetch(folder / "source", shell), folder, shell)
+            if not (plan := next(folder.glob("Build/Products/WebDriverAgentRunner_*.xctestrun"), None)):
+                raise DeviceError(f"xcodebuild reported success but left no .xctestrun in {folder}.")
             (folder / "finished").touch()
-    return WdaBuild(
-        runner=products / RUNNER,
-        bundle_id=target.runnable(products / RUNNER).identifier,
-        xctestrun=next(products.glob("WebDriverAgentRunner_*.xctestrun"), None),
-    )
+        return plan
+
+    @property
+    def _unfit_mark(self) -> Path:
+        model = self.target.model.identifier.rpartition(".")[2]
+        return _release_folder() / f"does-not-start-{model}-{self.target.runtime.version}"
 
 
-def ready_made(runner: Path, target: Target) -> WdaBuild:
+def ready_made(runner: Path, target: Target) -> Path:
     if target.ios < OLDEST_IOS_FOR_RUNNER_AS_APP:
         raise Refused(
             f"SIMLAB_WDA is a built runner, which needs iOS {OLDEST_IOS_FOR_RUNNER_AS_APP[0]} or later, "
             f"and the simulator is {target}. Set it to the project's folder, or unset it."
         )
-    return WdaBuild(runner=runner, bundle_id=target.runnable(runner).identifier, xctestrun=None)
+    target.runnable(runner)
+    return runner
+
+
+def _release_folder() -> Path:
+    folder = apple_home() / "wda" / f"{TAG}-{architecture()}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _is_recent(mark: Path, seconds: float) -> bool:
+    return mark.exists() and time.time() - mark.stat().st_mtime < seconds
 
 
 def xcode_version(shell: Shell) -> str:

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from lab.devices.apple.catalogue import Target
 from lab.devices.apple.simctl import Simctl
-from lab.devices.apple.wda_build import OLDEST_IOS_FOR_RUNNER_AS_APP, WdaBuild
+from lab.devices.apple.wda_build import WdaSource
+from lab.devices.bundles import read_bundle
 from lab.devices.shell import Group, ToolFailed
 from lab.drivers.wda.client import Wda
 from lab.drivers.wda.identity import nonce_in
@@ -27,8 +28,9 @@ log = logging.getLogger(__name__)
 LOOPBACK = "127.0.0.1"
 PORT_ATTEMPTS = 3
 LAUNCH_PAUSES = (0, 0.5, 1, 2, 4)  # SpringBoard learns of an app a moment after `simctl install` ends.
-AS_APP_SECONDS = 60  # When xcodebuild is still to be tried.
-MARK_SECONDS = 7 * 24 * 3600  # The launch may have failed by chance, so it is tried again after this.
+AS_APP_SECONDS = 60  # When xcodebuild is still to be tried. A tenth of a longer timeout counts instead.
+IN_FRONT_SECONDS = 10.0
+SETTINGS_APP = "com.apple.Preferences"
 
 
 class NotStarted(DeviceError):
@@ -44,6 +46,7 @@ class Address:
     port: int
     video_port: int
     nonce: str
+    route: str  # How it was started.
 
     @property
     def url(self) -> str:
@@ -72,7 +75,7 @@ class Address:
 class WdaStarter:
     simctl: Simctl
     timeout: float
-    build: WdaBuild
+    source: WdaSource
     target: Target
     udid: str
     scratch: Path
@@ -80,23 +83,25 @@ class WdaStarter:
 
     def start(self) -> Address:
         """Launches the runner as an app, which is quick, and falls back on xcodebuild if it never serves."""
-        xctestrun, failures = self.build.xctestrun, []
-        slow_mark = xctestrun and xctestrun.with_name(f"needs-xcodebuild-{self.target.runtime.version}")
-        if self.target.ios >= OLDEST_IOS_FOR_RUNNER_AS_APP and not _is_recent(slow_mark):
-            self.simctl.install(self.udid, self.build.runner)
+        failures = []
+        if runner := self.source.runner(self.simctl.shell):
             try:
-                return self._on_a_free_port(self._launch)
-            except NotStarted as error:
-                log.debug("The runner did not start as an app: %s", error)
+                self.simctl.install(self.udid, runner)
+                return self._on_a_free_port(
+                    partial(self._launch, read_bundle(runner).identifier), "as an app"
+                )
+            except (NotStarted, ToolFailed) as error:
+                log.warning("WebDriverAgent did not start as an app. %s", error)
                 failures.append(f"Launched as an app: {error}")
-        if xctestrun and slow_mark:
+        if self.source.can_build:
+            xctestrun = self.source.build(self.simctl.shell)
             try:
-                address = self._on_a_free_port(partial(self._run_test, xctestrun))
+                address = self._on_a_free_port(partial(self._run_test, xctestrun), "through xcodebuild")
             except NotStarted as error:
                 failures.append(f"Through xcodebuild: {error}")
             else:
                 if failures:
-                    slow_mark.touch()
+                    self.source.avoid_runner()
                 return address
         else:
             failures.append(
@@ -107,11 +112,13 @@ class WdaStarter:
             "`simlab doctor --on apple --selftest` writes a report with every command."
         )
 
-    def _on_a_free_port(self, start: Callable[[Address, ExitStack], None]) -> Address:
+    def _on_a_free_port(self, start: Callable[[Address, ExitStack], None], route: str) -> Address:
         for _ in range(PORT_ATTEMPTS):
             with ExitStack() as attempt:
                 video_port = _occupy_port(attempt)
-                address = Address(port=free_port(), video_port=video_port, nonce=secrets.token_hex(16))
+                address = Address(
+                    port=free_port(), video_port=video_port, nonce=secrets.token_hex(16), route=route
+                )
                 try:
                     start(address, attempt)
                 except PortTaken as error:
@@ -121,32 +128,37 @@ class WdaStarter:
                 return address
         raise DeviceError(f"Another WebDriverAgent answered on each of {PORT_ATTEMPTS} ports; none was used.")
 
-    def _launch(self, address: Address, _: ExitStack) -> None:
-        launched = self._open_runner(address)
-        pid = re.search(r": (\d+)$", launched)  # A simulator's processes are processes of the Mac.
+    def _launch(self, runner: str, address: Address, _: ExitStack) -> None:
+        pid = re.search(r": (\d+)$", self._open_runner(runner, address))  # It is a process of the Mac.
+        move_aside_at = time.monotonic() + IN_FRONT_SECONDS
 
         def ended() -> str | None:
-            return "The runner exited." if pid and not is_alive(int(pid[1])) else None
+            nonlocal move_aside_at
+            if pid and not is_alive(int(pid[1])):
+                return "The runner exited."
+            # On iPadOS 26 it stays in front as a window, and serves only once another app has come forward.
+            if time.monotonic() > move_aside_at:
+                move_aside_at = math.inf
+                with suppress(ToolFailed):
+                    self.simctl.run("launch", self.udid, SETTINGS_APP)
+                    self.simctl.terminate(self.udid, SETTINGS_APP)
+            return None
 
-        timeout = min(self.timeout, AS_APP_SECONDS) if self.build.xctestrun else self.timeout
+        quick = min(self.timeout, max(AS_APP_SECONDS, self.timeout / 10))
         try:
-            self._await_ready(address, ended, timeout)
+            self._await_ready(address, ended, quick if self.source.can_build else self.timeout)
         except NotStarted:
             with suppress(ToolFailed):
-                self.simctl.run("terminate", self.udid, self.build.bundle_id)
+                self.simctl.terminate(self.udid, runner)
             raise
 
-    def _open_runner(self, address: Address) -> str:
+    def _open_runner(self, runner: str, address: Address) -> str:
         variables = {f"SIMCTL_CHILD_{name}": value for name, value in address.variables().items()}
         for pause in LAUNCH_PAUSES:
             self.simctl.shell.pause(pause)
             try:
                 return self.simctl.run(
-                    "launch",
-                    "--terminate-running-process",
-                    self.udid,
-                    self.build.bundle_id,
-                    variables=variables,
+                    "launch", "--terminate-running-process", self.udid, runner, variables=variables
                 )
             except ToolFailed as error:
                 failure = str(error)
@@ -214,7 +226,3 @@ def _occupy_port(stack: ExitStack) -> int:
         blocker6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
         blocker6.bind(("", port))
     return port
-
-
-def _is_recent(mark: Path | None) -> bool:
-    return mark is not None and mark.exists() and time.time() - mark.stat().st_mtime < MARK_SECONDS

@@ -1,4 +1,4 @@
-"""Answers /status as WDA does, for tests that start many simulators and drive none. It starts quickly."""
+"""Answers /status and /alert/text, for tests that start many simulators and drive none. It starts quickly."""
 
 import os
 import socket
@@ -8,8 +8,11 @@ body = b'{"value": {"ready": true, "build": {"upgradedAt": "%s"}}}' % os.environ
 while True:
     connection, _ = server.accept()
     with connection:
-        connection.recv(65536)
+        answer = body
+        if b"/alert/text" in connection.recv(65536):
+            showing = os.path.exists(f"{os.environ['STAND_IN_MAC']}/alert")  # noqa: PTH110
+            answer = b'{"value": "Allow?"}' if showing else b'{"value": {"error": "no such alert"}}'
         connection.sendall(
-            b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+            b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer)
         )
     os.makedirs(f"{os.environ['STAND_IN_MAC']}/answered/{os.getpid()}", exist_ok=True)  # noqa: PTH103

@@ -64,6 +64,7 @@ def start_wda(state, device, variables, *, detached):
     """A virtual phone in WDA's place. Like any process of a simulator, it ends at shutdown."""
     inherited = {name: value for name, value in os.environ.items() if name not in WDA_VARIABLES}
     command = state["config"]["wda_command"]
+    state["cut_short"] += ["WDA"] * (device.get("rush", 0) > 0)
     silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
     pid = os.posix_spawn(command[0], command, inherited | variables, file_actions=silence, setsid=detached)
     device["wda"] = {"pid": pid, "variables": variables}

@@ -65,6 +65,8 @@ def build(options, config):
             "CFBundleSupportedPlatforms": ["iPhoneSimulator"],
         },
     )
+    if config.get("xcode", "16.3") >= "26.4":
+        write_plist(f"{products}/{RUNNER}/needs-test-libraries", {})
     if config.get("build_fails"):
         print(
             "FBConfiguration.m:12:3: error: use of undeclared identifier 'XCTest'\n" + "CompileC ...\n" * 50

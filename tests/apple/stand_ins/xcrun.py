@@ -1,13 +1,15 @@
 """Stands in for `xcrun simctl`. It keeps state, and refuses the flags and orders the real one does."""
 
 # Imports are few and late, for the reason that world.py gives.
-# ruff: noqa: PTH103, PTH113, PTH123, PTH208
+# ruff: noqa: PTH103, PTH110, PTH113, PTH123, PTH208
 
 import marshal
 import os
 import sys
 import time
 
+import disk
+from disk import data_path
 from world import ROOT, die, fails_now, record, start_wda, stop_wda, world
 
 MODELS = {
@@ -49,10 +51,10 @@ def find(state, udid, *states, action="lookup"):
     return device
 
 
-def runtimes():
+def runtimes(state):
     return [
         {
-            "buildversion": "22E238",
+            "buildversion": state["config"].get("runtime_build", "22E238"),
             "platform": "iOS",
             "identifier": "com.apple.CoreSimulator.SimRuntime.iOS-" + version.replace(".", "-"),
             "version": version,
@@ -78,13 +80,9 @@ def new_udid():
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
 
-def data_path(udid):
-    return f"{ROOT}/Devices/{udid}/data"
-
-
 def do_list(state, section, flag):
     expect(section in ("devices", "runtimes") and flag in ("-j", "--json"))
-    listed = {runtime["identifier"]: [] for runtime in runtimes()}
+    listed = {runtime["identifier"]: [] for runtime in runtimes(state)}
     for udid, device in state["devices"].items():
         listed[device["runtime"]].append(
             {
@@ -96,15 +94,16 @@ def do_list(state, section, flag):
                 "state": device["state"],
                 "name": device["name"],
             }
+            | ({"lastBootedAt": device["booted_at"]} if "booted_at" in device else {})
         )
         if device["state"] in ("Creating", "Shutting Down") and section == "devices":
             device["state"] = "Shutdown"  # Whoever does not look again finds it still busy.
-    value = {section: listed if section == "devices" else runtimes()}
+    value = {section: listed if section == "devices" else runtimes(state)}
     print(repr(value).replace("'", '"').replace("True", "true").replace("False", "false").replace("/", "\\/"))
 
 
 def do_create(state, name, kind, runtime_id):
-    runtime = next((runtime for runtime in runtimes() if runtime["identifier"] == runtime_id), None)
+    runtime = next((runtime for runtime in runtimes(state) if runtime["identifier"] == runtime_id), None)
     if not runtime:
         die(162, f"Invalid runtime: {runtime_id}")
     if kind not in [model["identifier"] for model in runtime["supportedDeviceTypes"]]:
@@ -115,8 +114,9 @@ def do_create(state, name, kind, runtime_id):
         "type": kind,
         "runtime": runtime_id,
         "state": "Creating",
-        "files_in": udid,
         "apps": {SETTINGS_APP: f"{ROOT}/Preferences.app"},
+        "containers": {},  # By app: its data folder, then those of its groups.
+        "cached_preferences": {},  # What cfprefsd has yet to write, by file.
         "settings": {},
     }
     os.makedirs(f"{data_path(udid)}/Library/Preferences")
@@ -126,8 +126,10 @@ def do_create(state, name, kind, runtime_id):
 def do_clone(state, source, name):
     device = marshal.loads(marshal.dumps(find(state, source, "Shutdown", action="clone device")))
     udid = new_udid()
-    files_in = source if state["config"].get("clones_share_files") else udid
-    state["devices"][udid] = device | {"name": name, "files_in": files_in}
+    state["devices"][udid] = device | {"name": name}
+    disk.copy(data_path(source), data_path(udid))  # With every path that leads into the source.
+    if state["config"].get("clones_share_files"):
+        state["devices"][udid]["files_in"] = source  # In some place that nobody knows how to repair.
     print(udid)
 
 
@@ -149,7 +151,10 @@ def bootstatus(udid, *flags):
         if not broken:
             device["state"] = "Booting"
             os.makedirs(f"{ROOT}/Logs/{udid}", exist_ok=True)
+            first, device["booted_at"] = "preferences" not in device, str(time.time())
             device["preferences"] = device.get("preferences") or read_preferences(udid)
+            device["rush"] = state["config"].get("rush_samples", 0)
+            disk.boot(udid, first=first)
         stops = not broken and fails_now(state, "boots_that_stop")
         states = [other["state"] for other in state["devices"].values() if other["name"].startswith("simlab")]
         overlapping = states.count("Booting")
@@ -159,7 +164,9 @@ def bootstatus(udid, *flags):
         fail(60, "Unable to boot the Simulator.\nlaunchd failed to respond.", "NSPOSIXErrorDomain")
     print(f"Monitoring boot status for {device['name']} ({udid}).\n\tWaiting on Data Migration", flush=True)
     time.sleep(state["config"].get("boot_seconds", 0) * overlapping**6)
+    charge(state["config"], "first boot" if first else "boot")
     with world() as state:
+        state["just_booted"] = True
         find(state, udid, "Booting", action="boot device")["state"] = "Shutdown" if stops else "Booted"
     ending = "3, isTerminal=YES" if migration_failed else "4294967295, isTerminal=YES"
     print(f"[2025-01-01 09:41:00 +0000] Status={ending}, Elapsed=00:20.")
@@ -169,6 +176,7 @@ def bootstatus(udid, *flags):
 def do_shutdown(state, udid):
     device = find(state, udid, "Booted", "Booting", action="shutdown device")
     stop_wda(device)
+    state["cut_short"] += ["shutdown"] * (device.get("rush", 0) > 0)
     device["state"] = "Shutting Down"
     device["settings"].pop("status_bar", None)
 
@@ -178,6 +186,7 @@ def do_delete(state, udid):
     if state["config"].get("undeletable"):
         fail(1, "Operation not permitted", "NSPOSIXErrorDomain")
     del state["devices"][udid]
+    disk.remove(f"{ROOT}/Devices/{udid}")
 
 
 def do_install(state, udid, path):
@@ -186,43 +195,90 @@ def do_install(state, udid, path):
         fail(2, "Failed to install the requested application", "NSPOSIXErrorDomain")
     with open(f"{path}/Info.plist", "rb") as file:
         after_key = file.read().decode().partition("CFBundleIdentifier</key>")[2]
-    device["apps"][after_key.partition("<string>")[2].partition("<")[0]] = path
+    app = after_key.partition("<string>")[2].partition("<")[0]
+    device["apps"][app] = disk.install(udid, path)
+    device["containers"][app] = device["containers"].get(app) or disk.make_containers(udid)
 
 
 def do_uninstall(state, udid, app):
+    """The keychain, the clipboard and whatever the app gave to other apps stay."""
     device = find(state, udid, "Booted")
-    del device["apps"][app]
+    for folder in (device["apps"].pop(app), *device["containers"].pop(app), *disk.records_of(udid, app)):
+        disk.remove(folder)
+        cached = device["cached_preferences"].items()
+        device["cached_preferences"] = {path: text for path, text in cached if folder not in path}
     device["settings"] = {key: value for key, value in device["settings"].items() if app not in key}
 
 
 def do_keychain(state, udid, action):
     expect(action == "reset")
+    if fails_now(state, "failing_keychain_resets"):
+        fail(1, "Unable to reset the keychain", "NSPOSIXErrorDomain")
     find(state, udid, "Booted")["settings"]["keychain"] = action
+
+
+def do_pbcopy(state, udid):
+    if not state["config"].get("clipboard_sticks"):
+        find(state, udid, "Booted")["settings"]["clipboard"] = sys.stdin.read()
+
+
+def do_pbpaste(state, udid):
+    print(find(state, udid, "Booted")["settings"].get("clipboard", ""), end="")
 
 
 def do_addmedia(state, udid, path):
     if not os.path.isfile(path):
         fail(2, "Failed to import media", "NSPOSIXErrorDomain")
-    find(state, udid, "Booted")["settings"]["media"] = path.rpartition("/")[2]
+    name = find(state, udid, "Booted")["settings"]["media"] = path.rpartition("/")[2]
+    store = (
+        "Library/AddressBook/AddressBook.sqlitedb" if name.endswith(".vcf") else f"Media/DCIM/100APPLE/{name}"
+    )
+    disk.write(f"{data_path(udid)}/{store}", name)
+
+
+def do_push(state, udid, app, path):
+    import json
+
+    device = find(state, udid, "Booted")
+    with open(path, "rb") as file:
+        payload = file.read()
+    expect(len(payload) <= 4096 and "aps" in json.loads(payload) and app in device["apps"])
+    if not os.path.exists(disk.records_of(udid, app)[0]):
+        fail(2003, "Repository could not save notification. Source is not authorized.", "UNErrorDomain")
+    device["settings"][f"{app} push"] = payload.decode()
 
 
 def do_launch(state, *words):
     expect(words[:-2] in ((), ("--terminate-running-process",)))
     udid, app = words[-2:]
-    device = find(state, udid, "Booted")
+    device, config = find(state, udid, "Booted"), state["config"]
     if app not in device["apps"] or fails_now(state, "launches_too_early"):
         fail(4, f'The request to open "{app}" failed.', "FBSOpenApplicationServiceErrorDomain")
+    if not app.endswith(".xctrunner"):
+        device["settings"][f"{app} running"] = True
+        if variables := device.pop("runner_in_front", None):
+            start_wda(state, device, variables, detached=True)
+        return print(f"{app}: 4242")
     stop_wda(device)
     prefix = "SIMCTL_CHILD_"
     variables = {
         name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix)
     }
-    aborts = state["config"].get("runner_aborts") or "iOS-16" in device["runtime"]
-    print(f"{app}: {os.getpid() if aborts else start_wda(state, device, variables, detached=True)}")
+    # A runner from Xcode 26.4 on needs test libraries that only xcodebuild puts on the search path.
+    needs_libraries = os.path.exists(f"{device['apps'][app]}/needs-test-libraries")
+    aborts = config.get("runner_aborts") in (True, device["type"].rpartition(".")[2])
+    if aborts or needs_libraries or "iOS-16" in device["runtime"]:
+        state["aborted"] += 1
+        return print(f"{app}: {os.getpid()}")
+    if config.get("runner_waits_in_front") and "iPad" in device["type"]:
+        device["runner_in_front"] = variables
+        return print(f"{app}: {os.getppid()}")  # Any process that lives on.
+    return print(f"{app}: {start_wda(state, device, variables, detached=True)}")
 
 
 def do_terminate(state, udid, app):
-    if not stop_wda(find(state, udid, "Booted")):
+    device = find(state, udid, "Booted")
+    if not (stop_wda(device) if app.endswith(".xctrunner") else device["settings"].pop(f"{app} running", 0)):
         fail(
             3,
             f"Simulator device failed to terminate {app}.\nfound nothing to terminate",
@@ -235,17 +291,28 @@ def do_listapps(state, udid):
     device = find(state, udid, "Booted")
     print("{")
     for app, path in device["apps"].items():
-        data = f"{data_path(device['files_in'] if app == SETTINGS_APP else udid)}/Containers/Data/{app}"
+        home = data_path(device.get("files_in") or disk.registered_home(udid))
+        data, *groups = device["containers"].get(app, [f"{home}/Containers/Data/{app}"])
         print(f'    "{app}" =     {{')
         for key, folder in (("Bundle", path), ("DataContainer", data)):
             print(f'        {key} = "file://{folder.replace(" ", "%20")}/";')
-        print("    };")
+        print("        GroupContainers =         {")
+        for folder in groups:
+            print(f'            "group.{app}" = "file://{folder.replace(" ", "%20")}/";')
+        print("        };\n    };")
     print("}")
 
 
 def do_privacy(state, udid, action, service, app):
     expect(action in ("grant", "revoke", "reset") and service in SERVICES.split())
-    find(state, udid, "Booted")["settings"][f"{app} {service}"] = action
+    settings = find(state, udid, "Booted")["settings"]
+    if fails_now(state, "quietly_failing_privacy"):
+        die(0, "An error was encountered processing the command (domain=NSPOSIXErrorDomain, code=1):")
+    if (action, service) == ("reset", "all"):
+        for each in SERVICES.split():
+            settings.pop(f"{app} {each}", None)
+    else:
+        settings[f"{app} {service}"] = action
 
 
 def do_ui(state, udid, option, value):
@@ -260,6 +327,8 @@ def do_location(state, udid, action, place):
 
 def do_status_bar(state, udid, action, *flags):
     expect(action == "override")
+    if state["config"].get("status_bar_fails"):
+        fail(45, "Operation not supported", "NSPOSIXErrorDomain")
     overrides = dict(zip(flags[::2], flags[1::2], strict=True))
     for flag, value in overrides.items():
         expect(flag == "--time" or value in STATUS_BAR.get(flag, ()))
@@ -275,6 +344,16 @@ def do_spawn(state, udid, *words):
             print("PID\tStatus\tLabel")
             for app in device["apps"].keys() - state["config"].get("crashed", []):
                 print(f"4242\t0\tUIKitApplication:{app}[1a2b][rb-legacy]")
+        case ("launchctl", "kickstart", "-k", "user/foreground/com.apple.cfprefsd.xpc.daemon"):
+            while device["cached_preferences"] and not state["config"].get("preferences_stick"):
+                disk.write(*device["cached_preferences"].popitem())
+        case ("defaults", "export", domain, "-"):
+            held = f"{domain}.plist" in device["cached_preferences"] or os.path.exists(f"{domain}.plist")
+            print(f"<plist><dict>{'<key>some</key><true/>' * held}</dict></plist>")
+        case ("notifyutil", "-s", name, "0" | "1" as value):
+            device["settings"][name] = value
+        case ("notifyutil", "-p", name):
+            device["settings"].setdefault("posted", []).append(name)
         case ("log", "show", "--style", "compact", "--info", "--predicate", predicate, "--start", start):
             expect(predicate.startswith('process == "') and start[0] == "@" and start[1:].isdecimal())
             print("Timestamp               Ty Process[PID:TID]")
@@ -283,6 +362,12 @@ def do_spawn(state, udid, *words):
                     print(f"2025-01-01 09:41:00.000 Df {process}[4242:1a2b] {message}")
         case _:
             fail(2, "The operation couldn’t be completed. No such file or directory", "NSPOSIXErrorDomain")
+
+
+def charge(config, cost):
+    """Takes as long as a real Mac is said to, if this one was given those times."""
+    seconds = config.get("seconds", {})
+    time.sleep(seconds.get(cost, seconds.get("other", 0)))
 
 
 def main():
@@ -295,6 +380,11 @@ def main():
         case ["simctl", "bootstatus", *words]:
             bootstatus(*words)
         case ["simctl", verb, *words] if f"do_{verb}" in globals():
+            if "seconds" in config:
+                with world() as state:
+                    first = state.pop("just_booted", False)
+                time.sleep(config["seconds"]["first call"] * first)
+                charge(config, verb)
             with world() as state:
                 globals()[f"do_{verb}"](state, *words)
         case words:
