@@ -31,6 +31,7 @@ def given_path(text: str) -> Path:
 class WebNeeds:
     origins: tuple[str, ...] = ()
     background: tuple[str, ...] = ()
+    css: tuple[str, ...] = ()
     clock: str | None = None  # ISO 8601.
     seed: int | None = None
 

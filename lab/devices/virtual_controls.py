@@ -35,7 +35,7 @@ class _Logs(msgspec.Struct):
 
 def _web_request(needs: Needs) -> dict[str, object]:
     web = needs.web or WebNeeds()
-    lists = {"origins": list(web.origins), "background": list(web.background)}
+    lists = {"origins": list(web.origins), "background": list(web.background), "css": list(web.css)}
     return {"url": needs.app, "clock": web.clock, "seed": web.seed, **lists}
 
 

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, FiniteFloat, Tag
 
 from lab.screens.geometry import Rect
-from lab.screens.matching import find_all
+from lab.screens.matching import find_all, resolve
 from lab.screens.screen import Screen
+from lab.screens.selecting import select_nodes
 from lab.screens.targets import Target
 
 
@@ -24,6 +25,13 @@ def _region_kind(region: object) -> str:
 
 
 Region = Annotated[Annotated[Box, Tag("box")] | Annotated[Target, Tag("target")], Discriminator(_region_kind)]
+
+
+def frame_of(screen: Screen, target: Target) -> Rect:
+    """Returns the part of the target that is on the screen. Raises StepFailed if it is not there."""
+    nodes = select_nodes(screen, target.maestro) if target.maestro else []
+    frame = nodes[0].rect if nodes else resolve(screen, target).rect
+    return frame.intersect(screen.size) or frame
 
 
 def declared_areas(screen: Screen, regions: Iterable[Region]) -> list[Rect]:

@@ -61,7 +61,7 @@ class _Search:
             parent = next(iter(self.among(nodes, selector.child_of)), None)
             nodes = [node for node in nodes if parent and parent.holds(node.index)]
         found, is_ordered = nodes, False
-        if tests := self._tests(selector):
+        if tests := self._tests(selector, nodes):
             fitting = [node for node in nodes if all(test(node) for test in tests)]
             is_ordered = True
             followers = [*(node.index for node in fitting[1:]), -1]
@@ -86,8 +86,9 @@ class _Search:
             return [node for node in found if _percent_in(self._screen.size, node.rect) >= selector.on_screen]
         return found
 
-    def _tests(self, wanted: Selector) -> list[Callable[[Node], bool]]:
-        text, name = wanted.text or "", wanted.id or ""
+    def _tests(self, wanted: Selector, nodes: list[Node]) -> list[Callable[[Node], bool]]:
+        text, identified = wanted.text or "", _identified(nodes, wanted.id) if wanted.id else set()
+        css = f"css-{(wanted.css or '').encode(errors='replace').hex()}"  # As the web phone marks a match.
 
         def is_near(actual: float, size: int | None) -> bool:
             return abs(actual - (size or 0)) <= wanted.tolerance + 0.5
@@ -95,7 +96,8 @@ class _Search:
         tests: dict[str, Callable[[Node], bool]] = {
             "type": lambda node: node.type == wanted.type,
             "text": lambda node: _matches(text, (node.label, _value_of(node), node.placeholder)),
-            "id": lambda node: _matches(name, (node.name, node.name.rpartition("/")[2])),
+            "id": lambda node: node.index in identified,
+            "css": lambda node: css in node.traits.split(", "),
             "width": lambda node: is_near(node.rect.width, wanted.width),
             "height": lambda node: is_near(node.rect.height, wanted.height),
             "enabled": lambda node: node.enabled == wanted.enabled,
@@ -151,11 +153,22 @@ def _value_of(node: Node) -> str:
     return "" if node.type == "Button" and node.value == "1" and "Selected" in node.traits else node.value
 
 
-def _matches(wanted: str, texts: Iterable[str]) -> bool:
-    pattern, literal = _pattern(wanted), wanted.casefold()
+def _identified(nodes: list[Node], wanted: str) -> set[int]:
+    """WebDriverAgent names a node that has no id by its label. That counts last, and only in its case."""
+    sure = {
+        node.index
+        for node in nodes
+        if node.name != node.label and _matches(wanted, (node.name, node.name.rpartition("/")[2]))
+    }
+    return sure or {node.index for node in nodes if _matches(wanted, [node.name], any_case=False)}
+
+
+def _matches(wanted: str, texts: Iterable[str], *, any_case: bool = True) -> bool:
+    folded = str.casefold if any_case else str
+    pattern, literal = _pattern(wanted, any_case), folded(wanted)
     try:
         return any(
-            form.casefold() == literal or (pattern and pattern.fullmatch(form, timeout=PATTERN_SECONDS))
+            folded(form) == literal or (pattern and pattern.fullmatch(form, timeout=PATTERN_SECONDS))
             for text in texts
             if text
             for form in {text, text.replace("\n", " ")}
@@ -168,7 +181,7 @@ def _matches(wanted: str, texts: Iterable[str]) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _pattern(text: str) -> Any:
+def _pattern(text: str, any_case: bool = True) -> Any:
     """Returns the text as a Java regular expression, or None if it can only be meant literally."""
     if not re.search(r"[\\.*+?()\[\]{}|^$]", text):
         return None
@@ -177,7 +190,7 @@ def _pattern(text: str) -> Any:
     # Java reads `\Q...\E` as literal text. Other escapes are stepped over, so that `\\Q` is none.
     spelled = re.sub(r"(?s)\\Q(.*?)(?:\\E|\Z)|\\.", lambda m: m[0] if m[1] is None else re.escape(m[1]), text)
     try:
-        return regex.compile(spelled, regex.IGNORECASE | regex.DOTALL | regex.MULTILINE)
+        return regex.compile(spelled, (regex.IGNORECASE if any_case else 0) | regex.DOTALL | regex.MULTILINE)
     except (regex.error, RecursionError, OverflowError):
         return None
 

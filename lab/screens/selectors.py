@@ -18,6 +18,7 @@ class Selector(BaseModel):
     text: str | None = None  # The whole label, value or placeholder: as it stands, or as a pattern.
     id: str | None = None
     type: str | None = None
+    css: str | None = None  # Only on a web page, and only one that the task lists under `web`.
     width: int | None = None
     height: int | None = None
     tolerance: int = 0
@@ -51,5 +52,5 @@ class Selector(BaseModel):
             elif isinstance(value, tuple | Selector):
                 words.append(f"{key} ({'; '.join(map(str, value if isinstance(value, tuple) else [value]))})")
             else:
-                words.append(f"{key} {quote(value) if name == 'id' else value}")
+                words.append(f"{key} {quote(value) if name in ('id', 'css') else value}")
         return ", ".join(words) or "anything"

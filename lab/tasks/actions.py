@@ -395,6 +395,7 @@ class LooksLike(Check):
     image: Text = Field(description="A PNG, relative to the task file.")
     tolerance: float = Field(0, ge=0, lt=1, description="The share of pixels that may differ.")
     ignore: tuple[Region, ...] = ()
+    of: Target | None = Field(None, description="Compare only this element.")
 
 
 class Source(Strict):

@@ -19,6 +19,9 @@ class Script(Keeping):
     file: str | None = Field(None, description="Where it came from.")
     # By name, so that a recorded step never holds a value that may turn out to be a password.
     env: dict[str, str] = Field({}, description="For each variable, the input or kept value that it names.")
+    shared: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = Field(
+        {}, description="For each variable that outlasts it, the name of its slot."
+    )
     truth: bool = Field(False, description="Keep only whether the value counts as true.")
     reach: OneOrMore[BareOrigin] = Field((), description="The origins that its `http` may call.")
 

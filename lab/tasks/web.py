@@ -15,5 +15,6 @@ class Web(Strict):
     background: OneOrMore[Text] = Field(
         (), description="Starts of paths or URLs, such as long polls, that are not waited for."
     )
+    css: OneOrMore[Text] = Field((), description="The CSS selectors that a Maestro flow's `css` uses.")
     clock: Text | None = Field(None, description="The page's date and time, such as 2026-01-15T09:41:00Z.")
     seed: int | None = Field(None, ge=0, lt=2**32, description="Pins Math.random and crypto's random values.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from lab.errors import BadInput, Refused, StepFailed
 from lab.private_files import write_private
 from lab.screens.pictures.diff import compare_pictures
+from lab.screens.regions import frame_of
 from lab.session.planning.looks import read_baseline
 from lab.tasks.actions import LooksLike
 from recorder.store import Store
@@ -53,7 +54,11 @@ def proposed_baselines(store: Store, session_id: str) -> list[Proposed]:
         path, png = Path(check.image), store.png(screen.frame)
         try:
             screens = [stored_screen(store, screen)]
-            difference = compare_pictures(read_baseline(path, str(path)), png, screens, ignore + check.ignore)
+            baseline, only = (
+                read_baseline(path, str(path)),
+                frame_of(screens[0], check.of) if check.of else None,
+            )
+            difference = compare_pictures(baseline, png, screens, ignore + check.ignore, only)
             preview, finding = difference.png(), str(difference)
         except StepFailed:
             preview, finding = png, "there is no baseline yet"

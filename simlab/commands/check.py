@@ -27,13 +27,14 @@ def check(
       simlab check tasks/ .maestro/ -e APP_ID=com.example.shop
     """
     from lab.batches.checking import check_files
+    from lab.tasks.maestro.findings import in_brief
 
     suite = check_files(paths, inputs, workspace)
     problems, notes = list(suite.findings.problems), [*suite.findings.needs, *suite.findings.notes]
     if as_json:
         say_json({"tasks": [task.name for task in suite.tasks], "problems": problems, "notes": notes})
     else:
-        for line in (*(f"Note: {note}" for note in notes), *problems):
+        for line in (*(f"Note: {note}" for note in in_brief(notes)), *problems):
             say(line)
         flows = f" ({counted(suite.flow_files, 'Maestro file')})" if suite.flow_files else ""
         found = counted(len(problems), "problem") if problems else "no problems"

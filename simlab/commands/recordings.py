@@ -242,6 +242,8 @@ def _write_screenshots(store: "Store", steps: list["RecordedStep"], folder: Path
     for step in steps:
         if step.after and step.after.frame:
             verb = "".join(filter(str.isalpha, next(iter(step.action), "")))[:20]
+            if isinstance(name := step.action.get("rest"), str) and name:  # Maestro's takeScreenshot.
+                verb = "".join(each if each.isalnum() else "-" for each in name.removesuffix(".png")[-50:])
             path, frame = folder / f"{step.number:05}-{verb}.png", step.after.frame
             write_private(path, files[frame].read_bytes() if frame in files else store.png(frame))
             files[frame] = path

@@ -241,6 +241,7 @@ def _start(
     from lab.batches.run import run_batch
     from lab.tasks.config import load_config
     from lab.tasks.loading import load_suite
+    from lab.tasks.maestro.findings import in_brief
     from lab.tasks.maestro.workspaces import FlowOptions
     from lab.tasks.placeholders import escape
 
@@ -255,7 +256,7 @@ def _start(
         inputs = {name: value for name, value in inputs.items() if any(name in task.inputs for task in tasks)}
     if install:
         tasks = [task.model_copy(update={"install": task.install or escape(install)}) for task in tasks]
-    for note in suite.findings.notes:
+    for note in in_brief(suite.findings.notes):
         warn(f"Note: {note}")
     matrix = Matrix(
         on=on or [config.on or "virtual"],

@@ -9,6 +9,15 @@ from tests.support.phones import GALLERY, run_task
 from tests.web.conftest import chromium, outside, phone, site  # noqa: F401
 
 
+def passes(session):
+    assert session.judgement.verdict == "passed", session.judgement.reason
+    return True
+
+
+def stored_bytes(store):
+    return b"".join(path.read_bytes() for path in store.path.parent.glob("simlab.db*"))
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

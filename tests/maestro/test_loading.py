@@ -26,7 +26,7 @@ def names(suite):
         ("- tapOn: {point: middle}", 3, "'middle' is not valid"),
         ("- tapOn: {text: A, index: first}", 3, "'first' is not valid"),
         ("- tapOn: {text: A, optional: perhaps}", 3, "true or false"),
-        ("- tapOn: {css: div > a}", 3, "only `#id`"),
+        ("- tapOn: {css: div > a}", 3, "for web apps"),
         ("- tapOn: {text: A, focused: true}", 3, "only at the top"),
         ("- inputText: {a: b}", 3, "not a key"),
         ("- inputText: [a]", 3, "should be text"),
@@ -69,6 +69,10 @@ def test_what_cannot_run_is_refused_with_its_line(write, load, commands, line, s
         ("inputText: ${TYPO}", "TYPO is not set"),
         ("inputText: Room #12", "as a comment"),
         ("launchApp: {permissions: {camera: deny}}", "answer its alert"),
+        ("inputText: {id: name, text: A}", "`id` has no effect"),
+        ("assertVisible: {label: Saved}", "asserts nothing"),
+        ("takeScreenshot: home", "in the store"),
+        ("assertScreenshot: home", "does not exist yet"),
         ("assertNoDefectsWithAI", "skipped"),
     ],
 )
@@ -109,6 +113,7 @@ def test_tasks_and_flows_share_a_folder_and_flows_may_share_a_name(write, load):
     assert names(load(".")) == ["own", "Same (e2e/one.yaml)", "Same (e2e/two.yaml)"]
 
 
+@pytest.mark.slow
 def test_subflows_that_multiply_and_values_that_double_meet_a_limit(write, load):
     for depth in range(9):
         write(f"{depth}.yaml", f"- runFlow: {depth + 1}.yaml\n" * 10)
@@ -125,6 +130,7 @@ def test_subflows_that_multiply_and_values_that_double_meet_a_limit(write, load)
             load(path).runnable()
 
 
+@pytest.mark.slow
 def test_check_lists_every_problem_once_and_run_starts_nothing(write, folder):
     write("w/a.yaml", "- tapon: A\n- runFlow: parts/login.yaml\n- runScript: bad.js")
     write("w/b.yaml", "- runFlow: parts/login.yaml\n- back")
@@ -150,6 +156,7 @@ def test_check_lists_every_problem_once_and_run_starts_nothing(write, folder):
     assert not list(folder.rglob("*.db"))
 
 
+@pytest.mark.slow
 def test_a_subflow_and_shared_steps_are_checked_alone(write):
     write("login.yaml", "- extendedWaitUntil: {visible: '${WHO}', timeout: '${WAIT}'}", "appId: ${APP_ID}")
     write("_steps.yaml", "inputs: {who: }\nsteps: [{tap: '${who}'}, {tap: '${from_the_task}'}]", None)

@@ -1,16 +1,18 @@
 """Each of Maestro's commands, on a virtual phone. What the app holds afterwards is the evidence."""
 
 import pytest
+from PIL import Image
 
-from tests.support.phones import GALLERY, app_data, commands
+from lab.screens.matching import resolve
+from lab.screens.targets import Target
+from replayer.diff.screens import stored_screen
+from tests.maestro.conftest import passes
+from tests.support.phones import GALLERY, app_data, commands, simlab
 
 SIGN_IN = "appId: dev.simlab.signin"
 PASSWORD = "correct-horse-battery"
 
-
-def passes(session):
-    assert session.judgement.verdict == "passed", session.judgement.reason
-    return True
+pytestmark = pytest.mark.slow
 
 
 def test_taps_of_each_kind(run, virtual):
@@ -231,26 +233,6 @@ def test_hooks_run_around_a_flow_and_a_subflow_even_when_they_fail(run, write, v
     assert "sub.yaml:6" in session.judgement.reason
 
 
-def test_scripts_share_output_and_nothing_else(run, write, store):
-    write(
-        "js/a.js",
-        "var mine = 1;\noutput.greet = name => `${WORD} ${name}`;\nconsole.log('sum', N * 2);",
-        None,
-    )
-
-    session = run("""
-        - runScript: {file: js/a.js, env: {N: 21}}
-        - runScript: {file: js/a.js, when: {true: "${output.never}"}}
-        - assertTrue: ${typeof mine + typeof N + typeof require == 'undefined'.repeat(3)}
-        - runFlow: {env: {WORD: Text}, commands: [{tapOn: "${output.greet('Input')}"}]}
-        - assertTrue: ${`${json('[1]')[0]}` == '1' && relativePoint(0.5, 0.25) == '50%,25%'}
-        - assertVisible: Nickname
-        """)
-
-    assert passes(session)
-    assert [step.message for step in store.steps(session.start.id) if "sum" in step.message] == ["sum 42"]
-
-
 def test_the_first_launch_is_the_sessions_own_and_takes_the_arguments(run, virtual):
     assert passes(
         run(
@@ -334,29 +316,54 @@ def test_permissions_and_the_devices_state(run, write, virtual):
     assert (state["media"], state["appearance"]) == (["cat.png"], "dark")
 
 
-@pytest.mark.parametrize("typed", ["${PASSWORD}", "${output.word}", "${PASSWORD.trim()}"])
-@pytest.mark.parametrize("where", ["header", "option"])
-def test_a_password_from_env_never_reaches_the_store(run, store, typed, where):
-    session = run(
-        f"""
-        - evalScript: ${{output.word = PASSWORD}}
-        - tapOn: {{id: email}}
-        - inputText: ada@example.com
-        - tapOn: {{id: password}}
-        - inputText: {typed}
-        - tapOn: Sign In
-        - assertVisible: Sign Out
-        """,
-        SIGN_IN + (f"\nenv: {{PASSWORD: {PASSWORD}}}" if where == "header" else ""),
-        **({"PASSWORD": PASSWORD} if where == "option" else {}),
-        UNUSED="never-stored-at-all",
-    )
-
-    assert passes(session)
-    stored = b"".join(path.read_bytes() for path in store.path.parent.glob("simlab.db*"))
-    assert PASSWORD.encode() not in stored and b"never-stored" not in stored
-
-
 def test_a_tap_that_changes_nothing_is_sent_once(run, virtual):
     assert passes(run("- tapOn: Controls\n- tapOn: Do Nothing\n- assertVisible: Volume"))
     assert sum("Do Nothing" in str(entry) for entry in commands(virtual)) == 1
+
+
+def test_optional_blocks_that_fail_in_a_row_halt_nothing(run):
+    failing = "- runFlow: {optional: true, commands: [{evalScript: '${null.a}'}]}\n"
+
+    assert passes(run(failing * 6 + "- assertVisible: Controls"))
+
+
+def test_a_start_hook_that_fails_before_the_launch_is_the_reason(run, virtual):
+    hooks = f"appId: {GALLERY}\nonFlowStart: [{{evalScript: '${{null.a}}'}}]\n"
+    hooks += "onFlowComplete: [{tapOn: Controls}]"
+
+    judgement = run("- launchApp\n- tapOn: Gestures", hooks).judgement
+
+    assert (judgement.verdict, judgement.code, virtual.phone.launches) == ("failed", "script_error", 0)
+
+
+def test_a_failing_end_hook_fails_a_flow_that_had_passed(run):
+    judgement = run(
+        "- assertVisible: Controls", f"appId: {GALLERY}\nonFlowComplete: [{{assertTrue: 'false'}}]"
+    ).judgement
+
+    assert (judgement.verdict, judgement.code) == ("failed", "not_true")
+
+
+def test_a_screenshot_is_compared_whole_or_by_one_element(run, store, folder):
+    shot = run("- openLink: gallery://gestures\n- takeScreenshot: shots/Home Page")
+    written = simlab("show", shot.start.id, "--db", store.path, "--screenshots", "out")
+    [picture] = (folder / "out").glob("*-shots-Home-Page.png")
+    whole = Image.open(picture)
+    whole.save("whole.png")
+    row = resolve(stored_screen(store, store.steps(shot.start.id)[-1].after), Target(label="Tap Me"))
+    scale = whole.width / 402
+    whole.crop(
+        [round(side * scale) for side in (row.rect.x, row.rect.y, row.rect.right, row.rect.bottom)]
+    ).save("row.png")
+
+    def compared(name, crop=""):
+        return f"- assertScreenshot: {{path: {name}, thresholdPercentage: 100, {crop}}}\n"
+
+    own, other = "cropOn: {containsChild: Tap Me}", "cropOn: Banana"
+    start = "- launchApp: {clearState: true}\n- openLink: gallery://gestures\n"
+    assert written.returncode == 0
+    assert passes(
+        run(start + compared("whole") + compared("row", own) + "- tapOn: Tap Me\n" + compared("whole", other))
+    )
+    for changed in (compared("whole"), compared("row", own)):
+        assert run(start + "- tapOn: Tap Me\n" + changed).judgement.code == "looks_different"

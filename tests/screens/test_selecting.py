@@ -27,9 +27,9 @@ PAGE = "".join(
         card("Tea", 200),
         card("Jam", 100),
         node("StaticText", (20, 300, 200, 40), label="Total:&#10;$4.50 (2)"),
-        node("TextField", (20, 350, 200, 40), placeholderValue="Coupon", value="SPRING"),
-        node("Switch", (20, 400, 51, 31), label="Gift", value="1"),
-        node("Button", (20, 450, 100, 40), label="Pay", enabled="false"),
+        node("TextField", (20, 350, 200, 40), placeholderValue="Coupon", name="pay", value="SPRING"),
+        node("Switch", (20, 400, 51, 31), label="Gift", name="Gift", value="1"),
+        node("Button", (20, 450, 100, 40), label="Pay", name="Pay", enabled="false"),
         node("Button", (200, 450, 100, 40), label="Cart", value="1", traits="Button, Selected"),
         node("StaticText", (20, 500, 100, 40), label="a" * 40),
         node("Button", (20, 900, 100, 40), label="Far", visible="false"),
@@ -49,6 +49,8 @@ SCREEN = read_screen(parse_source(node("Application", FRAME, node("Window", FRAM
         ({"text": "Remove", "above": {"text": "Tea"}}, (320, 120)),
         ({"text": "Remove", "below": {"text": "Jam"}, "right_of": {"text": "Tea"}}, (320, 220)),
         ({"id": "item[Jam]"}, (320, 120)),
+        ({"id": "Gift"}, (45.5, 415.5)),  # Its id may be its label,
+        ({"id": "Pay", "index": "-1"}, (120, 370)),  # but what surely has the id comes before.
         ({"id": "card-J.*"}, (200, 130)),
         ({"id": "card-Jam", "point": "80%,30%"}, (320, 118)),
         ({"contains_child": {"text": "Jam"}}, (200, 130)),
@@ -61,6 +63,7 @@ SCREEN = read_screen(parse_source(node("Application", FRAME, node("Window", FRAM
         ({"enabled": False}, (70, 470)),
         ({"selected": True}, (250, 470)),
         ({"width": 42, "height": 42, "tolerance": 2, "traits": ["square"]}, (320, 220)),
+        ({"above": {"text": "Pay"}}, (45.5, 415.5)),  # With only a relation, the nearest.
         ({"point": "50%,75%"}, (200, 600)),
     ],
 )
@@ -73,6 +76,7 @@ def test_a_selector_leads_to_the_point_that_maestro_would_touch(selector, point)
     [
         {"text": "Total"},  # Only a whole text matches.
         {"text": "Far"},
+        {"id": "gift"},
         {"text": "Shop"},  # The app's own name is not on the screen.
         {"text": "1", "selected": True},
         {"text": "Gift", "checked": False},

@@ -50,10 +50,20 @@ class PictureDiff:
 
 
 def compare_pictures(
-    expected: bytes, actual: bytes, screens: Sequence[Screen], ignore: Sequence[Region] = ()
+    expected: bytes,
+    actual: bytes,
+    screens: Sequence[Screen],
+    ignore: Sequence[Region] = (),
+    only: Rect | None = None,
 ) -> PictureDiff:
-    """`screens` are the trees of one picture or of both. They say where clocks, fields and regions are."""
+    """`screens` are the trees of one picture or of both. They say where clocks, fields and regions are.
+
+    With `only`, that frame alone counts, and `expected` may show either the frame or the whole screen.
+    """
     one, other = colours(expected), colours(actual)
+    counted = other.shape[0] * other.shape[1]
+    if only:
+        one, counted = _pasted(one, other, only, other.shape[1] / screens[0].size.width)
     if one.shape != other.shape:
         return PictureDiff(share=1, areas=(screens[0].size,), expected=one, actual=other, changed=None)
     height, width = one.shape[:2]
@@ -71,8 +81,22 @@ def compare_pictures(
         else:
             areas.append(area)
     areas.sort(key=lambda area: -area.area)
-    share = cv2.countNonZero(changed) / (height * width)
+    share = cv2.countNonZero(changed) / counted
     return PictureDiff(share=share, areas=tuple(areas), expected=one, actual=other, changed=changed)
+
+
+def _pasted(expected: Pixels, actual: Pixels, frame: Rect, scale: float) -> tuple[Pixels, int]:
+    """Returns the actual picture with the expected frame in it, and the frame's number of pixels."""
+    x, y, width, height = (max(0, round(side * scale)) for side in frame)
+    whole = actual.copy()
+    place = whole[y : y + height, x : x + width]
+    part = expected[y : y + height, x : x + width] if expected.shape == actual.shape else expected
+    # Another tool may have rounded the frame to whole points.
+    if any(abs(a - b) > scale for a, b in zip(part.shape[:2], place.shape[:2], strict=True)):
+        return expected, 1
+    rows, columns = map(min, part.shape[:2], place.shape[:2])
+    place[:rows, :columns] = part[:rows, :columns]
+    return whole, max(1, rows * columns)
 
 
 def _clocks(screen: Screen) -> list[Rect]:

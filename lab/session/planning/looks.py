@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lab.errors import StepFailed
 from lab.screens.pictures.diff import compare_pictures
+from lab.screens.regions import frame_of
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
 from lab.tasks.actions import LooksLike
@@ -18,9 +19,11 @@ def check_looks(action: LooksLike, view: View, context: StepContext) -> Plan:
     capture = view.observation.capture
     if capture.png is None:
         raise StepFailed(f"There is no picture to compare: {capture.withheld}.", code="unproven")
-    difference = compare_pictures(
-        baseline, capture.png, [view.screen], (*context.task.ignore, *action.ignore)
+    ignore, only = (
+        (*context.task.ignore, *action.ignore),
+        frame_of(view.screen, action.of) if action.of else None,
     )
+    difference = compare_pictures(baseline, capture.png, [view.screen], ignore, only)
     if difference.share > action.tolerance:
         raise StepFailed(
             f"The screen does not look like {action.image}: {difference}. {_REMEDY}", code="looks_different"

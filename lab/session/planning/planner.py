@@ -60,7 +60,8 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
             return signals.plan_push(action, context)
         case FaceId():
             return signals.plan_face_id(action, view, context)
-    assert view is not None
+    if view is None:  # A tear-down, after a set-up that failed early.
+        raise StepFailed("The app was never launched, so nothing was sent.", code="app_missing")
     planned = selected.plan_selected(action, view, context) or _plan_on_screen(action, view, context)
     return selected.marked(planned, action, view)
 

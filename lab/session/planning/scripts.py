@@ -57,7 +57,15 @@ def plan_script(script: Script, context: StepContext) -> Plan:
         platform = "web" if is_web_app(context.task.app) else "ios"
         services: dict[str, Service] = {"http": http, "log": log.add, "fake": _fake}
         try:
-            value = context.scripts.run(script.run, env, platform=platform, copied=copied, services=services)
+            value = context.scripts.run(
+                script.run,
+                env,
+                platform=platform,
+                copied=copied,
+                services=services,
+                shared=script.shared,
+                is_a_file=bool(script.file),
+            )
         except ScriptFailed as error:
             raise StepFailed(context.scrub(f"{error}\n{log}".strip()), code=error.code) from None
         return _done(script, value, context.scrub(str(log)), context)
@@ -103,16 +111,26 @@ def _request(url: str, options: Mapping[str, Any], script: Script) -> ScriptRequ
             f"the flow does not spell out {origin}, so nothing was sent. "
             f"Allow it in the header or config.yaml, as `simlab: {{reach: [{origin}]}}`."
         )
-    if unknown := sorted(options.keys() - {"method", "headers", "body"}):
-        raise ValueError(f"http takes `method`, `headers` and `body`, not `{unknown[0]}`. Nothing was sent.")
+    if unknown := sorted(options.keys() - {"method", "headers", "body", "multipartForm"}):
+        raise ValueError(f"http takes `method`, `headers`, `body` and `multipartForm`, not `{unknown[0]}`.")
     headers, body, method = options.get("headers") or {}, options.get("body"), str(options["method"]).upper()
-    if not isinstance(headers, Mapping):
-        raise ValueError("`headers` should be an object. Nothing was sent.")
+    form = options.get("multipartForm") or {}
+    if not (isinstance(headers, Mapping) and isinstance(form, Mapping)):
+        raise ValueError("`headers` and `multipartForm` should be objects. Nothing was sent.")
+    if any(isinstance(value, Mapping) for value in form.values()):
+        raise ValueError(
+            "a script cannot read a file, so `multipartForm` takes only texts. Nothing was sent."
+        )
     sent = {
-        "headers": {"Accept": "*/*"} | {name: str(value) for name, value in headers.items()},
-        "content": body if isinstance(body, str | None) else json.dumps(body),
+        "headers": {"Accept": "*/*"} | {name: _as_text(value) for name, value in headers.items()},
+        "content": None if form or body is None else _as_text(body),
+        "files": {name: (None, _as_text(value)) for name, value in form.items()} or None,
     }
     return ScriptRequest(method, str(origin), HttpRequest(method, url, sent))
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _done(script: Script, value: str, log: str, context: StepContext) -> Done:

@@ -1,5 +1,6 @@
 """One command of a flow as it is written, and the means to turn it into steps."""
 
+import difflib
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -10,17 +11,18 @@ from pydantic import ValidationError
 
 from lab.errors import BadInput
 from lab.tasks.actions import Action
-from lab.tasks.maestro.files import FlowFile, beside, require_keys, section_in, text_in
+from lab.tasks.maestro.files import FlowFile, beside, note_other_keys, require_keys, section_in, text_in
 from lab.tasks.maestro.findings import Findings, Placed
 from lab.tasks.maestro.values import Env, Step, Value, Values
 from lab.tasks.placeholders import escape
 from lab.tasks.problems import first_problem
-from lab.tasks.spelling import read_action, suggestion
+from lab.tasks.spelling import read_action
 from lab.tasks.yaml_files import Section
 
 LOOKUP_SECONDS = 17.0
 OPTIONAL_SECONDS = 7.0
 LONGEST_WAIT = 600.0
+_LENIENT = ("inputText", "assertTrue", "evalScript")  # Maestro accepts any other key under these.
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -33,6 +35,7 @@ class Translation:
     read: Callable[[Path], FlowFile]
     app: str = ""
     commands: int = 0
+    css: dict[str, None] = field(default_factory=dict)
     notifications: dict[str, str] = field(default_factory=dict)  # Where each answer to that alert is set.
 
 
@@ -78,6 +81,7 @@ class Command:
         self.steps: list[Step] = []
         self.name, self.fields = _name_and_fields(written, location)
         self.optional = self.flag("optional")
+        note_other_keys(self.fields, FORMS[self.name].keys, self.flow.findings)
 
     @property
     def on_web(self) -> bool:
@@ -190,16 +194,13 @@ def _name_and_fields(written: object, location: str) -> tuple[str, Section]:
         name, details = details, None
     if name not in FORMS:
         lower = {each.lower(): each for each in FORMS}
-        close = suggestion(name, lower)
-        hint = (
-            f"did you mean {lower[close.split(chr(39))[1]]!r}?"
-            if close.endswith("?")
-            else "see docs/maestro.md"
-        )
+        close = difflib.get_close_matches(name.lower(), lower, n=1)
+        hint = f"did you mean {lower[close[0]]!r}?" if close else "see docs/maestro.md"
         raise BadInput(f"{name!r:.60} is not a Maestro command; {hint}")
     form, fields = FORMS[name], Section(location)
     if isinstance(details, Section):
-        require_keys(details, form.keys, f"`{name}`")
+        if name not in _LENIENT or form.main not in details:
+            require_keys(details, form.keys, f"`{name}`")
         return name, details
     if details is None and not form.bare:
         raise BadInput(f"`{name}` has nothing after it; give its details, in quotes if they hold a #")

@@ -5,11 +5,12 @@ from dataclasses import replace
 from lab.errors import BadInput
 from lab.tasks.control import MOST_RETRIES, MOST_ROUNDS, MOST_TAKEN, Block
 from lab.tasks.maestro import device_commands, screen_commands  # noqa: F401 (they fill FORMS)
+from lab.tasks.maestro.assignments import with_assigned
 from lab.tasks.maestro.command import FORMS, OPTIONAL_SECONDS, Command, Context, command
-from lab.tasks.maestro.files import require_keys, section_in
+from lab.tasks.maestro.files import FlowFile, require_keys, section_in
 from lab.tasks.maestro.findings import Placed
 from lab.tasks.maestro.targets import target_in
-from lab.tasks.maestro.values import Step, Value
+from lab.tasks.maestro.values import Env, Step, Value
 from lab.tasks.placeholders import escape
 from lab.tasks.scripts.engine import ScriptFailed
 from lab.tasks.spelling import read_action
@@ -39,6 +40,14 @@ def translate(commands: Items, context: Context) -> list[Step]:
                 raise BadInput(f"this is not valid JavaScript ({error.cause})") from None
             steps += [step if "why" in step else step | {"why": each.why} for step in each.steps]
     return steps
+
+
+def env_of(file: FlowFile, c: Command, env: Env) -> Env:
+    """Returns the variables inside the file. The scripts that they take are added to `c`."""
+    hooks = (each for key in ("onFlowStart", "onFlowComplete") for each in commands_in(file.header, key))
+    return with_assigned(
+        [*hooks, *file.commands], c.env_with(file.header, env), c.flow.values, c.steps, is_a_file=True
+    )
 
 
 def commands_in(section: Section, key: str) -> Items:
@@ -76,13 +85,15 @@ def _body(c: Command) -> list[Step]:
     before, c.steps = c.steps, []
     context = replace(c.context, env=c.env_with(c.fields, c.context.env))
     if "commands" in c.fields:
-        body = translate(commands_in(c.fields, "commands"), context)
+        commands = commands_in(c.fields, "commands")
+        env = with_assigned(commands, context.env, c.flow.values, c.steps, is_a_file=False)
+        body = translate(commands, replace(context, env=env))
     else:
         path = c.file(c.known("file", c.raw("file")))
         if any(path.samefile(each.path) for each in context.files) or len(context.files) > MAX_NESTING:
             raise BadInput(f"{path} runs itself, or flows nest more than {MAX_NESTING} deep")
         file = c.flow.read(path)
-        context = Context(c.flow, (*context.files, file), c.env_with(file.header, context.env))
+        context = Context(c.flow, (*context.files, file), env_of(file, c, context.env))
         body = translate(commands_in(file.header, "onFlowStart"), context) + translate(file.commands, context)
         if last := translate(commands_in(file.header, "onFlowComplete"), context):
             body = [{"retry": 0, "do": body, "finally": last}] if body else last

@@ -12,7 +12,7 @@ from lab.tasks.spelling import suggestion
 from lab.tasks.yaml_files import MAX_BYTES, Items, Section, read_yaml
 
 _HEADER_KEYS = ("appId", "url", "name", "tags", "env", "onFlowStart", "onFlowComplete", "simlab")
-_WITHOUT_EFFECT = ("properties", "androidWebViewHierarchy")  # For Maestro's reports, and for Android.
+_WITHOUT_EFFECT = ("properties", "androidWebViewHierarchy", "jsEngine")  # Nothing here turns on these.
 _LOOKS_LIKE_A_FLOW = re.compile(
     rb"""^(["']?(appId|url)["']?\s*:|---[^\n]*\n(\s*#[^\n]*\n|[ \t\r]*\n)*+ *-\s)""", re.M
 )

@@ -1,7 +1,7 @@
 """What loading has to tell: the problems that stop a run, and what will run otherwise than it reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -28,6 +28,15 @@ class Findings:
         except BadInput as error:
             placed = isinstance(error, Placed) or re.match(r"[^\n`]+?\.ya?ml(:\d+)?: ", str(error), re.I)
             self.problems[sentence(str(error) if placed else f"{location}: {error}")] = None
+
+
+def in_brief(findings: Iterable[str]) -> list[str]:
+    """Returns each message once, at the first of its places."""
+    places: dict[str, list[str]] = {}
+    for place, _, message in (each.partition(": ") for each in findings):
+        places.setdefault(message, []).append(place)
+    more = {message: f" (and {len(each) - 1} more)" if each[1:] else "" for message, each in places.items()}
+    return [f"{each[0]}{more[message]}: {message}" for message, each in places.items()]
 
 
 class Placed(BadInput):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from lab.errors import BadInput
 from lab.tasks.control import BODY_KEYS
 from lab.tasks.maestro.command import LOOKUP_SECONDS, Command, Context, Translation
-from lab.tasks.maestro.control_commands import commands_in, translate
+from lab.tasks.maestro.control_commands import commands_in, env_of, translate
 from lab.tasks.maestro.files import FlowFile, require_keys, section_in, texts_in
 from lab.tasks.maestro.findings import Findings, Placed
 from lab.tasks.maestro.values import Step, Value, Values
@@ -48,7 +48,7 @@ def task_of(
     values.platform = "web" if file.app_key == "url" else "ios"
     header = Command("launchApp", location, Context(flow, (file,), env))
     try:
-        header.context = context = Context(flow, (file,), header.env_with(file.header, env))
+        header.context = context = Context(flow, (file,), env_of(file, header, env))
         flow.app = header.known(
             file.app_key, "http://unset" if file.app_key == "url" else "unset", file.header
         )
@@ -89,7 +89,9 @@ def task_of(
     }
     written["interruptions"] = [*_notification_rule(flow), *(written.get("interruptions") or ())]
     if is_web_app(flow.app):
-        written.setdefault("web", {"origins": [each for each in spelled if each != str(origin_of(flow.app))]})
+        web = own_settings.get("web", Section(location))
+        others = [each for each in spelled if each != str(origin_of(flow.app))]
+        written["web"] = {**web, "origins": [*others, *texts_in(web, "origins")], "css": list(flow.css)}
     else:
         written.pop("web", None)
     try:
@@ -102,7 +104,10 @@ def task_of(
 
 def _settings(section: Section) -> dict[str, Any]:
     require_keys(section, SETTINGS, "`simlab`")
-    settings = dict(section) | ({"reach": texts_in(section, "reach")} if "reach" in section else {})
+    readers = {"reach": texts_in, "web": section_in}
+    settings = {
+        key: readers[key](section, key) if key in readers else value for key, value in section.items()
+    }
     if isinstance(install := section.get("install"), str) and install.rstrip("/").endswith(".app"):
         settings["install"] = str((Path(section.location.rpartition(":")[0]).parent / install).absolute())
     return settings

@@ -1,5 +1,7 @@
 """The commands that touch the screen, type into it or judge it."""
 
+import os
+
 from lab.errors import BadInput
 from lab.tasks.maestro.command import LOOKUP_SECONDS, OPTIONAL_SECONDS, Command, command
 from lab.tasks.maestro.findings import Placed
@@ -60,6 +62,9 @@ def _tap(c: Command) -> None:
 
 @command("assertVisible assertNotVisible", _SELECTOR, main="text")
 def _assert(c: Command) -> None:
+    if c.name == "assertVisible" and c.fields.keys() == {"label"}:
+        c.note("`label` only names the step, so this asserts nothing, as in Maestro; use `text`")
+        return
     c.add("visible" if c.name == "assertVisible" else "absent", own_target(c, is_check=True))
 
 
@@ -85,12 +90,13 @@ def _assert_true(c: Command) -> None:
 
 @command("assertScreenshot", "thresholdPercentage cropOn", main="path")
 def _assert_screenshot(c: Command) -> None:
-    if "cropOn" in c.fields:
-        raise Placed(c.fields.locations["cropOn"], "only whole screens are compared; remove `cropOn`")
     name = c.known("path", c.raw("path"))
     path = (c.context.files[-1].path.parent / (name.removesuffix(".png") + ".png")).absolute()
     share = min(max(1 - c.number("thresholdPercentage", 95) / 100, 0), 0.999)
-    c.add("looks_like", {"image": escape(str(path)), "tolerance": round(share, 6)}, timeout=0)
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+        c.note("the picture does not exist yet, so this fails until `simlab baseline` has saved one")
+    part = {"of": target_in(c, c.fields, "cropOn")} if "cropOn" in c.fields else {}
+    c.add("looks_like", {"image": escape(str(path)), "tolerance": round(share, 6)} | part)
 
 
 @command("assertWithAI assertNoDefectsWithAI", main="assertion", bare=True)
@@ -234,8 +240,10 @@ def _wait_for_rest(c: Command) -> None:
 
 @command("takeScreenshot", "cropOn", main="path")
 def _screenshot(c: Command) -> None:
+    c.note(
+        "`takeScreenshot` records the whole screen in the store; `simlab show --screenshots DIR` writes it"
+    )
     if "cropOn" in c.fields:
-        c.note("`cropOn` has no effect: the whole screen is recorded", "cropOn")
         c.add("wait", target_in(c, c.fields, "cropOn"), **_lookup(c))
     c.add("rest", c.value("path").template, timeout=0)
 

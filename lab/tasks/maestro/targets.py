@@ -1,11 +1,11 @@
 """From a selector as a flow writes it to a target."""
 
-import re
 from typing import Any
 
 from lab.tasks.maestro.command import Command
 from lab.tasks.maestro.files import require_keys
 from lab.tasks.maestro.findings import Placed
+from lab.tasks.placeholders import escape
 from lab.tasks.yaml_files import Items, Section
 
 _RELATED = {
@@ -84,11 +84,10 @@ def _selector(command: Command, written: Section, *, is_check: bool = False, is_
         elif key == "traits":
             selector[key] = command.known(key, "", written).lower().replace("_", "-").split()
         elif key == "css":
-            if not (found := re.fullmatch(r"#([\w-]+)", command.known(key, "#unset", written))):
-                raise Placed(
-                    location, "a page is read without its markup, so `css` takes only `#id`; use `text`"
-                )
-            selector["id"] = found[1]
+            if not command.on_web:
+                raise Placed(location, "`css` is for web apps; use `text` or `id`")
+            selector[key] = escape(command.known(key, "#unset", written))
+            command.flow.css[selector[key]] = None
         elif key in ("start", "end") or (key in _FOR_TAPS and not is_tap):
             command.flow.findings.note(f"{location}: `{key}` has no effect here")
     if not selector or (is_check and selector.keys() == {"point"}):

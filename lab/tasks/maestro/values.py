@@ -31,6 +31,7 @@ class Value:
     template: str  # In a task's spelling. A variable has none until it is used, so that no other is stored.
     known: str | None  # None if only the run can tell.
     unset: tuple[str, ...] = ()  # The variables in it that nothing defines.
+    slot: str = ""  # Where the engine keeps a variable that scripts change.
 
     @property
     def plain(self) -> str:
@@ -48,7 +49,7 @@ class Values:
         self.platform = "ios"
         self.inputs: dict[str, str] = {}
         self.origins: dict[str, None] = {}  # Those that its values and scripts spell out.
-        self.has_copied = self.has_http = False
+        self.has_copied = self.has_http = self._is_stuck = False
         self._engine, self.findings, self._allowance = engine, findings, Allowance(location)
         self._mentioned: set[str] = set()  # A function in `output` may read what an earlier script named.
         self._numbers = itertools.count(1)
@@ -100,6 +101,9 @@ class Values:
         }
         return self.kept({"run": " + ".join(names), "env": names}, steps)
 
+    def slot(self, name: str) -> Value:
+        return Value("", None, slot=f"{name}_{next(self._numbers)}")
+
     def kept(self, script: Step, steps: list[Step], into: str | None = None) -> Value:
         into = into or f"js_{next(self._numbers)}"
         steps.append({"script": script | {"into": into}})
@@ -110,9 +114,11 @@ class Values:
         self._engine.parse(source)
         self.note_origins(source)
         self._mentioned.update(_NAME.findall(source))
-        names = {name: self._input_of(name, env[name]) for name in env if name in self._mentioned}
+        used = {name: value for name, value in env.items() if name in self._mentioned}
+        names = {name: self._input_of(name, value) for name, value in used.items() if not value.slot}
+        shared = {name: value.slot for name, value in used.items() if value.slot}
         self.has_http |= _HTTP.search(source) is not None
-        return {"run": escape(source), "env": names}
+        return {"run": escape(source), "env": names, "shared": shared}
 
     def condition(self, text: str, env: Env, location: str, steps: list[Step]) -> Value:
         """Returns whether the text counts as true, as "true" or "false"."""
@@ -149,10 +155,10 @@ class Values:
         return (value.template or self.given(name, value.known or "").template)[2:-1]
 
     def _expression(self, source: str, env: Env, location: str, steps: list[Step]) -> Value:
-        if source in env:
+        if source in env and not env[source].slot:
             value = env[source]
             return Value(f"${{{self._input_of(source, value)}}}", value.known, value.unset)
-        if _NAME.fullmatch(source) and source not in _NOT_VARIABLES:
+        if _NAME.fullmatch(source) and source not in (*env, *_NOT_VARIABLES):
             self.findings.note(
                 f'{location}: {source} is not set, so it reads "undefined". Use -e {source}=VALUE'
             )
@@ -165,10 +171,13 @@ class Values:
     def _ahead(self, source: str, env: Env) -> str | None:
         self._engine.parse(source)
         names = set(_NAME.findall(source)) & env.keys()
+        if self._is_stuck:  # The flow is refused already, and each try would cost the whole limit.
+            return None
         try:
             return self._engine.ahead(source, {name: env[name].known for name in names}, self.platform)
         except ScriptFailed as error:
             if error.line is None:  # Not the script's own exception, which its step may never reach.
+                self._is_stuck = True
                 raise BadInput(f"${{{source:.60}}} failed: {error.cause}") from None
             return None
 

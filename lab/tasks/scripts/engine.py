@@ -1,4 +1,4 @@
-"""Runs one flow's scripts, which share `output` and nothing else."""
+"""Runs one flow's scripts, which share `output` and the variables that they are told to."""
 
 import importlib.util
 import json
@@ -49,10 +49,15 @@ class Engine:
         platform: str,
         copied: str | None = None,
         services: Mapping[str, Service],
+        shared: Mapping[str, str] | None = None,
+        is_a_file: bool = False,
     ) -> str:
-        """Returns the source's last value, as text. A service's ValueError is thrown into the script."""
-        job = {"source": source, "env": env, "platform": platform, "copied": copied}
-        return str(self._do(job, services))
+        """Returns the source's last value, as text. A service's ValueError is thrown into the script.
+
+        `shared` gives the slot of each variable that lasts. A file can read them, and not change them.
+        """
+        job: dict[str, object] = {"source": source, "env": env, "platform": platform, "copied": copied}
+        return str(self._do(job | {"shared": shared, "isFile": is_a_file}, services))
 
     def ahead(self, source: str, env: Mapping[str, str | None], platform: str) -> str | None:
         """Returns the value, or None if it depends on the run, as the names in `env` with no value do."""

@@ -40,7 +40,7 @@
 
   // A name that nothing defines is undefined, which is what lets a flow write `${NAME || "default"}`.
   const scope = new Proxy({}, {
-    has: (_, name) => name !== "eval" && name !== "$source",
+    has: (_, name) => name !== "eval",
     get(_, name) {
       if (typeof name !== "string") return undefined;
       if (name === "maestro") return maestro;
@@ -51,7 +51,15 @@
     },
     set: (_, name, value) => Reflect.set(job.env, name, value),
   });
-  const evaluate = new Function("scope", "with (scope) return function ($source) { return eval($source); };")(scope);
+  // A shared variable is the function's own, so that `var` in the source means it too.
+  const slots = new Map();
+  const evaluate = (source) => {
+    const shared = Object.entries(job.shared ?? {}), names = shared.map(([name]) => name);
+    const start = shared.map(([name, slot]) => (Object.hasOwn(job.env, name) ? job.env[name] : slots.get(slot)));
+    const keep = (...values) => job.isFile || shared.forEach(([, slot], at) => slots.set(slot, values[at]));
+    const body = `try { return eval($source); } finally { $keep(${names}); }`;
+    return new Function("scope", `with (scope) return function (${["$source", "$keep", ...names]}) { ${body} };`)(scope)(source, keep, ...start);
+  };
 
   return (request) => {
     [job, dependsOnRun] = [JSON.parse(request), false];

@@ -160,7 +160,13 @@ def page_script(site: Site) -> str:
     """Returns the script that runs in every frame before the page's own code."""
     clock = site.clock and site.clock.timestamp() * 1000
     settings = json.dumps(
-        {"clock": clock, "seed": site.seed, "background": site.background, "pollNotice": POLL_NOTICE}
+        {
+            "clock": clock,
+            "seed": site.seed,
+            "background": site.background,
+            "css": site.css,
+            "pollNotice": POLL_NOTICE,
+        }
     )
     return f"(settings => {{ 'use strict'; if (window.__simlab) return;\n{_sources()}\n}})({settings})"
 

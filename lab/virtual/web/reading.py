@@ -62,6 +62,7 @@ class Node(msgspec.Struct, eq=False):
     hit: Position | None = None  # Where a touch would go, if any of it is in view.
     extents: tuple[Extent, ...] = ()
     failed: bool = False
+    css: tuple[str, ...] = ()  # The site's selectors that it matches.
 
 
 class Menu(msgspec.Struct):
@@ -239,7 +240,9 @@ class _Builder:
             enabled=node.enabled,
             visible=node.hit is not None and not node.covered,
             accessible=node.kind not in CONTAINERS,
-            traits=", ".join(trait for trait, holds in traits.items() if holds),
+            traits=", ".join(
+                [*(trait for trait, holds in traits.items() if holds), *map(_css_trait, node.css)]
+            ),
             key=str(node.key) if node.key else None,
             children=self.elements(node.children, depth + 1),
         )
@@ -248,3 +251,8 @@ class _Builder:
         if node.focused and node.kind in TEXT_INPUTS:
             self._contents.focus = element
         return element
+
+
+def _css_trait(selector: str) -> str:
+    """In hex, since a selector may hold a comma or the name of another trait."""
+    return f"css-{selector.encode(errors='replace').hex()}"

@@ -41,12 +41,13 @@ class Site:
     url: str
     origins: tuple[Origin, ...]  # Its own comes first.
     background: tuple[str, ...]  # Whole beginnings of URLs.
+    css: tuple[str, ...]  # What matches one of these selectors gets a node, with a trait that says so.
     clock: datetime | None
     seed: int | None
 
     @classmethod
     def parse(cls, given: Arguments) -> Self:
-        given.allow_only("url", "origins", "background", "clock", "seed")
+        given.allow_only("url", "origins", "background", "css", "clock", "seed")
         url, others = given.text("url"), given.texts("origins")
         own = origin_of(url)
         if own is None:
@@ -62,6 +63,7 @@ class Site:
             url=url,
             origins=(own, *map(_listed_origin, others)),
             background=tuple(_beginning(text, base) for text in given.texts("background")),
+            css=tuple(given.texts("css")),
             clock=_instant(given.text("clock")) if "clock" in given else None,
             seed=given.get("seed", int) if "seed" in given else None,
         )

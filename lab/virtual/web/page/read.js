@@ -26,6 +26,7 @@ function focusedElement() {
 
 const isPlain = node => node.kind === 'StaticText' || node.kind === 'Image';
 const isPressed = node => ['Button', 'Link', 'Switch'].includes(node.kind);
+const selectorsOf = element => settings.css.filter(selector => is(element, selector));
 const unwrapped = nodes => nodes.flatMap(node => (node.isCard ? unwrapped(node.children) : [node]));
 
 // `context` says where the walk is: its clips, the list that nodes go into, the list for what is pinned in the
@@ -243,13 +244,16 @@ class Reading {
     const isDialog = is(element, DIALOGS);
     const spins = element.ariaBusy === 'true';
     const box = () => [element.getBoundingClientRect()];
+    const css = selectorsOf(element);
     if (spins) nodes.push(...this.node('ActivityIndicator', element, box(), context, {label: 'Loading'}));
     if (!isDialog && nodes.length === 1 && nodes[0].kind === 'StaticText') {
       nodes[0].identifier ||= identifierOf(element);
+      nodes[0].css = [...(nodes[0].css ?? []), ...css];
     } else if (!isDialog && nodes.length === 1 && nodes[0].key === keys.get(element)) {
       // The element is a card.
-      Object.assign(nodes[0], {identifier: testIdOf(element), isCard: nodes[0].isCard && !testIdOf(element)});
-    } else if (isDialog || testIdOf(element)) {
+      const identifier = testIdOf(element);
+      Object.assign(nodes[0], {identifier, isCard: nodes[0].isCard && !identifier && !css.length});
+    } else if (isDialog || testIdOf(element) || css.length) {
       const group = this.node('Other', element, box(), context, {
         identifier: testIdOf(element),
         children: isDialog ? unwrapped(nodes) : nodes,
@@ -267,6 +271,7 @@ class Reading {
     const area = overlap(union(reachable), clip.reach);
     const shown = reachable.filter(piece => isRoomy(overlap(overlap(piece, clip.reach), clip.view)));
     const node = {kind, area, children: [], key: element ? keyOf(element) : 0, ...fields};
+    if (element && settings.css.length) node.css = selectorsOf(element);
     Object.defineProperty(node, 'line', {value: overlap(reachable[0], clip.reach)});
     this.count++;
     if (shown.length) {
@@ -291,6 +296,7 @@ function clipOfWhole(control, clip) {
 
 function continuesLine(element, style) {
   if (style.display === 'contents') return true;
+  if (selectorsOf(element).length) return false;
   if (style.display !== 'inline' || ['br', 'svg'].includes(element.localName) || identifierOf(element))
     return false;
   return [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].every(
@@ -314,9 +320,20 @@ function promoteToAlert(dialog) {
   }
 }
 
+// A selector that is no CSS could match nothing, so the page reads as an error that names it.
+function selectorError() {
+  try {
+    return void selectorsOf(document.documentElement);
+  } catch (error) {
+    const [label, area] = [error.message.replace(/^.*?: /, ''), pageClip().view];
+    const text = {kind: 'StaticText', label, area, hit: centreOf(area), key: 0, children: []};
+    return {content: [text], layers: [], truncated: false, failed: true};
+  }
+}
+
 function read() {
-  const {content, layers, menu, truncated} = new Reading();
-  const failed = performance.getEntriesByType('navigation')[0]?.responseStatus >= 400;
+  const {content, layers, menu, truncated, failed: unread} = selectorError() ?? new Reading();
+  const failed = unread || performance.getEntriesByType('navigation')[0]?.responseStatus >= 400;
   const title = getterOf(Document.prototype, 'title').call(document); // <img name=title> would hide it.
   return {
     title: tidy(title),
