@@ -1,6 +1,20 @@
-"""Whether a process of this machine is alive."""
+"""Whether a process of this machine is alive, and which machine this is."""
+
+import platform
+import re
+import socket
+import subprocess
 
 import psutil
+
+
+def host_id() -> str:
+    """A Mac's host name changes with its network, so there it is the hardware's UUID."""
+    if platform.system() == "Darwin":
+        listing = subprocess.getoutput("ioreg -rd1 -c IOPlatformExpertDevice")
+        if found := re.search(r'"IOPlatformUUID" = "([\w-]+)"', listing):
+            return found[1]
+    return socket.gethostname()
 
 
 def is_alive(pid: int, *, started: float | None = None) -> bool:

@@ -1,13 +1,15 @@
 """One client's sessions, one after another: opening, judging, and what happens when it disconnects."""
 
 import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from lab.agents.tools.acting import LaunchApp
 from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.ending import CloseSession, Halt, JoinSession, SessionStatus
-from lab.agents.tools.showing import as_data, without_addresses
+from lab.agents.tools.showing import as_data, failure, without_addresses
 from lab.agents.tools.tool import Cancelled, Reply
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
@@ -23,6 +25,17 @@ from simlab.mcp.tools import OpenSession
 
 AGENT = "mcp"
 OPEN_ANOTHER = "ios_open_session starts another."
+START_SECONDS = 45.0  # Most clients give up on a call after 60, whatever progress it reports.
+
+
+class StillStarting(LabError):
+    code = "starting"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The simulator is still starting, which can take minutes the first time. Nothing was sent. "
+            "Make the same call again."
+        )
 
 
 @dataclass(slots=True)
@@ -48,6 +61,8 @@ class ClientSessions:
     def __init__(self, offer: Offer, devices: Devices, store: Store) -> None:
         self._offer, self._devices, self._store = offer, devices, store
         self._latest: _Active | None = None  # It may have ended.
+        self._starting: Future[_Active] | None = None  # A start that has outlasted the call for it.
+        self._deadline = 0.0  # For the call that is being answered.
         self._may_auto_open = True
         self._disconnected = False
         self._lock = threading.Lock()
@@ -62,8 +77,13 @@ class ClientSessions:
                 raise Cancelled
             if self._disconnected:
                 raise LabError("This client has left.", code="ended")
+            self._deadline = time.monotonic() + START_SECONDS
+            started = self._await_start() if self._starting else None
             if isinstance(tool, OpenSession):
-                return self._open(tool, cancelled)
+                # The session that an earlier call began is as fresh as can be.
+                return self._open(tool.model_copy(update={"fresh": False}) if started else tool, cancelled)
+            if started:
+                return self._introduce(started, tool, cancelled)
             if self._latest:
                 return self._use(self._latest, tool, cancelled)
             if isinstance(tool, SessionStatus | CloseSession | Halt) or not self._may_auto_open:
@@ -72,10 +92,7 @@ class ClientSessions:
                     failed=not isinstance(tool, SessionStatus),
                 )
             app = tool.bundle_id if isinstance(tool, LaunchApp) and not self._offer.tasks else None
-            active = self._begin(self._assignment_for(OpenSession(app=app)))
-            status = active.console.call(SessionStatus()).text
-            reply = self._use(active, tool, cancelled)
-            return replace(reply, text=f"{status}\n{reply.text}")
+            return self._introduce(self._begin(self._assignment_for(OpenSession(app=app))), tool, cancelled)
 
     def disconnect(self) -> None:
         """Ends the open session without waiting for its checks, as clients soon kill a slow server."""
@@ -83,6 +100,9 @@ class ClientSessions:
         if self._latest:
             self._latest.console.closed.set()  # This ends a wait that is under way.
         with self._lock, suppress(StoreError):
+            if self._starting and not self._starting.exception():
+                self._latest, self._starting = self._starting.result(), None
+                self._latest.console.closed.set()
             if self._latest and not self._latest.result:
                 self._latest.finish(_unmet_checks(self._latest))
 
@@ -95,7 +115,10 @@ class ClientSessions:
                 return self._use(earlier, JoinSession(), cancelled)
             ended = _verdict(earlier.finish()) + "\n"
         self._latest = None
-        reply = self._use(self._begin(assignment), JoinSession(), cancelled)
+        try:
+            reply = self._use(self._begin(assignment), JoinSession(), cancelled)
+        except StillStarting as error:
+            reply = failure(error)
         return replace(reply, text=ended + reply.text)
 
     def _assignment_for(self, request: OpenSession) -> Assignment:
@@ -104,7 +127,28 @@ class ClientSessions:
         )
         return Assignment(task=task, agent=AGENT, on=self._offer.device_spec(request.device))
 
+    def _introduce(self, active: _Active, tool: DeviceTool, cancelled: threading.Event) -> Reply:
+        status = active.console.call(SessionStatus()).text
+        reply = self._use(active, tool, cancelled)
+        return replace(reply, text=f"{status}\n{reply.text}")
+
     def _begin(self, assignment: Assignment) -> _Active:
+        starter = ThreadPoolExecutor(1)
+        self._starting = starter.submit(self._start, assignment)
+        starter.shutdown(wait=False)
+        return self._await_start()
+
+    def _await_start(self) -> _Active:
+        assert self._starting
+        if not wait([self._starting], max(0, self._deadline - time.monotonic())).done:
+            raise StillStarting
+        starting, self._starting = self._starting, None
+        self._latest = starting.result()
+        if self._disconnected:  # The client disconnected while the device was starting.
+            self._latest.console.closed.set()
+        return self._latest
+
+    def _start(self, assignment: Assignment) -> _Active:
         needs = replace(assignment, task=assignment.task.bound()).needs
         with ExitStack() as device:
             slot = device.enter_context(self._devices.slot(assignment.on, needs))
@@ -114,10 +158,7 @@ class ClientSessions:
             except BaseException as error:
                 run.finish(error)
                 raise
-            self._latest = _Active(assignment, run, Console(session), device.pop_all())
-        if self._disconnected:  # The client disconnected while the device was starting.
-            self._latest.console.closed.set()
-        return self._latest
+            return _Active(assignment, run, Console(session), device.pop_all())
 
     def _use(self, active: _Active, tool: DeviceTool, cancelled: threading.Event) -> Reply:
         if active.result:

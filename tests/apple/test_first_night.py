@@ -1,14 +1,21 @@
 """What others report of real Macs, each shown by the stand-in tools."""
 
 import os
-from contextlib import closing
+import platform
+from contextlib import ExitStack, closing
 
 import pytest
 
-from lab.devices.apple import booting, wda_start
+from lab.devices.apple import booting, settings, wda_start
 from lab.devices.apple.provider import AppleProvider
+from lab.devices.apple.semaphores import Semaphore
 from lab.devices.provider import Needs
+from lab.devices.shell import Shell
 from lab.errors import DeviceError
+from lab.processes import host_id
+from simlab.mcp import client_sessions
+from tests.apple.mac import VIRTUAL_PHONE, wait_until
+from tests.mcp.clients import in_process
 
 SETTINGS = Needs(app="com.apple.Preferences")
 
@@ -120,3 +127,39 @@ def test_a_permission_that_simctl_refuses_with_exit_0_is_an_error(mac, slot):
 
     with pytest.raises(DeviceError, match="An error was encountered"):
         device.controls.set_permission(SETTINGS.app, "photos", grant=True)
+
+
+def test_a_mac_is_the_same_machine_on_another_network(mac, monkeypatch):
+    (ioreg := mac.root / "bin/ioreg").write_text("""#!/bin/sh\necho '  "IOPlatformUUID" = "0A1B-2C3D"'""")
+    ioreg.chmod(0o755)
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+
+    assert host_id() == "0A1B-2C3D"
+
+
+@pytest.mark.slow
+def test_an_mcp_call_answers_while_the_simulator_starts_and_a_later_one_joins_it(mac, store, monkeypatch):
+    mac.configure(wda_command=VIRTUAL_PHONE)
+    monkeypatch.setattr(client_sessions, "START_SECONDS", 0.1)
+    with ExitStack() as boot_queue:
+        boot_queue.enter_context(Semaphore.named("boots").turn(Shell(), 1))
+        monkeypatch.setattr(settings, "CORES_PER_BOOT", 10_000)
+        with in_process(store.path, on=["apple"]) as ios:
+            wait_until(lambda: mac.calls("create"))  # Before any call.
+            assert "Failed (starting)" in ios.refused("open_session", app=SETTINGS.app, fresh=True)
+            assert "Nothing was sent" in ios.refused("tap", target="General")
+
+            boot_queue.close()
+            monkeypatch.setattr(client_sessions, "START_SECONDS", 150)
+            assert "General" in ios.open_session(app=SETTINGS.app, fresh=True).text
+
+    assert len(mac.calls("clone")) == 1
+    mac.assert_as_found()
+
+
+@pytest.mark.slow
+def test_an_mcp_server_that_stops_during_the_first_boot_leaves_nothing(mac, store):
+    mac.configure(boot_seconds=600)
+    with in_process(store.path, on=["apple"]):
+        wait_until(lambda: mac.calls("bootstatus"))
+    assert not mac.simulators()

@@ -22,6 +22,7 @@ class AppleProvider:
         self._detail = detail
         self._target: Target | None = None
         self._templates: Templates | None = None
+        self._simctl = Simctl()  # For `prepare`, which `close` can cut short from another thread.
         self._removed: list[str] = []  # By `prepare`, for the next `sweep` to name.
 
     def target(self) -> Target:
@@ -32,24 +33,25 @@ class AppleProvider:
     def prepare(self, needs: Sequence[Needs]) -> None:
         for need in needs:
             need.require_native()
-        target, settings, simctl = self.target(), read_settings(), Simctl()
+        target, settings, simctl = self.target(), read_settings(), self._simctl
         locales = dict.fromkeys(Locale.parse(need.locale) for need in needs)
         for need in {need.install: need for need in needs}.values():
             app_to_install(need, target)
         self._removed += ledger.sweep().removed
         WdaSource(settings.own_wda, target).prepare(simctl.shell)
-        if not self._templates:
-            self._templates = Templates(target, settings)
+        if not (templates := self._templates):
+            templates = self._templates = Templates(target, settings)
             atexit.register(self.close)
         # Never waits: the caller's slot may hold the last ticket. Slots make the templates that they lack.
         if ticket := device_semaphore().try_acquire(settings.devices):
             with closing(ticket):
                 for locale in locales:
-                    self._templates.get(locale, simctl)
+                    templates.get(locale, simctl)
 
     def close(self) -> None:
         """Lets go of the templates, so that `simlab clean --templates` can remove them."""
-        templates, self._templates = self._templates, None
+        self._simctl.shell.cancel()
+        templates, self._templates, self._simctl = self._templates, None, Simctl()
         if templates:
             atexit.unregister(self.close)
             templates.close()

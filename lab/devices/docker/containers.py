@@ -19,7 +19,7 @@ from lab.devices.docker.engine import asking_to
 from lab.devices.docker.link import Declined, Link
 from lab.devices.docker.relay import Order
 from lab.errors import DeviceError
-from lab.processes import is_alive
+from lab.processes import host_id, is_alive
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -193,4 +193,4 @@ def _remove(api: "APIClient", container: str) -> None:
 def _machine() -> str:
     """Names this process namespace. Containers can share a host name and not see each other's pids."""
     namespace = Path("/proc/self/ns/pid")
-    return f"{socket.gethostname()}/{namespace.stat().st_ino if namespace.exists() else 0}"
+    return f"{host_id()}/{namespace.stat().st_ino if namespace.exists() else 0}"
