@@ -26,7 +26,7 @@ _VALUES = {kind: itemgetter(*columns.split()) for kind, columns in COVERED.items
 _ADDED = {
     "start": ("rules",),
     "intent": ("step_id", "origin"),
-    "outcome": ("sent", "result", "waits", "commands"),
+    "outcome": ("sent", "result", "waits", "commands", "known_by"),
     "attachment": ("step", "media_type", "blob"),
 }
 

@@ -127,6 +127,7 @@ def _remove_unused(database: Database) -> None:
             DELETE FROM blobs WHERE hash NOT IN (
                 SELECT blob FROM attachments WHERE blob IS NOT NULL UNION SELECT blob FROM sealed
             );
+            DELETE FROM known_screens WHERE session_id NOT IN (SELECT id FROM sessions);
             DELETE FROM pngs WHERE frame NOT IN (SELECT hash FROM frames);
             DELETE FROM strips WHERE id NOT IN (SELECT value FROM frames, json_each(frames.strips));"""
         )

@@ -83,7 +83,7 @@ def _session_from(database: Database, row: Row) -> Session:
 
 def _disclosed(database: Database, session_id: str, found: list[Row], column: str) -> list[Row]:
     """The rows, with the values that the session has disclosed in place of their tokens in a JSON column."""
-    sealed = [row for row in found if isinstance(row[column], str) and "[sealed:" in row[column]]
+    sealed = [row for row in found if isinstance(row.get(column), str) and "[sealed:" in row[column]]
     values = {
         token: json.dumps(value)[1:-1]
         for row in (_event_rows(database, session_id, DISCLOSED) if sealed else ())

@@ -36,6 +36,14 @@ class Verdict(StrEnum):
     ERROR = "error"  # The lab or the device, not the app.
 
 
+class KnownBy(StrEnum):
+    """How a session knew what was on a screen."""
+
+    TREE = "tree"  # It read the tree in full.
+    MEMORY = "memory"  # A light tree and the pixels were both those of a screen that had been read in full.
+    FRAME = "frame"  # In a replay, the pixels were the recorded ones.
+
+
 class Status(StrEnum):
     """How one step ended."""
 
@@ -136,6 +144,7 @@ class Outcome:
     message: str = ""
     after: Capture | None = None
     by_frame: bool = False  # The screen was recognised by its pixels; no tree was read.
+    known_by: KnownBy | None = None
     timings: Mapping[str, float] = field(default_factory=dict)  # Seconds: resolve, send, settle.
     sent: bool = False  # Some command reached the device, or may have.
     result: Json = field(default_factory=dict)  # What the step found out: {"pages": 3}, {"text": "..."}.
@@ -248,6 +257,7 @@ class RecordedStep:
     sent: bool = False
     result: Json = field(default_factory=dict)
     waits: tuple[WaitEntry, ...] = ()
+    known_by: KnownBy | None = None  # Of the screen after it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -213,6 +213,7 @@ ALTER TABLE steps ADD sent /* Some command reached the device, or may have. */ I
 ALTER TABLE steps ADD result /* JSON: what the step found out. */ TEXT;
 ALTER TABLE steps ADD waits /* JSON: why it waited. */ TEXT;
 ALTER TABLE steps ADD commands /* JSON: the status and seconds of each of its commands. */ TEXT;
+ALTER TABLE steps ADD known_by /* tree, memory or frame: how the screen after it was known. */ TEXT;
 ALTER TABLE attachments ADD step /* The last step begun before it. */ INTEGER;
 ALTER TABLE attachments ADD media_type TEXT;
 ALTER TABLE attachments ADD blob /* Its bytes, unless it is text. */ TEXT REFERENCES blobs(hash);
@@ -242,8 +243,24 @@ CREATE TABLE blobs (
 ) STRICT;
 """
 
+_LOCAL_2 = """
+CREATE TABLE known_screens (             -- A cache: screens that need no full read. Its hashes are keyed.
+    route BLOB NOT NULL,                 -- Hash of the screen before it and the action that led here.
+    content BLOB NOT NULL,               -- Hash of its tree, without frames and visibility.
+    pixels BLOB NOT NULL,                -- Hash of its pixels, without clock, scroll bar and caret.
+    png BLOB NOT NULL,                   -- Hash of one such screenshot, which then needs no decoding.
+    layout BLOB NOT NULL,                -- Each node's frame and visibility, in zstd-compressed JSON.
+    seconds REAL NOT NULL,               -- How long the full read took.
+    session_id TEXT NOT NULL,            -- The session that made it.
+    read_at REAL NOT NULL
+) STRICT;
+CREATE INDEX known_screens_by_route ON known_screens (route);
+CREATE INDEX known_screens_by_pixels ON known_screens (pixels);
+CREATE INDEX known_screens_by_time ON known_screens (read_at);
+"""
+
 # Script N takes a store from format N to format N + 1. Once released, a script never changes.
-MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS, TABLES_2 + _COLUMNS_2]
+MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS, TABLES_2 + _LOCAL_2 + _COLUMNS_2]
 
 # The tables each of whose rows is one link of a session's chain, and what such a link is called.
 LINKS = {"events": "event", "attachments": "attachment", "commands": "command", "sealed": "sealed value"}

@@ -3,7 +3,7 @@
 import re
 
 from recorder.database import Row
-from recorder.records import Json, Status
+from recorder.records import Json, KnownBy, Status
 
 _SEND_NOTHING = {"visible", "value", "looks_like", "wait"}
 
@@ -20,7 +20,9 @@ def step(row: Row) -> Row:
     timed = isinstance(row["timings"], dict) and "send" in row["timings"]
     sent = timed and row["status"] != Status.NOT_SENT and not _SEND_NOTHING & action.keys()
     result = _result(action, str(row["message"])) if row["status"] == Status.OK else {}
-    return row | {"step_id": "", "origin": None, "sent": sent, "result": result, "waits": ()}
+    known_by = (KnownBy.FRAME if row["by_frame"] else KnownBy.TREE) if row["after_id"] else None
+    added = {"step_id": "", "origin": None, "sent": sent, "result": result, "waits": (), "known_by": known_by}
+    return row | added
 
 
 def _result(action: Json, message: str) -> Json:

@@ -14,7 +14,7 @@ from recorder.store import Store
 _SETTING_COLUMNS = ("rule_of_two", "device", "evidence", "setting_seq", "setting_link")
 _OUTCOME_COLUMNS = (
     *("status", "code", "message", "after_id", "by_frame", "timings", "ended_at", "outcome_seq"),
-    *("sent", "result", "waits", "commands"),
+    *("sent", "result", "waits", "commands", "known_by"),
 )
 _JUDGEMENT_COLUMNS = ("verdict", "reason", "code", "step", "claim", "claim_note", "vacuous", "ended_at")
 

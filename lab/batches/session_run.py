@@ -36,6 +36,7 @@ from lab.screens.version import RULES
 from lab.session.evidence import CheckFunction, Evidence
 from lab.session.journal import Journal
 from lab.session.listeners import OnStep, ProgressListener, StepListener
+from lab.session.observing.memory import ScreenMemory, reads_in_full
 from lab.session.session import Session
 from lab.session.stepper import Stepper
 from lab.session.unread_lists import UnreadListGuard
@@ -51,6 +52,7 @@ from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder import records
 from recorder.errors import StoreError
+from recorder.known_screens import KnownScreens
 from recorder.records import Judgement, Origin, Phase, SessionStart
 from recorder.store import Store
 
@@ -62,6 +64,7 @@ def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
     wda_timeout()
+    reads_in_full()
 
 
 def run_session(
@@ -188,6 +191,7 @@ class Run:
             guards=self._guards,
             gate=self._gate,
             warm=self._store.warm,
+            memory=self._memory_for(environment),
             evidence=self._evidence,
             variables=variables,
             device_url=device.url,
@@ -214,6 +218,16 @@ class Run:
         if self._vacuous and self._agent_evidence:
             self._agent_evidence.excuse()
         return session
+
+    def _memory_for(self, environment: records.Environment) -> ScreenMemory | None:
+        """A virtual phone's full tree costs no more than a light one."""
+        device = environment.device
+        if device["kind"] != "simulator" or reads_in_full():
+            return None
+        system = f"{device['os']} {device['wda']}"
+        return ScreenMemory(
+            KnownScreens(self._store.database), redaction_key(), system, self.journal.session_id
+        )
 
     def learn_secret(self, name: str, value: str) -> None:
         """For a secret that shows up only during the run. It is hidden from now on."""

@@ -55,6 +55,9 @@ class DeviceReader(Protocol):
     def read_tree(self) -> Tree:
         """Under a banner, returns the app's tree with the banner on top if it can, or else SpringBoard's."""
 
+    def read_light_tree(self) -> Tree:
+        """Returns the tree as the device gives it at least cost: every node may then claim to be visible."""
+
     def screenshot(self) -> bytes:
         """Returns a whole PNG."""
 

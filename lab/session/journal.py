@@ -25,6 +25,7 @@ from recorder.records import (
     Intent,
     Json,
     Judgement,
+    KnownBy,
     Outcome,
     Phase,
     Session,
@@ -92,7 +93,7 @@ class StepRecord:
         self._timings: dict[str, float] = {}
         self._lap_name, self._lap_started = "resolve", since or time.monotonic()
         self._commands: list[CommandResult] = []
-        self._all_sent = False
+        self._all_sent, self.summary, self.last_sent_at = False, "", 0.0
         self.number = 0 if journal.last_step is None else journal.last_step + 1
 
     @property
@@ -103,7 +104,7 @@ class StepRecord:
     def intend(self, before: Capture | None, proposal: Proposal | None) -> None:
         journal, step = self._journal, self._step
         stored = journal.vault.stored(step.action, quotes_the_app=step.quotes_the_app)
-        summary = _summary(stored, step.action)
+        self.summary = summary = _summary(stored, step.action)
         for listener in journal.listeners:
             listener.before_intent(step.id, self.number, summary)
         self._lap("send")
@@ -145,27 +146,29 @@ class StepRecord:
             status = CommandStatus.DECLINED
             raise
         finally:
-            self._commands.append(CommandResult(status=status, seconds=round(time.monotonic() - began, 4)))
+            self.last_sent_at = time.monotonic()
+            self._commands.append(CommandResult(status=status, seconds=round(self.last_sent_at - began, 4)))
 
     def all_sent(self) -> None:
         """Notes that every command was sent, so that a later failure leaves no doubt about the action."""
         self._all_sent = True
         self._lap("settle")
 
-    def succeed(self, after: Capture | None, note: str, result: Json, *, by_frame: bool) -> str:
+    def succeed(self, after: Capture | None, note: str, result: Json, *, known_by: KnownBy | None) -> str:
         """Returns the note as it was stored."""
         redactor = self._journal.redactor
         note, result = redactor.text(note), result and redactor.json(result)
-        self._end(Outcome(status=Status.OK, message=note, result=result, after=after, by_frame=by_frame))
+        outcome = Outcome(status=Status.OK, message=note, result=result, after=after, known_by=known_by)
+        self._end(replace(outcome, by_frame=self.sent and known_by is KnownBy.FRAME))
         return note
 
-    def fail(self, error: LabError, after: Capture | None) -> None:
+    def fail(self, error: LabError, after: Capture | None, known_by: KnownBy | None) -> None:
         status = _status(error)
         if isinstance(error, DeviceError) and not self._all_sent:
             status = Status.UNKNOWN if self.sent else Status.NOT_SENT
         error.step = self.number if error.step is None else error.step
         message = str(self._journal.cleaned(error))
-        self._end(Outcome(status=status, code=error.code, message=message, after=after))
+        self._end(Outcome(status=status, code=error.code, message=message, after=after, known_by=known_by))
 
     def _end(self, outcome: Outcome) -> None:
         journal = self._journal

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from lab.drivers.driver import Driver
 from lab.errors import AppCrashed, Denied, StepFailed
+from lab.policy.actions import assess
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.session.conditions import judge, unless_idle
@@ -18,7 +19,7 @@ from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
 from lab.session.repeats import Interruptions, UnansweredTouches
 from lab.session.waiting import Unanswered, Unsettled
-from lab.session.watching import Broken, give_time, watch_absences
+from lab.session.watching import Broken, give_time, is_answer, watch_absences
 from lab.tasks.actions import (
     Absent,
     Action,
@@ -36,7 +37,7 @@ from lab.tasks.actions import (
 )
 from lab.tasks.control import Block
 from lab.tasks.steps import Step
-from recorder.records import Origin, Phase
+from recorder.records import KnownBy, Origin, Phase
 
 T = TypeVar("T")
 
@@ -68,6 +69,8 @@ class Resolver:
                 frames[view] = planned.element.rect
                 if not _holds_its_place(list(frames.values()), planned.point):
                     raise Unsettled("The target kept moving, so nothing was sent.")
+            if planned.sends and view.known_by is KnownBy.MEMORY and _is_risky(action, planned, view):
+                raise Unsettled("The step is risky, so its screen was read in full first.")
             self.touches.require_answer(action, planned, view.screen)
             return planned
 
@@ -84,7 +87,7 @@ class Resolver:
             except Broken as broken:
                 raise broken.error from None
             return self._plan(action, self._observer.view or self._observer.current())
-        if isinstance(action, Value):
+        if isinstance(action, Value) and not is_answer(action, step, self._context):
             self.give_time(self._context.device.timing.quiet)
         if isinstance(action, Check | Wait):
             planned = self._judge([action], attempt, read_tree=read_tree)
@@ -182,7 +185,8 @@ class Resolver:
 
     def _judge(self, checks: Sequence[Action], attempt: Callable[[View], T], *, read_tree: bool = False) -> T:
         observer, patience = self._observer, max(map(self._context.task.patience, checks))
-        by_frame = bool(observer.view and observer.view.by_frame)  # A check never rests on pixels alone.
+        # A check never rests on pixels alone.
+        by_frame = bool(observer.view and observer.view.known_by is KnownBy.FRAME)
         return observer.until(attempt, patience, read_tree=read_tree or by_frame or self._thorough)
 
     def _await_evidence(self, step: Step) -> Plan:
@@ -199,6 +203,10 @@ class Resolver:
             raise Detour(answer)
         if self._observer.view:
             self.interruptions.require_gone(self._observer.view)
+
+
+def _is_risky(action: Action, planned: Plan, view: View) -> bool:
+    return bool(action.risk and action.risk.risky) or assess(action, view.screen, planned.element).risk.risky
 
 
 def _holds_its_place(frames: list[Rect], point: Point | None) -> bool:

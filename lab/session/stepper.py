@@ -22,6 +22,7 @@ from lab.session.conditions import excused, since_the_last_action
 from lab.session.evidence import Evidence
 from lab.session.journal import Journal, StepRecord
 from lab.session.moving_rows import RowWatch
+from lab.session.observing.memory import ScreenMemory
 from lab.session.observing.observer import ScreenObserver
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import Observation, View
@@ -63,6 +64,7 @@ class Stepper:
         guards: Sequence[Guard],
         gate: Gate | None,
         warm: Callable[[bytes], None],  # Lets the store start on a screenshot while the tree is being read.
+        memory: ScreenMemory | None,
         evidence: Evidence,
         variables: Variables,
         device_url: str,
@@ -73,7 +75,7 @@ class Stepper:
         self.variables = variables
         self.ended: LabError | None = None
         self.first_fault: StepFailed | None = None
-        settler = Settler(driver, self.waiter, journal.redactor, warm)
+        settler = Settler(driver, self.waiter, journal.redactor, warm, None if thorough else memory)
         self.observer = ScreenObserver(driver, settler, self.waiter, guards)
         self._context = StepContext(
             device=driver,
@@ -165,8 +167,8 @@ class Stepper:
             after = None if isinstance(error, DeviceError) else self._look_after_failure()
             return self._end_early(step, record, error, after)
         view = observer.view
-        by_frame = bool(planned.sends and view and view.by_frame)
-        note = record.succeed(observer.capture, done.note or planned.note, done.result, by_frame=by_frame)
+        known_by = view.known_by if view else None
+        note = record.succeed(observer.capture, done.note or planned.note, done.result, known_by=known_by)
         return Result(
             step=record.number,
             observation=view.observation if view else None,
@@ -179,7 +181,7 @@ class Stepper:
     def _end_early(self, step: Step, record: StepRecord, error: LabError, after: Capture | None) -> Result:
         """Records the failure, and raises it unless it only means that an optional step does not apply."""
         error = excused(step, error, sent=record.sent)
-        record.fail(error, after)
+        record.fail(error, after, self.observer.view.known_by if after and self.observer.view else None)
         if self.task.maestro and step.action.why and not isinstance(error, Skipped):
             error.args = (f"{step.action.why}: {error}",)  # The file and line of the command.
         if not isinstance(error, Skipped):
@@ -228,7 +230,7 @@ class Stepper:
             action.secret or (planned.element and planned.element.role == "secure")
         ):
             observer.settler.secret_typed = True
-        observer.settler.disturb()
+        observer.settler.disturb(record.summary)
         send = partial(record.command, send=planned.via or self._driver.send)
         try:
             for command in planned.commands:
@@ -242,8 +244,8 @@ class Stepper:
             if step.phase is Phase.INTERRUPTION:  # What the last action brought up still counts.
                 observer.history.resume()
             elif not isinstance(action, Check):
-                held = planned.element.value if planned.element else ""
-                observer.history.begin(action, acted_on, observer.view, held)
+                sent_at = record.last_sent_at or time.monotonic()
+                observer.history.begin(action, acted_on, observer.view, planned.element, sent_at)
         if isinstance(action, Open):
             observer.sent_home = action.app == SPRINGBOARD
             observer.expected_app = observer.expected_app if observer.sent_home else action.app

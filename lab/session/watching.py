@@ -4,14 +4,19 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from lab.errors import LabError, StepFailed
+from lab.screens.element import VALUE_ROLES
 from lab.screens.words import caseless
 from lab.session.observing.view import View
 from lab.session.planning.absence import location_of, mention_of, plan_absent, require_proof
+from lab.session.planning.checks import check_value
 from lab.session.planning.plan import StepContext
 from lab.session.waiting import Unanswered
-from lab.tasks.actions import Absent
+from lab.tasks.actions import Absent, Check, Value, Wait
+from lab.tasks.control import Block
+from lab.tasks.steps import Step, steps_of
 
 SHORTEST_MESSAGE = 2.0  # Seconds for which a toast shows. The lab must look at least that often.
 
@@ -34,6 +39,31 @@ def give_time(context: StepContext, seconds: float) -> None:
 
     with suppress(Unanswered):
         context.observer.waiter.until(require_idle, deadline - time.monotonic())
+
+
+def is_answer(check: Value, step: Step, context: StepContext) -> bool:
+    """Says whether the check has just come true by the app's doing, and so need not wait for the app.
+
+    A touched control shows its new value before the app has heard of it. And what a task checks after its
+    last action is always given the time to be taken back.
+    """
+    history, view = context.observer.history, context.observer.view
+    steps = takewhile(
+        lambda each: isinstance(each.action, Check | Wait | Block), reversed(steps_of(context.task, "steps"))
+    )
+    is_closing = any(f"{step.id}/".startswith(f"{each.id}/") for each in steps)
+    if is_closing or not (step.id.startswith("steps/") and view and history.before and history.touched):
+        return False
+    try:
+        check_value(check, view)
+        earlier = history.before[0].resolve(check.of, VALUE_ROLES)
+    except StepFailed:
+        return False
+    try:
+        check_value(check, history.before[0])
+    except StepFailed:
+        return not earlier.rect.intersect(history.touched.rect)
+    return False
 
 
 def watch_absences(

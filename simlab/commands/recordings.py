@@ -180,6 +180,7 @@ def _step(step: "RecordedStep", commands: list["RecordedCommand"]) -> dict[str, 
         "commands": [asdict(command) for command in commands],
         "waits": [asdict(entry) for entry in step.waits],
         "by_frame": step.by_frame,
+        "known_by": step.known_by,
         "digest": step.after.digest if step.after else "",
     }
 
@@ -220,6 +221,7 @@ def _print_step(step: "RecordedStep", *, with_screen: bool) -> None:
         step.risk.replace("_", " ") if step.risk not in ("harmless", "unknown") else "",
         step.status if step.status not in ("ok", "failed") else "",
         "by frame" if step.by_frame else "",
+        "recognised" if step.known_by == "memory" else "",
         f"{sum(step.timings.values()):.2f} s" if step.timings else "",
     ]
     say(f"{step.number:3} {mark} {step.summary}  ({', '.join(filter(None, notes))})", colour)

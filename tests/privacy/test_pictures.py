@@ -97,9 +97,8 @@ def test_a_banner_that_stays_on_an_old_runner_proves_no_absence(virtual, store, 
 def test_a_banner_between_the_source_and_the_apps_id_misleads_no_one(arrives, virtual, store, monkeypatch):
     source, raced = Wda.source, []
 
-    def racing(wda):
-        read = source(wda)
-        read.pop("bundleId", None)
+    def racing(wda, light):
+        read = source(wda).replace(" bundleId=", " other=")  # As an old WDA gives it.
         if not raced:
             raced.append(notify(virtual, 60 if arrives else 0))
         return read

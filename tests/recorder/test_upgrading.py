@@ -94,7 +94,7 @@ def test_no_new_column_of_an_old_session_can_be_filled_in_unnoticed(old):
     with Store.open(old) as store:
         [crash] = store.sessions(name="crash")
         added = columns(store) - earlier
-        assert len(added) == 10
+        assert len(added) == 11
         for table, column in added:
             store.db.execute("BEGIN")
             store.db.execute(f"UPDATE {table} SET {column} = 1")

@@ -111,11 +111,11 @@ def test_pixels_count_only_when_asked(stage):
 
 
 def test_screen_text_cannot_drive_the_terminal(stage, cli):
-    a, b = stage.record(), stage.record(drift={"rename": {"People": "\x1b[2J\u202ePeople"}})
+    a, b = stage.record(), stage.record(drift={"rename": {"People": "\x9b2J\u202ePeople"}})
 
     output = cli("diff", a, b).output
 
-    assert "\\x1b[2J\\u202ePeople" in output
+    assert "\\x9b2J\\u202ePeople" in output
 
 
 def most_in_common(a, b):

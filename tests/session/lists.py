@@ -62,8 +62,8 @@ def showing(*columns, title="People", on_drag=None, on_tap=None):
                 self.finger = next(each["x"] for each in body["actions"][0]["actions"] if "x" in each)
             return super().answer(route, path, body)
 
-        def source(self, form):
-            return _with_real_scroll_bars(super().source(form))
+        def describe(self, node, box):  # The reference phone calls whatever has a label accessible.
+            return super().describe(node, box) | ({"isAccessible": "0"} if node.kind == "Other" else {})
 
         def scroll(self, distance):
             next(each for each in columns if 0 <= self.finger - each.x < each.width).drag(distance)
@@ -78,12 +78,3 @@ def showing(*columns, title="People", on_drag=None, on_tap=None):
     phone = Lists()
     phone.tapped = []
     return serving_reference(phone)
-
-
-def _with_real_scroll_bars(node):
-    """The reference phone calls whatever has a label accessible."""
-    if node["type"] == "Other":
-        node["isAccessible"] = "0"
-    for child in node.get("children", []):
-        _with_real_scroll_bars(child)
-    return node

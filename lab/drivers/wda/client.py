@@ -154,8 +154,9 @@ class Wda:
     def close(self) -> None:
         self._transport.close()
 
-    def source(self) -> Any:
-        return self._look("/source?format=json")
+    def source(self, *, light: bool = False) -> Any:
+        """For JSON, WDA asks the app for each node's custom actions. For `visible`, it hit-tests each."""
+        return self._look("/source?format=xml" + "&excluded_attributes=visible" * light)
 
     def screenshot(self) -> bytes:
         """A whole PNG. Broken ones that are all alike would pass for a screen at rest."""

@@ -62,6 +62,9 @@ class WdaDriver:
     def read_tree(self) -> Tree:
         return self._trees.read()
 
+    def read_light_tree(self) -> Tree:
+        return self._trees.parsed(light=True)
+
     def screenshot(self) -> bytes:
         return self._wda.screenshot()
 

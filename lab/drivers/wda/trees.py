@@ -76,22 +76,23 @@ class TreeReader:
                 raise
 
     def _read(self) -> Tree:
-        """The source and the front app's id take two calls, between which a banner may come or go."""
-        tree = self._parsed()
+        """An old WDA takes a second call for the front app's id, and a banner may come or go between."""
+        tree = in_screen_points(self.parsed())
         if app_behind_banner(replace(tree, app=SPRINGBOARD)):
             return replace(tree, app=SPRINGBOARD)
         if tree.app == SPRINGBOARD and tree.root.label.strip() and tree.root.label == self._app_label:
-            tree = self._parsed()
+            tree = in_screen_points(self.parsed())
         if tree.app != SPRINGBOARD:
             self._app_label = tree.root.label
         return tree
 
-    def _parsed(self) -> Tree:
-        source = self._wda.source()
+    def parsed(self, *, light: bool = False) -> Tree:
+        """Returns one read, as WDA gave it."""
         try:
-            return in_screen_points(parse_source(source, app=self._wda.front_app()))
+            tree = parse_source(self._wda.source(light=light))
         except BadInput as error:
             raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
+        return tree if tree.app else replace(tree, app=self._wda.front_app())
 
 
 def _with_banners(app: Tree, springboard: Tree) -> Tree:

@@ -1,6 +1,8 @@
 """Whether two screenshots show the same thing."""
 
+import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from lab.errors import DeviceError
@@ -30,6 +32,19 @@ def alike(one: bytes, other: bytes, fields: Sequence[Rect] | None = None) -> boo
     return is_caret and (fields is None or any(_holds(field, changed) for field in fields))
 
 
+@lru_cache(maxsize=4)
+def steady_hash(png: bytes, fields: tuple[Rect, ...]) -> bytes:
+    """Hashes the pixels, without the status bar, a scroll bar and `fields` (shares of the screen)."""
+    pixels = _usable(png)
+    height, width = pixels.shape[:2]
+    pixels = pixels[:, : width - round(width * SCROLL_BAR)].copy()
+    for x, y, w, h in fields:
+        top, bottom = (max(0, round(share * height)) for share in (y, y + h))
+        left, right = (max(0, round(share * width)) for share in (x - CARET_WIDTH, x + w + CARET_WIDTH))
+        pixels[top:bottom, left:right] = 0
+    return hashlib.sha256(pixels[status_bar_rows(width, height) :].data).digest() + b"%d" % width
+
+
 def status_bar_rows(width: int, height: int) -> int:
     """How many rows at the top of a screenshot hold the clock and the battery."""
     if height <= width:
@@ -48,10 +63,7 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
         return None
     import cv2
 
-    try:
-        first, second = colours(one), colours(other)
-    except BadImage as error:
-        raise DeviceError(f"WDA sent a screenshot that cannot be used. {error}") from None
+    first, second = _usable(one), _usable(other)
     if first.shape != second.shape:
         return Rect(0, 0, 1, 1)
     height, width = first.shape[:2]
@@ -60,6 +72,13 @@ def _difference(one: bytes, other: bytes, *, ignore_scroll_bar: bool) -> Rect | 
     changed = cv2.absdiff(first[top:, :right], second[top:, :right]).reshape(height - top, -1)
     x, y, columns, rows = cv2.boundingRect(changed)
     return Rect(x / 3 / width, (top + y) / height, columns / 3 / width, rows / height) if rows else None
+
+
+def _usable(png: bytes) -> "Pixels":
+    try:
+        return colours(png)
+    except BadImage as error:
+        raise DeviceError(f"WDA sent a screenshot that cannot be used. {error}") from None
 
 
 def colours(png: bytes) -> "Pixels":

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from lab.screens.screen import Element
 from lab.screens.words import as_typed, caseless
 from lab.session.observing.view import View
 from lab.tasks.actions import Action, Open, Type
@@ -15,6 +16,7 @@ MOST_VIEWS = 200
 class ScreenHistory:
     def __init__(self) -> None:
         self.sent_at = 0.0
+        self.touched: Element | None = None  # On the screen that was acted on.
         self.before: tuple[View, ...] = ()  # The screen that was acted on, and what its alert hid.
         self.since: deque[tuple[int, View]] = deque(maxlen=MOST_VIEWS)  # Each with a rising number.
         self.typed: set[str] = set()  # What fields hold because it was typed, since the app was started.
@@ -24,10 +26,12 @@ class ScreenHistory:
         self._under_alert: View | None = None
         self._count, self._paused = 0, False
 
-    def begin(self, action: Action, acted_on: View | None, now: View | None, field_held: str) -> None:
-        """Starts afresh, now that the action has been sent. `now` is the latest view."""
-        self.sent_at, self.longest_gap = time.monotonic(), 0.0
-        self._looked_at = self.sent_at
+    def begin(
+        self, action: Action, acted_on: View | None, now: View | None, touched: Element | None, sent_at: float
+    ) -> None:
+        """Starts afresh after an action whose last command ended at `sent_at`. `now` is the latest view."""
+        self.sent_at, self.touched, self.longest_gap = sent_at, touched, 0.0
+        self._looked_at = time.monotonic()
         hidden = self._under_alert if acted_on and acted_on.screen.alert else None
         self.before = tuple(view for view in (acted_on, hidden) if view)
         self.since.clear()
@@ -37,7 +41,7 @@ class ScreenHistory:
         if isinstance(action, Open) and action.fresh:
             self.before, self.typed, self._looked_at = (), set(), None
         if isinstance(action, Type) and (text := as_typed(action.text or "")):
-            held = as_typed(field_held)
+            held = as_typed(touched.value if touched else "")
             self.typed |= {text, as_typed(action.shows or text), held + text if held in self.typed else text}
 
     def saw(self, view: View) -> None:

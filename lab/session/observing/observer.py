@@ -12,7 +12,7 @@ from lab.session.observing.banners import outwait_banner
 from lab.session.observing.settling import Settler
 from lab.session.observing.view import View
 from lab.session.waiting import RETRYABLE_CODES, Condition, Unanswered, Waiter
-from recorder.records import Capture
+from recorder.records import Capture, KnownBy
 
 T = TypeVar("T")
 
@@ -38,10 +38,10 @@ class ScreenObserver:
     def settle(self, expected: View | None = None) -> View:
         return self._admit(self.settler.settle(expected))
 
-    def current(self, *, read_tree: bool = False) -> View:
+    def current(self, *, read_tree: bool = False, in_full: bool = False) -> View:
         if self.crash:
             raise self.crash
-        return self._admit(self.settler.current(read_tree=read_tree))
+        return self._admit(self.settler.current(read_tree=read_tree, in_full=in_full))
 
     def until(self, attempt: Callable[[View], T], seconds: float, *, read_tree: bool = False) -> T:
         """Tries on each new view until one fits, and raises the last failure once the time is up."""
@@ -50,15 +50,17 @@ class ScreenObserver:
         def on_the_next_view() -> T:
             nonlocal view, read_at, tries
             if tries:
-                stale = view.by_frame or time.monotonic() - read_at > TREE_SECONDS
-                earlier, view = view, self.current(read_tree=stale)
+                stale = view.known_by is not KnownBy.TREE or time.monotonic() - read_at > TREE_SECONDS
+                earlier, view = view, self.current(in_full=stale)
                 read_at = read_at if view is earlier else time.monotonic()
             tries += 1
             return attempt(view)
 
         try:
-            # No step fails on a screen that was known only by its pixels.
-            return self.waiter.until(on_the_next_view, seconds, is_final=lambda: not view.by_frame)
+            # No step fails on a screen that was only recognised.
+            return self.waiter.until(
+                on_the_next_view, seconds, is_final=lambda: view.known_by is KnownBy.TREE
+            )
         except StepFailed as error:
             if RETRYABLE_CODES.get(error.code) is not Condition.REACHABLE or not banners_in(view.screen.tree):
                 raise
@@ -111,4 +113,6 @@ class ScreenObserver:
         if self.crash:
             raise self.crash
         self.apps_admitted.add(front)
+        if self.settler.memory:
+            self.settler.memory.learn(view)
         return view

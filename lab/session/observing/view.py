@@ -17,7 +17,8 @@ from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.springboard import SPRINGBOARD, app_cards
 from lab.screens.targets import Target
 from lab.screens.tree import Tree
-from recorder.records import Capture, ResolvedTarget
+from recorder.known_screens import KnownScreen
+from recorder.records import Capture, KnownBy, ResolvedTarget
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +35,9 @@ class View:
         self.png = png
         self.still = True  # The frames before and after the tree read were the same.
         self.at_rest = True  # Still, or two trees in a row were the same.
-        self.by_frame = False
+        self.known_by = KnownBy.TREE
+        self.known_as: KnownScreen | None = None  # What the store had of it, if it was recognised by that.
+        self.route, self.read_seconds = b"", 0.0  # For remembering it.
         self.frozen = False  # The tree has changed under this very picture, so pixels prove nothing.
         self.strayed = False  # The home screen, which nothing asked for.
         self.after_hidden = False  # The view before it held something to hide, or was of another app.
@@ -72,6 +75,17 @@ class View:
         return ResolvedTarget(
             selector=selector, role=shown.role, label=shown.label, rect=shown.rect, point=point
         )
+
+    @cached_property
+    def fields(self) -> list[Rect]:
+        """Where its text fields are, in shares of the screen."""
+        width, height = self.screen.size.width or 1, self.screen.size.height or 1
+        rects = (element.rect for element in self.screen.elements if element.is_input)
+        return [Rect(r.x / width, r.y / height, r.width / width, r.height / height) for r in rects]
+
+    @property
+    def may_show_a_secret(self) -> bool:
+        return bool(self._why_withheld() or (self.masks and self._redactor.has_secrets))
 
     @property
     def png_for_a_person(self) -> bytes | None:

@@ -14,8 +14,8 @@ PROGRAMS = (
     "chromium",
     "chromium-browser",
     "google-chrome",
-    "/Applications/Chromium.app/PageTree/MacOS/Chromium",
-    "/Applications/Google Chrome.app/PageTree/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 
 
