@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
+from unicodedata import normalize
 
 from lab.errors import StepFailed
 from lab.screens.element import Element
@@ -164,13 +165,12 @@ def _identified(nodes: list[Node], wanted: str) -> set[int]:
 
 
 def _matches(wanted: str, texts: Iterable[str], *, any_case: bool = True) -> bool:
-    folded = str.casefold if any_case else str
+    folded, wanted = str.casefold if any_case else str, normalize("NFC", wanted)
     pattern, literal = _pattern(wanted, any_case), folded(wanted)
     try:
         return any(
             folded(form) == literal or (pattern and pattern.fullmatch(form, timeout=PATTERN_SECONDS))
-            for text in texts
-            if text
+            for text in (normalize("NFC", each) for each in texts if each)
             for form in {text, text.replace("\n", " ")}
         )
     except TimeoutError:

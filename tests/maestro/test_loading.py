@@ -71,6 +71,7 @@ def test_what_cannot_run_is_refused_with_its_line(write, load, commands, line, s
         ("launchApp: {permissions: {camera: deny}}", "answer its alert"),
         ("inputText: {id: name, text: A}", "`id` has no effect"),
         ("assertVisible: {label: Saved}", "asserts nothing"),
+        ("swipe: {from: A, start: '9,9', end: '1,1'}", "`from` has no effect"),
         ("takeScreenshot: home", "in the store"),
         ("assertScreenshot: home", "does not exist yet"),
         ("assertNoDefectsWithAI", "skipped"),
@@ -122,7 +123,10 @@ def test_subflows_that_multiply_and_values_that_double_meet_a_limit(write, load)
     for _ in range(15):
         nested = f"{{runFlow: {{env: {{A: '{'${A}' * 9}'}}, commands: [{nested}]}}}}"
 
+    write("big.js", "//" + "a" * 190_000, None)
+
     for path, said in (
+        (write("scripts.yaml", "- runScript: big.js\n" * 1000), "over 5 MB"),
         ("0.yaml", "more than 10,000 commands"),
         (write("big.yaml", f"- {nested}"), "characters"),
     ):

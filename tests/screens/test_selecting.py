@@ -27,7 +27,7 @@ PAGE = "".join(
         card("Tea", 200),
         card("Jam", 100),
         node("StaticText", (20, 300, 200, 40), label="Total:&#10;$4.50 (2)"),
-        node("TextField", (20, 350, 200, 40), placeholderValue="Coupon", name="pay", value="SPRING"),
+        node("TextField", (20, 350, 200, 40), placeholderValue="Coupon", name="pay", value="ÉTÉ"),
         node("Switch", (20, 400, 51, 31), label="Gift", name="Gift", value="1"),
         node("Button", (20, 450, 100, 40), label="Pay", name="Pay", enabled="false"),
         node("Button", (200, 450, 100, 40), label="Cart", value="1", traits="Button, Selected"),
@@ -58,7 +58,7 @@ SCREEN = read_screen(parse_source(node("Application", FRAME, node("Window", FRAM
         ({"text": "Total: $4.50 (2)"}, (120, 320)),
         ({"text": r"total.*\Q$4.50\E.*"}, (120, 320)),
         ({"text": "Coupon"}, (120, 370)),
-        ({"text": "spring"}, (120, 370)),
+        ({"text": "e\u0301te\u0301"}, (120, 370)),  # Accents may be characters of their own.
         ({"checked": True}, (45.5, 415.5)),
         ({"enabled": False}, (70, 470)),
         ({"selected": True}, (250, 470)),

@@ -13,7 +13,7 @@ from lab.errors import BadInput
 from lab.tasks.actions import Action
 from lab.tasks.maestro.files import FlowFile, beside, note_other_keys, require_keys, section_in, text_in
 from lab.tasks.maestro.findings import Findings, Placed
-from lab.tasks.maestro.values import Env, Step, Value, Values
+from lab.tasks.maestro.values import Env, Step, Value, Values, unset_note
 from lab.tasks.placeholders import escape
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action
@@ -35,6 +35,7 @@ class Translation:
     read: Callable[[Path], FlowFile]
     app: str = ""
     commands: int = 0
+    script_bytes: int = 0
     css: dict[str, None] = field(default_factory=dict)
     notifications: dict[str, str] = field(default_factory=dict)  # Where each answer to that alert is set.
 
@@ -126,6 +127,7 @@ class Command:
         if value.known is None:
             raise Placed(section.locations[key], f"`{key}` has to be known before the run; set it with `env`")
         for name in value.unset:
+            self.flow.findings.notes.pop(unset_note(section.locations[key], name), None)
             self.flow.findings.needs[f"{section.locations[key]}: `{key}` needs -e {name}=VALUE."] = None
         return default if value.unset else value.known.strip()
 

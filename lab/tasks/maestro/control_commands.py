@@ -19,6 +19,7 @@ from lab.tasks.yaml_files import Items, Section
 
 WHILE_ROUNDS = 200
 SCRIPT_BYTES = 200_000
+ALL_SCRIPT_BYTES = 5_000_000  # Each `runScript` holds a copy of its file.
 _CONDITION_KEYS = ("platform", "visible", "notVisible", "true", "label", "optional")
 
 
@@ -148,8 +149,13 @@ def _run_script(c: Command) -> None:
     if conditions is None:
         return
     path, start = c.file(c.known("file", c.raw("file"))), len(c.steps)
-    if path.stat().st_size > SCRIPT_BYTES:
+    if (size := path.stat().st_size) > SCRIPT_BYTES:
         raise BadInput(f"{path} is larger than {SCRIPT_BYTES // 1000} kB; split it")
+    c.flow.script_bytes += size
+    if c.flow.script_bytes > ALL_SCRIPT_BYTES:
+        raise Placed(
+            f"{c.context.files[0].path}:1", "its `runScript` commands hold over 5 MB in all; split the flow"
+        )
     try:
         source = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -203,7 +209,7 @@ def _check_unreached(c: Command) -> None:
         holder = Section(c.location)
         holder[c.name], holder.locations[c.name] = c.fields, c.location
         _body(Command(holder, c.location, replace(c.context, flow=spare)))
-        c.flow.commands = spare.commands
+        c.flow.commands, c.flow.script_bytes = spare.commands, spare.script_bytes
 
 
 def _add_if(c: Command, conditions: list[Step], body: list[Step]) -> None:

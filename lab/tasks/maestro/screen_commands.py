@@ -217,7 +217,9 @@ def _scroll_until(c: Command) -> None:
 def _swipe(c: Command) -> None:
     seconds, given = min(max(c.seconds("duration", 0.4), 0.01), 30), c.fields.keys()
     _note_settling(c)
-    if given >= {"start", "end"} and given.isdisjoint(("direction", "from")):
+    if given >= {"start", "end"} and "direction" not in given:
+        if "from" in given:
+            c.note("`from` has no effect beside `start` and `end`, as in Maestro", "from")
         _stroke(c, c.value("start").plain, c.value("end").plain, seconds)
     elif "direction" not in given or not given.isdisjoint(("start", "end")):
         raise BadInput("`swipe` takes either `direction`, with `from` if need be, or `start` and `end`")

@@ -159,9 +159,7 @@ class Values:
             value = env[source]
             return Value(f"${{{self._input_of(source, value)}}}", value.known, value.unset)
         if _NAME.fullmatch(source) and source not in (*env, *_NOT_VARIABLES):
-            self.findings.note(
-                f'{location}: {source} is not set, so it reads "undefined". Use -e {source}=VALUE'
-            )
+            self.findings.note(unset_note(location, source))
             return Value("undefined", "undefined", (source,))
         if source == "maestro.copiedText" and self.has_copied:
             return Value(f"${{{COPIED}}}", None)
@@ -180,6 +178,10 @@ class Values:
                 self._is_stuck = True
                 raise BadInput(f"${{{source:.60}}} failed: {error.cause}") from None
             return None
+
+
+def unset_note(location: str, name: str) -> str:
+    return f'{location}: {name} is not set, so it reads "undefined". Use -e {name}=VALUE.'
 
 
 def _truth(text: str) -> Value:
