@@ -15,6 +15,7 @@ from lab.screens.targets import Target
 from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, State, Tap
 from lab.tasks.config import load_config
 from lab.tasks.keeping import Request
+from lab.tasks.maestro_steps import AddMedia
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
@@ -119,7 +120,7 @@ def _is_contained(draft: Draft) -> bool:
     """Whether it needs no server, file or secret. The store may be a stranger's, so the task decides."""
     task = draft.task.bound()
     names_a_file = task.install or any(
-        isinstance(each, Install | LooksLike) or (isinstance(each, State) and each.database)
+        isinstance(each, Install | LooksLike | AddMedia) or (isinstance(each, State) and each.database)
         for each in task.actions()
     )
     names_a_server = task.launch != Launch() or any("://" in text for text in texts_in(task.to_json()))

@@ -83,6 +83,8 @@ def test_no_trial_runs_on_a_simulator_that_the_lab_cannot_reset(lab):
         {"launch": {"environment": {"CLINIC_URL": "clinic.invalid"}}},
         {"app": "http://shop.invalid/"},
         {"install": "/somewhere/Other.app"},
+        {"setup": [{"media": "/somewhere/cat.png"}]},
+        {"setup": [{"script": {"run": "1", "reach": "http://shop.invalid"}}]},
         {"teardown": [{"open_url": "https:shop.invalid"}]},
     ],
 )

@@ -1,5 +1,7 @@
 """A Maestro run is a recording like any other: it replays, compares, compiles, shrinks and makes a twin."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from lab.batches.assignment import Assignment
@@ -10,6 +12,7 @@ from replayer.diff.sessions import diff_sessions
 from replayer.flows.compiling import compile_flow
 from replayer.graduation.plan import require_fit
 from replayer.minimise.session import minimise
+from replayer.recorded import require_own_requests
 from replayer.replay.live import replay_live
 from replayer.replay.offline import replay_offline
 from tests.maestro.conftest import passes
@@ -145,3 +148,11 @@ def test_the_alert_for_notifications_is_answered_and_compiles_to_an_interruption
         pressed
     ]
     assert len(compile_flow(store, session.start.id).task.interruptions) == 1
+
+
+def test_an_imported_recording_calls_no_server(load, write):
+    [task] = load(write("flow.yaml", "- evalScript: ${http.get('http://shop.invalid')}")).runnable()
+    session = SimpleNamespace(imported=True, start=SimpleNamespace(id="theirs"))
+
+    with pytest.raises(Refused, match="was imported"):
+        require_own_requests(session, task)

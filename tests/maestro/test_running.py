@@ -7,7 +7,7 @@ from lab.screens.matching import resolve
 from lab.screens.targets import Target
 from replayer.diff.screens import stored_screen
 from tests.maestro.conftest import passes
-from tests.support.phones import GALLERY, app_data, commands, simlab
+from tests.support.phones import GALLERY, SETTINGS, app_data, commands, serving_reference, simlab
 
 SIGN_IN = "appId: dev.simlab.signin"
 PASSWORD = "correct-horse-battery"
@@ -367,3 +367,68 @@ def test_a_screenshot_is_compared_whole_or_by_one_element(run, store, folder):
     )
     for changed in (compared("whole"), compared("row", own)):
         assert run(start + "- tapOn: Tap Me\n" + changed).judgement.code == "looks_different"
+
+
+def test_points_in_percent_and_in_points(run, virtual):
+    assert passes(
+        run("""
+        - openLink: gallery://gestures
+        - tapOn: {point: "200, 131"}
+        - tapOn: {point: "${relativePoint(0.5, 0.15)}"}
+        - tapOn: {containsChild: Tap Me, point: "90%,50%"}
+        - longPressOn: {point: "50%,26%"}
+        - assertVisible: Share
+        """)
+    )
+    assert app_data(virtual)["Tap Me"] == 3
+
+
+def test_hide_keyboard_drags_only_while_there_is_one(run, store):
+    session = run(
+        "- tapOn: Text Input\n- hideKeyboard\n- tapOn: Comments\n- hideKeyboard\n- assertVisible: Done"
+    )
+
+    assert passes(session)
+    assert [step.action["why"] for step in store.steps(session.start.id) if "drag" in step.action] == [
+        "flow.yaml:6"
+    ] * 2
+
+
+def test_questions_in_a_row_share_one_wait(run, store):
+    question = "- extendedWaitUntil: {visible: Nothing, timeout: 300, optional: true}\n"
+
+    with serving_reference() as served:  # It cannot prove that nothing is pending.
+        session = run(question * 2 + "- assertVisible: General", f"appId: {SETTINGS}", on=served.url)
+
+    assert passes(session)
+    assert [each.tries for each in store.steps(session.start.id)[-2].waits] == [1]
+
+
+def test_the_command_runs_a_workspace_with_variables_and_tags(write, folder):
+    header = "appId: ${APP}\ntags: [%s]"
+    write(".maestro/config.yaml", "flows: ['tests/*']\nexcludeTags: [wip]", None)
+    write(".maestro/parts/open.yaml", "- launchApp\n- tapOn: ${PAGE}", "appId: ${APP}")
+    for name, tag, shown in (
+        ("a", "smoke", "Volume"),
+        ("b", "cart", "Volume"),
+        ("c", "wip, cart", "X"),
+        ("d", "x", "X"),
+    ):
+        flow = f"- runFlow: {{file: ../parts/open.yaml, env: {{PAGE: Controls}}}}\n- assertVisible: {shown}"
+        write(f".maestro/tests/{name}.yaml", flow + "\n- back", header % tag)
+
+    done = simlab(
+        "run",
+        ".maestro/",
+        "-e",
+        f"APP={GALLERY}",
+        "--include-tags=smoke,cart",
+        "--junit",
+        "out.xml",
+        "-j",
+        "1",
+    )
+
+    assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout + done.stderr
+    assert "(and 1 more): `back` does nothing" in done.stderr
+    assert (folder / "out.xml").read_text().count("<testcase ") == 2
