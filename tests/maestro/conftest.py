@@ -49,11 +49,11 @@ def load():
 
 @pytest.fixture
 def run(write, load, store, request):
-    """Runs the commands as a flow, on a virtual phone that is reset first. Look-ups wait a second."""
+    """Runs the commands as a flow, on a virtual phone that is reset first. A short `wait` is for failures."""
 
-    def run(commands, header=f"appId: {GALLERY}", on=None, **env):
+    def run(commands, header=f"appId: {GALLERY}", on=None, wait=17, **env):
         [task] = load(write("flow.yaml", commands, header), env=env).runnable()
         url = on or request.getfixturevalue("virtual").url
-        return run_task(task.model_copy(update={"timeout": 1}), url, store)
+        return run_task(task.model_copy(update={"timeout": wait}), url, store)
 
     return run

@@ -28,9 +28,9 @@ $4.50 (2)</pre>
 
 @pytest.fixture
 def browse(run, site, phone):
-    def browse(page, commands):
+    def browse(page, commands, wait=17):
         site.pages["/"] = page
-        return run(commands, f"url: {site.url}/", on=phone.url)
+        return run(commands, f"url: {site.url}/", on=phone.url, wait=wait)
 
     return browse
 
@@ -68,7 +68,7 @@ def test_each_kind_of_selector(browse):
 
 
 def test_a_css_selector_that_is_not_one_proves_nothing(browse, store):
-    session = browse(SHELF, "- assertNotVisible: {css: 'li >'}")
+    session = browse(SHELF, "- assertNotVisible: {css: 'li >'}", wait=3)
 
     assert session.judgement.code == "unproven"
     assert "not a valid selector" in store.steps(session.start.id)[-1].before.digest
@@ -125,7 +125,9 @@ def test_the_web_race_passes_unless_the_shop_is_broken(shared, browse, sound, br
     races = shared / "data/races"
     commands = (races / "web.maestro.yaml").read_text().partition("---\n")[2]
 
-    judgement = browse((races / "index.html").read_text().replace(sound, broken), commands).judgement
+    judgement = browse(
+        (races / "index.html").read_text().replace(sound, broken), commands, 4 if line else 17
+    ).judgement
 
     assert judgement.verdict == ("failed" if line else "passed"), judgement.reason
     assert line is None or judgement.reason.startswith(f"flow.yaml:{line}: ")
@@ -162,7 +164,7 @@ def test_the_phone_races_pass_unless_settings_is_broken(shared, load, store, nam
     [task] = load(shared / f"data/races/{name}.maestro.yaml").runnable()
     with serving_reference(screens=screens) as served:
         judgement = run_task(
-            task.model_copy(update={"timeout": 1 if fault else 17}), served.url, store
+            task.model_copy(update={"timeout": 2 if fault else 17}), served.url, store
         ).judgement
 
     assert judgement.verdict == ("failed" if fault else "passed"), judgement.reason

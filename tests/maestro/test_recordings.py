@@ -55,7 +55,7 @@ def record(write, load, store):
 
     def record(flow, on="virtual", header=f"appId: {GALLERY}\nenv: {{GONE: Ada Park}}"):
         [task] = load(write("flow.yaml", flow, header)).runnable() if isinstance(flow, str) else [flow]
-        assignment = Assignment(task=task.model_copy(update={"timeout": 1}), on=on)
+        assignment = Assignment(task=task, on=on)
         with prepared_slot(on, assignment.needs) as slot:
             return run_session(assignment, slot, store)
 
@@ -123,7 +123,8 @@ def test_it_runs_on_a_twin_of_its_own_recording(record, store, folder, flow):
 def test_a_failing_run_is_minimised(record, store):
     detour = "- launchApp\n- tapOn: Controls\n- tapOn: Gallery\n"
     session = record(
-        detour + "- tapOn: People\n- evalScript: ${output.a = 'Ada Park'}\n- assertNotVisible: ${output.a}"
+        detour
+        + "- tapOn: People\n- evalScript: ${output.a = 'Ada Park'}\n- extendedWaitUntil: {notVisible: '${output.a}', timeout: 100}"
     )
 
     smallest = minimise(store, session.start.id, "virtual").task

@@ -13,7 +13,7 @@ from typing import Any
 
 from lab.errors import BadInput, StepFailed, install_command
 
-SECONDS = 60.0  # Of one script's own running. Flows sleep by looping until a time.
+SECONDS = 60.0  # Of processor time, for one script. Flows sleep by looping until a time.
 MEGABYTES = 128
 MOST_CALLS = 10_000  # To `http`, `faker` and `console`, by one script.
 
@@ -96,7 +96,7 @@ class Engine:
         kind, _, content = process.stdout.readline().partition(" ")
         if content:
             return kind, json.loads(content)
-        if process.wait() == -signal.SIGALRM:
+        if process.wait() == -signal.SIGPROF:
             raise ScriptFailed(f"it ran for more than {self._seconds:g} seconds.")
         raise ScriptFailed(f"the JavaScript engine stopped. Scripts may use {MEGABYTES} MB in all.")
 

@@ -1,6 +1,7 @@
 """The program that runs scripts. It reads one JSON job a line, and asks its parent for all the rest.
 
-QuickJS cannot both call Python and keep a time limit, so the limit is an alarm that ends this process.
+QuickJS cannot both call Python and keep a time limit, so the limit is a timer that ends this process.
+It counts processor time, so that neither a slow server nor a busy machine uses it up.
 """
 
 import signal
@@ -15,11 +16,8 @@ def say(kind: str, text: str) -> None:
 
 
 def call_out(question: str) -> str:
-    left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
     say("ask", question)
-    answer = sys.stdin.readline()
-    signal.setitimer(signal.ITIMER_REAL, left)
-    return answer
+    return sys.stdin.readline()
 
 
 def main(seconds: float, megabytes: int) -> None:
@@ -29,9 +27,9 @@ def main(seconds: float, megabytes: int) -> None:
     context.add_callable("callOut", call_out)
     run = context.eval(Path(__file__).with_name("globals.js").read_text(encoding="utf-8"))
     while job := sys.stdin.readline():
-        signal.setitimer(signal.ITIMER_REAL, seconds)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         outcome = run(job)
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         say("done", outcome)
 
 
