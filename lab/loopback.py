@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -92,6 +91,8 @@ def is_loopback(host: str) -> bool:
 @contextmanager
 def serving(app: ASGIApp, *, host: str = LOOPBACK, port: int = 0) -> Iterator[str]:
     """Serves `app` on a thread and gives its URL, with no final slash. Port 0 takes a free one."""
+    import uvicorn  # Every session imports this module, and few serve anything.
+
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -126,9 +126,10 @@ class WebApp:
                 self._context, site, partial(device.log, site.url), proxied=bool(device.proxy)
             )
             self._conditions = None
+        else:
+            await self._context.new_page()
         session = self._running
         session.traffic.failure = ""
-        await self._context.new_page()
         await self._follow_device()
         tab = await session.front()
         with suppress(Error):  # The session has noted why, or shows a spinner.
@@ -139,6 +140,7 @@ class WebApp:
             raise AppCrashed(
                 session.traffic.failure or f"Its server gave no answer in {OPEN_SECONDS} seconds."
             )
+        self._chromium.prepare_next()
 
     async def _follow_device(self) -> None:
         device, session = self._device, self._running

@@ -52,6 +52,8 @@ class BrowserSession:
         self._pop_up_until = 0.0
         self.has_crashed = False
         self._stamp = ""
+        for page in context.pages:
+            self._opened(page)
         context.on("page", self._opened)
         context.on("dialog", lambda dialog: self.dialogs.append(dialog))
         context.on("requestfailed", self._failed)

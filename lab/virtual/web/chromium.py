@@ -64,6 +64,9 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._hosts: set[str] = set()
+        self._recipe: tuple[Browser, dict[str, Any], str] | None = None  # Of the latest context.
+        self._repeats = False
+        self._spare: asyncio.Future[BrowserContext] | None = None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
@@ -84,30 +87,46 @@ class Chromium:
         return self._browser
 
     async def context(self, site: Site, device: Device, area: Box) -> BrowserContext:
-        """Returns a new context that reaches only what is allowed, through redirects and sockets too."""
+        """Returns an unused context with one blank page. It reaches only what is allowed, by any route."""
         browser = await self.browser(site, device.proxy)
         direct = ["<-loopback>"]  # Without this, loopback is always reached directly.
         if not device.proxy:
             direct += [str(origin) for origin in site.origins]
             direct += [str(origin).replace("http", "ws", 1) for origin in site.origins]
-        context = await browser.new_context(
-            proxy={"server": device.proxy or NOWHERE, "bypass": ",".join(direct)},
-            service_workers="block",
-            accept_downloads=False,
-            viewport={"width": area.width, "height": area.height},
-            device_scale_factor=device.setup.model.scale,
-            is_mobile=True,
-            has_touch=True,
-            user_agent=USER_AGENT.format(browser.version),
-            locale=device.setup.locale.replace("_", "-"),
-            timezone_id="UTC",
-            color_scheme="dark" if device.appearance == "dark" else "light",
-        )
-        await context.add_init_script(page_script(site))
-        return context
+        options = {
+            "proxy": {"server": device.proxy or NOWHERE, "bypass": ",".join(direct)},
+            "service_workers": "block",
+            "accept_downloads": False,
+            "viewport": {"width": area.width, "height": area.height},
+            "device_scale_factor": device.setup.model.scale,
+            "is_mobile": True,
+            "has_touch": True,
+            "user_agent": USER_AGENT.format(browser.version),
+            "locale": device.setup.locale.replace("_", "-"),
+            "timezone_id": "UTC",
+            "color_scheme": "dark" if device.appearance == "dark" else "light",
+        }
+        recipe, spare, self._spare = (browser, options, page_script(site)), self._spare, None
+        self._repeats, self._recipe = recipe == self._recipe, recipe
+        if spare:
+            with suppress(Error, TimeoutError):
+                context = await asyncio.wait_for(spare, STOP_SECONDS)
+                if self._repeats:
+                    await asyncio.wait_for(context.pages[0].evaluate("0"), STOP_SECONDS)  # It may have died.
+                    return context
+                await asyncio.wait_for(context.close(), STOP_SECONDS)
+        return await _new_context(*recipe)
+
+    def prepare_next(self) -> None:
+        """Starts on a spare context, if the last two were alike. Call it on the loop."""
+        if self._recipe and self._repeats and not self._spare:
+            self._spare = asyncio.ensure_future(_new_context(*self._recipe))
+            self._spare.add_done_callback(lambda done: done.cancelled() or done.exception())
 
     async def discard(self) -> None:
-        browser, self._browser = self._browser, None
+        if self._spare:
+            self._spare.cancel()
+        browser, self._browser, self._spare, self._recipe = self._browser, None, None, None
         if browser:
             with suppress(Error, TimeoutError):
                 await asyncio.wait_for(browser.close(), STOP_SECONDS)
@@ -138,6 +157,13 @@ class Chromium:
         await self.discard()
         if self._playwright:
             await self._playwright.stop()
+
+
+async def _new_context(browser: Browser, options: dict[str, Any], script: str) -> BrowserContext:
+    context = await browser.new_context(**options)
+    await context.add_init_script(script)
+    await context.new_page()
+    return context
 
 
 async def _start_driver() -> Playwright:

@@ -5,7 +5,10 @@ import math
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import chain
+
+from playwright.async_api import Error
 
 from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Point
@@ -40,9 +43,11 @@ class TouchInput:
         async def control_under() -> int:
             return await call_script(tab.page.main_frame, int, "controlAt", list(in_page(touch.at).values()))
 
-        async def send(kind: str, *points: Point) -> None:
+        async def send(kind: str, *points: Point, **more: float) -> None:
             positions = [in_page(point) for point in points]
-            await tab.protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": positions})
+            await tab.protocol.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": positions, **more}
+            )
 
         was_hovering, self._hovering = self._hovering, hovers
         if hovers:
@@ -71,10 +76,20 @@ class TouchInput:
             )
             for point in rest:
                 await send("touchMove", point)
-            await asyncio.sleep(STILL_SECONDS)
-            await send("touchEnd")
+            # Chromium's own scrolling goes by an event's stamp. A page's script may go by the clock.
+            if await _is_scrolling(tab):
+                await send("touchEnd", timestamp=time.time() + STILL_SECONDS)
+            else:
+                await asyncio.sleep(STILL_SECONDS)
+                await send("touchEnd")
         if hovers or was_hovering:  # Chromium forgets a touch's own hover when the page is next laid out.
             await hover(in_page(touch.at) if hovers else {"x": -1, "y": -1})
+
+
+async def _is_scrolling(tab: Tab) -> bool:
+    with suppress(Error):  # The finger has to lift even if the page has gone.
+        return await call_script(tab.page.main_frame, bool, "isScrolling")
+    return False
 
 
 async def _after(seconds: float, work: Awaitable[None]) -> None:

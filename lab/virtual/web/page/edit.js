@@ -82,6 +82,18 @@ function controlAt([x, y]) {
   return control ? keyOf(control) : 0;
 }
 
+// The browser cancels the pointer of a drag that it takes for a scroll.
+let scrolling = false;
+for (const type of ['pointerdown', 'pointercancel']) {
+  addEventListener(type, event => event.isTrusted && (scrolling = type === 'pointercancel'), true);
+}
+
+function isScrolling() {
+  const was = scrolling;
+  scrolling = false; // The next drag may be in a frame, and unheard here.
+  return was;
+}
+
 const FARTHEST = 1e7;
 const stringify = JSON.stringify;
 
@@ -92,7 +104,9 @@ function sendable(key) {
   return typeof value === 'string' ? value.toWellFormed() : value;
 }
 
-const offered = {status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys, controlAt};
+const offered = {
+  status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys, controlAt, isScrolling,
+};
 Object.defineProperty(window, '__simlab', {
   value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null, sendable)}),
 });
