@@ -1,14 +1,17 @@
-"""Boots, drives and deletes one simulator, and writes down everything a bug ticket needs."""
+"""Boots, drives, resets and deletes simulators, and writes down everything a bug ticket needs."""
 
 import io
 import logging
 import os
 import platform
+import statistics
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,12 +19,18 @@ import psutil
 
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
+from lab.devices.apple.canaries import ResetTrial
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.settings import GB
 from lab.devices.apple.simctl import Simctl
+from lab.devices.footprint import Reset
 from lab.devices.provider import Controls, Device, Finding, Needs
+from lab.drivers.wda.client import Wda, wda_timeout
+from lab.drivers.wda.driver import WdaDriver
 from lab.errors import DeviceError, LabError
+from lab.screens.light import agree
 from lab.screens.privacy.terminal import plain
+from lab.session.observing.memory import reads_in_full
 from lab.tasks.task import Task
 from recorder.records import Verdict
 from recorder.store import Store
@@ -34,6 +43,7 @@ TASK = {
     "steps": [{"tap": "General"}],
     "check": [{"visible": "About"}],
 }
+READS = 3
 REMEDY = "If that does not say what to do, attach the report to a bug ticket."
 
 
@@ -88,23 +98,34 @@ class Selftest:
 
     def _start(self) -> str:
         self._device = self._slot.fresh(self._needs)
-        return f"{self._device.name} answers at {self._device.url}"
+        simulator = self._slot.current
+        assert simulator
+        made = "a repaired clone" if simulator.cloned else "created from scratch, since clones share files"
+        return f"{self._device.name}, {made}, with WebDriverAgent started {simulator.address.route}"
 
     def _exercise(self) -> None:
         assert self._device and self._device.controls
         device, controls = self._device, self._device.controls
         self._step("Session", lambda: _drive(device))
+        self._step("Reads", lambda: _compare_reads(device))
         self._step("Log", lambda: _read_log(controls))
         self._step("Controls", lambda: _use(controls))
+        with tempfile.TemporaryDirectory() as folder:
+            trial = ResetTrial(self._slot, self._provider.target(), Path(folder))
+            if self._step("Clone", trial.clone):
+                for reset in (Reset.WIPE, Reset.REINSTALL):
+                    self._step(str(reset).title(), partial(trial.reset, reset))
+                self._step("Shared data", trial.shared_data)
 
     def _delete(self) -> str:
+        used = {each.udid for each in (self._device, self._slot.current) if each}
         with closing(self._provider):
             self._slot.close()
-        if not self._device:
+        if not used:
             return "no simulator was in use"
-        if self._device.udid in [device.udid for device in Simctl().devices()]:
-            raise DeviceError(f"Simulator {self._device.udid} is still there. Run `simlab clean`.")
-        return "the simulator is gone"
+        if left := [device.udid for device in Simctl().devices() if device.udid in used]:
+            raise DeviceError(f"Simulator {left[0]} is still there. Run `simlab clean`.")
+        return "the simulators are gone, and the template is kept"
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +154,33 @@ def _drive(device: Device) -> str:
     assert session.environment
     seen = session.environment.device
     return f"tapped General and saw About, on {seen['kind']} {seen['os']} with WebDriverAgent {seen['wda']}"
+
+
+def _compare_reads(device: Device) -> str:
+    """Times each kind of read on the screen that the session left, and says which sessions will use."""
+    with closing(Wda(device.url, timeout=wda_timeout())) as wda:
+        driver = WdaDriver(wda, None)
+        driver.open()
+        reads: dict[str, Callable[[], object]] = {
+            "full XML": wda.source,
+            "full JSON": partial(wda.call, "GET", "/source?format=json"),
+            "light XML": partial(wda.source, light=True),
+            "screenshot": wda.screenshot,
+            "element query": partial(wda.elements_of_type, "NavigationBar"),
+        }
+        seconds = {
+            name: statistics.median(timeit.repeat(read, number=1, repeat=READS))
+            for name, read in reads.items()
+        }
+        agreed = any(agree(driver.read_light_tree(), driver.read_tree()) for _ in range(READS))
+    times = ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items())
+    if not agreed:
+        raise DeviceError(
+            f"{times}. Light and full reads differ, so sessions will recognise no screen and read each in full. "
+            "SIMLAB_READS=full saves them the attempt."
+        )
+    route = "in full, as SIMLAB_READS says" if reads_in_full() else "light on screens that the store has seen"
+    return f"{times}. Light and full reads agree, and sessions will read {route}"
 
 
 def _read_log(controls: Controls) -> str:

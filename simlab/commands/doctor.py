@@ -21,7 +21,9 @@ on_option = click.option("--on", metavar="WHERE", help=f"Only this kind, instead
 
 @click.command()
 @on_option
-@click.option("--selftest", is_flag=True, help="With --on apple: boot, drive and delete one simulator.")
+@click.option(
+    "--selftest", is_flag=True, help="With --on apple: try a simulator, and time its reads and resets."
+)
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -102,7 +104,7 @@ def _selftest(spec: str, checks: list["Finding"], report: Path, *, quiet: bool) 
 
     test = Selftest(AppleProvider(spec.partition(":")[2]), tell=(lambda _: None) if quiet else _show)
     if not quiet:
-        say("Self-test. The first one builds WebDriverAgent and can take several minutes.")
+        say("Self-test. It boots simulators, which can take several minutes.")
     try:
         test.run()
     finally:  # Someone who gives up on a hang needs the report most.

@@ -45,7 +45,6 @@ def github(mac, monkeypatch):
     monkeypatch.setattr(wda_build, "REPOSITORY", source.as_uri())
     monkeypatch.setattr(wda_build, "COMMIT", subprocess.getoutput(f"git -C '{source}' rev-parse HEAD"))
 
-    (mac.root / RUNNER / "WebDriverAgentRunner-Runner").touch(0o755)
     archive = Path(shutil.make_archive(mac.root / "release", "zip", mac.root, RUNNER)).read_bytes()
 
     class Handler(BaseHTTPRequestHandler):

@@ -31,6 +31,7 @@ class Mac:
         (root / "WebDriverAgent/WebDriverAgent.xcodeproj").mkdir(parents=True)
         make_app(root / "Preferences.app", "com.apple.Preferences")
         make_app(root / RUNNER, "com.facebook.WebDriverAgentRunner.xctrunner")
+        (root / RUNNER / "WebDriverAgentRunner-Runner").touch(0o755)
         for tool in ("xcrun", "xcodebuild", "ps"):
             path = root / "bin" / tool
             start = f"import sys; sys.path.append({str(STAND_INS)!r}); import {tool}; {tool}.main()"

@@ -9,7 +9,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from lab.devices.apple import canaries
 from lab.devices.provider import Needs
+from recorder.store import Store
 from simlab.cli import main
 from tests.apple.mac import VIRTUAL_PHONE, make_app
 
@@ -92,10 +94,25 @@ def test_the_selftest_drives_and_deletes_a_simulator_and_reports_it(mac, tmp_pat
     report = (tmp_path / "report.md").read_text()
     assert "FAIL" not in result.stdout.partition("Self-test")[2], report
     assert "saw About" in report
+    assert "a repaired clone, with WebDriverAgent started as an app" in report
+    assert re.search(r"light XML \d.* reads agree, and sessions will read light", report)
+    assert report.count("left neither a file nor a preference") == 2 and "both noticed" in report
     assert "Xcode 16.3" in report
     assert "$ xcrun simctl clone" in report
     assert str(mac.root) not in report
     mac.assert_as_found()
+
+
+@pytest.mark.slow
+def test_the_selftest_finds_a_mac_on_which_a_reset_would_leak(mac, tmp_path, monkeypatch):
+    monkeypatch.setattr(canaries, "NOTICE_SECONDS", 0)
+    mac.configure(wda_command=VIRTUAL_PHONE, preferences_stick=True, stores_moved=1, clones_share_files=True)
+
+    result = simlab("doctor", "--on", "apple", "--selftest", "--report", tmp_path / "report.md")
+
+    assert result.exit_code == 1 and "created from scratch" in result.stdout
+    assert re.search("FAIL  Wipe: .*outlasted a wipe. Set SIMLAB_APPLE_RESET=reinstall", result.stdout)
+    assert re.search("FAIL  Shared data: .*unnoticed. Set SIMLAB_APPLE_RESET=clone", result.stdout)
 
 
 def test_a_failed_selftest_still_reports_and_tidies_up(mac, own_project, tmp_path):
@@ -128,4 +145,23 @@ def test_a_batch_survives_a_failed_boot_and_leaves_the_mac_as_it_was(mac, tmp_pa
     shown = json.loads(simlab("show", "last", "--json", "--db", tmp_path / "lab.db").stdout)
     assert (shown["steps"][2]["message"], shown["evidence"]["verified_clean"]) == ("copied", True)
     assert sum(call[-1].endswith("Notes.app") for call in mac.calls("install")) >= 3
+    mac.assert_as_found()
+
+
+@pytest.mark.slow
+def test_a_suite_keeps_its_simulator_until_a_session_leaves_the_app_and_records_each_reset(mac, tmp_path):
+    mac.configure(wda_command=VIRTUAL_PHONE)
+    app, db = make_app(tmp_path / "Gallery.app", "dev.simlab.gallery"), tmp_path / "lab.db"
+    for name, step in zip(
+        "abcd", ("tap: Alerts", "tap: Alerts", "open: com.apple.Preferences", "tap: Alerts"), strict=True
+    ):
+        (tmp_path / f"{name}.yaml").write_text(f"name: {name}\napp: dev.simlab.gallery\nsteps: [{{{step}}}]")
+
+    simlab("run", tmp_path, "--on", "apple", "--install", app, "-j", 1, "--db", db)
+
+    with Store.open(db, readonly=True) as store:
+        seen = {session.start.name: session.environment for session in store.sessions()}
+    assert [seen[name].evidence["reset"] for name in "abcd"] == ["clone", "wipe", "wipe", "clone"]
+    assert len({each.device["udid"] for each in seen.values()}) == 2
+    assert "Reset: clone, because the last session left its app." in simlab("show", "last", "--db", db).stdout
     mac.assert_as_found()

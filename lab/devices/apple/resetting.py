@@ -37,7 +37,7 @@ class Installation:
 
 class Resetter:
     def __init__(self, udid: str, data: Path, lightest: Reset) -> None:
-        self._simctl, self._udid, self._data, self._lightest = Simctl(), udid, data, lightest
+        self._simctl, self._udid, self.data, self._lightest = Simctl(), udid, data, lightest
         self._app: Installation | None = None
         self.footprint = Footprint()
         self.stopped_at = 0.0  # When the last session's app was quit.
@@ -66,12 +66,12 @@ class Resetter:
 
     def begin(self, app: str) -> Footprint:
         """Notes how things stand as a session of that app starts."""
-        self._shared, self._kept = Traces(self._data, SHARED), Traces(self._data, KEPT_BY_IOS)
+        self._shared, self._kept = Traces(self.data, SHARED), Traces(self.data, KEPT_BY_IOS)
         self.footprint = footprint = Footprint()
         footprint.require(self._lightest, f"SIMLAB_APPLE_RESET is {self._lightest}")
         if not self._app or self._app.identifier != app:
             footprint.require(Reset.CLONE, "the last session's app was not one that it installed")
-        if not all((self._data / landmark).is_dir() for landmark in LANDMARKS):
+        if not all((self.data / landmark).is_dir() for landmark in LANDMARKS):
             footprint.require(
                 Reset.CLONE, "this iOS keeps its photos or contacts where the lab does not look"
             )
@@ -132,7 +132,7 @@ class Resetter:
         if place := self._kept.changed():
             raise Doubt(f"iOS may be keeping {place} for the app")
         if not all(
-            folder.resolve().is_relative_to(self._data.resolve()) for folder in app.containers.values()
+            folder.resolve().is_relative_to(self.data.resolve()) for folder in app.containers.values()
         ):
             raise Doubt("the app's folders lie outside the simulator's")
 

@@ -233,7 +233,7 @@ def do_addmedia(state, udid, path):
     store = (
         "Library/AddressBook/AddressBook.sqlitedb" if name.endswith(".vcf") else f"Media/DCIM/100APPLE/{name}"
     )
-    disk.write(f"{data_path(udid)}/{store}", name)
+    disk.write(f"{data_path(udid)}/{'Elsewhere/' * state['config'].get('stores_moved', 0)}{store}", name)
 
 
 def do_push(state, udid, app, path):
@@ -348,8 +348,13 @@ def do_spawn(state, udid, *words):
             while device["cached_preferences"] and not state["config"].get("preferences_stick"):
                 disk.write(*device["cached_preferences"].popitem())
         case ("defaults", "export", domain, "-"):
-            held = f"{domain}.plist" in device["cached_preferences"] or os.path.exists(f"{domain}.plist")
-            print(f"<plist><dict>{'<key>some</key><true/>' * held}</dict></plist>")
+            key = device["cached_preferences"].get(f"{domain}.plist")
+            if not key and os.path.exists(f"{domain}.plist"):
+                with open(f"{domain}.plist") as file:
+                    key = file.read()
+            print(f"<plist><dict>{f'<key>{key}</key><true/>' if key else ''}</dict></plist>")
+        case ("defaults", "write", domain, key, "-bool", "true"):
+            device["cached_preferences"][f"{domain}.plist"] = key
         case ("notifyutil", "-s", name, "0" | "1" as value):
             device["settings"][name] = value
         case ("notifyutil", "-p", name):
