@@ -39,10 +39,12 @@ class Job:
     records: Sequence[str]
     steps: str
     setup: str = ""
+    leaving: str = ""  # Steps after the deciding one.
     state: str = ""  # Checks of the app's data.
     judge: str | None = None  # The way from a relaunch to where `shows` is read. None if nothing is saved.
     shows: str = ""  # Checks of the screen.
     secrets: Sequence[str] = ()
+    can_crash: bool = True
 
     @property
     def styles(self) -> list[str]:
@@ -75,13 +77,18 @@ class Case:
 
         job = self.job
         steps, no_error = read(job.steps), {"absent": {"label": self.word, "scroll": False}}
-        if self.style == "judge":  # A relaunch would take the message away.
-            judging = {"steps": [*steps, no_error], "judge": read(job.judge), "check": read(job.shows)}
-        elif self.style == "agent":
-            judging = {"steps": steps, "check": read(job.state)}
+        checks, leaving = (
+            read(job.state if self.style in ("state", "agent") else job.shows),
+            read(job.leaving),
+        )
+        if self.style == "agent":
+            judging = {"steps": [*steps, *leaving], "check": checks}
+        elif self.style == "judge" or leaving:  # `absent` speaks only of what the last action brought.
+            judging = {"steps": [*steps, no_error, *leaving], "check": checks}
         else:
-            checks = read(job.shows if self.style == "screen" else job.state)
             judging = {"steps": steps, "check": [no_error, *checks]}
+        if self.style == "judge":
+            judging["judge"] = read(job.judge)
         written = {"name": job.name, "app": job.app, "timeout": TIMEOUT, "secrets": job.secrets}
         return Task.model_validate(written | {"inputs": inputs, "setup": read(job.setup)} | judging)
 
@@ -98,8 +105,9 @@ def draw(jobs: Sequence[Job], behaviours: Sequence[str], count: int, seed: int) 
     dice = random.Random(f"{seed} {behaviours[0]} {jobs[0].name}")
     pairs = list(product(jobs, behaviours))
     for job, behaviour in islice(cycle(dice.sample(pairs, len(pairs))), count):
-        # An agent is judged by what it did to the data, which a message leaves as it should be.
-        styles = [style for style in job.styles if style != "agent" or not behaviour.endswith("_error")]
+        # An agent is judged by what it did to the data, which a message or a blank page leaves right.
+        on_screen_only = behaviour.endswith("_error") or (behaviour == "crash" and not job.can_crash)
+        styles = [style for style in job.styles if style != "agent" or not on_screen_only]
         style, word = dice.choice(styles), dice.choice(list(ERRORS))
         record, other = dice.sample(job.records, 2)
         at_once = behaviour in ("brief_error", "crash") and dice.random() < 0.3

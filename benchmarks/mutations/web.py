@@ -32,6 +32,7 @@ class WebJob(Job):
     # The body of a function of `control` and `other`. It returns what to click so that `other` is changed.
     change_other: str
     server: str = "static"
+    can_crash: bool = False  # Its page goes blank, and the browser lives on.
 
 
 def _todo_job(framework: str, **parts: str) -> WebJob:

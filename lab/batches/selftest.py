@@ -176,7 +176,7 @@ def _compare_reads(device: Device) -> str:
     times = ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items())
     if not agreed:
         raise DeviceError(
-            f"{times}. Light and full reads differ, so sessions will recognise no screen and read each in full. "
+            f"{times}. Light and full reads differ, so sessions will read every screen in full. "
             "SIMLAB_READS=full saves them the attempt."
         )
     route = "in full, as SIMLAB_READS says" if reads_in_full() else "light on screens that the store has seen"

@@ -29,16 +29,24 @@ class Broken(Exception):
 
 
 def give_time(context: StepContext, seconds: float) -> None:
-    """Looks on until so long after the last action, unless the device proves that nothing is pending."""
-    deadline = context.observer.history.sent_at + seconds
+    """Looks on until so long after the last action, unless the device proves that nothing is pending.
+
+    The proof holds only for a screen that is read after it: what was pending may have just happened.
+    """
+    observer = context.observer
+    deadline = observer.history.sent_at + seconds
 
     def require_idle() -> None:
-        if time.monotonic() < deadline and not context.device.is_idle():
-            context.observer.current()
+        if time.monotonic() >= deadline:
+            return
+        if not context.device.is_idle():
+            observer.current()
             raise Unanswered("The app may still be about to answer.")
+        if not (observer.view and observer.view.after_idle):
+            observer.current(read_tree=True).after_idle = True
 
     with suppress(Unanswered):
-        context.observer.waiter.until(require_idle, deadline - time.monotonic())
+        observer.waiter.until(require_idle, deadline - time.monotonic())
 
 
 def is_answer(check: Value, step: Step, context: StepContext) -> bool:

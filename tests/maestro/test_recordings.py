@@ -124,7 +124,8 @@ def test_a_failing_run_is_minimised(record, store):
     detour = "- launchApp\n- tapOn: Controls\n- tapOn: Gallery\n"
     session = record(
         detour
-        + "- tapOn: People\n- evalScript: ${output.a = 'Ada Park'}\n- extendedWaitUntil: {notVisible: '${output.a}', timeout: 100}"
+        + "- tapOn: People\n- evalScript: ${output.a = 'Ada Park'}\n"
+        + "- extendedWaitUntil: {notVisible: '${output.a}', timeout: 100}"
     )
 
     smallest = minimise(store, session.start.id, "virtual").task

@@ -24,7 +24,7 @@ REMEDY = "Set SIMLAB_APPLE_RESET={}."
 
 
 class ResetTrial:
-    """Each method returns a sentence for the report, or raises DeviceError if a reset is not to be trusted."""
+    """Each method returns a sentence for the report, or raises DeviceError if a reset cannot be trusted."""
 
     def __init__(self, slot: AppleSlot, target: Target, folder: Path) -> None:
         self._slot, self._target, self._folder, self._simctl = slot, target, folder, Simctl()

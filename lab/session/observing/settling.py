@@ -67,7 +67,9 @@ class Settler:
         def attempt() -> View:
             nonlocal earlier
             if self._driver.is_idle():
-                return self._new_view(self._screenshot())
+                final = self._new_view(self._screenshot())
+                final.after_idle = True
+                return final
             # This read takes the time that a transition would otherwise spend on useless frames.
             light = self._light_tree() if usual and not earlier else None
             first = self._screenshot()

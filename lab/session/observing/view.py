@@ -38,6 +38,7 @@ class View:
         self.known_by = KnownBy.TREE
         self.known_as: KnownScreen | None = None  # What the store had of it, if it was recognised by that.
         self.route, self.read_seconds = b"", 0.0  # For remembering it.
+        self.after_idle = False  # Read after the device had proved that nothing was pending.
         self.frozen = False  # The tree has changed under this very picture, so pixels prove nothing.
         self.strayed = False  # The home screen, which nothing asked for.
         self.after_hidden = False  # The view before it held something to hide, or was of another app.
