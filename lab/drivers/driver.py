@@ -64,6 +64,9 @@ class DeviceReader(Protocol):
     def is_idle(self) -> bool:
         """Returns True only if the device can prove that nothing will change until the next command."""
 
+    def fleeting_texts(self) -> list[str]:
+        """Returns text that has come and gone since the last command, as far as the device can tell."""
+
     def is_running(self, app: str) -> bool: ...
 
     def focus(self) -> str | None:

@@ -8,7 +8,9 @@ from itertools import takewhile
 
 from lab.errors import LabError, StepFailed
 from lab.screens.element import VALUE_ROLES
-from lab.screens.words import caseless
+from lab.screens.screen import read_screen
+from lab.screens.tree import Json, parse_source
+from lab.screens.words import caseless, find_mention
 from lab.session.observing.view import View
 from lab.session.planning.absence import location_of, mention_of, plan_absent, require_proof
 from lab.session.planning.checks import check_value
@@ -144,6 +146,8 @@ class _Watch:
         self.reason = f"{self._check.target} may yet appear."
         if now < self.deadline:
             return False
+        if not self._was_there and _is_among(self._check, self._context.device.fleeting_texts()):
+            raise StepFailed(f"{self._check.target} came and went after the last action.", code="present")
         gap = self._history.longest_gap
         if self._timeout and gap > max(SHORTEST_MESSAGE, self._timeout / 2):
             raise LabError(
@@ -167,3 +171,14 @@ class _Watch:
                 with suppress(StepFailed):
                     require_proof(check.target, view)
                     self._may_linger = False
+
+
+def _is_among(check: Absent, texts: Sequence[str]) -> bool:
+    def source(kind: str, y: int, height: int, **rest: object) -> Json:
+        return {"type": kind, "rect": {"x": 0, "y": y, "width": 400, "height": height}, **rest}
+
+    if not texts:
+        return False
+    lines = [source("StaticText", 20 * index, 20, label=text) for index, text in enumerate(texts)]
+    screen = read_screen(parse_source(source("Application", 0, 20 * len(lines), children=lines)))
+    return find_mention(screen, check.target) is not None

@@ -97,3 +97,11 @@ class Stoppable(Protocol):
     """An app that would go on working between calls, unless it is told that it has been quit."""
 
     def stop(self) -> None: ...
+
+
+@runtime_checkable
+class Watchful(Protocol):
+    """An app that can tell what it has shown while nobody looked."""
+
+    def fleeting_texts(self) -> list[str]:
+        """Returns the lines of text that have both come and gone since the last input."""

@@ -77,6 +77,9 @@ class InProcessDriver:
     def is_idle(self):
         return self.phone.screen().view.at_rest
 
+    def fleeting_texts(self):
+        return []
+
     def is_running(self, app):
         return app in self.phone.running
 

@@ -152,3 +152,31 @@ def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(visit, r
             live.act(Tap(target="Go"))
 
     assert run(page, "check: [visible: Go]").judgement.verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("place", "ending"),
+    [
+        ("document.body", "toast.remove()"),
+        ("host.attachShadow({mode: 'closed'})", "toast.hidden = true"),
+        ("document.body", "location = '/next'"),
+    ],
+)
+def test_a_toast_that_is_gone_before_the_first_look_fails_absent(run, site, place, ending):
+    site.pages["/next"] = "<p>Inbox"
+    script = f"""toast = document.createElement('p'); toast.append('Saving failed'); {place}.append(toast);
+        setTimeout(() => {ending}, 590)"""
+
+    session = run(
+        f'<p id=host></p><button onclick="{script}">Go</button>',
+        "{steps: [tap: Go], check: [absent: failed]}",
+    )
+
+    assert (session.judgement.verdict, session.judgement.code) == ("failed", "present")
+
+
+def test_a_toast_of_an_earlier_action_does_not_fail_absent(run):
+    script = "toast.innerText = 'Saving failed'; setTimeout(() => toast.remove(), 590)"
+    page = f'<p id=toast></p><button onclick="{script}">Go</button><button>Retry</button>'
+
+    assert run(page, "{steps: [tap: Go, tap: Retry], check: [absent: failed]}").judgement.verdict == "passed"

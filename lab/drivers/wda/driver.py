@@ -75,6 +75,13 @@ class WdaDriver:
             self._reports_idle = False
             return False
 
+    def fleeting_texts(self) -> list[str]:
+        try:
+            texts = self._wda.call("GET", "/simlab/fleeting") if self._reports_idle else []
+        except WdaError:
+            return []
+        return [str(text) for text in texts] if isinstance(texts, list) else []
+
     def is_running(self, app: str) -> bool:
         return self._wda.is_running(app)
 

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from lab.virtual.app import Watchful
 from lab.virtual.device import BANNER_SECONDS, Banner
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.options import APPEARANCES
@@ -35,6 +36,12 @@ def state(call: Call) -> object:
 def idle(call: Call) -> bool:
     screen = call.phone.screen()
     return screen.view.at_rest and not screen.banner
+
+
+@routes.add("GET /simlab/fleeting", scope="bare", queued=False)
+def fleeting(call: Call) -> list[str]:
+    app = call.phone.apps.get(call.phone.front)
+    return app.fleeting_texts() if isinstance(app, Watchful) else []
 
 
 @routes.add("POST /simlab/faults", scope="bare", queued=False)

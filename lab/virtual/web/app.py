@@ -97,6 +97,12 @@ class WebApp:
         contents = self._window and self._window.contents
         return {"page": contents.title if contents else None, "data": {}}
 
+    def fleeting_texts(self) -> list[str]:
+        async def collect() -> list[str]:
+            return list(self._session.fleeting.lines) if self._session else []
+
+        return self._chromium.run(collect())
+
     # Starting and stopping.
 
     @property
@@ -130,6 +136,7 @@ class WebApp:
             await self._context.new_page()
         session = self._running
         session.traffic.failure = ""
+        session.fleeting.start_afresh()
         await self._follow_device()
         tab = await session.front()
         with suppress(Error):  # The session has noted why, or shows a spinner.
@@ -221,6 +228,7 @@ class WebApp:
         """Sends an input once, and waits for the page's answer."""
 
         async def act() -> None:
+            self._running.fleeting.start_afresh()
             with suppress(Interrupted):
                 await self._running.attempt(work(), reads=False)
             await self._running.settle(after_input=True)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request
 
 from lab.virtual.app import AppCrashed
+from lab.virtual.web.fleeting import GONE_NOTICE, FleetingText
 from lab.virtual.web.site import Site
 from lab.virtual.web.tab import Status, Tab
 from lab.virtual.web.traffic import POLL_NOTICE, Traffic
@@ -46,6 +47,7 @@ class BrowserSession:
         self.context = context
         self.traffic = Traffic(context, site, log, proxied=proxied)
         self.dialogs: list[Dialog] = []
+        self.fleeting = FleetingText()
         self._log = log
         self._pages: list[Page] = []
         self._tabs: dict[Page, Tab] = {}
@@ -207,6 +209,8 @@ class BrowserSession:
     def _printed(self, message: ConsoleMessage) -> None:
         if message.text.startswith(POLL_NOTICE):
             self.traffic.expect_poll(message.text.removeprefix(POLL_NOTICE))
+        elif message.text.startswith(GONE_NOTICE):
+            self.fleeting.note(message.text)
         elif not message.text.startswith("Failed to load resource"):  # Traffic has said it better.
             self._log(f"console.{message.type}: {message.text[:LONGEST_LOG_LINE]}")
 

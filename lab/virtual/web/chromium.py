@@ -19,6 +19,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 
 from lab.virtual.device import Device
 from lab.virtual.elements import Box
+from lab.virtual.web.fleeting import GONE_NOTICE
 from lab.virtual.web.installation import SETTING, NoBrowser, find_chromium
 from lab.virtual.web.site import Site
 from lab.virtual.web.traffic import POLL_NOTICE
@@ -29,7 +30,18 @@ START_SECONDS, STOP_SECONDS = 50, 5
 NOWHERE = "http://blocked.invalid:9"  # A proxy whose name never resolves: what is sent to it fails at once.
 # The driver only passes messages on, and Node's defaults would give it 40 MB of room for garbage.
 SMALL_DRIVER = {"NODE_OPTIONS": "--max-semi-space-size=1 --v8-pool-size=1", "MALLOC_ARENA_MAX": "1"}
-SCRIPTS = ("environment", "watch", "names", "geometry", "canvas", "shapes", "layers", "read", "edit")
+SCRIPTS = (
+    "environment",
+    "fleeting",
+    "watch",
+    "names",
+    "geometry",
+    "canvas",
+    "shapes",
+    "layers",
+    "read",
+    "edit",
+)
 # Our lists of features replace Playwright's own, so they repeat those that keep Chromium off the network.
 DISABLED_FEATURES = (
     *("AutofillServerCommunication", "AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying"),
@@ -192,6 +204,7 @@ def page_script(site: Site) -> str:
             "background": site.background,
             "css": site.css,
             "pollNotice": POLL_NOTICE,
+            "goneNotice": GONE_NOTICE,
         }
     )
     return f"(settings => {{ 'use strict'; if (window.__simlab) return;\n{_sources()}\n}})({settings})"

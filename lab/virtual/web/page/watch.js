@@ -18,7 +18,8 @@ let firing = null; // The timer whose callback is running, or whose promises are
 let unpredictable = false; // The page uses something that can wake it at any moment.
 
 const changed = () => void changes++;
-const mutations = new MutationObserver(changed);
+const mutated = () => (changed(), sampleSoon());
+const mutations = new MutationObserver(mutated);
 
 function watch(root) {
   if (watched.has(root)) return;
@@ -210,7 +211,7 @@ function currentRoots() {
 }
 
 function status() {
-  if (mutations.takeRecords().length) changed();
+  if (mutations.takeRecords().length) mutated();
   if (!document.adoptedStyleSheets.includes(steadyLooks.get(document))) {
     steadyLooks.set(document, sheetOf(STEADY_LOOK));
     document.adoptedStyleSheets.push(steadyLooks.get(document));
@@ -220,11 +221,13 @@ function status() {
   const playing = roots.some(root => [...root.querySelectorAll('video, audio')].some(each => !each.paused));
   const refresh = parseInt(document.querySelector('meta[http-equiv=refresh i]')?.content);
   const ends = animation => animation.effect?.getComputedTiming().endTime <= 1000;
+  const live = unpredictable || scheduled.size > 0 || running.length > 0 || playing || refresh >= 0;
+  if (!live) sampleText(); // Before the phone calls itself idle.
   return {
     stamp: `${performance.timeOrigin} ${changes} ${visualViewport.pageLeft} ${visualViewport.pageTop}`,
     loading: document.readyState !== 'complete' || promises > 0 || document.fonts.status === 'loading',
     finishing: [...scheduled.values()].includes(true) || running.some(ends) || refresh === 0,
-    live: unpredictable || scheduled.size > 0 || running.length > 0 || playing || refresh >= 0,
+    live,
   };
 }
 
