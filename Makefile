@@ -30,10 +30,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The peer needs Python 3.12 or later: make bench PEER_PYTHON=python3.13
+# ios-mcp needs Python 3.12 or later: make bench PEER_PYTHON=python3.13
 PEER_PYTHON ?= python3
-bench: .venv/installed-dev .peer/installed
-	SIMLAB_PEER_PYTHON=$(CURDIR)/.peer/bin/python $(BIN)/python -m benchmarks $(ONLY)
+MAESTRO_PEER = $(wildcard $(CURDIR)/.peer/node_modules/@devicelab/maestro-runner-*/bin/maestro-runner)
+bench: .venv/installed-dev .peer/node_modules $(if $(filter-out race mutation,$(or $(ONLY),all)),.peer/installed)
+	SIMLAB_PEER_PYTHON=$(CURDIR)/.peer/bin/python MAESTRO_PEER=$(MAESTRO_PEER) $(BIN)/python -m benchmarks $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "simlab needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -51,3 +52,6 @@ $(BIN)/python:
 	$(PEER_PYTHON) -m venv .peer
 	.peer/bin/python -m pip install --quiet ios-mcp==0.6.0
 	@touch $@
+
+.peer/node_modules:
+	npm install --silent --prefix .peer --ignore-scripts --no-package-lock maestro-runner@1.1.27

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 ALL = (
+    "race",
     "steps",
     "replay",
     "digest",
