@@ -31,7 +31,7 @@ A tap is the mean over the flow; simlab's is timed from the end of the step befo
 "Low latency" has element queries and reads at 0.06 s. CPU is that of every process, Chromium included."""
 SPELLINGS = {"task": "simlab", "Maestro flow": "maestro"}
 LOW_LATENCY = [f"--latency={route}=0.06" for route in ("element", "elements", "attribute")]
-WEB_FLOWS = 10
+WEB_FLOWS, PEER_TRIES = 10, 3
 _SUBREAPER = 36  # Linux's PR_SET_CHILD_SUBREAPER.
 
 
@@ -50,7 +50,11 @@ def row(measure: str, ours: float, peer: float, target: float | None = None) -> 
 
 def run_peer(flow: Path, *where: str) -> dict:
     command = [sys.executable, shared("tools/maestro_peer.py"), flow, "--peer", peer_binary(), *where]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    for _ in range(PEER_TRIES):
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode == 0:
+            return json.loads(done.stdout)
+        print(f"The peer failed on {flow.name}. Only a run that passes is timed.", file=sys.stderr)
+    raise SystemExit(done.stdout + done.stderr)
 
 
 def run_ours(flow: Path, db: Path, *options: str) -> float:

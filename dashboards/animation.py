@@ -1,25 +1,26 @@
-"""A session as an animated image: each step's screen with its touch marked, then how it ended."""
+"""A session as an animation: each step's screen with its touch, the frames between, and how it ended."""
 
 import io
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dashboards.content.session import SessionView
-from dashboards.pictures import on_image_thread, scaled
+from dashboards.pictures import IN_FILM, on_image_thread, pixels_of, scaled
 from dashboards.rendering import FONT_FILES, FONTS
 from dashboards.wording import gist
 from lab.batches.results import GOOD
 from lab.errors import BadInput
 from lab.screens.privacy.terminal import plain
+from recorder.frames import to_rgb
 from recorder.records import ResolvedTarget, Status, StoredScreen
 from recorder.store import Store
 
-Format = Literal["GIF", "WEBP"]
+Format = Literal["GIF", "WEBP", "MP4"]
 
 SIDE, HEADING, LINE, MARGIN = 720, 31, 20, 12
 STEP_CHARACTERS, CAUSE_CHARACTERS = 120, 1000
@@ -36,13 +37,19 @@ class Slide:
     colour: str = INK
     aim: ResolvedTarget | None = None
     touched: bool = False
+    between: str = ""  # A frame of the film, in place of the screen's.
+    ms: int = STEP_MS
+
+    @property
+    def frame(self) -> str | None:
+        return self.between or (self.screen.frame if self.screen else None)
 
 
 def animate(store: Store, session_id: str, kind: Format) -> bytes:
     """A long session is cut to the steps that lead up to its end."""
     view = SessionView(store, session_id, shared=True)
     slides = list(_slides(view))
-    first = next((slide.screen.frame for slide in slides if slide.screen and slide.screen.frame), None)
+    first = next((slide.frame for slide in slides if slide.frame and not slide.between), None)
     if first is None:
         raise BadInput(f"Session {view.id} has no screenshots to animate. Its HTML report shows the rest.")
     return on_image_thread(lambda: _encode(view, store, slides, first, kind))
@@ -53,9 +60,10 @@ def _slides(view: SessionView) -> Iterator[Slide]:
     if last is None:
         return
     where = " · virtual phone, not iOS" if view.virtual else ""
+    film, starts = view.film, {step.number: step.before.frame for step in view.steps if step.before}
     for step in [step for step in view.steps if step.number <= last.number][-MOST_STEPS:]:
         unsent = ", not sent" if step.aim and not step.sent and step.status is not Status.OK else ""
-        yield Slide(
+        slide = Slide(
             screen=step.before or step.after,
             heading=f"Step {step.number}{unsent}{where}",
             text=gist(step.summary, STEP_CHARACTERS),
@@ -63,10 +71,16 @@ def _slides(view: SessionView) -> Iterator[Slide]:
             aim=step.aim,
             touched=step.sent,
         )
+        yield slide
+        # The next step starts from the screen after this one, unless that changed by itself.
+        own = [(frame, ms) for frame, ms in film if frame.step == step.number and frame.at > step.started_at]
+        for frame, ms in own:
+            if frame.frame.startswith(IN_FILM) or frame.frame != starts.get(step.number + 1, frame.frame):
+                yield replace(slide, between=frame.frame, aim=None, ms=ms)
     yield Slide(
         screen=last.after or last.before,
         heading=f"{view.verdict.capitalize()}{where}",
-        text=gist(view.judgement.reason if view.judgement else None, CAUSE_CHARACTERS)
+        text=gist(f"{view.crash} {view.judgement.reason}" if view.judgement else None, CAUSE_CHARACTERS)
         or gist(view.start.name),
         colour=GREEN if view.verdict in GOOD else RED if view.judgement else INK,
     )
@@ -80,16 +94,20 @@ def _encode(view: SessionView, store: Store, slides: list[Slide], first: str, ki
         _draw(view, store, slide, lines, size, caption_height)
         for slide, lines in zip(slides, captions, strict=True)
     )
+    durations = [*(slide.ms for slide in slides[:-1]), max(END_MS, STEP_MS * len(captions[-1]))]
+    if kind == "MP4":
+        from dashboards.video import mp4
+
+        return mp4(images, durations, (size[0], size[1] + caption_height))
     if kind == "GIF":
         images = (image.quantize(method=Image.Quantize.FASTOCTREE) for image in images)
     output = io.BytesIO()
-    durations = [STEP_MS] * (len(slides) - 1) + [max(END_MS, STEP_MS * len(captions[-1]))]
     next(images).save(output, kind, save_all=True, append_images=images, duration=durations, loop=0)
     return output.getvalue()
 
 
 def _screenshot(store: Store, frame: str) -> Image.Image:
-    return Image.fromarray(scaled(store.pixels(frame), SIDE))
+    return Image.fromarray(to_rgb(scaled(pixels_of(store, frame), SIDE)))
 
 
 def _draw(
@@ -103,8 +121,8 @@ def _draw(
     width, height = size
     image = Image.new("RGB", (width, height + caption_height), INK)
     draw = ImageDraw.Draw(image)
-    if slide.screen and slide.screen.frame:
-        picture = _screenshot(store, slide.screen.frame)
+    if slide.frame:
+        picture = _screenshot(store, slide.frame)
         if slide.aim and (points := view.size_of(slide.screen)):
             _mark(picture, slide.aim, picture.width / points.width, touched=slide.touched)
         image.paste(ImageOps.pad(picture, size, color=INK))

@@ -14,6 +14,7 @@ from recorder.errors import BadStore
 from recorder.store import Store
 
 MOST_DIGITS = 9
+KEEP = {"cache-control": "private, max-age=3600, immutable"}  # For an address that changes with its content.
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -4,11 +4,14 @@ import io
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 import cv2
+import numpy as np
 from PIL import Image
 
+from recorder.errors import Damaged
 from recorder.frames import Pixels, to_rgb
 from recorder.store import Store
 
@@ -31,6 +34,7 @@ QUALITIES = (
     ImageQuality(320, 20, 0),
 )
 THUMBNAIL_SIDE, PREVIEW_SIDE = 480, 2000
+IN_FILM = "film-"  # With a blob's hash, it names a frame that was kept between steps.
 
 # A decoded screenshot takes up to 48 MB, so only these threads ever hold one.
 image_threads = ThreadPoolExecutor(2, "simlab-pictures")
@@ -38,6 +42,17 @@ image_threads = ThreadPoolExecutor(2, "simlab-pictures")
 
 def on_image_thread(work: Callable[[], T]) -> T:
     return image_threads.submit(work).result()
+
+
+def pixels_of(store: Store, frame: str) -> Pixels:
+    """Returns them in OpenCV's order."""
+    if not frame.startswith(IN_FILM):
+        return store.captures.pictures.pixels(frame)
+    with suppress(OSError, Image.DecompressionBombError):
+        image = Image.open(io.BytesIO(store.blob(frame.removeprefix(IN_FILM))), formats=["WEBP"])
+        if max(image.size) <= PREVIEW_SIDE:
+            return np.ascontiguousarray(np.asarray(image.convert("RGB"))[..., ::-1])
+    raise Damaged(f"A frame of a film in {store.path} is not a picture that simlab made.")
 
 
 def scaled(pixels: Pixels, longest_side: int) -> Pixels:
@@ -57,12 +72,12 @@ def webp(pixels: Pixels, longest_side: int, quality: int) -> bytes:
 
 
 def thumbnail(store: Store, frame: str) -> bytes:
-    return webp(store.captures.pictures.pixels(frame), THUMBNAIL_SIDE, 75)
+    return webp(pixels_of(store, frame), THUMBNAIL_SIDE, 75)
 
 
 def preview(store: Store, frame: str) -> bytes:
     """A JPEG, which takes a fraction of a PNG's time to encode and to draw."""
-    pixels = store.captures.pictures.pixels(frame)
+    pixels = pixels_of(store, frame)
     side = max(pixels.shape[:2])
     fewer = scaled(pixels, side // math.ceil(side / PREVIEW_SIDE))  # Whole factors are the quickest.
     output = io.BytesIO()
@@ -72,7 +87,7 @@ def preview(store: Store, frame: str) -> bytes:
 
 def within(store: Store, frame: str, most_bytes: int) -> bytes:
     """Encodes the frame at the best quality that fits, or else at the lowest."""
-    pixels = store.captures.pictures.pixels(frame)
+    pixels = pixels_of(store, frame)
     for quality in QUALITIES:
         if quality.usual_bytes <= most_bytes:
             pixels = scaled(pixels, quality.side)

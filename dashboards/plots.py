@@ -23,6 +23,9 @@ class Trend:
     top: str
     dots: list[Dot]
 
+    def text_of(self, line: BatchTotals) -> str:
+        return next((dot.text for dot in self.dots if dot.line is line), wording.NOTHING)
+
 
 def stacked(parts: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float, float]]:
     """Each part's name, start and width along a bar."""

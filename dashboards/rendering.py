@@ -19,7 +19,7 @@ STATIC = files("dashboards") / "static"
 FONTS = files("lab.virtual.draw") / "fonts"
 FONT_FILES = ("Inter-Regular.otf", "Inter-SemiBold.otf")
 STYLES = ("base.css", "parts.css", "batch.css", "viewer.css", "flows.css")
-SCRIPTS = ("shell.js", "viewer.js", "inspector.js", "film.js")
+SCRIPTS = ("shell.js", "viewer.js", "inspector.js", "film.js", "player.js")
 POLICY = "default-src 'none'; base-uri 'none'"  # What the server's policy and a report's both start from.
 
 _FILTERS = (

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from recorder import rows, schema
+from recorder import rows, schema, search
 from recorder.database import LOG_BYTES, Database, log_of, translate
 from recorder.errors import BadStore
 from recorder.foreign import refuse_foreign_code, refuse_foreign_journal, refuse_taken_names
@@ -159,6 +159,8 @@ def migrate(database: Database, target: int) -> None:
         utils = sqlite_utils.Database(database.connection, recursive_triggers=False, execute_plugins=False)
         for script in schema.MIGRATIONS[version:target]:
             utils.executescript(script)
+        if version == 1 < target:
+            search.index_causes_and_logs(database)
         database.run(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         database.run(f"PRAGMA user_version = {target}")
 

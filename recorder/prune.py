@@ -5,9 +5,10 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
-from recorder import search
+from recorder import schema, search
 from recorder.database import Database, Row
 from recorder.errors import BadStore, StoreFull
 from recorder.recording import remove_session
@@ -63,15 +64,10 @@ def prune(
     freed = 0
     if not dry_run:
         size = _size(database)
-        try:
+        with needing_room(store.path):
             _remove_sessions(database, found, f"{matching} AND id = :id", filters)
             _remove_unused(database)
             _shrink(database)
-        except StoreFull as error:
-            raise StoreFull(
-                f"The disk is too full even to prune {store.path}, which is intact. "
-                "Free about 20 MB by other means, and run this again."
-            ) from error
         freed = max(0, size - _size(database))
     return Pruning(
         removed=[session["id"] for session in found if not session["kept"]],
@@ -79,6 +75,18 @@ def prune(
         running=[session["id"] for session in found if session["kept"] == "running"],
         freed_bytes=freed,
     )
+
+
+@contextmanager
+def needing_room(path: Path) -> Iterator[None]:
+    """The usual advice on a full disk is to prune, which is no help to someone who is trying to."""
+    try:
+        yield
+    except StoreFull as error:
+        raise StoreFull(
+            f"The disk is too full even to prune {path}, which is intact. "
+            "Free about 20 MB by other means, and run this again."
+        ) from error
 
 
 @contextmanager
@@ -95,8 +103,17 @@ def _remove_sessions(database: Database, sessions: list[Row], recheck: str, filt
             for session in chunk:
                 session.update(database.row(recheck, filters | {"id": session["id"]}) or {"kept": "changed"})
                 if not session["kept"]:
+                    _keep_figures(database, session["id"])
                     remove_session(database, session["id"])
                     _remove_if_spent(database, session["batch_id"])
+
+
+def _keep_figures(database: Database, session_id: str) -> None:
+    database.run(
+        f"""INSERT OR REPLACE INTO pruned_sessions SELECT {schema.SESSION_FIGURES} FROM sessions
+        WHERE id = ? AND batch_id IN (SELECT id FROM batches)""",
+        [session_id],
+    )
 
 
 def _remove_if_spent(database: Database, batch_id: str | None) -> None:
@@ -108,8 +125,8 @@ def _remove_if_spent(database: Database, batch_id: str | None) -> None:
         {"id": batch_id},
     )
     if removed:
-        database.run("DELETE FROM jobs WHERE batch_id = ?", [batch_id])
-        database.run("DELETE FROM batch_parts WHERE batch_id = ?", [batch_id])
+        for table in ("jobs", "batch_parts", "pruned_sessions"):
+            database.run(f"DELETE FROM {table} WHERE batch_id = ?", [batch_id])
 
 
 def _remove_unused(database: Database) -> None:

@@ -34,10 +34,13 @@ def add_session(database: Database, row: Row) -> None:
         "UPDATE batches SET sessions = sessions + 1 WHERE id = ? RETURNING id", [row["batch_id"]]
     )
     database.insert("ledger", {"session_id": row["id"], "batch_id": counted_by})
+    if row.get("imported"):
+        database.run("DELETE FROM pruned_sessions WHERE batch_id = ? AND id = ?", [counted_by, row["id"]])
 
 
 def remove_session(database: Database, session_id: str) -> None:
     """The reverse of `add_session`, with everything that is the session's alone."""
+    search.unindex_logs(database, session_id)
     for table in schema.SESSION_PARTS:
         database.run(f"DELETE FROM {table} WHERE session_id = ?", [session_id])
     database.run("DELETE FROM sessions WHERE id = ?", [session_id])
@@ -108,14 +111,22 @@ class Recording:
             tip = self._tip()
             self._append(tip, "events", {**row, "step": _last_step(tip), "at": time.time()})
 
-    def attach(self, name: str, body: str | bytes, media_type: str = "") -> None:
-        """Keep a file of at most 64 MB. Text stays readable in SQL, and equal bytes are stored once."""
+    def attach(self, name: str, body: str | bytes, media_type: str = "", *, step: int | None = None) -> None:
+        """Keep a file of at most 64 MB, under the last step or the given one.
+
+        Text stays readable in SQL, and equal bytes are stored once. Texts of one name are parts of one file.
+        """
         text, usual = (body, "text/plain") if isinstance(body, str) else ("", "application/octet-stream")
-        row = {"name": rows.text(name), "text": rows.text(text), "media_type": rows.text(media_type or usual)}
+        row: Row = {
+            "name": rows.text(name),
+            "text": rows.text(text),
+            "media_type": rows.text(media_type or usual),
+        }
         with self._database.transaction():
             tip = self._tip()
             blob = None if isinstance(body, str) else blobs.write(self._database, body)
-            self._append(tip, "attachments", {**row, "step": _last_step(tip), "blob": blob})
+            row |= {"step": _last_step(tip) if step is None else step, "blob": blob}
+            search.index_log(self._database, self._append(tip, "attachments", row), row["text"])
 
     def seal(self, name: str, ciphertext: bytes) -> None:
         """Keep a value that the caller has encrypted. The name is stored in clear."""
@@ -145,6 +156,7 @@ class Recording:
                 ended_at=time.time(),
             )
             self._extend(tip, "judgement", row, **row)
+            search.index_summary(self._database, row["reason"])
             return reading.session(self._database, self.id)
 
     def _commit_with(self, capture: Capture | None, write: Callable[[Row, int | None, str | None], T]) -> T:
@@ -185,9 +197,9 @@ class Recording:
             raise StoreError(f"Session {self.id} has no step {number} that awaits its outcome.")
         return row_id
 
-    def _append(self, tip: Row, table: str, row: Row) -> None:
+    def _append(self, tip: Row, table: str, row: Row) -> int:
         seq, link = self._extend(tip, schema.LINKS[table], row)
-        self._database.insert(table, {**row, "session_id": self.id, "seq": seq, "link": link})
+        return self._database.insert(table, {**row, "session_id": self.id, "seq": seq, "link": link})
 
     def _extend(self, tip: Row, kind: str, entry: Row, /, **changes: object) -> tuple[int, str]:
         """Add a link to the chain. Returns its place and its hash."""

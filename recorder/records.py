@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -19,6 +19,8 @@ Number = Annotated[int, Meta(gt=-(10**12), lt=10**12)] | Amount
 DISCLOSED = "disclosed"
 # The kind of event that gives a `step` that typed a secret, and a one-way `mark` of its value.
 SECRET_TYPED = "secret_typed"
+APP_LOG = "app.log"  # The name of the attachments that hold the app's log, one for each step that has lines.
+FILM = "film/"  # A frame between steps is attached under this and its time, as in film/1798761600.250.webp.
 
 
 VALUES = "values"  # The kind of event that records a session's `${unique}` and `${today}`.
@@ -300,8 +302,9 @@ class Hit:
     name: str
     verdict: Verdict | None
     started_at: Time
-    step: int
+    step: int | None  # None if the session failed before its first.
     summary: str
     title: str  # Of the screen.
     frame: str | None
-    excerpt: str  # The digest's line that matches best; empty if only the summary matched.
+    found_in: Literal["summary", "before", "after", "cause", "log"]
+    excerpt: str  # The line there that matches best; empty for a summary.

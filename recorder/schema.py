@@ -241,9 +241,34 @@ CREATE TABLE blobs (
     hash TEXT PRIMARY KEY,               -- SHA-256 of the data.
     data BLOB NOT NULL
 ) STRICT;
+CREATE TABLE pruned_sessions (           -- What a batch's figures need of its sessions that were pruned.
+    id TEXT NOT NULL,
+    batch_id TEXT NOT NULL,
+    job_id INTEGER,
+    attempt INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    place TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    verdict TEXT,
+    code TEXT,
+    claim TEXT,
+    vacuous INTEGER,
+    steps INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    seconds REAL,
+    kind TEXT,                           -- Of its device.
+    PRIMARY KEY (batch_id, id)
+) STRICT, WITHOUT ROWID;
 """
 
+# A session as `pruned_sessions` holds it.
+SESSION_FIGURES = """id, batch_id, job_id, attempt, name, agent, place, variant, verdict, code, claim,
+    vacuous, steps, tokens, cost, ended_at - started_at AS seconds, json_extract(device, '$.kind') AS kind"""
+
 _LOCAL_2 = """
+CREATE VIRTUAL TABLE log_words USING fts5 (text, content='', tokenize='unicode61 remove_diacritics 2');
 CREATE TABLE known_screens (             -- A cache: screens that need no full read. Its hashes are keyed.
     route BLOB NOT NULL,                 -- Hash of the screen before it and the action that led here.
     content BLOB NOT NULL,               -- Hash of its tree, without frames and visibility.

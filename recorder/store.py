@@ -128,7 +128,11 @@ class Store:
 
     def attachments(self, session_id: str) -> dict[str, str]:
         """The attachments that are text, by name."""
-        return {each.name: each.text for each in self.files(session_id) if each.blob is None}
+        parts: dict[str, list[str]] = {}
+        for each in self.files(session_id):
+            if each.blob is None:
+                parts.setdefault(each.name, []).append(each.text)
+        return {name: "\n".join(texts) for name, texts in parts.items()}
 
     def files(self, session_id: str) -> list[Attachment]:
         """Every attachment, text or not, oldest first."""
@@ -168,6 +172,6 @@ class Store:
         app: str | None = None,
         limit: int = 50,
     ) -> list[Hit]:
-        """Steps whose screen or summary has every word, newest first. The last word may be cut short."""
+        """Steps whose screen, summary, log or cause of failure has every word, newest first."""
         filters = {"batch_id": batch, "name": name, "verdict": verdict, "agent": agent, "app": app}
-        return search.search(self.database, text, filters, limit)
+        return search.search(self.database, text, *reading.conditions(filters), limit)

@@ -187,7 +187,10 @@ def insert_session(store: Store, rows: SessionRows) -> None:
         search.index_summary(target, step["summary"])
     for table in schema.LINKS:
         for row in parts[table]:
-            target.insert(table, _no_id(row))
+            row_id = target.insert(table, _no_id(row))
+            if table == "attachments":
+                search.index_log(target, row_id, row["text"])
+    search.index_summary(target, session["reason"])
 
 
 def _no_id(row: Row) -> Row:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+from dashboards.content.film import Frame, film_of, frames_between
 from dashboards.content.messages import MODEL_KINDS, Message, messages_of, thinking_seconds
 from dashboards.content.screens import size_of
 from dashboards.content.sessions import PAGE, SessionLine, session_lines, unjudged
@@ -12,14 +13,16 @@ from dashboards.content.sharing import LEDGER_EVENTS, without_ledger
 from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.devices.provider import NOT_IOS
-from lab.errors import BadInput
+from lab.errors import AppCrashed, BadInput
 from lab.tasks.risk import Risk
-from recorder.records import Event, RecordedCommand, RecordedStep, Status, Verdict
+from recorder.crashes import crash_line
+from recorder.records import APP_LOG, Attachment, Event, RecordedCommand, RecordedStep, Status, Verdict
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
 TIMINGS = ("resolve", "send", "settle")
 SLOWEST = 5
+FILMED_STEPS = 200
 
 
 class Share(NamedTuple):
@@ -135,6 +138,31 @@ class SessionView:
     @cached_property
     def attachments(self) -> dict[str, str]:
         return self._store.attachments(self.id)
+
+    @cached_property
+    def _files(self) -> list[Attachment]:
+        return self._store.files(self.id)
+
+    @cached_property
+    def log(self) -> dict[int, str]:
+        """The app's log, by step. An older recording has it whole, which goes with the deciding step."""
+        last = self.opening.number if self.opening else 0
+        parts = (file for file in self._files if file.name == APP_LOG)
+        return {last if part.step is None else part.step: part.text for part in parts}
+
+    @cached_property
+    def crash(self) -> str:
+        crashed = self.judgement and self.judgement.code == AppCrashed.code
+        return crash_line(self.attachments) if crashed else ""
+
+    @cached_property
+    def between(self) -> list[Frame]:
+        return frames_between(self._files)
+
+    @property
+    def film(self) -> list[tuple[Frame, int]]:
+        """The end of a failed session, picture by picture."""
+        return film_of(self.steps[-FILMED_STEPS:], self.between) if self.verdict == Verdict.FAILED else []
 
     @property
     def time_spent(self) -> list[Share]:

@@ -4,31 +4,17 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dashboards.content.filters import FILTERS, conditions
 from dashboards.content.tally import RUNNING, UNFINISHED
 from dashboards.content.totals import DECIDING_SCREEN, IS_VIRTUAL, is_live
-from recorder import reading
 from recorder.records import Amount, Time
-from recorder.rows import record_from
+from recorder.rows import record_from, with_json
 from recorder.store import Store
 
 PAGE = 50
 SILENCE_SECONDS = 120  # No process vouches for a session outside a batch, so only its writes can.
 MOST_CHOICES = 300
 LATEST_CHOSEN = 2000  # Sessions whose agents and apps are suggested; only names have an index.
-
-# A query parameter, and the SQL that it has to equal.
-FILTERS = {
-    "batch": "batch_id",
-    "task": "name",
-    "verdict": f"coalesce(verdict, '{UNFINISHED}')",
-    "agent": "agent",
-    "place": "place",
-    "app": "sessions.app",
-    "claim": "claim",
-    "code": "sessions.code",
-    "screen": "iif(title != '', title, '(untitled)')",
-    "job": "CAST(job_id AS TEXT)",
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +28,8 @@ class SessionLine:
     code: str | None
     reason: str | None
     attempt: int
+    seed: int
+    variant: dict[str, str]  # Its row and locale in a matrix.
     source_id: str | None
     steps: int
     started_at: Time
@@ -52,10 +40,10 @@ def session_lines(
     store: Store, filters: Mapping[str, str], *, limit: int, skip: int = 0
 ) -> list[SessionLine]:
     """Returns the sessions that fit every filter, newest first."""
-    where, values = reading.conditions({FILTERS[name]: value for name, value in filters.items()})
+    where, values = conditions(store, filters)
     found = store.database.rows(
         f"""SELECT sessions.id, name, agent, place, {IS_VIRTUAL} AS "virtual", verdict, reason,
-            sessions.code, attempt, source_id, sessions.steps, sessions.started_at,
+            sessions.code, attempt, seed, variant, source_id, sessions.steps, sessions.started_at,
             sessions.ended_at - sessions.started_at AS seconds
         FROM sessions {DECIDING_SCREEN if "screen" in filters else ""}
         WHERE {where} ORDER BY sessions.started_at DESC LIMIT ? OFFSET ?""",
@@ -63,7 +51,7 @@ def session_lines(
     )
     for row in found:
         row["verdict"] = row["verdict"] or unjudged(store, row["id"])
-    return [record_from(row, SessionLine) for row in found]
+    return [record_from(with_json(row, "variant"), SessionLine) for row in found]
 
 
 def unjudged(store: Store, session_id: str) -> str:

@@ -95,6 +95,7 @@ class Usage:
     false_claims: int = 0
     vacuous: int = 0
     virtual: int = 0  # Sessions on a virtual phone.
+    pruned: int = 0
 
     @classmethod
     def of(cls, usages: Iterable["Usage"]) -> "Usage":

@@ -18,6 +18,7 @@ from lab.batches.pool import StopCause
 from lab.batches.results import FLAKY, GOOD, NOT_RUN
 from lab.devices.provider import NOT_IOS
 from lab.errors import Refused
+from recorder import schema
 from recorder.database import Row
 from recorder.queue import Queue
 from recorder.records import Batch
@@ -42,23 +43,27 @@ DECIDING_SCREEN = """
     LEFT JOIN steps ON steps.session_id = sessions.id AND steps.number = sessions.step
     LEFT JOIN screens ON screens.id = coalesce(before_id, after_id)"""
 
+# A batch's sessions, the pruned ones included. Only one that is still there can be `opened`.
+_ATTEMPTS = f"""(SELECT {schema.SESSION_FIGURES}, id AS opened FROM sessions WHERE batch_id = :id
+    UNION ALL SELECT *, NULL FROM pruned_sessions WHERE batch_id = :id) AS sessions"""
+
 # An imported batch has no queue, so its jobs are worked out from their attempts.
 _JOBS = f"""
-SELECT {TASK_AND_AGENT}, jobs.place, variant, sessions.id AS session,
+SELECT {TASK_AND_AGENT}, jobs.place, variant, opened AS session,
     CASE WHEN failures AND jobs.verdict IN {_listed(GOOD)} THEN '{FLAKY}'
         WHEN jobs.verdict IS NOT NULL THEN jobs.verdict
         WHEN :live THEN iif(state = 'leased', '{RUNNING}', '{QUEUED}')
         WHEN state = 'leased' THEN '{UNFINISHED}'
         WHEN sessions.verdict IS NOT NULL AND code NOT IN {_listed(list(StopCause))} THEN sessions.verdict
         ELSE '{NOT_RUN}' END AS verdict
-FROM jobs LEFT JOIN sessions ON sessions.id = session_id WHERE jobs.batch_id = :id
+FROM jobs LEFT JOIN {_ATTEMPTS} ON sessions.id = session_id WHERE jobs.batch_id = :id
 UNION ALL
-SELECT name, agent, place, variant, id,
+SELECT name, agent, place, variant, opened,
     iif(setbacks AND verdict IN {_listed(GOOD)}, '{FLAKY}', coalesce(verdict, '{UNFINISHED}'))
 FROM (
-    SELECT name, agent, place, variant, id, verdict, max(attempt),
+    SELECT name, agent, place, variant, opened, verdict, max(attempt),
         sum(verdict IN ('failed', 'error') AND code NOT IN {_listed(list(StopCause))}) AS setbacks
-    FROM sessions WHERE batch_id = (SELECT :id WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = :id))
+    FROM {_ATTEMPTS} WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = :id)
     GROUP BY coalesce(job_id, id)
 )"""
 
@@ -66,11 +71,11 @@ _COUNTS = f"""SELECT task, agent, place, variant, verdict, count(*) AS count, mi
 FROM ({_JOBS}) GROUP BY 1, 2, 3, 4, 5"""
 
 _USAGES = f"""SELECT agent, place, count(*) AS sessions, sum(steps) AS steps,
-    total(ended_at - started_at) AS seconds, sum(tokens) AS tokens, total(cost) AS cost,
+    total(seconds) AS seconds, sum(tokens) AS tokens, total(cost) AS cost,
     sum(claim = 'done' AND verdict IN ('passed', 'failed')) AS claims,
     sum(claim = 'done' AND verdict = 'failed') AS false_claims, sum(vacuous) AS vacuous,
-    count(*) FILTER (WHERE {IS_VIRTUAL}) AS "virtual"
-FROM sessions WHERE batch_id = :id AND verdict IS NOT NULL GROUP BY 1, 2"""
+    count(*) FILTER (WHERE kind IN {_listed(NOT_IOS)}) AS "virtual", sum(opened IS NULL) AS pruned
+FROM {_ATTEMPTS} WHERE verdict IS NOT NULL GROUP BY 1, 2"""
 
 _CAUSES = f"""SELECT verdict, sessions.code, coalesce(title, '') AS title, count(*) AS count,
     json_group_array(DISTINCT name) AS tasks,
@@ -161,7 +166,7 @@ def totals_of(store: Store, batch_id: str) -> BatchTotals:
             ):
                 return cached.totals
         totals, unjudged = BatchTotals(store, batch, live=live), []
-        if totals.usage.sessions != batch.sessions:
+        if totals.usage.sessions - totals.usage.pruned != batch.sessions:
             query = "SELECT id FROM sessions WHERE batch_id = ? AND verdict IS NULL"
             unjudged = store.database.column(query, [batch.id])
         _cache[store.path, batch.id] = _Cached(

@@ -44,6 +44,7 @@ class Card:
 
 class Twin:
     def __init__(self, path: Path) -> None:
+        self.built = path.stat().st_mtime_ns
         self.path, archive = path, Archive.open(path)
         self.graph, self.coverage, self._views = archive.graph, Coverage(archive.graph), Views(archive)
         self.cards: dict[int, Card] = {}

@@ -54,4 +54,4 @@ def batch(request: PageRequest) -> Response:
         )
 
 
-routes = [page("/", batches), page("/batches/{id}", batch)]
+routes = [page("/", batches), page("/batches", batches), page("/batches/{id}", batch)]

@@ -4,7 +4,7 @@ import cv2
 from starlette.responses import Response
 
 from dashboards.content.comparison import compared, pair_at
-from dashboards.content.sessions import PAGE, session_lines
+from dashboards.content.sessions import PAGE, session_lines, unjudged
 from dashboards.page_request import PageRequest, Section, page
 from dashboards.pictures import QUALITIES, on_image_thread, webp
 from lab.errors import BadInput
@@ -30,7 +30,11 @@ def compare(request: PageRequest) -> Response:
     diff, asked = _diff(request), request.number("row")
     first = next((index for index, row in enumerate(diff.rows) if row is diff.first), 0)
     shown = pair_at(request.store, diff, first if asked is None else asked) if diff.rows else None
-    return request.render("compare.html", diff=diff, first=first, pair=shown)
+    verdicts = {
+        each.start.id: each.judgement.verdict if each.judgement else unjudged(request.store, each.start.id)
+        for each in (diff.a, diff.b)
+    }
+    return request.render("compare.html", diff=diff, first=first, pair=shown, verdicts=verdicts)
 
 
 def pair(request: PageRequest) -> Response:

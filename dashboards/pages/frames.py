@@ -2,10 +2,8 @@
 
 from starlette.responses import Response
 
-from dashboards.page_request import PageRequest, page
+from dashboards.page_request import KEEP, PageRequest, page
 from dashboards.pictures import on_image_thread, preview, thumbnail
-
-KEEP = {"cache-control": "private, max-age=3600, immutable"}  # A frame is named by its pixels.
 
 
 def frame(request: PageRequest) -> Response:

@@ -2,9 +2,10 @@
 
 from starlette.responses import Response
 
+from dashboards.content.filters import FILTERS
 from dashboards.content.screens import inspect
 from dashboards.content.session import SessionView
-from dashboards.content.sessions import FILTERS, PAGE, choices, session_lines
+from dashboards.content.sessions import PAGE, choices, session_lines
 from dashboards.page_request import PageRequest, Section, page
 
 section = Section(20, "Sessions", "/sessions")
@@ -26,7 +27,9 @@ def sessions(request: PageRequest) -> Response:
 def session(request: PageRequest) -> Response:
     view, number = SessionView(request.store, request.text("id") or ""), request.number("step")
     if view.id != request.text("id"):  # `last` would come to mean another session while the page is open.
-        return request.redirect("sessions", view.id, step=number, tab=request.text("tab"))
+        return request.redirect(
+            "sessions", view.id, step=number, tab=request.text("tab"), side=request.text("side")
+        )
     return request.render(
         "session.html", view=view, step=view.opening if number is None else view.step(number)
     )

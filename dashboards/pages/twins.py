@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from dashboards.content.twins import CARD_HEIGHT, CARD_WIDTH, Twin, twin_files, twin_named
-from dashboards.page_request import PageRequest, Section, page
+from dashboards.page_request import KEEP, PageRequest, Section, page
 from dashboards.pictures import on_image_thread
 from lab.errors import BadInput
 
@@ -32,7 +32,7 @@ def twin_map(request: PageRequest) -> Response:
 def twin_picture(request: PageRequest) -> Response:
     twin, number = twin_named(request.db, request.text("name") or ""), request.number("number") or 0
     webp = on_image_thread(lambda: twin.picture(number, small=request.text("small") is not None))
-    return Response(webp, media_type="image/webp")
+    return Response(webp, media_type="image/webp", headers=KEEP)
 
 
 routes = [

@@ -28,8 +28,7 @@ simlab.reveal = (element, list) => {
     }
   }
 
-  async function choose(number) {
-    const viewer = simlab.viewer();
+  function mark(viewer, number) {
     const hadFocus = document.activeElement.closest(".items");
     current().tabIndex = -1;
     for (const each of viewer.querySelectorAll("[data-item][aria-current]")) each.removeAttribute("aria-current");
@@ -37,13 +36,17 @@ simlab.reveal = (element, list) => {
     current().tabIndex = 0;
     if (hadFocus) current().focus({ preventScroll: true });
     revealCurrent();
-    const busy = wanted !== null;
+  }
+
+  async function choose(number) {
+    const [viewer, detailed, busy] = [simlab.viewer(), current().dataset.item, wanted !== null];
+    mark(viewer, number);
     wanted = number;
-    if (!busy) await catchUp(viewer);
+    if (!busy) await catchUp(viewer, detailed);
   }
 
   // One request at a time, so that a held key does not queue hundreds.
-  async function catchUp(viewer) {
+  async function catchUp(viewer, detailed) {
     try {
       for (let shown = null; shown !== wanted; ) {
         shown = wanted;
@@ -54,6 +57,9 @@ simlab.reveal = (element, list) => {
         if (shown === wanted) simlab.swap([...parts.children]);
       }
     } catch (error) {
+      // The list goes back to the step whose details are showing.
+      mark(viewer, detailed);
+      simlab.setParameter(viewer.dataset.viewer, detailed);
       simlab.toast(`That step could not be loaded. ${error.message}`);
     } finally {
       wanted = null;
@@ -126,7 +132,7 @@ simlab.reveal = (element, list) => {
     simlab.announce();
   }
   simlab.on("click", "[role=tab]", chooseTab);
-  simlab.key([..."123456"], (event) => chooseTab(tabs()[event.key - 1]));
+  simlab.key([..."123456789"], (event) => chooseTab(tabs()[event.key - 1]));
   simlab.key(["ArrowLeft", "ArrowRight"], (event) => {
     const at = tabs().indexOf(event.target);
     return at >= 0 && chooseTab(tabs().at((at + (event.key === "ArrowRight" ? 1 : -1)) % tabs().length));

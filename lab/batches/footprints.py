@@ -70,6 +70,8 @@ class FootprintWatch(Guard, StepListener):
                     self._require(Reset.CLONE, "the last session used the home screen")
             case _ if isinstance(command, _FOR_AN_APP) and command.app == self._app:
                 pass
+            case commands.Launch():
+                self._require(Reset.CLONE, "the last session left its app")
             case _ if isinstance(command, _UNDONE):
                 pass
             case commands.PressButton("home"):

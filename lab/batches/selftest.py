@@ -20,11 +20,12 @@ import psutil
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
 from lab.devices.apple.canaries import ResetTrial
+from lab.devices.apple.log_stream import BROKE_OFF
 from lab.devices.apple.provider import AppleProvider
 from lab.devices.apple.settings import GB
 from lab.devices.apple.simctl import Simctl
 from lab.devices.footprint import Reset
-from lab.devices.provider import Controls, Device, Finding, Needs
+from lab.devices.provider import Controls, Device, Finding, Log, Needs
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.driver import WdaDriver
 from lab.errors import DeviceError, LabError
@@ -106,9 +107,10 @@ class Selftest:
     def _exercise(self) -> None:
         assert self._device and self._device.controls
         device, controls = self._device, self._device.controls
+        log = controls.follow_log(SETTINGS_APP)
         self._step("Session", lambda: _drive(device))
         self._step("Reads", lambda: _compare_reads(device))
-        self._step("Log", lambda: _read_log(controls))
+        self._step("Log", lambda: _read_log(log, controls))
         self._step("Controls", lambda: _use(controls))
         with tempfile.TemporaryDirectory() as folder:
             trial = ResetTrial(self._slot, self._provider.target(), Path(folder))
@@ -183,11 +185,11 @@ def _compare_reads(device: Device) -> str:
     return f"{times}. Light and full reads agree, and sessions will read {route}"
 
 
-def _read_log(controls: Controls) -> str:
-    lines = controls.diagnostics(SETTINGS_APP)["app.log"].splitlines()
-    if not any(line.startswith("Timestamp") for line in lines):
-        raise DeviceError(lines[0] if lines else "`log show` printed nothing.")
-    return f"{len(lines) - 1} lines from Settings {controls.app_version(SETTINGS_APP)}"
+def _read_log(log: Log, controls: Controls) -> str:
+    lines = [entry.text for entry in log.stop()]
+    if not lines or lines[-1].startswith(BROKE_OFF):
+        raise DeviceError(lines[-1] if lines else "`log stream` printed nothing.")
+    return f"{len(lines)} lines from Settings {controls.app_version(SETTINGS_APP)}"
 
 
 def _use(controls: Controls) -> str:

@@ -15,6 +15,7 @@ from lab.batches.environment import establish
 from lab.batches.footprints import FootprintWatch
 from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
 from lab.batches.orphans import SessionLock, judge_orphans
+from lab.batches.traces import Traces
 from lab.batches.verdicts import blamed, verdict_of
 from lab.devices.provider import Device, Slot
 from lab.drivers.driver import Connection
@@ -139,7 +140,9 @@ class Run:
             with suppress(OSError):  # A home that cannot be written to is no reason not to run.
                 self._lock = SessionLock(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
-        listeners = [self._footprint, *listeners, *([ProgressListener(on_step)] if on_step else [])]
+        self._traces = Traces(self.task.app)
+        listeners = [self._footprint, *self._traces.listeners, *listeners]
+        listeners += [ProgressListener(on_step)] if on_step else []
         self.journal = Journal(recording, vault, listeners)
         if assignment.worker:
             self.journal.event("worker", {"name": assignment.worker}, authored=True)
@@ -179,6 +182,8 @@ class Run:
         if self.twin:
             self._guards.append(self.twin)
             self.twin.spell_out(task.to_json())
+        if self._gate is None:  # A phone's log and film would hold a person's real data.
+            self._traces.follow_log(device.controls)
         driver.open()
         inputs = {name: value or "" for name, value in task.inputs.items()}
         self._evidence = Evidence(self._read_state, self._functions, self.journal.redactor, inputs)
@@ -198,6 +203,8 @@ class Run:
             thorough=self._thorough,
             on_a_twin=self.twin is not None,
         )
+        if self._gate is None:
+            self._traces.film(stepper.observer)
         self.session = session = Session(stepper, progress, device.url)
         as_is = self._assignment.as_is
         setup = () if as_is else steps_of(task, "setup")
@@ -274,6 +281,7 @@ class Run:
                 self._device_failed = True
             if session and not isinstance(error, KeyboardInterrupt):
                 error = self._wind_down(session, error)
+                self._traces.keep(self.journal, self._judgement(error).verdict)
         except KeyboardInterrupt as interrupt:
             self.journal.finish(self._judgement(interrupt))
             raise
@@ -300,7 +308,7 @@ class Run:
         for guard in self._guards:
             error = _failure_of(partial(guard.conclude, completed=error is None)) or error
         if error:
-            self._attach_diagnostics()
+            self._traces.keep_crash_reports(self.journal)
         if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
             late: BaseException | None = _failure_of(
                 partial(_perform, session, steps_of(self.task, "teardown"))
@@ -332,15 +340,10 @@ class Run:
             cost=self.journal.cost,
         )
 
-    def _attach_diagnostics(self) -> None:
-        if self.session and self._device and self._device.controls and self._gate is None:
-            with suppress(LabError):
-                for name, text in self._device.controls.diagnostics(self.task.app).items():
-                    self.journal.attach(name, text)
-
     def _release(self) -> None:
         if self._lock:
             self._lock.stop(judged=self._result is not None)
+        self._traces.close()
         while self._guards:
             self._guards.pop().close()
         if self.session:

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from lab.devices.footprint import Footprint
 from lab.drivers.host import Host
@@ -56,6 +56,16 @@ class Needs:
             )
 
 
+class LogEntry(NamedTuple):
+    at: float  # Unix seconds, by this machine's clock.
+    text: str
+
+
+class Log(Protocol):
+    def stop(self) -> Sequence[LogEntry]:
+        """Returns what the app has logged, oldest first. It may be called again."""
+
+
 class Controls(Host, Protocol):
     """What the device's host can do and read, which WDA cannot."""
 
@@ -67,8 +77,11 @@ class Controls(Host, Protocol):
     def built_in_data(self, app: str) -> Mapping[str, object] | None:
         """What one of a virtual phone's own apps has saved. None for any other app."""
 
-    def diagnostics(self, app: str) -> Mapping[str, str]:
-        """The app's log and crash report since the reset, by file name."""
+    def follow_log(self, app: str) -> Log:
+        """Starts to collect the app's log. Always stop it."""
+
+    def crash_reports(self, app: str) -> Mapping[str, str]:
+        """The app's crash reports since the reset, by file name."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

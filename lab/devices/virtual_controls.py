@@ -1,13 +1,15 @@
 """A virtual phone's own routes, which stand where `simctl` stands for an Apple simulator."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
 import msgspec
 
 from lab.devices.bundles import read_bundle
-from lab.devices.provider import Needs, WebNeeds
+from lab.devices.provider import LogEntry, Needs, WebNeeds
 from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, StepFailed
 from lab.tasks.web import is_web_app
@@ -29,8 +31,20 @@ class _State(msgspec.Struct):
 
 
 class _Logs(msgspec.Struct):
-    log: str | None = None
+    entries: list[tuple[float, str]] = []  # Each with its age in seconds.
     crash: str | None = None
+
+
+class _Log:
+    """The phone holds the log, so it is fetched only once."""
+
+    def __init__(self, read: Callable[[], _Logs]) -> None:
+        self._read = read
+
+    def stop(self) -> list[LogEntry]:
+        logs, now = self._read(), time.time()
+        self._read = _Logs
+        return [LogEntry(now - age, text) for age, text in logs.entries]
 
 
 def _web_request(needs: Needs) -> dict[str, object]:
@@ -122,11 +136,16 @@ class VirtualControls:
         found = None if is_web_app(app) else self._state().apps.get(app)
         return found.data if found else None
 
-    def diagnostics(self, app: str) -> Mapping[str, str]:
+    def follow_log(self, app: str) -> _Log:
+        return _Log(partial(self._logs, app))
+
+    def crash_reports(self, app: str) -> Mapping[str, str]:
+        crash = self._logs(app).crash
+        return {"crash.txt": crash} if crash else {}
+
+    def _logs(self, app: str) -> _Logs:
         found = self._wda.call("GET", "/simlab/logs?" + urlencode({"bundleId": app}), timeout=2)
-        logs = self._wda.expect(_Logs, found)
-        files = {"app.log": logs.log, "crash.txt": logs.crash}
-        return {name: text for name, text in files.items() if text}
+        return self._wda.expect(_Logs, found)
 
     def _state(self) -> _State:
         return self._wda.expect(_State, self._wda.call("GET", "/simlab/state"))

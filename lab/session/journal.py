@@ -60,8 +60,8 @@ class Journal:
         hidden = self.vault.authored(data, undecided=True) if authored else self.redactor.json(data)
         self.recording.event(kind, hidden)
 
-    def attach(self, name: str, text: str) -> None:
-        self.recording.attach(name, self.vault.scrubbed(text))
+    def attach(self, name: str, text: str, *, step: int | None = None) -> None:
+        self.recording.attach(name, self.vault.scrubbed(text), step=step)
 
     def spend(self, tokens: int, cost: float) -> None:
         self.tokens, self.cost = self.tokens + tokens, self.cost + cost

@@ -11,7 +11,7 @@ from lab.virtual.options import Setup
 
 SECONDS_PER_ACTION = 2
 BANNER_SECONDS = 6.0
-LOG_LINES = 200
+LOG_LINES = 5000
 NOT_RECOGNISED = "Face Not Recognized"
 
 
@@ -67,7 +67,9 @@ class Device:
     media: list[str] = field(default_factory=list)  # The names of the files in the photo library.
     prompts: list[Dialog] = field(default_factory=list)  # SpringBoard's alerts, the visible one first.
     links: list[str] = field(default_factory=list)  # URLs that an app wants the phone to open.
-    logs: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=LOG_LINES)))
+    logs: dict[str, deque[tuple[float, str]]] = field(
+        default_factory=lambda: defaultdict(lambda: deque(maxlen=LOG_LINES))
+    )
 
     @property
     def seconds(self) -> int:
@@ -84,7 +86,9 @@ class Device:
 
     def log(self, bundle_id: str, line: str) -> None:
         minutes, second = divmod(self.seconds, 60)
-        self.logs[bundle_id].append(f"{minutes // 60:02}:{minutes % 60:02}:{second:02} {line}")
+        self.logs[bundle_id].append(
+            (time.monotonic(), f"{minutes // 60:02}:{minutes % 60:02}:{second:02} {line}")
+        )
 
     def permission(self, bundle_id: str, service: str) -> bool | None:
         """None until the user has been asked."""

@@ -13,8 +13,10 @@ from lab.errors import BadInput, Refused
 from simlab.terminal import db_option, say, warn
 
 if TYPE_CHECKING:
+    from dashboards.animation import Format
     from recorder.store import Store
 
+ANIMATIONS: "dict[str, Format]" = {".mp4": "MP4", ".gif": "GIF", ".webp": "WEBP"}
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser finds the server then.
 
 
@@ -69,7 +71,7 @@ def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tupl
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Ends in .html, or in .gif or .webp for an animation; by default simlab-ID.html.",
+    help="Ends in .html, or in .mp4, .gif or .webp for an animation; by default simlab-ID.html.",
 )
 def report(wanted: str | None, db: Path, out: Path | None) -> None:
     """Write a session or a batch as one HTML file that works offline, or a session as an animation.
@@ -77,8 +79,8 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
     ID may be cut short, or be `last` for the latest session. Without it, the latest batch is written.
     """
     suffix = out.suffix.lower() if out else ".html"
-    if suffix not in (".html", ".htm", ".gif", ".webp"):
-        raise BadInput(f"Cannot tell what to write to {out}. End its name in .html, .gif or .webp.")
+    if suffix not in (".html", ".htm", *ANIMATIONS):
+        raise BadInput(f"Cannot tell what to write to {out}. End its name in .html, .mp4, .gif or .webp.")
     if out and out.resolve() == db.resolve():
         raise BadInput(f"{out} is the store itself. Name another file.")
     from dashboards.animation import animate
@@ -86,7 +88,7 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
     from lab.private_files import write_private
     from recorder.store import Store
 
-    animated = suffix in (".gif", ".webp")
+    animated = suffix in ANIMATIONS
     with Store.open(db, readonly=True) as store:
         found, is_batch = _find(store, wanted or ("last" if animated else None))
         if animated and is_batch:
@@ -94,7 +96,7 @@ def report(wanted: str | None, db: Path, out: Path | None) -> None:
                 f"{found} is a batch, and an animation shows one session. Name one of its sessions."
             )
         if animated:
-            content = animate(store, found, "GIF" if suffix == ".gif" else "WEBP")
+            content = animate(store, found, ANIMATIONS[suffix])
         else:
             written = (batch_report if is_batch else session_report)(store, found)
             content = written.html.encode()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lab.errors import BadInput
+from lab.errors import AppCrashed, BadInput
 from simlab.terminal import VERDICT_COLOURS, db_option, json_option, say, say_json, warn
 
 if TYPE_CHECKING:
@@ -78,6 +78,8 @@ def show(
     ID may be cut short. Without it, the latest session is shown.
     """
     from lab.batches.orphans import judge_orphans
+    from recorder.crashes import crash_line
+    from recorder.records import APP_LOG
     from recorder.store import Store
 
     judge_orphans(db)
@@ -88,6 +90,9 @@ def show(
             if number >= len(steps):
                 raise BadInput(f"Session {session.start.id} has {len(steps)} steps, numbered from 0.")
             steps = [steps[number]]
+        if number is not None and attachment == APP_LOG:
+            files = store.files(session.start.id)
+            attached[APP_LOG] = "".join(f.text for f in files if (f.name, f.step) == (APP_LOG, number))
         described = [_step(step, store.commands(session.start.id, step.number)) for step in steps if as_json]
         if screenshots:
             _write_screenshots(store, steps, screenshots)
@@ -99,6 +104,8 @@ def show(
         environment = asdict(session.environment) if session.environment else {}
         say_json(_brief(session) | environment | {"attachments": list(attached), "steps": described})
     else:
+        if session.judgement and session.judgement.code == AppCrashed.code and (line := crash_line(attached)):
+            say(line, "red")
         _print_session(session, steps, every_screen=digests or number is not None)
         if attached:
             say(f"\nAttached (print one with --attachment): {', '.join(attached)}")

@@ -106,6 +106,7 @@ workspace_option = click.option(
     metavar="APP",
     help="An .app for tasks that name none.",
 )
+@click.option("--name", metavar="NAME", help="Name the batch. The dashboard shows trends for each name.")
 @click.option("--shard", metavar="I/N", callback=parse_shard, help="Only the I-th of N shares of the jobs.")
 @click.option("--repeat", default=1, metavar="K", help="Run everything K times.")
 @click.option("--seed", default=0, metavar="S", help="Seeds the virtual phone and the agent.")
@@ -234,6 +235,7 @@ def _start(
     inputs: dict[str, str],
     workspace: Path | None,
     install: str | None,
+    name: str | None,
     **axes: Any,
 ) -> "BatchResult":
     from lab.batches.matrix import Matrix, select_tasks
@@ -253,7 +255,7 @@ def _start(
     tasks = [task for task in suite.tasks if not task.maestro]
     tasks = select_tasks(tasks, tags, skip_tags, may_be_none=bool(flows)) + flows
     if flows:
-        inputs = {name: value for name, value in inputs.items() if any(name in task.inputs for task in tasks)}
+        inputs = {key: value for key, value in inputs.items() if any(key in task.inputs for task in tasks)}
     if install:
         tasks = [task.model_copy(update={"install": task.install or escape(install)}) for task in tasks]
     for note in in_brief(suite.findings.notes):
@@ -266,7 +268,7 @@ def _start(
         **axes,
     )
     settings = settings.over({"workers": config.jobs, "retries": config.retries})
-    return run_batch(tasks, db, matrix, settings, watcher=watcher, pool=pool)
+    return run_batch(tasks, db, matrix, settings, name=name or "", watcher=watcher, pool=pool)
 
 
 def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool, fleet: list[str]) -> None:

@@ -148,7 +148,7 @@ def prune(
     from recorder.store import Store
 
     judge_orphans(db)
-    with Store.open(db, readonly=dry_run) as store:
+    with pruning.needing_room(db), Store.open(db, readonly=dry_run) as store:
         result = pruning.prune(store, older_than=older_than, verdicts=verdicts, dry_run=dry_run)
         if as_json:
             say_json({"dry_run": dry_run, **asdict(result)})

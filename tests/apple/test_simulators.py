@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -117,7 +118,9 @@ def test_an_app_is_reset_by_reinstalling_it_and_media_is_added(mac, slot, tmp_pa
             controls.reset_app(app)
 
 
-def test_controls_reach_the_simulator_and_diagnostics_hold_only_its_app(mac, slot, tmp_path):
+def test_controls_reach_the_simulator_and_its_log_and_crash_reports_are_the_apps(
+    mac, slot, tmp_path, monkeypatch
+):
     device = slot.fresh(SETTINGS)
     controls = device.controls
     assert (controls.app_version(NOTES), controls.data_folder(NOTES)) == (None, None)
@@ -139,13 +142,14 @@ def test_controls_reach_the_simulator_and_diagnostics_hold_only_its_app(mac, slo
         body = {"coalitionName": f"com.apple.CoreSimulator.SimDevice.{udid}"}
         (reports / f"{name}.ips").write_text(f"{json.dumps({'bundleID': app})}\n{json.dumps(body)}")
 
-    files = device.controls.diagnostics(NOTES)
-    slot.discard()
+    monkeypatch.setattr("lab.devices.apple.log_stream.STOP_SECONDS", 60)
+    log, began = controls.follow_log(NOTES), time.time()
+    wait_until(lambda: any("stream" in call for call in mac.calls("spawn")))
+    (entry,) = log.stop()
 
-    assert set(files) == {"app.log", "ours.ips"}
-    assert "Index out of range" in files["app.log"]
-    assert "elsewhere" not in files["app.log"]
-    assert "Invalid device" in device.controls.diagnostics(NOTES)["app.log"]
+    assert set(controls.crash_reports(NOTES)) == {"ours.ips"}
+    assert entry.text.endswith("Df Notes[4242:1a2b] Fatal error: Index out of range")
+    assert began - 2 < entry.at <= time.time()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The sums behind the batch pages."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from xml.etree import ElementTree
 
 import pytest
@@ -76,7 +76,35 @@ def test_a_batchs_sums_are_kept_until_anything_in_it_changes(store):
     queue.renew(1, end=True)
     assert seen() == ("failed", 1)
     prune(store, older_than=0)
-    assert seen() == ("not_run", 0)
+    assert seen() == ("failed", 1)
+
+
+def test_pruning_changes_none_of_a_batchs_figures(store):
+    paid = replace(scenes.PASSED, claim="done", tokens=500, cost=0.5)
+    boasted = replace(scenes.FAILED, claim="done", cost=0.25)
+    jobs = [
+        ("a", "model", paid),
+        ("a", "model", boasted),
+        ("b", "model", boasted, paid),
+        ("c", "script", paid),
+    ]
+    batch = scenes.record_batch(store, jobs)
+
+    def figures():
+        view = BatchView(store, batch)
+        usages = [
+            replace(each.usage, pruned=0, seconds=round(each.usage.seconds, 6)) for each in view.columns
+        ]
+        return view.tally.counts, view.mixed, usages
+
+    before = figures()
+    assert len(prune(store, verdicts=["passed"]).removed) == 3
+    assert figures() == before
+    assert (before[1], BatchView(store, batch).usage.pruned) == (1, 3)
+    assert BatchView(store, batch).grid["c"][1].example is None
+
+    prune(store, verdicts=["failed"])
+    assert store.database.value("SELECT count(*) FROM pruned_sessions") == 0
 
 
 def test_junit_keeps_surefires_order_and_a_retry_does_not_turn_unchecked_into_passed(store, tmp_path):

@@ -165,7 +165,7 @@ def test_only_its_owner_can_read_a_report_even_if_the_file_was_there(lab, tmp_pa
     ("arguments", "said"),
     [
         (["nope"], "has no session or batch 'nope'"),
-        (["-o", "report.pdf"], "End its name in .html, .gif or .webp"),
+        (["-o", "report.pdf"], "End its name in .html, .mp4, .gif or .webp"),
         (["{batch}", "-o", "run.gif"], "an animation shows one session"),
         (["--db", "missing.db"], "There is no store at missing.db"),
     ],

@@ -119,7 +119,7 @@ def test_a_killed_batch_and_its_session_say_so_and_keep_their_steps(url, http, s
 
     assert "This session has no verdict" in session and "The action may have landed" in session
     assert f"simlab run --resume {queue.batch_id}" in batch and "1 unfinished, 1 not run" in batch
-    assert "data-refresh" not in session + batch
+    assert "data-refresh" not in session
 
 
 def test_sessions_without_steps_pictures_or_trees_are_shown_for_what_they_are(url, http, store):

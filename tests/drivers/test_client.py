@@ -134,7 +134,7 @@ def test_stock_facebook_wda_still_works_in_the_same_process(virtual):
         (lambda client: client.element_rect("1"), '{"x": NaN}'),
         (lambda client: client.element_rect("1"), f'{{"width": {10**400}}}'),
         (lambda client: VirtualControls(client).app_version("a.b"), "[]"),
-        (lambda client: VirtualControls(client).diagnostics("a.b"), '{"log": 0.5}'),
+        (lambda client: VirtualControls(client).crash_reports("a.b"), '{"crash": 0.5}'),
     ],
     ids=range(10),
 )

@@ -217,7 +217,8 @@ def _files():
         for screen in store.database.column("SELECT id FROM screens"):
             yield f"tree {screen}", store.tree(screen)
     with closing(sqlite3.connect("simlab.db")) as db:
-        for index in ("summary_words", "screen_words"):  # They keep words with shared prefixes cut off.
+        # They keep words with shared prefixes cut off.
+        for index in ("summary_words", "screen_words", "log_words"):
             db.execute(f"CREATE VIRTUAL TABLE temp.{index}_terms USING fts5vocab(main, {index}, row)")
             yield index, " ".join(term for (term,) in db.execute(f"SELECT term FROM {index}_terms"))
 

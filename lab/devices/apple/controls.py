@@ -1,17 +1,17 @@
 """What the Mac can do to a simulator that WebDriverAgent cannot."""
 
-import json
 import shutil
 import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from lab.devices.apple.apps import InstalledApp, read_apps
 from lab.devices.apple.catalogue import Target
+from lab.devices.apple.log_stream import LogStream
 from lab.devices.apple.resetting import Resetter
 from lab.devices.apple.simctl import Simctl
 from lab.devices.bundles import Bundle, read_bundle
@@ -23,7 +23,6 @@ STATUS_BAR = (
     *("--time", "9:41", "--dataNetwork", "wifi", "--wifiMode", "active", "--wifiBars", "3"),
     *("--batteryState", "charged", "--batteryLevel", "100"),
 )
-LOG_KEPT = 1_000_000
 CRASH_REPORT_WAIT = 40  # A report takes 1 s after an abort, and 34 s after a kill from outside.
 ENROLMENT = "com.apple.BiometricKit.enrollmentChanged"
 
@@ -35,6 +34,7 @@ class SimulatorControls:
     target: Target
     resetter: Resetter
     since: float
+    _executables: dict[str, str] = field(default_factory=dict)  # It spares the log a call to simctl.
 
     def install(self, path: str) -> None:
         app = given_path(path).resolve()
@@ -108,12 +108,12 @@ class SimulatorControls:
     def built_in_data(self, app: str) -> None:
         return None
 
-    def diagnostics(self, app: str) -> Mapping[str, str]:
-        """Returns the log and crash reports, or as much of them as a dead simulator still gives."""
-        try:
-            log = self._log(app)
-        except LabError as error:
-            log = f"The log could not be read: {error}"
+    def follow_log(self, app: str) -> LogStream:
+        if app not in self._executables:
+            self._bundle(app)
+        return LogStream(self.udid, app, self._executables[app])
+
+    def crash_reports(self, app: str) -> Mapping[str, str]:
         reports = self._crash_reports(app)
         with suppress(LabError):
             # macOS writes a report some seconds after the crash.
@@ -121,26 +121,16 @@ class SimulatorControls:
             while not reports and time.monotonic() < deadline:
                 self.simctl.shell.pause(0.25)
                 reports = self._crash_reports(app)
-        return {"app.log": log, **reports}
+        return reports
 
     def _installed(self, app: str) -> InstalledApp:
         return read_apps(self.simctl.run("listapps", self.udid)).get(app, InstalledApp())
 
     def _bundle(self, app: str) -> Bundle | None:
         folder = self._installed(app).bundle
-        return read_bundle(folder) if folder else None
-
-    def _log(self, app: str) -> str:
-        bundle = self._bundle(app)
-        if not bundle:
-            return f"{app} is not installed."
-        process = json.dumps(bundle.executable, ensure_ascii=False)
-        text = self.simctl.run(
-            *("spawn", self.udid, "log", "show", "--style", "compact", "--info"),
-            *("--predicate", f"process == {process}", "--start", f"@{int(self.since)}"),
-            timeout=30,
-        )
-        return text if len(text) <= LOG_KEPT else f"[Earlier lines left out]\n{text[-LOG_KEPT:]}"
+        bundle = read_bundle(folder) if folder else None
+        self._executables[app] = bundle.executable if bundle else app
+        return bundle
 
     def _is_running(self, app: str) -> bool:
         jobs = self.simctl.run("spawn", self.udid, "launchctl", "list", timeout=30).splitlines()

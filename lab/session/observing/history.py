@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from lab.screens.screen import Element
@@ -22,6 +22,7 @@ class ScreenHistory:
         self.typed: set[str] = set()  # What fields hold because it was typed, since the app was started.
         self.waited_out: set[str] = set()  # Labels that a `wait` has seen go.
         self.longest_gap = 0.0  # Seconds between two looks.
+        self.on_view: Callable[[View], None] = lambda view: None
         self._looked_at: float | None = None
         self._under_alert: View | None = None
         self._count, self._paused = 0, False
@@ -47,6 +48,7 @@ class ScreenHistory:
     def saw(self, view: View) -> None:
         """Is told of every tree that is read, even one of a screen that was still moving."""
         self.looked()
+        self.on_view(view)
         if not view.screen.alert:
             self._under_alert = view
         if self._paused:

@@ -1,5 +1,7 @@
 """The /simlab routes: what `simctl` does for a simulator, and ground truth for tests."""
 
+import time
+
 import msgspec
 
 from lab.virtual.app import Watchful
@@ -155,4 +157,6 @@ def face_id(call: Call) -> None:
 @routes.add("GET /simlab/logs", scope="bare", queued=False)
 def logs(call: Call) -> object:
     bundle_id = call.body.choice("bundleId", call.phone.apps)
-    return {"log": "\n".join(call.phone.device.logs[bundle_id]), "crash": call.phone.crashes.get(bundle_id)}
+    entries = [(time.monotonic() - at, text) for at, text in list(call.phone.device.logs[bundle_id])]
+    log = "\n".join(text for _, text in entries)
+    return {"log": log, "entries": entries, "crash": call.phone.crashes.get(bundle_id)}

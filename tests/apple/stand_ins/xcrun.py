@@ -3,6 +3,7 @@
 # Imports are few and late, for the reason that world.py gives.
 # ruff: noqa: PTH103, PTH110, PTH113, PTH123, PTH208
 
+import _signal
 import marshal
 import os
 import sys
@@ -359,14 +360,22 @@ def do_spawn(state, udid, *words):
             device["settings"][name] = value
         case ("notifyutil", "-p", name):
             device["settings"].setdefault("posted", []).append(name)
-        case ("log", "show", "--style", "compact", "--info", "--predicate", predicate, "--start", start):
-            expect(predicate.startswith('process == "') and start[0] == "@" and start[1:].isdecimal())
-            print("Timestamp               Ty Process[PID:TID]")
-            for process, message in state["config"].get("log", []):
-                if f'"{process}"' in predicate:
-                    print(f"2025-01-01 09:41:00.000 Df {process}[4242:1a2b] {message}")
         case _:
             fail(2, "The operation couldn’t be completed. No such file or directory", "NSPOSIXErrorDomain")
+
+
+def stream_log(udid, *words):
+    """Prints the configured lines of the process that the predicate names, and runs until it is stopped."""
+    with world() as state:
+        find(state, udid, "Booted")
+        lines = state["config"].get("log", [["Preferences", "Launched"]])
+    expect(words[:5] == ("--style", "compact", "--level", "info", "--predicate") and len(words) == 6)
+    print(f'Filtering the log data using "{words[5]}"\nTimestamp               Ty Process[PID:TID]')
+    for process, message in lines:
+        if f'process == "{process}"' in words[5]:
+            print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}.000 Df {process}[4242:1a2b] {message}")
+    sys.stdout.flush()
+    _signal.sigwait([_signal.SIGTERM])
 
 
 def charge(config, cost):
@@ -376,6 +385,8 @@ def charge(config, cost):
 
 
 def main():
+    if "stream" in sys.argv:
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGTERM])  # Once it is on record, it prints.
     config = record("xcrun")
     if config.get("command_line_tools_only"):
         die(72, 'xcrun: error: unable to find utility "simctl", not a developer tool or in PATH')
@@ -384,6 +395,8 @@ def main():
             print(config.get("sdk", "18.4"))
         case ["simctl", "bootstatus", *words]:
             bootstatus(*words)
+        case ["simctl", "spawn", udid, "log", "stream", *words]:
+            stream_log(udid, *words)
         case ["simctl", verb, *words] if f"do_{verb}" in globals():
             if "seconds" in config:
                 with world() as state:
