@@ -53,6 +53,10 @@ class Element:
         return self.role in CONTROL_ROLES
 
     @property
+    def is_content(self) -> bool:
+        return self.role not in ("backdrop", "group", "list")
+
+    @property
     def is_input(self) -> bool:
         return self.role in INPUT_ROLES
 

@@ -72,7 +72,7 @@ class Screen:
 
     @property
     def has_content(self) -> bool:
-        return any(element.role not in ("backdrop", "group", "list") for element in self.elements)
+        return any(element.is_content for element in self.elements)
 
     @property
     def busy(self) -> bool:

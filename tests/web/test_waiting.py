@@ -143,6 +143,14 @@ def test_a_server_that_is_down_is_an_error_and_no_failure_of_the_app(run, site):
     assert "CONNECTION_REFUSED" in judgement.reason
 
 
+def test_a_blank_page_proves_nothing_absent_even_with_a_way_back(run, site):
+    site.pages["/next"] = "<title>Bills</title>"
+
+    session = run("<a href=/next>Go</a>", "{timeout: 0, steps: [tap: Go], check: [absent: Error]}")
+
+    assert (session.judgement.verdict, session.judgement.code) == ("failed", "unproven")
+
+
 def test_a_page_that_hangs_has_crashed_and_the_next_session_is_unharmed(visit, run, monkeypatch):
     page = "<button onclick='for (;;);'>Go</button>"
 

@@ -101,7 +101,7 @@ def require_proof(target: Target, view: View) -> None:
         raise _unproven(f"The page source is {screen.problem}, {cannot}")
     if screen.busy:
         raise _unproven(f"The screen is still loading, so {target} may yet appear.")
-    if not screen.has_content:
+    if _is_blank(screen):
         raise _unproven(f"The screen is blank, or the app exposes nothing, {cannot}")
     if screen.alert and (screen.app == SPRINGBOARD or is_web_app(screen.app)):
         raise Interrupted(view)  # The tree holds nothing of the app.
@@ -112,6 +112,13 @@ def require_proof(target: Target, view: View) -> None:
             f"The app has left the screen, so the home screen cannot prove that {target} is absent. "
             "To check the home screen itself, go there with `press: home`."
         )
+
+
+def _is_blank(screen: Screen) -> bool:
+    """The bar above a web page is the phone's, so its Back button says nothing of the page."""
+    if is_web_app(screen.app):
+        return not any(each.is_content and each.within != "NavigationBar" for each in screen.elements)
+    return not screen.has_content
 
 
 def _unproven(message: str) -> StepFailed:
