@@ -16,11 +16,13 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from benchmarks.support import SHARED, report
 from lab.screens.digest import render
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import read_screen
-from lab.screens.tree import parse_source
+from lab.screens.tree import Tree, parse_source
 from lab.session.observing.view import View
 
 REPEATS = 50
@@ -82,6 +84,24 @@ def long_list(nodes: int, first: int = 0, *, emails: bool = False) -> str:
     return json.dumps(node("Application", 0, 874, "List", node("Table", 0, 874, "", *rows)))
 
 
+def without_visibility() -> str:
+    """What would come of acting on a light tree alone."""
+    folders = (SHARED / "data" / name for name in ("trees", "captures"))
+    paths = [path for folder in folders for path in folder.glob("*") if path.suffix in (".xml", ".json")]
+    trees = [parse_source(path.read_bytes()) for path in paths]
+
+    def reachable(tree: Tree) -> set[int]:
+        return {element.index for element in read_screen(tree).elements if element.hit}
+
+    misled = sum(
+        bool(
+            reachable(Tree([replace(each, visible=True) for each in tree.nodes], tree.app)) - reachable(tree)
+        )
+        for tree in trees
+    )
+    return f"Without `visible`, {misled} of {len(trees)} real trees offer an element that is out of reach."
+
+
 def show(name: str, *measures: Measure) -> None:
     figures = "".join(f"{each.characters:>10,}{each.milliseconds:>9.2f}" for each in measures)
     print(f"{name:<46}{figures}", flush=True)
@@ -113,7 +133,7 @@ def main() -> None:
         mine, theirs = totals
         print(f"\nSize: {mine.characters / theirs.characters:.1%} of ios-mcp's (target: at most 60%)")
         print(f"Speed: {theirs.milliseconds / mine.milliseconds:.1f}x ios-mcp's")
-    print()
+    print(f"\n{without_visibility()}\n")
     for emails in (False, True):
         small, medium, large = (redacted(nodes, emails=emails) for nodes in (1_000, 10_000, 40_000))
         name = "Digest and redaction, " + ("every tenth row an email" if emails else "nothing to hide")
