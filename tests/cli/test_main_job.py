@@ -28,6 +28,7 @@ def test_the_demo_runs_replays_and_explains_its_failure():
     assert simlab("verify").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_task_is_recorded_shown_and_replayed_on_the_reference_phone(folder):
     # The reference phone forgets its settings at a relaunch, so the check is read where the steps end.
     (folder / "bold.yaml").write_text(re.sub(r"judge:\n(  - .*\n)+", "", BOLD.read_text()))

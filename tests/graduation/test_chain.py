@@ -48,6 +48,7 @@ def rehearsal():
         yield lambda: wda.call("GET", "/simlab/state")
 
 
+@pytest.mark.slow
 def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal):
     Path("greet.yaml").write_text(TASK)
     quick("run", "greet.yaml")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.phones import simlab
 
 
@@ -14,6 +16,7 @@ def test_backspace_and_tab_reach_the_page(run):
     assert session.judgement.verdict == "passed", session.judgement.reason
 
 
+@pytest.mark.slow
 def test_the_new_targets_replay_and_compile_and_a_flow_that_guesses_is_not_vetted(phone, site, tmp_path):
     row = "<li style='height:300px'>Tea no. {0} <button onclick='o.textContent=`Took {0}`'>Take</button>"
     site.pages["/"] = "<p id=o style='position:fixed;right:0'></p><ul>" + "".join(map(row.format, "1234"))
