@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import pytest
 
@@ -6,6 +8,8 @@ from tests.support.needs import SHARED, missing
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -26,6 +26,8 @@ from recorder.recording import Recording
 from recorder.store import Store
 from tests.support.phones import commands, serving_reference, task_of
 
+pytestmark = pytest.mark.slow
+
 BOLD = task_of("""
 name: bold
 steps: [tap: Accessibility, tap: Display & Text Size, set: {target: Bold Text, to: on}]

@@ -27,6 +27,8 @@ from tests.agents.stub_models import DONE, calls, stub_model
 from tests.fleet.cluster import PASSWORD, eventually
 from tests.support.phones import run_task, task_of
 
+pytestmark = pytest.mark.slow
+
 ABOUT = task_of("{name: about, steps: [tap: General], check: [visible: About]}")
 COUNT = task_of("""
 name: count
@@ -58,7 +60,6 @@ def impatient(monkeypatch):
 
 
 @pytest.mark.fault("stale-lease")
-@pytest.mark.slow
 def test_three_workers_survive_one_being_killed_with_every_job_recorded_once(cluster, db):
     doomed, third = cluster.worker("doomed"), cluster.worker("third")
     doomed.has_said("offers")
@@ -206,7 +207,6 @@ def test_a_silent_worker_loses_its_job_and_is_acquired_again_when_it_wakes(clust
     assert "Worker steady left. It was lost: it gave no answer for 3 s." in job.attempts[0].cause
 
 
-@pytest.mark.slow
 def test_a_job_on_a_simulator_is_not_repeated_when_its_worker_vanishes(cluster, db):
     class Killer(Watcher):
         def stepped(self, job, number, summary):

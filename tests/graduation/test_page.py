@@ -17,6 +17,8 @@ from tests.graduation.terminals import terminal_pair
 from tests.graduation.test_asking import HOSTILE
 from tests.support.browser import PHONE, browser, watched_page  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 LAPTOP = {"width": 1280, "height": 680}  # What a browser's own bars leave of 1280x800.
 expect.set_options(timeout=60_000)
 
@@ -111,7 +113,6 @@ def test_an_approval_that_is_voided_is_told(at_send, send, phone):
     assert sent(phone) == []
 
 
-@pytest.mark.slow
 def test_a_lost_answer_is_told(at_send, phone):
     with at_send() as run:
         post(phone, "/simlab/faults", faults=["drop-after:route=tap"])
@@ -121,7 +122,6 @@ def test_a_lost_answer_is_told(at_send, phone):
         expect_ending(run.page, "The run ended in an error", f"Approved. {doubt}.", doubt)
 
 
-@pytest.mark.slow
 def test_a_card_counts_down_and_then_says_why_it_is_dead(at_send, monkeypatch):
     with at_send(before=lambda: monkeypatch.setattr(gate, "APPROVAL_SECONDS", 3)) as run:
         expect(run.page.locator("#left")).to_have_text(re.compile("^[12] s$"))
@@ -139,7 +139,6 @@ def test_a_card_that_is_answered_in_the_terminal_says_so(at_send):
         expect_ending(run.page, "The run was halted", refused, "Not sent")
 
 
-@pytest.mark.slow
 def test_a_card_whose_run_no_longer_answers_has_no_live_button(at_send):
     with at_send() as run:
         run.page.route(re.compile("after="), lambda route: route.abort())

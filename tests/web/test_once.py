@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.timing import set_timing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def judge(run):
