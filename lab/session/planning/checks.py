@@ -54,14 +54,19 @@ def check_appearance(check: Appearance, context: StepContext) -> Plan:
     return Plan()
 
 
-def check_value(check: Value, view: View) -> Plan:
+def element_to_read(target: Target, view: View) -> Element:
+    """Returns the one match, even if it is out of reach, since reading needs no touch."""
     try:
-        element = view.resolve(check.of, VALUE_ROLES)
+        return view.resolve(target, VALUE_ROLES)
     except OutOfReach as error:
-        element = error.element
+        return error.element
     except NoMatch:
         require_no_alert(view)
         raise
+
+
+def check_value(check: Value, view: View) -> Plan:
+    element = element_to_read(check.of, view)
     if element.role == "secure":
         raise StepFailed(
             "A secure field shows only bullets, so its value cannot be checked.", code="unproven"

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from lab.errors import StepFailed
 from lab.screens.digest import describe
-from lab.screens.element import VALUE_ROLES, Element
-from lab.screens.matching import NoMatch, OutOfReach
+from lab.screens.element import Element
 from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.rules import matched_text
 from lab.screens.selecting import copied_text, select_nodes
 from lab.screens.text import fold
 from lab.session.observing.view import View
-from lab.session.planning.plan import Plan, StepContext, require_no_alert
+from lab.session.planning.checks import element_to_read
+from lab.session.planning.plan import Plan, StepContext
 from lab.session.variables import as_result
 from lab.tasks.actions import quoted
 from lab.tasks.keeping import Read
@@ -19,13 +19,7 @@ from lab.tasks.keeping import Read
 
 def plan_read(read: Read, view: View, context: StepContext) -> Plan:
     """Raises StepFailed until exactly one element matches and has some text."""
-    try:
-        element = view.resolve(read.source, VALUE_ROLES)
-    except OutOfReach as error:
-        element = error.element
-    except NoMatch:
-        require_no_alert(view)
-        raise
+    element = element_to_read(read.source, view)
     if element.role == "secure":
         raise StepFailed("A secure field shows only bullets, so it cannot be read.", code="unreadable")
     before, text, after = _parts(read, element, view)
