@@ -31,6 +31,7 @@ _FILTERS = (
     wording.gist,
     wording.marked,
     wording.moment,
+    wording.path_of,
     wording.percent,
     wording.quoted_code,
     wording.shell,

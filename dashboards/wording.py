@@ -76,6 +76,11 @@ def shortened(text: str) -> str:
     return "\n".join([text[:half], note, text[-half:]])
 
 
+def path_of(url: str) -> str:
+    """An address without its origin, which is the same for most of an app's requests."""
+    return re.sub(r"^https?://[^/]*(?=/)", "", url)
+
+
 def agent_name(agent: str) -> str:
     """Drops a model's address and price, which say nothing of how it acts."""
     return re.sub(r",\s*(url|price)=[^,]*", "", agent)

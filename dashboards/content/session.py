@@ -14,9 +14,20 @@ from dashboards.content.tally import RUNNING
 from lab.batches.results import GOOD
 from lab.devices.provider import NOT_IOS
 from lab.errors import AppCrashed, BadInput
+from lab.network.archive import Archive
+from lab.network.listing import ListedRequest, listed
 from lab.tasks.risk import Risk
 from recorder.crashes import crash_line
-from recorder.records import APP_LOG, Attachment, Event, RecordedCommand, RecordedStep, Status, Verdict
+from recorder.records import (
+    APP_LOG,
+    REQUESTS,
+    Attachment,
+    Event,
+    RecordedCommand,
+    RecordedStep,
+    Status,
+    Verdict,
+)
 from recorder.store import Store
 
 RISKY = frozenset(risk.value for risk in Risk if risk.risky)
@@ -127,7 +138,7 @@ class SessionView:
     @property
     def notes(self) -> list[Event]:
         """Approvals, scope reports, divergences and whatever else was recorded."""
-        return [event for event in self.events if event.kind not in (*MODEL_KINDS, "model")]
+        return [event for event in self.events if event.kind not in (*MODEL_KINDS, "model", REQUESTS)]
 
     @property
     def decisions(self) -> list[RecordedStep]:
@@ -149,6 +160,14 @@ class SessionView:
         last = self.opening.number if self.opening else 0
         parts = (file for file in self._files if file.name == APP_LOG)
         return {last if part.step is None else part.step: part.text for part in parts}
+
+    @cached_property
+    def requests(self) -> dict[int, list[ListedRequest]]:
+        """The app's requests, by step."""
+        by_step = defaultdict(list)
+        for request in listed(Archive(self._store, self.id)):
+            by_step[request.exchange.step].append(request)
+        return dict(by_step)
 
     @cached_property
     def crash(self) -> str:

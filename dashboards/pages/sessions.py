@@ -1,12 +1,15 @@
 """The list of sessions, one session, and the parts of its page that load as one moves through it."""
 
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from dashboards.content.filters import FILTERS
 from dashboards.content.screens import inspect
 from dashboards.content.session import SessionView
 from dashboards.content.sessions import PAGE, choices, session_lines
 from dashboards.page_request import PageRequest, Section, page
+from lab.network.archive import Archive
+from lab.network.listing import listed_one
+from lab.screens.privacy.terminal import plain
 
 section = Section(20, "Sessions", "/sessions")
 
@@ -40,6 +43,11 @@ def step(request: PageRequest) -> Response:
     return request.render("step.html", view=view, step=view.step(request.number("step") or 0))
 
 
+def app_request(request: PageRequest) -> Response:
+    found = listed_one(Archive(request.store, request.text("id") or ""), request.number("number") or 0)
+    return PlainTextResponse(plain(found.text(), lines=True))
+
+
 def screen(request: PageRequest) -> Response:
     return request.render("screen.html", screen=inspect(request.store, request.number("id") or 0))
 
@@ -48,5 +56,6 @@ routes = [
     page("/sessions", sessions),
     page("/sessions/{id}", session),
     page("/sessions/{id}/steps/{step}", step),
+    page("/sessions/{id}/requests/{number}", app_request),
     page("/screens/{id}", screen),
 ]

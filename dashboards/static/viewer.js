@@ -110,6 +110,15 @@ simlab.reveal = (element, list) => {
     choose(first.dataset.item);
   });
 
+  // A request's headers and bodies are redacted only when somebody asks for them.
+  simlab.on("click", "[data-loads] > summary", async ({ parentElement: request }) => {
+    try {
+      if (!request.open) request.querySelector("pre").textContent = await simlab.load(request.dataset.loads);
+    } catch (error) {
+      simlab.toast(`That request could not be loaded. ${error.message}`);
+    }
+  });
+
   const tabs = () => [...document.querySelectorAll("[role=tab]")];
 
   function showTab() {

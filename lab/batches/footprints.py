@@ -8,6 +8,8 @@ from lab.policy.guard import Guard
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.session.listeners import StepListener
+from lab.session.planning.requests import HttpRequest
+from lab.session.planning.scripts import ScriptRequest
 from recorder.records import Judgement, Verdict
 
 # Whatever is in front takes these.
@@ -35,6 +37,7 @@ _FOR_AN_APP = (
 )
 # Every reset undoes these, or a new simulator has had them too.
 _UNDONE = (commands.SetClipboard, commands.ResetKeychain, commands.CleanStatusBar)
+_NOT_FOR_THE_DEVICE = (HttpRequest, ScriptRequest)
 
 
 class FootprintWatch(Guard, StepListener):
@@ -72,7 +75,7 @@ class FootprintWatch(Guard, StepListener):
                 pass
             case commands.Launch():
                 self._require(Reset.CLONE, "the last session left its app")
-            case _ if isinstance(command, _UNDONE):
+            case _ if isinstance(command, _UNDONE + _NOT_FOR_THE_DEVICE):
                 pass
             case commands.PressButton("home"):
                 pass

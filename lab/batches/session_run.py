@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
@@ -22,6 +23,7 @@ from lab.drivers.driver import Connection
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.driver import WdaDriver
 from lab.errors import BadInput, DeviceError, LabError, OffMap, Refused, StepFailed
+from lab.network.outside import Outside, directly
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
@@ -47,15 +49,23 @@ from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
 from lab.tasks.keeping import Request
 from lab.tasks.made_values import make_value
 from lab.tasks.maestro_steps import Script
+from lab.tasks.network import NOT_PROXIED, Requested
 from lab.tasks.sealed_texts import holds_sealed, opened_task
 from lab.tasks.signals import FaceId, Push
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
+from lab.tasks.web import is_web_app
 from recorder import records
 from recorder.errors import StoreError
 from recorder.known_screens import KnownScreens
 from recorder.records import Judgement, Origin, Phase, SessionStart
 from recorder.store import Store
+
+if TYPE_CHECKING:
+    from lab.network.playback import Playback
+    from lab.network.traffic import Traffic
+
+CLINIC = "dev.simlab.clinic"  # The one built-in app that has a server.
 
 
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
@@ -76,10 +86,21 @@ def run_session(
     on_step: OnStep | None = None,
     agent: Agent | None = None,
     thorough: bool = False,
+    playback: "Playback | None" = None,
+    values: Mapping[str, str] | None = None,
 ) -> records.Session:
     """Failures of the app, the device and the agent become the verdict; they are not raised."""
     agent = agent or agent_for(assignment.agent, store.path)
-    run = Run(assignment, slot, store, steered=agent.steered, thorough=thorough, on_step=on_step)
+    run = Run(
+        assignment,
+        slot,
+        store,
+        steered=agent.steered,
+        thorough=thorough,
+        on_step=on_step,
+        playback=playback,
+        values=values,
+    )
     with suppress(LabError), run.judged():
         run.claim = agent.run(run.start(), assignment.seed)
     return run.finish()
@@ -104,10 +125,12 @@ class Run:
         on_step: OnStep | None = None,
         listeners: Sequence[StepListener] = (),
         values: Mapping[str, str] | None = None,  # Those of a recording that it goes on from.
+        playback: "Playback | None" = None,  # It answers the app, in place of its servers.
     ) -> None:
         key = redaction_key()
         assignment = replace(assignment, task=opened_task(assignment.task, Cipher(key)))
-        self._values = values or {}
+        self._values, self._playback = values or {}, playback
+        self.traffic: Traffic | None = None
         self._make = partial(
             make_value, seed=assignment.seed, now=time.time(), session_id=assignment.session_id
         )
@@ -162,16 +185,7 @@ class Run:
         variables = Variables(written, self.journal, self._make, self._values)
         if self.twin and self._values:
             self.task = task = written.bound(variables.made(written.made_names()))
-        if task.scope is not None:
-            if self._assignment.as_is and environment.device["kind"] == "simulator":
-                raise Refused(
-                    "An app that is already running cannot be pointed at the scope's request guard. Nothing "
-                    "was sent. Start from the beginning, and use --until N to stop part-way.",
-                    code="no_request_guard",
-                )
-            from lab.policy.scope.guard import ScopeGuard  # It brings an HTTP proxy with it.
-
-            self._guards.insert(0, ScopeGuard(task, device, environment, self.journal))
+        self._guard_the_network(device, environment)
         if task.flow is None:
             self._guards.append(UnreadListGuard())
         if self._wary:
@@ -186,7 +200,9 @@ class Run:
             self._traces.follow_log(device.controls)
         driver.open()
         inputs = {name: value or "" for name, value in task.inputs.items()}
-        self._evidence = Evidence(self._read_state, self._functions, self.journal.redactor, inputs)
+        self._evidence = Evidence(
+            self._read_state, self._functions, self.journal.redactor, inputs, self._require_requested
+        )
         stepper = Stepper(
             task=task,
             driver=driver,
@@ -202,6 +218,7 @@ class Run:
             device_url=device.url,
             thorough=self._thorough,
             on_a_twin=self.twin is not None,
+            traffic=self.traffic,
         )
         if self._gate is None:
             self._traces.film(stepper.observer)
@@ -225,6 +242,44 @@ class Run:
         if self._vacuous and self._agent_evidence:
             self._agent_evidence.excuse()
         return session
+
+    def _guard_the_network(self, device: Device, environment: records.Environment) -> None:
+        task, kind, network = self.task, str(environment.device["kind"]), None
+        as_is = self._assignment.as_is and kind == "simulator"
+        if as_is and task.scope is not None:
+            raise Refused(
+                "An app that is already running cannot be pointed at the scope's request guard. Nothing "
+                "was sent. Start from the beginning, and use --until N to stop part-way.",
+                code="no_request_guard",
+            )
+        records_it = not (self._gate or as_is) and _is_recorded(task, device, kind, bool(self._playback))
+        if self._playback and not records_it:
+            raise Refused(f"--network recorded cannot be used. {NOT_PROXIED}", code="no_playback")
+        if records_it or (task.scope is not None and kind != "phone"):  # A phone has no way to the proxy.
+            from lab.batches.app_network import AppNetwork  # It brings an HTTP proxy with it.
+
+            store = self._store if records_it else None
+            network = AppNetwork(task, device, kind, self.journal, store, self._playback)
+            self.traffic, self.journal.listeners = network.traffic, [*self.journal.listeners, network]
+            self._guards.append(network)
+        if task.scope is not None:
+            from lab.policy.scope.guard import ScopeGuard
+
+            serve = network.serve if network else None
+            self._guards.insert(0, ScopeGuard(task, device, environment, self.journal, serve, self._outside))
+        elif network:
+            network.serve()
+
+    @property
+    def _outside(self) -> Outside:
+        return self.traffic.read_for_the_lab if self.traffic else directly
+
+    def _require_requested(self, check: Requested) -> None:
+        if self.twin:
+            raise OffMap("A twin makes no requests, so `requested` cannot be checked on it.")
+        if self.traffic is None:
+            raise LabError(NOT_PROXIED, code="unreadable")
+        self.traffic.require(check)
 
     def _memory_for(self, environment: records.Environment) -> ScreenMemory | None:
         """A virtual phone's full tree costs no more than a light one."""
@@ -283,8 +338,13 @@ class Run:
                 error = self._wind_down(session, error)
                 self._traces.keep(self.journal, self._judgement(error).verdict)
         except KeyboardInterrupt as interrupt:
-            self.journal.finish(self._judgement(interrupt))
+            self._record_the_verdict(interrupt)
             raise
+        return self._record_the_verdict(error)
+
+    def _record_the_verdict(self, error: BaseException | None) -> records.Session:
+        if self.traffic:
+            self.traffic.close()
         return self.journal.finish(self._judgement(error))
 
     def _run_checks(self) -> None:
@@ -300,9 +360,11 @@ class Run:
             raise OffMap("A twin holds screens and no data, so `state` cannot be checked on it. Use `judge`.")
         from lab.policy.scope.sources import read_state  # It brings an HTTP client with it.
 
-        return read_state(
-            check, self.task.app, self._device.controls if self._device else None, self._secrets
-        )
+        controls = self._device.controls if self._device else None
+        read = partial(read_state, check, self.task.app, controls, self._secrets)
+        if not (check.http or check.database):
+            return read()
+        return self._outside(repr((check.http, check.database, check.sql, check.rows)), read, list[Row])
 
     def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
         for guard in self._guards:
@@ -353,6 +415,16 @@ class Run:
         self._footprint.end(self._result.judgement if self._result else None)
         if self._device_failed:
             self._slot.discard()
+
+
+def _is_recorded(task: Task, device: Device, kind: str, is_played_back: bool) -> bool:
+    """Whether the app's requests pass the lab's proxy to be recorded."""
+    if kind not in ("virtual", "simulator") or (device.way_out and task.scope is None):
+        return False  # Only a scope opens a way out of a container.
+    if task.network or is_played_back:
+        return task.network != "direct" or is_played_back
+    by_default = device.made_by_lab if kind == "simulator" else is_web_app(task.app) or task.app == CLINIC
+    return by_default or task.scope is not None or task.needs_its_requests
 
 
 def _usable(task: Task, made: Mapping[str, str] | None = None, *, is_replay: bool = False) -> Task:

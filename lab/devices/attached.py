@@ -83,7 +83,8 @@ class AttachedSlot:
         controls = VirtualControls(self._wda) if identity.virtual else None
         if controls and not needs.as_is:
             controls.reset(needs)
-        return Device(url=self._wda.url, name=identity.name, controls=controls)
+        port = controls.proxy_port if controls else 0
+        return Device(url=self._wda.url, name=identity.name, controls=controls, proxy_port=port)
 
     def discard(self) -> None:
         self._wda.close()

@@ -77,6 +77,9 @@ class Controls(Host, Protocol):
     def built_in_data(self, app: str) -> Mapping[str, object] | None:
         """What one of a virtual phone's own apps has saved. None for any other app."""
 
+    def trust(self, certificate: str) -> None:
+        """Has the device trust the authority in this PEM file, until its next reset."""
+
     def follow_log(self, app: str) -> Log:
         """Starts to collect the app's log. Always stop it."""
 
@@ -100,6 +103,7 @@ class Device:
     driver: "Callable[[], Connection] | None" = None  # Connects to a device that does not speak WDA.
     # For a device with no network: opens a way to one loopback server of the lab's, and gives its URL there.
     way_out: Callable[[str], str] | None = None
+    proxy_port: int = 0  # That of its last proxy. With the same again, a browser need not start afresh.
 
 
 class Slot(Protocol):

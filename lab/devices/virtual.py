@@ -175,5 +175,11 @@ class VirtualSlot:
         controls = VirtualControls(phone.wda)
         controls.reset(needs)
         return Device(
-            url=phone.wda.url, name="", made_by_lab=True, clean=True, nonce=phone.nonce, controls=controls
+            url=phone.wda.url,
+            name="",
+            made_by_lab=True,
+            clean=True,
+            nonce=phone.nonce,
+            controls=controls,
+            proxy_port=controls.proxy_port,
         )

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlencode
 
 import msgspec
@@ -26,6 +27,7 @@ class _App(msgspec.Struct):
 
 class _State(msgspec.Struct):
     clean: bool = False
+    last_proxy_port: Annotated[int, msgspec.Meta(ge=0, lt=2**16)] = 0
     versions: dict[str, str | None] = {}
     apps: dict[str, _App] = {}
 
@@ -66,12 +68,14 @@ def check_web_apps(needs: Sequence[Needs]) -> None:
 class VirtualControls:
     def __init__(self, wda: Wda) -> None:
         self._wda = wda
+        self._after_reset: _State | None = None
 
     def reset(self, needs: Needs) -> None:
         """Resets the phone, and raises DeviceError unless its state then reads back as clean."""
         options = {"seed": needs.seed} | ({"locale": needs.locale} if needs.locale else {})
         self._wda.call("POST", "/simlab/reset", options)
-        if not self._state().clean:
+        self._after_reset = self._state()
+        if not self._after_reset.clean:
             raise DeviceError(
                 "The virtual phone still held earlier state after a reset.", code="reset_failed"
             )
@@ -82,6 +86,13 @@ class VirtualControls:
                 self._wda.call("POST", "/simlab/web", _web_request(needs), timeout=BROWSER_SECONDS)
             except WdaError as error:
                 raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
+
+    @property
+    def proxy_port(self) -> int:
+        return (self._after_reset or self._state()).last_proxy_port
+
+    def trust(self, certificate: str) -> None:
+        """Its apps leave certificates to the lab's proxy."""
 
     def install(self, path: str) -> None:
         """Installs the built-in app that the bundle names, since the phone cannot run Apple's code."""

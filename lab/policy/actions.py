@@ -10,6 +10,7 @@ from lab.tasks.actions import Action, Check, Open, OpenUrl, Press, Privileged, S
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read, Request
 from lab.tasks.maestro_steps import Rest, Script
+from lab.tasks.network import Mock
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase
@@ -24,6 +25,8 @@ class ActionGuard(Guard):
 
     def before(self, proposal: Proposal) -> None:
         action, task, written = proposal.action, self._task, proposal.step.origin is Origin.TASK
+        if isinstance(action, Mock) and not written:
+            raise Denied("Only a task can `mock` a request. Nothing was changed.", code="not_granted")
         ungranted = isinstance(action, Privileged) and action.verb not in task.grants
         # A step that the task's author wrote needs no further grant.
         if ungranted and not written:
@@ -83,6 +86,8 @@ def assess(action: Action, screen: Screen | None, element: Element | None) -> As
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
     if isinstance(action, Check | Wait | Block | Read | Rest):
         return Assessment(Risk.harmless, "it only reads the screen")
+    if isinstance(action, Mock):
+        return Assessment(Risk.harmless, "it only changes how the lab's proxy answers")
     if isinstance(action, Request) and action.get:
         return Assessment(Risk.harmless, "HTTP's GET only reads")
     if isinstance(action, Script) and not action.reach:

@@ -1,4 +1,4 @@
-"""Checks that need no screen: of the app's data, of the agent's answer, and by a Python function."""
+"""Checks that need no screen: of the app's data and requests, of the agent's answer, and by a function."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +11,7 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.words import caseless, has_words
 from lab.session.observing.view import Observation
 from lab.tasks.actions import Action, Function, Reported, State
+from lab.tasks.network import Requested
 from lab.wording import counted
 
 RowReader = Callable[[State], list[Row]]  # Raises LabError if the source cannot be read.
@@ -36,10 +37,11 @@ class Evidence:
         functions: Mapping[str, CheckFunction],
         redactor: Redactor,
         inputs: Mapping[str, str],
+        require_requested: Callable[[Requested], None],
     ) -> None:
         self.answer: str | None = None  # None unless the agent has said that it is done.
         self._read, self._functions, self._redactor = read, functions, redactor
-        self._inputs = inputs
+        self._inputs, self._require_requested = inputs, require_requested
         self._before: list[tuple[State, list[Row]]] = []
 
     def remember(self, checks: Iterable[Action]) -> None:
@@ -53,6 +55,8 @@ class Evidence:
         match check:
             case State():
                 self._require_state(check)
+            case Requested():
+                self._require_requested(check)
             case Reported():
                 self._require_answer(check)
             case Function():

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from lab.drivers import commands
 from lab.drivers.driver import Driver
@@ -34,9 +35,13 @@ from lab.session.waiting import Waiter
 from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
 from lab.tasks.keeping import Request
 from lab.tasks.maestro_steps import Holds, Script
+from lab.tasks.network import Mock
 from lab.tasks.steps import Step
 from lab.tasks.task import Task
 from recorder.records import Capture, Json, Phase, WaitEntry
+
+if TYPE_CHECKING:
+    from lab.network.traffic import Traffic
 
 LATE = 0.25  # Seconds from finding a target to touching it, after which the screen is looked at again.
 
@@ -70,6 +75,7 @@ class Stepper:
         device_url: str,
         thorough: bool,
         on_a_twin: bool,
+        traffic: "Traffic | None",
     ) -> None:
         self.task, self.journal, self.thorough, self.waiter = task, journal, thorough, Waiter()
         self.variables = variables
@@ -90,6 +96,7 @@ class Stepper:
             seal_until_shown=journal.vault.unshown.sealed,
             attended=gate is not None,
             on_a_twin=on_a_twin,
+            traffic=traffic,
         )
         self.resolver = Resolver(driver, self._context, evidence, thorough=thorough)
         self._driver, self._guards, self._gate = driver, guards, gate
@@ -112,7 +119,7 @@ class Stepper:
     def resolve(self, step: Step, detours: bool, read_tree: bool = False) -> Plan:
         step = self.opened(step)
         reopens = isinstance(step.action, Open | OpenUrl) and self.observer.crash
-        if not self._launched or reopens or isinstance(step.action, Request | Script | Holds):
+        if not self._launched or reopens or isinstance(step.action, Request | Script | Holds | Mock):
             return plan(step.action, None, self._context)
         detours = detours and step.phase is not Phase.INTERRUPTION
         step = replace(step, action=since_the_last_action(step.action, self._context))
@@ -222,8 +229,9 @@ class Stepper:
 
     def _send(self, step: Step, planned: Plan, record: StepRecord) -> Done:
         action, observer, acted_on = step.action, self.observer, self.observer.view
-        if isinstance(action, Script) and planned.procedure and planned.via:  # It leaves the screen alone.
-            return planned.procedure(partial(record.command, send=planned.via)) or Done()
+        send = partial(record.command, send=planned.via or self._driver.send)
+        if isinstance(action, Script | Mock) and planned.procedure:  # It leaves the screen alone.
+            return planned.procedure(send) or Done()
         if isinstance(action, Open | OpenUrl):
             self._launched, observer.crash = True, None
         if isinstance(action, Type) and (
@@ -231,7 +239,6 @@ class Stepper:
         ):
             observer.settler.secret_typed = True
         observer.settler.disturb(record.summary)
-        send = partial(record.command, send=planned.via or self._driver.send)
         try:
             for command in planned.commands:
                 send(command)

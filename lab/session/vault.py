@@ -160,8 +160,11 @@ class Vault:
     def scrubbed(self, text: str) -> str:
         """Redacts free text, such as an agent's log, which may repeat a value that was never typed."""
         self._seal_escaped_forms(text)
-        withheld = {value: token for value, token in self._tokens.items() if not self._is_harmless(value)}
-        return abbreviated(replace_repeats(self.redactor.text(text), withheld))
+        return abbreviated(replace_repeats(self.redactor.text(text), self.withheld()))
+
+    def withheld(self) -> dict[str, str]:
+        """Returns the tokens of the values that have not proved harmless, by value."""
+        return {value: token for value, token in self._tokens.items() if not self._is_harmless(value)}
 
     def disclose(self, *, ending: bool) -> dict[str, str]:
         """Returns, by token, the values that have proved harmless since the last call."""

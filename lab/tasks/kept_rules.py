@@ -85,7 +85,8 @@ def _check_request(request: Request, key: str, secrets: Collection[str]) -> None
 def _require_own_origin(url: str, varies: Callable[[str], bool]) -> None:
     first = next((each for each in PLACEHOLDER.finditer(url) if not each[1] and varies(each[2])), None)
     lead = url[: first.start()] if first else ""
-    if first and not names_in(lead) and not (split_url(lead) or ("", ""))[1]:  # Inputs have their turn later.
+    has_its_server = lead.startswith("/") or (split_url(lead) or ("", ""))[1]
+    if first and not names_in(lead) and not has_its_server:  # Inputs have their turn later.
         raise ValueError(f"{first[0]} cannot choose a server; put it in the URL's path or query")
 
 

@@ -8,6 +8,7 @@ from pydantic_core import core_schema
 
 from lab.tasks.actions import ANNOTATIONS, CHECKS, Action
 from lab.tasks.control import BLOCKS, CONDITIONS, Block
+from lab.tasks.network import Requested
 from lab.tasks.spelling import VERBS, read_check
 
 _SCALAR = ["string", "number", "boolean"]  # Text keeps its spelling, so `to: on` and `text: 42` are text.
@@ -42,7 +43,8 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
     steps["swipe"]["properties"]["swipe"]["anyOf"].append(ends)
     definitions |= steps
     definitions["Step"] = {"anyOf": [*({"$ref": f"#/$defs/{verb}"} for verb in steps), _USE]}
-    definitions["Check"] = {"anyOf": [*({"$ref": f"#/$defs/{kind.verb}"} for kind in CHECKS), _USE]}
+    checks: list[type[Action]] = [*CHECKS, Requested]
+    definitions["Check"] = {"anyOf": [*({"$ref": f"#/$defs/{kind.verb}"} for kind in checks), _USE]}
     root = definitions.pop(model.__name__)
     return {"$schema": GenerateJsonSchema.schema_dialect, **root, "$defs": definitions}
 

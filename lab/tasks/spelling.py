@@ -12,12 +12,13 @@ from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
 from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
 from lab.tasks.keeping import Read, Request
 from lab.tasks.maestro_steps import MAESTRO_STEPS
+from lab.tasks.network import Mock, Requested
 from lab.tasks.signals import FaceId, Push
 
 VERBS: dict[str, type[Action]] = {
     **ACTIONS,
     **BLOCKS,
-    **{kind.verb: kind for kind in (Read, Request, Push, FaceId)},
+    **{kind.verb: kind for kind in (Read, Request, Push, FaceId, Mock, Requested)},
     **MAESTRO_STEPS,
 }
 

@@ -26,6 +26,7 @@ from lab.tasks.control import Block, with_inner
 from lab.tasks.keeping import Keeping
 from lab.tasks.kept_rules import check_uses, names_used
 from lab.tasks.made_values import is_made
+from lab.tasks.network import RequestPattern
 from lab.tasks.placeholders import fill, names_in, root_of
 from lab.tasks.problems import first_problem
 from lab.tasks.provenance import Provenance
@@ -98,6 +99,9 @@ class Policy(Strict):
     grants: OneOrMore[Grant] = Field((), description="Actions beyond the screen that an agent may use.")
     redact: OneOrMore[Annotated[str, AfterValidator(_valid_pattern)]] = ()
     timeout: Seconds = Field(5.0, description="Seconds that a step or check waits for a slow app.")
+    network: Literal["record", "decrypt", "direct"] | None = Field(
+        None, description="Whether the app's requests pass the lab's proxy. By default, where that is easy."
+    )
     limits: Limits = Limits()
     interruptions: tuple[Interruption, ...] = ()
 
@@ -149,6 +153,8 @@ class Task(Policy):
         for action in with_inner(early + [rule.then for rule in self.interruptions]):
             if isinstance(action, Reported | Function):
                 raise ValueError(f"`{action.verb}` judges the end of a session; move it to `check`")
+        if self.network == "direct" and self.needs_its_requests:
+            raise ValueError("`mock` and `requested` need the lab's proxy; remove `network: direct`")
         return self
 
     @model_validator(mode="after")
@@ -161,6 +167,10 @@ class Task(Policy):
     def kept_names(self) -> set[str]:
         """The names under which its steps keep values."""
         return {each.into for each in self.actions() if isinstance(each, Keeping) and each.into}
+
+    @property
+    def needs_its_requests(self) -> bool:
+        return any(isinstance(each, RequestPattern) for each in self.actions())
 
     def names_used(self) -> list[str]:
         """Returns each name that stands in a `${...}`, once."""

@@ -48,6 +48,16 @@ class Banner:
     posted: float = field(default_factory=time.monotonic)
 
 
+@dataclass(frozen=True, slots=True)
+class ProxyTerms:
+    """What a proxy answers to the phone's greeting. The defaults are for one that is not the lab's."""
+
+    is_the_labs: bool = False  # It checks the certificates of servers, and shows the browser its own.
+    scoped: bool = True  # It decides what pages may reach, in place of their site's origins.
+    entropy: str = ""  # What pages draw their random values from.
+    clock_shift: float = 0  # Seconds by which their clocks are ahead.
+
+
 @dataclass(eq=False)
 class Device:
     setup: Setup
@@ -57,6 +67,7 @@ class Device:
     clean_status_bar: bool = False
     clipboard: bytes = b""
     proxy: str | None = None  # The URL that every app's requests go through.
+    proxy_terms: ProxyTerms = ProxyTerms()
     banner: Banner | None = None
     face_enrolled: bool = False
     face_request: Callable[[bool], object] | None = None  # An app waits to be told whether a face matched.
@@ -70,6 +81,10 @@ class Device:
     logs: dict[str, deque[tuple[float, str]]] = field(
         default_factory=lambda: defaultdict(lambda: deque(maxlen=LOG_LINES))
     )
+
+    @property
+    def is_scoped(self) -> bool:
+        return bool(self.proxy) and self.proxy_terms.scoped
 
     @property
     def seconds(self) -> int:

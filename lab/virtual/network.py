@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urljoin, urlsplit, urlunsplit
 
-from lab.virtual.device import Device
+from lab.virtual.device import Device, ProxyTerms
 
 PROXY_VARIABLE = "SIMLAB_PROXY"
 TIMEOUT = 10  # Seconds for a whole answer, since the phone stands still meanwhile.
@@ -31,12 +31,18 @@ class Answer:
 def adopt_proxy(device: Device, environment: Mapping[str, str]) -> None:
     """One app's launch sets it for the whole phone, until the next reset.
 
-    The greeting tells the proxy that the phone obeys. If it fails, requests fail too: none goes around it.
+    The greeting tells the proxy that the phone obeys. If it fails, requests fail too, unless the launch
+    says that the proxy is optional.
     """
     if proxy := environment.get(PROXY_VARIABLE):
-        device.proxy = proxy
-        with suppress(NetworkError):
-            _exchange(proxy, "OPTIONS", "*", {}, None)
+        try:
+            terms = json.loads(_exchange(proxy, "OPTIONS", "*", {}, None).body)["simlab"]
+            shift = float(terms.get("clockShift", 0))
+            device.proxy_terms = ProxyTerms(True, bool(terms["scoped"]), str(terms.get("entropy", "")), shift)
+        except (NetworkError, ValueError, LookupError, TypeError, AttributeError):
+            device.proxy_terms = ProxyTerms()
+        optional = environment.get(f"{PROXY_VARIABLE}_OPTIONAL")
+        device.proxy = None if optional and not device.proxy_terms.is_the_labs else proxy
 
 
 def fetch(device: Device, method: str, url: str, document: object = None) -> Answer:

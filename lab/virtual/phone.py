@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
+from urllib.parse import urlsplit
 
 from lab.virtual import springboard
 from lab.virtual.app import App, AppCrashed, AppInfo, Event, Launch, OpenUrl, Stoppable, Touch, View
@@ -47,6 +48,7 @@ class Phone:
         home = HomeScreen(self._icons, self.activate)
         self.apps: dict[str, App] = {app.info.bundle_id: app for app in (home, *apps)}
         self._guests: set[str] = set()
+        self._last_proxy_port = 0  # It outlasts a reset, so that the lab can use it again.
         self.reset(setup)
 
     def reset(self, setup: Setup) -> None:
@@ -91,6 +93,8 @@ class Phone:
         app = self.require(bundle_id)
         if launch:
             adopt_proxy(self.device, launch.environment)
+            if self.device.proxy_terms.is_the_labs:
+                self._last_proxy_port = urlsplit(self.device.proxy or "").port or 0
         if bundle_id not in self.running:
             self.launches += 1
             process = Process(1000 + self.launches, launch or Launch())
@@ -234,6 +238,7 @@ class Phone:
         location = device.location and {"latitude": device.location[0], "longitude": device.location[1]}
         return {
             "clean": self.clean,
+            "last_proxy_port": self._last_proxy_port,
             "seed": device.setup.seed,
             "model": device.setup.model.name,
             "front": self.foreground,

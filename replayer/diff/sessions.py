@@ -12,6 +12,7 @@ from lab.wording import counted
 from recorder.records import Phase, RecordedStep, Session, Status, StoredScreen
 from recorder.store import Store
 from replayer.diff.alignment import Pair, align, sameness
+from replayer.diff.requests import RequestChange, request_changes
 from replayer.diff.screens import Change, Rules, change_lines, current_steps, screen_changes, stored_screen
 from replayer.recorded import ignored_regions, varying_texts, was_sent
 
@@ -76,6 +77,7 @@ class SessionDiff:
     b: Session
     rows: tuple[Row, ...]
     rules: Rules = field(repr=False)
+    requests: tuple[RequestChange, ...] = ()  # They explain a difference, and do not make one.
 
     @cached_property
     def first(self) -> Row | None:
@@ -93,6 +95,11 @@ class SessionDiff:
             lines = ["The steps and screens are the same, but the verdicts differ."]
         else:
             lines = ["No difference that matters."]
+        for index, change in enumerate(self.requests):
+            lines += [
+                "",
+                f"First request {'with another outcome' if index else 'that differs'}: {change.text()}",
+            ]
         lines += ["", _heading("A", self.a), _heading("B", self.b)]
         if not self.rules.same_key:
             lines.append(
@@ -108,6 +115,7 @@ class SessionDiff:
             "b": self.b.start.id,
             "differs": self.differs,
             "first": next((index for index, row in enumerate(self.rows) if row is self.first), None),
+            "requests": [asdict(change) for change in self.requests],
             "rows": [
                 {
                     "a": row.a.number if row.a else None,
@@ -159,7 +167,11 @@ def diff_sessions(store: Store, a: str, b: str, *, visual: bool = False) -> Sess
         )
         for (x, y), idle in _paired(steps_a, _idle(steps_a, first), steps_b, _idle(steps_b, second), rules)
     )
-    return SessionDiff(a=first, b=second, rows=tuple(map(comparer.filled, rows)), rules=rules)
+    found = SessionDiff(a=first, b=second, rows=tuple(map(comparer.filled, rows)), rules=rules)
+    changes = request_changes(store, first.start.id, second.start.id, rules)
+    return replace(
+        found, requests=tuple(changes if found.differs or any(c.in_outcome for c in changes) else ())
+    )
 
 
 def row_picture(store: Store, row: Row, rules: Rules) -> bytes | None:

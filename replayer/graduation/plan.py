@@ -10,6 +10,7 @@ from lab.tasks.actions import Action
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read
 from lab.tasks.maestro_steps import Holds, Script
+from lab.tasks.network import RequestPattern
 from lab.tasks.placeholders import names_in, root_of
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
@@ -80,6 +81,8 @@ def _objections(action: Action) -> Iterator[str]:
             yield "rests on a picture that the flow's hash does not cover, so check text or values"
         case actions.State(http=None, database=None):
             yield "reads the app's own files, which a phone does not give out, so use `http` or `judge`"
+        case RequestPattern():
+            yield "needs the app's requests, which a phone never shows the lab, so use `state` or remove it"
         case actions.Reported() | actions.Function():
             yield "needs an agent or a program, and a phone runs the flow alone, so remove it"
         case actions.Press(button="home") | actions.Open(app="com.apple.springboard") | actions.Terminate():

@@ -1,10 +1,11 @@
 """Minimises a session by running ever shorter tasks on a clean device."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from lab.batches.assignment import Assignment
@@ -12,6 +13,8 @@ from lab.batches.session_run import run_session
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import is_virtual
 from lab.errors import AppCrashed, BadInput, DeviceError, StepFailed
+from lab.network.archive import Archive
+from lab.network.playback import Playback, require_playable
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action, Check
@@ -31,11 +34,12 @@ from replayer.minimise.failure import Failure, failure_of, page_of
 from replayer.minimise.search import Kept, Search
 from replayer.recorded import recorded_action, require_own_requests
 from replayer.replay.identity import require_known_values
-from replayer.replay.script import Script, read_script
+from replayer.replay.script import Cue, Script, read_script
 from replayer.replay.templates import Templates
 
 MOST_TRIALS = 500
-RunTask = Callable[[Task], Session]
+_AROUND = (Phase.LAUNCH, Phase.SETUP, Phase.JUDGE)  # Every trial takes these steps as they were.
+RunTask = Callable[[Kept, float | None], Session]  # Given the steps that are kept, and any other timeout.
 OnTrial = Callable[[int, int], None]  # Trials so far, and the fewest steps that have failed.
 
 
@@ -85,11 +89,13 @@ def minimise(
     config: Config | None = None,
     most_trials: int = MOST_TRIALS,
     on_trial: OnTrial | None = None,
+    recorded_network: bool = False,
 ) -> MinimalTask:
     """Returns the fewest of the session's steps that fail the same way. `store` is only read.
 
     A healthy app is the one on the device `passes_on`, or with the inputs `passes_with`, and every cut
-    must still pass there. Without one, only a crash is cut beyond its detours.
+    must still pass there. Without one, only a crash is cut beyond its detours. With
+    `recorded_network` the recording answers the failing app, and a cut must make the recorded writes.
     """
     script = read_script(store, session_id)
     key, source = redaction_key(), script.source
@@ -106,7 +112,12 @@ def minimise(
         )
     if isinstance(recorded_action(script.deciding), Block):
         raise BadInput(f"Session {source.start.id} failed at a condition, which no list of steps can repeat.")
-    if not all(spec.startswith("twin") for spec in (on or "", passes_on or on or "")):
+    has_a_healthy_app = bool(passes_on or passes_with)
+    archive = Archive(store, source.start.id) if recorded_network else None
+    if archive:
+        require_playable(archive)
+    live = [*([] if archive else [on]), *([passes_on or on] if has_a_healthy_app else [])]
+    if not all((spec or "").startswith("twin") for spec in live):
         require_own_requests(source, script.task)
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
     redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
@@ -124,11 +135,19 @@ def minimise(
         assign = partial(Assignment, seed=source.start.seed, locale=script.locale)
         slots = {spec: stack.enter_context(prepared_slot(spec, needs)) for spec in {on, passes_on or on}}
 
-        def run_on(spec: str, inputs: Mapping[str, str], task: Task) -> Session:
-            return run_session(assign(task=task.with_inputs(inputs), on=spec), slots[spec], scratch)
+        def failing(kept: Kept, patience: float | None) -> Session:
+            assignment = assign(task=walk.task(kept, patience), on=on)
+            if archive is None:
+                return run_session(assignment, slots[on], scratch)
+            playback = Playback(archive, script.steps, *walk.course(kept))
+            return run_session(assignment, slots[on], scratch, playback=playback, values=script.values)
 
-        healthy = partial(run_on, passes_on or on, passes_with or {}) if passes_on or passes_with else None
-        trials = _Trials(walk, partial(run_on, on, {}), healthy, scratch, rules, most_trials, on_trial)
+        def healthy(kept: Kept, patience: float | None) -> Session:
+            spec, task = passes_on or on, walk.task(kept, patience).with_inputs(passes_with or {})
+            return run_session(assign(task=task, on=spec), slots[spec], scratch)
+
+        runs = failing, healthy if has_a_healthy_app else None
+        trials = _Trials(walk, *runs, scratch, rules, most_trials, on_trial)
         return trials.shrink(recorded)
 
 
@@ -136,7 +155,7 @@ class _Walk:
     """The steps that led to the failure, and the task that any part of them makes."""
 
     def __init__(self, script: Script, deciding: RecordedStep, task: Task) -> None:
-        self.source = script.source
+        self.source, self._steps = script.source, script.steps[: deciding.number + 1]
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
         # Of an `if` or a `repeat`, only the steps that it took are left.
@@ -161,15 +180,33 @@ class _Walk:
 
     def task(self, kept: Kept, patience: float | None = None) -> Task:
         """Returns the task of these steps and the failing one. `patience` replaces its timeout."""
-        actions = list(map(_bare, self._ending))
-        for place, cue in reversed(list(enumerate(self._removable))):
-            if place in kept or self._is_needed(cue.action, actions):
-                actions.insert(0, _bare(cue.template or cue.action))
+        actions = [
+            *(_bare(cue.template or cue.action) for cue in self._taken(kept)),
+            *map(_bare, self._ending),
+        ]
         checks = [actions.pop()] if self._ends_in_check and isinstance(actions[-1], Check) else []
         task = task_with(self._task, actions, checks, self._templates)
         return task if patience is None else task.model_copy(update={"timeout": patience})
 
-    def _is_needed(self, action: Action, later: list[Action]) -> bool:
+    def course(self, kept: Kept) -> tuple[list[tuple[str, int]], set[int]]:
+        """Returns the recorded number for each of that task's steps by id, and the numbers left out."""
+        taken = [cue.step.number for cue in self._taken(kept)]
+        ending = ["check/0" if self._ends_in_check else f"steps/{len(taken)}"] if self._ending else []
+        course = [(step.step_id, step.number) for step in self._steps if step.phase in _AROUND]
+        course += [(f"steps/{at}", number) for at, number in enumerate(taken)]
+        course += [(step_id, self._steps[-1].number) for step_id in ending]
+        cut = {cue.step.number for cue in self._removable} - {*taken}
+        return sorted(course, key=lambda each: each[1]), cut
+
+    def _taken(self, kept: Kept) -> list[Cue]:
+        taken: list[Cue] = []
+        for place, cue in reversed(list(enumerate(self._removable))):
+            later = (each.template or each.action for each in taken)
+            if place in kept or self._is_needed(cue.action, chain(later, self._ending)):
+                taken.insert(0, cue)
+        return taken
+
+    def _is_needed(self, action: Action, later: Iterable[Action]) -> bool:
         """Whether it keeps a value that a later step uses, and that none in between keeps again."""
         if not isinstance(action, Keeping):
             return False
@@ -207,14 +244,14 @@ class _Trials:
         """Raises StepFailed unless the failure comes again, both before the search and after it."""
         whole = tuple(range(len(self._walk.pages) - 1))
         # A recording's crash report may be of a later crash, so the first trial's is the one to match.
-        wanted = self._failure(self._walk.task(whole))
+        wanted = self._failure(whole, None)
         if wanted is None or not recorded.matches(wanted, self._rules, same_report=False):
             raise StepFailed(
                 f"The session's steps do not fail the same way again ({self._last_reason}), so nothing was "
                 f"written. `simlab replay {self._walk.source.start.id} --on PLACE` shows where they part.",
                 code="not_reproduced",
             )
-        if not self._passes_when_healthy(self._walk.task(whole)):
+        if not self._passes_when_healthy(whole, None):
             raise BadInput(
                 f"The session's steps do not pass on the healthy app either ({self._last_reason}), so "
                 "nothing was written. Give --passes-on or --passes-with an app on which they pass."
@@ -222,7 +259,7 @@ class _Trials:
         # Most trials end at a missing target, and need not wait for it longer than the app ever took.
         for patience in (self._walk.needed_patience, None):
             kept, complete = self._search(wanted, patience)
-            if kept == whole or self._interrupted or self._fails(wanted, self._walk.task(kept)):
+            if kept == whole or self._interrupted or self._fails(wanted, kept, None):
                 return MinimalTask(
                     source=self._walk.source,
                     task=self._walk.task(kept),
@@ -243,7 +280,7 @@ class _Trials:
                 raise _OutOfTrials
             if self._on_trial:
                 self._on_trial(self._count, len(search.kept) + 1)
-            return self._fails(wanted, self._walk.task(kept, patience))
+            return self._fails(wanted, kept, patience)
 
         search = Search(self._walk.pages, fails)
         try:
@@ -260,23 +297,25 @@ class _Trials:
     def _cuts_only_detours(self, wanted: Failure) -> bool:
         return self._healthy is None and wanted.code != AppCrashed.code
 
-    def _fails(self, wanted: Failure, task: Task) -> bool:
-        failure = self._failure(task)
-        return bool(failure and wanted.matches(failure, self._rules) and self._passes_when_healthy(task))
+    def _fails(self, wanted: Failure, kept: Kept, patience: float | None) -> bool:
+        failure = self._failure(kept, patience)
+        return bool(
+            failure and wanted.matches(failure, self._rules) and self._passes_when_healthy(kept, patience)
+        )
 
-    def _failure(self, task: Task) -> Failure | None:
+    def _failure(self, kept: Kept, patience: float | None) -> Failure | None:
         self._count += 1
-        return failure_of(self._scratch, self._run(self._failing, task), self._rules)
+        return failure_of(self._scratch, self._run(self._failing, kept, patience), self._rules)
 
-    def _passes_when_healthy(self, task: Task) -> bool:
+    def _passes_when_healthy(self, kept: Kept, patience: float | None) -> bool:
         if self._healthy is None:
             return True
-        judgement = self._run(self._healthy, task).judgement
+        judgement = self._run(self._healthy, kept, patience).judgement
         return bool(judgement and judgement.verdict in (Verdict.PASSED, Verdict.UNCHECKED))
 
-    def _run(self, run: RunTask, task: Task) -> Session:
+    def _run(self, run: RunTask, kept: Kept, patience: float | None) -> Session:
         for _ in range(2):  # A device that broke says nothing of the steps; the slot replaces it.
-            session = run(task)
+            session = run(kept, patience)
             judgement = session.judgement
             assert judgement is not None
             self._last_reason = judgement.reason.partition("\n")[0] if judgement.code else "nothing fails"

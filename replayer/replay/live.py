@@ -13,6 +13,8 @@ from lab.batches.verdicts import VACUOUS
 from lab.devices.choose import prepared_slot
 from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
+from lab.network.archive import Archive
+from lab.network.playback import Playback
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.session.listeners import OnStep
@@ -46,6 +48,7 @@ class Course:
     agent_name: str = ""
     edited: Task | None = None  # Its steps go on from `start` or `until`, in place of the recorded ones.
     loose: bool = False  # Only elements and outcomes have to be as recorded, not whole screens.
+    recorded_network: bool = False  # The recording answers the app, and nothing is let out.
 
     @property
     def partial(self) -> bool:
@@ -89,12 +92,17 @@ class _Replay:
         require_known_values(script.cues[self._first : self._stop], redactor, same_key=same_key)
         self._rules = Rules(ignore=script.task.bound().ignore, same_key=same_key)
         self._guard = SameElement(self._rules)
+        self._playback = None
+        if course.recorded_network:
+            if course.start is not None:
+                raise BadInput("--network recorded starts from the beginning. Use --until N, not --from.")
+            self._playback = Playback(Archive(store, script.source.start.id), script.steps)
         self._played = 0
         self._left_at = ""  # Why the recording was not followed to its verdict.
 
     def assignment(self, on: str, config: Config) -> Assignment:
         course, start = self._course, self._script.source.start
-        if not (course.edited or on.startswith("twin")):
+        if not (course.edited or self._playback or on.startswith("twin")):
             require_own_requests(self._script.source, self._script.task)
         task = course.edited or config.applied_to(self._script.task)
         if course.agent:
@@ -102,9 +110,11 @@ class _Replay:
             # The steps that bring it to the place are not the agent's to pay for.
             limits = task.limits.model_copy(update={"steps": task.limits.steps + (self._stop or 0)})
             task = task.model_copy(update={"limits": limits})
-        variant = dict(start.variant)
+        variant = {name: value for name, value in start.variant.items() if name != "network"}
         if course.partial or course.edited:
             variant["replay"] = "partial"
+        if self._playback:
+            variant["network"] = "recorded"
         assignment = Assignment(
             task=task,
             agent=f"replay, then {course.agent_name or 'an agent'}" if course.agent else "replay",
@@ -132,7 +142,8 @@ class _Replay:
             wary=wary,
             guards=guards,
             on_step=on_step,
-            values=self._script.values if assignment.as_is else None,
+            values=self._script.values if assignment.as_is or self._playback else None,
+            playback=self._playback,
         )
         if was and was.claim and not self._course.agent:
             run.answer = was.claim_note if was.claim == "done" else None
@@ -141,13 +152,21 @@ class _Replay:
             try:
                 self._follow(run, run.start())
             except Diverged as error:
-                divergence = error.divergence
+                divergence = self._other_requests() or error.divergence
                 run.journal.event("divergence", {"step": divergence.step, "text": divergence.text()})
                 raise
+        divergence = self._other_requests() or divergence
         if run.session:
             live = frozenset(run.session.variables.ever_shown())
             self._guard.rules = self._rules.between(self._script.varying, live)
         return self._report(run.finish(), divergence)
+
+    def _other_requests(self) -> Divergence | None:
+        """It is the cause of any other difference."""
+        if not (miss := self._playback and self._playback.miss):
+            return None
+        step = self._script.steps[miss.recorded_step]
+        return Divergence(step=step.number, summary=step.summary, reason=str(miss))
 
     def _follow(self, run: Run, session: Session) -> None:
         script, course = self._script, self._course
@@ -204,6 +223,8 @@ class _Replay:
         notes = [self._left_at] if self._left_at else []
         if handed_over:
             notes.append(f"Its verdict is {judgement.verdict}. {judgement.reason}".rstrip())
+        if self._playback and self._playback.sockets:
+            notes.append("The app's WebSockets were refused, since their messages are not recorded.")
         if not self._rules.same_key:
             notes.append(
                 "The recording was made with another redaction key, so hidden values were not compared."

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from os import PathLike
+from typing import Literal
 
+from lab.errors import BadInput
 from lab.tasks.config import load_config
 from recorder.store import Store
-from replayer.replay.live import replay_live
+from replayer.replay.live import Course, replay_live
 from replayer.replay.offline import replay_offline
 from simlab.api.errors import checked
 from simlab.api.recorded import DEFAULT_DB, Recording, recording_of
@@ -21,14 +23,25 @@ class Replay:
 
 @checked
 def replay(
-    source: str | Recording = "last", *, on: str | None = None, db: str | PathLike[str] | None = None
+    source: str | Recording = "last",
+    *,
+    on: str | None = None,
+    network: Literal["live", "recorded"] = "live",
+    db: str | PathLike[str] | None = None,
 ) -> Replay:
     """Checks a recording with no device or, with `on`, sends its steps again and compares each screen."""
+    if network != "live" and not on:
+        raise BadInput('`network` needs a device. Add on="virtual", or another place.')
     if isinstance(source, Recording):
         db = db or source.db
         source = source.id
     with Store.open(db or DEFAULT_DB, readonly=on is None) as store:
-        report = replay_live(store, source, on, config=load_config()) if on else replay_offline(store, source)
+        course = Course(recorded_network=network == "recorded")
+        report = (
+            replay_live(store, source, on, course, config=load_config())
+            if on
+            else replay_offline(store, source)
+        )
         return Replay(
             diverged=report.diverged,
             step=report.divergence.step if report.divergence else None,

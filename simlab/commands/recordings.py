@@ -57,6 +57,10 @@ def sessions(
 @click.option("--step", "number", type=click.IntRange(min=0), help="Only this step, with its screen.")
 @click.option("--digests", is_flag=True, help="Print the screen after every step.")
 @click.option("--attachment", metavar="NAME", help="Print an attached log or crash report.")
+@click.option("--network", is_flag=True, help="List the app's requests instead.")
+@click.option(
+    "--request", type=click.IntRange(min=1), metavar="N", help="Print one, with headers and bodies."
+)
 @click.option(
     "--screenshots",
     type=click.Path(file_okay=False, path_type=Path),
@@ -70,6 +74,8 @@ def show(
     number: int | None,
     digests: bool,
     attachment: str | None,
+    network: bool,
+    request: int | None,
     screenshots: Path | None,
     as_json: bool,
 ) -> None:
@@ -79,7 +85,7 @@ def show(
     """
     from lab.batches.orphans import judge_orphans
     from recorder.crashes import crash_line
-    from recorder.records import APP_LOG
+    from recorder.records import APP_LOG, REQUESTS
     from recorder.store import Store
 
     judge_orphans(db)
@@ -90,10 +96,13 @@ def show(
             if number >= len(steps):
                 raise BadInput(f"Session {session.start.id} has {len(steps)} steps, numbered from 0.")
             steps = [steps[number]]
+        if network or request:
+            return _print_requests(store, session.start.id, number, request, as_json)
         if number is not None and attachment == APP_LOG:
             files = store.files(session.start.id)
             attached[APP_LOG] = "".join(f.text for f in files if (f.name, f.step) == (APP_LOG, number))
         described = [_step(step, store.commands(session.start.id, step.number)) for step in steps if as_json]
+        has_requests = any(each.data.get("requests") for each in store.events(session.start.id, REQUESTS))
         if screenshots:
             _write_screenshots(store, steps, screenshots)
     if attachment:
@@ -109,6 +118,23 @@ def show(
         _print_session(session, steps, every_screen=digests or number is not None)
         if attached:
             say(f"\nAttached (print one with --attachment): {', '.join(attached)}")
+        if has_requests:
+            say("\nList the app's requests with --network.")
+    return None
+
+
+def _print_requests(
+    store: "Store", session_id: str, step: int | None, number: int | None, as_json: bool
+) -> None:
+    from lab.network.archive import Archive
+    from lab.network.listing import listed, listed_one, listing
+
+    archive = Archive(store, session_id)
+    found = [listed_one(archive, number)] if number else listed(archive, None if step is None else [step])
+    if as_json:
+        say_json({"requests": [each.to_json(in_full=bool(number)) for each in found]})
+    else:
+        say(found[0].text() if number else listing(archive, found))
 
 
 @click.command()

@@ -34,6 +34,12 @@ PLACES = "virtual, docker, apple[:MODEL[:VERSION]] or a WDA's URL"
 MOST_IMAGES = 20
 
 id_argument = click.argument("session_id", metavar="[ID]", default="last")
+network_option = click.option(
+    "--network",
+    type=click.Choice(["live", "recorded"]),
+    default="live",
+    help="Who answers the app: its servers, or the recording, with nothing let out.",
+)
 images_option = click.option(
     "--images",
     type=click.Path(file_okay=False, path_type=Path),
@@ -51,6 +57,7 @@ images_option = click.option(
 @click.option("--agent", metavar="AGENT", help="Who takes over at --until, in place of the terminal.")
 @click.option("--task", type=FILE, help="From --from or --until on, take the steps of this edited task.")
 @click.option("--loose", is_flag=True, help="Compare elements and outcomes, not whole screens.")
+@network_option
 @images_option
 @json_option
 @db_option
@@ -102,6 +109,7 @@ class _LiveOptions:
     agent: str | None = None
     task: Path | None = None
     loose: bool = False
+    network: str = "live"
 
     def refuse_mixed_usage(self, on: str | None, as_json: bool) -> None:
         if on is None and self != _LiveOptions():
@@ -134,6 +142,7 @@ def _replay_live(
         agent_name=options.agent or "",
         edited=load_task(options.task) if options.task else None,
         loose=options.loose,
+        recorded_network=options.network == "recorded",
     )
     on_step = _show_step if sys.stderr.isatty() and not as_json else None
     report = replay_live(store, session_id, on, course, config=load_config(), on_step=on_step)
@@ -195,6 +204,7 @@ def diff(
 )
 @click.option("-o", "--out", type=FILE, help="The task to write; by default minimal-ID.yaml.")
 @click.option("--max-trials", type=click.IntRange(min=1), default=500, metavar="N", help="Stop after N runs.")
+@network_option
 @json_option
 @db_option
 def minimise(
@@ -204,6 +214,7 @@ def minimise(
     passes_with: dict[str, str],
     out: Path | None,
     max_trials: int,
+    network: str,
     as_json: bool,
     db: Path,
 ) -> None:
@@ -228,6 +239,7 @@ def minimise(
             config=load_config(),
             most_trials=max_trials,
             on_trial=on_trial,
+            recorded_network=network == "recorded",
         )
     write_task(minimal.task, out)
     if as_json:

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from lab.policy.scope.proxy import Proxy
+from lab.network.proxy import Proxy
 from lab.policy.scope.requests import RequestRules
 from lab.tasks.scope import Scope
 

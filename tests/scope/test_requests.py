@@ -224,7 +224,9 @@ def test_a_server_that_is_down_is_no_violation(guarded):
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         guard = guarded(origins=url)
 
-        assert (guard.client.get(url).status_code, guard.code) == (502, None)
+        with pytest.raises(httpx.TransportError):
+            guard.client.get(url)
+        assert guard.code is None
 
 
 def test_a_write_under_way_is_waited_for(guarded, server):

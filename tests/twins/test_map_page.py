@@ -29,5 +29,6 @@ def test_the_map_shows_screens_and_gaps_as_text(store):
     assert "1 of 2 controls" in drawn
     assert "&lt;img src=x" in drawn
     assert MARKUP not in drawn
+    assert "immutable" in picture.headers["cache-control"]
     assert picture.content.startswith(b"RIFF")
     assert [each.status_code for each in absent] == [404] * 3

@@ -140,7 +140,7 @@ def test_a_server_that_is_down_is_an_error_and_no_failure_of_the_app(run, site):
     judgement = run("", "check: [absent: Error]").judgement
 
     assert judgement.verdict == "error"
-    assert "CONNECTION_REFUSED" in judgement.reason
+    assert "connection refused" in judgement.reason
 
 
 def test_a_blank_page_proves_nothing_absent_even_with_a_way_back(run, site):

@@ -35,6 +35,7 @@ class SimulatorControls:
     resetter: Resetter
     since: float
     _executables: dict[str, str] = field(default_factory=dict)  # It spares the log a call to simctl.
+    _trusted: list[str] = field(default_factory=list)
 
     def install(self, path: str) -> None:
         app = given_path(path).resolve()
@@ -68,6 +69,12 @@ class SimulatorControls:
 
     def reset_keychain(self) -> None:
         self.simctl.run("keychain", self.udid, "reset")
+        for certificate in self._trusted:
+            self.simctl.run("keychain", self.udid, "add-root-cert", certificate)
+
+    def trust(self, certificate: str) -> None:
+        self.simctl.run("keychain", self.udid, "add-root-cert", certificate)
+        self._trusted.append(certificate)
 
     def reset_permission(self, app: str, service: str) -> None:
         self.simctl.privacy(self.udid, "reset", service, app)

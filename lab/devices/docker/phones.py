@@ -62,7 +62,7 @@ class RelayedSlot(VirtualSlot):
                 self.discard()
         device = super().fresh(needs)
         assert self._relayed is not None
-        return replace(device, name=self._relayed.name, way_out=self._relayed.open_way_out)
+        return replace(device, name=self._relayed.name, way_out=self._relayed.open_way_out, proxy_port=0)
 
     def _begin(self) -> RelayedPhone:
         self._relayed = RelayedPhone(self._connect, self._options, web=self._web)

@@ -1,14 +1,16 @@
 """Holds one session to its task's scope: its actions, its app's requests, and the record afterwards."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NoReturn
 
 from lab.devices.provider import Device
-from lab.errors import DeviceError, Refused
+from lab.errors import DeviceError, Halted, Refused
+from lab.network.outside import Outside
+from lab.network.proxy import Proxy
+from lab.network.rules import Rules
 from lab.policy.guard import EventLog, Guard, Proposal
 from lab.policy.scope.actions import ActionRules
 from lab.policy.scope.changes import MISSING
-from lab.policy.scope.proxy import Proxy
 from lab.policy.scope.readback import ReadBackCheck
 from lab.policy.scope.report import EVENT, make_report
 from lab.policy.scope.requests import RequestRules
@@ -22,14 +24,22 @@ from lab.tasks.provenance import Held, RequestGuard
 from lab.tasks.task import Task
 from recorder.records import Environment, Phase
 
-PROXY_VARIABLES = ("SIMLAB_PROXY", "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 WRITE_SECONDS = 30
 
 
 class ScopeGuard(Guard):
     """Made before the app is launched, from the bound task. Nothing that it later sees changes its rules."""
 
-    def __init__(self, task: Task, device: Device, environment: Environment, journal: EventLog) -> None:
+    def __init__(
+        self,
+        task: Task,
+        device: Device,
+        environment: Environment,
+        journal: EventLog,
+        serve: Callable[[Rules], Proxy] | None,
+        outside: Outside,
+    ) -> None:
+        """`serve` starts the proxy that holds the app to some rules, if the device can reach one."""
         assert task.scope is not None
         self._task, self._scope, self._journal = task, task.scope, journal
         _refuse_route_to_wda(task, device)
@@ -40,19 +50,13 @@ class ScopeGuard(Guard):
         }
         self._actions = ActionRules(task.app, self._scope)
         self._requests = RequestRules(self._scope, values)
-        self._read_back_check = ReadBackCheck(self._scope, values, task.app, device.controls, secrets)
-        self._violation: Violation | None = None
+        self._read_back_check = ReadBackCheck(
+            self._scope, values, task.app, device.controls, secrets, outside
+        )
+        self._violation: Halted | None = None
         kind = environment.device["kind"]
         self._virtual = kind in ("virtual", "rehearsal")
-        # A physical phone has no route to this machine's loopback.
-        self._proxy = None if kind == "phone" else Proxy(self._requests)
-        self._way_out = device.way_out
-
-    def launch_environment(self) -> Mapping[str, str]:
-        if self._proxy is None:
-            return {}
-        url = self._way_out(self._proxy.url) if self._way_out else self._proxy.url
-        return dict.fromkeys(PROXY_VARIABLES, url) | {"no_proxy": "", "NO_PROXY": ""}
+        self._proxy = serve(self._requests) if serve else None
 
     def before(self, proposal: Proposal) -> None:
         self._raise_any_violation()
@@ -89,10 +93,6 @@ class ScopeGuard(Guard):
         if found:
             self._end(found[0])
 
-    def close(self) -> None:
-        if self._proxy:
-            self._proxy.stop()
-
     def _begin(self) -> None:
         if not self._read_back_check.has_begun:
             self._await_writes()
@@ -115,14 +115,14 @@ class ScopeGuard(Guard):
                 "unsettled", f"A write had no answer after {WRITE_SECONDS} s, so the record may yet change."
             )
 
-    def _first_violation(self) -> Violation | None:
+    def _first_violation(self) -> Halted | None:
         return self._violation or (self._proxy.violation if self._proxy else None)
 
     def _raise_any_violation(self) -> None:
         if violation := self._first_violation():
             self._end(violation)
 
-    def _end(self, violation: Violation) -> NoReturn:
+    def _end(self, violation: Halted) -> NoReturn:
         self._violation = self._first_violation() or violation
         if self._proxy:
             self._proxy.shut = True  # The app runs on, and must not finish what it was steered into.

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from lab.devices.provider import Controls
+from lab.network.outside import Outside, directly
 from lab.policy.scope.changes import MISSING, PARTIAL, Expectation
 from lab.policy.scope.sources import read_rows
 from lab.policy.scope.values import Row
@@ -16,9 +18,16 @@ POLL_SECONDS = 0.2
 
 class ReadBackCheck:
     def __init__(
-        self, scope: Scope, values: Mapping[str, str], app: str, controls: Controls | None, secrets: Secrets
+        self,
+        scope: Scope,
+        values: Mapping[str, str],
+        app: str,
+        controls: Controls | None,
+        secrets: Secrets,
+        outside: Outside = directly,
     ) -> None:
         self._app, self._controls, self._secrets = app, controls, secrets
+        self._outside = outside
         self._record = scope.record or ""
         fields = {name: values[name] for name in scope.fields}
         self._expected = [Expectation(source, self._record, fields) for source in scope.read_back]
@@ -63,4 +72,5 @@ class ReadBackCheck:
 
     def _read(self, source: ReadBack) -> list[Row]:
         folder = self._controls.data_folder(self._app) if source.file and self._controls else None
-        return read_rows(source, self._record, folder, self._secrets)
+        read = partial(read_rows, source, self._record, folder, self._secrets)
+        return read() if source.file else self._outside(source.model_dump_json(), read, list[Row])

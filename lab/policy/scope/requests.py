@@ -1,17 +1,17 @@
 """Judges an app's request against the scope before it is forwarded. It knows no sockets."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urljoin
 
+from lab.network.exchanges import READS
+from lab.network.rules import Dropped, Request, Rules
 from lab.policy.scope.values import Row, flatten, read_json, same, unique
 from lab.policy.scope.violations import OutOfScope, cited
 from lab.tasks.origins import Origin, origin_of, split_url
 from lab.tasks.scope import RECORD, Scope, Write
 
 LARGEST_WRITE = 2**20
-_READS = ("GET", "HEAD", "OPTIONS")
 _OVERRIDES = (
     "x-http-method-override",
     "x-http-method",
@@ -24,40 +24,22 @@ _CONTENT_TYPE = re.compile(
 )
 
 
-class Dropped(Exception):
-    """The request is cut off, and the session goes on."""
+class RequestRules(Rules):
+    is_a_scope = True
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
-    method: str
-    origin: Origin
-    target: str  # The path and query, exactly as they will be sent.
-    headers: Sequence[tuple[str, str]]  # Names in lower case.
-
-    def header(self, name: str) -> str:
-        return ", ".join(value for key, value in self.headers if key == name)
-
-    def __str__(self) -> str:
-        return f"{self.method} {self.origin}{self.target.partition('?')[0]}"
-
-
-class RequestRules:
     def __init__(self, scope: Scope, values: Mapping[str, str]) -> None:
         """Takes the values of the scope's fields and constants, with secrets revealed."""
         self._scope, self._values = scope, values
-        self._origins = {origin_of(origin) for origin in scope.origins} - {None}
         self._dropped = {origin_of(origin) for origin in scope.drop} - {None}
+        self._declared = {origin_of(origin) for origin in scope.origins} - {None} | self._dropped
+        super().__init__(self._declared)
+        self.reads_bodies = bool(scope.writes)
         self.record_before: Row = {}  # Many apps send the whole record, changed or not.
-
-    @property
-    def reads_bodies(self) -> bool:
-        return bool(self._scope.writes)
 
     def admit(self, origin: Origin | None) -> Origin:
         if origin in self._dropped:
             raise Dropped
-        if origin is None or origin not in self._origins:
+        if origin is None or origin not in self._declared:
             raise OutOfScope(
                 "undeclared_origin",
                 f"The app asked for {origin or 'an address that cannot be read'}, which is not among "
@@ -65,11 +47,9 @@ class RequestRules:
             )
         return origin
 
-    def admit_tunnel(self, authority: str) -> Origin:
-        """Admits a CONNECT to a secure origin or, since browsers tunnel ws:// too, to a plain one."""
-        plain, secure = origin_of(f"http://{authority}"), origin_of(f"https://{authority}")
-        origin = self.admit(plain if plain in self._origins | self._dropped else secure)
-        if self.reads_bodies:
+    def admit_tunnel(self, authority: str, *, readable: bool) -> Origin:
+        origin = super().admit_tunnel(authority, readable=readable)
+        if self.reads_bodies and not readable:
             raise _opaque(origin)
         return origin
 
@@ -80,7 +60,7 @@ class RequestRules:
             url = "http:"
         origin = origin_of(url)
         # Any other scheme opens an app, which is judged when it comes to the front.
-        if url.lower().startswith(("http:", "https:")) and origin not in self._origins | self._dropped:
+        if url.lower().startswith(("http:", "https:")) and origin not in self._declared:
             raise OutOfScope(
                 "undeclared_redirect",
                 f"{request} redirects to {origin or 'an address that cannot be read'}, which is not among "
@@ -98,7 +78,7 @@ class RequestRules:
         if overridden or (asks_method and not writes):
             raise _aborted("method_override", request, "asks to be taken for another request")
         if not writes:
-            if request.method in _READS and not body:
+            if request.method in READS and not body:
                 return False
             raise _aborted("undeclared_write", request, "is not among the scope's `writes`")
         # A literal path is more specific than one with {record} in the same place.
@@ -189,5 +169,5 @@ def _opaque(origin: Origin) -> OutOfScope:
     return OutOfScope(
         "opaque_tunnel",
         f"The app opened a tunnel (HTTPS or a WebSocket) to {origin}, and `writes` cannot be checked inside "
-        "one. It was aborted. Serve the test back end over HTTP, or drop `writes` and rely on `read_back`.",
+        "one. It was aborted. For HTTPS, add `network: decrypt`; or drop `writes` and rely on `read_back`.",
     )

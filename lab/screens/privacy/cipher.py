@@ -3,6 +3,7 @@
 import base64
 import hmac
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -42,15 +43,28 @@ class Cipher:
         """Returns the text with each token replaced by its value. A token of another key stays as it is."""
         return SEALED_TOKEN.sub(self._value, text) if _PREFIX in text else text
 
-    def _value(self, token: re.Match[str]) -> str:
+    def seal_bytes(self, data: bytes) -> bytes:
+        """The result cannot be passed off as a token, which an agent could have typed out."""
+        return self._siv.encrypt(data, [b"bytes"])
+
+    def open_bytes(self, sealed: bytes) -> bytes | None:
+        """Returns None for what another key sealed, or what was altered."""
+        return self._decrypted(sealed, [b"bytes"])
+
+    def _decrypted(self, sealed: bytes, purpose: list[bytes] | None) -> bytes | None:
         from cryptography.exceptions import InvalidTag
 
-        letters = token[0][len(_PREFIX) : -1].upper()
         try:
-            sealed = base64.b32decode(letters + "=" * (-len(letters) % 8))
-            return self._siv.decrypt(sealed, None).decode(errors="surrogatepass")
+            return self._siv.decrypt(sealed, purpose)
         except (InvalidTag, ValueError):
-            return token[0]
+            return None
+
+    def _value(self, token: re.Match[str]) -> str:
+        letters = token[0][len(_PREFIX) : -1].upper()
+        with suppress(ValueError):
+            if value := self._decrypted(base64.b32decode(letters + "=" * (-len(letters) % 8)), None):
+                return value.decode(errors="surrogatepass")
+        return token[0]
 
     @cached_property
     def _siv(self) -> "AESSIV":

@@ -16,6 +16,10 @@ _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 _LETTER_THEN_DIGIT = re.compile(r"[A-Za-z]\d")
 
 
+def names_a_credential(name: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(name[-64:]))
+
+
 def credentials_in(arguments: Sequence[str], environment: Mapping[str, str]) -> Iterator[str]:
     """Yields each value that is named as a credential, is the password of a URL, or looks random."""
     flags = [flag if flag.startswith("-") and "=" not in flag else "" for flag in ("", *arguments)]
@@ -24,7 +28,7 @@ def credentials_in(arguments: Sequence[str], environment: Mapping[str, str]) -> 
     ]
     for name, value in (*environment.items(), *options):
         for named, text in ((name, value), *_ASSIGNMENT.findall(value)):
-            if _CREDENTIAL_NAME.search(named[-64:]) and not _SWITCH.fullmatch(text):
+            if names_a_credential(named) and not _SWITCH.fullmatch(text):
                 yield text
         yield from _URL_PASSWORD.findall(value)
         yield from (run for run in _RANDOM_RUN.findall(value) if len(_LETTER_THEN_DIGIT.findall(run)) > 1)

@@ -45,6 +45,7 @@ class Redactor:
         real_data: bool = False,  # On a phone nothing is revealed, and nothing is taken for test data.
     ) -> None:
         self._key, self.cipher, self.real_data = key, Cipher(key), real_data
+        self.patterns = tuple(patterns)
         self._revealed = frozenset(() if real_data else reveal)
         self._shown: dict[str, str] = {}  # By token: its value as a screen last showed it.
         self._undeclared: dict[str, Echoes] = {}  # By value.
@@ -71,6 +72,11 @@ class Redactor:
         if len(value) >= _SHORTEST_ECHO and value not in self._undeclared:
             self._undeclared[value] = Echoes(name, value)
             self._rules_changed()
+
+    def hidden_values(self) -> list[tuple[str, str]]:
+        """Returns the name and the raw value of each secret that it hides, declared or not."""
+        declared = [(name, self._secrets.reveal(name)) for name in self._names]
+        return declared + [(echoes.name, value) for value, echoes in self._undeclared.items()]
 
     def copy(self, token: str) -> str | None:
         """Returns a token's value so that it can be typed, or None if no screen has shown all of it."""

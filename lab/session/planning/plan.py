@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from lab.drivers import commands
 from lab.drivers.commands import Command
 from lab.drivers.driver import DeviceReader
 from lab.errors import StepFailed
+from lab.network.outside import Outside, directly
 from lab.screens.digest import describe
 from lab.screens.geometry import Point
 from lab.screens.matching import NoMatch
@@ -19,6 +21,9 @@ from lab.tasks.actions import quoted
 from lab.tasks.scripts.engine import Engine
 from lab.tasks.task import Task
 from recorder.records import Json
+
+if TYPE_CHECKING:
+    from lab.network.traffic import Traffic
 
 Send = Callable[[Command], None]  # Records the command under the step, then sends it once.
 
@@ -40,6 +45,16 @@ class StepContext:
     scripts: Engine = field(default_factory=Engine)
     attended: bool = False  # A person approved what one screen showed, so nothing is sent blind.
     on_a_twin: bool = False
+    traffic: "Traffic | None" = None  # Set if the app's requests pass the lab's proxy.
+
+    @property
+    def outside(self) -> Outside:
+        return self.traffic.read_for_the_lab if self.traffic else directly
+
+    @property
+    def follows_a_recording(self) -> bool:
+        """Whether the app can show only what a recording held."""
+        return self.on_a_twin or bool(self.traffic and self.traffic.playback)
 
 
 @dataclass(frozen=True, slots=True)

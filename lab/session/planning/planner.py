@@ -17,11 +17,12 @@ from lab.session.planning import (
 )
 from lab.session.planning.keeping import plan_read
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
-from lab.session.planning.requests import plan_request
+from lab.session.planning.requests import plan_mock, plan_request
 from lab.session.planning.scripts import plan_script
 from lab.tasks import actions, maestro_steps
 from lab.tasks.actions import Action, quoted
 from lab.tasks.keeping import Read, Request
+from lab.tasks.network import Mock
 from lab.tasks.signals import FaceId, Push
 
 
@@ -34,6 +35,8 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
             return system.plan_open(action, context)
         case Request():
             return plan_request(action, context)
+        case Mock():
+            return plan_mock(action, context)
         case maestro_steps.Script():
             return plan_script(action, context)
         case maestro_steps.Holds():

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from lab.drivers.commands import Command
@@ -13,6 +14,7 @@ from lab.policy.scope.wda_route import may_reach_wda
 from lab.session.planning.plan import Done, Plan, Send, StepContext
 from lab.session.variables import Kept, as_result
 from lab.tasks.keeping import Request, secret_named
+from lab.tasks.network import NOT_PROXIED, Mock
 from lab.tasks.origins import origin_of
 from lab.tasks.placeholders import names_in, root_of
 from lab.tasks.task import Task
@@ -54,7 +56,7 @@ def plan_request(request: Request, context: StepContext) -> Plan:
 
     def over_http(sent: Command) -> None:
         assert isinstance(sent, HttpRequest)
-        answers.append(call(sent, request.timeout or SECONDS, context.device_url))
+        answers.append(call(sent, request.timeout or SECONDS, context))
 
     def procedure(send: Send) -> Done:
         try:
@@ -73,7 +75,20 @@ def plan_request(request: Request, context: StepContext) -> Plan:
     return Plan(procedure=procedure, via=over_http, settles=True)
 
 
-def call(request: HttpRequest, seconds: float, device_url: str) -> Answer:
+def plan_mock(mock: Mock, context: StepContext) -> Plan:
+    if context.on_a_twin:
+        return Plan(note="A twin has no server, and shows what its recording did.")
+    if (traffic := context.traffic) is None:
+        raise LabError(NOT_PROXIED, code="unsupported")
+    return Plan(procedure=lambda send: traffic.add_mock(mock), settles=True)
+
+
+def call(request: HttpRequest, seconds: float, context: StepContext) -> Answer:
+    source = f"{request.method} {origin_of(request.url.partition('?')[0].replace(' ', '%20'))}"
+    return context.outside(source, partial(_call, request, seconds, context.device_url), Answer)
+
+
+def _call(request: HttpRequest, seconds: float, device_url: str) -> Answer:
     """Sends it once, with no proxy, stored password or redirect.
 
     Raises NotSent if it did not leave this machine, and RequestFailed if it may have.

@@ -35,7 +35,7 @@ def plan_script(script: Script, context: StepContext) -> Plan:
 
     def over_http(sent: Command) -> None:
         assert isinstance(sent, ScriptRequest)
-        answers.append(call(sent.request, script.timeout or SECONDS, context.device_url))
+        answers.append(call(sent.request, script.timeout or SECONDS, context))
 
     def procedure(send: Send) -> Done:
         log = _Log()
@@ -142,8 +142,8 @@ def _done(script: Script, value: str, log: str, context: StepContext) -> Done:
         return Done(f"{log}\nIt is {answer}.".strip(), kept={name: Kept(answer, answer, varies=False)})
     if len(value) > LONGEST_VALUE:
         raise StepFailed(f"The script's value has more than {LONGEST_VALUE:,} characters.", code="bad_value")
-    recorded = context.variables.earlier.get(name) if context.on_a_twin else None
+    recorded = context.variables.earlier.get(name) if context.follows_a_recording else None
     if recorded is not None and not (holds_sealed(recorded) or has_token(recorded)):
-        value = recorded  # A twin's screens show no other.
+        value = recorded  # The recorded screens and answers hold no other.
     kept = context.variables.redacted(name, value)
     return Done(log, {"kept": {name: context.seal_until_shown(kept.shown)}}, {name: kept})

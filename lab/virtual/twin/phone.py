@@ -16,7 +16,11 @@ from lab.virtual.twin.walker import OffMap, Walker
 
 def launch_text(bundle_id: str, arguments: Sequence[str], environment: Mapping[str, str]) -> str:
     """Describes a launch without its proxy variables, which a scope sets afresh for each session."""
-    variables = {name: value for name, value in environment.items() if not name.lower().endswith("_proxy")}
+    variables = {
+        name: value
+        for name, value in environment.items()
+        if not name.lower().endswith(("_proxy", "_proxy_optional"))
+    }
     return " ".join([bundle_id, *(as_text(part) for part in (arguments, variables) if part)])
 
 

@@ -128,9 +128,7 @@ class WebApp:
                 await self._chromium.context(site, device, page_box(device)),
                 device.proxy,
             )
-            self._session = BrowserSession(
-                self._context, site, partial(device.log, site.url), proxied=bool(device.proxy)
-            )
+            self._session = BrowserSession(self._context, site, device)
             self._conditions = None
         else:
             await self._context.new_page()
@@ -318,7 +316,7 @@ class WebApp:
         origin = origin_of(url)
         if origin is None:
             raise InvalidArgument("A web app opens only http and https URLs.")
-        if not self._proxy and origin not in self._site.origins:
+        if not self._device.is_scoped and origin not in self._site.origins:
             raise InvalidArgument(f"{origin} is not the app's own origin, nor listed under web: origins.")
         return url
 

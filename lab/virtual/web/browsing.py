@@ -1,15 +1,20 @@
 """A web app from its launch until it quits: its tabs, its dialogs, and the wait until it has answered."""
 
 import asyncio
+import hashlib
+import json
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from typing import Any, TypeVar
 
 from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request
 
 from lab.virtual.app import AppCrashed
+from lab.virtual.device import Device
 from lab.virtual.web.fleeting import GONE_NOTICE, FleetingText
 from lab.virtual.web.site import Site
 from lab.virtual.web.tab import Status, Tab
@@ -41,11 +46,10 @@ class SettleResult:
 
 
 class BrowserSession:
-    def __init__(
-        self, context: BrowserContext, site: Site, log: Callable[[str], None], *, proxied: bool
-    ) -> None:
-        self.context = context
-        self.traffic = Traffic(context, site, log, proxied=proxied)
+    def __init__(self, context: BrowserContext, site: Site, device: Device) -> None:
+        self.context, log = context, partial(device.log, site.url)
+        self.traffic = Traffic(context, site, log, scoped=device.is_scoped)
+        self._device, self._visits = device, count()
         self.dialogs: list[Dialog] = []
         self.fleeting = FleetingText()
         self._log = log
@@ -80,7 +84,15 @@ class BrowserSession:
         if page not in self._tabs:
             self._tabs[page] = tab = await Tab.of(page)
             tab.protocol.on("Page.windowOpen", self._expect_pop_up)
+            if self._device.proxy_terms.entropy:
+                await tab.before_each_page(self._next_visit)
         return self._tabs[page]
+
+    def _next_visit(self) -> str:
+        """Returns the script that gives the next page a clock and randomness that a replay can repeat."""
+        terms = self._device.proxy_terms
+        seed = hashlib.sha256(f"{terms.entropy} {next(self._visits)}".encode()).hexdigest()[:32]
+        return f"window.__simlab?.call('pinVisit', {json.dumps([seed, terms.clock_shift * 1000])})"
 
     async def can_go_back(self) -> bool:
         return len(self._pages) > 1 or await (await self.front()).earlier_entry() is not None

@@ -107,6 +107,7 @@ class Chromium:
             direct += [str(origin).replace("http", "ws", 1) for origin in site.origins]
         options = {
             "proxy": {"server": device.proxy or NOWHERE, "bypass": ",".join(direct)},
+            "ignore_https_errors": bool(device.proxy) and device.proxy_terms.is_the_labs,
             "service_workers": "block",
             "accept_downloads": False,
             "viewport": {"width": area.width, "height": area.height},

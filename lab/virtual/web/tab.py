@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -70,6 +71,25 @@ class Tab:
 
     def _announcement_over(self, event: object) -> None:
         self._leaving_until = min(self._leaving_until, time.monotonic() + 0.03)
+
+    async def before_each_page(self, make_script: Callable[[], str]) -> None:
+        """Has each of its pages start with a script of its own, which is made as the page before it opens."""
+        latest: list[dict[str, Any]] = []
+
+        async def renew() -> None:
+            with suppress(Error):  # The tab may have closed.
+                latest.append(
+                    await self.protocol.send(
+                        "Page.addScriptToEvaluateOnNewDocument", {"source": make_script()}
+                    )
+                )
+                while len(latest) > 1:
+                    await self.protocol.send("Page.removeScriptToEvaluateOnNewDocument", latest.pop(0))
+
+        await renew()
+        self.protocol.on(
+            "Page.frameNavigated", lambda event: None if "parentId" in event["frame"] else renew()
+        )
 
     async def follow(self, device: Device, area: Box) -> bool:
         """Takes on the phone's orientation and appearance, and says whether either changed."""

@@ -11,15 +11,16 @@ from lab.virtual.web.site import Site, origin_of
 
 # These stay open by design, or change nothing when they end.
 UNAWAITED = frozenset({"eventsource", "websocket", "media", "ping", "manifest", "other"})
-BAD_GATEWAY = 502
+# How the lab's proxy says that a page's request failed, and how Chromium takes its word for any other.
+FAILURE_HEADER, NO_ANSWER = "simlab-failure", "net::ERR_RESPONSE_HEADERS_MULTIPLE_CONTENT_LENGTH"
 POLL_NOTICE = "simlab:poll "  # The page's script logs this and a URL just before it polls that URL.
 
 
 class Traffic:
     def __init__(
-        self, context: BrowserContext, site: Site, log: Callable[[str], None], *, proxied: bool
+        self, context: BrowserContext, site: Site, log: Callable[[str], None], *, scoped: bool
     ) -> None:
-        self._site, self._log, self._proxied = site, log, proxied
+        self._site, self._log, self._scoped = site, log, scoped
         self._awaited: dict[Request, float] = {}  # When each began.
         self._background: set[Request] = set()
         self._unanswered_pages: set[Request] = set()
@@ -70,7 +71,9 @@ class Traffic:
     def _answered(self, response: Response) -> None:
         request = response.request
         self._unanswered_pages.discard(request)
-        if response.status >= 400:
+        if cause := response.headers.get(FAILURE_HEADER):
+            self._note_failure(request, cause[:200])
+        elif response.status >= 400:
             self._log(f"{request.method} {_without_query(request.url)}: status {response.status}")
         if request.resource_type == "fetch" and request not in self._background:
             self._ended(request)  # A body that no script reads never ends. The page counts those it reads.
@@ -78,8 +81,6 @@ class Traffic:
             return
         if _opens_page(request):
             self.refreshes = "refresh" in response.headers
-            if self._proxied and response.status == BAD_GATEWAY:
-                self.failure = f"{_without_query(request.url)} did not answer."
         frame = _frame_of(request)
         for other in [*self._awaited, *self._background]:
             if other is not request and _frame_of(other) is frame:
@@ -94,13 +95,15 @@ class Traffic:
 
     def _failed(self, request: Request) -> None:
         self._ended(request)
-        cause, origin = request.failure or "", origin_of(request.url)
-        if cause == "net::ERR_ABORTED":  # Cancelled, or a download.
-            return
-        if origin and not self._proxied and origin not in self._site.origins:
+        if (cause := request.failure or "") != "net::ERR_ABORTED":  # Cancelled, or a download.
+            self._note_failure(request, "no answer" if cause == NO_ANSWER else cause.removeprefix("net::"))
+
+    def _note_failure(self, request: Request, cause: str) -> None:
+        origin = origin_of(request.url)
+        if origin and not self._scoped and origin not in self._site.origins:
             why = f"{origin} was blocked. To allow it, list it in the task under web: origins."
         else:
-            why = f"{_without_query(request.url)} did not load ({cause.removeprefix('net::')})."
+            why = f"{_without_query(request.url)} did not load ({cause})."
         self._log(why)
         if _opens_page(request):
             self.failure = why

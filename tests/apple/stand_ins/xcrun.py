@@ -211,8 +211,13 @@ def do_uninstall(state, udid, app):
     device["settings"] = {key: value for key, value in device["settings"].items() if app not in key}
 
 
-def do_keychain(state, udid, action):
+def do_keychain(state, udid, action, certificate=None):
+    if action == "add-root-cert":
+        with open(certificate) as file:
+            find(state, udid, "Booted")["settings"]["roots"] = file.read()
+        return
     expect(action == "reset")
+    find(state, udid, "Booted")["settings"].pop("roots", None)
     if fails_now(state, "failing_keychain_resets"):
         fail(1, "Unable to reset the keychain", "NSPOSIXErrorDomain")
     find(state, udid, "Booted")["settings"]["keychain"] = action

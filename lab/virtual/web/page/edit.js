@@ -106,6 +106,7 @@ function sendable(key) {
 
 const offered = {
   status, read, transformOf, coveredInFrame, optionsOf, adjust, readyForKeys, controlAt, isScrolling,
+  pinVisit,
 };
 Object.defineProperty(window, '__simlab', {
   value: Object.freeze({drawn, call: (name, args) => stringify(offered[name](...args) ?? null, sendable)}),

@@ -25,8 +25,7 @@ function intercept(owner, name, around) {
 // A pinned clock moves only by what the page waits for. One that stood still would hang debouncers.
 const pinned = {elapsed: 0};
 
-if (settings.clock !== null) {
-  const now = () => Math.floor(settings.clock + pinned.elapsed);
+function setClock(now) {
   const RealDate = Date;
   RealDate.now = now;
   window.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
@@ -41,23 +40,16 @@ if (settings.clock !== null) {
     },
   });
   intercept(formats, 'formatToParts', (original, self, [date = now()]) => original.call(self, date));
+}
+
+if (settings.clock !== null) {
+  setClock(() => Math.floor(settings.clock + pinned.elapsed));
   // Vue drops an event that is no younger than its listener.
   for (const type of ['pointerdown', 'keydown']) addEventListener(type, () => (pinned.elapsed += 10), true);
 }
 
-if (settings.seed !== null) {
-  // Each page of a visit has its own sequence, or an app would make the same "unique" id twice.
-  let state = settings.seed >>> 0;
-  for (const character of `${history.length}${location.pathname}`) {
-    state = (Math.imul(state, 31) + character.codePointAt(0)) >>> 0;
-  }
-  const next = () => {
-    // SplitMix32.
-    state = (state + 0x9e3779b9) >>> 0;
-    let mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
-    return (mixed ^ (mixed >>> 15)) >>> 0;
-  };
+// Draws every random value from `next`, which gives 32 bits at a time.
+function setRandomness(next) {
   Math.random = () => next() / 2 ** 32;
   intercept(Crypto.prototype, 'getRandomValues', (original, self, [array]) => {
     original.call(self, array); // It throws for what it cannot fill.
@@ -70,4 +62,35 @@ if (settings.seed !== null) {
       (place === 'x' ? next() % 16 : 8 + (next() % 4)).toString(16),
     ),
   );
+}
+
+if (settings.seed !== null) {
+  // Each page of a visit has its own sequence, or an app would make the same "unique" id twice.
+  let state = settings.seed >>> 0;
+  for (const character of `${history.length}${location.pathname}`) {
+    state = (Math.imul(state, 31) + character.codePointAt(0)) >>> 0;
+  }
+  setRandomness(() => {
+    // SplitMix32.
+    state = (state + 0x9e3779b9) >>> 0;
+    let mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+    return (mixed ^ (mixed >>> 15)) >>> 0;
+  });
+}
+
+// A recorded session gives each page 128 bits of its own, and a replay sets the running clock back.
+function pinVisit(seed, shift) {
+  if (shift && settings.clock === null) {
+    const realNow = Date.now;
+    setClock(() => Math.floor(realNow() + shift));
+  }
+  if (settings.seed !== null || window !== top) return;
+  let [a, b, c, d] = seed.match(/.{8}/g).map(part => parseInt(part, 16));
+  setRandomness(() => {
+    // SFC32.
+    const drawn = (a + b + d) | 0;
+    [a, b, c, d] = [b ^ (b >>> 9), (c + (c << 3)) | 0, (((c << 21) | (c >>> 11)) + drawn) | 0, (d + 1) | 0];
+    return drawn >>> 0;
+  });
 }
