@@ -17,10 +17,13 @@ ALL = (
     "mcp_tools",
     "proxy",
     "dashboard",
+    "authoring",
+    "agents",
     "drift",
     "mutation",
     "twins",
     "web_apps",
+    "network",
     "fleet",
     "chaos",
 )

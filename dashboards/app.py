@@ -36,6 +36,10 @@ HEADERS = {
     "referrer-policy": "no-referrer",
     "x-content-type-options": "nosniff",
 }
+STATIC_ROUTES = (
+    Mount("/static/fonts", StaticFiles(directory=str(FONTS))),
+    Mount("/static", StaticFiles(directory=str(STATIC))),
+)
 
 
 @contextmanager
@@ -45,7 +49,7 @@ def serving_dashboard(
     """Serves the store on a thread, and gives its URL, which ends in this user's token."""
     token = server_token("dashboard")
     app = TokenRequired(_dashboard_app(db, Links(f"/{token}")), token)
-    with serving(_with_headers(LoopbackOnly(app, allow_hosts)), host=host, port=port) as url:
+    with serving(with_headers(LoopbackOnly(app, allow_hosts)), host=host, port=port) as url:
         yield f"{url}/{token}"
 
 
@@ -55,8 +59,7 @@ def _dashboard_app(db: Path, links: Links) -> ASGIApp:
     app = Starlette(
         routes=[
             *(route for module in modules for route in module.routes),
-            Mount("/static/fonts", StaticFiles(directory=str(FONTS))),
-            Mount("/static", StaticFiles(directory=str(STATIC))),
+            *STATIC_ROUTES,
         ],
         exception_handlers=dict.fromkeys((HTTPException, NoStore, LabError, StoreError, Exception), _explain),
         lifespan=_warm_up,
@@ -97,7 +100,7 @@ def _explain(http: Request, error: Exception) -> Response:
     return request.render("problem.html", status=status, heading=heading, text=text)
 
 
-def _with_headers(app: ASGIApp) -> ASGIApp:
+def with_headers(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

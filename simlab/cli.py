@@ -17,7 +17,7 @@ from simlab.terminal import exit_code_of, warn
 
 SECTIONS = {
     "Start": "demo init doctor",
-    "Run": "run check mcp shell record phone",
+    "Run": "run check studio drive mcp shell record phone",
     "Look and debug": "sessions show dashboard report replay diff minimise baseline digest",
     "Flows and phones": "flow device scope redteam clinic",
     "Scale": "twin scheduler worker certificates",

@@ -23,6 +23,9 @@ VERDICT_COLOURS = {
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 db_option = click.option("--db", type=FILE, default="simlab.db", metavar="FILE", help="The store.")
+on_option = click.option(
+    "--on", metavar="PLACE", help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

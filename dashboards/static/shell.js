@@ -75,6 +75,18 @@ const simlab = {
   },
 };
 
+// Scrolls only the list that holds the element, never the page.
+simlab.reveal = (element, list) => {
+  const [inner, outer] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
+  const covered = list.querySelector("[data-sift]")?.offsetHeight ?? 0;
+  if (inner.top < outer.top + covered || inner.bottom > outer.bottom) {
+    list.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
+  }
+  if (list.matches(".film") && (inner.left < outer.left || inner.right > outer.right)) {
+    list.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
+  }
+};
+
 {
   const REFRESH_MS = 1000;
   const root = document.documentElement;
@@ -111,7 +123,7 @@ const simlab = {
     if (text.scrollWidth > text.clientWidth && !text.title && text.id !== "target") text.title = text.textContent.trim();
   });
 
-  const showKeys = () => document.getElementById("keys").showModal();
+  const showKeys = () => document.getElementById("keys")?.showModal();
   simlab.on("click", "[data-keys]", showKeys);
   simlab.on("click", "[data-close]", (button) => button.closest("dialog").close());
   simlab.key(["?"], showKeys);

@@ -3,18 +3,6 @@
 
 simlab.viewer = () => document.querySelector("[data-viewer]");
 
-// Scrolls only the list that holds the element, never the page.
-simlab.reveal = (element, list) => {
-  const [inner, outer] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
-  const covered = list.querySelector("[data-sift]")?.offsetHeight ?? 0;
-  if (inner.top < outer.top + covered || inner.bottom > outer.bottom) {
-    list.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
-  }
-  if (list.matches(".film") && (inner.left < outer.left || inner.right > outer.right)) {
-    list.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
-  }
-};
-
 {
   const items = () => [...document.querySelectorAll(".items [data-item]")];
   const current = () => document.querySelector(".items [aria-current]");

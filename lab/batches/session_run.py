@@ -63,7 +63,6 @@ from recorder.store import Store
 
 if TYPE_CHECKING:
     from lab.network.playback import Playback
-    from lab.network.traffic import Traffic
 
 CLINIC = "dev.simlab.clinic"  # The one built-in app that has a server.
 
@@ -130,7 +129,6 @@ class Run:
         key = redaction_key()
         assignment = replace(assignment, task=opened_task(assignment.task, Cipher(key)))
         self._values, self._playback = values or {}, playback
-        self.traffic: Traffic | None = None
         self._make = partial(
             make_value, seed=assignment.seed, now=time.time(), session_id=assignment.session_id
         )
@@ -163,7 +161,7 @@ class Run:
             with suppress(OSError):  # A home that cannot be written to is no reason not to run.
                 self._lock = SessionLock(store.path, assignment.session_id)
         recording = store.begin_session(_start_of(assignment, written, key_id(key), redactor))
-        self._traces = Traces(self.task.app)
+        self._traces = Traces(self.task.app, store)
         listeners = [self._footprint, *self._traces.listeners, *listeners]
         listeners += [ProgressListener(on_step)] if on_step else []
         self.journal = Journal(recording, vault, listeners)
@@ -218,11 +216,11 @@ class Run:
             device_url=device.url,
             thorough=self._thorough,
             on_a_twin=self.twin is not None,
-            traffic=self.traffic,
+            traffic=self._traces.traffic,
         )
         if self._gate is None:
             self._traces.film(stepper.observer)
-        self.session = session = Session(stepper, progress, device.url)
+        self.session = session = Session(stepper, progress, device.url, self._traces)
         as_is = self._assignment.as_is
         setup = () if as_is else steps_of(task, "setup")
         if as_is:
@@ -260,7 +258,7 @@ class Run:
 
             store = self._store if records_it else None
             network = AppNetwork(task, device, kind, self.journal, store, self._playback)
-            self.traffic, self.journal.listeners = network.traffic, [*self.journal.listeners, network]
+            self._traces.traffic, self.journal.listeners = network.traffic, [*self.journal.listeners, network]
             self._guards.append(network)
         if task.scope is not None:
             from lab.policy.scope.guard import ScopeGuard
@@ -272,14 +270,14 @@ class Run:
 
     @property
     def _outside(self) -> Outside:
-        return self.traffic.read_for_the_lab if self.traffic else directly
+        return self._traces.traffic.read_for_the_lab if self._traces.traffic else directly
 
     def _require_requested(self, check: Requested) -> None:
         if self.twin:
             raise OffMap("A twin makes no requests, so `requested` cannot be checked on it.")
-        if self.traffic is None:
+        if self._traces.traffic is None:
             raise LabError(NOT_PROXIED, code="unreadable")
-        self.traffic.require(check)
+        self._traces.traffic.require(check)
 
     def _memory_for(self, environment: records.Environment) -> ScreenMemory | None:
         """A virtual phone's full tree costs no more than a light one."""
@@ -343,8 +341,8 @@ class Run:
         return self._record_the_verdict(error)
 
     def _record_the_verdict(self, error: BaseException | None) -> records.Session:
-        if self.traffic:
-            self.traffic.close()
+        if self._traces.traffic:
+            self._traces.traffic.close()
         return self.journal.finish(self._judgement(error))
 
     def _run_checks(self) -> None:

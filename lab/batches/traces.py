@@ -1,6 +1,7 @@
-"""What a session keeps beside its steps: the app's log, its crash reports and the film."""
+"""What a session keeps beside its steps: the app's log, its requests, its crash reports and the film."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from lab.devices.provider import Controls, Log
 from lab.errors import LabError
@@ -8,14 +9,24 @@ from lab.session.app_log import AppLog
 from lab.session.film import Film
 from lab.session.journal import Journal
 from lab.session.observing.observer import ScreenObserver
-from recorder.records import Verdict
+from lab.session.traces import Diagnosis
+from recorder.crashes import crash_line
+from recorder.records import APP_LOG, Verdict
+from recorder.store import Store
+
+if TYPE_CHECKING:
+    from lab.network.archive import Archive
+    from lab.network.traffic import Traffic
+
+LINES_SHOWN = 100  # Of the log, while the session is open.
 
 
 class Traces:
     """A device that will not give them up changes no verdict."""
 
-    def __init__(self, app: str) -> None:
-        self._app = app
+    def __init__(self, app: str, store: Store) -> None:
+        self._app, self._store = app, store
+        self.traffic: Traffic | None = None
         self.listeners = self._app_log, self._film = AppLog(), Film()
         self._controls: Controls | None = None
         self._log: Log | None = None
@@ -28,6 +39,23 @@ class Traces:
 
     def film(self, observer: ScreenObserver) -> None:
         self._observer, observer.history.on_view = observer, self._film.saw
+
+    def diagnosis(self, journal: Journal, *, crashed: bool) -> Diagnosis:
+        scrubbed, entries = journal.vault.scrubbed, self._log.so_far() if self._log else ()
+        reports = self._controls.crash_reports(self._app) if crashed and self._controls else {}
+        log = scrubbed("\n".join(entry.text for entry in entries[-LINES_SHOWN:]))
+        reports = {name: scrubbed(text) for name, text in reports.items()}
+        return Diagnosis(crash_line(reports | {APP_LOG: log}) if crashed else "", log, reports)
+
+    def requests(self, session_id: str) -> "Archive":
+        from lab.network.archive import Archive
+
+        if self.traffic:
+            self.traffic.flush()
+        return Archive(self._store, session_id)
+
+    def installed_apps(self) -> list[str]:
+        return self._controls.installed_apps() if self._controls else []
 
     def keep_crash_reports(self, journal: Journal) -> None:
         with suppress(LabError):

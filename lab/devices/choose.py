@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from lab.devices.provider import Needs, Provider, Slot
 from lab.errors import BadInput
@@ -11,10 +11,28 @@ from lab.errors import BadInput
 @contextmanager
 def prepared_slot(on: str, needs: Needs) -> Iterator[Slot]:
     """Yields a slot for a caller that needs one device at a time, and removes it afterwards."""
-    with closing(provider_for(on)) as provider:
-        provider.prepare([needs])
-        with closing(provider.slot()) as slot:
-            yield slot
+    with closing(WarmDevices()) as devices:
+        yield devices.slot(on, needs)
+
+
+class WarmDevices:
+    """Keeps one device of each kind that is asked for, until it is closed."""
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self._kept: dict[str, tuple[Provider, Slot]] = {}
+
+    def slot(self, on: str, needs: Needs) -> Slot:
+        if on in self._kept:
+            self._kept[on][0].prepare([needs])
+        else:
+            provider = self._stack.enter_context(closing(provider_for(on)))
+            provider.prepare([needs])
+            self._kept[on] = provider, self._stack.enter_context(closing(provider.slot()))
+        return self._kept[on][1]
+
+    def close(self) -> None:
+        self._stack.close()
 
 
 def provider_for(on: str) -> Provider:

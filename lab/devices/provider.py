@@ -62,6 +62,8 @@ class LogEntry(NamedTuple):
 
 
 class Log(Protocol):
+    def so_far(self) -> Sequence[LogEntry]: ...
+
     def stop(self) -> Sequence[LogEntry]:
         """Returns what the app has logged, oldest first. It may be called again."""
 
@@ -70,6 +72,8 @@ class Controls(Host, Protocol):
     """What the device's host can do and read, which WDA cannot."""
 
     def app_version(self, app: str) -> str | None: ...
+
+    def installed_apps(self) -> list[str]: ...
 
     def data_folder(self, app: str) -> str | None:
         """Where the app's files can be read on this machine, if anywhere."""

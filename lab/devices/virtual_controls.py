@@ -38,15 +38,18 @@ class _Logs(msgspec.Struct):
 
 
 class _Log:
-    """The phone holds the log, so it is fetched only once."""
+    """The phone holds the log, so it is fetched only when it is wanted."""
 
     def __init__(self, read: Callable[[], _Logs]) -> None:
         self._read = read
 
-    def stop(self) -> list[LogEntry]:
+    def so_far(self) -> list[LogEntry]:
         logs, now = self._read(), time.time()
-        self._read = _Logs
         return [LogEntry(now - age, text) for age, text in logs.entries]
+
+    def stop(self) -> list[LogEntry]:
+        entries, self._read = self.so_far(), _Logs
+        return entries
 
 
 def _web_request(needs: Needs) -> dict[str, object]:
@@ -139,6 +142,9 @@ class VirtualControls:
 
     def app_version(self, app: str) -> str | None:
         return self._state().versions.get(app)
+
+    def installed_apps(self) -> list[str]:
+        return list(self._state().versions)
 
     def data_folder(self, app: str) -> None:
         return None

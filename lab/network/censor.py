@@ -19,6 +19,7 @@ _ALSO_PRIVATE = re.compile(r"(?:session(?:[_-]?id)?|(?<![a-z])(?:sid|sig|otp|cv[
 _ADDRESSES = ("location", "referer", "content-location")
 _CODE = re.compile(r"(?:java|ecma)script|css|wasm|^(?:image|font|audio|video)/")
 _PRIVATE_INPUT = re.compile(r"<(?:input|meta)\b[^<>]{0,2000}>", re.I)
+_SCRIPT = re.compile(r"(<script\b[^<>]{0,2000}>)(?!</script).+?(?=</script|\Z)", re.I | re.S)
 _ATTRIBUTE = re.compile(r"""\b(name|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
 
 
@@ -68,7 +69,7 @@ class Censor:
         """As `value`, for one of the fields by which requests are compared, which may be a whole page."""
         if len(text) > LARGEST_SHOWN:
             return f"[{len(text):,} characters]"
-        return self.value(name, _PRIVATE_INPUT.sub(self._input, text))
+        return self.value(name, self._markup(text))
 
     def url(self, url: str) -> str:
         path, mark, query = url.partition("?")
@@ -90,7 +91,7 @@ class Censor:
             shown = json.dumps(self._document("", document), indent=2, ensure_ascii=False)
         else:
             try:
-                shown = self.text(_PRIVATE_INPUT.sub(self._input, content.decode()))
+                shown = self.text(self._markup(content.decode()))
             except UnicodeDecodeError:
                 return None
         shown = shown.encode(errors="replace").decode()  # JSON can hold half a surrogate pair.
@@ -106,6 +107,10 @@ class Censor:
             return value
         shown = self.value(name, str(value))
         return value if shown == str(value) else shown
+
+    def _markup(self, text: str) -> str:
+        """Code is never shown, since it can hold a key in any form."""
+        return _PRIVATE_INPUT.sub(self._input, _SCRIPT.sub(r"\1…", text))
 
     def _input(self, tag: re.Match[str]) -> str:
         """Hides the value of an HTML field that is named as a credential."""

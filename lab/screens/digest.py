@@ -23,11 +23,16 @@ _PROBLEMS = {
 
 
 def render(
-    screen: Screen, refs: Mapping[int, str] | None = None, *, budget: int | None = DEFAULT_BUDGET
+    screen: Screen,
+    refs: Mapping[int, str] | None = None,
+    *,
+    budget: int | None = DEFAULT_BUDGET,
+    ids: bool = False,
 ) -> str:
     """Returns a heading, a line for each element, and notes. `refs` maps node indexes to refs.
 
     Element lines stop where the whole would pass `budget` characters. The heading and notes always stay.
+    An id is given where the label does not tell its element apart or, with `ids`, wherever it differs.
     """
     lines, notes = _heading(screen), _notes(screen)
     room = float("inf") if budget is None else budget - sum(len(line) + 1 for line in (*lines, *notes))
@@ -36,7 +41,7 @@ def render(
     listed: list[str] = []
     for element in screen.elements:
         ref = refs.get(element.index, element.ref) if refs else element.ref
-        line = f"{ref} {_line(element, limit, names)}"
+        line = f"{ref} {_line(element, limit, names, ids)}"
         room -= len(line) + 1
         listed.append(line)
         if room < 0:
@@ -91,11 +96,11 @@ def _heading(screen: Screen) -> list[str]:
     return [" ".join(words), _PROBLEMS[screen.problem]] if screen.problem else [" ".join(words)]
 
 
-def _line(element: Element, limit: int, names: Counter[str]) -> str:
+def _line(element: Element, limit: int, names: Counter[str], ids: bool) -> str:
     label, value, holder = element.label, element.value, element.holder
     twin = names[label] > 1
     line = f"{element.role} {quote(label, limit)}" if label else element.role
-    if element.id and (twin or not label):
+    if element.id and (twin or not label or (ids and element.id != label)):
         line += " #" + _token(element.id, 80)
     if element.inner:
         extra = _extra_texts(element)
@@ -135,7 +140,10 @@ def _notes(screen: Screen) -> list[str]:
     for direction, side in _SIDES.items():
         if direction in screen.beyond:
             elements = screen.beyond[direction]
-            notes.append(f"more {side}{_names(elements[::-1] if direction == 'up' else elements, 3)}")
+            # A long list holds only the rows nearby, so they are not counted.
+            names = _names(elements[::-1] if direction == "up" else elements, 3, counted=False)
+            pages = screen.pages_beyond(direction)
+            notes.append(f"more {side}{names}" + (f" (about {pages} pages)" if pages > 1 else ""))
     if screen.keyboard:
         note = (
             f"keyboard up, return key {quote(screen.return_key, _NAME_LIMIT)}"
@@ -155,11 +163,11 @@ def _notes(screen: Screen) -> list[str]:
     return notes
 
 
-def _names(elements: list[Element], most: int) -> str:
+def _names(elements: list[Element], most: int, *, counted: bool = True) -> str:
     names = [element.label for element in elements if element.label]
     listed = "".join(" " + quote(name, _NAME_LIMIT) for name in names[:most])
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return f":{listed}{rest}" if names else ""
+    rest = f" and {len(names) - most} more" if counted else " and more"
+    return f":{listed}{rest * (len(names) > most)}" if names else ""
 
 
 def _left_out(count: int) -> str:

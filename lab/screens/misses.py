@@ -1,7 +1,7 @@
 """Why a target led to no action."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nlargest
@@ -169,6 +169,14 @@ def _nearest(screen: Screen, target: Target) -> list[Candidate]:
         others = [Candidate(element, _difference(element, target)) for element in alike]
         found = found[: _MOST_LISTED - len(others)] + others
     return found
+
+
+def nearest_among(screens: Sequence[Screen], target: Target) -> list[str]:
+    """Describes the likeliest to be meant on any of the pages of a list."""
+    wanted = _Likeness(target.label or target.id or target.contains)
+    found = {describe(each.element): each for screen in screens for each in _nearest(screen, target)}
+    best = nlargest(_MOST_LISTED, found, key=lambda name: wanted.to(found[name].element.label))
+    return [f"{name}: {found[name].reason}" for name in best]
 
 
 def _difference(element: Element, target: Target) -> str:

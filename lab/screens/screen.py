@@ -6,7 +6,7 @@ import weakref
 from dataclasses import dataclass
 from functools import cached_property
 
-from lab.screens.beyond import ScrollHint, ScrollLocator, scroll_bar_directions
+from lab.screens.beyond import ScrollHint, ScrollLocator, read_scroll_bar, scroll_bar_directions
 from lab.screens.collect import Collector
 from lab.screens.element import VALUE_ROLES, Direction, Element
 from lab.screens.geometry import Point, Rect
@@ -142,6 +142,13 @@ class Screen:
                 for direction in scroll_bar_directions(bar):
                     found.setdefault(direction, [])
         return found
+
+    def pages_beyond(self, direction: Direction) -> int:
+        """Returns how much a scroll bar says there is that way, or 0 if none does."""
+        bars = (read_scroll_bar(bar) for bar in self._scroll_bars if direction in scroll_bar_directions(bar))
+        ahead = direction in ("down", "right")
+        shares = ((bar.pages - 1) * (100 - bar.percent if ahead else bar.percent) for bar in bars if bar)
+        return round(max(shares, default=0) / 100)
 
     def element_of(self, index: int) -> Element | None:
         """Returns the element that stands for that node, on screen or not."""

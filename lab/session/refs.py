@@ -29,12 +29,13 @@ class RefBook:
         return {element.index: ref for ref, element in self._current.items()}
 
     def element(self, ref: str) -> Element:
-        if ref not in self._current:
-            raise StepFailed(
-                f"{ref} is not on the screen that you last saw. Nothing was sent. Observe again.",
-                code="stale_ref",
-            )
-        return self._current[ref]
+        """One that has gone under the keyboard or out of view keeps its ref, as long as the tree holds it."""
+        if found := self._current.get(ref) or self._out_of_view().get(ref):
+            return found
+        raise StepFailed(
+            f"{ref} is not on the screen that you last saw. Nothing was sent. Observe again.",
+            code="stale_ref",
+        )
 
     def target(self, ref: str) -> Target:
         """The element's identity, which is resolved afresh. Give the action `screen=refs.place` with it."""
@@ -45,6 +46,13 @@ class RefBook:
     @property
     def place(self) -> str | None:
         return self._screen.title if self._screen else None
+
+    def _out_of_view(self) -> dict[str, Element]:
+        if not (screen := self._screen):
+            return {}
+        named = [(_name(screen, each), each) for each in screen.offscreen if not screen.is_behind(each)]
+        counts = Counter([*(name for name, _ in named), *(_name(screen, each) for each in screen.elements)])
+        return {self._refs[name]: each for name, each in named if counts[name] == 1 and name in self._refs}
 
 
 def _name(screen: Screen, element: Element) -> _Name:

@@ -20,6 +20,7 @@ from lab.session.planning.plan import Interrupted, Plan
 from lab.session.refs import RefBook
 from lab.session.resolving import Detour
 from lab.session.stepper import Result, Stepper
+from lab.session.traces import AppTraces
 from lab.session.watching import Broken
 from lab.tasks.actions import Absent, Action, Check, EvidenceCheck
 from lab.tasks.control import Block
@@ -35,7 +36,10 @@ MOST_DETOURS = 6  # Interruptions answered and scrolls made on the way to one ac
 class Session:
     """Made by `Run.start`. Every failure is recorded, and its message redacted, before it is raised."""
 
-    def __init__(self, stepper: Stepper, progress: ProgressGuard | None, device_url: str) -> None:
+    def __init__(
+        self, stepper: Stepper, progress: ProgressGuard | None, device_url: str, traces: AppTraces
+    ) -> None:
+        self.traces = traces
         self.device_url, self._chosen = device_url, itertools.count()
         self.task, self.journal, self.refs = stepper.task, stepper.journal, RefBook()
         self.variables = stepper.variables
@@ -54,6 +58,11 @@ class Session:
     def first_fault(self) -> StepFailed | None:
         """A crash or a failed check. The session cannot pass after it."""
         return self._stepper.first_fault
+
+    @property
+    def has_crashed(self) -> bool:
+        """Whether the app has died, and has not been opened again."""
+        return self._observer.crash is not None
 
     @property
     def id(self) -> str:

@@ -21,7 +21,7 @@ from lab.tasks.spelling import VERBS, WrittenAction
 from lab.tasks.subflows import Splicer
 from lab.tasks.task import STEP_LISTS, Name, Task
 from lab.tasks.upgrading import upgraded
-from lab.tasks.yaml_files import Items, Section, read_yaml, validated
+from lab.tasks.yaml_files import Items, Section, parse_yaml, read_yaml, validated
 
 PATH_KEYS = {
     "install": "path",
@@ -68,7 +68,7 @@ def load_suite(
                 _check_shared_steps(path, splicer)
                 shared += 1
             else:
-                for each in _tasks_in(path, splicer, in_folder=path not in named):
+                for each in _tasks_of(read_yaml(path), path, splicer, in_folder=path not in named):
                     found.append(each)
         except _Nameless as error:
             nameless[path.resolve()] = str(error)
@@ -97,6 +97,12 @@ def load_task(path: Path | str) -> Task:
     if len(tasks) > 1:
         raise BadInput(f"{path} holds {len(tasks)} tasks. Name a file that holds one.")
     return tasks[0]
+
+
+def load_text(text: str, path: Path) -> list[Task]:
+    """Returns the tasks that the file would hold with this text. Raises BadInput for its first problem."""
+    found = _tasks_of(parse_yaml(text, str(path)), path, Splicer(), in_folder=False)
+    return [load_config().applied_to(task) for task, _ in found]
 
 
 class _SharedSteps(Strict):
@@ -138,8 +144,9 @@ def _is_read(entry: Path) -> bool:
     return not entry.name.startswith((".", "_")) and entry.name != CONFIG_NAME
 
 
-def _tasks_in(path: Path, splicer: Splicer, *, in_folder: bool) -> Iterator[tuple[Task, str]]:
-    documents = read_yaml(path)
+def _tasks_of(
+    documents: list[Any], path: Path, splicer: Splicer, *, in_folder: bool
+) -> Iterator[tuple[Task, str]]:
     if not documents:
         raise BadInput(f"{path}:1: the file is empty. A task needs at least `name` and `app`.")
     for document in documents:

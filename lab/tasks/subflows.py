@@ -39,7 +39,7 @@ class Splicer:
             if self._spliced > MAX_STEPS:
                 raise BadInput(f"{location}: the task has more than {MAX_STEPS:,} steps. Split it.")
             if isinstance(step, Section) and "use" in step:
-                inner = self._steps_of(step, chain)
+                inner = self.steps_of(step, chain)
                 spliced.extend(inner)
                 spliced.locations.extend(inner.locations)
             else:
@@ -59,7 +59,7 @@ class Splicer:
             block[key] = self._splice(body, chain) if isinstance(body, Items) else body
         return block
 
-    def _steps_of(self, step: Section, chain: tuple[Path, ...]) -> Items:
+    def steps_of(self, step: Section, chain: tuple[Path, ...]) -> Items:
         given = step.get("with") or {}
         if set(step) - {"use", "with"} or not isinstance(step["use"], str) or not isinstance(given, dict):
             raise BadInput(
@@ -113,3 +113,9 @@ class Splicer:
         if isinstance(value, str) and PLACEHOLDER.search(self._allowance.take(value)):
             return PLACEHOLDER.sub(replace, value)
         return value
+
+
+def spliced_sizes(task: Section, key: str, path: Path) -> list[int]:
+    """Returns how many steps each line of one of the task's lists stands for."""
+    lines, splicer = task.get(key) or (), Splicer()
+    return [len(splicer.steps_of(each, (path,))) if "use" in each else 1 for each in lines]

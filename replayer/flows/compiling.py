@@ -48,6 +48,7 @@ class Draft:
     screen_of: Callable[[StoredScreen], Screen]
     landed: tuple[RecordedStep, ...]  # Failed steps that were left out although they reached the app.
     recompiled: Callable[[Sequence[Sighting]], "Draft"]  # Compiles it again with one more recording.
+    parameters: Parameters
     notes: tuple[str, ...] = ()
 
     @property
@@ -111,6 +112,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
         frame=task.model_copy(update={"steps": (), "secrets": secrets, "flow": None}),
         steps=steps,
         screen_of=screen_of,
+        parameters=parameters,
         landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
         recompiled=lambda another: _compile(store, session_id, [*others, another]),
     )
@@ -121,7 +123,7 @@ def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]
         for step in script.steps
         if step.phase is Phase.AGENT and step.status not in (Status.OK, Status.SKIPPED)
     ]
-    notes = (*left_out, *draft.notes, *_cautions(draft, origin, failed, parameters))
+    notes = (*left_out, *draft.notes, *_cautions(draft, origin, failed))
     return replace(draft, frame=draft.frame.model_copy(update={"flow": origin}), notes=notes)
 
 
@@ -181,7 +183,9 @@ def _declare_prompts(draft: Draft) -> Draft:
             steps.remove(step)
             if (rule := prompt_rule(title, aim.label)) not in rules:
                 rules.append(rule)
-                notes.append(f"Step {step.first.number} put off a prompt, which is now an interruption.")
+                notes.append(
+                    f"Recorded step {step.first.number} put off a prompt, which is now an interruption."
+                )
     frame = draft.frame.model_copy(update={"interruptions": tuple(rules)})
     return replace(draft, frame=frame, steps=tuple(steps), notes=tuple(notes))
 
@@ -191,9 +195,7 @@ def prompt_rule(title: str, button: str) -> Interruption:
     return Interruption(when=Target(label=escape(button), row=(title,)), then=then)
 
 
-def _cautions(
-    draft: Draft, origin: Provenance, failed: list[RecordedStep], parameters: Parameters
-) -> list[str]:
+def _cautions(draft: Draft, origin: Provenance, failed: list[RecordedStep]) -> list[str]:
     task, notes = draft.task, []
     if failed:
         notes.append(f"Left out, since they failed: {numbered(failed)}.")
@@ -207,12 +209,6 @@ def _cautions(
         )
     if any(action.optional or isinstance(action, Block) for action in task.steps):
         notes.append("Optional steps, `if` and `repeat` are kept as written, and keep it from being vetted.")
-    notes += _row_cautions(draft)
-    for step in draft.steps:
-        literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
-        texts = (PLACEHOLDER.sub("", text) for text in literal)
-        if not step.authored and (kept := next(filter(parameters.names, texts), None)):
-            notes.append(f"{quote(kept)} holds an input's value, and was left as it is.")
     if origin.key_id:
         notes.append(
             "It knows some elements by a hidden value, so it runs only with this redaction key. "
@@ -228,13 +224,28 @@ def _cautions(
     return notes
 
 
-def _row_cautions(draft: Draft) -> Iterator[str]:
-    in_lists = (step.first for step in draft.guarded if step.scrolls)
-    if slow := [step for step in in_lists if step.before and long_lists(draft.screen_of(step.before))]:
-        yield (
-            f"A risky step depends on the row of {numbered(slow)}, so its whole list is read first. "
-            "If that list has no end, delete the `unique` step."
-        )
+def step_cautions(draft: Draft) -> Iterator[str]:
+    """Yields what a reader should know of the finished flow's steps, by their numbers in it."""
+    numbers = iter(enumerate(draft.task.steps, 1))
+    for at, step in enumerate(draft.steps):
+        # The flow also holds the scrolls that read a list.
+        number = next(n for n, action in numbers if action.verb == step.action.verb)
+        before = step.first.before
+        if at < len(draft.guarded) and step.scrolls and before and long_lists(draft.screen_of(before)):
+            yield (
+                f"A risky step depends on the row of step {number}, so its whole list is read first. "
+                "If that list has no end, delete the `unique` step."
+            )
+        literal = [text for _, target in step.action.targets() for text in (target.label, *target.row)]
+        for text in () if step.authored else (PLACEHOLDER.sub("", each) for each in literal):
+            if draft.parameters.names(text):
+                yield f"Step {number}: {quote(text)} holds an input's value, and was left as it is."
+        typed = step.action.text if isinstance(step.action, Type) and not step.authored else None
+        if typed and (name := draft.parameters.source_of(typed)):
+            yield (
+                f"Step {number} types {quote(typed)}, which seems to come from the input {name}, and was "
+                f"left as it is. With another {name} it types the same: write ${{{name}}}, or a new input."
+            )
     needed = [
         text
         for step in draft.steps
@@ -257,4 +268,6 @@ def _row_cautions(draft: Draft) -> Iterator[str]:
 
 
 def numbered(steps: list[RecordedStep]) -> str:
-    return f"{'step' if len(steps) == 1 else 'steps'} {', '.join(str(step.number) for step in steps)}"
+    return (
+        f"recorded {'step' if len(steps) == 1 else 'steps'} {', '.join(str(step.number) for step in steps)}"
+    )

@@ -19,7 +19,7 @@ from lab.tasks.maestro_steps import AddMedia
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
-from replayer.flows.compiling import Draft, numbered
+from replayer.flows.compiling import Draft, numbered, step_cautions
 from replayer.flows.steps import FlowStep
 from replayer.flows.trials import Trials, scratch_store, trials_on
 from replayer.flows.variation import row_names, sightings
@@ -31,8 +31,13 @@ MOST_TRIALS = 40
 Detour = tuple[FlowStep, ...]
 
 
-def proved(draft: Draft, on: str | None, *, keep_detours: bool) -> Draft:
+def proved(draft: Draft, on: str | None, *, keep_detours: bool = False) -> Draft:
     """Replays and shortens the draft `on` that device. With none, only a self-contained flow is replayed."""
+    final = _shortened(draft, on, keep_detours)
+    return replace(final, notes=(*final.notes, *step_cautions(final)))
+
+
+def _shortened(draft: Draft, on: str | None, keep_detours: bool) -> Draft:
     has_detours = any(detours(draft))
     if on is None and not keep_detours and (has_detours or draft.landed) and _is_contained(draft):
         on = "virtual"

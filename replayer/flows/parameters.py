@@ -32,6 +32,16 @@ class Parameters:
         """Whether an input's value is all of the text, or a part that cannot be chance."""
         return fold(text) in self._names or bool(self._part.search(text))
 
+    def source_of(self, template: str) -> str | None:
+        """Returns the input that a literal text is a part of, or shares a word with, in any case."""
+        text = "" if names_in(template) else fold(template).casefold()
+        words = {word for word in text.split() if _is_distinctive(word)}
+        for name, given in self._inputs.items():
+            value = fold(given).casefold()
+            if (_is_distinctive(text) and text in value) or words & {*value.split()}:
+                return name
+        return None
+
     def template(self, text: str, prefer: Collection[str] = (), *, short: bool = True) -> str:
         """With `short` off, a value such as "2" or "on" is taken for chance even as the whole text."""
         whole = next((each for each in (text, fold(text)) if each in self._names), None)

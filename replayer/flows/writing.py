@@ -27,6 +27,13 @@ def flow_text(task: Task, folder: Path) -> str:
     return str(yaml.serialize(root, Dumper=_Dumper, allow_unicode=True, width=2**30))
 
 
+def spelled(written: Any, *, inline: bool = False) -> str:
+    """Returns a step as its lines in a task file, without the dash, or `inline` any value as one line."""
+    node = _node(written, inline=True) if inline else _mapping(written, inline=False, inner=True)
+    text = yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=2**30)
+    return str(text).removesuffix("\n...\n").strip()
+
+
 def write_flow(task: Task, path: Path, *, overwrite: bool = False) -> None:
     text = flow_text(task, path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -129,7 +129,7 @@ def _replay_live(
     from lab.tasks.config import load_config
     from lab.tasks.loading import load_task
     from replayer.replay.live import Course, replay_live
-    from simlab.shell import Debugger
+    from simlab.driving.shell import Debugger
 
     end_in_order()
     debugger = Debugger(store, stepping=options.stepwise and options.until is None)

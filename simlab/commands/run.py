@@ -13,12 +13,15 @@ from simlab.commands.fleet import tls_option
 from simlab.terminal import ERROR, FILE, db_option, end_in_order, exit_code_for, json_option, say_json, warn
 
 if TYPE_CHECKING:
+    from lab.batches.matrix import Matrix
     from lab.batches.pool import Pool
     from lab.batches.results import BatchResult
     from lab.batches.settings import Settings
     from lab.batches.watcher import Watcher
+    from lab.tasks.task import Task
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOR_A_BATCH = ("workers", "retries", "max_time", "max_cost", "resume", "cluster", "junit", "as_json", "name")
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -127,6 +130,7 @@ workspace_option = click.option(
 @click.option(
     "--rerun-unknown", is_flag=True, help="With --resume: also rerun jobs that were lost after a risky step."
 )
+@click.option("--watch", is_flag=True, help="Run each task again when it or its app changes, until Ctrl-C.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this scheduler.")
 @tls_option
 @click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
@@ -142,6 +146,7 @@ def run(
     max_cost: float | None,
     resume: str | None,
     rerun_unknown: bool,
+    watch: bool,
     cluster: str | None,
     tls: Path | None,
     junit: Path | None,
@@ -157,6 +162,10 @@ def run(
     if junit:
         _make_way(junit, db)
     end_in_order()
+    name = selection.pop("name")
+    if watch:
+        _watch(db, selection)
+        return
     with closing(_pool(db, cluster, tls)) as pool:
         from lab.batches.run import BatchInterrupted, resume_batch
         from lab.batches.settings import Settings
@@ -166,7 +175,7 @@ def run(
         try:
             with progress(err=as_json) as watcher:
                 if resume is None:
-                    batch = _start(db, settings, watcher, pool, **selection)
+                    batch = _start(db, settings, watcher, pool, name, selection)
                 else:
                     batch = resume_batch(
                         resume, db, settings, rerun_unknown=rerun_unknown, watcher=watcher, pool=pool
@@ -197,6 +206,11 @@ def _pool(db: Path, cluster: str | None, tls: Path | None) -> "Pool":
 def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[str, Any]) -> None:
     if ctx.get_parameter_source("tls") is ParameterSource.COMMANDLINE and not ctx.params["cluster"]:
         raise click.UsageError("--tls is for a fleet. Name its scheduler with --cluster ADDRESS.")
+    for each in ctx.command.params if ctx.params["watch"] else ():
+        if each.name in FOR_A_BATCH and ctx.get_parameter_source(each.name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(
+                f"--watch runs one session at a time and no batch, so it takes no {each.opts[0]}."
+            )
     if resume is None:
         if ctx.params["rerun_unknown"]:
             raise click.UsageError("--rerun-unknown goes with --resume. For a new batch, use --retries.")
@@ -225,6 +239,30 @@ def _start(
     settings: "Settings",
     watcher: "Watcher",
     pool: "Pool",
+    name: str | None,
+    selection: dict[str, Any],
+) -> "BatchResult":
+    from lab.batches.run import run_batch
+    from lab.tasks.config import load_config
+
+    config, (tasks, matrix, notes) = load_config(), _selected(**selection)
+    for note in notes:
+        warn(f"Note: {note}")
+    settings = settings.over({"workers": config.jobs, "retries": config.retries})
+    return run_batch(tasks, db, matrix, settings, name=name or "", watcher=watcher, pool=pool)
+
+
+def _watch(db: Path, selection: dict[str, Any]) -> None:
+    from simlab.watching import Jobs, watch
+
+    def load() -> Jobs:
+        tasks, matrix, _ = _selected(**selection)
+        return matrix.expand(tasks)
+
+    watch(load, db)
+
+
+def _selected(
     *,
     paths: tuple[Path, ...],
     tags: tuple[str, ...],
@@ -235,12 +273,11 @@ def _start(
     inputs: dict[str, str],
     workspace: Path | None,
     install: str | None,
-    name: str | None,
     **axes: Any,
-) -> "BatchResult":
+) -> tuple[list["Task"], "Matrix", list[str]]:
+    """Returns the tasks, what to run them with, and the loader's notes."""
     from lab.batches.matrix import Matrix, select_tasks
     from lab.batches.rows import read_rows
-    from lab.batches.run import run_batch
     from lab.tasks.config import load_config
     from lab.tasks.loading import load_suite
     from lab.tasks.maestro.findings import in_brief
@@ -258,8 +295,6 @@ def _start(
         inputs = {key: value for key, value in inputs.items() if any(key in task.inputs for task in tasks)}
     if install:
         tasks = [task.model_copy(update={"install": task.install or escape(install)}) for task in tasks]
-    for note in in_brief(suite.findings.notes):
-        warn(f"Note: {note}")
     matrix = Matrix(
         on=on or [config.on or "virtual"],
         agents=agents or [config.agent or "script"],
@@ -267,8 +302,7 @@ def _start(
         inputs=inputs,
         **axes,
     )
-    settings = settings.over({"workers": config.jobs, "retries": config.retries})
-    return run_batch(tasks, db, matrix, settings, name=name or "", watcher=watcher, pool=pool)
+    return tasks, matrix, list(in_brief(suite.findings.notes))
 
 
 def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool, fleet: list[str]) -> None:

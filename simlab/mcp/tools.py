@@ -8,6 +8,7 @@ from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.ending import CloseSession, Halt, SessionStatus
 from lab.agents.tools.tool import Tool
 from lab.tasks.actions import App
+from simlab.mcp.developing import CheckTool, ListApps, Logs, Requests, SaveTask
 
 
 class OpenSession(Tool):
@@ -62,6 +63,7 @@ class DiffRecordings(RecordingTool):
 TOOLS: tuple[type[Tool], ...] = (
     OpenSession,
     *DEVICE_TOOLS,
+    *(CheckTool, Logs, Requests, ListApps, SaveTask),
     SessionStatus,
     CloseSession,
     Halt,

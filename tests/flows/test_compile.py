@@ -10,7 +10,7 @@ from lab.screens.targets import Target
 from lab.screens.tree import parse_source
 from lab.session.listed import Row
 from lab.virtual.server import serving
-from replayer.flows.compiling import compile_flow
+from replayer.flows.compiling import compile_flow, step_cautions
 from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
 from replayer.replay.live import Course, replay_live
@@ -75,7 +75,7 @@ def test_a_row_keeps_a_text_that_only_one_recording_has_seen_and_the_command_say
     draft = lab.draft("check: [visible: Message]", "tap: Phil Chen", app=MESSAGES)
 
     assert draft.task.steps[0].target.row == ("Running ten minutes late.",)
-    assert "--with a second recording" in " ".join(draft.notes)
+    assert "--with a second recording" in " ".join(step_cautions(draft))
 
 
 def test_a_varying_text_that_ios_strings_into_a_rows_label_is_left_out_too():
@@ -104,7 +104,14 @@ def test_half_a_name_is_no_parameter(lab):
     draft = lab.draft(task, "type: {into: Search, text: Phil}", "tap: Phil Chen", app=CONTACTS)
 
     assert (draft.task.steps[0].text, draft.task.steps[1].target.label) == ("${query}", "Phil Chen")
-    assert "left as it is" in " ".join(draft.notes)
+    assert 'Step 2: "Phil Chen" holds an input\'s value' in " ".join(step_cautions(draft))
+
+
+def test_a_search_for_part_of_an_input_is_pointed_out_by_its_number_in_the_flow(lab):
+    task = "inputs: {who: Phil Chen}\ncheck: [visible: Delete Contact]"
+    draft = lab.draft(task, "tap: Nobody", "type: {into: Search, text: Phil}", "tap: Phil Chen", app=CONTACTS)
+
+    assert 'Step 1 types "Phil", which seems to come from the input who' in " ".join(step_cautions(draft))
 
 
 def test_a_written_step_keeps_its_own_choice_of_inputs(lab):
@@ -160,7 +167,7 @@ def test_a_tap_on_a_switch_becomes_a_setting_and_failed_steps_go(lab):
     draft = lab.draft("check: [value: {of: Low Power Mode, is: on}]", *steps, app=SETTINGS)
 
     assert bare(draft.task) == [{"tap": "Battery"}, {"set": {"target": "Low Power Mode", "to": "on"}}]
-    assert "Left out, since they failed: step 1." in draft.notes
+    assert "Left out, since they failed: recorded step 1." in draft.notes
 
 
 def test_blind_scrolls_become_a_search_and_the_labs_own_scrolls_go(lab):

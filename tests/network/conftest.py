@@ -3,6 +3,8 @@ import pytest
 from lab.network.archive import Archive
 from lab.virtual.clinic.backend import Backend, serving
 from replayer.replay.live import Course, replay_live
+from tests.apple.conftest import mac  # noqa: F401
+from tests.scope.servers import certificate  # noqa: F401
 from tests.web.conftest import chromium, outside, phone, run, site, visit  # noqa: F401
 
 

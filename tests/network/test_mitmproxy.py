@@ -15,9 +15,7 @@ from lab.batches.session_run import run_session
 from lab.devices.apple.provider import AppleProvider
 from lab.errors import BadInput
 from replayer.replay.live import Course, replay_live
-from tests.apple.conftest import mac  # noqa: F401
 from tests.scope.servers import recording_server
-from tests.scope.test_requests import certificate  # noqa: F401
 from tests.support.needs import missing
 from tests.support.phones import reference_module, serving_reference, task_of
 
@@ -28,7 +26,7 @@ INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "
 class Simulator:
     """Apple's slot, whose app signs in as it is launched, trusting only what the simulator does."""
 
-    def __init__(self, mac, url, roots):  # noqa: F811
+    def __init__(self, mac, url, roots):
         self.slot, self.answers, self.authorities = AppleProvider("").slot(), [], []
         simulator = self
 
@@ -59,7 +57,7 @@ class Simulator:
 
 
 @pytest.fixture
-def secure(mac, certificate, monkeypatch):  # noqa: F811
+def secure(mac, certificate, monkeypatch):
     if not (INSTALLED / "installed").exists():
         missing("mitmproxy is not installed: run tests/network/install-mitmproxy")
     monkeypatch.setenv("SIMLAB_MITMDUMP", str(INSTALLED / "bin" / "mitmdump"))

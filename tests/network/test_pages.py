@@ -17,17 +17,16 @@ from lab.network.archive import Archive
 from lab.network.playback import Playback
 from lab.tasks.actions import Tap
 from tests.scope.servers import recording_server
-from tests.scope.test_requests import certificate  # noqa: F401
 from tests.support.phones import live_session, run_task, task_of
 
 pytestmark = pytest.mark.slow
 
 JSON = {"Content-Type": "application/json"}
-SHOW = "const show = text => document.body.append(Object.assign(document.createElement('p'), {textContent: text}));"
+SHOW = "const show = text => document.body.appendChild(document.createElement('p')).append(text);"
 
 
 def page(script, button=""):
-    return f'<button onclick="go()">Go</button><script>{SHOW} async function go() {{ {button} }} {script}</script>'
+    return f"<button onclick=go()>Go</button><script>{SHOW} go = async () => {{{button}}}; {script}</script>"
 
 
 def texts(store, session):
@@ -38,7 +37,8 @@ def test_the_clock_the_randomness_and_the_values_of_a_recording_come_again(run, 
     numbers = itertools.count(1000)
     site.pages["/order"] = lambda: (200, JSON, json.dumps(next(numbers)))
     site.pages["/next"] = page("show(crypto.randomUUID())")
-    send = """const body = JSON.stringify({id: crypto.randomUUID(), at: new Date(), name: document.forms[0][0].value});
+    send = """const body = JSON.stringify(
+        {id: crypto.randomUUID(), at: new Date(), name: document.forms[0][0].value});
       const answer = await fetch(`/order?_=${Date.now()}&r=${Math.random()}`, {method: 'POST', body});
       show(`Order ${await answer.json()} ${Math.random()}`)"""
     app = "<form><input aria-label=Name></form><a href=/next>Next</a>" + page("", send)
@@ -84,7 +84,8 @@ def test_equal_requests_get_their_answers_in_order_with_failures(run, site, phon
 
 def test_a_failed_request_is_not_sent_again_by_the_browser(run, site, requests_of):
     site.pages["/save"] = 200, JSON, "{}"
-    save = "await fetch('/save'); show(await fetch('/save', {method: 'POST'}).then(() => 'saved', () => 'offline'))"
+    save = """await fetch('/save');
+      show(await fetch('/save', {method: 'POST'}).then(() => 'saved', () => 'offline'))"""
     task = "{steps: [mock: {post: /save, fail: true, times: 1}, tap: Go], check: [visible: offline]}"
 
     session = run(page("", save), task)
@@ -105,7 +106,7 @@ def test_a_mock_answers_another_origin_that_is_not_there(run, outside):
 def test_a_slow_agents_polls_do_not_hold_up_a_replay(visit, site, phone, store, replay):
     state = ["pending"]
     site.pages["/job"] = lambda: (200, JSON, json.dumps(state[0]))
-    poll = "setInterval(async () => document.title = out.textContent = await (await fetch('/job?_=' + Date.now())).json(), 100)"
+    poll = "setInterval(async () => out.innerText = await (await fetch('/job?_=' + Date.now())).json(), 100)"
     with visit("<p id=out></p>" + page(poll), timeout=1.5) as live:
         time.sleep(2.5)
         state[0] = "done"
@@ -119,7 +120,7 @@ def test_a_slow_agents_polls_do_not_hold_up_a_replay(visit, site, phone, store, 
 
 def test_https_is_read_if_this_machine_trusts_the_server(
     phone, store, replay, certificate, monkeypatch, requests_of
-):  # noqa: F811
+):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)
     with recording_server(tls) as server:
@@ -157,7 +158,8 @@ def greeting_socket():
 
 def test_a_websocket_is_carried_and_a_replay_says_that_it_cannot_be(run, phone, replay):
     with greeting_socket() as address:
-        script = f"const s = new WebSocket('ws://{address}'); s.onopen = () => s.send('Hi'); s.onmessage = e => show(e.data)"
+        script = f"""const s = new WebSocket('ws://{address}');
+          s.onopen = () => s.send('Hi'); s.onmessage = e => show(e.data)"""
         session = run(
             page(script), "check: [visible: Hello]", web={"origins": [f"http://{address}"]}, timeout=2
         )

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.scope.servers import Guarded, recording_server
+from tests.scope.servers import Guarded, certificate, recording_server  # noqa: F401
 
 
 @pytest.fixture

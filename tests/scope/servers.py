@@ -1,11 +1,17 @@
 """A server that remembers what reaches it, and a request guard in front of it."""
 
+import datetime
+import ipaddress
 import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from lab.network.proxy import Proxy
 from lab.policy.scope.requests import RequestRules
@@ -48,6 +54,24 @@ def recording_server(tls=None):
         finally:
             server.release.set()
             server.shutdown()
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now()
+    name = x509.Name.from_rfc4514_string("CN=test")
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - datetime.timedelta(1))
+        .not_valid_after(now + datetime.timedelta(1))
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
+        )
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (tmp_path / "test.pem").write_bytes(private + signed.public_bytes(pem))
+    return tmp_path / "test.pem"
 
 
 class Guarded:

@@ -1,6 +1,4 @@
-import datetime
 import gzip
-import ipaddress
 import socket
 import ssl
 import threading
@@ -8,9 +6,6 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -241,24 +236,6 @@ def test_a_write_under_way_is_waited_for(guarded, server):
     server.release.set()
     assert guard.proxy.wait_for_writes(30)
     sender.join()
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now()
-    name = x509.Name.from_rfc4514_string("CN=test")
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - datetime.timedelta(1))
-        .not_valid_after(now + datetime.timedelta(1))
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "test.pem").write_bytes(private + signed.public_bytes(pem))
-    return tmp_path / "test.pem"
 
 
 def test_https_asked_for_in_the_clear_is_read_and_sent_on_only_to_a_trusted_server(

@@ -133,6 +133,13 @@ def test_a_page_that_did_not_open_proves_nothing_absent(run, site):
     assert session.judgement.code == "unexpected_alert"
 
 
+def test_a_field_that_takes_the_keyboard_late_is_typed_into(run):
+    page = """<input id=field aria-label=Item><script>field.ontouchend = event => {
+      event.preventDefault(); setTimeout(() => field.focus(), 2000) }</script>"""
+
+    assert run(page, "{timeout: 30, steps: [type: {into: Item, text: Tea}]}").judgement.code == ""
+
+
 def test_a_server_that_is_down_is_an_error_and_no_failure_of_the_app(run, site):
     site.shutdown()
     site.server_close()

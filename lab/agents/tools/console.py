@@ -11,7 +11,7 @@ from lab.agents.tools.pictures import Picture, picture_of
 from lab.agents.tools.showing import as_data, changes, failure
 from lab.agents.tools.tool import BadCall, Cancelled, Reply, Tool
 from lab.errors import LabError, StepFailed
-from lab.screens.digest import render
+from lab.screens.digest import DEFAULT_BUDGET, render
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import printable
@@ -96,10 +96,10 @@ class Console:
         self._extend_trail("refs", " ".join([screen.fingerprint, *refs.values()]))
         return refs
 
-    def digest(self, screen: Screen, budget: int | None = None) -> str:
+    def digest(self, screen: Screen, budget: int = DEFAULT_BUDGET, *, ids: bool = False) -> str:
         refs = self.refs_for(screen)
-        self._digest = render(screen, refs, budget=budget) if budget else render(screen, refs)
-        return self._digest
+        self._digest = render(screen, refs, budget=budget)
+        return render(screen, refs, budget=budget, ids=True) if ids else self._digest
 
     def partial_refs(self, screen: Screen) -> dict[int, str]:
         """Returns refs for a reply that shows part of a screen. If that is new, the next is sent whole."""

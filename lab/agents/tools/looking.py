@@ -32,16 +32,17 @@ class Observe(ReadOnlyTool):
     query: str = Field("", description="Only elements whose text holds this.")
     region: list[float] | None = Field(None, min_length=4, max_length=4, description="x, y, width, height.")
     budget: int | None = Field(None, ge=1, description="Tokens.")
+    ids: bool = Field(False, description="Show every id.")
 
     def use(self, console: Console) -> Reply:
         screen = console.session.look().screen
         budget = _characters(self.budget)
         if not (self.query or self.region):
-            return Reply(as_data(console.digest(screen, budget)))
+            return Reply(as_data(console.digest(screen, budget, ids=self.ids)))
         found = _containing(screen.elements, self.query)
         if self.region:
             found = [element for element in found if element.area.intersect(Rect(*self.region))]
-        return _listing(screen, found, console.partial_refs(screen), budget)
+        return _listing(screen, found, console.partial_refs(screen), budget, ids=self.ids)
 
 
 class Find(ReadOnlyTool):
@@ -135,11 +136,18 @@ def _target_for(screen: Screen, element: Element) -> Target:
 
 
 def _listing(
-    screen: Screen, found: list[Element], refs: Mapping[int, str], budget: int, limit: int | None = None
+    screen: Screen,
+    found: list[Element],
+    refs: Mapping[int, str],
+    budget: int,
+    limit: int | None = None,
+    *,
+    ids: bool = False,
 ) -> Reply:
     lines = []
     for element in found[:limit]:
         value = f" ={quote(element.value, 80)}" if element.value not in element.label else ""
+        value += f" #{quote(element.id, 80)}" if ids and element.id not in ("", element.label) else ""
         lines.append(f"{refs.get(element.index, '(out of view)')} {describe(element)}{value}")
         budget -= len(lines[-1]) + 1
         if budget < 0:

@@ -108,6 +108,9 @@ class SimulatorControls:
         bundle = self._bundle(app)
         return bundle.version if bundle else None
 
+    def installed_apps(self) -> list[str]:
+        return list(read_apps(self.simctl.run("listapps", self.udid)))
+
     def data_folder(self, app: str) -> str | None:
         folder = self._installed(app).data
         return str(folder) if folder else None

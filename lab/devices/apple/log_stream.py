@@ -28,6 +28,9 @@ class LogStream:
         self._group = Group(["xcrun", "simctl", "spawn", udid, *stream])
         self._entries: list[LogEntry] | None = None
 
+    def so_far(self) -> list[LogEntry]:
+        return _entries(self._group.output().stdout) if self._entries is None else self._entries
+
     def stop(self) -> list[LogEntry]:
         if self._entries is None:
             with closing(self._group) as group:
@@ -37,10 +40,14 @@ class LogStream:
                 with suppress(subprocess.TimeoutExpired):
                     group.process.wait(STOP_SECONDS)
                 output = group.output()
-            self._entries = [_entry(text) for text in _ENTRY.split(output.stdout)[1:]]
+            self._entries = _entries(output.stdout)
             if ended_early:
                 self._entries.append(LogEntry(time.time(), f"{BROKE_OFF} {output.stderr.strip()}"))
         return self._entries
+
+
+def _entries(printed: str) -> list[LogEntry]:
+    return [_entry(text) for text in _ENTRY.split(printed)[1:]]
 
 
 def _entry(text: str) -> LogEntry:

@@ -16,6 +16,7 @@ from lab.screens.screen import Element
 from lab.session.observing.view import View
 from lab.session.planning.plan import (
     Done,
+    Interrupted,
     Plan,
     Send,
     StepContext,
@@ -65,7 +66,7 @@ def plan_type(action: Type, view: View, context: StepContext) -> Plan:
     def enter(send: Send) -> Done:
         text = _text_of(action, name, context, one_line=one_line)
         try:
-            handle = _focus(field, point, view, context, send)
+            handle = _focus(field, point, view, context, send, context.task.patience(action))
             if action.clear and field.value:
                 send(commands.ClearField(handle))
             if text:
@@ -194,7 +195,9 @@ def focused_field(view: View, context: StepContext) -> Element | None:
     return next((each for each in inputs if rect and same_rect(each.rect, rect)), None)
 
 
-def _focus(field: Element, point: Point | None, view: View, context: StepContext, send: Send) -> str:
+def _focus(
+    field: Element, point: Point | None, view: View, context: StepContext, send: Send, patience: float
+) -> str:
     """A device types wherever the keyboard is, so the focus is proved before any text is sent."""
     if handle := _focused_at(field.rect, context):
         return handle  # A second tap would move the cursor or open the edit menu.
@@ -210,14 +213,20 @@ def _focus(field: Element, point: Point | None, view: View, context: StepContext
         handle = context.observer.waiter.until(require_focus, context.device.timing.focus, interval=0.02)
         if same_rect(context.device.frame_of(handle), field.rect):
             return handle
-    now = context.observer.settle()  # The field may have moved to make room for the keyboard.
-    moved = [element for element in now.screen.elements if same_field(element, field)]
-    if len(moved) == 1 and (handle := _focused_at(moved[0].rect, context)):
+    refusal = f"{describe(view.as_shown(field))} did not take the keyboard, so nothing was typed."
+
+    def focus_on(now: View) -> str | None:
+        """The field may have moved to make room for the keyboard, and an app may focus it only after that."""
+        moved = [element for element in now.screen.elements if same_field(element, field)]
+        handle = _focused_at(moved[0].rect, context) if len(moved) == 1 else None
+        if not (handle or now.screen.alert):
+            raise Unfocused(refusal)
         return handle
-    require_no_alert(now)
-    raise StepFailed(
-        f"{describe(view.as_shown(field))} did not take the keyboard, so nothing was typed.", code="no_focus"
-    )
+
+    context.observer.settle()
+    if found := context.observer.until(focus_on, patience):
+        return found
+    raise Interrupted(context.observer.view or view)
 
 
 def _focused_at(rect: Rect, context: StepContext) -> str | None:

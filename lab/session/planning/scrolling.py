@@ -1,5 +1,6 @@
 """Scrolls by a page, or until a target can be touched."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from lab.drivers import commands
@@ -7,6 +8,7 @@ from lab.drivers.driver import Declined
 from lab.errors import StepFailed
 from lab.screens.geometry import Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
+from lab.screens.misses import nearest_among
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.lists import Listing, has_moved, long_list_of, long_lists
@@ -52,7 +54,7 @@ def plan_scroll(action: Scroll, view: View, context: StepContext) -> Plan:
 def _search(action: Scroll, until: Target, view: View, context: StepContext, send: Send) -> Done:
     both, area = _ways(action, view), _area(view, action.within)
     ways, seen, patience = both, {view.screen.layout}, context.task.patience(action)
-    pages, leapt = 0, False
+    pages, leapt, passed = 0, False, [view]
     for _ in range(action.most * len(both)):
         way, turns, before = ways[0], 1, view.screen
         with suppress(NoMatch, OutOfReach):  # What named the list may have scrolled away with it.
@@ -71,6 +73,7 @@ def _search(action: Scroll, until: Target, view: View, context: StepContext, sen
         if turns and (view.screen.layout in seen or not has_moved(before, view.screen, area, way)):
             ways, seen = ways[1:], set()
         require_no_alert(view)
+        passed.append(view)
         if not (ways or _reached(view, until)) and (
             filled := _once_filled(view, area, way, patience, context)
         ):
@@ -82,9 +85,9 @@ def _search(action: Scroll, until: Target, view: View, context: StepContext, sen
                 else Done(f"Found after {counted(pages, 'page')}.", {"pages": pages})
             )
         if not ways:
-            raise _not_found(view, until, "the list stopped moving")
+            raise _not_found(view, until, "the list stopped moving", passed)
         seen.add(view.screen.layout)
-    raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit")
+    raise _not_found(view, until, f"{action.most} pages went by; `max` raises that limit", passed)
 
 
 def _ways(action: Scroll, view: View) -> list[Direction]:
@@ -222,14 +225,12 @@ def _out_of_reach(view: View, target: Target) -> OutOfReach | None:
     return None
 
 
-def _not_found(view: View, target: Target, why: str) -> StepFailed:
+def _not_found(view: View, target: Target, why: str, passed: Sequence[View] = ()) -> StepFailed:
     if _out_of_reach(view, target):
         return StepFailed(f"{target} exists but stayed covered: {why}.", code="covered")
-    nearest = ""
-    try:
-        view.resolve(target)
-    except NoMatch as miss:
-        nearest = "".join(f"\n  {each}" for each in miss.candidates)
+    nearest = "".join(
+        f"\n  {each}" for each in nearest_among([each.shown for each in passed or [view]], target)
+    )
     return StepFailed(
         f"{target} did not come into view: {why}.{nearest and ' Nearest:'}{nearest}", code=NoMatch.code
     )
