@@ -37,8 +37,10 @@ def dollars(cost: float | None) -> str:
     return f"${cost:.4f}".removesuffix("00") if cost < 0.1 else f"${cost:,.2f}"
 
 
-def percent(share: float) -> str:
+def percent(share: float | None) -> str:
     """Only all reads as 100%, and only none as 0%."""
+    if share is None:
+        return NOTHING
     whole = round(share * 100)
     return f"{whole if share < 1e-9 or share > 1 - 1e-9 else min(max(whole, 1), 99)}%"
 

@@ -172,7 +172,7 @@ def _reader_of_older(path: Path) -> Database:
     """
     database = connect(path, "rw", cached_statements=0)
     database.run("ATTACH ':memory:' AS later")
-    database.script(schema.TABLES_2.replace("CREATE TABLE ", "CREATE TABLE later."))
+    database.script((schema.TABLES_2 + schema.TABLES_3).replace("CREATE TABLE ", "CREATE TABLE later."))
     return database
 
 

@@ -12,6 +12,7 @@ from recorder import schema, search
 from recorder.database import Database, Row
 from recorder.errors import BadStore, StoreFull
 from recorder.recording import remove_session
+from recorder.records import FIGURES
 from recorder.store import Store
 
 T = TypeVar("T")
@@ -114,6 +115,11 @@ def _keep_figures(database: Database, session_id: str) -> None:
         WHERE id = ? AND batch_id IN (SELECT id FROM batches)""",
         [session_id],
     )
+    database.run(
+        """INSERT OR REPLACE INTO pruned_figures SELECT session_id, batch_id, data
+        FROM events JOIN ledger USING (session_id) WHERE session_id = ? AND +kind = ? AND batch_id NOTNULL""",
+        [session_id, FIGURES],
+    )
 
 
 def _remove_if_spent(database: Database, batch_id: str | None) -> None:
@@ -125,7 +131,7 @@ def _remove_if_spent(database: Database, batch_id: str | None) -> None:
         {"id": batch_id},
     )
     if removed:
-        for table in ("jobs", "batch_parts", "pruned_sessions"):
+        for table in ("jobs", "batch_parts", "pruned_sessions", "pruned_figures"):
             database.run(f"DELETE FROM {table} WHERE batch_id = ?", [batch_id])
 
 

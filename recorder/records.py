@@ -23,6 +23,7 @@ APP_LOG = "app.log"  # The name of the attachments that hold the app's log, one 
 FILM = "film/"  # A frame between steps is attached under this and its time, as in film/1798761600.250.webp.
 
 
+FIGURES = "figures"  # The kind of event that gives a `score`, `side_effects` and what was `declared`.
 REQUESTS = "requests"  # The kind of event that outlines the app's requests. All else of them is sealed.
 VALUES = "values"  # The kind of event that records a session's `${unique}` and `${today}`.
 

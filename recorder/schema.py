@@ -284,8 +284,17 @@ CREATE INDEX known_screens_by_pixels ON known_screens (pixels);
 CREATE INDEX known_screens_by_time ON known_screens (read_at);
 """
 
+TABLES_3 = """
+CREATE TABLE pruned_figures (            -- The `figures` events of the pruned sessions.
+    id TEXT NOT NULL,
+    batch_id TEXT NOT NULL,
+    data TEXT NOT NULL,                  -- JSON.
+    PRIMARY KEY (batch_id, id)
+) STRICT, WITHOUT ROWID;
+"""
+
 # Script N takes a store from format N to format N + 1. Once released, a script never changes.
-MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS, TABLES_2 + _LOCAL_2 + _COLUMNS_2]
+MIGRATIONS = [_EVIDENCE + _LOCAL + _SEARCH + _VIEWS, TABLES_2 + _LOCAL_2 + _COLUMNS_2, TABLES_3]
 
 # The tables each of whose rows is one link of a session's chain, and what such a link is called.
 LINKS = {"events": "event", "attachments": "attachment", "commands": "command", "sealed": "sealed value"}

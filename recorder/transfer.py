@@ -35,9 +35,7 @@ def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
     """Write the sessions and batches named in `wanted` to a new file. Returns the sessions' ids."""
     if path.exists():
         raise BadStore(f"{path} exists already and was left as it is. Name a new file, or remove that one.")
-    session_ids = list(
-        dict.fromkeys(found for name in wanted for found in _sessions_named(store.database, name))
-    )
+    session_ids = sessions_named(store, wanted)
     if problems := verify(store, session_ids).problems:
         raise Damaged(
             f"Nothing was exported, because of damage. {problems[0]}. `simlab verify` lists it all."
@@ -49,6 +47,10 @@ def export(store: Store, wanted: Sequence[str], path: Path) -> list[str]:
             target.database.run("PRAGMA journal_mode = DELETE")  # One file, readable anywhere.
         target.path.rename(path)
     return session_ids
+
+
+def sessions_named(store: Store, wanted: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(found for name in wanted for found in _sessions_named(store.database, name)))
 
 
 def import_file(store: Store, path: Path) -> Imported:

@@ -170,6 +170,10 @@ def say_summary(batch: BatchResult, db: Path, *, resume_flags: Sequence[str] = (
     ):
         say(f"\nvacuous  {plain(task)}", "yellow")
         say("  Every check already held before the agent acted. Add a check that only the task makes true.")
+    if any(job.agent.partition(":")[0] not in ("script", "explore") for job in batch.jobs):
+        from simlab.comparing import agents_in, table
+
+        say(f"\n{table(agents_in(db, batch.id))}")
     say()
     cost = f" for ${batch.cost:.2f}" if batch.cost else ""
     virtual = any(is_virtual(job.on) or (job.last and job.last.device_kind in NOT_IOS) for job in batch.jobs)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from lab.agents.python.phone import Phone
     from simlab.api.device_fixture import DeviceFixture
-    from simlab.api.phone import Phone
     from simlab.api.testing import RecordedTest
 
 __tracebackhide__ = True
@@ -91,9 +91,9 @@ def _marked(item: pytest.Item) -> tuple[str, dict[str, Any]]:
 
 def _device_fixture(config: pytest.Config) -> "DeviceFixture":
     """One for each process, and so for each xdist worker."""
+    from lab.agents.python.recorded import DEFAULT_DB
     from lab.tasks.config import CONFIG_NAME
     from simlab.api.device_fixture import DeviceFixture
-    from simlab.api.recorded import DEFAULT_DB
 
     if FIXTURE not in config.stash:
         here: Path = config.invocation_params.dir

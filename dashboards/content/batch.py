@@ -5,20 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from dashboards.content.agents import Column
 from dashboards.content.tally import Tally, Usage
 from dashboards.content.totals import IS_VIRTUAL, TASK_AND_AGENT, totals_of
 from recorder.store import Store
 
 MOST_TASKS, MOST_CAUSES, MOST_PHONES = 200, 30, 64
 COLUMNS = {"agent": "Agent", "place": "Device"}
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Column:
-    name: str
-    tally: Tally
-    usage: Usage
-    mixed: int  # Cases that passed in one repeat and failed in another.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,16 +40,22 @@ class BatchView:
     def mixed(self) -> int:
         return sum(column.mixed for column in self.columns)
 
+    @property
+    def k(self) -> int:
+        return min((column.k for column in self.columns), default=0)
+
     @cached_property
     def columns(self) -> list[Column]:
         index = list(COLUMNS).index(self.by)
         cases = self._totals.tallies(*COLUMNS, "task", "variant")
         mixed = Counter(case[index] for case, tally in cases.items() if tally.mixed)
+        by_task = self._totals.tallies(self.by, "task")
         return [
             Column(
                 name=name,
                 tally=tally,
                 mixed=mixed[name],
+                by_task=[each for (own, _), each in by_task.items() if own == name and each.judged],
                 usage=Usage.of(usage for row, usage in self._totals.usages if row[self.by] == name),
             )
             for (name,), tally in sorted(self._totals.tallies(self.by).items())

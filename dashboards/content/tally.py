@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
+from dashboards import wording
 from lab.batches.results import FLAKY, NOT_RUN
 from recorder.records import Verdict
 
@@ -22,9 +24,9 @@ class Rate:
     high: float
 
 
-def wilson(successes: int, trials: int) -> Rate:
+def wilson(successes: float, trials: int) -> Rate:
     """Returns the rate with its 95% Wilson interval, which holds for few trials and at 0 or 100%."""
-    share, weight = successes / trials, Z_95**2 / trials
+    share, weight = min(successes / trials, 1), Z_95**2 / trials
     middle = (share + weight / 2) / (1 + weight)
     reach = Z_95 * math.sqrt(share * (1 - share) / trials + weight / (4 * trials)) / (1 + weight)
     return Rate(share, max(middle - reach, 0), min(middle + reach, 1))
@@ -36,9 +38,12 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)  # A session of each verdict.
+    tasks: set[str] = field(default_factory=set)  # Those with a judged job.
 
-    def add(self, verdict: str, count: int, example: str | None = None) -> None:
+    def add(self, task: str, verdict: str, count: int, example: str | None = None) -> None:
         self.counts[verdict] += count
+        if verdict in JUDGED:
+            self.tasks.add(task)
         if example:
             self.examples.setdefault(verdict, example)
 
@@ -56,7 +61,8 @@ class Tally:
 
     @property
     def rate(self) -> Rate | None:
-        return wilson(self.passed, self.judged) if self.judged else None
+        """Its interval counts each task once, since repeats of one are not independent."""
+        return wilson(self.passed / self.judged * len(self.tasks), len(self.tasks)) if self.judged else None
 
     @property
     def parts(self) -> tuple[tuple[str, int], ...]:
@@ -96,6 +102,11 @@ class Usage:
     vacuous: int = 0
     virtual: int = 0  # Sessions on a virtual phone.
     pruned: int = 0
+    marked: int = 0  # Sessions that their checks could have passed.
+    credit: float = 0.0  # The sum of their scores.
+    side_effects: int = 0
+    unknown_tokens: int = 0  # Sessions whose agent did not say.
+    unknown_cost: int = 0
 
     @classmethod
     def of(cls, usages: Iterable["Usage"]) -> "Usage":
@@ -103,5 +114,18 @@ class Usage:
         return cls(**{name: sum(getattr(part, name) for part in parts) for name in cls.__slots__})
 
     def mean(self, name: str) -> float | None:
-        total: float = getattr(self, name)
-        return total / self.sessions if self.sessions else None
+        """Over the sessions for which it is known."""
+        known: int = self.sessions - getattr(self, f"unknown_{name}", 0)
+        return float(getattr(self, name)) / known if known else None
+
+    def spent(self, name: Literal["tokens", "cost"], *, in_all: bool = False) -> str:
+        """In words, for each session or in all. What is not known never reads as nothing."""
+        spell = wording.amount if name == "tokens" else wording.dollars
+        mean, unknown = self.mean(name), getattr(self, f"unknown_{name}")
+        if unknown and (mean is None or (in_all and not mean)):
+            return "unknown"
+        return f"{'≥ ' * bool(unknown)}{spell(getattr(self, name))}" if in_all else spell(mean)
+
+    @property
+    def partial_credit(self) -> float | None:
+        return self.credit / self.marked if self.marked else None

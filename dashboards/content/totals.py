@@ -13,6 +13,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Tally, Usage
+from lab.agents.kinds import OUTSIDE_KINDS
 from lab.batches.holder import refuse_if_held
 from lab.batches.pool import StopCause
 from lab.batches.results import FLAKY, GOOD, NOT_RUN
@@ -21,7 +22,7 @@ from lab.errors import Refused
 from recorder import schema
 from recorder.database import Row
 from recorder.queue import Queue
-from recorder.records import Batch
+from recorder.records import FIGURES, Batch
 from recorder.rows import record_from
 from recorder.store import Store
 
@@ -70,12 +71,26 @@ FROM (
 _COUNTS = f"""SELECT task, agent, place, variant, verdict, count(*) AS count, min(session) AS example
 FROM ({_JOBS}) GROUP BY 1, 2, 3, 4, 5"""
 
+_FIGURES = f"""(SELECT session_id AS id, data FROM events JOIN ledger USING (session_id)
+    WHERE kind = '{FIGURES}' AND batch_id = :id AND json_valid(data)
+    UNION SELECT id, data FROM pruned_figures WHERE batch_id = :id AND json_valid(data))"""
+
+
+def _undeclared(name: str) -> str:
+    return f"""count(*) FILTER (WHERE substr(agent, 1, instr(agent, ':') - 1) IN {_listed(OUTSIDE_KINDS)}
+        AND NOT instr(coalesce(json_extract(data, '$.declared'), ''), '{name}')) AS unknown_{name}"""
+
+
 _USAGES = f"""SELECT agent, place, count(*) AS sessions, sum(steps) AS steps,
     total(seconds) AS seconds, sum(tokens) AS tokens, total(cost) AS cost,
     sum(claim = 'done' AND verdict IN ('passed', 'failed')) AS claims,
     sum(claim = 'done' AND verdict = 'failed') AS false_claims, sum(vacuous) AS vacuous,
-    count(*) FILTER (WHERE kind IN {_listed(NOT_IOS)}) AS "virtual", sum(opened IS NULL) AS pruned
-FROM {_ATTEMPTS} WHERE verdict IS NOT NULL GROUP BY 1, 2"""
+    count(*) FILTER (WHERE kind IN {_listed(NOT_IOS)}) AS "virtual", sum(opened IS NULL) AS pruned,
+    sum(verdict != 'unchecked' AND code NOT IN {_listed(list(StopCause))}) AS marked,
+    total(iif(verdict = 'passed', 1, json_extract(data, '$.score'))) AS credit,
+    count(*) FILTER (WHERE json_extract(data, '$.side_effects')) AS side_effects,
+    {_undeclared("tokens")}, {_undeclared("cost")}
+FROM {_ATTEMPTS} LEFT JOIN {_FIGURES} USING (id) WHERE verdict IS NOT NULL GROUP BY 1, 2"""
 
 _CAUSES = f"""SELECT verdict, sessions.code, coalesce(title, '') AS title, count(*) AS count,
     json_group_array(DISTINCT name) AS tasks,
@@ -131,7 +146,7 @@ class BatchTotals:
             found: defaultdict[tuple[str, ...], Tally] = defaultdict(Tally)
             for row in self._counts:
                 found[tuple(row[column] for column in columns)].add(
-                    row["verdict"], row["count"], row["example"]
+                    row["task"], row["verdict"], row["count"], row["example"]
                 )
             self._tallies[columns] = dict(found)
         return self._tallies[columns]

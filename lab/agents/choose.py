@@ -3,19 +3,15 @@
 from pathlib import Path
 
 from lab.agents.agent import Agent
+from lab.agents.kinds import is_model, split_observe
 from lab.agents.readiness import api_keys
 from lab.agents.script import ScriptAgent
 from lab.errors import BadInput
 
 
-def is_model(name: str) -> bool:
-    """Only a model's sessions cost money that the lab can count."""
-    kind, colon, _ = name.partition(":")
-    return bool(colon) and kind not in ("explore", "command", "docker", "recorded")
-
-
 def agent_for(name: str, db: Path | None = None) -> Agent:
-    """`db` is the store in which `recorded:ID` finds its replies."""
+    """`db` is the store that the session goes into."""
+    name = split_observe(name)[0]
     kind, _, detail = name.partition(":")
     if name == "script":
         return ScriptAgent()
@@ -29,6 +25,10 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
                 f"--agent holds the value of {variable}, and is stored with every session. "
                 "Let the agent read it from the environment."
             )
+    if kind == "python":
+        from lab.agents.python.agent import PythonAgent
+
+        return PythonAgent(detail, db or Path("simlab.db"))
     if kind == "command":
         from lab.agents.outside.command import CommandAgent
 
@@ -47,5 +47,5 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
         return ModelAgent(name)
     raise BadInput(
         f"--agent {name!r} is not an agent. Use script, explore, a model as PROVIDER:MODEL, "
-        "'command:PROGRAM ...', docker:IMAGE or recorded:SESSION."
+        "python:MODULE:FUNCTION, 'command:PROGRAM ...', docker:IMAGE or recorded:SESSION."
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lab.agents.kinds import split_observe
 from lab.devices.provider import Needs, WebNeeds
 from lab.tasks.task import STEP_LISTS, Task
 from lab.tasks.web import Web, is_web_app
@@ -27,6 +28,11 @@ class Assignment:
     files: Mapping[str, str] = field(
         default_factory=dict
     )  # That worker's copies of the files the task names.
+
+    def __post_init__(self) -> None:
+        """The task becomes this session's own: its inputs are drawn, and the agent's `observe` applies."""
+        task, observe = self.task.drawn(self.seed), split_observe(self.agent)[1]
+        object.__setattr__(self, "task", task.model_copy(update={"observe": observe}) if observe else task)
 
     @property
     def needs(self) -> Needs:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from lab.agents.agent import Agent, Claim
-from lab.agents.choose import is_model
+from lab.agents.kinds import OUTSIDE_KINDS, is_model
 from lab.batches.jobs import limits_of
 from lab.batches.pool import StopCause
 from lab.batches.work import work_of
@@ -40,8 +40,8 @@ class Budget:
         return False
 
     def grant(self, job: Job) -> Job:
-        if self._limit and (kind := work_of(job).agent.partition(":")[0]) in ("command", "docker"):
-            self._say_once(f"--max-cost does not cover a {kind}: agent. The lab cannot see what it spends.")
+        if self._limit and (kind := work_of(job).agent.partition(":")[0]) in OUTSIDE_KINDS:
+            self._say_once(f"--max-cost does not cover a {kind}: agent, but for what it declares afterwards.")
         wanted, free = self._wanted(job), self._free()
         self._set_aside[job.session_id] = min(wanted, free)
         return replace(job, work={**job.work, COST_CAP: free}) if free < wanted else job

@@ -1,10 +1,16 @@
-"""`--on` and `--agent` values that name a twin's file, which a fleet's worker keeps somewhere else."""
+"""`--on` and `--agent` values that name a file, which a fleet's worker keeps somewhere else."""
 
 from collections.abc import Mapping
+from pathlib import Path
+
+from lab.agents.kinds import split_observe
+from lab.agents.python.spec import FunctionSpec
 
 
 def file_of(choice: str) -> str:
-    kind, _, detail = choice.partition(":")
+    kind, _, detail = split_observe(choice)[0].partition(":")
+    if kind == "python":
+        return FunctionSpec.read(detail).source
     if kind == "twin":
         from lab.devices.twin import parse_twin_spec
 
@@ -13,6 +19,10 @@ def file_of(choice: str) -> str:
 
 
 def with_copy(choice: str, files: Mapping[str, str]) -> str:
+    if files and choice.startswith("python:"):
+        spec = FunctionSpec.read(split_observe(choice)[0].removeprefix("python:"))
+        copy = next(filter(None, map(files.get, spec.possible_sources)), None)
+        return f"python:{Path(copy).parent}/{spec.module}:{spec.function}" if copy else choice
     path = file_of(choice) if files else ""
     return choice.replace(f":{path}", f":{files[path]}", 1) if path in files else choice
 

@@ -1,7 +1,7 @@
 """Judges a session. An agent chooses where it leaves the screen, so that alone is not taken as evidence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lab.errors import AppCrashed, OffMap, StepFailed
 from lab.policy.guard import Guard, Proposal
@@ -100,6 +100,12 @@ class _ListState:
         return same and not self.searched and self.fields <= earlier.fields
 
 
+@dataclass(slots=True)
+class Notes:
+    contributed: bool
+    places: dict[Absent, dict[_ListState, set[str]]] = field(default_factory=dict)  # With the rows beside.
+
+
 class AgentEvidence(Guard):
     """Notes whether the agent did anything, and where the targets of the task's `absent` checks were seen.
 
@@ -108,10 +114,9 @@ class AgentEvidence(Guard):
 
     def __init__(self, task: Task, fill: Callable[[Absent], Absent]) -> None:
         # With no action, only an answer can be the agent's own work.
-        self.contributed = any(isinstance(each, Reported | Function) for each in task.check)
+        self.notes = Notes(any(isinstance(each, Reported | Function) for each in task.check))
         absences = [each for each in task.check if isinstance(each, Absent)] if task.judge is None else []
         self._written, self._fill = absences, fill
-        self._seen: dict[Absent, dict[_ListState, set[str]]] = {}
         self._texts_now: set[str] | None = None  # Those that the check has come across.
 
     def excuse(self) -> None:
@@ -129,13 +134,13 @@ class AgentEvidence(Guard):
         for check in self._absences if not screen.alert else ():
             found = find_mention(screen, check.target)
             if found and found.element and not found.element.is_input:
-                places = self._seen.setdefault(check, {})
+                places = self.notes.places.setdefault(check, {})
                 places.setdefault(_ListState.of(screen), set()).update(self._beside(found.element, screen))
 
     def before(self, proposal: Proposal) -> None:
         action, step = proposal.action, proposal.step
         if step.phase is Phase.AGENT and proposal.sends and not isinstance(action, Check | Wait):
-            self.contributed = True
+            self.notes.contributed = True
         if step.phase is Phase.CHECK and step.origin is Origin.TASK and proposal.screen:
             self._texts_now = _labels(proposal.screen)
             self._require_its_list(action, proposal.screen, read=not proposal.sends)
@@ -143,6 +148,16 @@ class AgentEvidence(Guard):
     def after(self, proposal: Proposal, screen: Screen | None) -> None:
         if proposal.phase is Phase.CHECK and proposal.screen:
             self._require_its_list(proposal.action, proposal.screen, read=True)
+
+    def accepts(self, check: Action, screen: Screen, *, read: bool = True) -> bool:
+        """Whether this screen can show that the check holds. `read` says that its list has been read."""
+        if not isinstance(check, Absent) or (check := self._fill(check)) not in self._absences:
+            return True
+        now, texts = _ListState.of(screen), self._texts_now or _labels(screen)
+        return any(
+            now.shows_all_of(earlier) and (not read or 2 * len(rows & texts) >= len(rows))
+            for earlier, rows in self.notes.places.get(check, {}).items()
+        )
 
     def _beside(self, element: Element, screen: Screen) -> set[str]:
         """Returns the names of the list's other rows, but for those that should go too."""
@@ -153,14 +168,10 @@ class AgentEvidence(Guard):
         return {steady(label) for label in labels if not any(has_words(label, words) for words in going)}
 
     def _require_its_list(self, check: Action, screen: Screen, *, read: bool) -> None:
-        if not isinstance(check, Absent) or check not in self._absences:
+        if not isinstance(check, Absent) or self.accepts(check, screen, read=read):
             return
-        now, places = _ListState.of(screen), self._seen.get(check, {})
-        for earlier, rows in places.items():
-            kept = len(rows & (self._texts_now or set()))
-            if now.shows_all_of(earlier) and (not read or 2 * kept >= len(rows)):
-                return
-        why = "the agent did not end on the unfiltered list where it was" if places else "it was never seen"
+        was_seen = check in self.notes.places
+        why = "the agent did not end on the unfiltered list where it was" if was_seen else "it was never seen"
         raise StepFailed(
             f"{check.target} is not on this screen, but {why}, so that proves nothing. "
             "Add `judge` steps that lead to its list, or check `state`.",

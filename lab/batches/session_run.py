@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
@@ -16,6 +16,7 @@ from lab.batches.environment import establish
 from lab.batches.footprints import FootprintWatch
 from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
 from lab.batches.orphans import SessionLock, judge_orphans
+from lab.batches.scoring import checks_holding, score_of_a_failure
 from lab.batches.traces import Traces
 from lab.batches.verdicts import blamed, verdict_of
 from lab.devices.provider import Device, Slot
@@ -58,7 +59,7 @@ from lab.tasks.web import is_web_app
 from recorder import records
 from recorder.errors import StoreError
 from recorder.known_screens import KnownScreens
-from recorder.records import Judgement, Origin, Phase, SessionStart
+from recorder.records import FIGURES, Judgement, Origin, Phase, SessionStart, Verdict
 from recorder.store import Store
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ CLINIC = "dev.simlab.clinic"  # The one built-in app that has a server.
 
 def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
     """Everything that can be refused without a device."""
-    bound = _usable(opened_task(task, Cipher(redaction_key())))
+    bound = _usable(opened_task(Assignment(task=task, agent=agent).task, Cipher(redaction_key())))
     _require_functions(bound, {})
     load_secrets(bound.secrets)
     agent_for(agent, db).check_ready(bound)
@@ -142,14 +143,15 @@ class Run:
         self._assignment, self._slot, self._store = assignment, slot, store
         self._steered, self._thorough, self._gate = steered, thorough or gate is not None, gate
         self._secrets = load_secrets(self.task.secrets)
-        self._device: Device | None = None
+        self.device: Device | None = None
         self.driver: Connection | None = None
         self.twin: TwinGuard | None = None
         self._footprint = FootprintWatch(self.task.app)
         self._guards = [self._footprint, AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._wary = steered or wary
-        self._agent_evidence: AgentEvidence | None = None
-        self._vacuous = self._device_failed = False
+        self.agent_evidence: AgentEvidence | None = None
+        self.score = 0.0  # The share of the checks that held, once it is judged.
+        self._vacuous = self._device_failed = self._is_under_way = False
         self._result: records.Session | None = None
         patterns = (*self.task.redact, *hide)
         redactor = Redactor(key, self._secrets, patterns, reveal=self.task.reveal, real_data=gate is not None)
@@ -171,7 +173,7 @@ class Run:
     def start(self) -> Session:
         """Takes a clean device, launches the app and does the set-up steps. Always `finish` after."""
         task, written = self.task, self._assignment.task
-        self._device = device = self._slot.fresh(self._assignment.needs)
+        self.device = device = self._slot.fresh(self._assignment.needs)
         self._footprint.follow(device.footprint, thorough=self._thorough)
         connect = partial(Wda, device.url, timeout=wda_timeout(), connect=device.connect)
         self.driver = driver = device.driver() if device.driver else WdaDriver(connect(), device.controls)
@@ -187,8 +189,8 @@ class Run:
         if task.flow is None:
             self._guards.append(UnreadListGuard())
         if self._wary:
-            self._agent_evidence = AgentEvidence(task, variables.as_far_as_known)
-            self._guards.append(self._agent_evidence)
+            self.agent_evidence = AgentEvidence(task, variables.as_far_as_known)
+            self._guards.append(self.agent_evidence)
         if progress := ProgressGuard(task.limits) if self._steered else None:
             self._guards.append(progress)
         if self.twin:
@@ -236,9 +238,10 @@ class Run:
         if compared := [each for each in task.actions() if isinstance(each, State) and each.others]:
             session.give_time(task.timeout if task.setup else 0)  # The set-up's saves are not the agent's.
             self._evidence.remember(map(variables.as_far_as_known, compared))
-        self._vacuous = held_at_the_start(session, in_full=bool(self._agent_evidence) and not as_is)
-        if self._vacuous and self._agent_evidence:
-            self._agent_evidence.excuse()
+        self._vacuous = held_at_the_start(session, in_full=bool(self.agent_evidence) and not as_is)
+        if self._vacuous and self.agent_evidence:
+            self.agent_evidence.excuse()
+        self._is_under_way = True
         return session
 
     def _guard_the_network(self, device: Device, environment: records.Environment) -> None:
@@ -333,12 +336,34 @@ class Run:
             if isinstance(error, DeviceError):
                 self._device_failed = True
             if session and not isinstance(error, KeyboardInterrupt):
+                figures = self._figures_of(session, error) if error else {}
                 error = self._wind_down(session, error)
+                self._keep_figures(figures, error)
                 self._traces.keep(self.journal, self._judgement(error).verdict)
         except KeyboardInterrupt as interrupt:
             self._record_the_verdict(interrupt)
             raise
         return self._record_the_verdict(error)
+
+    def score_so_far(self) -> float:
+        """The share of the checks that hold now, as far as that can be told without a step."""
+        assert self.session is not None
+        if self._vacuous:
+            return 0
+        on_screen = self.task.judge is None
+        return checks_holding(self.session, self.agent_evidence, on_screen=on_screen) / len(self.task.check)
+
+    def _figures_of(self, session: Session, error: BaseException) -> dict[str, Any]:
+        if self._playback or self._gate or self.twin or self._vacuous or not self._is_under_way:
+            return {}  # A recording holds no further reads, and a phone is not marked.
+        led = self.journal.last_phase is Phase.CHECK
+        score = score_of_a_failure(session, self.agent_evidence, error, was_led_to_checks=led)
+        return {"score": score, "side_effects": self._evidence.shows_side_effects()}
+
+    def _keep_figures(self, figures: dict[str, Any], error: BaseException | None) -> None:
+        self.score = 1.0 if self._judgement(error).verdict is Verdict.PASSED else figures.get("score", 0.0)
+        if any((figures := figures | {"declared": sorted(self.journal.declared)}).values()):
+            self.journal.recording.event(FIGURES, figures)
 
     def _record_the_verdict(self, error: BaseException | None) -> records.Session:
         if self._traces.traffic:
@@ -358,7 +383,7 @@ class Run:
             raise OffMap("A twin holds screens and no data, so `state` cannot be checked on it. Use `judge`.")
         from lab.policy.scope.sources import read_state  # It brings an HTTP client with it.
 
-        controls = self._device.controls if self._device else None
+        controls = self.device.controls if self.device else None
         read = partial(read_state, check, self.task.app, controls, self._secrets)
         if not (check.http or check.database):
             return read()
@@ -381,8 +406,8 @@ class Run:
 
     def _judgement(self, error: BaseException | None) -> Judgement:
         checked = bool(self.session and self.session.checks_held)
-        agent = self._agent_evidence
-        vacuous = self._vacuous or bool(agent and checked and not (error or agent.contributed))
+        agent = self.agent_evidence
+        vacuous = self._vacuous or bool(agent and checked and not (error or agent.notes.contributed))
         verdict, code, reason = verdict_of(error, checked=checked, vacuous=vacuous and agent is not None)
         scrubbed = self.journal.vault.scrubbed  # An agent's words may repeat an input that it never typed.
         step = self.journal.last_step if error else None
@@ -408,8 +433,8 @@ class Run:
             self._guards.pop().close()
         if self.session:
             self.session.close()
-        if self.driver and self._device:
-            self.driver.close(tidily=not (self._device_failed or self._device.made_by_lab))
+        if self.driver and self.device:
+            self.driver.close(tidily=not (self._device_failed or self.device.made_by_lab))
         self._footprint.end(self._result.judgement if self._result else None)
         if self._device_failed:
             self._slot.discard()

@@ -94,6 +94,13 @@ class VirtualControls:
     def proxy_port(self) -> int:
         return (self._after_reset or self._state()).last_proxy_port
 
+    def snapshot(self) -> str | None:
+        """Has the phone keep its whole state, if it can, and returns the name of that."""
+        return self._wda.call("POST", "/simlab/snapshot", {}) or None
+
+    def restore(self, name: str) -> bool:
+        return self._wda.call("POST", "/simlab/restore", {"name": name}) is True
+
     def trust(self, certificate: str) -> None:
         """Its apps leave certificates to the lab's proxy."""
 

@@ -6,7 +6,7 @@ from lab.policy.risk.classify import Assessment, Evidence, classify
 from lab.screens.privacy.secrets import Secrets
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
-from lab.tasks.actions import Action, Check, Open, OpenUrl, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.actions import Action, Check, Open, OpenUrl, Pause, Press, Privileged, Swipe, Type, Wait
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read, Request
 from lab.tasks.maestro_steps import Rest, Script
@@ -84,7 +84,7 @@ def _is_listed(task: Task, action: Action, element: Element | None) -> bool:
 
 def assess(action: Action, screen: Screen | None, element: Element | None) -> Assessment:
     """Returns the action's class, going by the raw screen alone and not by what the task says of it."""
-    if isinstance(action, Check | Wait | Block | Read | Rest):
+    if isinstance(action, Check | Wait | Pause | Block | Read | Rest):
         return Assessment(Risk.harmless, "it only reads the screen")
     if isinstance(action, Mock):
         return Assessment(Risk.harmless, "it only changes how the lab's proxy answers")

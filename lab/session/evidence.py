@@ -65,6 +65,15 @@ class Evidence:
                     check, Facts(observation=observation, answer=answer, inputs=self._inputs, read=read)
                 )
 
+    def shows_side_effects(self) -> bool:
+        """Whether data that a check wants unchanged has changed, whatever else that check says."""
+        try:
+            for check, _ in self._before:
+                self._require_others_unchanged(check, self._read(check))
+        except LabError as error:
+            return error.code == "side_effect"
+        return False
+
     def _require_state(self, check: State) -> None:
         rows = self._read(check)
         chosen = [row for row in rows if _holds(row, check.where)]

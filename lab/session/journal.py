@@ -43,6 +43,7 @@ class Journal:
         self.last_step: int | None = None
         self.last_phase: Phase | None = None
         self.tokens, self.cost = 0, 0.0
+        self.declared: set[str] = set()  # Which of the two the agent has given itself.
 
     @property
     def session_id(self) -> str:

@@ -29,6 +29,7 @@ from lab.tasks.actions import (
     Reported,
     Scroll,
     Set,
+    State,
     Swipe,
     Tap,
     Type,
@@ -95,6 +96,8 @@ class Resolver:
                 self._observer.history.note_waited_out(action.target.label)
             return planned
         patience = self._context.task.patience(action)
+        if step.origin is Origin.AGENT and action.timeout is None and self._is_final():
+            patience = 0
         with suppress(Unanswered):
             return self._observer.until(attempt, patience, read_tree=read_tree or self._thorough)
         return self._observer.until(attempt, self.touches.seconds_left())  # The last step was more patient.
@@ -196,7 +199,13 @@ class Resolver:
         if not isinstance(check, Reported):
             self.give_time(patience)  # A save may yet be rolled back.
         self._observer.current()
+        if isinstance(check, State) and not check.location and self._is_final():
+            patience = 0
         return self._observer.waiter.until(lambda: self.on_latest(check), patience, interval=_DATA_POLL)
+
+    def _is_final(self) -> bool:
+        """Whether the latest screen was read after the device had proved that nothing is pending."""
+        return bool(self._observer.view and self._observer.view.after_idle)
 
     def _stop_for_interruption(self) -> None:
         if answer := self.interruption_due():

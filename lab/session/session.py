@@ -45,7 +45,7 @@ class Session:
         self.variables = stepper.variables
         self.checks_held = 0
         self.failures = 0  # The agent's actions that have failed in a row.
-        self._stepper, self._observer, self._resolver = stepper, stepper.observer, stepper.resolver
+        self._stepper, self.observer, self._resolver = stepper, stepper.observer, stepper.resolver
         self._progress = progress
         self._lock = threading.RLock()
 
@@ -62,7 +62,7 @@ class Session:
     @property
     def has_crashed(self) -> bool:
         """Whether the app has died, and has not been opened again."""
-        return self._observer.crash is not None
+        return self.observer.crash is not None
 
     @property
     def id(self) -> str:
@@ -75,11 +75,11 @@ class Session:
     @property
     def last_seen(self) -> Observation | None:
         """The latest screen, without asking the device. None if it was withheld."""
-        return self._observer.view.observation if self._observer.view else None
+        return self.observer.view.observation if self.observer.view else None
 
     def look(self, *, read_tree: bool = False) -> Observation:
         with self._turn():
-            return self._observer.current(read_tree=read_tree or self._stepper.thorough).observation
+            return self.observer.current(read_tree=read_tree or self._stepper.thorough).observation
 
     def step_for(self, action: Action, phase: Phase = Phase.AGENT) -> Step:
         """Returns a new step for an action that was chosen at run time. It has none of the task's rights."""
@@ -129,7 +129,7 @@ class Session:
 
     def would_be_stuck(self, action: Action) -> bool:
         """Whether the session halts if this action, on the latest screen, reaches nothing new."""
-        view = self._observer.view
+        view = self.observer.view
         return bool(self._progress and view and self._progress.would_halt(view.screen, action))
 
     def relay(self, step: Step, request: ClientRequest, note: str = "") -> Result:
@@ -173,7 +173,7 @@ class Session:
         """Whether all hold on the latest screen. The screen is not read again, and nothing is recorded."""
         filled = [self.variables.as_far_as_known(check) for check in checks]
         try:
-            plans = [self._resolver.on_latest(check) for check in filled] if self._observer.view else []
+            plans = [self._resolver.on_latest(check) for check in filled] if self.observer.view else []
         except DeviceError:
             raise
         except LabError:
@@ -184,7 +184,7 @@ class Session:
         """Lets the app finish, for at most so long after the last action. Raises if it crashes."""
         with self._turn():
             self._resolver.give_time(seconds)
-            self._observer.current()
+            self.observer.current()
 
     def halt(self, reason: str, code: str = "halted") -> None:
         """Nothing lifts a halt."""
@@ -202,7 +202,7 @@ class Session:
         with self._lock:
             self._stepper.require_open()
             self._stepper.waiter.take_log()  # What a mere look waited for belongs to no step.
-            self._observer.history.resume()
+            self.observer.history.resume()
             try:
                 yield
             except LabError as error:

@@ -286,6 +286,16 @@ class Wait(Action):
         return f"until {self.target} is gone" if self.gone else f"for {self.target}"
 
 
+class Pause(Action):
+    """Give the app this many seconds, or less if the device proves that nothing is pending."""
+
+    verb, main = "pause", "seconds"
+    seconds: float = Field(gt=0, le=60)
+
+    def _details(self) -> str:
+        return f"for {self.seconds:g} s"
+
+
 class Privileged(Action):
     """Its effect outlives the app's own screens, so an agent needs a grant for it."""
 
@@ -517,5 +527,6 @@ _ON_SCREEN: tuple[type[Action], ...] = (
     OpenUrl,
     Answer,
     Wait,
+    Pause,
 )
 ACTIONS = {kind.verb: kind for kind in _ON_SCREEN + PRIVILEGED + CHECKS}

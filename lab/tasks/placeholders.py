@@ -68,7 +68,11 @@ def fill(
 
     def filled(value: Any, key: str = "") -> Any:
         if isinstance(value, Mapping):
-            return {name: filled(item, key if key in DATA_KEYS else name) for name, item in value.items()}
+            are_columns = key in ("where", "is")
+            return {
+                filled(name) if are_columns else name: filled(item, key if key in DATA_KEYS else name)
+                for name, item in value.items()
+            }
         if isinstance(value, list):
             return [filled(item, key) for item in value]
         spell = re.escape if key == "matches" else str

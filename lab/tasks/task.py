@@ -1,6 +1,7 @@
 """A task: an app, what to do in it, how to judge the result, and the limits on whoever does it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
@@ -23,6 +24,7 @@ from lab.tasks.actions import (
     Text,
 )
 from lab.tasks.control import Block, with_inner
+from lab.tasks.draws import Draws, checked_draws, drawn_values, first_values, left_to_draw
 from lab.tasks.keeping import Keeping
 from lab.tasks.kept_rules import check_uses, names_used
 from lab.tasks.made_values import is_made
@@ -36,6 +38,7 @@ from lab.tasks.web import Web, is_web_app
 
 STEP_LISTS = ("setup", "steps", "judge", "check", "teardown")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]*$", max_length=100)]
+Observe = Literal["digest", "screenshot", "both"]
 Grant = Literal["terminate", "install", "permission", "device", "clipboard", "push", "face_id"]
 
 
@@ -102,6 +105,10 @@ class Policy(Strict):
     network: Literal["record", "decrypt", "direct"] | None = Field(
         None, description="Whether the app's requests pass the lab's proxy. By default, where that is easy."
     )
+    observe: Observe | None = Field(
+        None,
+        description="What an agent gets after each action. By default the digest, and pictures on request.",
+    )
     limits: Limits = Limits()
     interruptions: tuple[Interruption, ...] = ()
 
@@ -119,6 +126,9 @@ class Task(Policy):
     goal: str = Field("", description="What a model is told.")
     tags: OneOrMore[Text] = ()
     inputs: dict[Name, str | None] = Field({}, description="Used as ${name}. One with no value is required.")
+    draw: Annotated[Draws, AfterValidator(checked_draws)] = Field(
+        {}, description="Inputs of which the seed picks a value. Under `a, b`, each value is a pair."
+    )
     secrets: OneOrMore[Name] = ()
     reveal: OneOrMore[Annotated[str, AfterValidator(_revealable)]] = Field(
         (), description="Kinds of value that a simulator need not hide: email, card, ssn, code."
@@ -137,6 +147,14 @@ class Task(Policy):
     teardown: tuple[WrittenAction, ...] = ()
     maestro: SkipJsonSchema[Text | None] = None  # The name of the Maestro flow's file that it was read from.
     flow: Provenance | None = Field(None, description="Where a compiled flow came from.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drawn_names_are_inputs(cls, data: Any) -> Any:
+        with suppress(ValueError, TypeError, LookupError):  # The fields' own errors say more.
+            if data["draw"]:
+                return {**data, "inputs": {**first_values(data["draw"]), **(data.get("inputs") or {})}}
+        return data
 
     @model_validator(mode="after")
     def _web_needs_a_url(self) -> Self:
@@ -199,12 +217,18 @@ class Task(Policy):
         return self.timeout if action.timeout is None else action.timeout
 
     def with_inputs(self, values: Mapping[str, str]) -> Self:
-        """The same task with new values for the inputs that it declares."""
-        task = self.model_copy(
-            update={"inputs": {name: values.get(name, value) for name, value in self.inputs.items()}}
-        )
+        """The same task with new values for the inputs that it declares, which are then not drawn."""
+        inputs = {name: values.get(name, value) for name, value in self.inputs.items()}
+        task = self.model_copy(update={"inputs": inputs, "draw": left_to_draw(self.draw, values)})
         task.bound()
         return task
+
+    def drawn(self, seed: int) -> Self:
+        if not self.draw:
+            return self
+        return self.model_copy(
+            update={"inputs": self.inputs | drawn_values(self.draw, f"{self.name} {seed}"), "draw": {}}
+        )
 
     def bound(self, made: Mapping[str, str] | None = None) -> Self:
         """Returns the task with its inputs filled in, and `made`: a session's `${unique}` and `${today}`.
@@ -215,7 +239,9 @@ class Task(Policy):
         varies = self.varying()
         leave = varies if made is None else lambda name: varies(name) and not is_made(name)
         written = self.to_json()
-        kept = {key: written.pop(key) for key in ("name", "inputs", "redact", "flow") if key in written}
+        kept = {
+            key: written.pop(key) for key in ("name", "inputs", "draw", "redact", "flow") if key in written
+        }
         try:
             return self.model_validate(fill(written, inputs, f"Task {self.name!r}", leave=leave) | kept)
         except KeyError as error:

@@ -17,6 +17,7 @@ from lab.virtual.apps.catalogue import built_in_apps
 from lab.virtual.arguments import Arguments
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.options import SIMULATOR_ANIMATION, SIMULATOR_LATENCY, Setup
+from lab.virtual.phone import Phone
 from lab.virtual.wda.dispatch import ROUTE_NAMES, Dispatcher, Dropped, Exited, Reply
 from lab.virtual.wda.runner import Identity, Runner
 
@@ -63,10 +64,14 @@ class Server(socketserver.ThreadingTCPServer):
         except InvalidArgument:
             self.server_close()
             raise
-        self.phone, self.dispatcher = runner.phone, Dispatcher(runner)
+        self.dispatcher = Dispatcher(runner)
         self.connections: set[socket.socket] = set()
         self.stopped = threading.Event()
         self.died = False
+
+    @property
+    def phone(self) -> Phone:
+        return self.dispatcher.runner.phone
 
     def run(self) -> None:
         """Serve until `stop` is called."""

@@ -17,7 +17,7 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.tasks.actions import Action, Check, Scroll, Wait, quoted
+from lab.tasks.actions import Action, Check, Pause, Scroll, Wait, quoted
 from lab.tasks.keeping import Read, Request
 from lab.tasks.risk import Risk, worst
 from lab.tasks.steps import steps_of
@@ -155,7 +155,7 @@ class PhoneGate(Guard):
             step.id: PlannedStep(
                 f"step {number}",
                 self._run.journal.summary(step.action),
-                not isinstance(step.action, Check | Wait | Read),
+                not isinstance(step.action, Check | Wait | Pause | Read),
             )
             for number, step in enumerate(self._plan, 1)
         }

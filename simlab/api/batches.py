@@ -4,15 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from lab.agents.python.errors import checked
+from lab.agents.python.recorded import DEFAULT_DB, Recording, recordings
 from lab.batches.matrix import Matrix, select_tasks
 from lab.batches.results import FLAKY, GOOD, JobResult
 from lab.batches.run import run_batch
 from lab.batches.settings import Settings
 from lab.tasks.config import load_config
 from lab.tasks.loading import load_tasks
-from simlab.api.errors import checked
-from simlab.api.recorded import DEFAULT_DB, Recording, recordings
+from simlab.comparing import agents_in
 
 Several = str | Sequence[str] | Set[str]
 
@@ -35,7 +37,8 @@ class Batch:
     ok: bool  # As exit code 0: every job ran, and none failed, was halted or met an error.
     stopped: str  # Why it ended early, if it did.
     seconds: float
-    cost: float  # US dollars.
+    cost: float  # US dollars, as far as that is known.
+    agents: tuple[Mapping[str, Any], ...]  # Each one's figures, as `--json` gives them.
 
 
 @checked
@@ -83,6 +86,7 @@ def run(
         stopped=result.stopped,
         seconds=result.seconds,
         cost=result.cost,
+        agents=tuple(each.to_json() for each in agents_in(Path(db), result.id)),
     )
 
 

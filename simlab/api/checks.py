@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from lab.agents.python.errors import validating
+from lab.agents.python.screens import Screen
 from lab.errors import BadInput
 from lab.session.evidence import CheckFunction, Facts
 from lab.tasks.actions import Function, State
 from lab.tasks.task import Task
-from simlab.api.errors import validating
-from simlab.api.screens import Screen
 
 
 class Outcome:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
+from lab.agents.python.errors import checked, validating
 from lab.batches.matrix import Matrix
 from lab.batches.session_run import Run
 from lab.devices.choose import provider_for
@@ -15,10 +16,9 @@ from lab.errors import BadInput
 from lab.screens.privacy.secrets import load_secrets
 from lab.tasks.config import load_config
 from lab.tasks.loading import load_tasks
-from lab.tasks.task import Grant, Task
+from lab.tasks.task import Grant, Observe, Task
 from recorder.errors import StoreError
 from recorder.store import Store
-from simlab.api.errors import checked, validating
 
 __tracebackhide__ = True
 TaskLike = str | PathLike[str] | Mapping[str, Any]
@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     grants: Sequence[Grant]
     redact: Sequence[str]
     timeout: float
+    observe: Observe
     interruptions: Sequence[Mapping[str, Any]]
     ignore: Sequence[str | Mapping[str, Any]]
     install: str | PathLike[str]
@@ -87,7 +88,7 @@ class DeviceFixture:
         agent: str,
         *,
         seed: int,
-        locale: str | None,
+        locale: str | None = None,
         inputs: Mapping[str, str] | None = None,
         steered: bool = False,
         functions: Mapping[str, Any] | None = None,

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Literal
 
+from lab.agents.python.errors import checked
+from lab.agents.python.recorded import DEFAULT_DB, Recording, recording_of
 from lab.errors import BadInput
 from lab.tasks.config import load_config
 from recorder.store import Store
 from replayer.replay.live import Course, replay_live
 from replayer.replay.offline import replay_offline
-from simlab.api.errors import checked
-from simlab.api.recorded import DEFAULT_DB, Recording, recording_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

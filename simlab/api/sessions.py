@@ -1,21 +1,18 @@
 """Sessions that Python code drives: a block with a phone, or an agent function on a task."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from inspect import iscoroutine
 from os import PathLike
 from typing import Self, Unpack
 
-from lab.agents.agent import Claim
+from lab.agents.python.agent import AgentFunction, claim_of
+from lab.agents.python.phone import Phone
+from lab.agents.python.recorded import DEFAULT_DB, Recording, recording, show_command
 from lab.errors import BadInput, LabError
 from simlab.api.checks import OutcomeCheck, with_functions
 from simlab.api.device_fixture import DeviceFixture, Options, TaskLike
-from simlab.api.errors import GaveUp
-from simlab.api.phone import Phone
-from simlab.api.recorded import DEFAULT_DB, Recording, recording, show_command
 
 __tracebackhide__ = True
-AgentFunction = Callable[[Phone], str | None]
 
 
 class Lab:
@@ -39,7 +36,7 @@ class Lab:
         run = self._fixture.begin_scripted(app, "python", options)
         try:
             with run.judged():
-                yield Phone(run.start(), self._fixture.db)
+                yield Phone(run.start(), self._fixture.db, options.get("seed", 0))
         except Exception as error:
             error.add_note(f"Recorded: {show_command(run.journal.session_id, self._fixture.db)}")
             raise
@@ -67,7 +64,7 @@ class Lab:
             whole, name, seed=seed, locale=locale, inputs=inputs, steered=True, functions=functions
         )
         with suppress(LabError), run.judged():
-            run.claim = _claim_of(agent, Phone(run.start(), fixture.db, judges=False))
+            run.claim = claim_of(agent, Phone(run.start(), fixture.db, seed, judges=False))
         return recording(run.journal.session_id, db=fixture.db)
 
 
@@ -94,16 +91,3 @@ def run_agent(
     """Does as `Lab.run_agent` on a device of its own."""
     with Lab(on=on, db=db) as lab:
         return lab.run_agent(agent, task, check=check, inputs=inputs, seed=seed, locale=locale)
-
-
-def _claim_of(agent: AgentFunction, held: Phone) -> Claim:
-    try:
-        note = agent(held)
-    except GaveUp as reason:
-        return Claim("gave_up", str(reason))
-    if iscoroutine(note):
-        note.close()
-        raise TypeError(
-            "The agent is async, so none of it ran. Wrap it: lambda phone: asyncio.run(agent(phone))"
-        )
-    return Claim("done", note if isinstance(note, str) else "")

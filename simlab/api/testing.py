@@ -6,26 +6,26 @@ from typing import Any
 import pytest
 
 from lab.agents.agent import Claim
+from lab.agents.python.phone import Phone
+from lab.agents.python.recorded import show_command
 from lab.errors import Halted
 from lab.screens.privacy.terminal import plain
 from recorder.errors import StoreError
 from simlab.api.device_fixture import DeviceFixture
-from simlab.api.phone import Phone
-from simlab.api.recorded import show_command
 
 __tracebackhide__ = True
 
 
 class RecordedTest:
     def __init__(self, fixture: DeviceFixture, app: str, options: Mapping[str, Any]) -> None:
-        self._db = fixture.db
+        self._db, self._seed = fixture.db, options.get("seed", 0)
         self._run = fixture.begin_scripted(app, "pytest", options)
         self._error: BaseException | None = None
         self.id = self._run.journal.session_id
         self.command = show_command(self.id, fixture.db)
 
     def start(self) -> Phone:
-        return Phone(self._run.start(), self._db)
+        return Phone(self._run.start(), self._db, self._seed)
 
     def objection(self) -> str:
         """Returns why a test that ran to its end cannot pass, or ""."""

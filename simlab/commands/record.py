@@ -88,10 +88,10 @@ def record(
 
 
 def _task_for(task_file: str | None, app: str | None, name: str | None, config: "Config") -> "Task":
+    from lab.agents.python.errors import validating
     from lab.screens.springboard import SPRINGBOARD
     from lab.tasks.loading import load_task
     from lab.tasks.task import Task
-    from simlab.api.errors import validating
 
     if task_file and app:
         raise BadInput("Give --task or --app, not both: a task names its own app.")

@@ -313,7 +313,9 @@ def _report(batch: "BatchResult", db: Path, junit: Path | None, as_json: bool, f
 
         write_junit(batch, junit)
     if as_json:
-        say_json(batch.to_json())
+        from simlab.comparing import agents_in
+
+        say_json({**batch.to_json(), "agents": [each.to_json() for each in agents_in(db, batch.id)]})
         if batch.stopped:
             warn(batch.stopped)
     else:

@@ -8,22 +8,27 @@ import click
 from simlab.terminal import say
 
 STARTER = Path(__file__).parents[1] / "starter"
+SUITE = Path(__file__).parents[1] / "suite"
 KINDS = ("task", "config")
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-def init(folder: Path) -> None:
+@click.option("--suite", is_flag=True, help="Also write 30 tasks for comparing agents.")
+def init(folder: Path, suite: bool) -> None:
     """Write a commented starter task and config. Files of yours are never overwritten."""
-    for name, source in (("simlab.yaml", "simlab.yaml"), ("tasks/bold-text.yaml", "task.yaml")):
+    files = {"simlab.yaml": STARTER / "simlab.yaml", "tasks/bold-text.yaml": STARTER / "task.yaml"}
+    files |= {f"suite/{each.name}": each for each in sorted(SUITE.glob("*.yaml")) if suite}
+    for name, source in files.items():
         path = folder / name
         if path.exists():
             say(f"Kept {path}")
         else:
-            _write(path, (STARTER / source).read_text(encoding="utf-8"))
+            _write(path, source.read_text(encoding="utf-8"))
     for kind in KINDS:
         _write(folder / ".simlab" / f"{kind}.schema.json", _schema_text(kind))
-    say(f"\nNext: {'' if folder == Path() else f'cd {folder}, then '}simlab run tasks/")
+    then = "" if folder == Path() else f"cd {folder}, then "
+    say(f"\nNext: {then}simlab run {'suite' if suite else 'tasks'}/")
 
 
 @click.command()

@@ -11,6 +11,19 @@ from lab.wording import counted
 from simlab.terminal import FAILED, VERDICT_COLOURS, db_option, json_option, say, say_json
 
 MAX_LINES = 50
+OTHER_FORMATS = (
+    ".json",
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".arrow",
+    ".xml",
+    ".html",
+    ".yaml",
+    ".txt",
+    ".zip",
+    ".gz",
+)
 SECONDS_IN = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -67,15 +80,22 @@ def verify(db: Path, as_json: bool) -> None:
 @db_option
 @json_option
 def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
-    """Copy sessions or whole batches to a new store.
+    """Copy sessions or whole batches to a new store, or to FILE.jsonl as trajectories.
 
     An ID is a session's or a batch's, or the start of one; `last` is the newest session.
     """
     from recorder import transfer
     from recorder.store import Store
 
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise BadInput(f"There is no export as {path.suffix}. Name a .jsonl file, or a .db for a store.")
     with Store.open(db, readonly=True) as store:
-        sessions = transfer.export(store, ids, path)
+        if path.suffix.lower() in (".jsonl", ".ndjson"):
+            from replayer.trajectories import export_trajectories
+
+            export_trajectories(store, sessions := transfer.sessions_named(store, ids), path)
+        else:
+            sessions = transfer.export(store, ids, path)
     if as_json:
         say_json({"file": str(path), "sessions": sessions})
     else:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from lab.agents.python.errors import validating
 from lab.tasks.config import load_config
 from lab.tasks.loading import load_task
 from lab.tasks.placeholders import escape
 from lab.tasks.task import Task
 from lab.tasks.web import is_web_app
-from simlab.api.errors import validating
 
 SETTINGS = "com.apple.Preferences"
 

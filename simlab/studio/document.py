@@ -111,7 +111,8 @@ class Document:
     def _events(self) -> list[Any]:
         """Those of its own document, without the start and the end."""
         documents: list[list[Any]] = []
-        for event in yaml.parse(self.text, yaml.BaseLoader):  # The C parser counts in bytes.
+        # The C parser is ten times as fast, but counts in bytes.
+        for event in yaml.parse(self.text, yaml.CBaseLoader if self.text.isascii() else yaml.BaseLoader):
             if isinstance(event, yaml.DocumentStartEvent):
                 documents.append([])
             elif isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):

@@ -265,6 +265,17 @@ def test_twins_and_recorded_replies_travel(cluster, db, store, virtual, tmp_path
     assert verdicts(batch) == ["passed"] * 2
 
 
+def test_a_python_agent_travels_with_its_package(cluster, db, tmp_path, monkeypatch):
+    (package := tmp_path / "project" / "policies").mkdir(parents=True)
+    (package / "names.py").write_text("PANE = 'General'")
+    (package / "mine.py").write_text("from policies.names import PANE\n\nact = lambda phone: phone.tap(PANE)")
+    monkeypatch.chdir(package.parent)
+
+    batch = run_batch([ABOUT], db, Matrix(agents=["python:policies.mine:act"]), pool=cluster.pool(db))
+
+    assert verdicts(batch) == ["passed"]
+
+
 @pytest.mark.fault("crash-resume")
 def test_ctrl_c_brings_the_interrupted_session_home_and_a_resume_finishes_the_batch(cluster, db, tmp_path):
     (tmp_path / "task.yaml").write_text(json.dumps(ABOUT.to_json()))

@@ -28,6 +28,8 @@ class ModelAgent:
                 f"For Anthropic, OpenAI, Gemini and local models: {install_command('models')}"
             ) from None
         require_goal(task)
+        if task.observe in ("screenshot", "both") and not self._spec.sees_images:
+            raise BadInput(f"--agent {self._spec.name} is to observe screenshots. If it can, add ,images=yes")
 
     def run(self, session: Session, seed: int) -> Claim | None:
         from lab.agents.model.live import open_conversation

@@ -151,10 +151,14 @@ def _tools_for(task: Task, spec: ModelSpec) -> list[ToolDefinition]:
     """Leaves out the tools that could only be refused."""
     return [
         ToolDefinition(
-            name=name, description=kind.description(), parameters_json_schema=kind.parameters(), strict=False
+            name=name,
+            description=kind.description(),
+            parameters_json_schema=kind.parameters(task.observe),
+            strict=False,
         )
         for name, kind in TOOLS.items()
         if not (issubclass(kind, GrantedTool) and kind.grant_name not in task.grants)
+        and kind.suits(task.observe)
         and (kind is not TypeSecret or task.secrets)
         and (kind is not Screenshot or spec.sees_images)
     ]

@@ -8,7 +8,6 @@ from dataclasses import asdict
 
 from lab.agents.agent import AgentError, Claim
 from lab.agents.model.conversation import Call, Conversation, Prompt, TooLong, Turn
-from lab.agents.tools.acting import Tap
 from lab.agents.tools.briefing import briefing
 from lab.agents.tools.catalogue import DEVICE_TOOLS
 from lab.agents.tools.console import Console, DeviceTool
@@ -58,8 +57,9 @@ class Loop:
         if last:
             parts += ["The last result:", last.text]
         screen = self._console.screen or self._session.look().screen
-        parts += ["The screen now:", as_data(self._console.digest(screen))]
-        return Prompt(fresh=True, text="\n".join(parts), png=last.png if last else None)
+        now = self._console.as_observed(Reply(as_data(self._console.digest(screen))))
+        parts += ["The screen now:", now.text]
+        return Prompt(fresh=True, text="\n".join(parts), png=now.png or (last.png if last else None))
 
     def _ask(self, prompt: Prompt) -> Turn:
         limits = self._session.task.limits
@@ -95,7 +95,11 @@ class Loop:
             self._count_malformed(problem)
             return Prompt(text=problem)
         # Providers close the JSON of a cut-off call, so half a text could look whole.
-        read = [BadCall(CUT_OFF) for _ in turn.calls] if turn.cut_off else list(_read_all(turn.calls))
+        read = (
+            [BadCall(CUT_OFF) for _ in turn.calls]
+            if turn.cut_off
+            else list(_read_all(turn.calls, self._session.task.observe))
+        )
         if problems := [each for each in read if isinstance(each, BadCall)]:
             self._count_malformed(str(problems[0]))
             replies = [failure(each) if isinstance(each, BadCall) else SKIPPED for each in read]
@@ -113,7 +117,7 @@ class Loop:
         before, step = self._console.screen, self._session.journal.last_step
         reply = self._console.call(tool)
         asked = f"{tool.tool_name} {tool.model_dump_json(exclude_defaults=True, by_alias=True)}"
-        title = quote(before.title if before else "", 60)
+        title = quote(before.title if before and self._session.task.observe != "screenshot" else "", 60)
         result = reply.text.partition("\n")[0] if reply.failed else "done"
         self._step_log.append(f"On {title}: {asked[:SUMMARY_WIDTH]}: {result}")
         if self._session.journal.last_step != step:
@@ -135,14 +139,14 @@ class Loop:
             )
 
 
-def _read_all(calls: Iterable[Call]) -> Iterator[DeviceTool | BadCall]:
+def _read_all(calls: Iterable[Call], observe: str | None) -> Iterator[DeviceTool | BadCall]:
     unseen_picture = False
     for tool in map(_read, calls):
-        blind = unseen_picture and isinstance(tool, Tap) and tool.x is not None
+        blind = unseen_picture and getattr(tool, "x", None) is not None
         yield (
             BadCall("Look at a screenshot before you tap a point of it. Nothing was sent.") if blind else tool
         )
-        unseen_picture |= isinstance(tool, Screenshot)
+        unseen_picture |= isinstance(tool, Screenshot) or observe in ("screenshot", "both")
 
 
 def _read(call: Call) -> DeviceTool | BadCall:

@@ -13,8 +13,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from pydantic import ValidationError
+
 from lab.agents.agent import Claim
 from lab.agents.readiness import require_goal, without_keys
+from lab.agents.spending import Spending
 from lab.errors import BadInput
 from lab.screens.privacy.secrets import load_secrets, without_secrets
 from lab.session.session import Session
@@ -30,6 +33,7 @@ _PLACEHOLDERS = {
     "{prompt}": "SIMLAB_PROMPT",
 }
 _PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS)))
+_USAGE = re.compile(rb"^SIMLAB_USAGE (.*)", re.MULTILINE)
 LINES_KEPT, LONGEST_LINE = 200, 4000
 LONGEST_GOAL = 100_000  # Linux takes 128 KiB for one variable, and the prompt holds the goal.
 SHORTEST_COPY = 8  # A shorter secret turns up inside other values, such as PATH, by chance.
@@ -116,6 +120,11 @@ def conclude(endpoint: "Endpoint", status: int | None, output: Iterable[bytes]) 
     session = endpoint.console.session
     said = without_keys(b"".join(output).decode(errors="replace").replace(endpoint.url, "{url}"))
     said = session.redactor.text(said).strip()
+    for line in _USAGE.findall(b"".join(output))[-1:]:
+        try:
+            Spending.model_validate_json(line).add_to(session.journal)
+        except ValidationError:
+            said += '\nsimlab: that usage was not counted. Write SIMLAB_USAGE {"tokens": 1200, "cost": 0.01}'
     if said:
         session.journal.attach("agent.log", said)
     return endpoint.claim(status, said.rpartition("\n")[2][:300])

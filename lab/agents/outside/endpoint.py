@@ -90,7 +90,7 @@ def serving_session(session: Session) -> Iterator[Endpoint]:
         return console.call(tool, cancelled)
 
     path = f"/{secrets.token_urlsafe(24)}/mcp"
-    app = http_app(mcp_server(TOOLS, answer), path)
+    app = http_app(mcp_server(TOOLS, answer, observe=session.task.observe), path)
     with serving(LoopbackOnly(app)) as url:
         try:
             yield Endpoint(url + path, console)

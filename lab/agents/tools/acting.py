@@ -35,11 +35,21 @@ class TargetedTool(ActionTool):
     ref: str = Field("", max_length=20)
     target: str = ""
     where: str = Field("", max_length=2000, description="Such as {contains: Tea, below: Menu, index: 0}.")
+    x: float | None = None
+    y: float | None = None
+
+    @property
+    def has_a_point(self) -> bool:
+        return self.x is not None or self.y is not None
 
     def screen_title(self, console: Console) -> str | None:
         return console.session.refs.place if self.ref else None
 
     def given_target(self, console: Console) -> Target | None:
+        if self.has_a_point:
+            if self.ref or self.target or self.where:
+                raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
+            return console.target_at(self.x, self.y)
         if self.where:
             return self._narrowed(console)
         named = Target(label=self.target) if self.target else None
@@ -65,34 +75,24 @@ class TargetedTool(ActionTool):
     def required_target(self, console: Console) -> Target:
         if target := self.given_target(console):
             return target
-        raise BadCall(f"{self.tool_name} needs a ref or a target. Nothing was sent.")
+        raise BadCall(f"{self.tool_name} needs a ref, a target, or x and y. Nothing was sent.")
 
 
 class Tap(TargetedTool):
-    """Tap one element. role and row (another text in its row) narrow a target. As a last resort, x and y
-    are pixels of the latest screenshot."""
+    """Tap one element. role and row (another text in its row) narrow a target."""
 
     tool_name = "ios_tap"
     role: str = ""
     row: str = ""
-    x: float | None = None
-    y: float | None = None
     double: bool = False
     long_press_s: float = 0
 
     def action(self, console: Console) -> Action:
-        hold = self.long_press_s
-        if self.x is None and self.y is None:
-            target = self.required_target(console)
-            return actions.Tap(
-                target=target, double=self.double, hold=hold, screen=self.screen_title(console)
-            )
-        if self.x is None or self.y is None or self.ref or self.target or self.where:
-            raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
-        return actions.Tap(target=console.target_at(self.x, self.y), double=self.double, hold=hold)
+        target, title = self.required_target(console), self.screen_title(console)
+        return actions.Tap(target=target, double=self.double, hold=self.long_press_s, screen=title)
 
     def given_target(self, console: Console) -> Target | None:
-        if self.ref or self.where or not self.target:
+        if self.ref or self.where or self.has_a_point or not self.target:
             return super().given_target(console)
         role = self.role.lower()
         return Target(label=self.target, role=_ROLES.get(role, role), row=(self.row,) if self.row else ())
@@ -180,17 +180,33 @@ class Swipe(TargetedTool):
 
 
 class Drag(ActionTool):
-    """Hold one element for duration_s, then drop it on another."""
+    """Hold one element or point for duration_s, then drop it on another. With 0, it is a swipe."""
 
     tool_name = "ios_drag"
-    from_ref: str = Field(max_length=20)
-    to_ref: str = Field(max_length=20)
+    from_ref: str = Field("", max_length=20)
+    to_ref: str = Field("", max_length=20)
+    x: float | None = None
+    y: float | None = None
+    to_x: float | None = None
+    to_y: float | None = None
     duration_s: float = 0.6
 
     def action(self, console: Console) -> Action:
         refs = console.session.refs
-        source, to = refs.target(self.from_ref), refs.target(self.to_ref)
-        return actions.Drag(source=source, to=to, hold=self.duration_s, screen=refs.place)
+        source = refs.target(self.from_ref) if self.from_ref else console.target_at(self.x, self.y)
+        to = refs.target(self.to_ref) if self.to_ref else console.target_at(self.to_x, self.to_y)
+        title = refs.place if self.from_ref or self.to_ref else None
+        return actions.Drag(source=source, to=to, hold=self.duration_s, screen=title)
+
+
+class Wait(ActionTool):
+    """Give the app some seconds."""
+
+    tool_name = "ios_wait"
+    seconds: float = 1
+
+    def action(self, console: Console) -> Action:
+        return actions.Pause(seconds=self.seconds)
 
 
 class PressButton(ActionTool):

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 INSTRUCTIONS = f"""\
 You operate an iOS simulator through the ios_ tools. Every action is recorded.
 - A screen has one line for each element: ref, role, label, value. Name an element by `ref` (e7), or by \
-`target`: its whole label or id, exactly as spelled. Nothing is matched by guess.
+`target`: its whole label or id, exactly as spelled. Nothing is matched by guess. \
+As a last resort, give `x` and `y`: pixels of the latest screenshot.
 - An action returns the screen that follows, so do not observe after it. It may return changes only: \
 + new, - gone, ~ changed; the other refs still hold.
 - Give `why`, a short reason, with each action. A call repeated with the same `idem_key` is not sent twice.
@@ -30,6 +31,8 @@ def briefing(session: "Session") -> str:
     for name, items in facts.items():
         if listed := [item for item in items if item != task.app]:
             lines.append(f"{name}: {', '.join(listed)}.")
+    if task.observe == "screenshot":
+        lines.append("You get a screenshot after each action, and no text or refs. Give x and y.")
     if task.risky == "refuse":
         lines.append("Only moving around, typing and what the task lists as harmless are allowed.")
     if any(isinstance(check, Reported) for check in task.check):

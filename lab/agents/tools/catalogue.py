@@ -16,6 +16,7 @@ DEVICE_TOOLS: tuple[type[DeviceTool], ...] = (
     acting.Scroll,
     acting.Swipe,
     acting.Drag,
+    acting.Wait,
     acting.PressButton,
     acting.HandleAlert,
     acting.LaunchApp,

@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError
 
 from lab.agents.agent import Claim
 from lab.agents.tools.pictures import Picture, picture_of
-from lab.agents.tools.showing import as_data, changes, failure
-from lab.agents.tools.tool import BadCall, Cancelled, Reply, Tool
+from lab.agents.tools.showing import as_data, changes, failure, without_data
+from lab.agents.tools.tool import TEXT_ARGUMENTS, BadCall, Cancelled, Reply, Tool
 from lab.errors import LabError, StepFailed
 from lab.screens.digest import DEFAULT_BUDGET, render
 from lab.screens.screen import Screen
@@ -73,8 +73,20 @@ class Console:
                 return failure(Cancelled())
             self.calls += 1
             if isinstance(tool, ActionTool) and tool.idem_key and not self.session.ended:
-                return self._attempt_once(tool)
-            return self._attempt(tool)
+                return self.as_observed(self._attempt_once(tool))
+            return self.as_observed(self._attempt(tool))
+
+    def as_observed(self, reply: Reply) -> Reply:
+        """Adds the screenshot, and takes away the screen's text, as the task's `observe` says."""
+        observe, text = self.session.task.observe, without_data(reply.text)
+        if observe not in ("screenshot", "both") or text == reply.text:
+            return reply
+        png, note = None, ""
+        try:
+            png = self.picture(marked=False).png
+        except LabError as error:
+            note = f"\n{error}" if error.code == "withheld" else ""
+        return replace(reply, text=(text.strip() if observe == "screenshot" else reply.text) + note, png=png)
 
     def close(self) -> None:
         """Returns once no call is under way. Later ones are refused."""
@@ -116,7 +128,9 @@ class Console:
         self._picture = picture_of(seen.capture.png, seen.screen, refs if marked else {})
         return self._picture
 
-    def target_at(self, x: float, y: float) -> Target:
+    def target_at(self, x: float | None, y: float | None) -> Target:
+        if x is None or y is None:
+            raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
         if self._picture is None:
             raise StepFailed("x and y are pixels of a screenshot. Take one first.", code="stale_picture")
         return self._picture.target_at(x, y, self.session.look().screen)
@@ -147,6 +161,11 @@ class Console:
             return self._failure(error)
 
     def _use(self, tool: DeviceTool) -> Reply:
+        observe = self.session.task.observe
+        if not tool.suits(observe) or (observe == "screenshot" and tool.model_fields_set & TEXT_ARGUMENTS):
+            raise BadCall(
+                f"This session observes only the {observe}, so that is not on offer. Nothing was sent."
+            )
         try:
             return tool.use(self)
         except ValidationError as error:  # The action has rules of its own.

@@ -48,7 +48,7 @@ class Observe(ReadOnlyTool):
 class Find(ReadOnlyTool):
     """Search for part of a text, in any case, scrolled-away elements included."""
 
-    tool_name = "ios_find"
+    tool_name, gives = "ios_find", "digest"
     text: str = Field(min_length=1)
     limit: int = Field(20, ge=1, le=100)
     budget: int | None = Field(None, ge=1, description="Tokens.")
@@ -63,7 +63,7 @@ class Find(ReadOnlyTool):
 class ReadText(ReadOnlyTool):
     """The uncut text of the screen, or of one element."""
 
-    tool_name = "ios_read_text"
+    tool_name, gives = "ios_read_text", "digest"
     ref: str = ""
     target: str = ""
 
@@ -77,7 +77,7 @@ class ReadText(ReadOnlyTool):
 class WaitFor(ReadOnlyTool):
     """Wait until part of a text shows, in any case, or with absent until it is gone."""
 
-    tool_name = "ios_wait_for"
+    tool_name, gives = "ios_wait_for", "digest"
     text: str = Field(min_length=1, max_length=1000)
     timeout_s: float = Field(10, ge=0, le=120)
     absent: bool = False
@@ -104,7 +104,7 @@ class WaitFor(ReadOnlyTool):
 class Screenshot(ReadOnlyTool):
     """A picture of the screen. annotate_refs draws the refs on it."""
 
-    tool_name = "ios_screenshot"
+    tool_name, gives = "ios_screenshot", "screenshot"
     annotate_refs: bool = False
 
     def use(self, console: Console) -> Reply:

@@ -43,7 +43,9 @@ ClientOf = Callable[[Request], str]
 PROGRESS_SECONDS = 5
 
 
-def mcp_server(tools: Sequence[type[Tool]], answer: Answer, client_of: ClientOf | None = None) -> FastMCP:
+def mcp_server(
+    tools: Sequence[type[Tool]], answer: Answer, client_of: ClientOf | None = None, observe: str | None = None
+) -> FastMCP:
     """Each client's calls are answered on a thread, one at a time, in the order in which they came."""
     fastmcp.settings.telemetry_mode = "off"
     fastmcp.settings.enable_subscriptions_listen = False  # The tools never change.
@@ -81,10 +83,11 @@ def mcp_server(tools: Sequence[type[Tool]], answer: Answer, client_of: ClientOf 
             kind=kind,
             name=kind.tool_name,
             description=kind.description(),
-            parameters=kind.parameters(),
+            parameters=kind.parameters(observe),
             annotations={"read_only_hint": True} if kind.read_only else None,
         )
         for kind in tools
+        if kind.suits(observe)
     ]
     return FastMCP(
         "simlab",

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from io import BytesIO
 
 from PIL import Image, ImageDraw, ImageFont
 
 from lab.errors import StepFailed
+from lab.screens.pictures.scaling import as_png, in_points
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
 
@@ -48,18 +48,12 @@ class Picture:
 
 def picture_of(png: bytes, screen: Screen, marks: Mapping[int, str]) -> Picture:
     """Scales a screenshot to one pixel a point, or less if that is too large, and draws `marks` on it."""
-    image = Image.open(BytesIO(png)).convert("RGB")
     size = screen.size
+    image = in_points(png, min(max(size.width, size.height) or LONGEST_SIDE, LONGEST_SIDE))
     upright = bool(size.area) and (image.width > image.height) == (size.width > size.height)
-    longest = round(min(max(size.width, size.height) or LONGEST_SIDE, LONGEST_SIDE))
-    image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
-    if upright:
+    if upright and marks:
         _mark(image, screen, marks)
-    encoded = BytesIO()
-    image.save(encoded, "PNG")
-    return Picture(
-        png=encoded.getvalue(), width=image.width, height=image.height, screen=screen, upright=upright
-    )
+    return Picture(png=as_png(image), width=image.width, height=image.height, screen=screen, upright=upright)
 
 
 def _mark(image: Image.Image, screen: Screen, marks: Mapping[int, str]) -> None:

@@ -17,6 +17,10 @@ def as_data(text: str) -> str:
     return f"<{TAG}>\n{_FENCE.sub('&lt;', text)}\n</{TAG}>"
 
 
+def without_data(text: str) -> str:
+    return re.sub(rf"<{TAG}>\n.*?</{TAG}>", "", text, flags=re.DOTALL)
+
+
 def as_bounded_data(text: str) -> str:
     cut = f"\nCut after {MOST_TEXT:,} of {len(text):,} characters." if len(text) > MOST_TEXT else ""
     return as_data(text[:MOST_TEXT]) + cut

@@ -13,6 +13,25 @@ from lab.screens.text import quote
 
 # Prompts written for ios-mcp pass these. Here nothing approves, replies are text, and devices are simulators.
 IGNORED_ARGUMENTS = ("approve", "include_elements", "kind")
+# These name things by the screen's text, which a session that observes only screenshots is not told.
+TEXT_ARGUMENTS = frozenset(
+    [
+        "ref",
+        "target",
+        "where",
+        "role",
+        "row",
+        "until",
+        "max_scrolls",
+        "from_ref",
+        "to_ref",
+        "query",
+        "region",
+        "budget",
+        "ids",
+        "annotate_refs",
+    ]
+)
 T = TypeVar("T", bound="Tool")
 
 
@@ -64,14 +83,21 @@ class Tool(BaseModel):
 
     tool_name: ClassVar[str]
     read_only: ClassVar[bool] = False
+    gives: ClassVar[str] = ""  # "digest" or "screenshot", if it is of no use without that.
 
     @classmethod
     def description(cls) -> str:
         return " ".join((cls.__doc__ or "").split())
 
     @classmethod
-    def parameters(cls) -> dict[str, Any]:
+    def suits(cls, observe: str | None) -> bool:
+        return not cls.gives or observe in (None, "both", cls.gives)
+
+    @classmethod
+    def parameters(cls, observe: str | None = None) -> dict[str, Any]:
         schema = cls.model_json_schema(schema_generator=_Brief)
+        for name in TEXT_ARGUMENTS if observe == "screenshot" else ():
+            schema["properties"].pop(name, None)
         return {key: schema[key] for key in ("type", "properties", "required") if key in schema}
 
     @classmethod

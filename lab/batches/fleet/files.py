@@ -19,7 +19,7 @@ MOST_ENTRIES = 200_000
 
 def named_files(assignment: Assignment) -> Iterator[str]:
     for twin in filter(None, map(file_of, (assignment.on, assignment.agent))):
-        if not Path(twin).is_file():
+        if not Path(twin).exists():
             raise BadInput(f"There is no twin at {twin}. `simlab twin build` makes one.")
         yield twin
     # Loading a task makes its paths absolute. What is left of `install` is a bundle id.

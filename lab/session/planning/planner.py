@@ -93,6 +93,8 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
             return absence.check_gone(action.target, view)
         case actions.Visible() | actions.Wait():
             return checks.check_visible(action.target, view)
+        case actions.Pause():
+            return system.plan_pause(action, context)
         case maestro_steps.Rest():
             return selected.plan_rest(action, context)
         case Read():

@@ -1,5 +1,6 @@
 """Actions that need no element: buttons, apps, links and the device's state."""
 
+import time
 from dataclasses import replace
 
 from lab.drivers import commands
@@ -9,7 +10,7 @@ from lab.screens.springboard import SPRINGBOARD, asks_for_a_face
 from lab.screens.targets import Target
 from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert, tap_on, touchable
-from lab.tasks.actions import Clipboard, Open, Permission, Press, SetDevice
+from lab.tasks.actions import Clipboard, Open, Pause, Permission, Press, SetDevice
 from lab.tasks.maestro_steps import Reset
 
 _KEYS = {"backspace": "\b", "tab": "\t"}
@@ -36,6 +37,12 @@ def plan_press(action: Press, view: View, context: StepContext) -> Plan:
         case "dismiss_keyboard":
             return Plan(commands=[commands.DismissKeyboard()] if view.screen.keyboard else [])
     return Plan(commands=[commands.PressButton(action.button)])
+
+
+def plan_pause(action: Pause, context: StepContext) -> Plan:
+    context.observer.settler.pause_until(time.monotonic() + action.seconds)
+    context.observer.current(read_tree=True)
+    return Plan()
 
 
 def plan_open(action: Open, context: StepContext) -> Plan:

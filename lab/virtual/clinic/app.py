@@ -28,6 +28,7 @@ _BAD_ANSWER = (NetworkError, ValueError, KeyError, AttributeError, TypeError, Re
 
 class Clinic(WidgetApp):
     info = AppInfo(BUNDLE_ID, "Clinic", "local_hospital", RED)
+    has_a_server = True
 
     def launch(self, launch: Launch) -> None:
         self.server = launch.environment.get(URL_VARIABLE, "")

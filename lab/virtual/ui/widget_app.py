@@ -38,6 +38,7 @@ class WidgetApp(ABC):
 
     info: AppInfo
     rotates = False
+    has_a_server = False
 
     @abstractmethod
     def home(self) -> Page: ...

@@ -34,6 +34,18 @@ def state(call: Call) -> object:
     return call.phone.state()
 
 
+@routes.add("POST /simlab/snapshot", scope="bare", queued=False)
+def snapshot(call: Call) -> str | None:
+    return call.runner.snapshots.take(call.phone)
+
+
+@routes.add("POST /simlab/restore", scope="bare", queued=False)
+def restore(call: Call) -> bool:
+    if phone := call.runner.snapshots.restore(call.body.text("name")):
+        call.runner.phone = phone
+    return phone is not None
+
+
 @routes.add("GET /simlab/idle", scope="bare", queued=False)
 def idle(call: Call) -> bool:
     screen = call.phone.screen()

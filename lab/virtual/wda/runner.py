@@ -13,6 +13,7 @@ from lab.virtual.errors import InvalidArgument
 from lab.virtual.faults import Fault
 from lab.virtual.options import Setup
 from lab.virtual.phone import Phone
+from lab.virtual.snapshots import Snapshots
 from lab.virtual.wda.session import Session
 from lab.virtual.web.installation import find_chromium
 from lab.virtual.web.site import Site
@@ -43,6 +44,7 @@ class Runner:
         self.initial = self._checked(setup)
         self.phone = Phone(setup, apps)
         self.session: Session | None = None
+        self.snapshots = Snapshots()
         self.camera, self.sources = Camera(), ByteCache(2_000_000)
         self.lasting_faults = self.parse_faults(faults, setup.seed)  # These count on across resets.
         self.faults: list[Fault] = []

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from lab.agents.python.errors import checked
 from lab.errors import BadInput
 from recorder import records
 from recorder.store import Store
-from simlab.api.errors import checked
 
 DEFAULT_DB = "simlab.db"
 Verdict = Literal["passed", "failed", "unchecked", "halted", "error"]

@@ -5,7 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from lab.errors import Denied, LabError, StepFailed
+from lab.agents.python.errors import AppCrashed, ExpectationFailed, validating
+from lab.agents.python.recorded import Recording, recording
+from lab.agents.python.screens import Screen, TargetLike, title_of, written
+from lab.agents.spending import Spending
+from lab.errors import BadInput, Denied, LabError, StepFailed
+from lab.policy.progress import used_up
+from lab.screens.targets import Target
 from lab.session.session import Session
 from lab.session.stepper import Result
 from lab.tasks import actions
@@ -13,9 +19,6 @@ from lab.tasks.actions import Action, Check, Direction
 from lab.tasks.keeping import Read
 from lab.tasks.made_values import UNIQUE
 from lab.tasks.spelling import read_action
-from simlab.api.errors import AppCrashed, ExpectationFailed, validating
-from simlab.api.recorded import Recording, recording
-from simlab.api.screens import Screen, TargetLike, title_of, written
 
 __tracebackhide__ = True
 T = TypeVar("T")
@@ -27,11 +30,12 @@ _TARGET_FIELDS = ("target", "into", "until", "within", "on", "source", "of")
 class Phone:
     """Actions wait for their target, scroll to it, are sent at most once, and return the settled screen."""
 
-    def __init__(self, session: Session, db: Path, *, judges: bool = True) -> None:
+    def __init__(self, session: Session, db: Path, seed: int, *, judges: bool = True) -> None:
         self._session, self._db = session, db
         self._judges = judges  # An agent's own expectations never count towards its verdict.
         self.id: str = session.id
         self.goal: str = session.task.goal
+        self.seed = seed
         self.inputs: Mapping[str, str] = {name: value or "" for name, value in session.task.inputs.items()}
 
     def __repr__(self) -> str:
@@ -44,13 +48,23 @@ class Phone:
 
     @property
     def screen(self) -> Screen:
-        return Screen(_shielded(self._session.look))
+        return Screen(_shielded(self._session.look), self._session.task.observe)
 
     def sees(self, target: TargetLike) -> bool:
         """Whether it is visible now. This neither waits nor is recorded, so use it to branch."""
         check = _action(actions.Visible, target=target)
+        self._require_points(check)
         _shielded(self._session.look)
         return self._session.holds([check])
+
+    def spent(self, *, tokens: int | None = None, cost: float | None = None) -> None:
+        """Adds to the session's tokens, or its cost in US dollars. Raises Halted past the task's limits."""
+        with validating("spent", Spending):
+            Spending(tokens=tokens, cost=cost).add_to(self._session.journal)
+        journal, limits = self._session.journal, self._session.task.limits
+        if journal.tokens > limits.tokens or journal.cost > limits.cost:
+            self._session.end(halt := used_up(limits, "tokens" if journal.tokens > limits.tokens else "cost"))
+            raise halt
 
     # Actions
 
@@ -116,6 +130,10 @@ class Phone:
     def wait(self, target: TargetLike, *, gone: bool = False, timeout: float | None = None) -> Screen:
         return self._act(_action(actions.Wait, target=target, gone=gone, timeout=timeout))
 
+    def pause(self, seconds: float) -> Screen:
+        """Gives the app that long, or less if the device proves that nothing is pending."""
+        return self._act(_action(actions.Pause, seconds=seconds))
+
     def read(self, target: TargetLike, *, timeout: float | None = None) -> str:
         """Returns one element's value or label, or the group of its `matches`, redacted like `screen`."""
         with validating(Read.verb, Read):
@@ -127,7 +145,7 @@ class Phone:
                     "timeout": timeout,
                 }
             )
-        return str(self._perform(read).found["kept"]["read"])
+        return str(self.perform(read).found["kept"]["read"])
 
     @property
     def unique(self) -> str:
@@ -141,7 +159,7 @@ class Phone:
         if isinstance(action, Check):
             self._expect(action)
             return ""
-        return self._perform(action).note
+        return self.perform(action).note
 
     # Expectations
 
@@ -178,18 +196,30 @@ class Phone:
             if self._judges:
                 _shielded(lambda: self._session.check([check]))
             else:
-                self._perform(check)
+                self.perform(check)
         except (AppCrashed, Denied):
             raise
         except StepFailed as error:
             raise ExpectationFailed(str(error), code=error.code) from None
 
     def _act(self, action: Action) -> Screen:
-        observation = self._perform(action).observation
-        return Screen(observation) if observation else self.screen
+        observation = self.perform(action).observation
+        return Screen(observation, self._session.task.observe) if observation else self.screen
 
-    def _perform(self, action: Action) -> Result:
-        return _shielded(lambda: self._session.act(action))
+    def perform(self, action: Action) -> Result:
+        """For the lab's own front ends, which hold a typed action already."""
+        self._require_points(action)
+        try:
+            return _shielded(lambda: self._session.act(action))
+        except StepFailed as error:
+            if self._session.task.observe == "screenshot":  # The message quotes the screen.
+                error.args = (f"The step failed ({error.code}).",)
+            raise
+
+    def _require_points(self, action: Action) -> None:
+        named = any(each != Target(at=each.at) if each.at else True for _, each in action.targets())
+        if self._session.task.observe == "screenshot" and (named or isinstance(action, Read)):
+            raise BadInput("This session observes only screenshots, so give a point, such as (201, 300).")
 
 
 def _shielded(call: Callable[[], T]) -> T:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
+from lab.agents.python.errors import validating
 from lab.errors import BadInput, StepFailed
 from lab.screens import element, screen, targets
 from lab.screens.digest import full_text
 from lab.screens.matching import find_all, identify
 from lab.session.observing.view import Observation
-from simlab.api.errors import validating
+from lab.tasks.task import Observe
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +56,42 @@ class Element:
         return self._source[1].row
 
 
-TargetLike = str | Target | Element
+TargetLike = str | Target | Element | tuple[float, float]  # The last is a point.
 
 
 class Screen:
     """One look at the device. Cards, emails, secrets and the task's patterns are hidden in all of it."""
 
-    def __init__(self, observation: Observation) -> None:
-        self._screen, capture = observation.screen, observation.capture
-        self.app: str = capture.app
-        self.title: str = capture.title
-        self.digest: str = capture.digest
-        self.png: bytes | None = capture.png  # None if it could not be masked with certainty.
+    def __init__(self, observation: Observation, observe: Observe | None = None) -> None:
+        self._observation, self._observe = observation, observe
+        self.app: str = observation.capture.app
+        self.size = observation.screen.size.width, observation.screen.size.height  # In points.
+
+    @cached_property
+    def png(self) -> bytes | None:
+        """One pixel for each point. None if it could not be masked with certainty, or is not observed."""
+        from lab.screens.pictures.scaling import as_png, in_points
+
+        png = self._observation.capture.png
+        return as_png(in_points(png, max(self.size))) if png and self._observe != "digest" else None
+
+    @property
+    def title(self) -> str:
+        return self._readable.capture.title
+
+    @property
+    def digest(self) -> str:
+        return self._readable.capture.digest
+
+    @property
+    def _screen(self) -> screen.Screen:
+        return self._readable.screen
+
+    @property
+    def _readable(self) -> Observation:
+        if self._observe == "screenshot":
+            raise BadInput("This session observes only screenshots. Use `png`, or change `observe`.")
+        return self._observation
 
     @cached_property
     def elements(self) -> tuple[Element, ...]:
@@ -99,7 +124,7 @@ class Screen:
         return bool(self.find(target))
 
     def __repr__(self) -> str:
-        return self.digest
+        return f"<Screen of {self.app}>" if self._observe == "screenshot" else self.digest
 
     def _element(self, source: element.Element) -> Element:
         x, y, width, height = source.rect
@@ -119,10 +144,12 @@ class Screen:
 def written(target: TargetLike) -> targets.Target:
     if isinstance(target, Element):
         return identify(*target._source)
-    if isinstance(target, str):
-        target = Target(target)
+    if isinstance(target, str | tuple):
+        target = Target(target) if isinstance(target, str) else Target(at=target)
     if not isinstance(target, Target):
-        raise BadInput(f"A target is a label, a simlab.Target or an element, not {type(target).__name__}.")
+        raise BadInput(
+            f"A target is a label, a simlab.Target, an element or a point, not {type(target).__name__}."
+        )
     given = {each.name: getattr(target, each.name) for each in fields(target)}
     given |= {name: written(given[name]) for name in targets.RELATIONS if given[name] is not None}
     with validating("The target", targets.Target):
