@@ -13,27 +13,29 @@ import click
 import simlab.commands
 from lab.errors import LabError
 from recorder.errors import StoreError
+from simlab.examples import add_examples
 from simlab.terminal import exit_code_of, warn
 
+FIRST = "demo init studio run show dashboard"
 SECTIONS = {
-    "Start": "demo init doctor",
-    "Run": "run check studio drive mcp shell record phone",
-    "Look and debug": "sessions show dashboard report replay diff minimise baseline digest",
-    "Flows and phones": "flow device scope redteam clinic",
-    "Scale": "twin scheduler worker certificates",
-    "Housekeeping": "verify export import prune clean schema",
+    "Write tests": "check drive shell record schema",
+    "Debug": "sessions report replay diff minimise baseline digest",
+    "Agents": "mcp export scope redteam clinic",
+    "Real phones": "flow device",
+    "Devices": "doctor clean phone twin",
+    "Fleets": "scheduler worker certificates",
+    "The store": "verify import prune",
 }
 
 
 class Simlab(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, self.commands))
-        for title, names in SECTIONS.items():
-            listed = [self.commands[name] for name in names.split() if name in self.commands]
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in listed]
-                )
+        with formatter.section("Start with these"):
+            formatter.write_dl(
+                [(name, self.commands[name].get_short_help_str(200)) for name in FIRST.split()]
+            )
+        with formatter.section("More, each with its own --help"):
+            formatter.write_dl([(title, names.replace(" ", ", ")) for title, names in SECTIONS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # Closed, as by a service manager.
@@ -62,9 +64,10 @@ def _in_words(error: Exception) -> str:
 @click.group(cls=Simlab, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="simlab")
 def main() -> None:
-    """Run agents on iOS simulators, record every step, and replay it. Start with `simlab demo`."""
+    """Run tests and agents on iOS simulators, record every step, and replay it."""
 
 
 for module in pkgutil.iter_modules(simlab.commands.__path__, "simlab.commands."):
     for command in importlib.import_module(module.name).commands:
         main.add_command(command)
+add_examples(main)

@@ -5,6 +5,8 @@ import io
 import json
 import re
 from collections import Counter
+from collections.abc import Callable, Collection
+from functools import cache
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -13,11 +15,13 @@ from lab.errors import BadInput
 
 MOST_BYTES = 10_000_000
 MOST_COLUMNS = 1000
+MOST_ABOVE = 50  # Lines above the header.
 
 Row = dict[str, str]
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, inputs: Collection[str] = ()) -> list[Row]:
+    """A column takes the name of the one of `inputs` that differs from it only in case and spacing."""
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
@@ -27,7 +31,11 @@ def read_rows(path: Path) -> list[Row]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}:{line}: this is not UTF-8. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
-    rows = _json_rows(path, text) if path.suffix.lower() == ".json" else _csv_rows(path, text)
+    named = _namer(inputs)
+    is_json = path.suffix.lower() == ".json"
+    rows = (
+        _json_rows(path, text, named) if is_json else _csv_rows(path, _from_its_header(text, inputs), named)
+    )
     if len(rows) > MOST_JOBS:
         raise BadInput(f"{path} has more than {MOST_JOBS:,} rows. Split it into several batches.")
     if not rows:
@@ -35,7 +43,40 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
-def _csv_rows(path: Path, text: str) -> list[Row]:
+def _namer(inputs: Collection[str]) -> Callable[[str], str]:
+    def folded(name: str) -> str:
+        return re.sub(r"[\s_-]+", "", name.casefold())
+
+    counts = Counter(map(folded, inputs))
+    spellings = {folded(name): name for name in inputs if counts[folded(name)] == 1}
+
+    @cache
+    def named(column: str) -> str:
+        return spellings.get(folded(column), column)
+
+    return named
+
+
+def _from_its_header(text: str, inputs: Collection[str]) -> str:
+    """Blanks a title or notes above the header, which is the line that names the most inputs.
+
+    A line as wide as the header may be data, so it is dropped only if the header names nothing else.
+    """
+    named = _namer(inputs)
+    lines = list(islice(io.StringIO(text, newline=""), MOST_ABOVE + 1))
+    cells = [
+        [each for each in (cell.strip(' "\r\n') for cell in re.split("[,;\t]", line)) if each]
+        for line in lines
+    ]
+    ranks = [(len({named(each) for each in line} & set(inputs)), len(line)) for line in cells]
+    matches, width = max(ranks, default=(0, 0))
+    at = ranks.index((matches, width)) if matches else 0
+    if matches < width and any(len(line) >= width for line in cells[:at]):
+        return text
+    return "\n" * at + text[sum(map(len, lines[:at])) :]
+
+
+def _csv_rows(path: Path, text: str, named: Callable[[str], str]) -> list[Row]:
     # Input names hold none of these marks, so the header shows which one separates the columns.
     header = re.split("[\r\n]", text.lstrip(), maxsplit=1)[0]
     delimiter = max(",;\t", key=header.count)
@@ -53,7 +94,7 @@ def _csv_rows(path: Path, text: str) -> list[Row]:
     if not lines:
         return []
     (header_line, header_cells), *body = lines
-    names = [cell.strip() for cell in header_cells]
+    names = [named(cell.strip()) for cell in header_cells]
     while not names[-1]:
         names.pop()
     _check_names(f"{path}:{header_line}", names)
@@ -72,10 +113,10 @@ def _csv_row(where: str, names: list[str], cells: list[str], header_line: int) -
     return {name: cell.strip() for name, cell in zip(names, cells, strict=False) if name}
 
 
-def _json_rows(path: Path, text: str) -> list[Row]:
+def _json_rows(path: Path, text: str, named: Callable[[str], str]) -> list[Row]:
     def distinct(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        _check_names(str(path), [name for name, _ in pairs])
-        return dict(pairs)
+        _check_names(str(path), [named(name) for name, _ in pairs])
+        return {named(name): value for name, value in pairs}
 
     try:
         document = json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=distinct)

@@ -85,10 +85,13 @@ class VirtualControls:
         if needs.install:
             self.install(needs.install)
         if needs.web:
-            try:
-                self._wda.call("POST", "/simlab/web", _web_request(needs), timeout=BROWSER_SECONDS)
-            except WdaError as error:
-                raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
+            self.install_web_app(needs)
+
+    def install_web_app(self, needs: Needs) -> None:
+        try:
+            self._wda.call("POST", "/simlab/web", _web_request(needs), timeout=BROWSER_SECONDS)
+        except WdaError as error:
+            raise DeviceError(f"The web app cannot run. {error}", code="no_web_app") from None
 
     @property
     def proxy_port(self) -> int:

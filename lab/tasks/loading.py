@@ -30,6 +30,7 @@ PATH_KEYS = {
     "database": "path",
     "state": "database",
 }
+AS_A_FLOW = " (flow)"
 _ORDER = {key: at for at, key in enumerate((*STEP_LISTS, *BODY_KEYS, "goal"))}  # Whatever the file's order.
 _BARE_ADDRESS = re.compile(r"[\w.-]+(:\d|/)")  # No bundle id has a port or a path.
 
@@ -75,7 +76,7 @@ def load_suite(
         except BadInput as error:
             findings.problems[str(error)] = None
     taken: dict[str, str] = {}
-    for task, location in (found := found + flows.tasks()):
+    for task, location in (found := _told_apart(found + flows.tasks())):
         if task.name in taken:
             findings.problems[
                 f"{location}: the name {task.name!r} is taken at {taken[task.name]}. Rename one."
@@ -103,6 +104,20 @@ def load_text(text: str, path: Path) -> list[Task]:
     """Returns the tasks that the file would hold with this text. Raises BadInput for its first problem."""
     found = _tasks_of(parse_yaml(text, str(path)), path, Splicer(), in_folder=False)
     return [load_config().applied_to(task) for task, _ in found]
+
+
+def _told_apart(found: list[tuple[Task, str]]) -> list[tuple[Task, str]]:
+    """A compiled flow has the name of its task, and often lies beside it."""
+    sources = {task.name for task, _ in found if not task.flow}
+    return [
+        (
+            task.model_copy(update={"name": task.name + AS_A_FLOW})
+            if task.flow and task.name in sources
+            else task,
+            at,
+        )
+        for task, at in found
+    ]
 
 
 class _SharedSteps(Strict):

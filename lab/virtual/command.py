@@ -29,6 +29,7 @@ def _latency(text: str) -> tuple[str, float]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
+        epilog="Example: simlab phone --as-device --port 8100",
         prog="simlab phone",
         description="Serve one virtual phone over WebDriverAgent's protocol. It is not iOS.",
     )

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from lab.errors import BadInput
 from lab.tasks.config import Config
-from lab.tasks.loading import PATH_KEYS, load_tasks
+from lab.tasks.loading import AS_A_FLOW, PATH_KEYS, load_suite, load_tasks
 from lab.tasks.task import STEP_LISTS, Task
 
 # Raise the number whenever a default or the meaning of a key changes, since defaults are not hashed.
@@ -46,6 +46,17 @@ def load_flow(path: Path | str, config: Config | None = None) -> Flow:
     if len(tasks) > 1:
         raise BadInput(f"{path} holds {len(tasks)} tasks. A flow has a file to itself.")
     return Flow(tasks[0], Path(path).parent.absolute())
+
+
+def load_flows(paths: Sequence[Path], config: Config | None = None) -> list[Flow]:
+    """Returns the flows in these files and folders. A task that has been compiled is left out."""
+    suite = load_suite(paths, config)
+    names, flows = {task.name for task in suite.runnable()}, []
+    for task in (task for task in suite.tasks if task.name + AS_A_FLOW not in names):
+        own = task.name.removesuffix(AS_A_FLOW)
+        folder = Path(suite.locations[task.name].rpartition(":")[0]).parent.absolute()
+        flows.append(Flow(task.model_copy(update={"name": own}) if own in names else task, folder))
+    return flows
 
 
 def values_of(task: Task) -> dict[str, str]:

@@ -1,10 +1,11 @@
-"""Approvers' Ed25519 keys, and the roster of those that this machine trusts."""
+"""Approvers' Ed25519 keys, and the rosters of the approvers and the machines that this one trusts."""
 
 import getpass
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -18,7 +19,8 @@ from replayer.graduation.records import Record, Signature, Value
 
 SHORTEST_PASSPHRASE = 10
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,39}")
-_PUBLIC_KEY = re.compile(r"ed25519:[0-9a-f]{64}")
+_PUBLIC_KEY = re.compile(r"(ed25519|machine):[0-9a-f]{64}")
+Kind = Literal["pub", "machine"]  # An approver, or a machine that may only vouch for its runs.
 
 
 class _KeyFile(Value):
@@ -56,48 +58,58 @@ def user_name() -> str:
         return f"user {os.getuid()}"
 
 
-def signed_by(record: Record, signature: Signature) -> str | None:
-    """The trusted approver who signed exactly this record, if any."""
-    name = next((name for name, key in roster().items() if key == signature.key), None)
+def signed_by(record: Record, signature: Signature, kind: Kind = "pub") -> str | None:
+    """The trusted approver, or machine, that signed exactly this record, if any."""
+    name = next((name for name, key in roster(kind).items() if key == signature.key), None)
+    return name if is_genuine(record, signature) else None
+
+
+def is_genuine(record: Record, signature: Signature) -> bool:
     try:
-        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(signature.key.removeprefix("ed25519:")))
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(signature.key.partition(":")[2]))
         key.verify(bytes.fromhex(signature.value), record.digest.encode())
     except (InvalidSignature, ValueError):
-        return None
-    return name
+        return False
+    return True
 
 
-def roster() -> dict[str, str]:
+def roster(kind: Kind = "pub") -> dict[str, str]:
     """Public keys by name."""
-    return {path.stem: path.read_text(errors="replace").strip() for path in sorted(_folder().glob("*.pub"))}
+    files = sorted(_folder().glob(f"*.{kind}"))
+    return {path.stem: path.read_text(errors="replace").strip() for path in files}
 
 
 def require_trustable(name: str, public_key: str) -> None:
     _path(name, "pub")
     if not _PUBLIC_KEY.fullmatch(public_key):
-        raise BadInput("A public key is ed25519: and 64 hex digits, as `simlab flow keygen` prints it.")
-    for other, key in roster().items():
-        if name == other or public_key == key:
+        raise BadInput(
+            "A public key is ed25519: and 64 hex digits, or machine: and as many, "
+            "as `simlab flow keygen` prints it."
+        )
+    for other, key in (roster() | roster("machine")).items():
+        if name == other or public_key[-64:] == key[-64:]:  # No key is both an approver's and a machine's.
             raise BadInput(f"{other} is trusted already. To change that: simlab flow trust {other} --remove")
 
 
 def trust(name: str, public_key: str, *, by: Approver | None) -> None:
-    """Adds an approver to the roster. Unless it is empty, `by` must be a trusted approver."""
+    """Adds an approver or a machine. But for the first approver, `by` must be a trusted one."""
     require_trustable(name, public_key)
+    is_a_machine = public_key.startswith("machine:")
     if by:
         by.require_trusted()
-    elif roster():
+    elif roster() or is_a_machine:
         raise Refused("Only a trusted approver can add another.", code="untrusted_approver")
-    _create(_path(name, "pub"), f"{public_key}\n")
+    _create(_path(name, "machine" if is_a_machine else "pub"), f"{public_key}\n")
 
 
 def distrust(name: str, *, by: Approver) -> None:
     by.require_trusted()
-    if name not in roster():
+    kind = "machine" if name in roster("machine") else "pub"
+    if kind == "pub" and name not in roster():
         raise BadInput(f"{name} is not a trusted approver. `simlab flow trust` lists those who are.")
-    if len(roster()) == 1:  # An empty roster would take whoever came next.
+    if kind == "pub" and len(roster()) == 1:  # An empty roster would take whoever came next.
         raise Refused(f"{name} is the only trusted approver. Add another first.")
-    _path(name, "pub").unlink()
+    _path(name, kind).unlink()
 
 
 def require_no_key(name: str) -> None:

@@ -2,8 +2,9 @@
 
 import json
 import re
+import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from lab.screens.privacy.terminal import plain
@@ -57,6 +58,33 @@ class Answer:
 class Attendant(Protocol):
     def ask(self, card: Card, png: bytes | None, seconds: float) -> Answer:
         """Whatever is not a yes to this very card, in time, is a refusal."""
+
+
+class Panel(NamedTuple):
+    title: str
+    sections: tuple[Section, ...]
+    pictures: tuple[tuple[str, bytes], ...] = ()  # Each with its caption.
+    choice: str = ""  # The key by which a reviewer rules it harmless, if they may.
+    remark: str = ""  # Why they may not.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sheet:
+    """One question to a reviewer."""
+
+    heading: str
+    panels: tuple[Panel, ...]
+    yes: str  # What saying yes does, as a verb.
+    digest: str = field(default_factory=lambda: secrets.token_hex(16))  # An answer has to name it.
+
+    @property
+    def choices(self) -> list[str]:
+        return [panel.choice for panel in self.panels if panel.choice]
+
+
+class Reviewer(Protocol):
+    def decide(self, sheet: Sheet) -> set[str] | None:
+        """Returns the choices that they ruled harmless, or None for no. Raises Refused if they stop."""
 
 
 def inert(*sections: Section) -> tuple[Section, ...]:

@@ -24,7 +24,7 @@ from replayer.graduation.card import (
 )
 from replayer.graduation.clearance import Clearance
 from replayer.graduation.listing import day_of
-from replayer.graduation.meaning import meaning_of
+from replayer.graduation.meaning import described, meaning_of
 from replayer.graduation.pictures import marked
 from replayer.graduation.plan import planned
 
@@ -34,7 +34,7 @@ class CardWriter:
         self._clearance, self._run, self._requester, self._reason = clearance, run, requester, reason
 
     def write(
-        self, proposal: Proposal, title: str, risk: Risk, expires_at: float
+        self, proposal: Proposal, title: str, risk: Risk, may_change: Sequence[str], expires_at: float
     ) -> tuple[Card, bytes | None]:
         clearance, journal = self._clearance, self._run.journal
         starts = proposal.phase is Phase.LAUNCH
@@ -43,6 +43,7 @@ class CardWriter:
             *self._context(proposal),
             *(self._steps_ahead() if starts else self._screen(proposal)),
             Section("Screenshot", self._picture_note(proposal, png), "" if png else "warning"),
+            Section("May change", tuple(map(described, may_change))),
             Section("Risk", () if starts else (_risk(risk, proposal),), "warning" if risk.risky else ""),
             Section("Target", (self._safe(describe(proposal.element)),) if proposal.element else ()),
             Section("Action", self._action(proposal), "action"),
@@ -56,7 +57,7 @@ class CardWriter:
             step=0 if journal.last_step is None else journal.last_step + 1,
             device=clearance.slot.phone.udid,
             wda_session=(self._run.driver and self._run.driver.session_id) or "",
-            meaning=meaning_of(proposal),
+            meaning=meaning_of(proposal, may_change),
             nonce=secrets.token_hex(16),
             expires_at=expires_at,
         )

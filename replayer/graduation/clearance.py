@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from lab.batches.assignment import Assignment
 from lab.batches.session_run import check_ready
 from lab.devices.phones.inventory import find_phone
 from lab.devices.phones.phone import plain_udid
@@ -74,6 +75,7 @@ def cleared(flow: Flow, udid: str, inputs: Mapping[str, str], port: int = WDA_PO
             code="virtual_evidence",
         )
     with closing(PhoneSlot(phone, port)) as slot:
+        slot.provide(Assignment(task=task).needs)
         _require_as_vetted(slot, promotion)
         yield Clearance(promotion=promotion, task=task, slot=slot, warnings=_unsettled_run(phone.udid))
 

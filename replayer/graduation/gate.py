@@ -42,6 +42,7 @@ EVENT = "approval"
 class _Approval:
     card: Card
     action: str
+    may_change: tuple[str, ...]
     deadline: float  # By the monotonic clock, which cannot be set back but stops while a laptop sleeps.
 
 
@@ -92,14 +93,14 @@ class PhoneGate(Guard):
         if ruling.harmless and risk is ruling.risk and not (proposal.screen and proposal.screen.problem):
             self._sending = is_next
             return False
-        self._approval = self._obtain(proposal, title, risk)
+        self._approval = self._obtain(proposal, title, risk, ruling.may_change)
         return True
 
     def spend(self, proposal: Proposal) -> None:
         approval = self._approval
         assert approval is not None
         card = approval.card
-        if meaning_of(proposal) != card.meaning:
+        if meaning_of(proposal, approval.may_change) != card.meaning:
             self._halt("the screen changed after the card was shown", "screen_changed")
         if time.time() > card.expires_at or time.monotonic() > approval.deadline:
             self._halt("it ran out before it could be used", "approval_expired")
@@ -198,10 +199,10 @@ class PhoneGate(Guard):
     def _filled(self, action: Action) -> Action:
         return self._run.session.variables.as_far_as_known(action) if self._run.session else action
 
-    def _obtain(self, proposal: Proposal, title: str, risk: Risk) -> _Approval:
+    def _obtain(self, proposal: Proposal, title: str, risk: Risk, may_change: tuple[str, ...]) -> _Approval:
         self._before_card()
         deadline = time.monotonic() + APPROVAL_SECONDS
-        card, png = self._writer.write(proposal, title, risk, time.time() + APPROVAL_SECONDS)
+        card, png = self._writer.write(proposal, title, risk, may_change, time.time() + APPROVAL_SECONDS)
         try:
             answer = self._attendant.ask(card, png, APPROVAL_SECONDS)
         except (Exception, KeyboardInterrupt) as error:
@@ -219,7 +220,7 @@ class PhoneGate(Guard):
         self._cards.append(card)
         if not answer.approved:
             raise Halted(f"Not approved: {answer.reason}. This step was not sent.", code="not_approved")
-        return _Approval(card, action, deadline)
+        return _Approval(card, action, may_change, deadline)
 
     def _require_attended(self) -> None:
         if why := self._gone():

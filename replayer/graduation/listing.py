@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Literal
 
 from lab.errors import BadInput
-from replayer.graduation.approvers import signed_by
+from replayer.graduation.approvers import roster, signed_by
 from replayer.graduation.ledger import entries, flows_starting
 from replayer.graduation.records import (
     FEWEST_RUNS,
@@ -37,6 +37,14 @@ class VettingRun:
     def passed(self) -> bool:
         return self.verdict == "passed"
 
+    @property
+    def vouched(self) -> str:
+        """The end of a sentence, for a run that was made elsewhere."""
+        names = {key: name for name, key in roster("machine").items()} if self.attempt.machine else {}
+        return (
+            self.attempt.machine and f", by {names.get(self.attempt.machine, 'a machine no longer trusted')}"
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Standing:
@@ -60,6 +68,8 @@ def standing_of(flow: str, name: str) -> Standing:
     """`flow` is a flow's hash."""
     results = {each.session: each for each in entries(Result, flow)}
     runs = tuple(VettingRun(each, results.get(each.session)) for each in entries(Attempt, flow))
+    trusted = {"", *roster("machine").values()}  # A failure counts, whoever has lost trust since.
+    runs = tuple(run for run in runs if run.attempt.machine in trusted or not run.passed)
     signed = max(entries(SignedPromotion, flow), key=lambda each: each.promotion.issued_at, default=None)
     promotion = signed.promotion if signed else None
     revocation = _revocation_of(promotion) if promotion else next(reversed(entries(Revocation, flow)), None)

@@ -1,4 +1,4 @@
-"""The approval page of one run. Its address is given only to the terminal, and works in one browser."""
+"""The page of one sitting or review. Its address is given only to the terminal, and works in one browser."""
 
 import base64
 import hashlib
@@ -6,7 +6,7 @@ import queue
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -20,14 +20,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from lab.errors import Refused
 from lab.loopback import LoopbackOnly, serving
 from lab.screens.privacy.terminal import plain
 from replayer.graduation.account import Account
-from replayer.graduation.card import Answer, Card
+from replayer.graduation.card import Answer, Card, Sheet
 
 LINGER_SECONDS = 60  # How long the outcome is served after the run, unless Enter ends that.
+_DECLINED = "it was declined on the page"
 _COOKIE = "simlab-approval"
-_LONGEST_FORM = 200
+_LONGEST_FORM = 200_000
+REVIEW_SECONDS = 900
 _SCRIPT = (files(__package__) / "page.js").read_text("utf-8")
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 _TITLES = {
@@ -68,10 +71,11 @@ class Console(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class _Question:
-    card: Card
+    card: Card | Sheet
     png: bytes | None
     deadline: float  # By the monotonic clock.
     answers: queue.SimpleQueue[bool] = field(default_factory=queue.SimpleQueue)
+    chosen: set[str] = field(default_factory=set)  # Filled in before the answer is put.
 
 
 @contextmanager
@@ -94,9 +98,10 @@ class Page:
         self.ticket = secrets.token_urlsafe(24)
         # Browsers send a cookie to every port of a host, so the path is a secret too.
         self._path, self._cookie = f"/run/{secrets.token_urlsafe(24)}", secrets.token_urlsafe(24)
-        self._opened = False
+        self._opened = self._is_a_review = False
         self._question: _Question | None = None
         self._last_answer = ""
+        self._sitting: Sequence[str] = ()
         self._account: Account | None = None
         self._closes_at: float | None = None  # Set once the run has ended.
         self._version = 0  # It changes whenever the page does.
@@ -106,8 +111,17 @@ class Page:
         self.app = Starlette(routes=routes)
 
     def ask(self, card: Card, png: bytes | None, seconds: float) -> Answer:
-        question = _Question(card, png, time.monotonic() + seconds)
-        self._terminal.prompt(f"{card.heading}. Answer on the page; Enter here refuses. ")
+        return self._put(_Question(card, png, time.monotonic() + seconds))
+
+    def decide(self, sheet: Sheet) -> set[str] | None:
+        self._is_a_review = True
+        answer = self._put(question := _Question(sheet, None, time.monotonic() + REVIEW_SECONDS))
+        if not answer.approved and answer.reason != _DECLINED:
+            raise Refused(f"Nothing was promoted, since {answer.reason}.", code="not_approved")
+        return question.chosen & set(sheet.choices) if answer.approved else None
+
+    def _put(self, question: _Question) -> Answer:
+        self._terminal.prompt(f"{question.card.heading}. Answer on the page; Enter here refuses. ")
         with self._changing():
             self._question = question
         answer = Answer(False, "terminal", "the question was cut short")
@@ -120,10 +134,11 @@ class Page:
         self._terminal.say(self._last_answer)
         return answer
 
-    def show(self, account: Account) -> None:
+    def show(self, account: Account, *, is_last: bool = True, sitting: Sequence[str] = ()) -> None:
+        """`sitting` has a line for each flow, if there are several."""
         with self._changing():
-            self._account, self._last_answer = account, ""
-            if account.judgement:
+            self._account, self._last_answer, self._sitting = account, "", sitting
+            if account.judgement and is_last:
                 self._closes_at = time.time() + LINGER_SECONDS
 
     def linger(self) -> None:
@@ -150,7 +165,7 @@ class Page:
                 return Answer(False, "terminal", str(ended))
             with suppress(queue.Empty):
                 approved = question.answers.get(timeout=0.05)
-                return Answer(approved, "page", "" if approved else "it was declined on the page")
+                return Answer(approved, "page", "" if approved else _DECLINED)
         return Answer(False, "page", "nobody answered in time")
 
     @contextmanager
@@ -187,6 +202,7 @@ class Page:
         with self._changing():
             question = self._question
             if question and form.get("card") == [question.card.digest]:  # Not a card from before.
+                question.chosen.update(form.get("harmless", ()))
                 question.answers.put(form.get("answer") == ["approve"])
                 self._question = None
         return RedirectResponse(self._path, 303, _HEADERS)
@@ -206,16 +222,21 @@ class Page:
             judgement = account.judgement if account else None
             if ended:
                 self._end_shown.set()
-            until = question.card.expires_at if question else self._closes_at
+            until = time.time() + self._seconds_left() if question else self._closes_at
+            asked = question and question.card
             return _TEMPLATE.render(
                 version=self._version,
                 script=_SCRIPT,
-                card=question and question.card,
+                card=asked if isinstance(asked, Card) else None,
+                sheet=asked if isinstance(asked, Sheet) else None,
+                is_a_review=self._is_a_review,
+                encoded=lambda png: base64.b64encode(png).decode(),
                 picture=base64.b64encode(question.png).decode() if question and question.png else None,
                 seconds=self._seconds_left(),
                 until=time.strftime("%H:%M:%S", time.localtime(until)),
                 last_answer=self._last_answer,
                 account=account,
+                sitting=self._sitting,
                 ended=ended,
                 title=_TITLES.get(judgement.verdict if judgement else "", "The run broke off"),
             )

@@ -19,18 +19,19 @@ LONGEST_VALUE = 900
 SHORTEST_HIDDEN = 3  # Hiding every "1" or "on" would leave nothing of a recording.
 
 
-def named_values(option: str, given: Iterable[str], task: Task) -> list[tuple[str, str]]:
+def named_values(option: str, given: Iterable[str], *tasks: Task) -> list[tuple[str, str]]:
     pairs = [each.partition("=") for each in given]
-    if not all(equals and name in task.inputs for name, equals, _ in pairs):
-        names = ", ".join(task.inputs) or "it has none"
+    known = dict.fromkeys(name for task in tasks for name in task.inputs)
+    if not all(equals and name in known for name, equals, _ in pairs):
+        names = ", ".join(known) or "it has none"
         raise BadInput(f"Write {option} as NAME=VALUE, for one of the flow's inputs ({names}).")
     for name, _, value in pairs:
         _require_plain(name, value)
     return [(name, value) for name, _, value in pairs]
 
 
-def read_domains(allow: Iterable[str], patterns: Iterable[str], task: Task) -> dict[str, Domain]:
-    listed, matched = named_values("--allow", allow, task), named_values("--pattern", patterns, task)
+def read_domains(allow: Iterable[str], patterns: Iterable[str], *tasks: Task) -> dict[str, Domain]:
+    listed, matched = named_values("--allow", allow, *tasks), named_values("--pattern", patterns, *tasks)
     if len(dict(matched)) < len(matched):
         raise BadInput("An input has one --pattern. Join alternatives with |.")
     return {

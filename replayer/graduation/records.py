@@ -2,9 +2,16 @@
 
 import hashlib
 import json
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from lab.tasks.risk import Risk
 
@@ -18,6 +25,11 @@ Moment = Annotated[float, Field(ge=0, le=2**35)]  # Seconds since 1970, and a da
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+    added: ClassVar[tuple[str, ...]] = ()  # Left out while empty, so that older signatures still hold.
+
+    @model_serializer(mode="wrap")
+    def _without_empty_additions(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value or name not in self.added}
 
 
 class Record(Value):
@@ -51,7 +63,7 @@ class Conditions(Value):
 class Attempt(Record):
     """A vetting run, entered before the app is launched. One that never gets a result has failed."""
 
-    purpose = "vetting attempt"
+    purpose, added = "vetting attempt", ("machine",)
     flow: str  # The flow's hash, here and below.
     name: str
     session: str
@@ -59,6 +71,7 @@ class Attempt(Record):
     conditions: Conditions
     inputs: dict[str, str]
     at: Moment
+    machine: str = ""  # The key that vouches for it, if it was made elsewhere.
 
 
 class VettedStep(Value):
@@ -80,6 +93,35 @@ class Result(Record):
     steps: tuple[VettedStep, ...]
 
 
+class Unrest(Record):
+    """What changed by itself before each step, named as `meaning.what_moved` names it."""
+
+    purpose = "unrest"
+    flow: str
+    steps: dict[int, tuple[str, ...]]
+    at: Moment
+
+
+class Vetting(Record):
+    """What a machine vouches for."""
+
+    purpose = "vetting"
+    attempts: tuple[Attempt, ...]
+    results: tuple[Result, ...]
+    unrest: tuple[Unrest, ...]
+    recordings: str  # The SHA-256 of their store.
+    at: Moment
+
+
+class Receipt(Record):
+    """Evidence of this date has been taken from that machine, so an earlier file no longer is."""
+
+    purpose = "receipt"
+    flow: str
+    machine: str
+    at: Moment
+
+
 class Domain(Value):
     """The values that a parameter may take: those listed, and whole matches of the pattern."""
 
@@ -94,10 +136,12 @@ class Domain(Value):
 class Ruling(Value):
     """The reviewer's word on one step."""
 
+    added = ("may_change",)
     action: str
     risk: Risk  # Its class when it was reviewed.
     harmless: bool = False  # It may be sent without asking.
     alert: str | None = None
+    may_change: tuple[str, ...] = ()  # While its card waits.
 
 
 class Evidence(Value):
@@ -136,7 +180,7 @@ class Promotion(Record):
 
 
 class Signature(Value):
-    key: str  # The approver's public key.
+    key: str  # The signer's public key.
     value: str
 
 
@@ -160,6 +204,16 @@ class Revocation(Record):
     by: str
     reason: str
     at: Moment
+
+
+class SignedRevocation(Value):
+    revocation: Revocation
+    signature: Signature
+
+
+class SignedVetting(Value):
+    vetting: Vetting
+    signature: Signature
 
 
 class Decision(Record):

@@ -1,170 +1,136 @@
-"""Walks a reviewer through every step of a flow, and takes down what they rule."""
+"""Takes a reviewer through flows: one answer for all that are unchanged, and one for each of the others."""
 
-import tempfile
-from collections import Counter
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from lab.errors import Refused
-from lab.policy.scope.report import scope_report
-from lab.private_files import write_private
-from lab.tasks.actions import Action, Check, Open, Wait, quoted
-from lab.tasks.risk import Risk
-from recorder.records import RecordedStep
+from lab.tasks.actions import Action, Check, Open, Pause, Wait
+from lab.tasks.keeping import Read
+from lab.wording import counted
 from recorder.store import Store
-from replayer.diff.screens import stored_screen
-from replayer.graduation.card import Section, allowances, excerpt, inert, orders_in, screen_text, spelled_out
-from replayer.graduation.listing import day_of, history
-from replayer.graduation.parameters import allows
-from replayer.graduation.pictures import marked
-from replayer.graduation.plan import planned
+from replayer.graduation import sheets
+from replayer.graduation.card import Panel, Reviewer, Sheet
+from replayer.graduation.changes import Change, Met, as_met, as_promoted, compare
+from replayer.graduation.plan import answers, planned
 from replayer.graduation.promoting import PromotionDraft
 from replayer.graduation.records import Promotion, Ruling
-from replayer.graduation.terminal import Terminal
+
+SCROLL = "scroll"
 
 
-def review(draft: PromotionDraft, store: Store, terminal: Terminal) -> Promotion:
-    """Raises Refused if the reviewer stops. What it returns is not signed yet."""
-    task, promotion = draft.flow.task, draft.promotion
-    recorded = store.steps(draft.sample.session)
-    steps, interruptions = [], []
-    with tempfile.TemporaryDirectory(prefix="simlab-review-") as folder:
-        for index, (action, ruling) in enumerate(zip(planned(task), promotion.steps, strict=True)):
-            picture = Path(folder) / f"step-{index + 1}.png"
-            seen, png = _as_vetted(store, recorded[draft.sample.steps[index].number], picture)
-            heading = f"{task.name}: step {index + 1} of {len(promotion.steps)}"
-            terminal.show(heading, inert(*seen, *_about(action, ruling)), png)
-            steps.append(_rule(action, ruling, terminal))
-    for rule, ruling in zip(task.interruptions, promotion.interruptions, strict=True):
-        when = Section("Whenever", (f"{rule.when} shows",))
-        terminal.show(f"{task.name}: an interruption", inert(when, *_about(rule.then, ruling)), None)
-        interruptions.append(_rule(rule.then, ruling, terminal))
-    terminal.say("\nA phone's lists may be longer than the simulator's.")
-    scrolls = _yes(terminal, "May the lab scroll through them, for a step or a check, without asking?")
-    ruled = {"steps": tuple(steps), "interruptions": tuple(interruptions), "scrolls": scrolls}
-    promotion = promotion.model_copy(update=ruled)
-    terminal.show(f"{task.name}: what you sign", inert(*_terms(draft, promotion, store)), None)
-    if not _yes(terminal, "Promote it?"):
-        raise _stopped()
-    return promotion
+@dataclass(frozen=True, slots=True)
+class _Comparison:
+    draft: PromotionDraft
+    kept: dict[int, Met]  # The steps whose rulings still hold.
+    changes: dict[int, Change]
+    removed: int
+    earlier: Promotion | None  # What it was compared with.
+
+    @property
+    def is_the_same_file(self) -> bool:
+        return bool(self.earlier and self.earlier.flow == self.draft.flow.hash)
+
+    @property
+    def is_unchanged(self) -> bool:
+        earlier, now = self.earlier, self.draft.promotion
+        if not (earlier and self.is_the_same_file) or self.changes:
+            return False
+        return (earlier.domains, earlier.apps.keys()) == (now.domains, now.apps.keys())
 
 
-def _rule(action: Action, ruling: Ruling, terminal: Terminal) -> Ruling:
-    if isinstance(action, Check | Wait):
-        _go_on(terminal, "It only reads the screen.")
-        return ruling.model_copy(update={"harmless": True})
+def review(drafts: Sequence[PromotionDraft], store: Store, reviewer: Reviewer) -> list[Promotion]:
+    """Returns what they accepted, which is not signed yet. Raises Refused if they stop."""
+    compared = [_compared(draft, store) for draft in drafts]
+    unchanged = [each for each in compared if each.is_unchanged]
+    accepted = []
+    if unchanged and reviewer.decide(sheets.renewal([each.draft for each in unchanged])) is not None:
+        accepted += [(each, _ruled(each, set())) for each in unchanged]
+    for each in (each for each in compared if not each.is_unchanged):
+        if (harmless := reviewer.decide(_sheet(each, store))) is not None:
+            accepted.append((each, _ruled(each, harmless)))
+    return [found for each, ruled in accepted if (found := _able_to_run(each.draft, ruled, reviewer))]
+
+
+def _compared(draft: PromotionDraft, store: Store) -> _Comparison:
+    earlier = draft.earlier
+    # What was enough for a rehearsal says nothing of what a reviewer would allow on a phone.
+    comparable = earlier and earlier.conditions.kind == draft.promotion.conditions.kind
+    before = as_promoted(store, earlier) if earlier and comparable else None
+    after = as_met(store, draft.promotion.steps, draft.results[-3:])
+    kept, changes = compare(before or [], after)
+    paired = len(kept) + sum(change.before is not None for change in changes.values())
+    return _Comparison(draft, kept, changes, len(before or []) - paired, earlier if before else None)
+
+
+def _sheet(comparison: _Comparison, store: Store) -> Sheet:
+    draft, steps = comparison.draft, planned(comparison.draft.flow.task)
+    panels: list[Panel] = []
+    for at, change in comparison.changes.items():
+        title = f"Step {at + 1} of {len(steps)}"
+        choice, remark = _standing(str(at + 1), steps[at], change.after.ruling)
+        panels.append(sheets.step(title, steps[at], change, store)._replace(choice=choice, remark=remark))
+    if not comparison.is_the_same_file:
+        rules = zip(draft.flow.task.interruptions, draft.promotion.interruptions, strict=True)
+        for number, (rule, ruling) in enumerate(rules, 1):
+            choice, remark = _standing(f"i{number}", rule.then, ruling)
+            panels.append(sheets.interruption(number, rule, ruling)._replace(choice=choice, remark=remark))
+    if not comparison.earlier:
+        panels.append(sheets.SCROLLING._replace(choice=SCROLL))
+    panels.append(sheets.terms(draft, store, comparison.earlier, comparison.removed))
+    what = f"{counted(len(comparison.changes), 'step')} changed" if comparison.earlier else "every step"
+    return Sheet(heading=f"{draft.promotion.name}: {what}", panels=tuple(panels), yes="Promote")
+
+
+def _standing(key: str, action: Action, ruling: Ruling) -> tuple[str, str]:
+    """Returns the key by which it may be ruled harmless, or else why there is nothing to rule."""
+    if _only_reads(action):
+        return "", "It only reads the screen."
     if ruling.risk.risky:
-        _go_on(terminal, "It is risky, so every run will ask.")
-    elif action.screen is None and not isinstance(action, Open):
-        _go_on(terminal, "It names no `screen`, so it could act on any, and every run will ask.")
-    elif _yes(terminal, "Is it harmless, so that a run need not ask?"):
-        return ruling.model_copy(update={"harmless": True})
-    return ruling
+        return "", "It is risky, so every run will ask."
+    if action.screen is None and not isinstance(action, Open):
+        return "", "It names no `screen`, so it could act on any, and every run will ask."
+    return key, ""
 
 
-def _yes(terminal: Terminal, question: str) -> bool:
-    while True:
-        typed = terminal.reply(f"{question} [y/N, q to stop] ").strip().lower()
-        if typed == "q":
-            raise _stopped()
-        if typed in ("y", "yes", "n", "no", ""):
-            return typed.startswith("y")
-        terminal.say("Answer y or n.")
+def _only_reads(action: Action) -> bool:
+    return isinstance(action, Check | Wait | Pause | Read)
 
 
-def _go_on(terminal: Terminal, remark: str) -> None:
-    if terminal.reply(f"{remark} [Enter, q to stop] ").strip().lower() == "q":
-        raise _stopped()
+def _ruled(comparison: _Comparison, harmless: set[str]) -> Promotion:
+    draft, earlier = comparison.draft, comparison.earlier
 
+    def ruled(actions: Sequence[Action], rulings: Sequence[Ruling], prefix: str) -> Iterator[Ruling]:
+        for at, (action, ruling) in enumerate(zip(actions, rulings, strict=True)):
+            key = _standing(f"{prefix}{at + 1}", action, ruling)[0]
+            update: dict[str, object] = {"harmless": _only_reads(action) or bool(key and key in harmless)}
+            if not prefix and (kept := comparison.kept.get(at)):
+                may_change = tuple(dict.fromkeys((*kept.ruling.may_change, *ruling.may_change)))
+                update = {"harmless": kept.ruling.harmless, "may_change": may_change}
+            yield ruling.model_copy(update=update)
 
-def _stopped() -> Refused:
-    return Refused("The flow was not promoted.", code="not_approved")
-
-
-def _as_vetted(store: Store, step: RecordedStep, picture: Path) -> tuple[list[Section], bytes | None]:
-    assert step.before is not None
-    screen, png = stored_screen(store, step.before), None
-    if step.before.frame:
-        rect, point = (step.aim.rect, step.aim.point) if step.aim else (None, None)
-        png = marked(store.png(step.before.frame), screen.size.width, rect, point)
-        write_private(picture, png)
-    return [
-        Section("Screenshot", (str(picture) if png else f"None was kept: {step.before.withheld}",)),
-        Section("In front", (step.before.app,)),
-        Section("Screen says", excerpt(screen_text(screen)), "quote"),
-        Section("Reads like an order", excerpt(orders_in(screen), 5), "warning"),
-        Section("As vetted", (step.summary,)),
-    ], png
-
-
-def _about(action: Action, ruling: Ruling) -> list[Section]:
-    return [
-        Section("Reason given", (quoted(action.why),) if action.why else (), "quote"),
-        Section("Only on", (quoted(action.screen),) if action.screen is not None else ()),
-        Section("Risk", (ruling.risk.replace("_", " "),), "" if ruling.risk is Risk.harmless else "warning"),
-        Section("Action", spelled_out(action), "action"),
-    ]
-
-
-def _terms(draft: PromotionDraft, promotion: Promotion, store: Store) -> list[Section]:
-    task = draft.flow.task
-    tally = Counter(
-        f"{run.verdict} on {run.attempt.conditions}, simlab {run.attempt.conditions.simlab}"
-        for run in draft.runs
-    )
-    asking = [str(number) for number, ruling in enumerate(promotion.steps, 1) if not ruling.harmless]
-    only = ("Only rehearsal devices, since the evidence is a virtual phone's.",) * promotion.rehearsal_only
-    apps = [f"{app} {version or '(any version)'}" for app, version in promotion.apps.items()]
-    return [
-        Section("Flow", (promotion.flow,)),
-        Section("Taught", (_origin(draft, store),)),
-        Section("Evidence", tuple(f"{count} {what}" for what, count in tally.items())),
-        Section("Consider", excerpt(_doubts(draft, store), 10), "warning"),
-        Section("Allowed", allowances(task, apps)),
-        Section("Parameters", tuple(f"{name}: {domain}" for name, domain in promotion.domains.items())),
-        Section("Devices", (*promotion.devices, *only)),
-        Section(
-            "Asks", ("at the start" + (f", and before step {', '.join(asking)}" if asking else " only"),)
-        ),
-        Section("Until", (day_of(promotion.expires_at),)),
-    ]
-
-
-def _origin(draft: PromotionDraft, store: Store) -> str:
-    origin = draft.flow.task.flow
-    if origin is None:
-        return "by hand"
-    found = any(
-        (session.start.id, session.chain_head) == (origin.session, origin.chain_head) and not session.imported
-        for session in store.sessions(name=draft.flow.task.name)
-    )
-    standing = "which this store holds" if found else "says the file; this store cannot confirm it"
-    repaired = f" Repaired by {origin.repaired_by}." if origin.repaired_by else ""
-    return (
-        f"by {origin.agent} in session {origin.session}, {standing}.{repaired} Edits since do not show here."
+    task, promotion = draft.flow.task, draft.promotion
+    rules = tuple(ruled(answers(task), promotion.interruptions, "i"))
+    return promotion.model_copy(
+        update={
+            "steps": tuple(ruled(planned(task), promotion.steps, "")),
+            "interruptions": earlier.interruptions if earlier and comparison.is_the_same_file else rules,
+            "scrolls": earlier.scrolls if earlier else SCROLL in harmless,
+        }
     )
 
 
-def _doubts(draft: PromotionDraft, store: Store) -> list[str]:
-    doubts = [
-        f"Another flow of this name was {run.verdict} on {day_of(run.attempt.at)}. "
-        + (run.result.reason if run.result else "")
-        for run in reversed(draft.earlier_failures)
-    ]
-    doubts += [
-        f"{each.approver} revoked it on {day_of(each.at)}. {each.reason}"
-        for each in history(draft.flow.hash, limit=1)
-        if each.outcome == "revoked"
-    ]
-    for name, value in draft.runs[-1].attempt.inputs.items():
-        domain = draft.promotion.domains[name]
-        if domain.pattern and not allows(domain, value):
-            doubts.append(
-                f"The pattern for {name} does not match {quoted(value)}, which was vetted. "
-                "It is a regular expression, and has to match the whole value."
-            )
-    report = scope_report(store, draft.sample.session)
-    if not (report and report.held.read_back):
-        doubts.append("Nothing was read back, so only the screen says that it worked.")
-    elif report.held.vacuous:
-        doubts.append("The record held its values before the last run, so that read-back proved no save.")
-    return doubts
+def _able_to_run(draft: PromotionDraft, promotion: Promotion, reviewer: Reviewer) -> Promotion | None:
+    """An approval is void if its screen changes, so the reviewer has to rule on what changes by itself."""
+    steps = list(promotion.steps)
+    unruled = {
+        at: names
+        for at, moving in draft.unrest.items()
+        if not steps[at].harmless and (names := [each for each in moving if each not in steps[at].may_change])
+    }
+    if not unruled:
+        return promotion
+    is_hopeless = any("" in names for names in unruled.values())
+    if reviewer.decide(sheets.unrest(promotion, unruled, is_hopeless=is_hopeless)) is None or is_hopeless:
+        return None
+    for at, names in unruled.items():
+        steps[at] = steps[at].model_copy(update={"may_change": (*steps[at].may_change, *names)})
+    return promotion.model_copy(update={"steps": tuple(steps)})

@@ -3,11 +3,13 @@
 import os
 import select
 import signal
+import tempfile
 import termios
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
@@ -15,9 +17,10 @@ from rich.table import Table
 from rich.text import Text
 
 from lab.errors import Refused
+from lab.private_files import write_private
 from lab.screens.privacy.terminal import plain
 from replayer.graduation.approvers import Approver, key_holder, unlock
-from replayer.graduation.card import Answer, Card, Section
+from replayer.graduation.card import Answer, Card, Section, Sheet, inert
 from replayer.graduation.pictures import in_blocks
 
 PATIENCE = 900  # Seconds, for anything but an approval.
@@ -143,6 +146,43 @@ class Terminal:
                     raise
                 self.say("That is not it.")
         return unlock(name, self.passphrase(f"Passphrase of {name}: "))
+
+    def decide(self, sheet: Sheet) -> set[str] | None:
+        """The pictures are also written out, in a folder that lasts until the answer."""
+        with tempfile.TemporaryDirectory(prefix="simlab-review-") as folder:
+            for number, panel in enumerate(sheet.panels, 1):
+                files = {Path(folder, f"{number}-{name.lower()}.png"): png for name, png in panel.pictures}
+                for path, png in files.items():
+                    write_private(path, png)
+                ruling = f"Harmless? It is `{panel.choice}` in your answer." if panel.choice else panel.remark
+                listed, last = (
+                    Section("Screenshot", tuple(map(str, files))),
+                    Section("Ruling", (ruling,) * bool(ruling)),
+                )
+                sections = inert(listed, *panel.sections, last)
+                self.show(f"{sheet.heading}: {panel.title}", sections, next(reversed(files.values()), None))
+            return self._choose(sheet)
+
+    def _choose(self, sheet: Sheet) -> set[str] | None:
+        choices = sheet.choices
+        question = (
+            f"To promote, say which of {' '.join(choices)} need not ask: all, none or some."
+            if choices
+            else f"{sheet.yes}? y says yes."
+        )
+        while True:
+            words = (
+                self.reply(f"{question} [Enter leaves it out, q stops] ").lower().replace(",", " ").split()
+            )
+            if words == ["q"]:
+                raise Refused("The review was stopped, and nothing was promoted.", code="not_approved")
+            if words in ([], ["n"], ["no"]):
+                return None
+            if words in ([["none"]] if choices else [["y"], ["yes"]]):
+                return set()
+            if choices and (words == ["all"] or set(words) <= set(choices)):
+                return set(choices if words == ["all"] else words)
+            self.say("That is not one of the answers.")
 
     def ask(self, card: Card, png: bytes | None, seconds: float) -> Answer:
         """The code is the card's own, so no habit or script can answer ahead."""

@@ -20,10 +20,11 @@ from recorder.records import Environment, Session, Verdict, new_id
 from recorder.store import Store
 from replayer.flows.flow import Flow, values_of
 from replayer.flows.trials import scratch_store
-from replayer.graduation.ledger import enter
+from replayer.graduation.ledger import enter, entries
 from replayer.graduation.listing import VettingRun
 from replayer.graduation.plan import planned_steps, require_fit
-from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, VettedStep
+from replayer.graduation.records import FEWEST_RUNS, Attempt, Conditions, Result, Unrest, VettedStep
+from replayer.graduation.unrest import UnrestWatch
 
 AGENT = "vet"
 NOT_EVIDENCE = "not_evidence"
@@ -35,8 +36,11 @@ def vet(flow: Flow, pattern: Assignment, slot: Slot, store: Store, runs: int) ->
         raise BadInput(f"Vetting takes at least {FEWEST_RUNS} runs.")
     require_fit(flow.task)
     _require_steps_needed(flow, pattern, slot)
-    for _ in range(runs):
-        run = _vet_once(flow, replace(pattern, agent=AGENT, session_id=new_id()), slot, store)
+    for number in range(runs):
+        trial = _Trial(replace(pattern, agent=AGENT, session_id=new_id()), slot, store, flow)
+        run = _vet_once(trial)
+        if run.passed and not number:
+            _note_unrest(flow, pattern, slot, proved_still=trial.was_idle and not pattern.needs.web)
         yield run
         if not run.passed:
             return
@@ -86,8 +90,21 @@ def _require_steps_needed(flow: Flow, pattern: Assignment, slot: Slot) -> None:
         )
 
 
-def _vet_once(flow: Flow, assignment: Assignment, slot: Slot, store: Store) -> VettingRun:
-    trial = _Trial(assignment, slot, store, flow)
+def _note_unrest(flow: Flow, pattern: Assignment, slot: Slot, *, proved_still: bool) -> None:
+    """The run that waits before each step is no evidence, so a target that does not wait fails nothing."""
+    watch = UnrestWatch()
+    if not proved_still:
+        with scratch_store() as scratch, suppress(LabError):
+            watch.run = Run(
+                replace(pattern, session_id=new_id()), slot, scratch, thorough=True, guards=[watch]
+            )
+            with watch.run.judged():
+                ScriptAgent().run(watch.run.start(), pattern.seed)
+    if watch.found or entries(Unrest, flow.hash, last=1):
+        enter(Unrest(flow=flow.hash, steps=watch.found, at=time.time()))
+
+
+def _vet_once(trial: "_Trial") -> VettingRun:
     try:
         session = trial.play()
     finally:  # An interrupted run counts too.
@@ -123,6 +140,7 @@ class _Trial(Guard):
         self._vetted_steps: dict[int, VettedStep] = {}
         self._apps: dict[str, str | None] = {}
         self.attempt: Attempt | None = None
+        self.was_idle = True  # Before each step, the device had proved that nothing is pending.
 
     def play(self) -> Session:
         with suppress(LabError), self._run.judged():
@@ -132,6 +150,8 @@ class _Trial(Guard):
     def before(self, proposal: Proposal) -> None:
         if self._conditions is None:
             self._begin()
+        if proposal.sends and self._run.session and (view := self._run.session.observer.view):
+            self.was_idle &= view.after_idle or bool(self._run.driver and self._run.driver.is_idle())
         if (step := proposal.step.as_written) in self._plan:
             last, alert = self._run.journal.last_step, proposal.screen and proposal.screen.alert
             self._vetted_steps[self._plan.index(step)] = VettedStep(

@@ -1,30 +1,35 @@
-"""`simlab flow vet`, `promote`, `revoke`, `status`, `keygen` and `trust`."""
+"""`simlab flow promote`, `revoke`, `accept` and `status`."""
 
+import shlex
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lab.errors import BadInput, Refused
-from simlab.commands.flow import flow, place_option
+from lab.wording import counted
+from simlab.commands.flow import flow
 from simlab.terminal import (
     FAILED,
-    FILE,
-    VERDICT_COLOURS,
     db_option,
-    end_in_order,
-    exit_code_for,
     json_option,
     say,
     say_json,
+    warn,
 )
 
 if TYPE_CHECKING:
+    from replayer.flows.flow import Flow
     from replayer.graduation.listing import Standing
+    from replayer.graduation.records import Promotion
 
 STATUS_COLOURS = {"promoted": "green", "vetted": "blue", "expired": "yellow", "revoked": "red"}
 
-flow_argument = click.argument("path", metavar="FLOW", type=FILE)
+ANY_PATH, FOLDER = click.Path(path_type=Path), click.Path(file_okay=False, path_type=Path)
+EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+flows_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=ANY_PATH)
 input_option = click.option(
     "--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input's value."
 )
@@ -32,144 +37,151 @@ approver_option = click.option("--approver", metavar="NAME", help="Whose key sig
 
 
 @flow.command()
-@flow_argument
-@place_option
-@click.option("--runs", type=click.IntRange(3, 1000), default=5, help="How many times to replay it.")
-@input_option
-@click.option("--locale", metavar="LOCALE", help="That of the phones it is meant for, such as en_GB.")
-@click.option("--seed", type=int, default=0, help="Sets a virtual phone's sample data.")
-@json_option
-@db_option
-@click.pass_context
-def vet(
-    ctx: click.Context,
-    path: Path,
-    on: str | None,
-    runs: int,
-    inputs: tuple[str, ...],
-    locale: str | None,
-    seed: int,
-    as_json: bool,
-    db: Path,
-) -> None:
-    """Replay a flow on clean simulators, as evidence for its promotion.
-
-    Every run counts for good, one that fails or is interrupted too.
-    """
-    from lab.batches.assignment import Assignment
-    from lab.batches.session_run import check_ready
-    from lab.devices.choose import prepared_slot
-    from lab.tasks.config import load_config
-    from recorder.store import Store
-    from replayer.flows.flow import load_flow
-    from replayer.graduation import vetting
-    from replayer.graduation.listing import standing_of
-    from replayer.graduation.parameters import named_values
-    from replayer.graduation.plan import require_fit
-
-    config = load_config()
-    loaded, device_spec = load_flow(path, config), on or config.on or "virtual"
-    require_fit(loaded.task)
-    task = loaded.task.with_inputs(dict(named_values("--input", inputs, loaded.task)))
-    check_ready(task, "script")
-    vetting.require_own_devices(device_spec)
-    pattern = Assignment(task=task, on=device_spec, seed=seed, locale=locale)
-    end_in_order()
-    with prepared_slot(device_spec, pattern.needs) as slot, Store.open(db, create=True) as store:
-        for number, run in enumerate(vetting.vet(loaded, pattern, slot, store, runs), 1):
-            reason = run.result.reason if run.result else ""
-            if not as_json:
-                line = f"Run {number} of {runs}  {run.attempt.session}  {run.verdict}  {reason}"
-                say(line.rstrip(), VERDICT_COLOURS.get(run.verdict))
-    standing = standing_of(loaded.hash, loaded.task.name)
-    if as_json:
-        say_json(_as_json(standing))
-    elif standing.status == "draft":
-        say(f"{task.name} is not vetted. {standing.why} Mend the flow or the app, then vet again.")
-    else:
-        apps = " ".join(f"--app {app}" for app in (run.result.apps if run.result else ()))
-        say(f"{task.name} is {standing.status}. {standing.why}")
-        say(f"Next: simlab flow promote {path} {apps} --device UDID")
-        say("`simlab device list` prints each phone's UDID.")
-    ctx.exit(exit_code_for([run.verdict]) or (FAILED if standing.status == "draft" else 0))
-
-
-@flow.command()
-@flow_argument
+@flows_argument
 @click.option("--app", "apps", multiple=True, metavar="BUNDLE_ID", help="An app that may be in front.")
-@click.option("--device", "devices", multiple=True, metavar="UDID", help="A phone that it may run on.")
+@click.option("--device", "devices", multiple=True, metavar="UDID", help="A phone that they may run on.")
 @click.option(
     "--allow", multiple=True, metavar="NAME=VALUE", help="A value for an input; by default, as vetted."
 )
 @click.option("--pattern", multiple=True, metavar="NAME=REGEX", help="Allow an input every whole match.")
-@click.option("--days", type=click.IntRange(1, 30), default=7, help="How long the promotion lasts.")
-@click.option("-o", "--out", type=FILE, help="Also write the promotion, for another machine.")
+@click.option("--may-change", multiple=True, metavar="TEXT|id:ID", help="What may change while a card waits.")
+@click.option("--days", type=click.IntRange(1, 30), default=7, help="How long a promotion lasts.")
+@click.option("--evidence", type=EXISTING, help="Vetting that was done on a trusted machine.")
+@click.option("--page", is_flag=True, help="Review on a page in a browser, with full screenshots.")
+@click.option("-o", "--out", type=ANY_PATH, help="Also write the promotions into this folder or .json file.")
 @approver_option
 @db_option
 def promote(
-    path: Path,
-    apps: tuple[str, ...],
-    devices: tuple[str, ...],
+    paths: tuple[Path, ...],
     allow: tuple[str, ...],
     pattern: tuple[str, ...],
-    days: int,
+    evidence: Path | None,
+    page: bool,
     out: Path | None,
     approver: str | None,
     db: Path,
+    **given: Any,
 ) -> None:
-    """Review every step of a vetted flow, and sign that it may be run, attended, on the given phones."""
+    """Review vetted flows, and sign that they may be run, attended, on the given phones.
+
+    A flow that has been promoted before keeps its terms, and shows only what has changed.
+    """
     from lab.private_files import write_private
     from recorder.store import Store
-    from replayer.flows.flow import load_flow
+    from replayer.flows.flow import load_flows
+    from replayer.graduation import carrying, promoting, sheets
     from replayer.graduation.approvers import key_holder
-    from replayer.graduation.listing import standing_of
-    from replayer.graduation.parameters import allows, read_domains
-    from replayer.graduation.promoting import Terms, issue, prepare
+    from replayer.graduation.card import Section, inert
+    from replayer.graduation.evidence import accept_evidence
+    from replayer.graduation.page import approval_page
+    from replayer.graduation.parameters import read_domains
     from replayer.graduation.review import review
     from replayer.graduation.terminal import controlling_terminal
 
-    loaded = load_flow(path)
-    terms = Terms(apps=apps, devices=devices, domains=read_domains(allow, pattern, loaded.task), days=days)
-    if out and (out.exists() or not out.parent.is_dir()):
-        raise BadInput(f"{out} exists already, or its folder does not. Name a new file.")
-    with Store.open(db, readonly=True) as store:
-        reviewer = key_holder(approver)
-        draft = prepare(loaded, store, terms, reviewer)
+    flows = load_flows(paths)
+    terms = promoting.Terms(domains=read_domains(allow, pattern, *(each.task for each in flows)), **given)
+    if out and out.suffix and not out.is_dir() and (out.exists() or not out.parent.is_dir() or flows[1:]):
+        raise BadInput(f"{out} exists already, lacks its folder, or is for several flows. Name a folder.")
+    reviewer, drafts = key_holder(approver), []
+    with Store.open(db, readonly=not evidence, create=bool(evidence)) as store:
+        if evidence:
+            accept_evidence(evidence, store)
+        for each in flows:
+            try:
+                drafts.append(promoting.prepare(each, store, terms, reviewer))
+            except Refused as error:
+                if len(flows) == 1:
+                    raise
+                warn(f"Left out {each.task.name}: {error}")
+        if not drafts:
+            raise Refused("None of the flows can be promoted.", code="not_vetted")
+        promoting.require_all_used(terms.apps, drafts)
         with controlling_terminal() as terminal:
-            signed = issue(review(draft, store, terminal), terminal.unlock(reviewer))
-    if out:
-        write_private(out, signed.model_dump_json(indent=2))
-    standing = standing_of(loaded.hash, loaded.task.name)
-    say(f"{standing.name} is {standing.status}. {standing.why}")
-    needed = "".join(
-        f" --input {name}=VALUE"
-        for name, value in loaded.task.inputs.items()
-        if value is None or not allows(signed.promotion.domains[name], value)
-    )
-    say(f"Next: simlab device run {path} --device {devices[0]}{needed}")
+            with approval_page(terminal) if page else nullcontext(terminal) as asked:
+                accepted = review(drafts, store, asked)
+            if not accepted:
+                raise Refused("Nothing was promoted.", code="not_approved")
+            names = Section("Flows", (", ".join(each.name for each in accepted),))
+            terminal.show("What you sign", inert(names, *sheets.limits(accepted)), None)
+            signer = terminal.unlock(reviewer)
+    for signed in [promoting.issue(each, signer) for each in accepted]:
+        if out and out.suffix and not out.is_dir():
+            write_private(out, signed.model_dump_json(indent=2))
+        elif out:
+            carrying.write_into(out, signed)
+    say(f"Promoted {len(accepted)} of {counted(len(flows), 'flow')}.")
+    say(f"Next: {_run_command(paths, flows, accepted)}")
+    if len(accepted) < len(flows):
+        raise click.exceptions.Exit(FAILED)
+
+
+def _run_command(paths: tuple[Path, ...], flows: list["Flow"], promotions: list["Promotion"]) -> str:
+    from replayer.graduation.parameters import allows
+
+    tasks = {each.hash: each.task for each in flows}
+    needed = {
+        f" --input {name}=VALUE": None
+        for each in promotions
+        for name, value in tasks[each.flow].inputs.items()
+        if value is None or not allows(each.domains[name], value)
+    }
+    words = ["simlab", "device", "run", *map(str, paths), "--device", promotions[0].devices[0]]
+    return shlex.join(words) + "".join(needed)
 
 
 @flow.command()
 @click.argument("which", metavar="FLOW")
 @click.option("--reason", default="", help="For the record.")
-def revoke(which: str, reason: str) -> None:
-    """End a flow's promotions on this machine, for a run that is under way too.
+@click.option("-o", "--out", type=FOLDER, help="Also sign it, and write it into this folder for others.")
+@approver_option
+def revoke(which: str, reason: str, out: Path | None, approver: str | None) -> None:
+    """End a flow's promotions, for a run that is under way too.
 
     FLOW is its file, its name, or the start of its hash. Earlier versions of that name are revoked with it.
     """
-    from replayer.graduation import promoting
+    from replayer.graduation import carrying, promoting
     from replayer.graduation.listing import standings
+    from replayer.graduation.records import SignedRevocation
+    from replayer.graduation.terminal import controlling_terminal
 
-    named = _standings_of(which)
+    named, made = _standings_of(which), []
     names = {each.name for each in named}
     for standing in {each.hash: each for each in (*standings(), *named) if each.name in names}.values():
-        promoting.revoke(standing, reason)
-        note = (
-            ""
-            if standing.promotion
-            else " It had no promotion here, and none signed until now will be taken."
+        made.append(promoting.revoke(standing, reason))
+        note = " It had no promotion here, and none signed until now will be taken." * (
+            not standing.promotion
         )
         say(f"Revoked {standing.name} ({standing.hash[:12]}).{note}")
+    if out:  # It holds here already, whatever becomes of the passphrase.
+        with controlling_terminal() as terminal:
+            signer = terminal.unlock(approver)
+        for each in made:
+            carrying.write_into(out, SignedRevocation(revocation=each, signature=signer.sign(each)))
+        say(f"Signed, in {out}. Other machines take it with: simlab flow accept {out}")
+
+
+@flow.command()
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+@db_option
+def accept(paths: tuple[Path, ...], db: Path) -> None:
+    """Take in evidence files, and promotions and revocations or folders of them, that others have signed."""
+    from zipfile import is_zipfile
+
+    from recorder.store import Store
+    from replayer.graduation import carrying
+    from replayer.graduation.evidence import accept_evidence
+
+    for path in paths:
+        if path.is_file() and is_zipfile(path):
+            with Store.open(db, create=True) as store:
+                say(f"Took {counted(accept_evidence(path, store), 'new run')} from {path}.")
+        else:
+            for note in carrying.accept(path):
+                warn(note)
+            say(f"Took what {path} holds.")
+    say("`simlab flow status` says where each flow stands.")
 
 
 @flow.command()
@@ -184,7 +196,7 @@ def status(which: str | None, as_json: bool) -> None:
 
     found = _standings_of(which) if which else standings()
     if as_json:
-        say_json({"flows": [_as_json(each) for each in found]})
+        say_json({"flows": [standing_as_json(each) for each in found]})
         return
     width = max((len(each.name) for each in found), default=0)
     for each in found:
@@ -196,57 +208,6 @@ def status(which: str | None, as_json: bool) -> None:
             say(f"  {line}")
     if not found:
         say("No flow has been vetted yet. `simlab flow vet FLOW` does that.")
-
-
-@flow.command()
-@click.argument("name")
-def keygen(name: str) -> None:
-    """Make an approver's signing key. The first on a machine is trusted at once."""
-    from replayer.graduation import approvers
-    from replayer.graduation.terminal import controlling_terminal
-
-    approvers.require_no_key(name)
-    with controlling_terminal() as terminal:
-        passphrase = terminal.passphrase(
-            f"New passphrase ({approvers.SHORTEST_PASSPHRASE} characters or more): "
-        )
-        approvers.require_long_enough(passphrase)
-        if terminal.passphrase("The same again: ") != passphrase:
-            raise BadInput("The two passphrases differ. No key was made.")
-    made = approvers.make_key(name, passphrase)
-    command = f"simlab flow trust {name} {made.public_key}"
-    if approvers.roster():
-        say(f"Made a key for {name}. It counts once a trusted approver runs:\n{command}")
-    else:
-        approvers.trust(name, made.public_key, by=None)
-        say(f"Made a key for {name}, whom this machine now trusts. For another machine:\n{command}")
-
-
-@flow.command()
-@click.argument("name", required=False)
-@click.argument("public_key", required=False)
-@click.option("--remove", is_flag=True, help="Stop trusting NAME, which voids the promotions they signed.")
-@approver_option
-def trust(name: str | None, public_key: str | None, remove: bool, approver: str | None) -> None:
-    """List the trusted approvers, or add or remove one with a trusted approver's passphrase."""
-    from replayer.graduation import approvers
-    from replayer.graduation.terminal import controlling_terminal
-
-    if name is None and not remove:
-        lines = [f"{each}  {key}" for each, key in approvers.roster().items()]
-        say("\n".join(lines) or "Nobody is trusted yet. `simlab flow keygen NAME` makes the first key.")
-        return
-    if name is None or remove == bool(public_key):
-        raise click.UsageError("Give NAME and PUBLIC_KEY, or NAME and --remove.")
-    if public_key:
-        approvers.require_trustable(name, public_key)
-    with controlling_terminal() as terminal:
-        by = terminal.unlock(approver)
-    if public_key:
-        approvers.trust(name, public_key, by=by)
-    else:
-        approvers.distrust(name, by=by)
-    say(f"{name} is {'now' if public_key else 'no longer'} trusted.")
 
 
 def _standings_of(which: str) -> list["Standing"]:
@@ -271,7 +232,8 @@ def _details(standing: "Standing") -> list[str]:
     from replayer.graduation.listing import day_of, history
 
     lines = [
-        f"{day_of(run.attempt.at)}  {run.attempt.session}  {run.verdict} on {run.attempt.conditions}"
+        f"{day_of(run.attempt.at)}  {run.attempt.session}  {run.verdict} "
+        f"on {run.attempt.conditions}{run.vouched}"
         for run in standing.runs
     ]
     if promotion := standing.promotion:
@@ -285,7 +247,7 @@ def _details(standing: "Standing") -> list[str]:
     return lines
 
 
-def _as_json(standing: "Standing") -> dict[str, object]:
+def standing_as_json(standing: "Standing") -> dict[str, object]:
     from replayer.graduation.listing import audit, history
 
     return {

@@ -160,7 +160,7 @@ def run(
     """
     _refuse_mixed_usage(ctx, resume, selection)
     if junit:
-        _make_way(junit, db)
+        make_way(junit, db)
     end_in_order()
     name = selection.pop("name")
     if watch:
@@ -225,7 +225,7 @@ def _refuse_mixed_usage(ctx: click.Context, resume: str | None, selection: dict[
             )
 
 
-def _make_way(junit: Path, db: Path) -> None:
+def make_way(junit: Path, db: Path) -> None:
     """Fail now rather than after the batch, and leave CI no earlier run's report if this one is killed."""
     if (junit.is_file() and junit.suffix.lower() != ".xml") or junit.resolve() == db.resolve():
         # A slip such as `--junit task.yaml other.yaml` must not cost a file.
@@ -298,7 +298,7 @@ def _selected(
     matrix = Matrix(
         on=on or [config.on or "virtual"],
         agents=agents or [config.agent or "script"],
-        rows=read_rows(rows) if rows else (),
+        rows=read_rows(rows, {name for task in tasks for name in task.inputs}) if rows else (),
         inputs=inputs,
         **axes,
     )

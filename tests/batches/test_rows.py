@@ -15,7 +15,7 @@ ROWS = [{"who": "Park, Ada", "code": "007"}, {"who": "Zoë", "code": "1.50"}]
 def read(tmp_path):
     def read(content, name="rows.csv"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_rows(tmp_path / name)
+        return read_rows(tmp_path / name, {"who", "code"})
 
     return read
 
@@ -29,11 +29,18 @@ def read(tmp_path):
         "sep=;\r\nwho;code\r\nPark, Ada;007\r\nZoë;1.50\r\n",
         "who\tcode\nPark, Ada\t007\nZoë\t1.50\n",
         '\nwho , code\n\n"Park, Ada", 007\n,\nZoë , 1.50\n\n',
+        'Who,CODE\n"Park, Ada",007\nZoë,1.50\n',
+        'Testers, by "team\n\n# Kept by QA; ask first\r\nwho;Code\nPark, Ada;007\nZoë;1.50\n',
+        'Who,\n,\nwho,code\n"Park, Ada",007\nZoë,1.50\n',
         'who,code,,\n"Park, Ada",007,,\nZoë,1.50,,\n',
     ],
 )
 def test_a_csv_reads_the_same_however_it_was_saved(read, text):
     assert read(text) == ROWS
+
+
+def test_a_value_that_spells_an_input_does_not_make_the_rows_above_it_notes(read):
+    assert read("Ada,1\nBo,code\nCy,3\n") == [{"Ada": "Bo", "1": "code"}, {"Ada": "Cy", "1": "3"}]
 
 
 def test_json_values_keep_their_spelling(read):
@@ -47,6 +54,8 @@ def test_json_values_keep_their_spelling(read):
     [
         ("who,code\nPark, Ada,007\n", "r.csv", r"r.csv:2: '007' is in column 3"),
         ("who,code\nAda\n", "r.csv", r"r.csv:2: there is no value for 'code'"),
+        ("Title\nwho,code\nAda\n", "r.csv", r"r.csv:3: there is no value for 'code'"),
+        ("who,Who\nA,B\n", "r.csv", r"r.csv:1: 'who' is named 2 times"),
         ("who,who\nA,B\n", "r.csv", r"r.csv:1: 'who' is named 2 times"),
         ('who\n"Ada\nBo\n', "r.csv", r"r.csv:3: .*quotes"),
         ("who\nZoë\n".encode("cp1252"), "r.csv", r"r.csv:2: this is not UTF-8"),

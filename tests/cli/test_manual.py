@@ -4,9 +4,10 @@ import re
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from lab.tasks.loading import load_tasks
-from simlab.cli import SECTIONS, main
+from simlab.cli import FIRST, SECTIONS, main
 from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, is_task
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
@@ -33,7 +34,19 @@ def test_the_commands_and_options_that_a_page_names_exist(page):
     typed = [arguments_of(line) for block in blocks(page) for line in command_lines(*block)]
     quoted = [re.findall(r"[\w-]+", span) for span in re.findall(r"`simlab ([^`]+)`", page.read_text())]
 
-    for words in typed + quoted:
+    require_known(typed + quoted)
+
+
+def test_each_commands_help_ends_with_an_example_of_it():
+    for name in leaves():
+        example = CliRunner().invoke(main, [*name.split()[1:], "--help"]).output.strip().splitlines()[-1]
+
+        assert name in example
+        require_known(map(arguments_of, example.split("&&")))
+
+
+def require_known(commands):
+    for words in commands:
         command, rest = command_for(words)
         if command.context_settings.get("ignore_unknown_options"):
             continue  # `phone` hands them on; its pages' commands are run.
@@ -44,7 +57,7 @@ def test_the_commands_and_options_that_a_page_names_exist(page):
 def test_every_command_is_in_the_help_and_in_the_manual():
     manual = " ".join(" ".join(page.read_text().split()) for page in PAGES)
 
-    assert set(" ".join(SECTIONS.values()).split()) == set(main.commands)
+    assert set(" ".join([FIRST, *SECTIONS.values()]).split()) == set(main.commands)
     assert not [name for name in leaves() if name not in manual]
 
 

@@ -53,6 +53,7 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
     Path("greet.yaml").write_text(TASK)
     quick("run", "greet.yaml")
     quick("flow", "compile", "last")
+    assert "2 passed" in quick("run", ".")
     assert "draft" in quick("flow", "status", "greet.flow.yaml")
     vetting = simlab("flow", "vet", "greet.flow.yaml", "--runs", "3")
     assert (vetting.returncode, vetting.stdout.count("  passed")) == (0, 3), vetting.stderr
@@ -66,16 +67,13 @@ def test_from_an_agents_run_to_an_approved_run_on_the_rehearsal_device(rehearsal
         screen.reply("again: ", PASSPHRASE)
     allowed = ("--app", MESSAGES, "--device", udid, "--pattern", "text=On .*")
     with command("flow", "promote", "greet.flow.yaml", *allowed) as screen:
-        screen.reply(r"Is it harmless.*stop\] ", "maybe")
-        screen.expect("Answer y or n")
-        for _ in range(3):
-            screen.reply(r"Is it harmless.*stop\] ", "y")
-        screen.reply(r"It is risky, so every run will ask.*stop\] ", "")
-        screen.reply(r"It only reads.*stop\] ", "")
-        screen.reply(r"May the lab scroll.*stop\] ", "y")
+        screen.expect("It is risky, so every run will ask")
         screen.expect(r"3 passed on a virtual phone.*simlab \d")
         screen.expect("The pattern for text does not match")
-        screen.reply(r"Promote it.*stop\] ", "y")
+        for slip in ("y", "1 2 3 4"):
+            screen.reply(r"which of 1 2 3 scroll need not ask.*stops\] ", slip)
+            screen.expect("not one of the answers")
+        screen.reply(r"stops\] ", "all")
         screen.reply("Passphrase of ada: ", PASSPHRASE)
     assert screen.code == 0
     assert "--input text=VALUE" in screen.text

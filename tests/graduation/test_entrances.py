@@ -82,4 +82,16 @@ def test_no_other_entrance_acts_on_a_phone_or_reads_its_screen(send, store, virt
         assert usbmuxd.connected == []
     # `doctor` and `clean` start no session, and a `worker` runs the jobs of `run`.
     # `redteam` has no --on: it makes its own virtual phone.
-    assert set(places(main)) - {"doctor", "clean", "worker"} == {*entrances, "mcp"}
+    assert set(places(main)) - {"doctor", "clean", "worker"} == {
+        *entrances,
+        "mcp",
+        "drive",
+        "studio",
+    }  # Below, and in tests/studio.
+
+
+def test_drive_refuses_a_phone():
+    with watched_phone(as_device=True) as phone:
+        result = CliRunner().invoke(main, ["drive", "open", MESSAGES, "--on", phone.url])
+
+        assert (result.exit_code, untouched(phone)) == (2, True), result.output

@@ -13,11 +13,12 @@ from lab.devices.choose import provider_for
 from lab.errors import BadInput, DeviceError, Refused
 from recorder.store import Store
 from replayer.graduation import approvers
+from replayer.graduation.carrying import accept
 from replayer.graduation.clearance import promotion_in_force
 from replayer.graduation.ledger import LedgerError, enter, entries, ledger_path
 from replayer.graduation.listing import audit, standing_of, standings
 from replayer.graduation.plan import require_fit
-from replayer.graduation.promoting import Terms, accept, issue, prepare, revoke
+from replayer.graduation.promoting import Terms, issue, prepare, require_all_used, revoke
 from replayer.graduation.records import DAY, Domain, Promotion, Revocation, SignedPromotion
 from replayer.graduation.vetting import vet
 from simlab.cli import main
@@ -204,7 +205,10 @@ def test_rewritten_evidence_cannot_be_promoted(send, store, rewrite):
     ],
 )
 def test_an_empty_or_wide_allowlist_is_refused(send, store, apps, devices):
-    assert refusal(prepare, send, store, Terms(apps=apps, devices=devices), "ada").code == "bad_allowlist"
+    def promote():
+        require_all_used(apps, [prepare(send, store, Terms(apps=apps, devices=devices), "ada")])
+
+    assert refusal(promote).code == "bad_allowlist"
 
 
 def test_an_input_that_chooses_an_address_cannot_have_a_pattern(store):

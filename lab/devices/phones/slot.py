@@ -54,6 +54,13 @@ class PhoneSlot:
             )
         return {app: found.get(app) for app in apps}
 
+    def provide(self, needs: Needs) -> None:
+        """Puts a web app on a rehearsal device that lacks it, as a person would install an app on a phone."""
+        if needs.web and self.phone.kind == "rehearsal":
+            with closing(self._wda()) as wda:
+                if (controls := VirtualControls(wda)).app_version(needs.app) is None:
+                    controls.install_web_app(needs)
+
     def fresh(self, needs: Needs) -> Device:
         return self._device
 

@@ -11,6 +11,7 @@ from lab.screens.privacy.tokens import SECRET_NAME
 
 SERVICE = "simlab"
 PREFIX = "SIMLAB_SECRET_"
+EVIDENCE_KEY = "SIMLAB_EVIDENCE_KEY"
 LONGEST_SECRET = 16_384
 
 
@@ -70,7 +71,8 @@ def variable_for(name: str) -> str:
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
     """The environment to give a child process."""
-    return {name: value for name, value in env.items() if not name.upper().startswith((PREFIX, KEY_VARIABLE))}
+    hidden = PREFIX, KEY_VARIABLE, EVIDENCE_KEY
+    return {name: value for name, value in env.items() if not name.upper().startswith(hidden)}
 
 
 def _read(name: str, variable: str) -> str:
