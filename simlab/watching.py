@@ -55,9 +55,12 @@ def watch(load: Callable[[], Jobs], db: Path) -> None:
             ]
             spent, before = time.monotonic() - began, now
             for name, job in due:
-                if session := _run(name, job, devices, store):
-                    versions.learn(name, Archive(store, session.start.id))
-                ran[name] = (*now[name][:2], versions.served(name))
+                session, ran[name] = _run(name, job, devices, store), now[name]
+                # A file that changed during the run is not the one that it tried.
+                if session and versions.learn(name, Archive(store, session.start.id)) == versions.served(
+                    name
+                ):
+                    ran[name] = (*now[name][:2], versions.served(name))
             if due:
                 say("Watching for changes. Ctrl-C stops.", "cyan")
             time.sleep(max(POLL_SECONDS, 5 * spent))
@@ -97,24 +100,24 @@ class _Versions:
             for name, job in jobs
         }
 
-    def learn(self, name: str, archive: Archive) -> None:
-        """Notes the code that a web app loaded, as far as its server gives that an ETag or a date."""
-        code = [
-            each.url
+    def learn(self, name: str, archive: Archive) -> Sequence[object]:
+        """Notes the code that a web app loaded, if that has an ETag or a date, and returns those."""
+        code = {
+            each.url: [header(each.headers, each_name) for each_name in _VALIDATORS]
             for each in (archive.exchanges if is_web_app(archive.session.start.app) else ())
             if (each.method, each.status) == ("GET", 200)
             and any(kind in header(each.headers, "content-type") for kind in _CODE)
             and any(header(each.headers, each_name) for each_name in _VALIDATORS)
-        ]
-        self._files[name] = list(dict.fromkeys(code))[:MOST_FILES] or self._files.get(name, [])
+        }
+        self._files[name] = [*code][:MOST_FILES] or self._files.get(name, [])
+        return [*code.values()][:MOST_FILES]
 
     def served(self, name: str) -> list[object]:
         for url in self._files.get(name, ()):
             if url not in self._asked:
                 try:
-                    self._asked[url] = [
-                        *map(self._client.head(url).headers.get, (*_VALIDATORS, "content-length"))
-                    ]
+                    headers = self._client.head(url).headers
+                    self._asked[url] = [headers.get(each, "") for each in _VALIDATORS]
                 except httpx.HTTPError:
                     self._asked[url] = None
         return [self._asked[url] for url in self._files.get(name, ())]

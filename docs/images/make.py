@@ -24,8 +24,10 @@ from lab.batches.settings import Settings
 from lab.tasks.loading import load_task
 from recorder.store import Store
 from tests.agents.stub_models import DONE, Says, calls, stub_model
+from tests.studio.hands import Hands, open_studio
 from tests.support.browser import chromium, watched_page
 from tests.support.needs import ROOT
+from tests.support.phones import SETTINGS
 
 HERE = Path(__file__).resolve().parent
 DB = Path("simlab.db")
@@ -89,6 +91,15 @@ def photograph(page: Page, name: str) -> None:
     picture.save(HERE / f"{name}.webp", quality=82, method=6)
 
 
+def studio(page: Page) -> None:
+    with Store.open(DB) as store, open_studio(store, "virtual", SETTINGS, "tasks/low-power.yaml") as opened:
+        hands = Hands(page, opened)
+        hands.click("Battery", role="button")
+        hands.click("Low Power Mode", role="switch")
+        hands.check("Low Power Mode")
+        photograph(page, "studio")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["SIMLAB_HOME"] = folder
@@ -110,6 +121,8 @@ def main() -> None:
                 page.goto(f"{url}/sessions/{hasty.start.id}")
                 page.get_by_text("Compare with a pass").click()
                 photograph(page, "compare")
+            with watched_page(browser, device_scale_factor=1.5) as page:
+                studio(page)
 
 
 if __name__ == "__main__":

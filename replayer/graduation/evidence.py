@@ -1,5 +1,6 @@
 """Evidence files: a machine's vetting runs with their recordings, signed, for a reviewer elsewhere."""
 
+import errno
 import hashlib
 import time
 import zipfile
@@ -7,8 +8,6 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from shutil import copyfileobj
-
-from pydantic import ValidationError
 
 from lab.errors import BadInput, Refused
 from lab.private_files import write_private
@@ -73,7 +72,9 @@ def accept_evidence(path: Path, store: Store) -> int:
             if _sha256(recordings) != signed.vetting.recordings:
                 raise _refused(path, "its recordings are not those that were signed", "evidence_changed")
             imported = import_file(store, recordings)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValidationError, UnicodeError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # Not the archive's fault.
+            raise
         raise BadInput(f"{path} is not evidence as `simlab flow vet --evidence` writes it.") from None
     for session in imported.added:
         store.pin(session, f"It is evidence from {path.name}.")

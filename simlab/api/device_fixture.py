@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     grants: Sequence[Grant]
     redact: Sequence[str]
     timeout: float
+    network: Literal["record", "decrypt", "direct"]
     observe: Observe
     interruptions: Sequence[Mapping[str, Any]]
     ignore: Sequence[str | Mapping[str, Any]]

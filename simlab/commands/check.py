@@ -21,10 +21,6 @@ def check(
     """Load tasks and Maestro flows with no device, and list every problem.
 
     A file of shared steps, or a subflow, can be named alone. The exit code is 0 if all are sound, else 2.
-
-    \b
-    Example:
-      simlab check tasks/ .maestro/ -e APP_ID=com.example.shop
     """
     from lab.batches.checking import check_files
     from lab.tasks.maestro.findings import in_brief

@@ -67,7 +67,7 @@ class _Spelling:
     def _step(self, verb: str, rest: list[str]) -> dict[str, Any]:
         whole, after_first = " ".join(rest), " ".join(rest[1:])
         if verb not in VERBS:
-            raise BadInput(f"{verb!r} is not a command; {suggestion(verb, VERBS)}. `help` explains them.")
+            raise BadInput(f"{verb!r:.60} is not a command; {suggestion(verb, VERBS)}. `help` explains them.")
         if verb in ("back", "home"):
             return {"press": verb}
         if verb == "scroll":

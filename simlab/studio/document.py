@@ -111,8 +111,8 @@ class Document:
     def _events(self) -> list[Any]:
         """Those of its own document, without the start and the end."""
         documents: list[list[Any]] = []
-        # The C parser is ten times as fast, but counts in bytes.
-        for event in yaml.parse(self.text, yaml.CBaseLoader if self.text.isascii() else yaml.BaseLoader):
+        # The parser counts in bytes, so it is given one for each character.
+        for event in yaml.parse(re.sub(r"[^\0-\x7f]", "x", self.text), yaml.CBaseLoader):
             if isinstance(event, yaml.DocumentStartEvent):
                 documents.append([])
             elif isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):

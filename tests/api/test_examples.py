@@ -1,14 +1,13 @@
-"""The examples in docs/python.md run as they are written."""
-
-import re
-from pathlib import Path
+"""The examples in Python in the manual run as they are written."""
 
 import pytest
 
 from tests.api.test_plugin import run_pytest
+from tests.cli.manual import blocks
+from tests.support.needs import ROOT
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+PAGES = [ROOT / "docs" / name for name in ("python.md", "checks.md", "research.md")]
+EXAMPLES = [text for page in PAGES for language, text in blocks(page) if language == "python"]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))

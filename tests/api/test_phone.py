@@ -127,11 +127,11 @@ def test_screens_are_redacted_by_the_projects_patterns_too(tmp_path, virtual):
     assert "Sam Lee" not in handed_out
     assert screen["e1"].label == "Gallery"
     stored = phone.recording.screenshot(1)
-    assert pixels(screen.png) == pixels(stored)
+    assert pixels(screen.png) == pixels(stored, reduced=2)
 
 
-def pixels(png):
-    return Image.open(io.BytesIO(png)).convert("RGB").tobytes()
+def pixels(png, reduced=1):
+    return Image.open(io.BytesIO(png)).convert("RGB").reduce(reduced).tobytes()
 
 
 def test_a_picture_can_be_expected(lab, tmp_path):
@@ -267,7 +267,7 @@ def test_importing_simlab_and_its_plugin_loads_nothing_of_the_lab():
 
 def test_every_public_name_exists_and_is_typed():
     source = Path(simlab.__file__).read_text().splitlines()
-    typed = {line.split()[-1] for line in source if line.startswith("    from simlab.api")}
+    typed = {line.split()[-1] for line in source if line.startswith("    from ")}
 
     assert typed == set(simlab.__all__)
     assert all(getattr(simlab, name).__name__ == name for name in typed)

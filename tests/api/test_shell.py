@@ -36,6 +36,6 @@ def test_it_takes_the_options_that_record_and_mcp_take(words, code, said, shell)
 
 
 def test_a_line_that_would_expand_without_end_is_refused(shell):
-    done = shell(lines=f"- [&a0 x, {ALIAS_BOMB}]\n")
+    done = shell(lines=f"tap: [&a0 x, {ALIAS_BOMB}]\n")
 
     assert (done.exit_code, "cannot be read" in done.output) == (2, True), done.output

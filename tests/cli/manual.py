@@ -5,7 +5,11 @@ import shlex
 
 from tests.support.needs import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "THREAT_MODEL.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "THREAT_MODEL.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page):
@@ -15,6 +19,12 @@ def blocks(page):
 
 def is_task(language, text):
     return language == "yaml" and re.search(r"^name: ", text, re.M)
+
+
+def file_name(language, text):
+    """A block that starts with a file's name, as a comment, is that file."""
+    named = re.match(r"# ([\w/-]+\.(?:yaml|py))\n", text)
+    return named[1] if named else "people.csv" if language == "csv" else None
 
 
 def command_lines(language, text):

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from simlab.cli import SECTIONS, main
 from tests.support.needs import ROOT
 from tests.support.phones import serving_reference, simlab
 
@@ -99,15 +98,6 @@ def test_a_mistake_is_one_message_and_exit_code_2(arguments):
     assert done.returncode == 2
     assert done.stderr.startswith("Error: ")
     assert "Traceback" not in done.stderr
-
-
-def test_help_lists_every_command_and_the_docs_describe_each():
-    manual = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-
-    assert sorted(" ".join(SECTIONS.values()).split()) == sorted(main.commands)
-    for name, command in main.commands.items():
-        for words in [f"{name} {part}" for part in getattr(command, "commands", ())] or [name]:
-            assert f"simlab {words}" in manual or f"`{words}" in manual, words
 
 
 def test_a_virtual_phone_that_is_given_by_url_is_not_passed_off_as_ios(virtual, tmp_path):

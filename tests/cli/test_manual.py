@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from lab.tasks.loading import load_tasks
 from simlab.cli import FIRST, SECTIONS, main
-from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, is_task
+from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, file_name, is_task, name_of
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
 
@@ -29,7 +29,7 @@ def leaves(group=main, name="simlab"):
         )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_commands_and_options_that_a_page_names_exist(page):
     typed = [arguments_of(line) for block in blocks(page) for line in command_lines(*block)]
     quoted = [re.findall(r"[\w-]+", span) for span in re.findall(r"`simlab ([^`]+)`", page.read_text())]
@@ -63,7 +63,8 @@ def test_every_command_is_in_the_help_and_in_the_manual():
 
 def test_every_task_in_the_manual_loads(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tasks = [text for page in PAGES for language, text in blocks(page) if is_task(language, text)]
+    found = [block for page in PAGES if page.name != "steps.md" for block in blocks(page)]
+    tasks = [block[1] for block in found if is_task(*block) and not file_name(*block)]  # The others are run.
 
     for text in tasks:
         for bundle in re.findall(r"^install: (\S+)", text, re.M):
@@ -84,7 +85,7 @@ def test_the_examples_pass(tmp_path):
     assert "4 passed" in done.stdout, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, _, anchor in (
         link.partition("#") for link in re.findall(r"\]\((?!http)(\S+?)\)", page.read_text())

@@ -1,5 +1,6 @@
 """Each page's commands run in order, in a project where `simlab init` and one run have been."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, is_task
+from tests.cli.manual import PAGES, arguments_of, blocks, command_lines, file_name, is_task, name_of
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
 
@@ -17,25 +18,27 @@ pytestmark = pytest.mark.slow
 
 # What this test cannot supply, and the tests that run such commands against stand-ins instead.
 ELSEWHERE = {
-    r"--agent '?(local|recorded|command|PROVIDER):": "tests/agents",
+    r"--agent '?(local:|recorded:|command:|PROVIDER:|python:agents/)": "tests/agents",
     r"--agent '?docker:|--on docker": "tests/docker",
     r"doctor --on apple|new-note\.yaml": "tests/apple",
     r"tls://|--cluster|simlab (scheduler|worker)": "tests/fleet",
-    r"flow (keygen|promote)|device run": "tests/graduation",  # They need a terminal.
+    # They need a terminal, or several machines.
+    r"flow (keygen|promote|trust|accept|revoke)|device run|Shop\.app|evidence\.zip": "tests/graduation",
+    r"--watch": "tests/driving",
     r"/admin/": "tests/web",
     r"simlab record": "tests/proxy",
     r"\.maestro/": "tests/maestro",
     r"checkout\.yaml|from-0\.2\.db": "tests/replay",
     r"flow compile .* --with": "tests/flows",  # It takes two sessions' ids.
 }
-SERVES = ("clinic", "dashboard", "mcp", "phone")
+SERVES = ("clinic", "dashboard", "mcp", "phone", "studio")
 # A page says "a failing session" or "the task above", where a test has to be exact.
-BEFORE = {"simlab minimise": ["run", ROOT / "simlab" / "demo" / "rebuild-index.yaml"]}
+BEFORE = {"simlab minimise last": ["run", ROOT / "simlab" / "demo" / "rebuild-index.yaml"]}
 MEANT_TO_FAIL = ("simlab run crash.yaml", "simlab run update-phone.yaml", "simlab run explore.yaml")
 
 
-def runnable(page):
-    lines = [line for block in blocks(page) for line in command_lines(*block)]
+def runnable(found):
+    lines = [line for block in found for line in command_lines(*block)]
     return [line for line in lines if not any(re.search(pattern, line) for pattern in ELSEWHERE)]
 
 
@@ -59,17 +62,21 @@ class Reader:
             if line.startswith(start):
                 simlab(*first, cwd=self.folder)
         typed = arguments_of(line)
-        words = [self.adapted(word, before == "-o") for before, word in pairwise(["", *typed])]
+        words = [self.adapted(word, before in ("-o", "save")) for before, word in pairwise(["", *typed])]
         if words[0] in SERVES:
             self.serve(words)
             return
-        done = simlab(*words, cwd=self.folder, stdin=subprocess.DEVNULL)
-        expected = 1 if line.startswith(MEANT_TO_FAIL) else 0
+        variables = dict(re.findall(r"^(\w+)=(\S*) ", line))
+        done = simlab(*words, cwd=self.folder, env=variables, stdin=subprocess.DEVNULL)
+        expected = 1 if line.startswith(MEANT_TO_FAIL) or "# Fails" in line else 0
         assert done.returncode == expected, (line, done.stdout, done.stderr)
 
     def adapted(self, word, is_output):
         if re.fullmatch(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{4,12}|FIRST_BATCH", word):
             return "last"
+        if word in ("PASSED", "FAILED"):
+            listed = simlab("sessions", "--verdict", word.lower(), "--json", cwd=self.folder).stdout
+            return json.loads(listed)["sessions"][-1]["id"]
         if word.endswith(".yaml") and not is_output and not (self.folder / word).exists():
             (self.folder / word).write_text(self.task or (self.folder / "tasks/bold-text.yaml").read_text())
         word = re.sub(r"http://127\.0\.0\.1:(\d+)", lambda url: self.url_at(url[1]), word)
@@ -84,6 +91,7 @@ class Reader:
     def serve(self, words):
         port = words[words.index("--port") + 1] if "--port" in words else ""
         command = [sys.executable, "-m", "simlab", *words, "--port", "0"]
+        command += ["--no-browser"] * (words[0] == "studio")
         server = self.stack.enter_context(
             subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)
         )
@@ -92,12 +100,20 @@ class Reader:
         assert self.urls[port].startswith("http://127.0.0.1:"), words
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(blocks(page))], ids=name_of)
 def test_a_pages_commands_run(page, started_project, tmp_path, monkeypatch):
     monkeypatch.setenv("SIMLAB_HOME", str(tmp_path / "home"))
-    folder = shutil.copytree(started_project, tmp_path / "project")
+    folder = tmp_path / "project"
+    if page.parent.name == "guides":  # A guide makes all that it needs.
+        folder.mkdir()
+    else:
+        shutil.copytree(started_project, folder)
 
     with ExitStack() as stack:
         reader = Reader(page, folder, stack)
-        for line in runnable(page):
-            reader.type(line)
+        for block in blocks(page):
+            if name := file_name(*block):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_text(block[1])
+            for line in runnable([block]):
+                reader.type(line)

@@ -38,7 +38,8 @@ JOBS = [
 ]
 
 
-@pytest.fixture(scope="session")
+# Made before any browser, whose event loop would keep its model from running.
+@pytest.fixture(scope="session", autouse=True)
 def lab(tmp_path_factory):
     """A store that no test changes, and a dashboard on it."""
     db = tmp_path_factory.mktemp("dashboard") / "simlab.db"

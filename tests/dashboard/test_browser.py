@@ -83,7 +83,7 @@ def test_a_batch_leads_from_its_figures_to_the_step_that_failed(page, lab):
     page.get_by_role("link", name="nightly", exact=True).click()
 
     figures = page.locator(".figure")
-    expect(figures.nth(0)).to_have_text("Pass rate50%95% interval 19% to 81%")
+    expect(figures.nth(0)).to_have_text("Pass rate50%95% interval 9% to 91%")
     expect(figures.nth(1)).to_have_text("Flaky21 on retry, 1 across repeats")
     expect(figures.nth(2)).to_have_text("False claims1of 1 claim of success")
     expect(figures.nth(6)).to_contain_text("$0.25")

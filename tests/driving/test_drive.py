@@ -1,6 +1,7 @@
 """`simlab drive`, through the real command and the process that it leaves running."""
 
 import json
+import os
 from contextlib import suppress
 
 import psutil
@@ -66,6 +67,16 @@ def test_one_that_is_left_idle_ends_and_leaves_nothing(drive, tmp_path, store):
     assert not address_of("default").exists()
     assert store.session(opened["session"]).judgement.verdict == "unchecked"
     assert drive("look").returncode == 2
+
+
+def test_a_folder_that_others_can_enter_is_refused(drive, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (folder := tmp_path / f"simlab-{os.getuid()}").mkdir()
+    folder.chmod(0o755)
+
+    done = drive("open", SETTINGS)
+
+    assert (done.returncode, "only you" in done.stderr, list(folder.iterdir())) == (2, True, [])
 
 
 def test_an_app_that_cannot_open_leaves_nothing(drive, tmp_path):

@@ -55,7 +55,7 @@ def test_a_detour_stays_if_the_replay_fails_or_ends_elsewhere_without_it(store, 
         short = shortened(lab, lab.draft(f"check: [visible: {check}]", *steps, app="dev.example.terms"))
 
     assert len(short.steps) == 3
-    assert "a replay needs it: steps 1, 2" in short.notes[-1]
+    assert "a replay needs it: recorded steps 1, 2" in short.notes[-1]
 
 
 def test_a_failed_step_that_reached_the_app_is_dropped_only_with_proof(lab):

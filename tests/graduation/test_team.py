@@ -177,6 +177,8 @@ def test_forged_altered_and_untrusted_evidence_is_refused(from_ci):
     assert refusal(accept_evidence, repacked(path, recordings=b"other"), own).code == "evidence_changed"
     for junk in (b"{}", b" " * (33 << 20)):
         refusal(accept_evidence, repacked(path, runs=junk), own)
+    path.write_bytes(path.read_bytes()[:-6] + b"\xff\xff\xff\x7f\0\0")  # Its members lie before its start.
+    assert "is not evidence" in str(refusal(accept_evidence, path, own))
 
     assert (standings(), own.sessions()) == ([], [])
 

@@ -28,6 +28,7 @@ EVERY_CALL = GRANTED_CALLS | {
     "read_text": {},
     "wait_for": {"text": "a", "timeout_s": 0},
     "screenshot": {},
+    "wait": {"seconds": 1},
     "tap": {"target": "Tap Me"},
     "type": {"text": "a"},
     "type_secret": {"secret_ref": "password"},

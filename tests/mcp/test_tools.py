@@ -189,7 +189,7 @@ def test_a_bad_call_names_its_cause_and_sends_nothing(serve, virtual):
     before = state_of(virtual)["log"]
 
     for tool, arguments, cause in [
-        ("tap", {}, "needs a ref or a target"),
+        ("tap", {}, "needs a ref, a target, or x and y"),
         ("tap", {"label": "Alerts"}, "It takes: why"),
         ("tap", {"target": "  "}, "blank"),
         ("tap", {"target": "Alerts", "role": "knob"}, "not a role"),

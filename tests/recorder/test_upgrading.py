@@ -40,7 +40,7 @@ def test_an_upgrade_keeps_every_session_and_gives_the_schema_of_a_new_store(old,
         schema = "SELECT sql FROM sqlite_master ORDER BY name"
         assert upgraded.database.column(schema) == store.database.column(schema)
         record(upgraded)
-    assert (len(before[0]), format_and_damage(old)) == (6, (2, []))
+    assert (len(before[0]), format_and_damage(old)) == (6, (3, []))
 
 
 def test_the_facts_of_old_steps_are_derived(old):
@@ -115,7 +115,7 @@ def test_processes_that_open_an_old_store_at_once_all_record(old):
             racer.stdout.readline()
         for racer in racers:
             racer.stdin.close()
-    assert ([racer.returncode for racer in racers], format_and_damage(old)) == ([0] * 3, (2, []))
+    assert ([racer.returncode for racer in racers], format_and_damage(old)) == ([0] * 3, (3, []))
 
 
 def test_a_kill_in_the_middle_of_an_upgrade_leaves_the_old_store(old):
@@ -130,7 +130,7 @@ def test_a_kill_in_the_middle_of_an_upgrade_leaves_the_old_store(old):
         assert killed.wait() == -signal.SIGKILL
     assert format_and_damage(old) == (1, [])
     Store.open(old).close()
-    assert format_and_damage(old) == (2, [])
+    assert format_and_damage(old) == (3, [])
 
 
 def test_an_owners_names_that_the_new_format_needs_are_refused_with_the_remedy(old):

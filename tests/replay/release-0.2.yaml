@@ -1,5 +1,6 @@
 # The tasks of release-0.2.db.gz. With simlab 0.2.0 and SIMLAB_REDACTION_KEY=the-key-of-the-old-recordings:
 #   simlab run release-0.2.yaml -j 1; simlab export BATCH --to release-0.2.db; gzip -9n release-0.2.db
+# release-0.3.db.gz holds `typing` and `crash`, as 0.3.0 recorded them.
 name: typing
 app: com.apple.MobileAddressBook
 steps:

@@ -86,6 +86,21 @@ def test_it_replays_and_does_not_differ_from_its_replay(stage, request, name, ch
     assert not difference.differs, difference.text()
 
 
+def test_a_store_of_format_2_is_read_as_it_is_and_upgraded_by_a_replay(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMLAB_REDACTION_KEY", "the-key-of-the-old-recordings")
+    old = unpacked("replay/release-0.3.db.gz", tmp_path / "old.db")
+    before = old.read_bytes()
+    with Store.open(old, readonly=True) as store:
+        ids = [each.start.id for each in store.sessions()]
+
+    read = [cli(*words, "--db", old) for words in (["report", "-o", "old.html"], ["replay", ids[0]])]
+    unchanged = old.read_bytes() == before
+    played = [cli("replay", each, "--on", "virtual", "--db", old) for each in ids]
+
+    assert ([done.exit_code for done in read + played], unchanged) == ([0] * 4, True)
+    assert "4 sessions" in cli("verify", "--db", old).output
+
+
 def test_a_real_change_still_diverges_and_nothing_else_is_touched(stage, other_rules):
     report = stage.replay(id_of(stage.store, "refs"), drift={"rename": {"Delete": "Remove"}})
 

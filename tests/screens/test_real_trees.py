@@ -117,7 +117,7 @@ def test_digests_change_only_with_the_version_of_the_rules(screens):
     """If this fails after a release, raise RULES in lab/screens/version.py: recordings hold digests."""
     digests = "\n".join(sorted(map(render, screens.values())))
 
-    assert hashlib.sha256(digests.encode()).hexdigest()[:16] == "0cb9639eff3737ae"
+    assert hashlib.sha256(digests.encode()).hexdigest()[:16] == "9e79348f18755a92"
 
 
 def test_only_the_failed_snapshot_is_reported(screens):

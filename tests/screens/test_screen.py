@@ -253,7 +253,9 @@ def test_a_digest_names_each_controls_row_and_takes_the_callers_refs():
 def test_a_scroll_bar_tells_of_rows_that_the_tree_does_not_hold():
     bar = node("Other", (370, 0, 30, 800), "Vertical scroll bar, 9 pages", value="50%")
 
-    assert render(screen_of(table(row(200, "Ada"), [bar]))).endswith("\nmore above\nmore below")
+    notes = render(screen_of(table(row(200, "Ada"), [bar]))).splitlines()[-2:]
+
+    assert notes == ["more above (about 4 pages)", "more below (about 4 pages)"]
 
 
 def test_long_prose_is_cut_in_the_digest_and_whole_on_demand():

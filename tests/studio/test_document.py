@@ -15,6 +15,7 @@ TEXTS = [
     "# top\nname: a  # one\napp: b\nsteps:  # two\n  # three\n  - tap: X  # four\n\n"
     "  - tap:\n      label: Y\n# five\ncheck:\n- visible: Z\n",
     "name: é😀\nsteps: [tap: X, {tap: Y}]  # one\ncheck: []\napp: b\n",
+    "name: é\napp: b\nsteps:\n  - tap: {label: Sure? Yes}\t\n",
     "name: a\nsteps: [\n  # one\n  tap: X,\n  tap: Y,  # two\n]\napp: b\n",
     "check:\n    -   visible: Z\nname: a\nsteps:\napp: b\n# end\n",
     "name: a\nsteps:\n  - tap: X\n---\n# other\nname: b\nsteps:\n  - tap: Other\n",
@@ -29,7 +30,7 @@ EDITS = st.tuples(
 
 
 def loaded(text):
-    first, *rest = yaml.load_all(text, yaml.BaseLoader)
+    first, *rest = yaml.load_all(text, yaml.CBaseLoader)
     return [{key: value for key, value in first.items() if value}, *rest]
 
 
@@ -46,7 +47,7 @@ def test_edits_agree_with_the_same_edits_to_a_list(text, edits):
         items = expected.setdefault(key, [])
         if kind == "insert":
             document = document.inserted(key, at, Item(source))
-            items.insert(at, yaml.load(source + "\n", yaml.BaseLoader))
+            items.insert(at, yaml.load(source + "\n", yaml.CBaseLoader))
         elif at < len(items) and kind == "move":
             document = document.moved(key, at, to)
             items.insert(to, items.pop(at))

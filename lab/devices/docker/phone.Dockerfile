@@ -4,7 +4,7 @@ ARG BASE_IMAGE=python:3.12-slim
 
 FROM ${BASE_IMAGE} AS libraries
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 HOME=/tmp
-RUN python -m pip install "lxml>=5" "msgspec>=0.19" "pillow>=12" "zlib-ng>=1"
+RUN python -m pip install "cachetools>=5.5" "cloudpickle>=3" "lxml>=5" "msgspec>=0.19" "pillow>=12" "zlib-ng>=1"
 LABEL dev.simlab.image=phone
 WORKDIR /opt/simlab
 ENTRYPOINT ["python", "-m", "lab.devices.docker.relay"]

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from lab.screens.geometry import Rect
+from lab.screens.pictures.scaling import as_png, in_points
 from lab.screens.pictures.stillness import CARET_HEIGHT, CARET_WIDTH, SCROLL_BAR, colours, status_bar_rows
 from lab.screens.regions import Region, declared_areas
 from lab.screens.screen import Screen
@@ -60,7 +61,9 @@ def compare_pictures(
 
     With `only`, that frame alone counts, and `expected` may show either the frame or the whole screen.
     """
-    one, other = colours(expected), colours(actual)
+    one, other, size = colours(expected), colours(actual), screens[0].size
+    if one.shape[:2] == (size.height, size.width) != other.shape[:2]:  # As agents and Python get it.
+        other = colours(as_png(in_points(actual, max(size.width, size.height))))
     counted = other.shape[0] * other.shape[1]
     if only:
         one, counted = _pasted(one, other, only, other.shape[1] / screens[0].size.width)
