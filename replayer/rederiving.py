@@ -16,7 +16,8 @@ from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen, read_screen
 from lab.screens.targets import Target
 from lab.screens.tree import parse_source
-from lab.tasks.actions import Action, Check, Scroll, Set, Type, Wait
+from lab.tasks.actions import Action, Scroll, Set, Type, Wait
+from lab.tasks.checks import Check
 from lab.tasks.spelling import read_action
 from recorder.records import Json, RecordedStep, ResolvedTarget, StoredScreen
 from recorder.store import Store

@@ -9,7 +9,8 @@ from pathlib import Path
 import httpx
 
 from lab.batches.assignment import Assignment
-from lab.batches.session_run import check_ready, run_session
+from lab.batches.preflight import check_ready
+from lab.batches.session_run import run_session
 from lab.devices.choose import WarmDevices
 from lab.errors import BadInput, LabError
 from lab.network.archive import Archive

@@ -2,7 +2,7 @@
 
 from lab.errors import BadInput
 from lab.session.session import Session
-from lab.tasks.actions import Reported
+from lab.tasks.checks import Reported
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 

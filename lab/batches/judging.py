@@ -9,7 +9,8 @@ from lab.screens.screen import Element, Screen
 from lab.screens.volatile import steady
 from lab.screens.words import find_mention, has_words
 from lab.session.session import Session
-from lab.tasks.actions import Absent, Action, Check, Function, Reported, Wait
+from lab.tasks.actions import Action, Wait
+from lab.tasks.checks import Absent, Check, Function, Reported
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase

@@ -122,7 +122,7 @@ class LocalPool:
 
     def prepare(self, samples: Iterable["Assignment"]) -> Mapping[str, Capacity]:
         from lab.batches.jobs import kind_of
-        from lab.batches.session_run import check_ready
+        from lab.batches.preflight import check_ready
         from lab.policy.scope.coverage import check_scope
 
         files, checked = self._config.files, set()

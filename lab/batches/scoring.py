@@ -3,7 +3,7 @@
 from lab.batches.judging import AgentEvidence
 from lab.errors import Denied, Halted, LabError, StepFailed
 from lab.session.session import Session
-from lab.tasks.actions import EvidenceCheck
+from lab.tasks.checks import EvidenceCheck
 
 _RAN_OUT = ("step_limit", "time_limit", "token_limit", "cost_limit", "stuck", "repeated_failures")
 

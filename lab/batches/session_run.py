@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lab.agents.agent import Agent, Claim
@@ -16,6 +15,7 @@ from lab.batches.environment import establish
 from lab.batches.footprints import FootprintWatch
 from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
 from lab.batches.orphans import SessionLock, judge_orphans
+from lab.batches.preflight import require_functions, usable
 from lab.batches.scoring import checks_holding, score_of_a_failure
 from lab.batches.traces import Traces
 from lab.batches.verdicts import blamed, verdict_of
@@ -23,16 +23,15 @@ from lab.devices.provider import Device, Slot
 from lab.drivers.driver import Connection
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.driver import WdaDriver
-from lab.errors import BadInput, DeviceError, LabError, OffMap, Refused, StepFailed
+from lab.errors import DeviceError, LabError, OffMap, Refused, StepFailed
 from lab.network.outside import Outside, directly
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
 from lab.policy.guard import Gate, Guard
 from lab.policy.progress import ProgressGuard
-from lab.policy.scope.coverage import check_scope
 from lab.policy.scope.values import Row
 from lab.policy.twin import TwinGuard
-from lab.screens.privacy.cipher import Cipher, OtherKey
+from lab.screens.privacy.cipher import Cipher
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import Secrets, load_secrets
@@ -46,12 +45,13 @@ from lab.session.stepper import Stepper
 from lab.session.unread_lists import UnreadListGuard
 from lab.session.variables import Kept, Variables
 from lab.session.vault import Vault
-from lab.tasks.actions import Function, Open, Privileged, SetDevice, State
+from lab.tasks.actions import Open, Privileged, SetDevice
+from lab.tasks.checks import State
 from lab.tasks.keeping import Request
 from lab.tasks.made_values import make_value
 from lab.tasks.maestro_steps import Script
 from lab.tasks.network import NOT_PROXIED, Requested
-from lab.tasks.sealed_texts import holds_sealed, opened_task
+from lab.tasks.sealed_texts import opened_task
 from lab.tasks.signals import FaceId, Push
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
@@ -66,16 +66,6 @@ if TYPE_CHECKING:
     from lab.network.playback import Playback
 
 CLINIC = "dev.simlab.clinic"  # The one built-in app that has a server.
-
-
-def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
-    """Everything that can be refused without a device."""
-    bound = _usable(opened_task(Assignment(task=task, agent=agent).task, Cipher(redaction_key())))
-    _require_functions(bound, {})
-    load_secrets(bound.secrets)
-    agent_for(agent, db).check_ready(bound)
-    wda_timeout()
-    reads_in_full()
 
 
 def run_session(
@@ -134,9 +124,9 @@ class Run:
             make_value, seed=assignment.seed, now=time.time(), session_id=assignment.session_id
         )
         made = {name: self._values.get(name) or self._make(name) for name in assignment.task.made_names()}
-        self.task = _usable(assignment.task, made, is_replay=assignment.source_id is not None)
+        self.task = usable(assignment.task, made, is_replay=assignment.source_id is not None)
         self._functions = functions or {}
-        _require_functions(self.task, self._functions)
+        require_functions(self.task, self._functions)
         self.claim: Claim | None = None
         self.answer: str | None = None  # Stands in for the note of a claim, in a replay.
         self.session: Session | None = None
@@ -448,30 +438,6 @@ def _is_recorded(task: Task, device: Device, kind: str, is_played_back: bool) ->
         return task.network != "direct" or is_played_back
     by_default = device.made_by_lab if kind == "simulator" else is_web_app(task.app) or task.app == CLINIC
     return by_default or task.scope is not None or task.needs_its_requests
-
-
-def _usable(task: Task, made: Mapping[str, str] | None = None, *, is_replay: bool = False) -> Task:
-    """Returns the task with its inputs filled in. A replay may never reach what stays sealed in its steps."""
-    bound = task.bound(made)
-    needed = {"launch", "setup", "scope"} if is_replay else Task.model_fields.keys() - {"inputs"}
-    if holds_sealed(bound.model_dump(mode="json", include=needed, exclude_defaults=True)):
-        raise OtherKey(f"Task {task.name!r}")
-    check_scope(task)
-    if task.flow and task.flow.key_id and task.flow.key_id != key_id(redaction_key()):
-        raise BadInput(
-            f"Flow {task.name!r} knows elements by hidden values that were made with another redaction key. "
-            "Set SIMLAB_REDACTION_KEY to that key, or write the real values in place of the tokens."
-        )
-    return bound
-
-
-def _require_functions(task: Task, functions: Mapping[str, CheckFunction]) -> None:
-    for check in task.check:
-        if isinstance(check, Function) and check.name not in functions:
-            raise BadInput(
-                f"Task {task.name!r} is checked by the Python function {check.name!r}, and a file cannot "
-                "load code. Give the function to `simlab.run_agent` as `check`."
-            )
 
 
 def _precedes_the_launch(step: Step) -> bool:

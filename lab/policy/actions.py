@@ -6,7 +6,8 @@ from lab.policy.risk.classify import Assessment, Evidence, classify
 from lab.screens.privacy.secrets import Secrets
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
-from lab.tasks.actions import Action, Check, Open, OpenUrl, Pause, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.actions import Action, Open, OpenUrl, Pause, Press, Privileged, Swipe, Type, Wait
+from lab.tasks.checks import Check
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read, Request
 from lab.tasks.maestro_steps import Rest, Script

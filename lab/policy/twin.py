@@ -11,7 +11,8 @@ from lab.screens.fields import same_field
 from lab.screens.privacy.key import KEY_VARIABLE
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Element, Screen
-from lab.tasks.actions import Absent, Action, Scroll, Set, Tap, Type, Value
+from lab.tasks.actions import Action, Scroll, Set, Tap, Type
+from lab.tasks.checks import Absent, Value
 from lab.virtual.twin.graph import twin_key
 
 _FUTILE = ("stuck", "step_limit", "time_limit", "repeated_failures")  # Halts that a gap in the map explains.

@@ -13,7 +13,8 @@ from lab.session.planning.planner import plan
 from lab.session.repeats import UnansweredTouches
 from lab.session.variables import NO_VALUE
 from lab.session.waiting import Unanswered
-from lab.tasks.actions import Absent, Action, Check, Press, Privileged, Scroll, Wait
+from lab.tasks.actions import Action, Press, Privileged, Scroll, Wait
+from lab.tasks.checks import Absent, Check
 from lab.tasks.control import Block
 from lab.tasks.maestro_steps import Holds
 from lab.tasks.steps import Step

@@ -10,7 +10,8 @@ from lab.policy.scope.violations import cited
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.words import caseless, has_words
 from lab.session.observing.view import Observation
-from lab.tasks.actions import Action, Function, Reported, State
+from lab.tasks.actions import Action
+from lab.tasks.checks import Function, Reported, State
 from lab.tasks.network import Requested
 from lab.wording import counted
 

@@ -20,22 +20,8 @@ from lab.session.planning.planner import plan
 from lab.session.repeats import Interruptions, UnansweredTouches
 from lab.session.waiting import Unanswered, Unsettled
 from lab.session.watching import Broken, give_time, is_answer, watch_absences
-from lab.tasks.actions import (
-    Absent,
-    Action,
-    Check,
-    Drag,
-    EvidenceCheck,
-    Reported,
-    Scroll,
-    Set,
-    State,
-    Swipe,
-    Tap,
-    Type,
-    Value,
-    Wait,
-)
+from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.checks import Absent, Check, EvidenceCheck, Reported, State, Value
 from lab.tasks.control import Block
 from lab.tasks.steps import Step
 from recorder.records import KnownBy, Origin, Phase

@@ -22,7 +22,8 @@ from lab.session.resolving import Detour
 from lab.session.stepper import Result, Stepper
 from lab.session.traces import AppTraces
 from lab.session.watching import Broken
-from lab.tasks.actions import Absent, Action, Check, EvidenceCheck
+from lab.tasks.actions import Action
+from lab.tasks.checks import Absent, Check, EvidenceCheck
 from lab.tasks.control import Block
 from lab.tasks.steps import Step
 from recorder.records import Origin, Phase

@@ -32,7 +32,8 @@ from lab.session.planning.planner import plan
 from lab.session.resolving import Resolver
 from lab.session.variables import Variables
 from lab.session.waiting import Waiter
-from lab.tasks.actions import Action, Check, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
+from lab.tasks.actions import Action, Install, Open, OpenUrl, Press, Set, Tap, Terminate, Type
+from lab.tasks.checks import Check
 from lab.tasks.keeping import Request
 from lab.tasks.maestro_steps import Holds, Script
 from lab.tasks.network import Mock

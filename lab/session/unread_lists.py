@@ -4,7 +4,8 @@ from lab.errors import StepFailed
 from lab.policy.guard import Guard, Proposal
 from lab.session.listed import is_in_a_row
 from lab.session.observing.lists import long_list_of
-from lab.tasks.actions import Action, Check, Scroll, Wait
+from lab.tasks.actions import Action, Scroll, Wait
+from lab.tasks.checks import Check
 from lab.tasks.risk import Risk, worst
 from lab.tasks.steps import Step
 from lab.tasks.upgrading import lacks_reading

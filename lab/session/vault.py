@@ -18,7 +18,8 @@ from lab.screens.privacy.credentials import credentials_in
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import SEALED_TOKEN, TOKEN, abbreviated, has_token
 from lab.session.unshown import UnshownTexts
-from lab.tasks.actions import Action, Check, Clipboard, OpenUrl, Type
+from lab.tasks.actions import Action, Clipboard, OpenUrl, Type
+from lab.tasks.checks import Check
 from lab.tasks.control import BODY_KEYS
 from lab.tasks.maestro_steps import Script
 from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in

@@ -16,7 +16,8 @@ from lab.session.planning.absence import location_of, mention_of, plan_absent, r
 from lab.session.planning.checks import check_value
 from lab.session.planning.plan import StepContext
 from lab.session.waiting import Unanswered
-from lab.tasks.actions import Absent, Check, Value, Wait
+from lab.tasks.actions import Wait
+from lab.tasks.checks import Absent, Check, Value
 from lab.tasks.control import Block
 from lab.tasks.steps import Step, steps_of
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from lab.tasks.actions import Absent, Action, OneOrMore, Value, Visible
+from lab.tasks.actions import Action, OneOrMore
+from lab.tasks.checks import Absent, Value, Visible
 from lab.tasks.maestro_steps import Appearance, Holds
 
 MOST_ROUNDS = 1000

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lab.tasks.actions import Action, App, Check, OneOrMore, Privileged, Service, Text
+from lab.tasks.actions import Action, App, OneOrMore, Privileged, Service, Text
+from lab.tasks.checks import Check
 from lab.tasks.keeping import Keeping
 from lab.tasks.scope import BareOrigin
 

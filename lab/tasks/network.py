@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from lab.tasks.actions import Action, EvidenceCheck, OneOrMore, Privileged, Seconds, Text
+from lab.tasks.actions import Action, OneOrMore, Privileged, Seconds, Text
+from lab.tasks.checks import EvidenceCheck
 from lab.tasks.keeping import METHODS, as_json
 from lab.tasks.origins import split_url
 from lab.tasks.placeholders import names_in

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from lab.screens.targets import Target
-from lab.tasks.actions import ANNOTATIONS, Action, Check
+from lab.tasks.actions import ANNOTATIONS, Action
+from lab.tasks.checks import Check
 from lab.tasks.spelling import VERBS, suggestion
 
 _SHAPES = {

@@ -6,7 +6,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from lab.tasks.actions import ANNOTATIONS, CHECKS, Action
+from lab.tasks.actions import ANNOTATIONS, Action
+from lab.tasks.checks import CHECKS
 from lab.tasks.control import BLOCKS, CONDITIONS, Block
 from lab.tasks.network import Requested
 from lab.tasks.spelling import VERBS, read_check

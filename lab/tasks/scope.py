@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from lab.tasks.actions import BundleId, OneOrMore, Source, Strict, Text
+from lab.tasks.actions import BundleId, OneOrMore, Strict, Text
+from lab.tasks.checks import Source
 from lab.tasks.origins import split_url, web_url
 from lab.tasks.placeholders import names_in
 

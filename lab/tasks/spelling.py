@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PlainSerializer, PlainValidator
 
 from lab.screens.targets import PERCENT, Target
-from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action, Check
+from lab.tasks.actions import ACTIONS, ANNOTATIONS, Action
+from lab.tasks.checks import CHECKS, Check
 from lab.tasks.control import BLOCKS, BODY_KEYS, Block, require_steps
 from lab.tasks.keeping import Read, Request
 from lab.tasks.maestro_steps import MAESTRO_STEPS
@@ -18,6 +19,7 @@ from lab.tasks.signals import FaceId, Push
 VERBS: dict[str, type[Action]] = {
     **ACTIONS,
     **BLOCKS,
+    **{kind.verb: kind for kind in CHECKS},
     **{kind.verb: kind for kind in (Read, Request, Push, FaceId, Mock, Requested)},
     **MAESTRO_STEPS,
 }

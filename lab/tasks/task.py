@@ -11,18 +11,8 @@ from lab.errors import BadInput
 from lab.screens.privacy.patterns import REVEALABLE, check_pattern
 from lab.screens.regions import Region
 from lab.screens.targets import Target
-from lab.tasks.actions import (
-    Action,
-    App,
-    BundleId,
-    Function,
-    OneOrMore,
-    Reported,
-    Seconds,
-    State,
-    Strict,
-    Text,
-)
+from lab.tasks.actions import Action, App, BundleId, OneOrMore, Seconds, Strict, Text
+from lab.tasks.checks import Function, Reported, State
 from lab.tasks.control import Block, with_inner
 from lab.tasks.draws import Draws, checked_draws, drawn_values, first_values, left_to_draw
 from lab.tasks.keeping import Keeping

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Sequence
 
-from lab.tasks.actions import Action, Check, Drag, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.checks import Check
 from lab.tasks.provenance import FORMAT
 from lab.tasks.risk import Risk
 from lab.tasks.task import Task

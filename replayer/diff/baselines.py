@@ -8,7 +8,7 @@ from lab.private_files import write_private
 from lab.screens.pictures.diff import compare_pictures
 from lab.screens.regions import frame_of
 from lab.session.planning.looks import read_baseline
-from lab.tasks.actions import LooksLike
+from lab.tasks.checks import LooksLike
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.recorded import ignored_regions, recorded_action, unaltered_session

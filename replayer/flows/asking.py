@@ -6,7 +6,8 @@ from lab.policy.guard import Guard, Proposal
 from lab.screens.digest import describe
 from lab.screens.screen import Element, Screen
 from lab.session.session import Session
-from lab.tasks.actions import Check, Scroll, Wait
+from lab.tasks.actions import Scroll, Wait
+from lab.tasks.checks import Check
 from lab.tasks.placeholders import escape
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task

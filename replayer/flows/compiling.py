@@ -16,7 +16,8 @@ from lab.screens.screen import Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.session.observing.lists import long_lists
-from lab.tasks.actions import Answer, Check, Open, Reported, Scroll, Tap, Type
+from lab.tasks.actions import Answer, Open, Scroll, Tap, Type
+from lab.tasks.checks import Check, Reported
 from lab.tasks.control import Block
 from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import FORMAT, Provenance

@@ -7,12 +7,13 @@ move between screens are candidates, and the shorter flow has to end on the same
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.errors import Refused, StepFailed
 from lab.policy.scope.coverage import texts_in
 from lab.screens.rules import matching
 from lab.screens.targets import Target
-from lab.tasks.actions import Answer, Install, LooksLike, OpenUrl, Press, Scroll, State, Tap
+from lab.tasks.actions import Answer, Install, OpenUrl, Press, Scroll, Tap
+from lab.tasks.checks import LooksLike, State
 from lab.tasks.config import load_config
 from lab.tasks.keeping import Request
 from lab.tasks.maestro_steps import AddMedia

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lab.policy.scope.coverage import texts_in
 from lab.screens.screen import Screen
-from lab.tasks.actions import Absent, Action, Drag, Permission, Scroll, Visible, Wait
+from lab.tasks.actions import Action, Drag, Permission, Scroll, Wait
+from lab.tasks.checks import Absent, Visible
 from lab.tasks.control import Block
 from lab.tasks.maestro_steps import Holds, Reset, Rest, Script
 from lab.tasks.placeholders import names_in

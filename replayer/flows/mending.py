@@ -12,7 +12,8 @@ from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.screens.volatile import steady
-from lab.tasks.actions import Action, Answer, Check, Scroll, Wait
+from lab.tasks.actions import Action, Answer, Scroll, Wait
+from lab.tasks.checks import Check
 from lab.tasks.placeholders import names_in
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task

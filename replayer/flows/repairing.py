@@ -7,13 +7,13 @@ from functools import cache, partial
 from pathlib import Path
 
 from lab.agents.agent import Agent
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.errors import Halted, Refused
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
-from lab.tasks.actions import Check
+from lab.tasks.checks import Check
 from lab.tasks.config import Config
 from lab.tasks.placeholders import escape
 from lab.tasks.task import Task

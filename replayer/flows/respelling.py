@@ -10,7 +10,8 @@ from lab.screens.selecting import is_a_pattern
 from lab.screens.selectors import Selector
 from lab.screens.targets import Target
 from lab.screens.words import find_mention
-from lab.tasks.actions import Absent, Action, Check, Drag, Scroll, Swipe, Visible, Wait
+from lab.tasks.actions import Action, Drag, Scroll, Swipe, Wait
+from lab.tasks.checks import Absent, Check, Visible
 from lab.tasks.keeping import Read
 from lab.tasks.placeholders import PLACEHOLDER, names_in
 from replayer.flows.naming import retexted

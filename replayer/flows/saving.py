@@ -7,7 +7,8 @@ from typing import Any
 
 from lab.errors import AppCrashed, BadInput
 from lab.session.session import Session
-from lab.tasks.actions import Action, Check
+from lab.tasks.actions import Action
+from lab.tasks.checks import Check
 from lab.tasks.control import Block
 from lab.tasks.kept_rules import names_used
 from lab.tasks.placeholders import escape, map_texts

@@ -10,21 +10,8 @@ from lab.screens.matching import OutOfReach, resolve
 from lab.screens.screen import Element, Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.tasks.actions import (
-    Action,
-    Answer,
-    Check,
-    Drag,
-    Listed,
-    Press,
-    Scroll,
-    Set,
-    Swipe,
-    Tap,
-    Type,
-    Visible,
-    Wait,
-)
+from lab.tasks.actions import Action, Answer, Drag, Listed, Press, Scroll, Set, Swipe, Tap, Type, Wait
+from lab.tasks.checks import Check, Visible
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from lab.batches.assignment import Assignment
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.devices.phones.inventory import find_phone
 from lab.devices.phones.phone import plain_udid
 from lab.devices.phones.slot import WDA_PORT, PhoneSlot

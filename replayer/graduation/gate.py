@@ -17,7 +17,8 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.tasks.actions import Action, Check, Pause, Scroll, Wait, quoted
+from lab.tasks.actions import Action, Pause, Scroll, Wait, quoted
+from lab.tasks.checks import Check
 from lab.tasks.keeping import Read, Request
 from lab.tasks.risk import Risk, worst
 from lab.tasks.steps import steps_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lab.errors import Refused
 from lab.policy.scope.coverage import texts_in
 from lab.screens.springboard import SPRINGBOARD
-from lab.tasks import actions
+from lab.tasks import actions, checks
 from lab.tasks.actions import Action
 from lab.tasks.control import Block
 from lab.tasks.keeping import Read
@@ -34,7 +34,7 @@ def require_fit(task: Task) -> None:
     """Refuses a flow that could never be promoted, before any device is started."""
     if not task.check:
         problems = ["it has no `check`, so no run can show that it works"]
-    elif all(isinstance(step, actions.Check | actions.Wait | Read) for step in task.steps):
+    elif all(isinstance(step, checks.Check | actions.Wait | Read) for step in task.steps):
         problems = ["it has no step that acts"]
     elif task.app.lower() == SPRINGBOARD:
         problems = ["its app is the home screen, which leads everywhere"]
@@ -51,7 +51,7 @@ def require_fit(task: Task) -> None:
 def _uses_of_what_it_read(task: Task) -> Iterator[str]:
     """A screen's text may help to find an element. Anywhere else, the screen would choose what is sent."""
     read = {action.into for action in task.actions() if isinstance(action, Read)}
-    for action in (each for each in task.actions() if not isinstance(each, actions.Check)):
+    for action in (each for each in task.actions() if not isinstance(each, checks.Check)):
         finding = {"screen", "listed", "why", "shows", *(name for name, _ in action.targets())}
         sent = texts_in(action.model_dump(mode="json", exclude=finding))
         if name := next((name for text in sent for name in names_in(text) if root_of(name) in read), None):
@@ -77,13 +77,13 @@ def _objections(action: Action) -> Iterator[str]:
             yield "types wherever the keyboard is, so give it `into`"
         case actions.OpenUrl(app=None):
             yield "lets iOS choose an app, so give it `app`"
-        case actions.LooksLike():
+        case checks.LooksLike():
             yield "rests on a picture that the flow's hash does not cover, so check text or values"
-        case actions.State(http=None, database=None):
+        case checks.State(http=None, database=None):
             yield "reads the app's own files, which a phone does not give out, so use `http` or `judge`"
         case RequestPattern():
             yield "needs the app's requests, which a phone never shows the lab, so use `state` or remove it"
-        case actions.Reported() | actions.Function():
+        case checks.Reported() | checks.Function():
             yield "needs an agent or a program, and a phone runs the flow alone, so remove it"
         case actions.Press(button="home") | actions.Open(app="com.apple.springboard") | actions.Terminate():
             yield "goes to the home screen, which leads everywhere, so use `open`"

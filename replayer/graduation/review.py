@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lab.tasks.actions import Action, Check, Open, Pause, Wait
+from lab.tasks.actions import Action, Open, Pause, Wait
+from lab.tasks.checks import Check
 from lab.tasks.keeping import Read
 from lab.wording import counted
 from recorder.store import Store

@@ -5,7 +5,8 @@ A check also fails once the steps that should satisfy it are gone, so failing ag
 
 from collections.abc import Iterator, Sequence
 
-from lab.tasks.actions import Check, Clipboard, Press, Scroll, Tap
+from lab.tasks.actions import Clipboard, Press, Scroll, Tap
+from lab.tasks.checks import Check
 from lab.tasks.risk import Risk
 from recorder.records import RecordedStep, StoredScreen
 from replayer.minimise.failure import page_of

@@ -17,7 +17,8 @@ from lab.network.archive import Archive
 from lab.network.playback import Playback, require_playable
 from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.privacy.redaction import Redactor
-from lab.tasks.actions import Action, Check
+from lab.tasks.actions import Action
+from lab.tasks.checks import Check
 from lab.tasks.config import Config
 from lab.tasks.control import Block
 from lab.tasks.keeping import Keeping

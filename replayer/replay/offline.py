@@ -12,7 +12,8 @@ from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.screens.text import quote
 from lab.screens.version import RULES
-from lab.tasks.actions import Check, Wait
+from lab.tasks.actions import Wait
+from lab.tasks.checks import Check
 from lab.tasks.spelling import read_action
 from recorder.errors import Damaged
 from recorder.records import RecordedStep, ResolvedTarget, Session, StoredScreen

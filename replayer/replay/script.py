@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from lab.errors import AppCrashed
 from lab.screens.version import RULES
-from lab.tasks.actions import Action, Function, Type
+from lab.tasks.actions import Action, Type
+from lab.tasks.checks import Function
 from lab.tasks.control import Block
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task

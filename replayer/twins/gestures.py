@@ -15,7 +15,7 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
 from lab.screens.values import number_in, share_of
 from lab.session.planning.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
-from lab.tasks import actions
+from lab.tasks import actions, checks
 from lab.tasks.actions import Action, Scroll, Set, Swipe, Type
 from lab.tasks.signals import FaceId, Push
 from lab.tasks.task import Launch
@@ -173,7 +173,7 @@ class Translator:
                 return [self._search(sent)]
             case Scroll():
                 return [_scrolling(action, sent.result.get("pages", 1), before)]
-            case actions.Absent() if sent.result or sent.code:  # One that a single tree settles has neither.
+            case checks.Absent() if sent.result or sent.code:  # One that a single tree settles has neither.
                 return [self._search(sent)]
             case Swipe():
                 return [_swiping(action, sent, before)]

@@ -7,7 +7,7 @@ from lab.agents.python.errors import validating
 from lab.agents.python.screens import Screen
 from lab.errors import BadInput
 from lab.session.evidence import CheckFunction, Facts
-from lab.tasks.actions import Function, State
+from lab.tasks.checks import Function, State
 from lab.tasks.task import Task
 
 

@@ -110,7 +110,7 @@ def _jobs(
 ) -> tuple[str, list["Job"]]:
     """A flow that cannot be vetted keeps no other from it."""
     from lab.batches.assignment import Assignment
-    from lab.batches.session_run import check_ready
+    from lab.batches.preflight import check_ready
     from lab.tasks.config import load_config
     from lab.tasks.placeholders import escape
     from replayer.flows.flow import load_flows

@@ -12,7 +12,8 @@ from lab.private_files import write_private
 from lab.screens.digest import full_text, render
 from lab.session.observing.view import Observation
 from lab.session.session import Session
-from lab.tasks.actions import Action, Check
+from lab.tasks.actions import Action
+from lab.tasks.checks import Check
 from recorder.store import Store
 from replayer.flows.saving import require_new, task_so_far, write_task
 from simlab.driving.help import HELP

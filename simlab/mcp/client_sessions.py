@@ -13,13 +13,13 @@ from lab.agents.tools.showing import as_data, failure, without_addresses
 from lab.agents.tools.tool import Cancelled, Reply
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
-from lab.errors import Denied, LabError, StepFailed
+from lab.errors import LabError, StepFailed
 from lab.session.session import Session
-from lab.tasks.actions import Absent, Check, EvidenceCheck, Visible
+from lab.tasks.checks import Absent, Check, EvidenceCheck, Visible
 from recorder import records
 from recorder.errors import StoreError
 from recorder.store import Store
-from simlab.mcp.developing import DevelopingTool, SaveTask
+from simlab.mcp.developing import SaveTask
 from simlab.mcp.devices import Devices
 from simlab.mcp.offer import Offer
 from simlab.mcp.tools import OpenSession
@@ -166,8 +166,6 @@ class ClientSessions:
             asks_only = isinstance(tool, SessionStatus | CloseSession)
             lead = "" if asks_only else "Failed (ended). Nothing was sent. "
             return Reply(f"{lead}{_verdict(active.result)}\n{OPEN_ANOTHER}", failed=not asks_only)
-        if isinstance(tool, DevelopingTool) and self._offer.tasks:
-            raise Denied("This server judges tasks, so that tool is off.", code="not_offered")
         if isinstance(tool, SaveTask):
             return tool.save(active.console, self._store)
         reply = active.console.call(tool, cancelled)

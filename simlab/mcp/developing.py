@@ -12,7 +12,7 @@ from lab.agents.tools.tool import BadCall, Reply
 from lab.policy.apps import AppGuard
 from lab.screens.privacy.tokens import has_token
 from lab.screens.springboard import SPRINGBOARD
-from lab.tasks.actions import Absent, Check, Value, Visible
+from lab.tasks.checks import Absent, Check, Value, Visible
 from lab.tasks.network import Requested
 from lab.tasks.spelling import read_check
 from lab.tasks.task import Limits
@@ -21,7 +21,7 @@ from recorder.store import Store
 
 
 class DevelopingTool(DeviceTool):
-    """It could give away how a task is judged, so a server that offers tasks refuses it."""
+    """It could give away how a task is judged, so a server that offers tasks leaves it out."""
 
 
 class CheckTool(DevelopingTool):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from lab.agents.tools.briefing import INSTRUCTIONS
 from lab.agents.tools.over_mcp import ClientOf, mcp_server
+from simlab.mcp.developing import DevelopingTool
 from simlab.mcp.host import Host
 from simlab.mcp.tools import TOOLS
 
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def build_server(host: Host, client_of: ClientOf | None = None) -> "FastMCP":
-    server = mcp_server(TOOLS, host.answer, client_of)
+    offered = tuple(tool for tool in TOOLS if not (host.offer.tasks and issubclass(tool, DevelopingTool)))
+    server = mcp_server(offered, host.answer, client_of)
 
     @server.prompt
     def ios_operator(goal: str = "") -> str:

@@ -35,7 +35,7 @@ class Progress:
     marks: dict[Line, str] = field(default_factory=dict)  # The status of each line that has been taken.
     failure: tuple[Line | None, str] | None = None
     result: records.Session | None = None  # Of a whole run, after which no session is open.
-    is_stale: bool = False  # Steps that it took have been changed since.
+    is_stale: bool = False  # It is not where the steps now lead.
     checks_here: int = 0  # How many of the task's last checks were added on this very screen.
 
 
@@ -100,7 +100,7 @@ class Studio(StepListener):
             self.offers = self.offers[0], sources
 
     def add(self, source: str, document: Document | None = None) -> None:
-        """Takes the step, and keeps it unless it failed without reaching the app."""
+        """Takes the step, and keeps it if it succeeded or crashed the app."""
         draft, progress, item = self.draft, self.progress, Item(source.strip().removeprefix("- "))
         document = document or draft.document
         is_a_check = draft.is_a_check(item.source)
@@ -117,10 +117,11 @@ class Studio(StepListener):
             each: mark for each, mark in progress.marks.items() if each[0] != "check" or is_a_check
         }
         progress.marks |= {("steps", at): Status.OK for at in range(self.cursor, cursor)}
-        progress.failure = None
+        progress.failure, last_step = None, self._run.journal.last_step if self._run else None
         if self.session and not self._take(line) and not (self.session and self.session.has_crashed):
             failure, self.progress = progress.failure, before
             draft.undo()
+            before.is_stale |= self._has_sent_since(last_step)
             raise BadInput(f"{failure[1] if failure else 'It failed.'}\nThe step was not added.")
         progress.checks_here = progress.checks_here + 1 if line[0] == "check" else 0
         self.cursor, self.offers = cursor + (line[0] == "steps"), (line, [])
@@ -185,6 +186,10 @@ class Studio(StepListener):
             self.progress.failure, self.progress.marks[line] = (line, f"{cause}\n{error}".strip()), "failed"
             return False
         return True
+
+    def _has_sent_since(self, number: int | None) -> bool:
+        steps = self.store.steps(self._run.journal.session_id) if self._run else []
+        return any(step.sent for step in steps[(number or 0) + 1 :])
 
     def _went_well(self, line: Line) -> bool:
         return self.progress.marks.get(line) in (Status.OK, Status.SKIPPED)

@@ -4,7 +4,8 @@ from contextlib import closing
 import pytest
 
 from lab.batches.assignment import Assignment
-from lab.batches.session_run import check_ready, run_session
+from lab.batches.preflight import check_ready
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from tests.support.phones import task_of
 

@@ -11,7 +11,7 @@ from pydantic_ai.usage import RequestUsage
 from lab.agents.model import live
 from lab.agents.model.budget import LONGEST_REPLY, Prices
 from lab.agents.model.spec import ModelSpec
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.errors import BadInput
 from tests.agents.stub_models import BOLD_TEXT, DONE, Fails, Says, calls, stub_model
 from tests.support.phones import task_of

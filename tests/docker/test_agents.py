@@ -9,7 +9,8 @@ import pytest
 
 from lab.agents.outside import endpoint
 from lab.batches.assignment import Assignment
-from lab.batches.session_run import check_ready, run_session
+from lab.batches.preflight import check_ready
+from lab.batches.session_run import run_session
 from lab.devices.choose import provider_for
 from tests.docker.support import reports_in, running
 from tests.docker.tls import tls_in_front_of

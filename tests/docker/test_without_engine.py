@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from lab.batches.assignment import Assignment
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.devices.choose import provider_for
 from lab.devices.provider import Needs
 from lab.errors import BadInput, DeviceError, Refused

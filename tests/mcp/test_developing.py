@@ -61,6 +61,7 @@ def test_a_client_that_is_being_judged_gets_none_of_it(serve):
     for tool, arguments in (("check", {"check": "visible: General"}), ("logs", {}), ("requests", {})):
         ios.refused(tool, **arguments)
     ios.refused("save_task", name="answer")
+    assert "ios_check" not in [tool.name for tool in ios.portal.call(ios.client.list_tools).tools]
 
 
 def test_the_tool_list_is_short(serve):

@@ -14,7 +14,8 @@ from lab.screens.privacy.secrets import Secrets
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.tree import parse_source
 from lab.session.observing.view import View
-from lab.tasks.actions import Absent, Tap, Type
+from lab.tasks.actions import Tap, Type
+from lab.tasks.checks import Absent
 from tests.privacy.test_trees import CARD, node, screen
 from tests.support.phones import live_session, task_of
 from tests.support.timing import set_timing

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 import yaml
 
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.errors import BadInput
 from lab.policy.scope.suggest import suggest_scope
 from lab.tasks.loading import load_task

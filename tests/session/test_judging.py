@@ -10,7 +10,7 @@ import pytest
 
 import simlab
 from lab.agents.agent import Claim
-from lab.batches.session_run import check_ready
+from lab.batches.preflight import check_ready
 from lab.errors import BadInput, Refused
 from lab.tasks.loading import load_task
 from replayer.flows.compiling import compile_flow

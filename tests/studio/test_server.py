@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from lab.virtual.server import serving
-from tests.support.phones import SETTINGS, commands, simlab
+from tests.support.phones import GALLERY, SETTINGS, commands, simlab
 
 TAP = {"do": "add", "text": "tap: General"}
 
@@ -47,6 +47,17 @@ def test_a_click_on_a_screen_that_has_gone_sends_nothing(studio_on, virtual):
 
     assert "had changed" in order(studio.url, click).json()["problem"]
     assert len(commands(virtual)) == sent
+
+
+def test_a_step_that_failed_after_it_was_sent_says_that_the_phone_is_elsewhere(studio_on):
+    studio = studio_on(GALLERY)
+    for text in ("tap: Text Input", "{tap: Nothing, timeout: 0}"):
+        order(studio.url, {"do": "add", "text": text})
+    after_a_miss = studio.progress.is_stale
+
+    order(studio.url, {"do": "add", "text": "{type: {into: Code, text: '123456'}, timeout: 0}"})
+
+    assert (after_a_miss, studio.progress.is_stale, len(studio.draft.task.steps)) == (False, True, 1)
 
 
 @pytest.mark.parametrize("name", ["../out.yaml", "notes.txt", "other.yaml", "a\0.yaml"])

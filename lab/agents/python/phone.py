@@ -14,8 +14,9 @@ from lab.policy.progress import used_up
 from lab.screens.targets import Target
 from lab.session.session import Session
 from lab.session.stepper import Result
-from lab.tasks import actions
-from lab.tasks.actions import Action, Check, Direction
+from lab.tasks import actions, checks
+from lab.tasks.actions import Action, Direction
+from lab.tasks.checks import Check
 from lab.tasks.keeping import Read
 from lab.tasks.made_values import UNIQUE
 from lab.tasks.spelling import read_action
@@ -52,7 +53,7 @@ class Phone:
 
     def sees(self, target: TargetLike) -> bool:
         """Whether it is visible now. This neither waits nor is recorded, so use it to branch."""
-        check = _action(actions.Visible, target=target)
+        check = _action(checks.Visible, target=target)
         self._require_points(check)
         _shielded(self._session.look)
         return self._session.holds([check])
@@ -164,17 +165,15 @@ class Phone:
     # Expectations
 
     def expect_visible(self, target: TargetLike, *, timeout: float | None = None) -> None:
-        self._expect(_action(actions.Visible, target=target, timeout=timeout))
+        self._expect(_action(checks.Visible, target=target, timeout=timeout))
 
     def expect_absent(self, target: TargetLike, *, scroll: bool = True, timeout: float | None = None) -> None:
-        self._expect(
-            _action(actions.Absent, target=target, scroll=None if scroll else False, timeout=timeout)
-        )
+        self._expect(_action(checks.Absent, target=target, scroll=None if scroll else False, timeout=timeout))
 
     def expect_value(
         self, target: TargetLike, value: str | bool | float, *, timeout: float | None = None
     ) -> None:
-        self._expect(_action(actions.Value, of=target, equals=_spelled(value), timeout=timeout))
+        self._expect(_action(checks.Value, of=target, equals=_spelled(value), timeout=timeout))
 
     def expect_looks_like(
         self,
@@ -188,7 +187,7 @@ class Phone:
         regions = [written(each) for each in ([ignore] if isinstance(ignore, str) else ignore)]
         path = str(Path(image).absolute())
         self._expect(
-            _action(actions.LooksLike, image=path, tolerance=tolerance, ignore=regions, timeout=timeout)
+            _action(checks.LooksLike, image=path, tolerance=tolerance, ignore=regions, timeout=timeout)
         )
 
     def _expect(self, check: Check) -> None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lab.agents.tools.showing import TAG
-from lab.tasks.actions import Reported
+from lab.tasks.checks import Reported
 
 if TYPE_CHECKING:
     from lab.session.session import Session

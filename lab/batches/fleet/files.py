@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from lab.batches.assignment import Assignment
 from lab.batches.device_specs import file_of
 from lab.errors import BadInput
-from lab.tasks.actions import Install, LooksLike
+from lab.tasks.actions import Install
+from lab.tasks.checks import LooksLike
 from lab.tasks.maestro_steps import AddMedia
 from lab.tasks.task import Task
 

@@ -16,7 +16,7 @@ from lab.errors import LabError
 from lab.policy.scope.values import Row, flatten, read_json, unique
 from lab.policy.scope.violations import BadReadBack
 from lab.screens.privacy.secrets import Secrets
-from lab.tasks.actions import Source, State
+from lab.tasks.checks import Source, State
 from lab.tasks.scope import RECORD, ReadBack
 
 LARGEST_SOURCE = 32 * 2**20

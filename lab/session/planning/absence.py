@@ -21,7 +21,8 @@ from lab.session.observing.view import View
 from lab.session.planning.plan import Done, Interrupted, Plan, Send, StepContext, require_no_alert
 from lab.session.planning.reading import ListReader
 from lab.session.planning.touches import OPPOSITE, page_turn
-from lab.tasks.actions import MOST_PAGES, Absent
+from lab.tasks.actions import MOST_PAGES
+from lab.tasks.checks import Absent
 from lab.tasks.web import is_web_app
 
 _OR_THE_SCREEN = "If it cannot be one of the rows, add `scroll: false`."

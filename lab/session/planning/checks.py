@@ -10,7 +10,8 @@ from lab.screens.text import fold
 from lab.screens.values import switch_state
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext, require_no_alert
-from lab.tasks.actions import Value, quoted
+from lab.tasks.actions import quoted
+from lab.tasks.checks import Value
 from lab.tasks.maestro_steps import Appearance, Holds, is_true
 
 

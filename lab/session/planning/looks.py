@@ -7,7 +7,7 @@ from lab.screens.pictures.diff import compare_pictures
 from lab.screens.regions import frame_of
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, StepContext
-from lab.tasks.actions import LooksLike
+from lab.tasks.checks import LooksLike
 from recorder.errors import BadImage
 from recorder.frames import MAX_BYTES, decode
 

@@ -21,6 +21,7 @@ from lab.session.planning.requests import plan_mock, plan_request
 from lab.session.planning.scripts import plan_script
 from lab.tasks import actions, maestro_steps
 from lab.tasks.actions import Action, quoted
+from lab.tasks.checks import Absent, LooksLike, Value, Visible
 from lab.tasks.keeping import Read, Request
 from lab.tasks.network import Mock
 from lab.tasks.signals import FaceId, Push
@@ -87,11 +88,11 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
             return values.plan_set(action, view, context)
         case actions.Press():
             return system.plan_press(action, view, context)
-        case actions.Absent():
+        case Absent():
             return absence.plan_absent(action, view, context)
         case actions.Wait(gone=True):
             return absence.check_gone(action.target, view)
-        case actions.Visible() | actions.Wait():
+        case Visible() | actions.Wait():
             return checks.check_visible(action.target, view)
         case actions.Pause():
             return system.plan_pause(action, context)
@@ -99,9 +100,9 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
             return selected.plan_rest(action, context)
         case Read():
             return plan_read(action, view, context)
-        case actions.Value():
+        case Value():
             return checks.check_value(action, view)
-        case actions.LooksLike():
+        case LooksLike():
             from lab.session.planning.looks import check_looks
 
             return check_looks(action, view, context)

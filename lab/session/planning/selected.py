@@ -16,7 +16,8 @@ from lab.session.planning.fields import focused_field, plan_type
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert, touchable
 from lab.session.planning.touches import HEADINGS, PAGE, page_turn
 from lab.session.waiting import Unsettled
-from lab.tasks.actions import Absent, Action, Drag, Scroll, Swipe, Type, Visible, Wait
+from lab.tasks.actions import Action, Drag, Scroll, Swipe, Type, Wait
+from lab.tasks.checks import Absent, Visible
 from lab.tasks.maestro_steps import Rest
 
 
