@@ -1,6 +1,7 @@
 """The task that is being written: its text, whether that loads, its history and its file."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -115,6 +116,11 @@ class Draft:
     def _load(self, document: Document) -> None:
         if len(document.text.encode(errors="replace")) > MAX_BYTES:
             raise BadInput("A task file holds at most 1 MB.")
+        if odd := re.search("[\x85\u2028\u2029]", document.text):  # YAML ends a line there.
+            line = document.text.count("\n", 0, odd.start()) + 1
+            raise BadInput(
+                f"Line {line} holds U+{ord(odd[0]):04X}, a line break that does not show. Remove it."
+            )
         document = Document(document.text.removesuffix("\n") + "\n", document.which)
         tasks = load_text(document.text, self.path)
         if document.which >= len(tasks):

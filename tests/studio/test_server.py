@@ -77,6 +77,12 @@ def test_a_file_that_changed_meanwhile_is_left_as_it_is(studio_on):
     assert Path("task.yaml").read_text() == "edited elsewhere"
 
 
+def test_a_line_break_that_does_not_show_is_named(studio_on):
+    answer = order(studio_on(SETTINGS).url, TAP | {"text": "tap: General\u2028  # First."}).json()
+
+    assert "Line 4 holds U+2028" in answer["problem"]
+
+
 def test_a_phone_is_refused(tmp_path):
     with serving(as_device=True) as phone:
         done = simlab("studio", "--on", phone.url, "--port", 0, cwd=tmp_path)
