@@ -34,8 +34,18 @@ _ENDINGS = ("done", "give_up")
 _LIMITS = ("step_limit", "time_limit", "token_limit", "cost_limit")
 
 
-class AnyText(gymnasium.spaces.Text):
-    """Gymnasium's own holds only the characters that it is given."""
+class AnyText(gymnasium.Space[str]):
+    """Gymnasium's `Text` holds only the characters that it is given. A sample is a number in figures."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnyText)
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def sample(self, mask: Any = None, probability: Any = None) -> str:
+        return str(self.np_random.integers(10**9))
 
     def contains(self, x: object) -> bool:
         return isinstance(x, str)
@@ -108,9 +118,9 @@ class Env(gymnasium.Env[Observation, Step]):
         self._task = self._fixture.task_from(loaded.to_json() | {"observe": observe}) if observe else loaded
         self._dense, self._size, self.render_mode = dense, size, render_mode
         self._options: dict[str, Any] = {"inputs": inputs, "locale": locale, "agent": f"python:{name}"}
-        parts: dict[str, gymnasium.Space[Any]] = {"goal": AnyText(100_000, min_length=0)}
+        parts: dict[str, gymnasium.Space[Any]] = {"goal": AnyText()}
         if self._task.observe != "screenshot":
-            parts["digest"] = AnyText(100_000, min_length=0)
+            parts["digest"] = AnyText()
         if self._task.observe in ("screenshot", "both"):
             parts["screenshot"] = gymnasium.spaces.Box(0, 255, (size[1], size[0], 3), np.uint8)
         self.observation_space, self.action_space = gymnasium.spaces.Dict(parts), Steps(size)

@@ -1,6 +1,7 @@
 """Tasks as Gymnasium environments."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import partial
 
 import gymnasium
 import pytest
@@ -34,6 +35,18 @@ def make(tmp_path, monkeypatch):
 def test_it_passes_gymnasiums_checker(observe, make):
     with gymnasium.make("simlab.gym:simlab/Task-v0", task=TASK, observe=observe) as env:
         check_env(env.unwrapped)
+
+
+def test_a_vector_of_them_steps_together_and_says_that_text_cannot_be_shared(make):
+    vector = partial(gymnasium.make_vec, "simlab.gym:simlab/Task-v0", 2, task=TASK)
+
+    with closing(vector()) as envs:
+        envs.reset(seed=1)
+        seen, _, terminated, _, _ = envs.step((CAMERA, "done"))
+
+    assert ('"Camera"' in seen["digest"][0].splitlines()[0], terminated.tolist()) == (True, [False, True])
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        vector(vectorization_mode="async")
 
 
 @pytest.mark.parametrize(("dense", "rewards"), [(False, [0, 0, 0, 0.5]), (True, [0, 0.5, 0, 0])])
