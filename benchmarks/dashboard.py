@@ -24,6 +24,7 @@ from dashboards.report import session_report
 from lab.screens.digest import render
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
+from lab.screens.version import RULES
 from recorder import frames, records
 from recorder.queue import NewJob, Queue
 from recorder.records import Capture, Judgement, Phase, Status, Verdict
@@ -68,6 +69,7 @@ def record(store: Store, screens: Sequence[Capture], judgement: Judgement, **sta
         "on": "virtual",
         "seed": 0,
         "key_id": "",
+        "rules": RULES,
     } | start
     recording = store.begin_session(records.SessionStart(task={"name": given["name"], "app": "app"}, **given))
     recording.set(SETTING)
@@ -167,7 +169,8 @@ def time_opening(page, address: str, measure: str, target: float) -> None:
     """Until the failing step's screenshots are drawn and its digest is linked to them."""
     page.goto(address, wait_until="commit")
     seconds = page.evaluate(SHOWN) / 1000
-    report(measure, f"{seconds:.2f} s", f"{target:g} s", seconds <= target and not page.problems)
+    figure = "; ".join([f"{seconds:.2f} s", *page.problems])
+    report(measure, figure, f"{target:g} s", seconds <= target and not page.problems)
 
 
 def measure(db: Path, scratch: Path) -> None:
@@ -199,7 +202,8 @@ def measure(db: Path, scratch: Path) -> None:
                 page.wait_for_timeout(100)
                 memory = max(memory, server.memory_info().rss)
             report("The server's memory, at most", f"{memory / 1e6:.0f} MB", "300 MB", memory < 300e6)
-            time_opening(page, (scratch / "report.html").as_uri(), "The report opens in Chromium", 2)
+            with watched_page(browser) as tab:  # The first one's requests may still be on their way.
+                time_opening(tab, (scratch / "report.html").as_uri(), "The report opens in Chromium", 2)
             if batch.poll() is not None:
                 raise SystemExit("The batch ended early, so these figures are not those of a store in use.")
 

@@ -16,14 +16,17 @@ name: settings-switch-far-down
 app: com.apple.Preferences
 tags: [not-ios, short]
 apps: com.apple.Preferences
-goal: In Settings, turn on ${switch}. Change nothing else.
+goal: In Settings, turn on Low Power Mode and ${switch}. Change nothing else.
 draw:
   pane, switch: [[iCloud, iCloud Backup], [Game Center, Nearby Players], [Developer, Show Touches]]
 steps:
+  - tap: Battery
+  - set: {target: Low Power Mode, to: on}
+  - press: back
   - tap: ${pane}
   - set: {target: "${switch}", to: on}
 check:
-  - state: {is: {"${switch}": on}, others: unchanged}
+  - state: {is: {"${switch}": on, Low Power Mode: on}, others: unchanged}
 ---
 name: settings-switch-nested
 app: com.apple.Preferences
