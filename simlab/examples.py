@@ -46,7 +46,7 @@ EXAMPLES = {
     "twin": "simlab twin build last -o notes.twin",
     "twin build": "simlab twin build last -o notes.twin",
     "twin show": "simlab twin show notes.twin",
-    "scheduler": "simlab scheduler tls://0.0.0.0:8786",
+    "scheduler": "simlab scheduler tls://10.0.0.5:8786",
     "worker": "simlab worker tls://lab.example:8786 --on apple",
     "certificates": "simlab certificates fleet/",
     "verify": "simlab verify --db nightly.db",

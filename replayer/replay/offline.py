@@ -1,6 +1,5 @@
 """Replay with no device, secret or key: everything that was derived from a tree is derived again."""
 
-import re
 from functools import lru_cache, partial
 from itertools import zip_longest
 
@@ -22,9 +21,6 @@ from replayer.diff.screens import Change, stored_screen
 from replayer.recorded import alterations
 from replayer.rederiving import aimed_target, recorded_element, roles_preferred
 from replayer.replay.report import Divergence, Report
-
-# How far a list goes on. Release 0.3 counted its rows, and gave no pages.
-_EXTENT = re.compile(r" and (\d+ )?more| \(about \d+ pages\)")
 
 
 def replay_offline(store: Store, session_id: str) -> Report:
@@ -87,7 +83,6 @@ class _Deriver:
             return ()
         recorded = f"{stored.app} {stored.fingerprint} {stored.title}\n{stored.digest}"
         derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
-        recorded, derived = (_EXTENT.sub("", each) for each in (recorded, derived))
         return () if recorded == derived else _line_changes(recorded, derived)
 
     def _misaim(self, step: RecordedStep) -> Change | None:
