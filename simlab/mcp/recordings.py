@@ -148,7 +148,8 @@ def _heading(session: Session) -> str:
     start, verdict = session.start, session.judgement.verdict if session.judgement else "unfinished"
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
     steps = counted(session.steps, "step")
-    return f"{start.id} {when} {quote(start.name)} {printable(start.app)} {verdict}, {steps}"
+    # Beside the date, an id's last digits could pass for a card number and be hidden.
+    return f"{start.id} {quote(start.name)} {printable(start.app)} at {when} {verdict}, {steps}"
 
 
 def _step_line(step: RecordedStep) -> str:

@@ -12,6 +12,7 @@ from simlab.cli import main
 from simlab.mcp.offer import Offer
 from simlab.mcp.tools import TOOLS
 from tests.mcp.clients import BOLD_TEXT, in_process, state_of, turn_on_bold_text
+from tests.recorder.samples import start
 from tests.support.phones import GALLERY, SETTINGS, run_task, serving_reference
 
 NOTES = "com.apple.mobilenotes"
@@ -117,6 +118,16 @@ def test_a_judged_client_reads_no_recording_that_could_hold_its_solution_or_chec
     for hidden in (solved, renamed, passing, first):
         assert "not_offered" in ios.refused("show_recording", id=hidden)
         assert "not_offered" in ios.refused("diff_recordings", a=own, b=hidden)
+
+
+def test_an_id_that_ends_in_digits_is_listed_whole(serve, store):
+    ids = [f"80aa553fb37{last}" for last in range(10)]  # With the date, one has a card's check digit.
+    for each in ids:
+        store.begin_session(start(id=each))
+
+    listed = serve().list_recordings().text
+
+    assert [each for each in ids if each not in listed] == []
 
 
 def test_opening_another_session_judges_the_first_and_starts_clean(serve, store):
