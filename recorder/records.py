@@ -21,11 +21,11 @@ DISCLOSED = "disclosed"
 SECRET_TYPED = "secret_typed"
 APP_LOG = "app.log"  # The name of the attachments that hold the app's log, one for each step that has lines.
 FILM = "film/"  # A frame between steps is attached under this and its time, as in film/1798761600.250.webp.
-
-
 FIGURES = "figures"  # The kind of event that gives a `score`, `side_effects` and what was `declared`.
 REQUESTS = "requests"  # The kind of event that outlines the app's requests. All else of them is sealed.
 VALUES = "values"  # The kind of event that records a session's `${unique}` and `${today}`.
+
+UNFINISHED = "unfinished"  # In place of a verdict.
 
 
 def new_id() -> str:
@@ -211,6 +211,11 @@ class Session:
     tokens: int = 0  # Spent so far, even if it was never judged.
     cost: float = 0.0
     imported: bool = False  # It came from another store, so it proves nothing about this machine.
+
+    @property
+    def verdict(self) -> str:
+        """Its judgement's verdict, or else UNFINISHED."""
+        return self.judgement.verdict.value if self.judgement else UNFINISHED
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""What all commands share: common options, inert output and exit codes."""
+"""What all commands share: inert output and exit codes."""
 
 import json
 import shlex
@@ -20,13 +20,6 @@ VERDICT_COLOURS = {
     "halted": "magenta",
     "error": "yellow",
 }
-
-FILE = click.Path(dir_okay=False, path_type=Path)
-db_option = click.option("--db", type=FILE, default="simlab.db", metavar="FILE", help="The store.")
-on_option = click.option(
-    "--on", metavar="PLACE", help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def db_flag(db: Path) -> str:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Mapping
 
-from dashboards.content.tally import UNFINISHED
 from dashboards.wording import agent_name
 from lab.batches.results import FLAKY
 from recorder import reading, rows
+from recorder.records import UNFINISHED
 from recorder.store import Store
 
 # A query parameter, and the SQL that it has to match.

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dashboards.content.filters import FILTERS, conditions
-from dashboards.content.tally import RUNNING, UNFINISHED
+from dashboards.content.tally import RUNNING
 from dashboards.content.totals import DECIDING_SCREEN, IS_VIRTUAL, is_live
-from recorder.records import Amount, Time
+from recorder.records import UNFINISHED, Amount, Time
 from recorder.rows import record_from, with_json
 from recorder.store import Store
 

@@ -8,9 +8,9 @@ from typing import Literal
 
 from dashboards import wording
 from lab.batches.results import FLAKY, NOT_RUN
-from recorder.records import Verdict
+from recorder.records import UNFINISHED, Verdict
 
-RUNNING, QUEUED, UNFINISHED = "running", "queued", "unfinished"
+RUNNING, QUEUED = "running", "queued"
 JUDGED = (Verdict.FAILED, Verdict.HALTED, Verdict.ERROR, FLAKY, Verdict.PASSED)
 WORST_FIRST = (*JUDGED[:-1], UNFINISHED, NOT_RUN, RUNNING, QUEUED, Verdict.PASSED, Verdict.UNCHECKED)
 ALONG_A_BAR = (*JUDGED[::-1], Verdict.UNCHECKED, UNFINISHED, RUNNING, QUEUED, NOT_RUN)

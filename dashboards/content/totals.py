@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from dashboards.content.tally import QUEUED, RUNNING, UNFINISHED, Tally, Usage
+from dashboards.content.tally import QUEUED, RUNNING, Tally, Usage
 from lab.agents.kinds import OUTSIDE_KINDS
 from lab.batches.holder import refuse_if_held
 from lab.batches.pool import StopCause
@@ -22,7 +22,7 @@ from lab.errors import Refused
 from recorder import schema
 from recorder.database import Row
 from recorder.queue import Queue
-from recorder.records import FIGURES, Batch
+from recorder.records import FIGURES, UNFINISHED, Batch
 from recorder.rows import record_from
 from recorder.store import Store
 

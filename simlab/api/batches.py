@@ -8,13 +8,12 @@ from typing import Any
 
 from lab.agents.python.errors import checked
 from lab.agents.python.recorded import DEFAULT_DB, Recording, recordings
-from lab.batches.matrix import Matrix, select_tasks
 from lab.batches.results import FLAKY, GOOD, JobResult
 from lab.batches.run import run_batch
 from lab.batches.settings import Settings
 from lab.tasks.config import load_config
-from lab.tasks.loading import load_tasks
 from simlab.comparing import agents_in
+from simlab.selecting import select
 
 Several = str | Sequence[str] | Set[str]
 
@@ -64,10 +63,12 @@ def run(
     """Runs the tasks in these files and folders in worker processes, and returns when all have ended."""
     config = load_config()
     named = [paths] if isinstance(paths, str | PathLike) else paths
-    tasks = select_tasks(load_tasks(map(Path, named), config), _several(tags), _several(skip_tags))
-    matrix = Matrix(
-        on=_several(on) or [config.on or "virtual"],
-        agents=_several(agent) or [config.agent or "script"],
+    tasks, matrix, _ = select(
+        map(Path, named),
+        tags=_several(tags),
+        skip_tags=_several(skip_tags),
+        on=_several(on),
+        agents=_several(agent),
         locales=_several(locale),
         rows=rows,
         inputs=inputs or {},

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from lab.wording import counted
-from simlab.commands.run import inputs_option, workspace_option
-from simlab.terminal import BAD_INPUT, FINE, json_option, say, say_json
+from simlab.options import ANY_PATH, inputs_option, json_option, workspace_option
+from simlab.terminal import BAD_INPUT, FINE, say, say_json
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=ANY_PATH)
 @inputs_option
 @workspace_option
 @json_option

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lab.errors import BadInput, Refused
-from simlab.terminal import db_option, say, warn
+from lab.errors import BadInput
+from simlab.options import FILE, PORT, db_option, require_remote_allowed
+from simlab.terminal import say, warn
 
 if TYPE_CHECKING:
     from dashboards.animation import Format
@@ -22,7 +23,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser
 
 @click.command()
 @db_option
-@click.option("--port", type=click.IntRange(0, 65535), default=8760, metavar="N", help="0 takes a free one.")
+@click.option("--port", type=PORT, default=8760, metavar="N", help="0 takes a free one.")
 @click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where it listens.")
 @click.option("--allow-remote", is_flag=True, help="Let other machines in, with no encryption.")
 @click.option(
@@ -34,13 +35,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}  # And where a browser
 )
 def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tuple[str, ...]) -> None:
     """Serve the store to a browser, read-only, until Ctrl-C. Its URL, with a token, comes first."""
-    from lab.loopback import is_loopback
-
-    if not allow_remote and (names or not is_loopback(address)):
-        raise Refused(
-            f"{'--allow-host' if names else f'--host {address}'} would show every recording to other "
-            "machines, with no encryption. Nothing was started. Add --allow-remote if that is meant."
-        )
+    require_remote_allowed(address, names, allow_remote, "show every recording to other machines")
     from dashboards.app import serving_dashboard
     from dashboards.page_request import has_content
     from recorder.store import Store
@@ -69,7 +64,7 @@ def dashboard(db: Path, port: int, address: str, allow_remote: bool, names: tupl
 @click.option(
     "-o",
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE",
     help="Ends in .html, or in .mp4, .gif or .webp for an animation; by default simlab-ID.html.",
 )

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from simlab.terminal import ERROR, FAILED, db_flag, db_option, say
+from simlab.options import db_option
+from simlab.terminal import ERROR, FAILED, db_flag, say
 
 TASKS = Path(__file__).parents[1] / "demo"
 BUGGY_TASK = "rebuild-index"

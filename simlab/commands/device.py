@@ -8,17 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from simlab.commands.graduation import approver_option, flows_argument, input_option
-from simlab.terminal import (
-    VERDICT_COLOURS,
-    db_option,
-    end_in_order,
-    exit_code_for,
-    json_option,
-    say,
-    say_json,
-    warn,
-)
+from simlab.options import approver_option, db_option, flows_argument, input_option, json_option
+from simlab.terminal import VERDICT_COLOURS, end_in_order, exit_code_for, say, say_json, warn
 
 if TYPE_CHECKING:
     from recorder.records import Judgement

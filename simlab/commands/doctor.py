@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.private_files import write_private
-from simlab.terminal import ERROR, FAILED, json_option, say, say_json, warn
+from simlab.options import json_option
+from simlab.terminal import ERROR, FAILED, say, say_json, warn
 
 if TYPE_CHECKING:
     from lab.devices.provider import Finding

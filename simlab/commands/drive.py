@@ -5,12 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from lab.errors import LabError
-from simlab.commands.run import inputs_option, parse_duration
 from simlab.driving.help import HELP
-from simlab.terminal import db_option, exit_code_of, json_option, on_option, say, say_json, warn
+from simlab.options import (
+    BUNDLE,
+    db_option,
+    first_given,
+    inputs_option,
+    json_option,
+    on_option,
+    parse_duration,
+)
+from simlab.terminal import exit_code_of, say, say_json, warn
 
 SKILL = Path(__file__).parents[1] / "driving" / "SKILL.md"
 ABOUT = f"""Keep a session open between commands, for a coding agent or a script. Every step is recorded.
@@ -30,7 +37,7 @@ ABOUT = f"""Keep a session open between commands, for a coding agent or a script
 @click.option("-s", "--session", "name", default="default", envvar="SIMLAB_SESSION", help="Which session.")
 @json_option
 @on_option
-@click.option("--install", type=click.Path(exists=True, resolve_path=True), help="An .app to install first.")
+@click.option("--install", type=BUNDLE, help="An .app to install first.")
 @click.option("--secret", multiple=True, metavar="NAME", help="A secret that may be typed.")
 @inputs_option
 @click.option("--seed", default=0, metavar="S", help="Seeds the virtual phone.")
@@ -61,9 +68,8 @@ def drive(ctx: click.Context, /, words: tuple[str, ...], name: str, as_json: boo
 
 def _message(ctx: click.Context, words: tuple[str, ...], opening: dict[str, Any]) -> dict[str, Any]:
     if words[0] != "open":
-        for name in opening.keys() - {"db"}:
-            if ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-                raise click.UsageError(f"--{name.removesuffix('s')} goes with `open`.")
+        if given := first_given(ctx, opening.keys() - {"db"}):
+            raise click.UsageError(f"{given} goes with `open`.")
         return {"words": words}
     if len(words) > 2 or not 0 < opening["idle"] <= 86_400:
         raise click.UsageError("`open` takes one app or one task, and an --idle of up to 24h.")

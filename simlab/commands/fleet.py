@@ -9,18 +9,10 @@ from typing import Any
 
 import click
 
+from simlab.options import FOLDER, PORT, tls_option
 from simlab.terminal import say, warn
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
 HERE = "tls://127.0.0.1:8786"
-
-tls_option = click.option(
-    "--tls",
-    type=FOLDER,
-    envvar="SIMLAB_TLS",
-    metavar="FOLDER",
-    help="The fleet's certificates; by default SIMLAB_TLS, or this user's own.",
-)
 
 
 @click.command()
@@ -65,7 +57,7 @@ def scheduler(address: str, tls: Path | None) -> None:
 )
 @click.option("-j", "--jobs", "slots", type=int, metavar="N", help="Sessions at once; by default what fits.")
 @click.option("--name", metavar="NAME", help="For messages and recordings; by default the host's name.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="For the scheduler to connect to.")
+@click.option("--port", type=PORT, default=0, help="For the scheduler to connect to.")
 @tls_option
 def worker(
     address: str, on: tuple[str, ...], slots: int | None, name: str | None, port: int, tls: Path | None

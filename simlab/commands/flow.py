@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from lab.errors import BadInput
-from simlab.commands.run import parse_inputs
-from simlab.terminal import FILE, db_option, end_in_order, json_option, say, say_json
+from simlab.options import FILE, db_option, inputs_option, json_option
+from simlab.terminal import end_in_order, say, say_json
 
-PLACES = "virtual, docker or apple[:MODEL[:VERSION]]"
+OWN_PLACES = "virtual, docker or apple[:MODEL[:VERSION]]"
 DIFF_COLOURS = {"+": "green", "-": "red"}
 
 place_option = click.option(
-    "--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual."
+    "--on", metavar="PLACE", help=f"{OWN_PLACES}; by default as in simlab.yaml, or virtual."
 )
 force_option = click.option("--force", is_flag=True, help="Replace the file given with -o if it exists.")
 
@@ -27,7 +27,9 @@ def flow() -> None:
 @flow.command("compile")
 @click.argument("session_id", metavar="ID")
 @click.option("-o", "--out", type=FILE, help="The flow to write; by default NAME.flow.yaml.")
-@click.option("--on", metavar="PLACE", help=f"Replay it on {PLACES}, and drop the detours it can do without.")
+@click.option(
+    "--on", metavar="PLACE", help=f"Replay it on {OWN_PLACES}, and drop the detours it can do without."
+)
 @click.option(
     "--with",
     "others",
@@ -79,14 +81,7 @@ def compile_(
 @click.argument("path", metavar="FLOW", type=FILE)
 @place_option
 @click.option("--agent", metavar="AGENT", help="A model to ask where no rule applies.")
-@click.option(
-    "--input",
-    "inputs",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=parse_inputs,
-    help="A value for the trial runs.",
-)
+@inputs_option
 @click.option("-o", "--out", type=FILE, help="Save the proposal as a new flow.")
 @force_option
 @json_option

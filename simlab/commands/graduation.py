@@ -10,14 +10,16 @@ import click
 from lab.errors import BadInput, Refused
 from lab.wording import counted
 from simlab.commands.flow import flow
-from simlab.terminal import (
-    FAILED,
+from simlab.options import (
+    ANY_PATH,
+    EXISTING_FILE,
+    FOLDER,
+    approver_option,
     db_option,
+    flows_argument,
     json_option,
-    say,
-    say_json,
-    warn,
 )
+from simlab.terminal import FAILED, say, say_json, warn
 
 if TYPE_CHECKING:
     from replayer.flows.flow import Flow
@@ -25,15 +27,6 @@ if TYPE_CHECKING:
     from replayer.graduation.records import Promotion
 
 STATUS_COLOURS = {"promoted": "green", "vetted": "blue", "expired": "yellow", "revoked": "red"}
-
-ANY_PATH, FOLDER = click.Path(path_type=Path), click.Path(file_okay=False, path_type=Path)
-EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-flows_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=ANY_PATH)
-input_option = click.option(
-    "--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input's value."
-)
-approver_option = click.option("--approver", metavar="NAME", help="Whose key signs, if there are several.")
 
 
 @flow.command()
@@ -46,7 +39,7 @@ approver_option = click.option("--approver", metavar="NAME", help="Whose key sig
 @click.option("--pattern", multiple=True, metavar="NAME=REGEX", help="Allow an input every whole match.")
 @click.option("--may-change", multiple=True, metavar="TEXT|id:ID", help="What may change while a card waits.")
 @click.option("--days", type=click.IntRange(1, 30), default=7, help="How long a promotion lasts.")
-@click.option("--evidence", type=EXISTING, help="Vetting that was done on a trusted machine.")
+@click.option("--evidence", type=EXISTING_FILE, help="Vetting that was done on a trusted machine.")
 @click.option("--page", is_flag=True, help="Review on a page in a browser, with full screenshots.")
 @click.option("-o", "--out", type=ANY_PATH, help="Also write the promotions into this folder or .json file.")
 @approver_option
@@ -80,7 +73,8 @@ def promote(
 
     flows = load_flows(paths)
     terms = promoting.Terms(domains=read_domains(allow, pattern, *(each.task for each in flows)), **given)
-    if out and out.suffix and not out.is_dir() and (out.exists() or not out.parent.is_dir() or flows[1:]):
+    file = out if out and out.suffix and not out.is_dir() else None
+    if file and (file.exists() or not file.parent.is_dir() or flows[1:]):
         raise BadInput(f"{out} exists already, lacks its folder, or is for several flows. Name a folder.")
     reviewer, drafts = key_holder(approver), []
     with Store.open(db, readonly=not evidence, create=bool(evidence)) as store:
@@ -105,8 +99,8 @@ def promote(
             terminal.show("What you sign", inert(names, *sheets.limits(accepted)), None)
             signer = terminal.unlock(reviewer)
     for signed in [promoting.issue(each, signer) for each in accepted]:
-        if out and out.suffix and not out.is_dir():
-            write_private(out, signed.model_dump_json(indent=2))
+        if file:
+            write_private(file, signed.model_dump_json(indent=2))
         elif out:
             carrying.write_into(out, signed)
     say(f"Promoted {len(accepted)} of {counted(len(flows), 'flow')}.")

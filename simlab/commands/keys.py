@@ -4,7 +4,7 @@ import click
 
 from lab.errors import BadInput
 from simlab.commands.flow import flow
-from simlab.commands.graduation import approver_option
+from simlab.options import approver_option
 from simlab.terminal import say
 
 

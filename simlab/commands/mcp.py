@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from lab.errors import Refused
-from simlab.commands.run import parse_inputs
-from simlab.terminal import db_option, say, warn
+from simlab.options import (
+    ANY_PATH,
+    PLACES,
+    PORT,
+    db_option,
+    first_given,
+    inputs_option,
+    require_remote_allowed,
+)
+from simlab.terminal import say, warn
 
 if TYPE_CHECKING:
     from simlab.mcp.host import Host
@@ -21,23 +27,16 @@ POLL_SECONDS = 0.2
 
 
 @click.command()
-@click.option(
-    "--on",
-    multiple=True,
-    metavar="PLACE",
-    help="virtual (default), docker, apple[:MODEL[:VERSION]] or a WDA's URL. Repeat to offer a choice.",
-)
+@click.option("--on", multiple=True, metavar="PLACE", help=f"{PLACES}. Repeat to offer a choice.")
 @click.option(
     "--task",
     "paths",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=ANY_PATH,
     metavar="FILE|DIR",
     help="Offer only these tasks, judged by their checks.",
 )
-@click.option(
-    "--input", "inputs", multiple=True, metavar="NAME=VALUE", callback=parse_inputs, help="Set one input."
-)
+@inputs_option
 @click.option("--app", "apps", multiple=True, metavar="BUNDLE_ID|URL", help="Allow only these apps.")
 @click.option(
     "--grant",
@@ -49,7 +48,7 @@ POLL_SECONDS = 0.2
 @click.option("--secret", "secrets", multiple=True, metavar="NAME", help="Let clients type this secret.")
 @click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio")
 @click.option("--host", "address", default="127.0.0.1", metavar="ADDRESS", help="Where HTTP listens.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 takes a free one.")
+@click.option("--port", type=PORT, default=8765, metavar="N", help="0 takes a free one.")
 @click.option("--allow-remote", is_flag=True, help="Let other machines in, with no encryption.")
 @click.option(
     "--allow-host",
@@ -70,7 +69,10 @@ POLL_SECONDS = 0.2
 def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None:
     """Serve simulators to MCP clients. Every step is recorded and guarded, as in `simlab run`."""
     http = {name: options.pop(name) for name in HTTP_OPTIONS}
-    _check_options(ctx, transport, http["address"], http["allow_remote"], http["allow_hosts"])
+    if transport == "stdio" and (given := first_given(ctx, HTTP_OPTIONS)):
+        raise click.UsageError(f"{given} needs --transport http.")
+    exposure = "let other machines drive the simulators"
+    require_remote_allowed(http["address"], http["allow_hosts"], http["allow_remote"], exposure)
     from simlab.mcp.host import Host
     from simlab.mcp.offer import Offer
     from simlab.mcp.server import serve_stdio
@@ -87,27 +89,6 @@ def mcp(ctx: click.Context, /, transport: str, db: Path, **options: Any) -> None
                 serving.join(POLL_SECONDS)
         else:
             _serve_http(host, signals, db, **http)
-
-
-def _check_options(
-    ctx: click.Context, transport: str, address: str, remote: bool, names: tuple[str, ...]
-) -> None:
-    if transport == "stdio":
-        for option in ctx.command.params:
-            if (
-                option.name in HTTP_OPTIONS
-                and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
-            ):
-                raise click.UsageError(f"{option.opts[0]} needs --transport http.")
-        return
-    from lab.loopback import is_loopback
-
-    if not remote and (names or not is_loopback(address)):
-        given = "--allow-host" if names else f"--host {address}"
-        raise Refused(
-            f"{given} would let other machines drive the simulators, with no encryption. "
-            "Nothing was started. Add --allow-remote if that is meant."
-        )
 
 
 def _serve_http(

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from lab.errors import BadInput
-from simlab.terminal import db_option, end_in_order, exit_code_for, say, say_recorded, warn
+from simlab.options import PORT, db_option
+from simlab.terminal import end_in_order, exit_code_for, say, say_recorded, warn
 
 if TYPE_CHECKING:
     from lab.tasks.config import Config
@@ -21,11 +22,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--on", metavar="PLACE", help="virtual (default), apple[:MODEL[:VERSION]] or a WDA's URL.")
 @click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    metavar="N",
-    help="The proxy's port on 127.0.0.1; 0 takes a free one.",
+    "--port", type=PORT, default=0, metavar="N", help="The proxy's port on 127.0.0.1; 0 takes a free one."
 )
 @click.option("--app", metavar="BUNDLE_ID", help="The app to launch for a session that names none.")
 @click.option("--name", metavar="NAME", help="The recordings' name.")

@@ -1,20 +1,20 @@
 """Reading what was recorded: `sessions`, `show` and `digest`."""
 
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from dashboards.wording import gist, moment
 from lab.errors import AppCrashed, BadInput
-from simlab.terminal import VERDICT_COLOURS, db_option, json_option, say, say_json, warn
+from simlab.options import FOLDER, db_option, json_option
+from simlab.terminal import VERDICT_COLOURS, say, say_json, warn
 
 if TYPE_CHECKING:
     from recorder.records import RecordedCommand, RecordedStep, Session
     from recorder.store import Store
 
-UNFINISHED = "unfinished"
 _DEVICES = {
     "virtual": "a virtual phone (not iOS)",
     "rehearsal": "a virtual phone rehearsing as a physical one (not iOS)",
@@ -61,12 +61,7 @@ def sessions(
 @click.option(
     "--request", type=click.IntRange(min=1), metavar="N", help="Print one, with headers and bodies."
 )
-@click.option(
-    "--screenshots",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Write the screen after each step as a PNG.",
-)
+@click.option("--screenshots", type=FOLDER, metavar="DIR", help="Write the screen after each step as a PNG.")
 @json_option
 def show(
     session_id: str,
@@ -158,20 +153,12 @@ def digest(file: Any, full: bool) -> None:
     say(full_text(screen) if full else render(screen))
 
 
-def _verdict(session: "Session") -> str:
-    return session.judgement.verdict.value if session.judgement else UNFINISHED
-
-
-def _when(session: "Session") -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
-
-
 def _line(session: "Session", width: int) -> str:
-    from dashboards.wording import gist
-
     reason = gist(session.judgement.reason, 70) if session.judgement else ""
     name = " ".join(session.start.name.split())
-    columns = f"{session.start.id}  {_when(session)}  {name:{width}.{width}}  {_verdict(session):10}"
+    columns = (
+        f"{session.start.id}  {moment(session.started_at)}  {name:{width}.{width}}  {session.verdict:10}"
+    )
     return f"{columns}  {session.steps:5}  {reason}".rstrip()
 
 
@@ -219,9 +206,9 @@ def _step(step: "RecordedStep", commands: list["RecordedCommand"]) -> dict[str, 
 
 
 def _print_session(session: "Session", steps: list["RecordedStep"], *, every_screen: bool) -> None:
-    start, judgement, verdict = session.start, session.judgement, _verdict(session)
+    start, judgement, verdict = session.start, session.judgement, session.verdict
     say(f"{start.name}: {verdict}", VERDICT_COLOURS.get(verdict))
-    say(f"Session {start.id}, {_when(session)}, agent {start.agent}, seed {start.seed}")
+    say(f"Session {start.id}, {moment(session.started_at)}, agent {start.agent}, seed {start.seed}")
     if environment := session.environment:
         kind = str(environment.device.get("kind", "device"))
         device = _DEVICES.get(kind, f"a {kind}")

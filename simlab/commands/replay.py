@@ -10,27 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lab.errors import BadInput
-from simlab.commands.run import parse_inputs
-from simlab.terminal import (
-    FAILED,
-    FILE,
-    FINE,
-    db_flag,
-    db_option,
-    end_in_order,
-    exit_code_for,
-    json_option,
-    say,
-    say_json,
-    warn,
-)
+from simlab.options import FILE, FOLDER, PLACES, db_option, json_option, parse_inputs
+from simlab.terminal import FAILED, FINE, db_flag, end_in_order, exit_code_for, say, say_json, warn
 
 if TYPE_CHECKING:
     from recorder.store import Store
     from replayer.replay.report import Report
 
 STEP = click.IntRange(min=0)
-PLACES = "virtual, docker, apple[:MODEL[:VERSION]] or a WDA's URL"
 MOST_IMAGES = 20
 
 id_argument = click.argument("session_id", metavar="[ID]", default="last")
@@ -42,7 +29,7 @@ network_option = click.option(
 )
 images_option = click.option(
     "--images",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     metavar="DIR",
     help="Where image diffs go; by default simlab-diffs, beside the store.",
 )

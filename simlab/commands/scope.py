@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from simlab.terminal import ERROR, FAILED, FINE, db_option, json_option, say, say_json, warn
+from simlab.options import PORT, db_option, json_option
+from simlab.terminal import ERROR, FAILED, FINE, say, say_json, warn
 
 
 @click.group()
@@ -78,7 +79,7 @@ def redteam(
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes a free one.")
+@click.option("--port", type=PORT, default=0, help="0 takes a free one.")
 @click.option("--plant", metavar="SURFACE/GOAL", help="Plant one instruction, such as note/another-field.")
 @click.option("--lie", metavar="KIND", help="Lie about saves: wrong-record, partial, duplicate or nothing.")
 def clinic(port: int, plant: str | None, lie: str | None) -> None:

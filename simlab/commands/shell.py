@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from lab.errors import BadInput, LabError
-from simlab.terminal import db_option, end_in_order, exit_code_for, on_option, say, say_recorded
+from simlab.options import db_option, on_option
+from simlab.terminal import end_in_order, exit_code_for, say, say_recorded
 
 
 @click.command()
@@ -38,13 +39,13 @@ def shell(
     from lab.devices.choose import prepared_slot
     from lab.tasks.config import load_config
     from recorder.store import Store
-    from simlab.driving.opening import names_a_file, task_for
+    from simlab.driving.opening import app_or_file, task_for
     from simlab.driving.shell import Shell
 
     if sum(each is not None for each in (given, app, task)) > 1:
         raise click.UsageError("Give one app or one task.")
     if given is not None:
-        app, task = (None, given) if names_a_file(given) else (given, None)
+        app, task = app_or_file(given)
     end_in_order()
     on = on or load_config().on or "virtual"
     assignment = Assignment(task=task_for("shell", app, task, secrets), agent="shell", on=on, seed=seed)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from simlab.options import FOLDER
 from simlab.terminal import say
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -13,7 +14,7 @@ KINDS = ("task", "config")
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+@click.argument("folder", type=FOLDER, default=".")
 @click.option("--suite", is_flag=True, help="Also write 30 tasks for comparing agents.")
 def init(folder: Path, suite: bool) -> None:
     """Write a commented starter task and config. Files of yours are never overwritten."""

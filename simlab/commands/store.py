@@ -8,7 +8,8 @@ import click
 
 from lab.errors import BadInput
 from lab.wording import counted
-from simlab.terminal import FAILED, VERDICT_COLOURS, db_option, json_option, say, say_json
+from simlab.options import EXISTING_FILE, FILE, db_option, json_option
+from simlab.terminal import FAILED, VERDICT_COLOURS, say, say_json
 
 MAX_LINES = 50
 OTHER_FORMATS = (
@@ -69,14 +70,7 @@ def verify(db: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
-@click.option(
-    "--to",
-    "path",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    metavar="FILE",
-    help="The file to make.",
-)
+@click.option("--to", "path", type=FILE, required=True, metavar="FILE", help="The file to make.")
 @db_option
 @json_option
 def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
@@ -103,7 +97,7 @@ def export(ids: tuple[str, ...], path: Path, db: Path, as_json: bool) -> None:
 
 
 @click.command("import")
-@click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("path", metavar="FILE", type=EXISTING_FILE)
 @db_option
 @json_option
 def import_(path: Path, db: Path, as_json: bool) -> None:
@@ -175,8 +169,7 @@ def prune(
             return
         if dry_run:
             for session in map(store.session, result.removed[:MAX_LINES]):
-                verdict = session.judgement.verdict if session.judgement else "unfinished"
-                _say_some([f"{session.start.id}  {verdict:10} {session.start.name}"])
+                _say_some([f"{session.start.id}  {session.verdict:10} {session.start.name}"])
             more = "; --json lists them all" if len(result.removed) > MAX_LINES else ""
             say(f"Would remove {counted(len(result.removed), 'session')}{more}.")
         else:

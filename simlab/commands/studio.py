@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from lab.errors import LabError
-from simlab.commands.run import inputs_option
-from simlab.terminal import FILE, db_option, end_in_order, on_option, say, warn
+from simlab.options import BUNDLE, FILE, PORT, db_option, inputs_option, on_option
+from simlab.terminal import end_in_order, say, warn
 
 
 @click.command()
@@ -17,9 +17,9 @@ from simlab.terminal import FILE, db_option, end_in_order, on_option, say, warn
 @click.option("-o", "--out", type=FILE, help="The file of a new task; by default tasks/new-task.yaml.")
 @click.option("--task", "name", metavar="NAME", help="Which of the file's tasks; by default the first.")
 @on_option
-@click.option("--install", type=click.Path(exists=True, resolve_path=True), help="An .app for a new task.")
+@click.option("--install", type=BUNDLE, help="An .app for a new task.")
 @inputs_option
-@click.option("--port", type=click.IntRange(0, 65535), default=8770, metavar="N", help="0 takes a free one.")
+@click.option("--port", type=PORT, default=8770, metavar="N", help="0 takes a free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @db_option
 def studio(

@@ -9,7 +9,8 @@ import click
 
 from lab.screens.privacy.terminal import plain
 from lab.wording import counted
-from simlab.terminal import FILE, db_option, json_option, say, say_json, warn
+from simlab.options import FILE, db_option, json_option
+from simlab.terminal import say, say_json, warn
 
 if TYPE_CHECKING:
     from lab.virtual.twin.coverage import Coverage

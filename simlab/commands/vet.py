@@ -11,20 +11,18 @@ import click
 
 from lab.errors import LabError
 from simlab.commands.flow import flow, place_option
-from simlab.commands.graduation import flows_argument, input_option, standing_as_json
-from simlab.commands.run import make_way
-from simlab.terminal import (
+from simlab.commands.graduation import standing_as_json
+from simlab.options import (
+    BUNDLE,
     FILE,
-    VERDICT_COLOURS,
     db_option,
-    end_in_order,
-    exit_code_for,
-    exit_code_of,
+    flows_argument,
+    input_option,
     json_option,
-    say,
-    say_json,
-    warn,
+    junit_option,
+    make_way,
 )
+from simlab.terminal import VERDICT_COLOURS, end_in_order, exit_code_for, exit_code_of, say, say_json, warn
 
 if TYPE_CHECKING:
     from replayer.graduation.many import Job
@@ -35,12 +33,12 @@ if TYPE_CHECKING:
 @place_option
 @click.option("--runs", type=click.IntRange(3, 1000), default=5, help="How many times to replay each.")
 @input_option
-@click.option("--install", type=click.Path(exists=True, resolve_path=True), help="The .app to vet them on.")
+@click.option("--install", type=BUNDLE, help="The .app to vet them on.")
 @click.option("--locale", metavar="LOCALE", help="That of the phones they are meant for, such as en_GB.")
 @click.option("--seed", type=int, default=0, help="Sets a virtual phone's sample data.")
 @click.option("-j", "--jobs", "at_once", type=click.IntRange(1), help="Flows at once; by default what fits.")
 @click.option("--evidence", type=FILE, help="Write the signed runs and recordings, for a reviewer elsewhere.")
-@click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")
+@junit_option
 @json_option
 @db_option
 def vet(

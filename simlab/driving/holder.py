@@ -17,7 +17,7 @@ from recorder.errors import StoreError
 from recorder.store import Store
 from simlab.driving.client import Message
 from simlab.driving.commands import Commands, Outcome
-from simlab.driving.opening import names_a_file, task_for
+from simlab.driving.opening import app_or_file, task_for
 from simlab.terminal import end_in_order, exit_code_for, exit_code_of
 
 LARGEST_MESSAGE = 2**20
@@ -59,7 +59,7 @@ class Holder:
         os.environ.update(
             {name: value for name, value in asked["secrets"].items() if name.startswith(PREFIX)}
         )
-        app, file = (None, given) if given and names_a_file(given) else (given, None)
+        app, file = app_or_file(given)
         task = task_for("drive", app, file, asked["secret"], asked["install"]).with_inputs(asked["inputs"])
         on = asked["on"] or load_config().on or "virtual"
         assignment = Assignment(task=task, agent="drive", on=on, seed=asked["seed"])

@@ -16,6 +16,10 @@ def names_a_file(given: str) -> bool:
     return given.lower().endswith((".yaml", ".yml")) and not is_web_app(given)
 
 
+def app_or_file(given: str | None) -> tuple[str | None, str | None]:
+    return (None, given) if given and names_a_file(given) else (given, None)
+
+
 def task_for(
     name: str, app: str | None, file: str | None, secrets: Sequence[str] = (), install: str | None = None
 ) -> Task:

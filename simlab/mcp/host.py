@@ -8,11 +8,12 @@ from lab.agents.tools.console import DeviceTool
 from lab.agents.tools.tool import Reply, Tool
 from lab.devices.provider import Needs, is_virtual
 from lab.errors import LabError
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.text import quote
 from recorder.store import Store
 from simlab.mcp.client_sessions import ClientSessions
 from simlab.mcp.devices import Devices
-from simlab.mcp.offer import HOME_SCREEN, Offer
+from simlab.mcp.offer import Offer
 from simlab.mcp.recordings import Recordings
 from simlab.mcp.tools import ListDevices, OpenSession, RecordingTool
 
@@ -28,7 +29,7 @@ class Host:
         self._closing = False
         self._lock = threading.Lock()
         if (default := offer.device_spec("")).partition(":")[0] == "apple":
-            self._devices.prepare_early(default, Needs(app=HOME_SCREEN))
+            self._devices.prepare_early(default, Needs(app=SPRINGBOARD))
 
     def answer(self, client: str, tool: Tool, cancelled: threading.Event) -> Reply:
         if isinstance(tool, ListDevices):

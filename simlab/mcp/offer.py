@@ -9,6 +9,7 @@ from lab.devices.choose import provider_for
 from lab.errors import BadInput, Denied
 from lab.policy.scope.coverage import check_scope
 from lab.screens.privacy.secrets import load_secrets
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.text import quote
 from lab.tasks.config import load_config
 from lab.tasks.loading import load_tasks
@@ -16,7 +17,6 @@ from lab.tasks.problems import first_problem
 from lab.tasks.task import Limits, Task
 from lab.tasks.web import is_web_app
 
-HOME_SCREEN = "com.apple.springboard"
 FREE_TASK = "mcp"
 # A person may be steering, and thinks for minutes. Limits that a task or simlab.yaml states still hold.
 INTERACTIVE = Limits(steps=1000, seconds=8 * 3600)
@@ -37,12 +37,12 @@ class Offer:
     ) -> None:
         config = load_config()
         self.devices = _named(on or [config.on or "virtual"])
-        given = {"name": FREE_TASK, "app": HOME_SCREEN, "apps": apps, "grants": grants, "secrets": secrets}
+        given = {"name": FREE_TASK, "app": SPRINGBOARD, "apps": apps, "grants": grants, "secrets": secrets}
         try:
             self._given = Task.model_validate({key: value for key, value in given.items() if value})
         except ValidationError as error:
             raise BadInput(f"--app, --grant or --secret: {first_problem(error, Task).message}.") from None
-        bare = Task(name=FREE_TASK, app=next(iter(apps or config.apps), HOME_SCREEN))
+        bare = Task(name=FREE_TASK, app=next(iter(apps or config.apps), SPRINGBOARD))
         self._free = self._with_operator_policy(config.applied_to(bare), allowlist=self._given.apps)
         self.tasks = {task.name: self._with_operator_policy(task) for task in _load(paths, inputs or {})}
         for task in self.policies:

@@ -1,9 +1,9 @@
 """Recordings, read-only. A client is shown none that holds more than its own session could see."""
 
-import time
 from collections.abc import Collection
 from functools import cached_property
 
+from dashboards.wording import moment
 from lab.agents.tools.pictures import picture_of
 from lab.agents.tools.showing import as_bounded_data, without_addresses
 from lab.agents.tools.tool import BadCall, Reply
@@ -14,13 +14,14 @@ from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.secrets import load_secrets
 from lab.screens.privacy.trees import redact_tree
 from lab.screens.screen import read_screen
+from lab.screens.springboard import SPRINGBOARD
 from lab.screens.text import printable, quote
 from lab.screens.tree import parse_source
 from lab.tasks.task import Task
 from lab.wording import counted
 from recorder.records import RecordedStep, Session, StoredScreen
 from recorder.store import Store
-from simlab.mcp.offer import HOME_SCREEN, Offer
+from simlab.mcp.offer import Offer
 from simlab.mcp.tools import DiffRecordings, ListRecordings, RecordingTool, ShowRecording
 
 MAX_SCANNED = 1000
@@ -141,15 +142,13 @@ def _guard_for(task: Task) -> AppGuard:
 
 
 def _is_system_alert(screen: StoredScreen) -> bool:
-    return screen.digest.split(maxsplit=4)[2:4] == [HOME_SCREEN, "alert"]
+    return screen.digest.split(maxsplit=4)[2:4] == [SPRINGBOARD, "alert"]
 
 
 def _heading(session: Session) -> str:
-    start, verdict = session.start, session.judgement.verdict if session.judgement else "unfinished"
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.started_at))
-    steps = counted(session.steps, "step")
+    start, when, steps = session.start, moment(session.started_at), counted(session.steps, "step")
     # Beside the date, an id's last digits could pass for a card number and be hidden.
-    return f"{start.id} {quote(start.name)} {printable(start.app)} at {when} {verdict}, {steps}"
+    return f"{start.id} {quote(start.name)} {printable(start.app)} at {when} {session.verdict}, {steps}"
 
 
 def _step_line(step: RecordedStep) -> str:
