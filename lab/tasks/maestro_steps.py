@@ -77,4 +77,4 @@ def is_true(value: str) -> bool:
     try:
         return float(value) != 0
     except ValueError:
-        return value.strip().lower() not in ("", "false", "undefined", "null")
+        return value.strip().lower() not in ("", "false") and value.strip() not in ("undefined", "null")

@@ -23,6 +23,9 @@ def names(suite):
         ("- tapOn: #save", 3, "nothing after it"),
         ("- tapOn: {text: A, below:\n    {idd: b}}", 4, "did you mean 'id'"),
         ("- tapOn: {optional: true}", 3, "matches anything"),
+        ("- tapOn: {tolerance: 5}", 3, "matches anything"),
+        ("- assertNotVisible: {text: A, enabled: }", 3, "`enabled` has no value"),
+        ("- assertNotVisible: {id: error, text: null}", 3, "`text` has no value"),
         ("- tapOn: {point: middle}", 3, "'middle' is not valid"),
         ("- tapOn: {text: A, index: first}", 3, "'first' is not valid"),
         ("- tapOn: {text: A, optional: perhaps}", 3, "true or false"),
@@ -72,6 +75,9 @@ def test_what_cannot_run_is_refused_with_its_line(write, load, commands, line, s
         ("inputText: {id: name, text: A}", "`id` has no effect"),
         ("assertVisible: {label: Saved}", "asserts nothing"),
         ("swipe: {from: A, start: '9,9', end: '1,1'}", "`from` has no effect"),
+        ("swipe: {direction: LEFT, speed: 40}", "`speed` has no effect"),
+        ("setDarkMode: {value: enabled, wait: 1}", "`wait` has no effect"),
+        ("longPressOn: {text: A, repeat: 3}", "`repeat` has no effect"),
         ("takeScreenshot: home", "in the store"),
         ("assertScreenshot: home", "does not exist yet"),
         ("assertNoDefectsWithAI", "skipped"),
@@ -82,6 +88,62 @@ def test_nothing_is_ignored_in_silence(write, load, command, said):
 
     assert suite.runnable()
     assert [note for note in suite.findings.notes if note.startswith("flow.yaml:3: ") and said in note]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("hide keyboard", "hideKeyboard"),
+        ("longPressOn: {text: A, repeat: 3}", "longPressOn: A"),
+        ("doubleTapOn: {text: A, delay: 900}", "tapOn: {text: A, repeat: 2, delay: 900}"),
+        (
+            "swipe: {direction: UP, from: {id: a, optional: true}}",
+            "swipe: {direction: UP, from: {id: a}, optional: true}",
+        ),
+        (
+            "extendedWaitUntil: {visible: A, notVisible: {id: b, optional: true}}",
+            "extendedWaitUntil: {visible: A, notVisible: {id: b}}",
+        ),
+        ("setPermissions: {permissions: {photos: NO}}", "setPermissions: {permissions: {photos: deny}}"),
+        ("runFlow: {when: {true: 'NULL'}, commands: [scroll]}", "scroll"),
+        ("scroll\n---\n- tapOn: Delete", "scroll"),
+    ],
+)
+def test_a_command_means_what_it_means_in_maestro(write, load, written, meant):
+    first, second = (load(write("flow.yaml", f"- {each}")).runnable() for each in (written, meant))
+
+    assert first == second
+
+
+def test_commands_after_another_separator_are_noted(write, load):
+    [note] = load(write("flow.yaml", f"{TAP}---\n{TAP}")).findings.notes
+
+    assert note.startswith("flow.yaml:5: ") and "is not run" in note
+
+
+def test_an_expression_ends_before_a_dollar_sign_in_the_text(write, load):
+    flow = write("flow.yaml", "- assertVisible: '${ITEM}: \\$\\d{2}'\n- tapOn: ${ITEM.replace(/a$/, 'e')}")
+
+    [task] = load(flow, env={"ITEM": "Tea"}).runnable()
+
+    assert [step.target.maestro.text for step in task.bound().steps] == [r"Tea: \$\d{2}", "Tee"]
+
+
+def test_a_hook_may_list_its_commands_under_a_key(write, load):
+    [task] = load(write("flow.yaml", TAP, "appId: a\nonFlowComplete: {commands: [stopApp]}")).runnable()
+
+    assert [str(step) for step in task.teardown] == ["terminate a"]
+
+
+def test_only_a_subflow_may_leave_its_app_empty(write, load):
+    part = write("part.yaml", "- stopApp", 'appId: ""')
+
+    [task] = load(write("flow.yaml", "- runFlow: part.yaml", "appId: a")).runnable()
+
+    assert [str(step) for step in task.steps] == ["terminate a"]
+    assert not load(part).findings.problems
+    with pytest.raises(BadInput, match="only be a subflow"):
+        load(part).runnable()
 
 
 @pytest.mark.parametrize(

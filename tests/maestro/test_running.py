@@ -58,6 +58,7 @@ def test_the_first_of_several_is_taken_and_the_step_says_so(run, virtual, store)
         ("assertTrue: ${1 > 2}", "not_true"),
         ("assertTrue: ${output.missing}", "not_true"),
         ("evalScript: ${output.a.b = 1}", "script_error"),
+        ("repeat: {times: '${output.missing}', commands: [scroll]}", "script_error"),
         ("scrollUntilVisible: {element: Nothing, timeout: 100}", "no_match"),
     ],
 )
@@ -167,7 +168,7 @@ def test_conditions_and_loops(run, virtual):
         - repeat:
             while: {true: "${output.n < 2}"}
             commands: [{tapOn: Tap Me}, {evalScript: "${output.n++}"}]
-        - repeat: {times: "${output.n + 1}", commands: [{tapOn: Tap Me}]}
+        - repeat: {times: "${output.n + 1.5}", commands: [{tapOn: Tap Me}]}
         - repeat: {times: 2, while: {notVisible: Nothing}, commands: [{tapOn: Tap Me}]}
         - runFlow: {when: {platform: Android}, file: missing.yaml}
         - runFlow: {when: {visible: Nothing}, commands: [{tapOn: Tap Me}]}
@@ -323,7 +324,7 @@ def test_a_tap_that_changes_nothing_is_sent_once(run, virtual):
 
 
 def test_optional_blocks_that_fail_in_a_row_halt_nothing(run):
-    failing = "- runFlow: {optional: true, commands: [{evalScript: '${null.a}'}]}\n"
+    failing = "- runFlow: {optional: true, commands: [{assertTrue: 'false'}]}\n"
 
     assert passes(run(failing * 6 + "- assertVisible: Controls"))
 

@@ -33,6 +33,14 @@ def test_script_files_share_output_and_nothing_else(run, write, store):
     assert [step.message for step in store.steps(session.start.id) if "sum" in step.message] == ["sum 42"]
 
 
+def test_a_script_may_replace_output_and_nothing_is_copied_at_first(run, write):
+    write("seed.js", "output = {row: 'Controls', copied: typeof maestro.copiedText};", None)
+
+    assert passes(
+        run("- runScript: seed.js\n- assertTrue: ${output.copied == 'undefined'}\n- tapOn: ${output.row}")
+    )
+
+
 def test_what_eval_script_declares_lasts_to_the_end_of_its_file(run, write):
     write(
         "each.yaml",
@@ -69,7 +77,7 @@ def test_http_sends_what_the_script_says_and_records_only_the_origin(run, write,
         const made = http.post(API + '/users?key=query-key', {
             headers: {Token: 'header-key'}, body: '{"a": 1}'});
         output.seen = [made.ok, made.status, json(made.body).id, http.get(API + '/gone').ok].join();
-        output.row = made.headers['X-Row'];
+        output.row = made.headers['x-row'] === made.headers['X-Row'] && made.headers['x-row'];
         http.request(API + '/users', {method: 'POST', multipartForm: {name: 'Ada'}});
         """,
         None,

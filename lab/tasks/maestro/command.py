@@ -22,7 +22,16 @@ from lab.tasks.yaml_files import Section
 LOOKUP_SECONDS = 17.0
 OPTIONAL_SECONDS = 7.0
 LONGEST_WAIT = 600.0
-_LENIENT = ("inputText", "assertTrue", "evalScript")  # Maestro accepts any other key under these.
+# Maestro accepts any other key under these.
+_LENIENT = (
+    "inputText",
+    "assertTrue",
+    "evalScript",
+    "swipe",
+    "setOrientation",
+    "setDarkMode",
+    "setAirplaneMode",
+)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -102,6 +111,11 @@ class Command:
         label = text_in(self.fields, "label")
         return escape(self.location.rpartition("/")[2] + (f": {label:.500}" if label else ""))
 
+    def adopt_optional(self, key: str) -> None:
+        """`optional` in the selector under `key` counts for the whole command."""
+        if isinstance(selector := self.fields[key], Section):
+            self.optional |= self.flag("optional", section=selector)
+
     def note(self, message: str, key: str | None = None) -> None:
         self.flow.findings.note(f"{self.fields.locations.get(key or '', self.location)}: {message}")
 
@@ -171,7 +185,9 @@ class Command:
         """Returns the app that the command names, or else the one in its file's header."""
         file = self.context.files[-1]
         key = next((key for key in ("appId", "url") if self.fields.get(key)), None)
-        return self.known(key, self.flow.app) if key else self.known(file.app_key, self.flow.app, file.header)
+        if key:
+            return self.known(key, self.flow.app)
+        return self.known(file.app_key, self.flow.app, file.header) or self.flow.app
 
     def env_with(self, holder: Section, env: Env) -> Env:
         """Returns `env` and the variables under the holder's `env`, which cannot see each other."""
@@ -194,6 +210,7 @@ def _name_and_fields(written: object, location: str) -> tuple[str, Section]:
     name, details = (written, None) if isinstance(written, str) else next(iter(written.items()))
     if name == "action" and isinstance(details, str):
         name, details = details, None
+    name = "hideKeyboard" if name == "hide keyboard" else name
     if name not in FORMS:
         lower = {each.lower(): each for each in FORMS}
         close = difflib.get_close_matches(name.lower(), lower, n=1)
@@ -201,7 +218,7 @@ def _name_and_fields(written: object, location: str) -> tuple[str, Section]:
         raise BadInput(f"{name!r:.60} is not a Maestro command; {hint}")
     form, fields = FORMS[name], Section(location)
     if isinstance(details, Section):
-        if name not in _LENIENT or form.main not in details:
+        if name not in _LENIENT or (form.main and form.main not in details):
             require_keys(details, form.keys, f"`{name}`")
         return name, details
     if details is None and not form.bare:

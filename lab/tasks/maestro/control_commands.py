@@ -20,6 +20,7 @@ from lab.tasks.yaml_files import Items, Section
 WHILE_ROUNDS = 200
 SCRIPT_BYTES = 200_000
 ALL_SCRIPT_BYTES = 5_000_000  # Each `runScript` holds a copy of its file.
+_START_COUNTING = "if (!times.trim() || isNaN(times)) throw Error('`times` is not a number'); 0"
 _CONDITION_KEYS = ("platform", "visible", "notVisible", "true", "label", "optional")
 
 
@@ -53,6 +54,8 @@ def env_of(file: FlowFile, c: Command, env: Env) -> Env:
 
 def commands_in(section: Section, key: str) -> Items:
     commands = section.get(key) or Items(section.location)
+    if key != "commands" and isinstance(commands, Section) and commands.keys() == {"commands"}:
+        return commands_in(commands, "commands")  # A hook may be written either way.
     if not isinstance(commands, Items):
         raise Placed(section.locations[key], f"`{key}` should be a list of commands; start each with `- `")
     return commands
@@ -109,14 +112,16 @@ def _repeat(c: Command) -> None:
     values, times, counting = c.flow.values, None, list[Step]()
     if c.fields.get("times") is not None:
         times = values.defined("times", c.raw("times"), c.context.env, c.location, c.steps)
-    done = values.kept({"run": "0"}, c.steps) if times and times.known is None else None
+    done = None
+    if times and times.known is None:
+        done = values.kept(values.script(_START_COUNTING, {"times": times}), c.steps)
     start = len(c.steps)  # The scripts from here on are due before each judgement.
     conditions = _conditions(c, "while")
     if conditions is None:
         return
     if done and times:
         values.kept(values.script("+done + 1", {"done": done}), counting, into=done.template[2:-1])
-        more = values.script("+done < +times", {"done": done, "times": times}) | {"truth": True}
+        more = values.script("+done + 1 <= +times", {"done": done, "times": times}) | {"truth": True}
         conditions.insert(0, {"holds": values.kept(more, c.steps).template})
     body = translate(commands_in(c.fields, "commands"), c.context)
     if not body:

@@ -21,7 +21,9 @@ _ANSWERS = {
     "always": True,
     "inuse": True,
     "limited": True,
+    "yes": True,
     "deny": False,
+    "no": False,
     "never": False,
     "unset": None,
 }

@@ -64,14 +64,12 @@ def read_flow(path: Path, findings: Findings) -> FlowFile:
     header, *lists = documents or [None]
     if not isinstance(header, Section) or not lists:
         raise Placed(f"{path}:1", "a flow starts with `appId:` or `url:`, then `---`, then its commands")
-    commands = Items(header.location)
-    for each in lists:
-        if not isinstance(each, Items):
-            where = getattr(each, "location", header.location)
-            raise Placed(where, "after `---` comes a list of commands; start each with `- `")
-        commands.extend(each)
-        commands.locations.extend(each.locations)
-    if not (text_in(header, "appId") or text_in(header, "url")):
+    commands, places = lists[0], [getattr(each, "location", header.location) for each in lists]
+    if not isinstance(commands, Items):
+        raise Placed(places[0], "after `---` comes a list of commands; start each with `- `")
+    if places[1:]:
+        findings.note(f"{places[1]}: what follows another `---` is not run, as in Maestro")
+    if text_in(header, "appId") is None and not text_in(header, "url"):  # A subflow may say `appId: ""`.
         raise Placed(header.location, "the header needs `appId`, or `url` for a web app")
     note_other_keys(header, (*_HEADER_KEYS, *_WITHOUT_EFFECT), findings)
     return FlowFile(path, header, commands)

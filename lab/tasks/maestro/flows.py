@@ -47,13 +47,15 @@ def task_of(
     env = {key: Value("", value) for key, value in {**inherited, **given, **own}.items()}
     values.platform = "web" if file.app_key == "url" else "ios"
     header = Command("launchApp", location, Context(flow, (file,), env))
+    stand_in = "http://unset" if file.app_key == "url" else "unset"  # So that the rest can be checked.
     try:
         header.context = context = Context(flow, (file,), env_of(file, header, env))
-        flow.app = header.known(
-            file.app_key, "http://unset" if file.app_key == "url" else "unset", file.header
-        )
+        app = header.known(file.app_key, stand_in, file.header)
     except ScriptFailed as error:
         raise BadInput(f"the header holds invalid JavaScript ({error.cause})") from None
+    if not app:
+        findings.needs[f"{location}: `{file.app_key}` is empty, so this can only be a subflow."] = None
+    flow.app = app or stand_in
     values.platform = "web" if is_web_app(flow.app) else "ios"
     if file.app_key == "url" and not is_web_app(flow.app):
         raise Placed(file.header.locations["url"], "start a web app's address with http:// or https://")

@@ -8,7 +8,6 @@ from lab.tasks.maestro.findings import Placed
 from lab.tasks.maestro.targets import SELECTOR_KEYS, own_target, target_in
 from lab.tasks.maestro_steps import COPIED
 from lab.tasks.placeholders import escape
-from lab.tasks.yaml_files import Section
 
 LONG_PRESS_SECONDS = 3
 _SELECTOR = " ".join(key for key in SELECTOR_KEYS if key not in ("text", "label", "optional"))
@@ -43,11 +42,14 @@ def _note_settling(c: Command) -> None:
 
 @command("tapOn doubleTapOn longPressOn", _SELECTOR, main="text")
 def _tap(c: Command) -> None:
-    target, times = own_target(c, is_tap=True), max(1, round(c.number("repeat", 1)))
+    target = own_target(c, is_tap=True)
+    times = {"doubleTapOn": 2, "longPressOn": 1}.get(c.name) or max(1, round(c.number("repeat", 1)))
     _note_settling(c)
     if c.flag("retryTapIfNoChange"):
         c.note("`retryTapIfNoChange` has no effect: the tap waits for its target, and is sent once")
-    if c.name == "doubleTapOn" or (c.name == "tapOn" and times == 2 and c.number("delay", 100) <= 250):
+    if "repeat" in c.fields and c.name != "tapOn":
+        c.note(f"`repeat` has no effect on `{c.name}`, as in Maestro", "repeat")
+    if times == 2 and c.number("delay", 100) <= 250:
         c.add("tap", target | {"double": True}, **_lookup(c))
         return
     target |= {"hold": LONG_PRESS_SECONDS} if c.name == "longPressOn" else {}
@@ -70,14 +72,12 @@ def _assert(c: Command) -> None:
 
 @command("extendedWaitUntil", "visible notVisible timeout")
 def _wait(c: Command) -> None:
-    if c.fields.keys().isdisjoint(("visible", "notVisible")):
+    if not (keys := [key for key in ("visible", "notVisible") if key in c.fields]):
         raise BadInput("`extendedWaitUntil` needs `visible` or `notVisible`")
-    for key in ("visible", "notVisible"):
-        if key in c.fields:
-            if isinstance(c.fields[key], Section) and c.flag("optional", section=c.fields[key]):
-                c.optional = True
-            target, seconds = target_in(c, c.fields, key, is_check=True), c.seconds("timeout", LOOKUP_SECONDS)
-            c.add("visible" if key == "visible" else "absent", target, timeout=seconds)
+    c.adopt_optional(keys[0])
+    for key in keys:
+        target, seconds = target_in(c, c.fields, key, is_check=True), c.seconds("timeout", LOOKUP_SECONDS)
+        c.add("visible" if key == "visible" else "absent", target, timeout=seconds)
 
 
 @command("assertTrue", main="condition")
@@ -200,8 +200,7 @@ def _scroll_until(c: Command) -> None:
     if "element" not in c.fields:
         raise BadInput("`scrollUntilVisible` needs `element`")
     target, direction = target_in(c, c.fields, "element"), c.choice("direction", _DIRECTIONS, "down")
-    if isinstance(c.fields["element"], Section) and c.flag("optional", section=c.fields["element"]):
-        c.optional = True
+    c.adopt_optional("element")
     _note_settling(c)
     if "speed" in c.fields:
         c.note("`speed` has no effect: a list is turned a page at a time, so no row is missed", "speed")
@@ -224,6 +223,7 @@ def _swipe(c: Command) -> None:
     elif "direction" not in given or not given.isdisjoint(("start", "end")):
         raise BadInput("`swipe` takes either `direction`, with `from` if need be, or `start` and `end`")
     elif "from" in given:
+        c.adopt_optional("from")
         details = {"direction": c.choice("direction", _DIRECTIONS, "up"), "seconds": seconds}
         c.add("swipe", details | {"on": target_in(c, c.fields, "from")}, **_lookup(c))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 from lab.tasks.maestro.command import Command
 from lab.tasks.maestro.files import require_keys
 from lab.tasks.maestro.findings import Placed
-from lab.tasks.placeholders import escape
+from lab.tasks.placeholders import Unquoted, escape
 from lab.tasks.yaml_files import Items, Section
 
 _RELATED = {
@@ -57,9 +57,15 @@ def _as_section(written: object, location: str, key: str) -> Section:
     return section
 
 
+def _is_null(value: object) -> bool:
+    return value is None or (isinstance(value, Unquoted) and value in ("~", "null", "Null", "NULL"))
+
+
 def _selector(command: Command, written: Section, *, is_check: bool = False, is_tap: bool = False) -> Written:
     selector: Written = {}
     for key, location in written.locations.items():
+        if key in (*_MATCHING, *_STATES, *_SIZES) and _is_null(written[key]):
+            raise Placed(location, f"`{key}` has no value; remove it, or put a text in quotes")
         if key in ("text", "id"):
             selector[key] = command.value(key, written).template
         elif key in ("index", "point"):
@@ -90,6 +96,6 @@ def _selector(command: Command, written: Section, *, is_check: bool = False, is_
             command.flow.css[selector[key]] = None
         elif key in ("start", "end") or (key in _FOR_TAPS and not is_tap):
             command.flow.findings.note(f"{location}: `{key}` has no effect here")
-    if not selector or (is_check and selector.keys() == {"point"}):
+    if selector.keys() <= {"tolerance"} or (is_check and selector.keys() == {"point"}):
         raise Placed(written.location, "the selector matches anything; give it `text` or `id`")
     return selector

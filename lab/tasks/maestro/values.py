@@ -18,8 +18,8 @@ from lab.tasks.scripts.engine import Engine, ScriptFailed
 
 Step = dict[str, Any]  # As a task file writes it.
 
-# As in Maestro, an expression runs to the last brace before the next one starts.
-_EXPRESSION = re.compile(r"(\\?)\$\{((?:[^$]|\$(?!\{))*)\}")
+# As in Maestro, an expression runs to the last brace before the next `$`. Failing that, it holds the `$`.
+_EXPRESSION = re.compile(r"(\\?)\$\{([^$]*|(?:[^$]|\$(?!\{))*)\}")
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _HTTP = re.compile(r"\bhttp\b(?!:)")
 _NOT_VARIABLES = ("true", "false", "null", "undefined", "output", "maestro", "NaN")
@@ -140,7 +140,7 @@ class Values:
     def expressions(self, text: str) -> list[tuple[str, bool]]:
         """Returns the text's parts, each with whether it is code. All of it may be one, templates and all."""
         text = text.strip()
-        if text.startswith("${") and text.endswith("}") and text.count("${") > 1:
+        if text.startswith("${") and text.endswith("}") and "$" in text[2:]:
             try:
                 self._engine.parse(text[2:-1])
                 return [(text[2:-1], True)]

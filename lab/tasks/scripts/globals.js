@@ -9,7 +9,14 @@
   };
   const shown = (value) => (typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value) : String(value));
   const log = (...parts) => void ask("log", parts.map(shown).join(" "));
-  const send = (method) => (url, options) => ask("http", String(url), { ...options, method: method || options?.method || "GET" });
+  // Maestro gives the names of headers in lower case. Here any other case finds them too.
+  const inAnyCase = (headers) => new Proxy(
+    Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
+    { get: (own, name) => own[name] ?? own[String(name).toLowerCase()] });
+  const send = (method) => (url, options) => {
+    const answer = ask("http", String(url), { ...options, method: method || options?.method || "GET" });
+    return { ...answer, headers: inAnyCase(answer.headers) };
+  };
   const methodsOf = (call) => new Proxy({}, { get: (_, name) => (...values) => call(name, values) });
 
   const changing = {
@@ -35,7 +42,7 @@
   const random = Math.random;
   Math.random = () => atRunTime(random());
   const maestro = new Proxy({}, {
-    get: (own, name) => (name === "platform" ? job.platform : atRunTime(name === "copiedText" ? job.copied : own[name])),
+    get: (own, name) => (name === "platform" ? job.platform : atRunTime(name === "copiedText" ? job.copied ?? undefined : own[name])),
   });
 
   // A name that nothing defines is undefined, which is what lets a flow write `${NAME || "default"}`.
@@ -49,7 +56,7 @@
       if (Object.hasOwn(job.env, name)) return job.env[name] === null ? atRunTime(undefined) : job.env[name];
       return globalThis[name];
     },
-    set: (_, name, value) => Reflect.set(job.env, name, value),
+    set: (_, name, value) => Reflect.set(name === "output" ? atRunTime(changing) : job.env, name, value),
   });
   // A shared variable is the function's own, so that `var` in the source means it too.
   const slots = new Map();
