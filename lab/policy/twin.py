@@ -26,9 +26,7 @@ class TwinGuard(Guard):
         self._wda, self._redactor = wda, redactor
         salt = str(self._ask()["salt"])
         self._standing = self._ask({"key": twin_key(key, salt)})
-        self.values: dict[str, str] = self._standing.get(
-            "values", {}
-        )  # Those of the recording that it follows.
+        self.values: dict[str, str] = self._standing.get("values", {})  # Of the recording that it follows.
         self._typed: list[Element] = []
         self._first: OffMap | None = None
 

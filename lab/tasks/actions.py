@@ -18,7 +18,7 @@ from lab.tasks.risk import Risk
 
 T = TypeVar("T")
 OneOrMore = Annotated[
-    tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Mapping) else given)
+    tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int | Mapping) else given)
 ]
 Direction = Literal["up", "down", "left", "right"]
 Text = Annotated[str, Field(min_length=1, max_length=10_000)]
@@ -41,14 +41,8 @@ Service = Literal[
     "siri",
 ]
 MOST_PAGES = 60
-ANNOTATIONS = (
-    "optional",
-    "screen",
-    "listed",
-    "risk",
-    "timeout",
-    "why",
-)  # Written beside the verb, not under it.
+# Written beside the verb, not under it.
+ANNOTATIONS = ("optional", "screen", "listed", "risk", "timeout", "why")
 
 
 class Strict(BaseModel):

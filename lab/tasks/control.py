@@ -57,8 +57,7 @@ class Block(Action):
         return self.model_copy(update={_FIELDS[key]: () for key in self.body_keys})
 
     def most_taken(self) -> int:
-        inner = (each for body in self.bodies().values() for each in body)
-        return 1 + sum(each.most_taken() if isinstance(each, Block) else 1 for each in inner)
+        return 1 + sum(map(most_taken_by, self.bodies().values()))
 
     def to_json(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude_defaults=True)
@@ -136,6 +135,11 @@ class Retry(Block):
 _FIELDS = {"then": "then", "else": "otherwise", "do": "do", "finally": "last"}
 BODY_KEYS = tuple(_FIELDS)
 BLOCKS: dict[str, type[Block]] = {kind.verb: kind for kind in (If, Repeat, Retry)}
+
+
+def most_taken_by(actions: Iterable[Action]) -> int:
+    """Returns how many steps these come to, with every loop in them at its limit."""
+    return sum(each.most_taken() if isinstance(each, Block) else 1 for each in actions)
 
 
 def with_inner(actions: Iterable[Action]) -> Iterator[Action]:

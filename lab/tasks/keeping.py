@@ -65,6 +65,8 @@ def as_json(given: Any) -> Any:
 
 
 Url = Annotated[Text, AfterValidator(web_url)]
+Status = Annotated[int, Field(ge=200, le=599)]
+Document = Annotated[Any, BeforeValidator(as_json)]
 
 
 class Request(Keeping):
@@ -76,14 +78,12 @@ class Request(Keeping):
     put: Url | None = None
     patch: Url | None = None
     delete: Url | None = None
-    body: Annotated[Any, BeforeValidator(as_json)] = Field(
-        None, alias="json", description="The body. {secret: NAME} stands for a secret."
-    )
+    body: Document = Field(None, alias="json", description="The body. {secret: NAME} stands for a secret.")
     form: dict[Text, str | SecretName] = Field({}, description="The body, as a form.")
     headers: dict[Text, str | SecretName] = Field({})
     bearer: Text | None = Field(None, description="A secret to send as a bearer token.")
     basic: tuple[str, SecretName] | None = Field(None, description="A user, and {secret: NAME}.")
-    status: OneOrMore[Annotated[int, Field(ge=200, le=599)]] = Field((), description="By default, any 2xx.")
+    status: OneOrMore[Status] = Field((), description="By default, any 2xx.")
     into: KeptName | None = Field(None, description="Later steps use the JSON answer as ${name.path}.")
 
     @model_validator(mode="after")
@@ -119,8 +119,10 @@ class Request(Keeping):
 
 def secret_named(value: object) -> str | None:
     """Returns the name if the value is `{secret: NAME}`."""
-    is_secret = isinstance(value, Mapping) and list(value) == ["secret"] and isinstance(value["secret"], str)
-    return str(value["secret"]) if is_secret and isinstance(value, Mapping) else None
+    match value:
+        case {"secret": str(name), **others} if not others:
+            return name
+    return None
 
 
 def _secrets_in(value: object) -> Iterator[str]:

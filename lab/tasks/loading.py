@@ -69,8 +69,7 @@ def load_suite(
                 _check_shared_steps(path, splicer)
                 shared += 1
             else:
-                for each in _tasks_of(read_yaml(path), path, splicer, in_folder=path not in named):
-                    found.append(each)
+                found.extend(_tasks_of(read_yaml(path), path, splicer, in_folder=path not in named))
         except _Nameless as error:
             nameless[path.resolve()] = str(error)
         except BadInput as error:

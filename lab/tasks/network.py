@@ -1,19 +1,17 @@
 """Steps about the app's own requests: `mock` answers them, and `requested` checks that they were made."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from lab.tasks.actions import Action, OneOrMore, Privileged, Seconds, Text
 from lab.tasks.checks import EvidenceCheck
-from lab.tasks.keeping import METHODS, as_json
+from lab.tasks.keeping import METHODS, Document, Status
 from lab.tasks.origins import split_url
 from lab.tasks.placeholders import names_in
 
 NOT_PROXIED = "This app's requests do not pass the lab's proxy here. docs/network.md says where they do."
-Status = Annotated[int, Field(ge=200, le=599)]
-Document = Annotated[Any, BeforeValidator(as_json)]
 _FRAMING = ("content-length", "transfer-encoding", "connection")
 
 
@@ -102,9 +100,7 @@ class Requested(RequestPattern, EvidenceCheck):
     verb = "requested"
     document: Document = Field(None, alias="json", description="Values that its JSON body holds.")
     form: dict[Text, str] = Field({}, description="Values that its form holds.")
-    status: Annotated[
-        OneOrMore[Status], BeforeValidator(lambda given: [given] if isinstance(given, int) else given)
-    ] = Field((), description="What it was answered with.")
+    status: OneOrMore[Status] = Field((), description="What it was answered with.")
     count: Annotated[int, Field(ge=0)] | None = Field(None, description="How many. By default, one or more.")
 
     @model_validator(mode="after")

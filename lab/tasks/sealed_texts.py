@@ -67,11 +67,8 @@ def map_typed_texts(written: Any, change: Change) -> Any:
     """Returns a copy of written steps, however nested, with the text of each `type` changed."""
     if isinstance(written, list):
         return [map_typed_texts(each, change) for each in written]
-    if not isinstance(written, Mapping) or written.keys() & {
-        "request",
-        "state",
-    }:  # Those hold the app's data.
-        return written
+    if not isinstance(written, Mapping) or written.keys() & {"request", "state"}:
+        return written  # Those two hold the app's data.
     match written.get("type"):
         case str(text):
             return {**written, "type": change(text)}

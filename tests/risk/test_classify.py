@@ -107,7 +107,6 @@ def test_links(url, expected):
 def test_every_way_to_the_return_key_is_classed_by_that_key():
     assert risk("type", submits=True, return_key="send") == Risk.reaches_person
     assert risk("press", label="return", return_key="Senden") == Risk.reaches_person
-    assert risk("press", label="dismiss_keyboard", return_key="send") == Risk.reaches_person
     assert risk("tap", label="send", role="key", return_key="send") == Risk.reaches_person
     assert risk("type", submits=True, label="Message", return_key="return") == Risk.reaches_person
     assert risk("type", submits=True, label="Email", return_key="go") == Risk.unknown

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.network.outside import directly
 from lab.policy.scope.changes import Expectation
 from lab.policy.scope.readback import ReadBackCheck
 from lab.policy.scope.violations import BadReadBack
@@ -23,7 +24,7 @@ ADD = "INSERT INTO people VALUES ({}, 'Ada', '555', 1, 0);"
 def witness(read_back, folder=None, record="1"):
     scope = Scope.model_validate({"record": record, "fields": FIELDS, "read_back": read_back})
     controls = folder and SimpleNamespace(data_folder=lambda app: str(folder))
-    return ReadBackCheck(scope, FIELDS, "app", controls, Secrets({"token": "t0ken"}))
+    return ReadBackCheck(scope, FIELDS, "app", controls, Secrets({"token": "t0ken"}), directly)
 
 
 def code_of(finding):

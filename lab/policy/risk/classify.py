@@ -13,7 +13,7 @@ class Evidence:
     """What is known of an action before it is sent, read from the raw screen."""
 
     verb: str
-    label: str = ""  # Of the target. For `press`, the button; for `alert`, the button, "accept" or "dismiss".
+    label: str = ""  # Of the target. For `press` and `alert`, the button.
     id: str = ""
     role: str = ""
     row: tuple[str, ...] = ()
@@ -35,7 +35,6 @@ class Assessment(NamedTuple):
 
 _BY_VERB = {
     "scroll": Assessment(Risk.harmless, "scrolling only moves the page"),
-    "wait": Assessment(Risk.harmless, "waiting sends nothing"),
     "open": Assessment(Risk.harmless, "it only opens an app"),
     "device": Assessment(Risk.harmless, "it only changes how the device looks or where it is"),
     "terminate": Assessment(Risk.unknown, "the app may hold unsaved work"),
@@ -60,8 +59,7 @@ _PRICE = re.compile(rf"{_CURRENCY}\s?\d|\d\s?{_CURRENCY}")
 _RISKY = {risk.value: risk for risk in Risk if risk.risky}
 _FIELDS = {"field", "secure", "search"}
 _SET_BY_SWIPE = {"button", "picker", "slider", "switch"}
-_HARDWARE = {"home", "volumeup", "volumedown", "back"}
-_RETURNS = {"return", "enter", "dismisskeyboard"}
+_HARDWARE = {"home", "volumeup", "volumedown"}
 _EDITING_KEYS = {"delete", "backspace", "shift", "space", "more", "numbers", "letters", "emoji", "tab"}
 _NOTHING_SAYS = Assessment(Risk.unknown, "nothing on the screen says what it does")
 
@@ -151,7 +149,7 @@ def _return_key(evidence: Evidence) -> Assessment:
 
 def _press(evidence: Evidence) -> Assessment:
     button = _bare(evidence.label)
-    if evidence.submits or button in _RETURNS:
+    if button == "return":
         return _return_key(evidence)
     if button in _HARDWARE or button in _EDITING_KEYS:
         return Assessment(Risk.harmless, "the button only moves around, edits text or sets the volume")

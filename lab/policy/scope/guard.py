@@ -21,6 +21,7 @@ from lab.screens.privacy.secrets import load_secrets
 from lab.screens.screen import Screen
 from lab.tasks.origins import origin_of
 from lab.tasks.provenance import Held, RequestGuard
+from lab.tasks.scope import Scope
 from lab.tasks.task import Task
 from recorder.records import Environment, Phase
 
@@ -42,7 +43,7 @@ class ScopeGuard(Guard):
         """`serve` starts the proxy that holds the app to some rules, if the device can reach one."""
         assert task.scope is not None
         self._task, self._scope, self._journal = task, task.scope, journal
-        _refuse_route_to_wda(task, device)
+        _refuse_route_to_wda(task.scope, device)
         secrets = load_secrets(self._scope.secrets)
         values = {
             name: secrets.reveal(each.secret) if each.secret else each.value or ""
@@ -143,9 +144,8 @@ class ScopeGuard(Guard):
         self._journal.event(EVENT, report.model_dump(mode="json"), authored=True)
 
 
-def _refuse_route_to_wda(task: Task, device: Device) -> None:
-    assert task.scope is not None
-    for origin in filter(None, map(origin_of, task.scope.origins)):
+def _refuse_route_to_wda(scope: Scope, device: Device) -> None:
+    for origin in filter(None, map(origin_of, scope.origins)):
         if may_reach_wda(origin, device.url):
             raise Refused(
                 f"scope_refused: {origin} may be the device's own WDA, through which an app could do "

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from lab.devices.provider import Controls
-from lab.network.outside import Outside, directly
+from lab.network.outside import Outside
 from lab.policy.scope.changes import MISSING, PARTIAL, Expectation
 from lab.policy.scope.sources import read_rows
 from lab.policy.scope.values import Row
@@ -24,7 +24,7 @@ class ReadBackCheck:
         app: str,
         controls: Controls | None,
         secrets: Secrets,
-        outside: Outside = directly,
+        outside: Outside,
     ) -> None:
         self._app, self._controls, self._secrets = app, controls, secrets
         self._outside = outside

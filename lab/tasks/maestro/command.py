@@ -116,8 +116,8 @@ class Command:
         if isinstance(selector := self.fields[key], Section):
             self.optional |= self.flag("optional", section=selector)
 
-    def note(self, message: str, key: str | None = None) -> None:
-        self.flow.findings.note(f"{self.fields.locations.get(key or '', self.location)}: {message}")
+    def note(self, message: str, key: str = "", section: Section | None = None) -> None:
+        self.flow.findings.note(f"{(section or self.fields).locations.get(key, self.location)}: {message}")
 
     def raw(self, key: str) -> str:
         text = text_in(self.fields, key)
@@ -204,7 +204,7 @@ def _name_and_fields(written: object, location: str) -> tuple[str, Section]:
     if isinstance(written, Section) and len(written) > 1:
         first, second = list(written)[:2]
         raise Placed(written.locations[second], f"indent `{second}` under `{first}`, or start it with `- `")
-    if not isinstance(written, str | Section) or not written:
+    if not isinstance(written, str | dict) or not written:
         raise BadInput("a command is a name, such as `launchApp`, or a name and its details")
     details: Any
     name, details = (written, None) if isinstance(written, str) else next(iter(written.items()))

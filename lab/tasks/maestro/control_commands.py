@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from lab.errors import BadInput
-from lab.tasks.control import MOST_RETRIES, MOST_ROUNDS, MOST_TAKEN, Block
+from lab.tasks.control import MOST_RETRIES, MOST_ROUNDS, MOST_TAKEN, most_taken_by
 from lab.tasks.maestro import device_commands, screen_commands  # noqa: F401 (they fill FORMS)
 from lab.tasks.maestro.assignments import with_assigned
 from lab.tasks.maestro.command import FORMS, OPTIONAL_SECONDS, Command, Context, command
 from lab.tasks.maestro.files import FlowFile, require_keys, section_in
 from lab.tasks.maestro.findings import Placed
 from lab.tasks.maestro.targets import target_in
-from lab.tasks.maestro.values import Env, Step, Value
+from lab.tasks.maestro.values import Env, Step
 from lab.tasks.placeholders import escape
 from lab.tasks.scripts.engine import ScriptFailed
 from lab.tasks.spelling import read_action
@@ -135,7 +135,7 @@ def _repeat(c: Command) -> None:
         if limit["times"] < 1:
             return
     elif conditions:
-        size = sum(each.most_taken() if isinstance(each, Block) else 1 for each in map(read_action, body))
+        size = most_taken_by(map(read_action, body))
         limit = {"max": max(1, min(WHILE_ROUNDS, MOST_TAKEN // 4 // size))}
     else:
         raise BadInput("the condition of `while` is always true, so this would never end; add `times`")
@@ -165,7 +165,7 @@ def _run_script(c: Command) -> None:
         source = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    env: dict[str, Value] = dict(c.env_with(c.fields, c.context.env))
+    env = c.env_with(c.fields, c.context.env)
     try:
         c.add("script", c.flow.values.script(source or ";", env) | {"file": escape(path.name)})
     except ScriptFailed as error:
@@ -208,12 +208,9 @@ def _conditions(c: Command, key: str) -> list[Step] | None:
 def _check_unreached(c: Command) -> None:
     """Reports the problems of what other values of `-e` would run, unless the platform rules it out."""
     if c.name == "runFlow" and "maestro.platform" not in c.fields["when"]["true"]:
-        spare = replace(c.flow, values=c.flow.values.copy(), notifications={})
-        spare.findings = replace(c.flow.findings, needs={}, notes={})
-        spare.values.findings = spare.findings
-        holder = Section(c.location)
-        holder[c.name], holder.locations[c.name] = c.fields, c.location
-        _body(Command(holder, c.location, replace(c.context, flow=spare)))
+        findings = replace(c.flow.findings, needs={}, notes={})
+        spare = replace(c.flow, values=c.flow.values.copy(findings), findings=findings, notifications={})
+        _body(Command({c.name: c.fields}, c.location, replace(c.context, flow=spare)))
         c.flow.commands, c.flow.script_bytes = spare.commands, spare.script_bytes
 
 

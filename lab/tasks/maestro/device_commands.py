@@ -77,18 +77,12 @@ def _permissions(c: Command, app: str) -> None:
     section = section_in(c.fields, "permissions")
     whose = {} if is_web_app(app) else {"app": app}
     for name in sorted(section, key=lambda name: name != "all"):
-        answer, location, key = (
-            c.choice(name, _ANSWERS, "unset", section),
-            section.locations[name],
-            name.lower(),
-        )
-        grant = _ANSWERS[answer]
+        answer = c.choice(name, _ANSWERS, "unset", section)
+        key, grant, location = name.lower(), _ANSWERS[answer], section.locations[name]
         if key == "notifications" or (key == "all" and "notifications" not in section):
             c.flow.notifications.setdefault({True: "allow", False: "deny", None: "unset"}[grant], location)
         if key in _BEYOND_SIMCTL:
-            c.flow.findings.note(
-                f"{location}: simctl cannot set `{name}`, so the flow has to answer its alert"
-            )
+            c.note(f"simctl cannot set `{name}`, so the flow has to answer its alert", name, section)
         elif key in _SERVICES:
             service = {"inuse": "location", "limited": "photos-add"}.get(answer, _SERVICES[key])
             if grant is None:
@@ -96,9 +90,7 @@ def _permissions(c: Command, app: str) -> None:
             else:
                 c.add("permission", {"service": service, "grant": grant} | whose)
         elif key != "notifications":
-            c.flow.findings.note(
-                f"{location}: `{name}` is not a permission of iOS, and has no effect, as in Maestro"
-            )
+            c.note(f"`{name}` is not a permission of iOS, and has no effect, as in Maestro", name, section)
 
 
 @command("stopApp killApp", main="appId", bare=True)

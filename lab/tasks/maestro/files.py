@@ -45,18 +45,12 @@ class FlowFile:
     path: Path
     header: Section
     commands: Items
+    name: str
+    tags: list[str]
 
     @property
     def app_key(self) -> str:
         return "url" if self.header.get("url") else "appId"
-
-    @property
-    def name(self) -> str:
-        return text_in(self.header, "name") or self.path.stem
-
-    @property
-    def tags(self) -> list[str]:
-        return texts_in(self.header, "tags")
 
 
 def read_flow(path: Path, findings: Findings) -> FlowFile:
@@ -72,7 +66,7 @@ def read_flow(path: Path, findings: Findings) -> FlowFile:
     if text_in(header, "appId") is None and not text_in(header, "url"):  # A subflow may say `appId: ""`.
         raise Placed(header.location, "the header needs `appId`, or `url` for a web app")
     note_other_keys(header, (*_HEADER_KEYS, *_WITHOUT_EFFECT), findings)
-    return FlowFile(path, header, commands)
+    return FlowFile(path, header, commands, text_in(header, "name") or path.stem, texts_in(header, "tags"))
 
 
 def note_other_keys(section: Section, known: Collection[str], findings: Findings) -> None:

@@ -39,11 +39,8 @@ def own_target(command: Command, *, is_check: bool = False, is_tap: bool = False
 
 
 def target_in(command: Command, holder: Section, key: str, *, is_check: bool = False) -> Written:
-    return {
-        "maestro": _selector(
-            command, _as_section(holder.get(key), holder.locations[key], key), is_check=is_check
-        )
-    }
+    written = _as_section(holder[key], holder.locations[key], key)
+    return {"maestro": _selector(command, written, is_check=is_check)}
 
 
 def _as_section(written: object, location: str, key: str) -> Section:
@@ -95,7 +92,7 @@ def _selector(command: Command, written: Section, *, is_check: bool = False, is_
             selector[key] = escape(command.known(key, "#unset", written))
             command.flow.css[selector[key]] = None
         elif key in ("start", "end") or (key in _FOR_TAPS and not is_tap):
-            command.flow.findings.note(f"{location}: `{key}` has no effect here")
+            command.note(f"`{key}` has no effect here", key, written)
     if selector.keys() <= {"tolerance"} or (is_check and selector.keys() == {"point"}):
         raise Placed(written.location, "the selector matches anything; give it `text` or `id`")
     return selector

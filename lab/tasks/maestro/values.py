@@ -50,14 +50,14 @@ class Values:
         self.inputs: dict[str, str] = {}
         self.origins: dict[str, None] = {}  # Those that its values and scripts spell out.
         self.has_copied = self.has_http = self._is_stuck = False
-        self._engine, self.findings, self._allowance = engine, findings, Allowance(location)
+        self._engine, self._findings, self._allowance = engine, findings, Allowance(location)
         self._mentioned: set[str] = set()  # A function in `output` may read what an earlier script named.
         self._numbers = itertools.count(1)
         self._names: dict[str, str] = {}
 
-    def copy(self) -> "Values":
+    def copy(self, findings: Findings) -> "Values":
         """Returns values for commands that are only checked, which must leave nothing in the task."""
-        spare = Values(self._engine, self.findings, self._allowance.location)
+        spare = Values(self._engine, findings, self._allowance.location)
         spare.platform, spare.has_copied = self.platform, self.has_copied
         return spare
 
@@ -124,7 +124,7 @@ class Values:
         """Returns whether the text counts as true, as "true" or "false"."""
         parts = self.expressions(text)
         if any(is_code for _, is_code in parts) and any(part.strip() for part, code in parts if not code):
-            self.findings.note(f"{location}: text outside ${{...}} is not evaluated, so this is always true")
+            self._findings.note(f"{location}: text outside ${{...}} is not evaluated, so this is always true")
         if len(parts) == 1 and parts[0][1]:
             source = parts[0][0]
         elif any(is_code for _, is_code in parts):
@@ -159,7 +159,7 @@ class Values:
             value = env[source]
             return Value(f"${{{self._input_of(source, value)}}}", value.known, value.unset)
         if _NAME.fullmatch(source) and source not in (*env, *_NOT_VARIABLES):
-            self.findings.note(unset_note(location, source))
+            self._findings.note(unset_note(location, source))
             return Value("undefined", "undefined", (source,))
         if source == "maestro.copiedText" and self.has_copied:
             return Value(f"${{{COPIED}}}", None)

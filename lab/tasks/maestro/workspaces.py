@@ -86,16 +86,8 @@ class FlowLoader:
 
         config = self._config(folder)
         patterns = texts_in(config, "flows") or ["*"]
-        # Java's `**` also crosses folders in the middle of a name, as in `**.yaml`.
-        wanted, unwanted = (
-            [
-                part
-                for each in patterns
-                if each.startswith("!") == negative
-                for part in _as_globs(each.lstrip("!"))
-            ]
-            for negative in (False, True)
-        )
+        wanted = [part for each in patterns if not each.startswith("!") for part in _as_globs(each)]
+        unwanted = [part for each in patterns if each.startswith("!") for part in _as_globs(each[1:])]
         flags, before = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB, len(self._chosen)
         for path in files:
             is_test = glob.globmatch(path.relative_to(folder), wanted, flags=flags, exclude=unwanted or None)
@@ -163,11 +155,7 @@ class FlowLoader:
             file = self._read(chosen.path)
             included = {*self._options.tags, *texts_in(chosen.config, "includeTags")}
             excluded = {*self._options.skip_tags, *texts_in(chosen.config, "excludeTags")}
-            if (
-                file.name
-                and excluded.isdisjoint(file.tags)
-                and (not included or included.intersection(file.tags))
-            ):
+            if excluded.isdisjoint(file.tags) and (not included or included.intersection(file.tags)):
                 yield file
             else:
                 self.left_out += 1
@@ -188,6 +176,7 @@ class FlowLoader:
 
 
 def _as_globs(pattern: str) -> list[str]:
+    """Java's `**` also crosses folders in the middle of a name, as in `**.yaml`."""
     head, stars, tail = pattern.removeprefix("./").partition("**")
     if not stars or (head[-1:] in ("", "/") and not tail):
         return [head + stars]
