@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from lab.errors import BadInput
-from lab.tasks.control import MOST_RETRIES, MOST_ROUNDS, MOST_TAKEN, Block
+from lab.tasks.control import MOST_RETRIES, MOST_ROUNDS, MOST_TAKEN, most_taken_by
 from lab.tasks.maestro import device_commands, screen_commands  # noqa: F401 (they fill FORMS)
 from lab.tasks.maestro.assignments import with_assigned
 from lab.tasks.maestro.command import FORMS, OPTIONAL_SECONDS, Command, Context, command
 from lab.tasks.maestro.files import FlowFile, require_keys, section_in
 from lab.tasks.maestro.findings import Placed
 from lab.tasks.maestro.targets import target_in
-from lab.tasks.maestro.values import Env, Step, Value
+from lab.tasks.maestro.values import Env, Step
 from lab.tasks.placeholders import escape
 from lab.tasks.scripts.engine import ScriptFailed
 from lab.tasks.spelling import read_action
@@ -20,6 +20,7 @@ from lab.tasks.yaml_files import Items, Section
 WHILE_ROUNDS = 200
 SCRIPT_BYTES = 200_000
 ALL_SCRIPT_BYTES = 5_000_000  # Each `runScript` holds a copy of its file.
+_START_COUNTING = "if (!times.trim() || isNaN(times)) throw Error('`times` is not a number'); 0"
 _CONDITION_KEYS = ("platform", "visible", "notVisible", "true", "label", "optional")
 
 
@@ -53,6 +54,8 @@ def env_of(file: FlowFile, c: Command, env: Env) -> Env:
 
 def commands_in(section: Section, key: str) -> Items:
     commands = section.get(key) or Items(section.location)
+    if key != "commands" and isinstance(commands, Section) and commands.keys() == {"commands"}:
+        return commands_in(commands, "commands")  # A hook may be written either way.
     if not isinstance(commands, Items):
         raise Placed(section.locations[key], f"`{key}` should be a list of commands; start each with `- `")
     return commands
@@ -109,14 +112,16 @@ def _repeat(c: Command) -> None:
     values, times, counting = c.flow.values, None, list[Step]()
     if c.fields.get("times") is not None:
         times = values.defined("times", c.raw("times"), c.context.env, c.location, c.steps)
-    done = values.kept({"run": "0"}, c.steps) if times and times.known is None else None
+    done = None
+    if times and times.known is None:
+        done = values.kept(values.script(_START_COUNTING, {"times": times}), c.steps)
     start = len(c.steps)  # The scripts from here on are due before each judgement.
     conditions = _conditions(c, "while")
     if conditions is None:
         return
     if done and times:
         values.kept(values.script("+done + 1", {"done": done}), counting, into=done.template[2:-1])
-        more = values.script("+done < +times", {"done": done, "times": times}) | {"truth": True}
+        more = values.script("+done + 1 <= +times", {"done": done, "times": times}) | {"truth": True}
         conditions.insert(0, {"holds": values.kept(more, c.steps).template})
     body = translate(commands_in(c.fields, "commands"), c.context)
     if not body:
@@ -130,7 +135,7 @@ def _repeat(c: Command) -> None:
         if limit["times"] < 1:
             return
     elif conditions:
-        size = sum(each.most_taken() if isinstance(each, Block) else 1 for each in map(read_action, body))
+        size = most_taken_by(map(read_action, body))
         limit = {"max": max(1, min(WHILE_ROUNDS, MOST_TAKEN // 4 // size))}
     else:
         raise BadInput("the condition of `while` is always true, so this would never end; add `times`")
@@ -160,7 +165,7 @@ def _run_script(c: Command) -> None:
         source = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    env: dict[str, Value] = dict(c.env_with(c.fields, c.context.env))
+    env = c.env_with(c.fields, c.context.env)
     try:
         c.add("script", c.flow.values.script(source or ";", env) | {"file": escape(path.name)})
     except ScriptFailed as error:
@@ -203,12 +208,9 @@ def _conditions(c: Command, key: str) -> list[Step] | None:
 def _check_unreached(c: Command) -> None:
     """Reports the problems of what other values of `-e` would run, unless the platform rules it out."""
     if c.name == "runFlow" and "maestro.platform" not in c.fields["when"]["true"]:
-        spare = replace(c.flow, values=c.flow.values.copy(), notifications={})
-        spare.findings = replace(c.flow.findings, needs={}, notes={})
-        spare.values.findings = spare.findings
-        holder = Section(c.location)
-        holder[c.name], holder.locations[c.name] = c.fields, c.location
-        _body(Command(holder, c.location, replace(c.context, flow=spare)))
+        findings = replace(c.flow.findings, needs={}, notes={})
+        spare = replace(c.flow, values=c.flow.values.copy(findings), findings=findings, notifications={})
+        _body(Command({c.name: c.fields}, c.location, replace(c.context, flow=spare)))
         c.flow.commands, c.flow.script_bytes = spare.commands, spare.script_bytes
 
 

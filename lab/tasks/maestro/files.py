@@ -45,18 +45,12 @@ class FlowFile:
     path: Path
     header: Section
     commands: Items
+    name: str
+    tags: list[str]
 
     @property
     def app_key(self) -> str:
         return "url" if self.header.get("url") else "appId"
-
-    @property
-    def name(self) -> str:
-        return text_in(self.header, "name") or self.path.stem
-
-    @property
-    def tags(self) -> list[str]:
-        return texts_in(self.header, "tags")
 
 
 def read_flow(path: Path, findings: Findings) -> FlowFile:
@@ -64,17 +58,15 @@ def read_flow(path: Path, findings: Findings) -> FlowFile:
     header, *lists = documents or [None]
     if not isinstance(header, Section) or not lists:
         raise Placed(f"{path}:1", "a flow starts with `appId:` or `url:`, then `---`, then its commands")
-    commands = Items(header.location)
-    for each in lists:
-        if not isinstance(each, Items):
-            where = getattr(each, "location", header.location)
-            raise Placed(where, "after `---` comes a list of commands; start each with `- `")
-        commands.extend(each)
-        commands.locations.extend(each.locations)
-    if not (text_in(header, "appId") or text_in(header, "url")):
+    commands, places = lists[0], [getattr(each, "location", header.location) for each in lists]
+    if not isinstance(commands, Items):
+        raise Placed(places[0], "after `---` comes a list of commands; start each with `- `")
+    if places[1:]:
+        findings.note(f"{places[1]}: what follows another `---` is not run, as in Maestro")
+    if text_in(header, "appId") is None and not text_in(header, "url"):  # A subflow may say `appId: ""`.
         raise Placed(header.location, "the header needs `appId`, or `url` for a web app")
     note_other_keys(header, (*_HEADER_KEYS, *_WITHOUT_EFFECT), findings)
-    return FlowFile(path, header, commands)
+    return FlowFile(path, header, commands, text_in(header, "name") or path.stem, texts_in(header, "tags"))
 
 
 def note_other_keys(section: Section, known: Collection[str], findings: Findings) -> None:
