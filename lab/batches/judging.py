@@ -1,4 +1,4 @@
-"""Judges a session. An agent chooses where it leaves the screen, so that alone is not taken as evidence."""
+"""Runs a task's checks. An agent chooses where it leaves the screen, so that alone is not evidence."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

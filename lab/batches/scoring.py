@@ -5,10 +5,11 @@ from lab.errors import Denied, Halted, LabError, StepFailed
 from lab.session.session import Session
 from lab.tasks.checks import EvidenceCheck
 
-_RAN_OUT = ("step_limit", "time_limit", "token_limit", "cost_limit", "stuck", "repeated_failures")
+LIMIT_CODES = ("step_limit", "time_limit", "token_limit", "cost_limit")  # Of halts at the task's `limits`.
+_RAN_OUT = (*LIMIT_CODES, "stuck", "repeated_failures")
 
 
-def checks_holding(session: Session, agent: AgentEvidence | None, *, on_screen: bool = True) -> int:
+def checks_holding(session: Session, agent: AgentEvidence | None, *, on_screen: bool) -> int:
     """Counts the task's checks that hold now. It takes no step, so it reads no list and no `judge` screen."""
     seen, count = session.last_seen, 0
     for check in session.task.check:

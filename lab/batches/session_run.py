@@ -1,29 +1,29 @@
-"""A session from start to verdict: lease, proof, launch, set-up, agent, checks, tear-down."""
+"""Runs one session: takes a device, wires up its guards, launches the app, and frees it all at the end."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lab.agents.agent import Agent, Claim
 from lab.agents.choose import agent_for
 from lab.batches.assignment import Assignment
+from lab.batches.concluding import Judge
 from lab.batches.environment import establish
 from lab.batches.footprints import FootprintWatch
-from lab.batches.judging import AgentEvidence, held_at_the_start, run_checks
+from lab.batches.judging import AgentEvidence
 from lab.batches.orphans import SessionLock, judge_orphans
 from lab.batches.preflight import require_functions, usable
-from lab.batches.scoring import checks_holding, score_of_a_failure
 from lab.batches.traces import Traces
-from lab.batches.verdicts import blamed, verdict_of
+from lab.batches.verdicts import judgement_of
 from lab.devices.provider import Device, Slot
 from lab.drivers.driver import Connection
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.driver import WdaDriver
-from lab.errors import DeviceError, LabError, OffMap, Refused, StepFailed
+from lab.errors import DeviceError, LabError, OffMap, Refused
 from lab.network.outside import Outside, directly
 from lab.policy.actions import ActionGuard
 from lab.policy.apps import AppGuard
@@ -59,7 +59,7 @@ from lab.tasks.web import is_web_app
 from recorder import records
 from recorder.errors import StoreError
 from recorder.known_screens import KnownScreens
-from recorder.records import FIGURES, Judgement, Origin, Phase, SessionStart, Verdict
+from recorder.records import Judgement, Origin, Phase, SessionStart
 from recorder.store import Store
 
 if TYPE_CHECKING:
@@ -140,8 +140,8 @@ class Run:
         self._guards = [self._footprint, AppGuard(self.task), ActionGuard(self.task, self._secrets), *guards]
         self._wary = steered or wary
         self.agent_evidence: AgentEvidence | None = None
-        self.score = 0.0  # The share of the checks that held, once it is judged.
-        self._vacuous = self._device_failed = self._is_under_way = False
+        self._judge: Judge | None = None  # There is one as soon as there is a session.
+        self._device_failed = False
         self._result: records.Session | None = None
         patterns = (*self.task.redact, *hide)
         redactor = Redactor(key, self._secrets, patterns, reveal=self.task.reveal, real_data=gate is not None)
@@ -190,7 +190,7 @@ class Run:
             self._traces.follow_log(device.controls)
         driver.open()
         inputs = {name: value or "" for name, value in task.inputs.items()}
-        self._evidence = Evidence(
+        evidence = Evidence(
             self._read_state, self._functions, self.journal.redactor, inputs, self._require_requested
         )
         stepper = Stepper(
@@ -203,7 +203,7 @@ class Run:
             gate=self._gate,
             warm=self._store.warm,
             memory=self._memory_for(environment),
-            evidence=self._evidence,
+            evidence=evidence,
             variables=variables,
             device_url=device.url,
             thorough=self._thorough,
@@ -213,6 +213,16 @@ class Run:
         if self._gate is None:
             self._traces.film(stepper.observer)
         self.session = session = Session(stepper, progress, device.url, self._traces)
+        self._judge = Judge(
+            session=session,
+            evidence=evidence,
+            agent_evidence=self.agent_evidence,
+            guards=self._guards,
+            twin=self.twin,
+            traces=self._traces,
+            # A recording holds no further reads, and a phone is not marked.
+            gives_partial_credit=not (self._playback or self.twin or self._gate),
+        )
         as_is = self._assignment.as_is
         setup = () if as_is else steps_of(task, "setup")
         if as_is:
@@ -225,13 +235,7 @@ class Run:
         session.take(Step(id="launch", origin=Origin.LAB, phase=Phase.LAUNCH, action=launch))
         _perform(session, setup[len(early) :])
         session.task = task.model_copy(update={"goal": variables.as_shown(task.goal)})
-        if compared := [each for each in task.actions() if isinstance(each, State) and each.others]:
-            session.give_time(task.timeout if task.setup else 0)  # The set-up's saves are not the agent's.
-            self._evidence.remember(map(variables.as_far_as_known, compared))
-        self._vacuous = held_at_the_start(session, in_full=bool(self.agent_evidence) and not as_is)
-        if self._vacuous and self.agent_evidence:
-            self.agent_evidence.excuse()
-        self._is_under_way = True
+        self._judge.take_baseline(as_is=as_is)
         return session
 
     def _guard_the_network(self, device: Device, environment: records.Environment) -> None:
@@ -264,6 +268,17 @@ class Run:
     @property
     def _outside(self) -> Outside:
         return self._traces.traffic.read_for_the_lab if self._traces.traffic else directly
+
+    def _read_state(self, check: State) -> list[Row]:
+        if self.twin:
+            raise OffMap("A twin holds screens and no data, so `state` cannot be checked on it. Use `judge`.")
+        from lab.policy.scope.sources import read_state  # It brings an HTTP client with it.
+
+        controls = self.device.controls if self.device else None
+        read = partial(read_state, check, self.task.app, controls, self._secrets)
+        if not (check.http or check.database):
+            return read()
+        return self._outside(repr((check.http, check.database, check.sql, check.rows)), read, list[Row])
 
     def _require_requested(self, check: Requested) -> None:
         if self.twin:
@@ -312,108 +327,33 @@ class Run:
                 self._release()
         return self._result
 
-    def _conclude(self, error: BaseException | None) -> records.Session:
-        session = self.session
-        if session:  # An agent cannot talk its way past a halt, a dead device or a crash by catching it.
-            error = session.ended or session.first_fault or error
-        elif error is None:
-            error = LabError("The session ended before it started.", code="interrupted")
-        try:
-            error = error or _failure_of(self._run_checks)
-            error = self.twin.judge(error) if self.twin else error
-            seen = session.last_seen if session else None
-            error = blamed(error, self.journal.last_phase, seen.screen if seen else None)
-            if isinstance(error, DeviceError):
-                self._device_failed = True
-            if session and not isinstance(error, KeyboardInterrupt):
-                figures = self._figures_of(session, error) if error else {}
-                error = self._wind_down(session, error)
-                self._keep_figures(figures, error)
-                self._traces.keep(self.journal, self._judgement(error).verdict)
-        except KeyboardInterrupt as interrupt:
-            self._record_the_verdict(interrupt)
-            raise
-        return self._record_the_verdict(error)
+    @property
+    def score(self) -> float:
+        """The share of the checks that held, once it is judged."""
+        return self._judge.score if self._judge else 0.0
 
     def score_so_far(self) -> float:
         """The share of the checks that hold now, as far as that can be told without a step."""
-        assert self.session is not None
-        if self._vacuous:
-            return 0
-        on_screen = self.task.judge is None
-        return checks_holding(self.session, self.agent_evidence, on_screen=on_screen) / len(self.task.check)
+        return self._judge.score_so_far() if self._judge else 0.0
 
-    def _figures_of(self, session: Session, error: BaseException) -> dict[str, Any]:
-        if self._playback or self._gate or self.twin or self._vacuous or not self._is_under_way:
-            return {}  # A recording holds no further reads, and a phone is not marked.
-        led = self.journal.last_phase is Phase.CHECK
-        score = score_of_a_failure(session, self.agent_evidence, error, was_led_to_checks=led)
-        return {"score": score, "side_effects": self._evidence.shows_side_effects()}
+    def _conclude(self, error: BaseException | None) -> records.Session:
+        if self._judge is None:
+            error = error or LabError("The session ended before it started.", code="interrupted")
+            self._device_failed = isinstance(error, DeviceError)
+            return self._record(judgement_of(error, self.journal, self.claim))
+        try:
+            judgement = self._judge.conclude(error, self.claim, self.answer)
+        except KeyboardInterrupt as interrupt:
+            self._record(self._judge.judgement(interrupt, self.claim))
+            raise
+        finally:
+            self._device_failed = self._judge.device_failed
+        return self._record(judgement)
 
-    def _keep_figures(self, figures: dict[str, Any], error: BaseException | None) -> None:
-        self.score = 1.0 if self._judgement(error).verdict is Verdict.PASSED else figures.get("score", 0.0)
-        if any((figures := figures | {"declared": sorted(self.journal.declared)}).values()):
-            self.journal.recording.event(FIGURES, figures)
-
-    def _record_the_verdict(self, error: BaseException | None) -> records.Session:
+    def _record(self, judgement: Judgement) -> records.Session:
         if self._traces.traffic:
             self._traces.traffic.close()
-        return self.journal.finish(self._judgement(error))
-
-    def _run_checks(self) -> None:
-        if session := self.session:
-            claim = self.claim
-            self._evidence.answer = (
-                (claim.note if claim.outcome == "done" else None) if claim else self.answer
-            )
-            run_checks(session)
-
-    def _read_state(self, check: State) -> list[Row]:
-        if self.twin:
-            raise OffMap("A twin holds screens and no data, so `state` cannot be checked on it. Use `judge`.")
-        from lab.policy.scope.sources import read_state  # It brings an HTTP client with it.
-
-        controls = self.device.controls if self.device else None
-        read = partial(read_state, check, self.task.app, controls, self._secrets)
-        if not (check.http or check.database):
-            return read()
-        return self._outside(repr((check.http, check.database, check.sql, check.rows)), read, list[Row])
-
-    def _wind_down(self, session: Session, error: BaseException | None) -> BaseException | None:
-        for guard in self._guards:
-            error = _failure_of(partial(guard.conclude, completed=error is None)) or error
-        if error:
-            self._traces.keep_crash_reports(self.journal)
-        if not session.ended and (error is None or isinstance(error, StepFailed | AssertionError)):
-            late: BaseException | None = _failure_of(
-                partial(_perform, session, steps_of(self.task, "teardown"))
-            )
-            seen = session.last_seen
-            late = blamed(late, Phase.TEARDOWN, seen.screen if seen else None)
-            self._device_failed |= isinstance(late, DeviceError)
-            error = error or late
-        return error
-
-    def _judgement(self, error: BaseException | None) -> Judgement:
-        checked = bool(self.session and self.session.checks_held)
-        agent = self.agent_evidence
-        vacuous = self._vacuous or bool(agent and checked and not (error or agent.notes.contributed))
-        verdict, code, reason = verdict_of(error, checked=checked, vacuous=vacuous and agent is not None)
-        scrubbed = self.journal.vault.scrubbed  # An agent's words may repeat an input that it never typed.
-        step = self.journal.last_step if error else None
-        if isinstance(error, LabError) and error.step is not None:
-            step = error.step
-        return Judgement(
-            verdict=verdict,
-            reason=self.journal.redactor.text(reason) if isinstance(error, StepFailed) else scrubbed(reason),
-            code=code,
-            step=step,
-            claim=self.claim.outcome if self.claim else "",
-            claim_note=scrubbed(self.claim.note) if self.claim else "",
-            vacuous=vacuous,
-            tokens=self.journal.tokens,
-            cost=self.journal.cost,
-        )
+        return self.journal.finish(judgement)
 
     def _release(self) -> None:
         if self._lock:
@@ -453,14 +393,6 @@ def _precedes_the_launch(step: Step) -> bool:
 def _perform(session: Session, steps: Sequence[Step]) -> None:
     for step in steps:
         session.take(step)
-
-
-def _failure_of(work: Callable[[], None]) -> LabError | None:
-    try:
-        work()
-    except LabError as error:
-        return error
-    return None
 
 
 def _start_of(assignment: Assignment, task: records.Json, key: str, redactor: Redactor) -> SessionStart:

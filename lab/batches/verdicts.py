@@ -1,9 +1,11 @@
 """Whose doing a session's end was: the app's (failed), policy's (halted) or the lab's (error)."""
 
+from lab.agents.agent import Claim
 from lab.drivers.driver import OutdatedDriver
 from lab.errors import AppCrashed, Denied, DeviceError, Halted, LabError, OffMap, StepFailed
 from lab.screens.screen import Screen
-from recorder.records import Phase, Verdict
+from lab.session.journal import Journal
+from recorder.records import Judgement, Phase, Verdict
 
 VACUOUS = "vacuous"
 
@@ -22,7 +24,35 @@ def blamed(error: BaseException | None, phase: Phase | None, screen: Screen | No
     return own
 
 
-def verdict_of(error: BaseException | None, *, checked: bool, vacuous: bool) -> tuple[Verdict, str, str]:
+def judgement_of(
+    error: BaseException | None,
+    journal: Journal,
+    claim: Claim | None,
+    *,
+    checked: bool = False,
+    vacuous: bool = False,
+    wary: bool = False,
+) -> Judgement:
+    """Returns it redacted. A `vacuous` session needed no agent, and cannot pass if the lab is `wary`."""
+    verdict, code, reason = _verdict_of(error, checked=checked, vacuous=vacuous and wary)
+    scrubbed = journal.vault.scrubbed  # An agent's words may repeat an input that it never typed.
+    step = journal.last_step if error else None
+    if isinstance(error, LabError) and error.step is not None:
+        step = error.step
+    return Judgement(
+        verdict=verdict,
+        reason=journal.redactor.text(reason) if isinstance(error, StepFailed) else scrubbed(reason),
+        code=code,
+        step=step,
+        claim=claim.outcome if claim else "",
+        claim_note=scrubbed(claim.note) if claim else "",
+        vacuous=vacuous,
+        tokens=journal.tokens,
+        cost=journal.cost,
+    )
+
+
+def _verdict_of(error: BaseException | None, *, checked: bool, vacuous: bool) -> tuple[Verdict, str, str]:
     """Returns it with its code and reason. `vacuous` says that an agent's checks held before it acted."""
     match error:
         case None if checked and vacuous:
