@@ -7,12 +7,15 @@ from lab.errors import LabError
 from lab.session.session import Session
 from lab.tasks.task import Task
 
+LINES_KEPT = 200  # The last that an agent prints, for its agent.log.
+Outcome = Literal["done", "gave_up"]
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
     """The agent's own word on how it went. It is stored, and never decides the verdict."""
 
-    outcome: Literal["done", "gave_up"]
+    outcome: Outcome
     note: str = ""
 
 

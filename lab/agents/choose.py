@@ -8,8 +8,10 @@ from lab.agents.readiness import api_keys
 from lab.agents.script import ScriptAgent
 from lab.errors import BadInput
 
+DEFAULT_STORE = Path("simlab.db")
 
-def agent_for(name: str, db: Path | None = None) -> Agent:
+
+def agent_for(name: str, db: Path = DEFAULT_STORE) -> Agent:
     """`db` is the store that the session goes into."""
     name = split_observe(name)[0]
     kind, _, detail = name.partition(":")
@@ -28,7 +30,7 @@ def agent_for(name: str, db: Path | None = None) -> Agent:
     if kind == "python":
         from lab.agents.python.agent import PythonAgent
 
-        return PythonAgent(detail, db or Path("simlab.db"))
+        return PythonAgent(detail, db)
     if kind == "command":
         from lab.agents.outside.command import CommandAgent
 

@@ -25,9 +25,7 @@ class Assignment:
     source_id: str | None = None
     as_is: bool = False  # No reset, set-up or relaunch: go on from what an attached device shows.
     worker: str = ""  # The fleet worker that runs it.
-    files: Mapping[str, str] = field(
-        default_factory=dict
-    )  # That worker's copies of the files the task names.
+    files: Mapping[str, str] = field(default_factory=dict)  # That worker's copies of the task's files.
 
     def __post_init__(self) -> None:
         """The task becomes this session's own: its inputs are drawn, and the agent's `observe` applies."""
@@ -36,9 +34,8 @@ class Assignment:
 
     @property
     def needs(self) -> Needs:
-        no_steps: dict[str, object] = dict.fromkeys(
-            STEP_LISTS, ()
-        )  # Steps are slow to bind, and a batch has many jobs.
+        # Steps are slow to bind, and a batch has many jobs.
+        no_steps: dict[str, object] = dict.fromkeys(STEP_LISTS, ())
         task = self.task.model_copy(update=no_steps | {"goal": ""}).bound()
         web = WebNeeds(**dict(task.web or Web())) if is_web_app(task.app) else None
         return Needs(

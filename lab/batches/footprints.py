@@ -89,9 +89,7 @@ class FootprintWatch(Guard, StepListener):
                 self._require(Reset.CLONE, f"the last session sent {type(command).__name__}")
 
     def end(self, judgement: Judgement | None) -> None:
-        if (
-            judgement and judgement.code == AppCrashed.code
-        ):  # Its report would be filed under the next session.
+        if judgement and judgement.code == AppCrashed.code:  # Its report would be filed under the next one.
             self._require(Reset.CLONE, "the app crashed in the last session")
         if not judgement or judgement.verdict in (Verdict.ERROR, Verdict.HALTED):
             self._require(Reset.CLONE, "the last session was cut short")

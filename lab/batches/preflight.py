@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from lab.agents.choose import agent_for
+from lab.agents.choose import DEFAULT_STORE, agent_for
 from lab.batches.assignment import Assignment
 from lab.drivers.wda.client import wda_timeout
 from lab.errors import BadInput
@@ -18,7 +18,7 @@ from lab.tasks.sealed_texts import holds_sealed, opened_task
 from lab.tasks.task import Task
 
 
-def check_ready(task: Task, agent: str, db: Path | None = None) -> None:
+def check_ready(task: Task, agent: str, db: Path = DEFAULT_STORE) -> None:
     """Everything that can be refused without a device."""
     bound = usable(opened_task(Assignment(task=task, agent=agent).task, Cipher(redaction_key())))
     require_functions(bound, {})

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from lab.network.archive import Archive
 from lab.network.exchanges import MOST_REQUESTS, READS, Exchange, Sent
@@ -96,7 +96,7 @@ class Chooser:
     def _is_a_poll(self, shape: object, fields: Fields) -> bool:
         alike = self._alike[shape]
         fitting = (each for each in alike if self._fresh_in(each, fields) is not None)
-        return len(alike) >= POLL and len(list(zip(range(POLL), fitting, strict=False))) == POLL
+        return len(alike) >= POLL and len([*islice(fitting, POLL)]) == POLL
 
     def _is_an_idle_poll(self, entry: Entry, last: Entry) -> bool:
         """A replay does not stop to think, so it cannot wait for a poll to get one answer many times."""

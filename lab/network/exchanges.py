@@ -130,7 +130,7 @@ class Reading(msgspec.Struct):
     body: str | None
 
 
-def header(headers: Headers, name: str) -> str:
+def header(headers: Iterable[tuple[str, str]], name: str) -> str:
     return ", ".join(value for key, value in headers if key.lower() == name)
 
 

@@ -38,9 +38,9 @@ class ListedRequest:
         if not archive.is_open:
             return []
         asked = self._side("Request", archive.request_of(each).message, each.request_body is not None)
-        return [asked, self._side("Answer", archive.answer_of(each), each.body is not None)][
-            : 1 + bool(each.status)
-        ]
+        if not each.status:
+            return [asked]
+        return [asked, self._side("Answer", archive.answer_of(each), each.body is not None)]
 
     def line(self) -> str:
         each = self.exchange

@@ -66,7 +66,8 @@ class Playback:
         self._changed, self._stopped, self._over = threading.Condition(), False, False
         ended_at = {step.number: step.ended_at for step in steps if step.ended_at}
         self._chooser = Chooser(archive, ended_at, cut)
-        self._readings = [(each, False) for each in archive.readings]
+        self._readings = archive.readings
+        self._read: set[int] = set()  # Indexes of those that have been given.
 
     def set_clock_back(self) -> float:
         """Returns the seconds to add to the time, from now on, for the page's clock to be as it was."""
@@ -119,18 +120,16 @@ class Playback:
 
     def reading(self, source: str) -> bytes:
         """Returns what the lab itself read from the source at this point of the recording."""
-        found = [at for at, (each, _) in enumerate(self._readings) if each.source == source]
-        due = [at for at in found if self._readings[at][0].step <= self._position] or found[:1]
-        unread = [
-            at for at in due if self._readings[at][0].step == self._position and not self._readings[at][1]
-        ]
-        reading = self._readings[at := (unread or due[-1:])[0]][0] if due else None
-        if reading is None or reading.body is None:
+        found = {at: each for at, each in enumerate(self._readings) if each.source == source}
+        due = [at for at in found if found[at].step <= self._position] or [*found][:1]
+        unread = [at for at in due if found[at].step == self._position and at not in self._read]
+        chosen = unread or due[-1:]
+        if not chosen or (body := found[chosen[0]].body) is None:
             raise LabError(
                 "The recording holds no answer to this, and nothing is let out.", code="unrecorded"
             )
-        self._readings[at] = reading, True
-        return self._archive.body(reading.body)
+        self._read.add(chosen[0])
+        return self._archive.body(body)
 
     def _await(self, recorded: Exchange, part: Part | None, began: float) -> None:
         """Waits for the moment at which the part came. With none, the answer had not come by the end."""
@@ -173,9 +172,8 @@ class Playback:
                 headers = [(name, text.replace(was, now)) for name, text in headers]
         if body == content:
             return headers, answer.body
-        return [
-            each for each in headers if each[0].lower() not in ("content-length", "content-encoding")
-        ], body
+        outdated = ("content-length", "content-encoding")
+        return [each for each in headers if each[0].lower() not in outdated], body
 
     def _named(self, request: Sent | Exchange) -> str:
         return f"{request.method} {self._archive.censor.url(request.url)[:300]}"

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from lab.network.exchanges import header
 from lab.tasks.origins import Origin, origin_of
 
 
@@ -22,7 +23,7 @@ class Request:
     headers: Sequence[tuple[str, str]]  # Names in lower case.
 
     def header(self, name: str) -> str:
-        return ", ".join(value for key, value in self.headers if key == name)
+        return header(self.headers, name)
 
     def __str__(self) -> str:
         return f"{self.method} {self.origin}{self.target.partition('?')[0]}"

@@ -224,10 +224,8 @@ class Traffic:
         with self._lock:
             _, body = self._arriving.pop(exchange.number, (None, None))
             if body is not None:
-                exchange.seconds, exchange.body = (
-                    round(time.time() - exchange.began, 4),
-                    self._keep(bytes(body)),
-                )
+                exchange.seconds = round(time.time() - exchange.began, 4)
+                exchange.body = self._keep(bytes(body))
                 # A copy, since the connection's thread may go on with one that has not ended.
                 self._page.exchanges.append(msgspec.structs.replace(exchange, parts=list(exchange.parts)))
 

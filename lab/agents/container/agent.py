@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any
 
-from lab.agents.agent import AgentError, Claim
+from lab.agents.agent import LINES_KEPT, AgentError, Claim
 from lab.agents.container.gate import gate_to
 from lab.agents.container.request import read_request
 from lab.agents.outside import command
@@ -57,7 +57,7 @@ class ContainerAgent:
         from lab.agents.outside.endpoint import serving_session
 
         self._refuse_route_to_wda(session.device_url)
-        output: deque[bytes] = deque(maxlen=command.LINES_KEPT)
+        output: deque[bytes] = deque(maxlen=LINES_KEPT)
         with serving_session(session) as endpoint:
             try:
                 status = self._run_container(endpoint, seed, output)

@@ -32,7 +32,7 @@ class Goal:
 
 
 class Crawler:
-    def __init__(self, session: Session, seed: int, gaps: Gaps | None = None) -> None:
+    def __init__(self, session: Session, seed: int, gaps: Gaps | None) -> None:
         self._session, self._task = session, session.task
         self._scanner = ControlScanner(seed, self._task, gaps)
         self._relaunch = Open(app=self._task.app, fresh=True)

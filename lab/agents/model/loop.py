@@ -14,7 +14,7 @@ from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.ending import Finish, Halt
 from lab.agents.tools.looking import Screenshot
 from lab.agents.tools.showing import as_data, failure
-from lab.agents.tools.tool import BadCall, Reply, read_call
+from lab.agents.tools.tool import BadCall, Reply, UnknownTool
 from lab.policy.progress import used_up
 from lab.screens.text import quote
 
@@ -156,7 +156,9 @@ def _read(call: Call) -> DeviceTool | BadCall:
         arguments = None
     if not isinstance(arguments, dict):
         return BadCall("The arguments are not one whole JSON object. Nothing was sent.")
+    if call.name not in TOOLS:
+        return UnknownTool()
     try:
-        return read_call(TOOLS, call.name, arguments)
+        return TOOLS[call.name].called_with(arguments)
     except BadCall as error:
         return error

@@ -26,22 +26,19 @@ class _Reply(Turn):
 class RecordedAgent:
     steered = True
 
-    def __init__(self, session_id: str, db: Path | None) -> None:
+    def __init__(self, session_id: str, db: Path) -> None:
         if session_id in ("", "last"):  # By the time a session starts, the last one is that session.
             raise BadInput("--agent recorded: needs a session's id. `simlab sessions` lists them.")
         self._id, self._db = session_id, db
 
     def check_ready(self, task: Task) -> None:
-        if self._db:
-            self._replies(task)
+        self._replies(task)
 
     def run(self, session: Session, seed: int) -> Claim | None:
         console = Console(session)
         return Loop(console, _Recorded(self._replies(session.task), console)).run()
 
     def _replies(self, task: Task) -> list[_Reply]:
-        if self._db is None:
-            raise BadInput("--agent recorded: needs the store that holds the session.")
         with Store.open(self._db, readonly=True) as store:
             start = store.session(self._id).start
             replies = [event.data for event in store.events(start.id, "model_reply")]

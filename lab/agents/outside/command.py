@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from lab.agents.agent import Claim
+from lab.agents.agent import LINES_KEPT, Claim
 from lab.agents.readiness import require_goal, without_keys
 from lab.agents.spending import Spending
 from lab.errors import BadInput
@@ -34,7 +34,7 @@ _PLACEHOLDERS = {
 }
 _PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS)))
 _USAGE = re.compile(rb"^SIMLAB_USAGE (.*)", re.MULTILINE)
-LINES_KEPT, LONGEST_LINE = 200, 4000
+LONGEST_LINE = 4000
 LONGEST_GOAL = 100_000  # Linux takes 128 KiB for one variable, and the prompt holds the goal.
 SHORTEST_COPY = 8  # A shorter secret turns up inside other values, such as PATH, by chance.
 
@@ -117,10 +117,10 @@ def standard_input(words: Sequence[str], endpoint: "Endpoint") -> str:
 
 def conclude(endpoint: "Endpoint", status: int | None, output: Iterable[bytes]) -> Claim | None:
     """Keeps what the agent printed, and gives its claim."""
-    session = endpoint.console.session
-    said = without_keys(b"".join(output).decode(errors="replace").replace(endpoint.url, "{url}"))
+    session, printed = endpoint.console.session, b"".join(output)
+    said = without_keys(printed.decode(errors="replace").replace(endpoint.url, "{url}"))
     said = session.redactor.text(said).strip()
-    for line in _USAGE.findall(b"".join(output))[-1:]:
+    for line in _USAGE.findall(printed)[-1:]:
         try:
             Spending.model_validate_json(line).add_to(session.journal)
         except ValidationError:

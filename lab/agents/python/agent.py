@@ -10,7 +10,7 @@ from functools import cache
 from inspect import iscoroutine
 from pathlib import Path
 
-from lab.agents.agent import AgentError, Claim
+from lab.agents.agent import LINES_KEPT, AgentError, Claim
 from lab.agents.python.errors import GaveUp
 from lab.agents.python.phone import Phone
 from lab.agents.python.spec import FunctionSpec
@@ -22,7 +22,6 @@ from recorder.errors import StoreError
 
 __tracebackhide__ = True
 AgentFunction = Callable[[Phone], str | None]
-LINES_KEPT = 200
 
 
 class PythonAgent:

@@ -1,17 +1,13 @@
 """The tools about the session itself."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from lab.agents.agent import Claim
+from lab.agents.agent import Claim, Outcome
 from lab.agents.tools.briefing import briefing
 from lab.agents.tools.console import Console, DeviceTool
 from lab.agents.tools.showing import as_data
 from lab.agents.tools.tool import Reply
 from lab.screens.text import quote
-
-Outcome = Literal["done", "gave_up"]
 
 
 class SessionStatus(DeviceTool):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -32,7 +32,6 @@ TEXT_ARGUMENTS = frozenset(
         "annotate_refs",
     ]
 )
-T = TypeVar("T", bound="Tool")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,12 +117,6 @@ class Tool(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise BadCall.of(error) from None
-
-
-def read_call(tools: Mapping[str, type[T]], name: str, arguments: Mapping[str, Any]) -> T:
-    if name not in tools:
-        raise UnknownTool
-    return tools[name].called_with(arguments)
 
 
 class _Brief(GenerateJsonSchema):
