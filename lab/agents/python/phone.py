@@ -111,7 +111,8 @@ class Phone:
         self, source: TargetLike, to: TargetLike, *, hold: float | None = None, seconds: float | None = None
     ) -> Screen:
         """With `hold=0` it is a swipe between the two."""
-        return self._act(_action(actions.Drag, source=source, to=written(to), hold=hold, seconds=seconds))
+        options = {"hold": hold, "seconds": seconds, "screen": title_of(to)}
+        return self._act(_action(actions.Drag, source=source, to=written(to), **options))
 
     def press(self, button: Button, *, times: int = 1) -> Screen:
         return self._act(_action(actions.Press, button=button, times=times))

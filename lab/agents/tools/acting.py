@@ -42,6 +42,11 @@ class TargetedTool(ActionTool):
     def has_a_point(self) -> bool:
         return self.x is not None or self.y is not None
 
+    @property
+    def target_fields(self) -> dict[str, object]:
+        """What the call says of its target outside `where`."""
+        return {"label": self.target} if self.target else {}
+
     def screen_title(self, console: Console) -> str | None:
         return console.session.refs.place if self.ref else None
 
@@ -52,13 +57,16 @@ class TargetedTool(ActionTool):
             return console.target_at(self.x, self.y)
         if self.where:
             return self._narrowed(console)
-        named = Target(label=self.target) if self.target else None
+        named = Target.model_validate(self.target_fields) if self.target else None
         if not self.ref:
             return named
         element = console.session.refs.element(self.ref)
-        matches = find_all(console.screen, named) if named and console.screen else []
-        if matches and element not in matches:
-            raise BadCall(f"{self.ref} and the target are different elements. Give one. Nothing was sent.")
+        if named and (screen := console.screen):
+            matches = find_all(screen, named) or find_all(screen, Target(label=self.target))
+            if matches and element not in matches:
+                raise BadCall(
+                    f"{self.ref} and the target are different elements. Give one. Nothing was sent."
+                )
         return console.session.refs.target(self.ref)
 
     def _narrowed(self, console: Console) -> Target:
@@ -68,7 +76,10 @@ class TargetedTool(ActionTool):
             raise BadCall(
                 "`where` is a mapping, such as {below: Menu}, and goes with no ref. Nothing was sent."
             )
-        target = Target.model_validate(({"label": self.target} if self.target else {}) | given[0])
+        for name, value in self.target_fields.items():
+            if given[0].get(name, value) != value:
+                raise BadCall(f"`where` gives another {name} than the call. Give one. Nothing was sent.")
+        target = Target.model_validate(self.target_fields | given[0])
         screen = console.session.look().screen
         return identify(screen, choose(screen, target, prefer=self.prefers))
 
@@ -91,11 +102,11 @@ class Tap(TargetedTool):
         target, title = self.required_target(console), self.screen_title(console)
         return actions.Tap(target=target, double=self.double, hold=self.long_press_s, screen=title)
 
-    def given_target(self, console: Console) -> Target | None:
-        if self.ref or self.where or self.has_a_point or not self.target:
-            return super().given_target(console)
+    @property
+    def target_fields(self) -> dict[str, object]:
         role = self.role.lower()
-        return Target(label=self.target, role=_ROLES.get(role, role), row=(self.row,) if self.row else ())
+        narrowing = {"role": _ROLES.get(role, role), "row": self.row}
+        return super().target_fields | {name: text for name, text in narrowing.items() if text}
 
 
 class Type(TargetedTool):
@@ -192,11 +203,16 @@ class Drag(ActionTool):
     duration_s: float = 0.6
 
     def action(self, console: Console) -> Action:
-        refs = console.session.refs
-        source = refs.target(self.from_ref) if self.from_ref else console.target_at(self.x, self.y)
-        to = refs.target(self.to_ref) if self.to_ref else console.target_at(self.to_x, self.to_y)
-        title = refs.place if self.from_ref or self.to_ref else None
+        source = _ref_or_point(console, self.from_ref, self.x, self.y)
+        to = _ref_or_point(console, self.to_ref, self.to_x, self.to_y)
+        title = console.session.refs.place if self.from_ref or self.to_ref else None
         return actions.Drag(source=source, to=to, hold=self.duration_s, screen=title)
+
+
+def _ref_or_point(console: Console, ref: str, x: float | None, y: float | None) -> Target:
+    if ref and (x, y) != (None, None):
+        raise BadCall("Give each end as a ref or as a point, not both. Nothing was sent.")
+    return console.session.refs.target(ref) if ref else console.target_at(x, y)
 
 
 class Wait(ActionTool):
