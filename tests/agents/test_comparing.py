@@ -74,6 +74,14 @@ def test_python_agents_get_their_figures_and_keep_them_when_pruned(project):
     assert [each.to_json() for each in agents_in(Path("simlab.db"), batch["batch"])] == batch["agents"]
 
 
+def test_a_python_agents_error_is_redacted_before_it_is_cut_short(run_agent, tmp_path):
+    (tmp_path / "wordy.py").write_text("def act(phone): raise ValueError('x' * 275 + ' 4111111111111111')")
+
+    judgement = run_agent(f"python:{tmp_path}/wordy.py:act", "goal: Pay").judgement
+
+    assert judgement.code == "agent_error" and "411111" not in judgement.reason
+
+
 @pytest.mark.parametrize("agent", ["python:mine", "python:absent:act", "python:mine:absent"])
 def test_a_function_that_cannot_be_loaded_is_refused_before_anything_runs(agent, project):
     with pytest.raises(BadInput, match=r"MODULE:FUNCTION|absent"):

@@ -42,7 +42,7 @@ class PythonAgent:
             raise
         except (Exception, SystemExit) as error:
             traceback.print_exception(error, file=output)
-            cause = without_keys(f"{type(error).__name__}: {error}")[:300]
+            cause = session.redactor.text(without_keys(f"{type(error).__name__}: {error}"))[:300]
             raise AgentError(f"The agent raised {cause}. agent.log has the traceback.") from None
         finally:
             if lines := output.getvalue().splitlines()[-LINES_KEPT:]:
