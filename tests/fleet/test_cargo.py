@@ -10,6 +10,7 @@ import pytest
 from lab.batches.assignment import Assignment
 from lab.batches.attempts import settle
 from lab.batches.fleet import files
+from lab.batches.fleet.plan import plan_for
 from lab.batches.fleet.transfer import BadTransfer, Receiver, bulk_for
 from lab.batches.jobs import assignment_for, jobs_for
 from lab.batches.pool import Ended
@@ -23,7 +24,16 @@ from recorder.store import Store
 from recorder.transfer import rows_of
 from recorder.verify import verify
 from tests.recorder.samples import record
-from tests.support.phones import task_of
+from tests.support.phones import run_task, task_of
+
+
+def test_recorded_replies_travel_whatever_the_agent_observes(virtual, store, tmp_path):
+    source = run_task("{}", virtual.url, store).start.id
+
+    plan_for([Assignment(task=task_of(), agent=f"recorded:{source},observe=both")], store.path, tmp_path)
+
+    with Store.open(tmp_path / "recordings.db", readonly=True) as packed:
+        assert [each.start.id for each in packed.sessions()] == [source]
 
 
 def test_an_app_arrives_with_its_programs_and_links(tmp_path):

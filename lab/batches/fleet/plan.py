@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.agents.choose import agent_for
+from lab.agents.kinds import split_observe
 from lab.batches.assignment import Assignment
 from lab.batches.fleet.files import named_files, pack
 from lab.batches.fleet.messages import Offer, Prepare
@@ -52,7 +53,7 @@ def _export_replies(samples: Iterable[Assignment], db: Path, path: Path) -> str:
     for agent in {each.agent for each in samples}:
         agent_for(agent, db)  # An API key in its text is refused before it can leave this machine.
         if agent.startswith("recorded:"):
-            wanted.append(agent.removeprefix("recorded:"))
+            wanted.append(split_observe(agent)[0].removeprefix("recorded:"))
     if not wanted:
         return ""
     with Store.open(db, readonly=True) as store:
