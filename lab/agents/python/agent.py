@@ -10,7 +10,7 @@ from functools import cache
 from inspect import iscoroutine
 from pathlib import Path
 
-from lab.agents.agent import AgentError, Claim
+from lab.agents.agent import LINES_KEPT, AgentError, Claim
 from lab.agents.python.errors import GaveUp
 from lab.agents.python.phone import Phone
 from lab.agents.python.spec import FunctionSpec
@@ -22,7 +22,6 @@ from recorder.errors import StoreError
 
 __tracebackhide__ = True
 AgentFunction = Callable[[Phone], str | None]
-LINES_KEPT = 200
 
 
 class PythonAgent:
@@ -43,7 +42,7 @@ class PythonAgent:
             raise
         except (Exception, SystemExit) as error:
             traceback.print_exception(error, file=output)
-            cause = without_keys(f"{type(error).__name__}: {error}")[:300]
+            cause = session.redactor.text(without_keys(f"{type(error).__name__}: {error}"))[:300]
             raise AgentError(f"The agent raised {cause}. agent.log has the traceback.") from None
         finally:
             if lines := output.getvalue().splitlines()[-LINES_KEPT:]:
