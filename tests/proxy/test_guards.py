@@ -275,12 +275,17 @@ def test_malformed_commands_get_a_clear_error_and_touch_nothing(proxy, virtual):
     assert "outside the screen" in message(client.post("/wda/tap", x=5, y=5000))
     assert "ordinary size" in message(client.post("/wda/scroll", direction="up", distance=1e18))
     assert "must be a number" in message(client.post("/wda/tap", x="1_00", y=200))
+    assert "lower case" in message(client.post("/wda/scroll", direction="Down"))
+    assert "a list in 'value'" in message(client.post("/wda/keys", text="a"))
     tap = finger(move(x=100, y=200), DOWN, UP)[0]
+    word = [{"type": kind, "value": "word"} for kind in ("keyDown", "keyUp")]
     for source, cause in (
         (tap | {"parameters": {"pointerType": "mouse"}}, "pointerType 'touch'"),
         (tap | {"id": ""}, "'id' of its own"),
         (tap | {"actions": [move(-9000, x=1, y=1)]}, "not be negative"),
         ({"type": "key", "id": "k", "actions": [{"type": "keyDown", "value": "a"}]}, "its keyUp"),
+        ({"type": "key", "id": "k", "actions": word}, "first character"),
+        (tap | {"actions": [move(x=333, y=201), *tap["actions"]]}, "cannot hover"),
     ):
         assert cause in message(client.post("/actions", actions=[source]))
     for wanted in ({"initialUrl": "no link"}, {"bundleId": "http://127.0.0.1:1"}):

@@ -1,6 +1,7 @@
 """Each kind of command becomes a typed step, and a replay of it leaves the app in the same state."""
 
 import base64
+from dataclasses import replace
 
 import pytest
 import wda
@@ -193,3 +194,71 @@ def test_each_wda_session_is_one_recording_and_the_old_id_is_dead(proxy, virtual
     assert [session.start.app for session in proxy.sessions] == [GALLERY, "com.apple.Preferences"]
     assert "tap" not in sent(virtual)
     assert proxy.http.get("/status").json()["sessionId"] is None
+
+
+def test_text_for_an_alert_replaces_what_its_field_held(proxy, virtual, store):
+    client = Raw(proxy, "alerts")
+    client.click("Show Prompt", "Button")
+    for text in ("Work", "Holiday"):
+        client.do("/alert/text", value=text)
+    client.do("/alert/accept", name="OK")
+    client.end()
+
+    assert app_data(virtual)["Result"] == "Holiday"
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_the_clients_field_outlives_the_focus_that_the_proxy_asked_about(proxy):
+    client = Raw(proxy, "text-input")
+    field = client.find("Plain", "TextField")
+    client.do(f"/element/{field}/click")
+    client.do("/wda/keys", value=["kept"])
+    client.click("Nickname", "TextField")
+    assert client.get(f"/element/{field}/text").json()["value"] == "kept"
+
+
+def test_clearing_a_field_that_shows_nothing_is_no_step(proxy, virtual, store):
+    client = Raw(proxy, "code-boxes")
+    client.do(f"/element/{client.find('Digit 1', 'TextField')}/clear")
+    client.end()
+
+    assert len(recorded(store, proxy.sessions[0])) == 1
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+@pytest.mark.fault("wrong-element")
+def test_arguments_that_wda_ignores_do_not_shape_the_step(proxy, virtual, store):
+    client = Raw(proxy, "gestures")
+    target, elsewhere = client.find("Double Tap Me"), client.find("Hold Me")
+    client.do(f"/wda/element/{target}/tapWithNumberOfTaps", numberOfTaps=2, numberOfTouches=1, x=5, y=-60)
+    client.do(
+        "/wda/dragfromtoforduration", fromX=200, fromY=700, toX=200, toElement=elsewhere, pressDuration=2
+    )
+    client.end()
+
+    _, double, swipe = recorded(store, proxy.sessions[0])
+    assert double == {"tap": {"label": "Double Tap Me", "double": True}}
+    assert swipe["swipe"]["path"] == [200, 700, 200, 0]
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
+def test_w3c_keys_are_typed_as_they_come_up(proxy, virtual, store):
+    client = Raw(proxy, "text-input")
+    client.click("Plain", "TextField")
+    keys = [{"type": kind, "value": key} for kind, run in (("keyDown", "ab"), ("keyUp", "ba")) for key in run]
+    client.do("/actions", actions=[{"type": "key", "id": "k", "actions": keys}])
+    unread = [keys[0], pause(10), keys[-1]]
+    assert client.post("/actions", actions=[{"type": "key", "id": "k", "actions": unread}]).status_code == 500
+    client.do("/wda/keys", value=["!"])  # WDA did nothing, so the session goes on.
+    client.end()
+
+    assert app_data(virtual)["Plain"] == "ba!"
+    assert recorded(store, proxy.sessions[0])[2] == {"type": {"into": "Plain", "text": "ba"}}
+
+
+def test_a_rotation_is_given_time_and_the_clients_setting_is_put_back(proxy, virtual):
+    client = Raw(proxy, "rotation")
+    device = virtual.phone.device
+    device.setup = replace(device.setup, animation=0.01)
+    client.do("/orientation", orientation="LANDSCAPE")
+    assert client.get("/appium/settings").json()["value"]["animationCoolOffTimeout"] == 0

@@ -140,7 +140,8 @@ def test_under_a_banner_the_tree_is_springboards_unless_the_app_is_asked_for(pho
     assert find_banner(tree).over == phone.state["front"] == "dev.simlab.gallery"
     assert "Ada Park" not in tree.texts()
     client.appium_settings({"defaultActiveApplication": "dev.simlab.gallery"})
-    assert "Ada Park" in client.source() and "Payment" not in client.source()
+    source = phone.get(f"{phone.session}/source")  # The client's own call names no session.
+    assert "Ada Park" in source and "Payment" not in source
     client.appium_settings({"defaultActiveApplication": "auto"})
     phone.post("/simlab/notify", bundleId="com.apple.Passbook", text="Gone at once", seconds=0)
     assert "Ada Park" in client.source()

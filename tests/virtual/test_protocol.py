@@ -56,7 +56,7 @@ def test_appium_style_capabilities_launch_the_app_with_its_arguments(phone):
         ("POST", "/wda/pressButton?name=home", {}, (400, "invalid argument")),
         ("POST", "/actions", {"actions": [KEY_LEFT_DOWN]}, (500, "unknown error")),
         ("POST", "/wda/pressButton", {"name": "volumeUp"}, (500, "unknown error")),
-        ("POST", "/wda/apps/launch", {"bundleId": "no.such.app"}, (500, "unknown error")),
+        ("POST", "/wda/apps/launch", {"bundleId": "no.such.app"}, (400, "invalid argument")),
         ("POST", "/element", {"using": "name", "value": "Nope"}, (404, "no such element")),
         ("POST", "/element", b"not json", (400, "invalid argument")),
         ("GET", "/element/active", None, (404, "no such element")),
@@ -186,13 +186,60 @@ def test_unnamed_answers_pick_wdas_button(phone, button, answer, result):
     assert phone.data["Result"] == result
 
 
-def test_text_typed_into_an_alert_accumulates(phone):
+def test_text_typed_into_an_alert_replaces_what_its_field_held(phone):
     phone.gallery("alerts")
     phone.tap("Show Prompt")
     for part in ("ab", "c"):
         phone.post(f"{phone.session}/alert/text", value=part)
     phone.post("/alert/accept")
-    assert phone.data["Result"] == "abc"
+    assert phone.data["Result"] == "c"
+
+
+def test_an_alert_with_no_field_takes_no_text(phone):
+    phone.gallery("alerts")
+    phone.tap("Show Alert")
+    assert phone.error("POST", f"{phone.session}/alert/text", {"value": "a"}) == (
+        500,
+        "unsupported operation",
+    )
+
+
+def test_the_default_application_hides_system_alerts_but_only_inside_the_session(phone):
+    client = phone.gallery("alerts")
+    phone.tap("Request Location")
+    client.appium_settings({"respectSystemAlerts": True, "defaultActiveApplication": GALLERY})
+    assert phone.get(f"{phone.session}/wda/activeAppInfo")["bundleId"] == GALLERY
+    assert phone.get("/wda/activeAppInfo")["bundleId"] == "com.apple.springboard"
+
+
+def test_the_active_element_is_stale_once_the_keyboard_has_moved_on(phone):
+    phone.gallery("text-input")
+    phone.tap("Nickname")
+    active = phone.get(f"{phone.session}/element/active")["ELEMENT"]
+    phone.tap("Plain")
+    assert phone.error("GET", f"{phone.session}/element/{active}/rect") == (404, "stale element reference")
+    phone.element(f'UID == "{active}"', using="predicate string")
+    assert phone.get(f"{phone.session}/element/{active}/attribute/label") == "Nickname"
+
+
+def test_a_full_element_reference_has_wdas_fields(phone):
+    fields = "name,text,displayed,attribute/name,value"
+    phone.open(SETTINGS).appium_settings(
+        {"shouldUseCompactResponses": False, "elementResponseAttributes": fields}
+    )
+    found = phone.post(f"{phone.session}/element", using="class name", value="XCUIElementTypeApplication")
+    assert list(found.values())[2:] == ["XCUIElementTypeApplication", "Settings", True, "Settings"]
+
+
+def test_a_health_check_presses_home(phone):
+    phone.open(SETTINGS).healthcheck()
+    assert phone.state["front"] == "com.apple.springboard"
+
+
+def test_a_scroll_goes_by_its_direction_before_its_predicate(phone):
+    phone.open(SETTINGS)
+    phone.post(f"{phone.session}/wda/scroll", direction="up", predicateString="label == 'Developer'")
+    assert "Developer" not in phone.texts()
 
 
 def test_a_locked_phone_takes_no_taps(phone):

@@ -11,7 +11,7 @@ from lab.agents.proxy.routes import ABOUT_THE_DEVICE, ABOUT_THE_SCREEN
 from lab.agents.proxy.secrets import Vault
 from lab.agents.proxy.settings import Opening, read_opening, read_settings
 from lab.agents.proxy.translate.table import SESSIONLESS, TRANSLATORS
-from lab.agents.proxy.wire import Command, Reply, TurnedDown, Unrecordable, Upstream
+from lab.agents.proxy.wire import Answered, Command, Reply, Unrecordable, Upstream
 from lab.devices.provider import Device, Needs, Slot
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.identity import identify_device
@@ -52,8 +52,8 @@ class Proxy:
             return last_tap[1]  # facebook-wda taps again here after any error, even if the first one landed.
         try:
             reply = self._answer(command)
-        except TurnedDown as turned_down:
-            reply = turned_down.reply
+        except Answered as answered:
+            reply = answered.reply
         except ValidationError as error:
             cause = error.errors()[0]["msg"].removeprefix("Value error, ")  # The rest quotes what was sent.
             reply = self._refuse(command, Unrecordable(f"The lab has no such step: {cause}."))

@@ -1,7 +1,7 @@
 """One WDA session of a client, as one session of the lab."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,12 +11,12 @@ from lab.agents.proxy.settings import Opening, Settings
 from lab.agents.proxy.translate.scene import Meaning, Scene
 from lab.agents.proxy.translate.system import alert_answer
 from lab.agents.proxy.translate.table import TRANSLATORS
-from lab.agents.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
+from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Upstream
 from lab.devices.provider import Slot
 from lab.drivers.commands import ClientRequest
 from lab.drivers.driver import Connection
-from lab.drivers.wda.client import WdaError
-from lab.errors import AppCrashed, LabError, StepFailed
+from lab.drivers.wda.client import WHILE_ROTATING, WdaError
+from lab.errors import AppCrashed, LabError, NotSent, StepFailed
 from lab.policy.guard import Guard
 from lab.screens.screen import Element
 from lab.screens.springboard import SPRINGBOARD
@@ -98,10 +98,7 @@ class Recording:
             self.note(
                 "settings_held", f"These settings stay as the lab needs them to see the screen: {names}."
             )
-        body = Arguments({"settings": settings.passed})
-        return self._upstream.send(
-            Command(method="POST", path="/appium/settings", session=self.wda_session, body=body)
-        )
+        return self._configure(settings.passed)
 
     def read(self, command: Command) -> Reply:
         """The app in front is asked for after the read, so one that came up meanwhile is caught too."""
@@ -124,7 +121,8 @@ class Recording:
         replies: list[Reply] = []
 
         def deliver() -> None:
-            replies.append(self._upstream.send(command, seconds=meaning.seconds))
+            with self._rotating() if isinstance(meaning.action, SetDevice) else nullcontext():
+                replies.append(self._upstream.send(command, seconds=meaning.seconds))
             self._require_success(command, meaning, replies[0])
 
         step = self._session.step_for(meaning.action)
@@ -141,6 +139,22 @@ class Recording:
             self._warn(meaning.caveat)
         return replies[0]
 
+    @contextmanager
+    def _rotating(self) -> Iterator[None]:
+        usual = self._configure({}).value
+        self._configure(WHILE_ROTATING)
+        try:
+            yield
+        finally:
+            with suppress(NotSent):  # That must not be said of the rotation.
+                self._configure({name: usual.get(name) for name in WHILE_ROTATING})
+
+    def _configure(self, settings: Mapping[str, object]) -> Reply:
+        body = Arguments({"settings": settings})
+        return self._upstream.send(
+            Command(method="POST", path="/appium/settings", session=self.wda_session, body=body)
+        )
+
     def _has_judged(self, app: str) -> bool:
         """Whether policy has seen this app and let it pass. Raises Halted if it objects."""
         seen = self._session.last_seen
@@ -154,10 +168,12 @@ class Recording:
         action = meaning.action
         if failure := reply.failure:
             error = WdaError(*failure)
-            # WDA has only a general error for a missing app, link handler, button or orientation.
+            # WDA has only a general error for a missing app, link handler, button or orientation, and for
+            # W3C actions that it cannot read.
             is_button = isinstance(action, Press) and action.button.startswith("volume")
+            is_unread = command.path == "/actions" and error.is_wdas_own
             if error.kind == "unknown error" and (
-                is_button or isinstance(action, Open | OpenUrl | SetDevice)
+                is_button or is_unread or isinstance(action, Open | OpenUrl | SetDevice)
             ):
                 raise StepFailed(f"The device turned the action down. {error}", code="declined")
             raise error
@@ -170,7 +186,7 @@ class Recording:
     def _answer_what_is_due(self) -> None:
         """The task's interruptions, and alerts that the client asked WDA to answer by itself."""
         rules, answers_alerts = self._session.task.interruptions, self._alert_action in ("accept", "dismiss")
-        with suppress(AppCrashed, TurnedDown):
+        with suppress(AppCrashed, Answered):
             for _ in range(MOST_DETOURS if rules or answers_alerts else 0):
                 screen = self._scene.look()
                 if self._session.answer_interruptions():

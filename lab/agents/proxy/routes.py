@@ -23,7 +23,7 @@ def _routes(method: str, paths: str) -> frozenset[str]:
 ABOUT_THE_DEVICE = _routes(
     "GET",
     """/ /health /appium/settings /orientation /rotation /window/size /window/rect /wda/batteryInfo
-    /wda/device/info /wda/device/location /wda/deviceOrientation /wda/locked /wda/screen
+    /wda/device/info /wda/device/location /wda/deviceOrientation /wda/locked /wda/screen /wda/screens
     /wda/simulatedLocation /wda/voiceOver/enabled""",
 ) | _routes("POST", "/timeouts /wda/apps/state")
 

@@ -8,7 +8,6 @@ from typing import Any, Self
 from lab.drivers.wda.client import wda_timeout
 from lab.drivers.wda.transport import Transport
 from lab.errors import BadInput, DeviceError, LabError, OutcomeUnknown, Refused, StepFailed
-from lab.screens.geometry import Point
 
 LARGEST_NUMBER = 10**10
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -50,9 +49,6 @@ class Arguments:
         if (value := self.number(key, default)) < 0:
             raise BadInput(f"{key!r} must not be negative.")
         return value
-
-    def point(self, x: str = "x", y: str = "y") -> Point:
-        return Point(self.number(x), self.number(y))
 
     def items(self, key: str) -> list[Any]:
         value = self.values[key] if key in self else []
@@ -125,8 +121,8 @@ class Reply:
         return None
 
 
-class TurnedDown(Exception):
-    """WDA refused a read that the command depends on. It would have refused the command the same way."""
+class Answered(Exception):
+    """The command is not sent, since WDA would do nothing and give this reply, as it did to a read."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply

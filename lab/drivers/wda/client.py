@@ -17,7 +17,7 @@ import wda
 import wda.usbmux
 
 from lab.drivers.wda.transport import Connect, Transport
-from lab.errors import BadInput, DeviceError, OffMap, OutcomeUnknown
+from lab.errors import BadInput, DeviceError, NotSent, OffMap, OutcomeUnknown
 from lab.screens.geometry import Point, Rect
 
 SETTINGS = {
@@ -30,9 +30,17 @@ SETTINGS = {
     "respectSystemAlerts": True,
     "defaultAlertAction": "",
     "autoClickAlertSelector": "",
+    # A new session does not reset these, so an earlier client's would slow or change every tree.
+    "enforceCustomSnapshots": False,
+    "includeCustomActionsInPageSource": False,
+    "includeHittableInPageSource": False,
+    "includeMinMaxValueInPageSource": False,
+    "includeNativeAccessibilityElementInPageSource": False,
+    "includeNativeFrameInPageSource": False,
 }
-# Errors with which WDA turns a command down before it touches anything.
-DECLINED = {
+# WDA judges a rotation once animations have ended, which it waits for no longer than this. It is its default.
+WHILE_ROTATING = {"animationCoolOffTimeout": 2}
+_DECLINED = {
     "invalid argument",
     "invalid element state",
     "element not visible",
@@ -47,6 +55,7 @@ KEYS_PER_SECOND = 20  # A third of WDA's own rate.
 _SLOW_KEYS_PER_SECOND, _MOST_SLOW_CALLS = 10, 60
 _LAUNCH_PATIENCE = 4  # Times the usual timeout: a simulator is busy for a while after it has booted.
 _LOOK_AGAIN_AFTER = (0.1, 0.5)  # Seconds.
+_PASTE_PROMPT_SECONDS = 30  # How long WDA tries to answer iOS's question before it reads the clipboard.
 
 T = TypeVar("T")
 _Id = Annotated[str, msgspec.Meta(pattern="^[!-~]{1,200}$")]
@@ -85,6 +94,11 @@ def wda_timeout() -> float:
     raise BadInput(f"SIMLAB_WDA_TIMEOUT is {given!r}. Give a number of seconds, up to 3600.")
 
 
+def search_by_id(handle: str) -> dict[str, str]:
+    """Returns the body of a search for the element that has this handle."""
+    return {"using": "predicate string", "value": f'UID == "{handle}"'}
+
+
 class WdaError(DeviceError):
     """WDA answered, with an error."""
 
@@ -93,6 +107,16 @@ class WdaError(DeviceError):
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(f"WDA answered {kind!r}: {detail[:300]}")
         self.kind, self.detail = kind, detail
+
+    @property
+    def is_wdas_own(self) -> bool:
+        """Whether it quotes an NSError that WDA made, and not one of XCTest's."""
+        return self.detail.startswith("Error Domain=com.facebook.WebDriverAgent ")
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether nothing was done. When XCTest fails amid typing, WDA gives that a refusal's name too."""
+        return self.kind in _DECLINED and (self.is_wdas_own or not self.detail.startswith("Error Domain="))
 
 
 class Wda:
@@ -232,21 +256,31 @@ class Wda:
         run = math.ceil(len(text) / _MOST_SLOW_CALLS)
         for at in range(0, len(text), run):
             body = {"value": [text[at : at + run]], "frequency": _SLOW_KEYS_PER_SECOND}
-            self._post("/wda/keys", body, extra=run / _SLOW_KEYS_PER_SECOND)
+            try:
+                self._post("/wda/keys", body, extra=run / _SLOW_KEYS_PER_SECOND)
+            except (NotSent, WdaError) as error:
+                if at:
+                    raise OutcomeUnknown(f"WDA at {self.url} failed after part of the text.") from error
+                raise
             time.sleep(1 / _SLOW_KEYS_PER_SECOND)
 
     def dismiss_keyboard(self) -> None:
         self._post("/wda/keyboard/dismiss", {"keyNames": ["Hide keyboard"]})
 
     def rotate(self, orientation: str) -> None:
-        self._post("/orientation", {"orientation": orientation.upper()})
+        self.configure(WHILE_ROTATING)
+        try:
+            self._post("/orientation", {"orientation": orientation.upper()})
+        finally:
+            with suppress(NotSent):  # That must not be said of the rotation. The next call finds WDA gone.
+                self.configure({name: SETTINGS[name] for name in WHILE_ROTATING})
 
     def set_clipboard(self, text: str) -> None:
         content = base64.b64encode(text.encode()).decode()
         self._post("/wda/setPasteboard", {"content": content, "contentType": "plaintext"})
 
     def clipboard(self) -> str:
-        content = self._post("/wda/getPasteboard", {"contentType": "plaintext"})
+        content = self._post("/wda/getPasteboard", {"contentType": "plaintext"}, extra=_PASTE_PROMPT_SECONDS)
         return self.expect(bytes, content or "").decode(errors="replace")
 
     def focused_element(self) -> str | None:
@@ -256,6 +290,17 @@ class Wda:
             if error.kind == "no such element":
                 return None
             raise
+
+    def find_again(self, handle: str) -> bool:
+        """Makes a handle name its element for as long as that exists, and returns whether it does.
+
+        WDA resolves a handle by the last query that found it. One from `focused_element` is therefore stale
+        once the keyboard has moved on.
+        """
+        try:
+            return handle in self._find(**search_by_id(handle))
+        except WdaError:
+            return False
 
     def elements_of_type(self, node_type: str) -> list[str]:
         return self._find("class name", "XCUIElementType" + node_type)
@@ -312,7 +357,7 @@ class Wda:
         try:
             return self.call("GET", f"/session/{self.session_id}{path}")
         except (WdaError, OutcomeUnknown) as error:
-            if error.code == "timed_out" or (isinstance(error, WdaError) and error.kind in DECLINED):
+            if error.code == "timed_out" or (isinstance(error, WdaError) and error.is_refusal):
                 raise
         return self.call("GET", f"/session/{self.session_id}{path}")
 

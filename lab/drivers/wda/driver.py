@@ -1,16 +1,17 @@
 """The Driver for WebDriverAgent. No error or route of WDA's gets past this module."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
+from typing import TypeVar
 
 from lab.drivers import commands
 from lab.drivers.commands import Command
 from lab.drivers.driver import Declined, ElementGone, NoAlert, OutdatedDriver, Timing, same_rect
 from lab.drivers.host import Host
 from lab.drivers.identity import Identity
-from lab.drivers.wda.client import DECLINED, Wda, WdaError
+from lab.drivers.wda.client import Wda, WdaError
 from lab.drivers.wda.identity import identify_device
 from lab.drivers.wda.trees import TreeReader
 from lab.errors import LabError, NotSent, OutcomeUnknown
@@ -19,6 +20,8 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.screens.tree import Tree
 from lab.tasks.web import is_web_app
 
+T = TypeVar("T")
+# Only a virtual phone says this. WDA swallows XCTest's failure, and the wheel's read-back tells.
 _OPTIONS = re.compile(r"not one of the possible values (.*?)(?: for the picker wheel|\Z)", re.DOTALL)
 # WDA looks for these commands' elements in the app that it takes to be active.
 _SEARCHING = (
@@ -90,12 +93,20 @@ class WdaDriver:
             return self._wda.focused_element()
 
     def frame_of(self, handle: str) -> Rect:
-        with _reading(), self._trees.past_banner():
-            return self._wda.element_rect(handle)
+        return self._read_field(self._wda.element_rect, handle)
 
     def value_of(self, handle: str) -> str:
+        return self._read_field(self._wda.element_value, handle)
+
+    def _read_field(self, read: Callable[[str], T], handle: str) -> T:
+        """A field that has passed the keyboard on, as a code box does, can still be read back."""
         with _reading(), self._trees.past_banner():
-            return self._wda.element_value(handle)
+            try:
+                return read(handle)
+            except WdaError as error:
+                if error.kind != "stale element reference" or not self._wda.find_again(handle):
+                    raise
+            return read(handle)
 
     def appearance(self) -> str:
         with _reading():
@@ -122,7 +133,9 @@ class WdaDriver:
                 wda.tap(point)
             case commands.TapElement(kind, name, frame, point):
                 named = (
-                    each for each in wda.elements_named(kind, name) if same_rect(self.frame_of(each), frame)
+                    each
+                    for each in wda.elements_named(kind, name)
+                    if same_rect(wda.element_rect(each), frame)
                 )
                 wda.tap_element(_first(named), Point(point.x - frame.x, point.y - frame.y))
             case commands.DoubleTap(point):
@@ -135,7 +148,7 @@ class WdaDriver:
                 wda.press_alert_button(button)
             case commands.ScrollTo(kind, ordinal, frame):
                 found = wda.nth_of_type(kind, ordinal)
-                wda.scroll_to(_first(each for each in found if same_rect(self.frame_of(each), frame)))
+                wda.scroll_to(_first(each for each in found if same_rect(wda.element_rect(each), frame)))
             case commands.TypeText(_, text, slowly=True):
                 wda.keys_slowly(text)
             case commands.TypeText(str(handle), text):
@@ -151,7 +164,9 @@ class WdaDriver:
             case commands.Adjust(kind, area, beneath, value):
                 # WDA lists them in tree order, those that a sheet covers included.
                 here = (
-                    each for each in wda.elements_of_type(kind) if area.contains(self.frame_of(each).center)
+                    each
+                    for each in wda.elements_of_type(kind)
+                    if area.contains(wda.element_rect(each).center)
                 )
                 wda.send_value(_first(islice(here, beneath, None)), value)
             case commands.PressButton(button):
@@ -219,13 +234,13 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except WdaError as error:
-        raise (_neutral(error) if error.kind in DECLINED else error) from None
+        raise (_neutral(error) if error.is_refusal else error) from None
 
 
 def _explained(command: Command, error: WdaError) -> Declined | None:
     """WDA has only a general error for these refusals, so the command and the text have to tell."""
     match command:
-        case _ if error.kind == "invalid session id":
+        case _ if error.kind in ("invalid session id", "timeout"):
             return None
         case commands.AnswerAlert() if error.kind in ("no such alert", "unknown command"):
             return NoAlert("The device sees no alert.", code="no_alert")
@@ -251,7 +266,7 @@ def _explained(command: Command, error: WdaError) -> Declined | None:
 def _neutral(error: WdaError) -> LabError:
     if error.kind == "unknown command":
         return OutdatedDriver(f"This WDA lacks the command. Update it. {error}")
-    if error.kind in DECLINED:
+    if error.is_refusal:
         kind = ElementGone if error.kind == "stale element reference" else Declined
         return kind(f"The device turned the action down. {error}")
     return OutcomeUnknown(f"{error} The action may have landed, so it is not sent again.")

@@ -3,10 +3,10 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
-from lab.drivers.wda.client import DECLINED, Wda, WdaError
+from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, NotSent, OutcomeUnknown
 from lab.screens.hosted import in_screen_points
 from lab.screens.springboard import SPRINGBOARD, app_behind_banner, banners_in
@@ -32,15 +32,9 @@ class TreeReader:
                 return _with_banners(behind, tree)
         return tree
 
-    @contextmanager
-    def past_banner(self) -> Iterator[None]:
+    def past_banner(self) -> AbstractContextManager[None]:
         """Makes the element queries of the block search the app that the last read found behind a banner."""
-        app, self._behind_banner = self._behind_banner, ""  # So that blocks can nest.
-        try:
-            with self._answering_for(app) if app else nullcontext():
-                yield
-        finally:
-            self._behind_banner = app
+        return self._answering_for(self._behind_banner) if self._behind_banner else nullcontext()
 
     @contextmanager
     def switching_to(self, app: str) -> Iterator[None]:
@@ -72,7 +66,7 @@ class TreeReader:
         try:
             self._wda.configure({"defaultActiveApplication": app})
         except WdaError as error:
-            if error.kind not in DECLINED:
+            if not error.is_refusal:
                 raise
 
     def _read(self) -> Tree:

@@ -1,13 +1,18 @@
 """Alerts and action sheets."""
 
 from lab.virtual.app import Keys, Touch
-from lab.virtual.elements import TEXT_INPUTS, Element
-from lab.virtual.errors import InvalidElementState, NotFound
+from lab.virtual.elements import Element
+from lab.virtual.errors import InvalidArgument, InvalidElementState, NotFound, WdaError
 from lab.virtual.phone import Phone
 from lab.virtual.wda.element_routes import typed_text
+from lab.virtual.wda.gesture_routes import tap_at
 from lab.virtual.wda.routing import Call, Routes
 
 routes = Routes()
+
+
+class Unsupported(WdaError):
+    code = "unsupported operation"
 
 
 def open_alert(phone: Phone) -> Element | None:
@@ -20,7 +25,7 @@ def answer(phone: Phone, alert: Element, accept: bool, name: str = "") -> None:
     buttons = [button for button in alert.find("Button") if name in ("", button.label)]
     if not buttons:
         raise InvalidElementState(f"Failed to find button with label {name!r} for alert {alert.label!r}")
-    point = buttons[-1 if accept == (alert.kind == "Alert") else 0].box.centre
+    point = buttons[-1 if not name and accept == (alert.kind == "Alert") else 0].box.centre
     phone.send(Touch("tap", point, point))
 
 
@@ -32,7 +37,10 @@ def _alert(call: Call) -> Element:
 
 @routes.add("GET /alert/text", scope="both", name="alert")
 def text(call: Call) -> str:
-    return "\n".join(element.label or "" for element in _alert(call).find("StaticText"))
+    alert = _alert(call)
+    in_buttons = {text for button in alert.find("Button") for text in button.find("StaticText")}
+    texts = (each for each in alert.find("StaticText", "TextView") if each not in in_buttons)
+    return "\n".join(each.label or each.value or "" for each in texts)
 
 
 @routes.add("GET /wda/alert/buttons")
@@ -52,9 +60,12 @@ def dismiss(call: Call) -> None:
 
 @routes.add("POST /alert/text", acts=True, name="alertText")
 def type_text(call: Call) -> None:
-    fields = _alert(call).find(*TEXT_INPUTS)
-    if not fields:
-        raise InvalidElementState("The alert has no input fields")
-    keys, point = Keys(typed_text(call)), fields[0].box.centre
-    call.phone.send(Touch("tap", point, point))
+    """It replaces what the field holds."""
+    if "value" not in call.body:
+        raise InvalidArgument("Missing 'value' parameter")
+    fields = _alert(call).find("TextField", "SecureTextField")
+    if len(fields) != 1:
+        raise Unsupported(f"The alert has {len(fields)} input fields, not one.")
+    keys = Keys("\b" * len(fields[0].value or "") + typed_text(call))
+    tap_at(call, fields[0].box.centre)
     call.phone.send(keys)

@@ -45,7 +45,7 @@ def screenshot(call: Call) -> bytes:
     return screen.screenshot
 
 
-@routes.add("GET /element/:element/screenshot")
+@routes.add("GET /element/:element/screenshot", "GET /screenshot/:element", name="screenshot")
 def element_screenshot(call: Call) -> bytes:
     element, screen = call.element(), call.phone.screen()
     box, whole = element.box, screen.view.root.box
@@ -157,6 +157,9 @@ def rotate(call: Call) -> None:
     if wanted in ORIENTATIONS:
         before, device.orientation = device.orientation, wanted
         if str(orientation(call)) in wanted:
+            # WDA looks once, after waiting for animations only as long as this setting allows.
+            if before != wanted and device.setup.animation and not call.setting("animationCoolOffTimeout"):
+                raise WdaError("Unable To Rotate Device")
             return
         device.orientation = before
     raise WdaError("Unable To Rotate Device")

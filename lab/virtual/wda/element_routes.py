@@ -1,6 +1,6 @@
 """Finding elements, reading them and giving them values."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import partial
 
 from lab.virtual.app import LONGEST_TEXT, Adjust, Keys
@@ -10,26 +10,36 @@ from lab.virtual.wda.attributes import READERS, reader
 from lab.virtual.wda.gesture_routes import reveal, tap_at
 from lab.virtual.wda.lookup import find
 from lab.virtual.wda.routing import Call, Routes
+from lab.virtual.wda.session import id_of
 
 W3C_KEY = "element-6066-11e4-a52e-4f735466cecf"
 routes = Routes()
 
 
-def _references(call: Call, elements: Iterable[Element], names: dict[Element, str]) -> list[object]:
-    compact = call.setting("shouldUseCompactResponses")
-    fields = [] if compact else str(call.setting("elementResponseAttributes")).split(",")
-    readers = {name: read for name in fields if (read := reader(name.removeprefix("attribute/")))}
-    return [
-        dict.fromkeys(("ELEMENT", W3C_KEY), call.own_session.remember(names[element]))
-        | {name: read(element) for name, read in readers.items()}
-        for element in elements
-    ]
+# What `elementResponseAttributes` may name. As in W3C, an element's `name` is its type.
+_RESPONSE_FIELDS: dict[str, Callable[[Element], object]] = {
+    **{name: READERS[name] for name in ("type", "label", "rect", "enabled", "selected")},
+    "name": READERS["type"],
+    "displayed": READERS["visible"],
+    "text": lambda element: element.value or element.label,
+}
+
+
+def _reference(call: Call, element: Element, identity: str, *, by_focus: bool = False) -> object:
+    element_id = call.own_session.remember(identity, by_focus=by_focus)
+    reference: dict[str, object] = {"ELEMENT": element_id, W3C_KEY: element_id}
+    if not call.setting("shouldUseCompactResponses"):
+        for name in str(call.setting("elementResponseAttributes")).split(","):
+            prefix, _, attribute = name.partition("/")
+            if read := reader(attribute) if prefix == "attribute" else _RESPONSE_FIELDS.get(name):
+                reference[name] = read(element)
+    return reference
 
 
 def _search(call: Call, limit: int | None) -> list[object]:
-    names = call.identities()
-    found = find(call.element(names), call.body.text("using"), call.body.text("value"), call.depth)
-    return _references(call, found[:limit], names)
+    names, using, value = call.identities(), call.body.text("using"), call.body.text("value")
+    found = find(call.element(names), using, value, call.depth, lambda element: id_of(names[element]))
+    return [_reference(call, element, names[element]) for element in found[:limit]]
 
 
 @routes.add("POST /elements", "POST /element/:element/elements")
@@ -45,18 +55,11 @@ def find_first(call: Call) -> object:
     raise NotFound("no such element", f"unable to find an element using '{using}', value '{value}'")
 
 
-def _is_focused(call: Call, element: Element) -> bool:
-    # A view that changes by itself is drawn afresh for each look, so compare places, not objects.
-    focus = call.phone.screen().view.focus
-    return focus is not None and (focus.kind, focus.box) == (element.kind, element.box)
-
-
 @routes.add("GET /element/active")
 def active(call: Call) -> object:
-    names = call.identities()
-    for element in names:
-        if element.kind in TEXT_INPUTS and _is_focused(call, element):
-            return _references(call, [element], names)[0]
+    for element, identity in call.identities().items():
+        if element.kind in TEXT_INPUTS and call.has_focus(element):
+            return _reference(call, element, identity, by_focus=True)
     raise NotFound("no such element", "No element has keyboard focus")
 
 
@@ -123,9 +126,9 @@ def typed_text(call: Call) -> str:
 
 
 def _focus(call: Call) -> None:
-    if not _is_focused(call, call.element()):
+    if not call.has_focus(call.element()):
         tap_at(call, _scrolled_into_view(call).box.centre)
-    if call.element().kind in TEXT_INPUTS and not _is_focused(call, call.element()):
+    if call.element().kind in TEXT_INPUTS and not call.has_focus(call.element()):
         raise InvalidElementState("Neither element nor any descendant has keyboard focus")
 
 
@@ -136,8 +139,6 @@ def set_value(call: Call) -> None:
         raise InvalidArgument("Value of slider should be in 0..1 range")
     if element.kind in ("Slider", "PickerWheel"):
         call.phone.send(Adjust(element, value))
-        if element.kind == "PickerWheel" and call.element().value != value:
-            raise InvalidElementState(f"The picker wheel has no value {value!r}")
     else:
         _focus(call)
         call.phone.send(Keys(value))
@@ -155,8 +156,9 @@ def clear(call: Call) -> None:
     element = call.element()
     if element.kind not in TEXT_INPUTS:
         raise InvalidElementState(f"The element {element.name!r} is not a text input")
-    _focus(call)
-    call.phone.send(Keys("\b" * len(element.value or "")))
+    if element.value:  # With neither text nor a placeholder, WDA does not even tap it.
+        _focus(call)
+        call.phone.send(Keys("\b" * len(element.value)))
 
 
 @routes.add("POST /wda/keys", acts=True)
@@ -188,8 +190,6 @@ def select(call: Call) -> None:
     wanted = call.body.text("value", "")
     for _ in range(int(call.body.number("maxAttempts", 25, low=1, high=1000))):
         before = call.element().value
-        if wanted and before == wanted:
-            return
         tap_at(call, Point(wheel.box.centre.x, wheel.box.centre.y + sign * offset))
         after = call.element().value
         if after == before:

@@ -1,6 +1,6 @@
 """Taps, presses, drags and swipes."""
 
-from lab.virtual.app import Keys, Touch
+from lab.virtual.app import Touch
 from lab.virtual.elements import Box, Element, Point
 from lab.virtual.errors import InvalidArgument, NotFound
 from lab.virtual.wda import w3c
@@ -31,11 +31,12 @@ def reveal(call: Call, element: Element) -> None:
         call.phone.send(Touch("drag", start, Point(start.x, 2 * start.y - element.box.centre.y)))
 
 
-def _point(call: Call, box: Box, x: str = "x", y: str = "y") -> Point:
+def _point(call: Call, box: Box) -> Point:
     """An offset from the box's top left; with none given, its centre."""
-    if (x in call.body) != (y in call.body):
-        raise InvalidArgument(f"Both {x} and {y} coordinates must be provided")
-    return Point(box.x + call.body.number(x), box.y + call.body.number(y)) if x in call.body else box.centre
+    body = call.body
+    if ("x" in body) != ("y" in body):
+        raise InvalidArgument("Both x and y coordinates must be provided")
+    return Point(box.x + body.number("x"), box.y + body.number("y")) if "x" in body else box.centre
 
 
 @routes.add(*_both_forms("tap"), acts=True)
@@ -49,6 +50,18 @@ def double_tap(call: Call) -> None:
     call.phone.send(Touch("double", point, point))
 
 
+@routes.add(*_both_forms("tapWithNumberOfTaps"), acts=True)
+def several_taps(call: Call) -> None:
+    """It takes no point."""
+    taps, fingers = call.body.number("numberOfTaps", low=1, high=10), call.body.number("numberOfTouches")
+    point = call.element().box.centre
+    if fingers == 1:
+        for touch in (
+            [Touch("double", point, point)] if taps == 2 else [Touch("tap", point, point)] * int(taps)
+        ):
+            call.phone.send(touch)
+
+
 @routes.add(*_both_forms("touchAndHold"), acts=True)
 def touch_and_hold(call: Call) -> None:
     point = _point(call, call.element().box)
@@ -58,7 +71,10 @@ def touch_and_hold(call: Call) -> None:
 @routes.add(*_both_forms("dragfromtoforduration"), acts=True)
 def drag(call: Call) -> None:
     box = call.element().box
-    start, end = _point(call, box, "fromX", "fromY"), _point(call, box, "toX", "toY")
+    start, end = (
+        Point(box.x + call.body.number(f"{which}X", 0), box.y + call.body.number(f"{which}Y", 0))
+        for which in ("from", "to")
+    )
     call.phone.send(w3c.stroke(start, end, call.body.number("duration", 0, low=0)))
 
 
@@ -78,24 +94,27 @@ def swipe(call: Call) -> None:
 
 @routes.add(*_both_forms("scroll"), acts=True)
 def scroll(call: Call) -> None:
-    for key, using in {"name": "name", "predicateString": "predicate string"}.items():
-        if key in call.body:
-            found = find(call.element(), using, call.body.text(key), call.depth)
-            if not found:
-                raise NotFound("no such element", f"No element matches the {key} {call.body.text(key)!r}")
-            reveal(call, found[-1])
-            return
-    if "toVisible" in call.body:
+    """WDA takes the first of these arguments that it is given."""
+    if "name" in call.body:
+        _reveal_last(call, "name", call.body.text("name"))
+    elif "direction" in call.body:
+        _sweep(call, -call.body.number("distance", 1, low=0))
+    elif "predicateString" in call.body:
+        _reveal_last(call, "predicate string", call.body.text("predicateString"))
+    elif "toVisible" in call.body:
         reveal(call, call.element())
     else:
-        _sweep(call, -call.body.number("distance", 1, low=0))
+        raise InvalidArgument("Unsupported scroll type")
+
+
+def _reveal_last(call: Call, using: str, value: str) -> None:
+    if not (found := find(call.element(), using, value, call.depth)):
+        raise NotFound("no such element", f"No element matches the {using} {value!r}")
+    reveal(call, found[-1])
 
 
 @routes.add("POST /actions", acts=True)
 def actions(call: Call) -> None:
     call.check_app_is_alive()
-    events: list[Touch | Keys] = w3c.parse(
-        call.body, lambda element_id: call.own_session.recall(element_id, call.identities()).box.centre
-    )
-    for event in events:
+    for event in w3c.parse(call.body, lambda element_id: call.recall(element_id).box.centre):
         call.phone.send(event)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lab.virtual.elements import Element
 from lab.virtual.errors import InvalidSelector
 from lab.virtual.wda.attributes import reader
-from lab.virtual.wda.predicate import parse_predicate
+from lab.virtual.wda.predicate import Operand, parse_predicate
 from lab.virtual.wda.source import PREFIX, Source, snapshot
 
 LONGEST_SELECTOR = 4000
@@ -14,7 +14,7 @@ FILTER = re.compile(r"\[(?:`((?:[^`]|``)*)`|\$((?:[^$]|\$\$)*)\$|(-?\d+))\]")
 SEGMENT = re.compile(rf"(\*\*/)?(\*|{PREFIX}\w+)((?:{FILTER.pattern})*)(?:/(?!$)|$)")
 
 
-def find(root: Element, using: str, value: str, depth: int) -> list[Element]:
+def find(root: Element, using: str, value: str, depth: int, uid: Operand | None = None) -> list[Element]:
     """Matches in document order, no more than `depth` levels down."""
     if len(value) > LONGEST_SELECTOR:
         raise InvalidSelector(f"A selector may have at most {LONGEST_SELECTOR} characters.")
@@ -25,7 +25,7 @@ def find(root: Element, using: str, value: str, depth: int) -> list[Element]:
         case "class name":
             return [element for element in candidates if _is_a(element, value)]
         case "predicate string":
-            return list(filter(parse_predicate(value), candidates))
+            return list(filter(parse_predicate(value, uid), candidates))
         case "link text" | "partial link text":
             return _by_attribute(candidates, value, partial=using != "link text")
         case "class chain":

@@ -49,8 +49,9 @@ COMPARISONS: dict[str, Callable[[Any, Any], object]] = {
 }
 
 
-def parse_predicate(text: str) -> Test:
-    parser = _Parser(text)
+def parse_predicate(text: str, uid: Operand | None = None) -> Test:
+    """`uid` gives an element's id, which the element itself does not know."""
+    parser = _Parser(text, uid)
     test = parser.either(0)
     if parser.tokens:
         raise parser.error(f"{parser.tokens[-1]!r} was not expected")
@@ -58,8 +59,8 @@ def parse_predicate(text: str) -> Test:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, uid: Operand | None) -> None:
+        self.text, self.uid = text, uid
         self.tokens: list[str] = TOKEN.findall(text)[::-1]
 
     def error(self, cause: str) -> InvalidSelector:
@@ -145,7 +146,7 @@ class _Parser:
             value = float(token)
         elif token.upper() in CONSTANTS:
             value = CONSTANTS[token.upper()]
-        elif read := reader(token):
+        elif read := self.uid if token in ("UID", "wdUID") else reader(token):
             return read
         else:
             raise self.error(f"{token!r} is neither a value nor an attribute")

@@ -13,6 +13,7 @@ from lab.virtual.wda.runner import Runner
 from lab.virtual.wda.session import DEFAULT_SETTINGS, Session, identities
 
 Scope = Literal["session", "bare", "both"]
+_BEFORE_AN_ID = ("element", "pickerwheel", "screenshot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +55,12 @@ class Call:
         """The app that this call sees, and its tree."""
         self.check_app_is_alive()
         screen, front = self.phone.screen(), self.phone.foreground
-        pinned = self.session is not None and self.session.pinned == front
-        pinned |= self.setting("defaultActiveApplication") == front  # This hides system alerts too.
-        if screen.banner and not pinned:
-            return SPRINGBOARD, screen.banner
-        if screen.alert and (not pinned or self.setting("respectSystemAlerts")):
-            return SPRINGBOARD, screen.alert
+        # Outside a session, WDA goes by what is on top alone.
+        if self.session and self.session.settings["defaultActiveApplication"] == front:
+            return front, screen.view.root
+        pinned = self.session and self.session.pinned == front and not self.setting("respectSystemAlerts")
+        if not pinned and (on_top := screen.banner or screen.alert):
+            return SPRINGBOARD, on_top
         return front, screen.view.root
 
     def identities(self) -> dict[Element, str]:
@@ -71,7 +72,23 @@ class Call:
         """The element in the path; for a path without one, the application."""
         if "element" not in self.parameters:
             return next(iter(names)) if names else self.active()[1]
-        return self.own_session.recall(self.parameters["element"], names or self.identities())
+        return self.recall(self.parameters["element"], names)
+
+    def recall(self, element_id: str, names: dict[Element, str] | None = None) -> Element:
+        """WDA repeats the query that last found an element, so one found by its focus must still have it."""
+        wanted = self.own_session.elements.get(element_id)
+        for element, identity in (names or self.identities()).items():
+            if wanted and identity == wanted.identity and (not wanted.by_focus or self.has_focus(element)):
+                return element
+        raise NotFound(
+            "stale element reference",
+            f"The element {element_id!r} is not on the screen, or has expired from the cache.",
+        )
+
+    def has_focus(self, element: Element) -> bool:
+        # A view that changes by itself is drawn afresh for each look, so compare places, not objects.
+        focus = self.phone.screen().view.focus
+        return focus is not None and (focus.kind, focus.box) == (element.kind, element.box)
 
 
 Handler = Callable[[Call], object]  # Returns a JSON value, or bytes that already are JSON.
@@ -111,7 +128,7 @@ class Routes:
         pattern = list(parts)
         parameters: dict[str, str] = {}
         for index, part in enumerate(parts[1:], 1):
-            if pattern[index - 1] in ("element", "pickerwheel") and part != "active" and not parameters:
+            if pattern[index - 1] in _BEFORE_AN_ID and part != "active" and not parameters:
                 pattern[index], parameters["element"] = ":element", part
             elif pattern[index - 1] == "attribute":
                 pattern[index], parameters["name"] = ":name", part

@@ -3,9 +3,9 @@
 import uuid
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lab.virtual.elements import Element
-from lab.virtual.errors import NotFound
 
 CACHED_ELEMENTS = 1024
 DEFAULT_SETTINGS: dict[str, object] = {
@@ -19,6 +19,7 @@ DEFAULT_SETTINGS: dict[str, object] = {
     "waitForIdleTimeout": 10,
     "animationCoolOffTimeout": 2,
     "useFirstMatch": False,
+    "maxTypingFrequency": 60,
     "screenshotQuality": 3,
     "mjpegServerFramerate": 10,
     "mjpegServerScreenshotQuality": 25,
@@ -39,6 +40,15 @@ def identities(root: Element, owner: str) -> dict[Element, str]:
     return names
 
 
+def id_of(identity: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, ascii(identity))).upper()
+
+
+class Cached(NamedTuple):
+    identity: str
+    by_focus: bool  # It was last found as the element that has the keyboard.
+
+
 @dataclass(eq=False)
 class Session:
     id: str = field(default_factory=lambda: str(uuid.uuid4()).upper())
@@ -46,22 +56,12 @@ class Session:
     expects_running: bool = True
     terminates: bool = True
     settings: dict[str, object] = field(default_factory=DEFAULT_SETTINGS.copy)
-    elements: OrderedDict[str, str] = field(default_factory=OrderedDict)
+    elements: OrderedDict[str, Cached] = field(default_factory=OrderedDict)
 
-    def remember(self, identity: str) -> str:
-        element_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii(identity))).upper()
-        self.elements[element_id] = identity
+    def remember(self, identity: str, *, by_focus: bool) -> str:
+        element_id = id_of(identity)
+        self.elements[element_id] = Cached(identity, by_focus)
         self.elements.move_to_end(element_id)
         if len(self.elements) > CACHED_ELEMENTS:
             self.elements.popitem(last=False)
         return element_id
-
-    def recall(self, element_id: str, names: dict[Element, str]) -> Element:
-        wanted = self.elements.get(element_id)
-        for element, identity in names.items():
-            if identity == wanted:
-                return element
-        raise NotFound(
-            "stale element reference",
-            f"The element {element_id!r} is not on the screen, or has expired from the cache.",
-        )

@@ -39,9 +39,10 @@ def status(call: Call) -> object:
     }
 
 
-@routes.add("GET /wda/healthcheck", scope="bare")
+@routes.add("GET /wda/healthcheck", scope="bare", acts=True)
 def healthcheck(call: Call) -> None:
-    """Answers once the queue is free."""
+    """WDA proves that it can act by pressing Home."""
+    call.phone.press_home()
 
 
 def _capabilities(body: Arguments) -> Arguments:
@@ -122,6 +123,10 @@ def activate(call: Call) -> None:
 def _bring_forward(call: Call, launch: Launch | None) -> None:
     bundle_id = call.body.text("bundleId")
     call.phone.journal[-1]["bundleId"] = bundle_id
+    try:
+        call.phone.require(bundle_id)
+    except WdaError as error:  # Only a launch through XCTest gives a missing app an error of its own.
+        raise (InvalidArgument(str(error)) if call.session else error) from None
     call.phone.activate(bundle_id, launch)
     if call.session and call.session.pinned == bundle_id:
         call.session.expects_running = True

@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import IO
 from weakref import WeakKeyDictionary
 
-from lab.virtual.app import Adjust
 from lab.virtual.errors import InvalidArgument
 from lab.virtual.twin.archive import LARGEST_FILE, Archive, BadTwin
 from lab.virtual.twin.graph import Gesture, as_text, twin_key
 from lab.virtual.twin.phone import TwinPhone
 from lab.virtual.twin.walker import Step
-from lab.virtual.wda.element_routes import typed_text
 from lab.virtual.wda.routing import Call, Handler, Routes
 from lab.virtual.wda.runner import Runner
 
@@ -126,14 +124,6 @@ def _source(call: Call, phone: TwinPhone, usual: Handler) -> object:
     return usual(call)
 
 
-def _set_value(call: Call, phone: TwinPhone, usual: Handler) -> object:
-    """A real wheel reads back more than was chosen, such as "5 o'clock" for "5"."""
-    if call.element().kind != "PickerWheel":
-        return usual(call)
-    phone.send(Adjust(call.element(), typed_text(call)))
-    return None
-
-
 def _dismiss_keyboard(call: Call, phone: TwinPhone, usual: Handler) -> object:
     if not phone.walker.edges_like(Gesture("command", "dismiss_keyboard")):
         return usual(call)
@@ -154,7 +144,6 @@ _OVERRIDES: dict[str, Override] = {
     "GET /status": _status,
     "GET /wda/device/info": _device_info,
     "GET /source": _source,
-    "POST /element/:element/value": _set_value,
     "POST /wda/keyboard/dismiss": _dismiss_keyboard,
     "POST /wda/getPasteboard": _read_clipboard,
     "POST /wda/setPasteboard": partial(_command, "clipboard", ("content",)),

@@ -13,7 +13,7 @@ from lab.virtual.errors import InvalidArgument, WdaError
 SLOP = 10  # Points a finger may stray and still tap.
 DOUBLE_TAP_GAP = 0.35
 MOST_ACTIONS = 2000
-SPECIAL_KEYS = {"\ue003": "\b", "\ue006": "\n", "\ue007": "\n", "\ue00d": " "}
+SPECIAL_KEYS = {"\ue003": "\b", "\ue006": "\n", "\ue007": "\n", "\ue00d": " ", "\ue017": "\b"}
 Locate = Callable[[str], Point]
 
 
@@ -28,7 +28,7 @@ def parse(body: Arguments, locate: Locate) -> list[Touch | Keys]:
     try:
         return _events(body, locate)
     except InvalidArgument as error:
-        raise WdaError(str(error)) from None  # WDA answers bad actions with a 500.
+        raise WdaError(f'Error Domain=com.facebook.WebDriverAgent Code=1 "{error}"') from None
 
 
 def _events(body: Arguments, locate: Locate) -> list[Touch | Keys]:
@@ -58,19 +58,24 @@ def _without_cancelled(items: list[Arguments]) -> list[Arguments]:
 
 
 def _keys(items: list[Arguments]) -> Keys:
-    pressed, held = [], Counter[str]()
+    """WDA types a key as it comes up, and none may be down across a pause."""
+    typed, held = [], Counter[str]()
     for item in items:
         kind = item.choice("type", ("keyDown", "keyUp", "pause"))
-        if kind == "keyDown":
-            pressed.append(item.text("value"))
+        if kind == "pause":
+            item.number("duration", low=0)
+            if held.total():
+                break
+        elif kind == "keyDown":
             held[item.text("value")] += 1
-        elif kind == "keyUp":
-            held[item.text("value")] -= 1
-            if held[item.text("value")] < 0:
+        else:
+            typed.append(item.text("value"))
+            held[typed[-1]] -= 1
+            if held[typed[-1]] < 0:
                 raise InvalidArgument("A keyDown must come before each keyUp.")
     if held.total():
-        raise InvalidArgument("A keyUp must come after each keyDown.")
-    return Keys("".join(SPECIAL_KEYS.get(key, key) for key in pressed))
+        raise InvalidArgument("A keyUp must come after each keyDown, before any pause.")
+    return Keys("".join(SPECIAL_KEYS.get(key, key) for key in typed))
 
 
 def _touches(items: list[Arguments], locate: Locate) -> list[Touch]:

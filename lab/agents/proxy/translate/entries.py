@@ -1,9 +1,11 @@
 """Typing, clearing, and giving a slider or a picker wheel its value."""
 
+from contextlib import suppress
+
 from lab.agents.proxy.translate.scene import Found, Meaning, Scene, handle_in
 from lab.agents.proxy.translate.spots import element_for, nodes_in, spot_of
-from lab.agents.proxy.wire import Arguments, Command, TurnedDown, Unrecordable
-from lab.drivers.wda.client import KEYS_PER_SECOND
+from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Unrecordable
+from lab.drivers.wda.client import KEYS_PER_SECOND, search_by_id
 from lab.errors import BadInput, StepFailed
 from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Element, Screen
@@ -23,10 +25,15 @@ def send_value(command: Command, scene: Scene) -> Meaning:
 def clear(command: Command, scene: Scene) -> Meaning:
     found = scene.reach(str(command.element))
     field = _field_of(found)
+    if not found.screen.tree.nodes[field.index].value:
+        # With neither text nor a placeholder, WDA does not even tap it. A step would bring up the keyboard.
+        raise Answered(Reply.of(None, scene.wda_session))
     return Meaning(Type(into=spot_of(found.screen, field).target, text="", clear=True), field)
 
 
 def keys(command: Command, scene: Scene) -> Meaning:
+    if not isinstance(command.body.values.get("value"), list):
+        raise BadInput("Give the text as a list in 'value'.")
     return at_the_cursor(_text_in(command.body), scene)
 
 
@@ -41,6 +48,7 @@ def at_the_cursor(text: str, scene: Scene) -> Meaning:
 
 
 def alert_text(command: Command, scene: Scene) -> Meaning:
+    """WDA clears the field first."""
     scene.ask("/alert/text")
     screen = scene.look()
     fields = [element for element in screen.elements if element.is_input and screen.alert]
@@ -48,13 +56,17 @@ def alert_text(command: Command, scene: Scene) -> Meaning:
         raise StepFailed(
             f"The alert has {len(fields)} text fields, so nothing was typed.", code="not_a_field"
         )
-    return _typing(_text_in(command.body), fields[0], screen, scene)
+    return _typing(_text_in(command.body), fields[0], screen, scene, replaces=True)
 
 
 def focused_field(screen: Screen, scene: Scene) -> Element | None:
     try:
-        rect = scene.rect(handle_in(scene.ask("/element/active")))
-    except TurnedDown:
+        handle = handle_in(scene.ask("/element/active"))
+        # The client may hold this handle too, which would now go stale with the focus. See `Wda.find_again`.
+        with suppress(Answered):
+            scene.ask("/elements", search_by_id(handle))
+        rect = scene.rect(handle)
+    except Answered:
         return None
     element = element_for(screen, nodes_in(screen, rect))
     return element if element and element.is_input else None
@@ -78,11 +90,11 @@ def _text_in(body: Arguments) -> str:
     return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _typing(keys: str, field: Element, screen: Screen, scene: Scene) -> Meaning:
+def _typing(keys: str, field: Element, screen: Screen, scene: Scene, *, replaces: bool = False) -> Meaning:
     text, deleted = _after_deletions(keys.translate(_CONTROL_KEYS))
     submit = text.endswith("\n") and screen.tree.nodes[field.index].type != "TextView"
     text = text.removesuffix("\n") if submit else text
-    if deleted and (kept := field.value[:-deleted]):
+    if deleted and not replaces and (kept := field.value[:-deleted]):
         if field.role == "secure" or has_token(field.value):
             raise Unrecordable(
                 "Part of a hidden text cannot be deleted in a replay. Clear the field instead."
@@ -96,7 +108,7 @@ def _typing(keys: str, field: Element, screen: Screen, scene: Scene) -> Meaning:
         into=spot_of(screen, field).target,
         text=None if name else text,
         secret=name,
-        clear=deleted > 0,
+        clear=deleted > 0 or (replaces and bool(field.value)),
         submit=submit,
     )
     return Meaning(action, field, len(keys) / KEYS_PER_SECOND)

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from lab.agents.proxy.translate.spots import element_for, nodes_in
-from lab.agents.proxy.wire import Arguments, Command, TurnedDown, Upstream
+from lab.agents.proxy.wire import Answered, Arguments, Command, Upstream
 from lab.errors import StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import identify
@@ -51,7 +51,7 @@ class Scene:
             Command(method=method, path=path, session=self.wda_session, body=Arguments(body or {}))
         )
         if reply.failure:
-            raise TurnedDown(reply)
+            raise Answered(reply)
         return reply.value
 
     def rect(self, handle: str) -> Rect:
@@ -85,12 +85,11 @@ class Scene:
         return found
 
 
-def offset(rect: Rect, body: Arguments, x: str = "x", y: str = "y") -> Point:
+def offset(rect: Rect, body: Arguments) -> Point:
     """WDA measures from a frame's top left. With no coordinates it means the centre."""
-    if x not in body and y not in body:
+    if "x" not in body and "y" not in body:
         return rect.center
-    given = body.point(x, y)
-    return Point(rect.x + given.x, rect.y + given.y)
+    return Point(rect.x + body.number("x"), rect.y + body.number("y"))
 
 
 def handle_in(reference: object) -> str:

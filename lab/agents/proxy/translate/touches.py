@@ -1,6 +1,7 @@
 """Taps, strokes and scrolls."""
 
 import math
+from dataclasses import replace
 
 from lab.agents.proxy.translate.entries import focused_field
 from lab.agents.proxy.translate.scene import Meaning, Scene, handle_in, offset
@@ -32,20 +33,24 @@ def hold(command: Command, scene: Scene) -> Meaning:
 
 
 def several_taps(command: Command, scene: Scene) -> Meaning:
-    taps, fingers = command.body.number("numberOfTaps", 1), command.body.number("numberOfTouches", 1)
+    taps, fingers = command.body.number("numberOfTaps"), command.body.number("numberOfTouches")
     if fingers != 1 or taps not in (1, 2):
         raise Unrecordable("The lab has single and double taps with one finger, and no others.")
-    return _tap_on(*_touched(command, scene), scene, double=taps == 2)
+    # WDA takes no point here.
+    return _tap_on(*_touched(replace(command, body=Arguments()), scene), scene, double=taps == 2)
 
 
 def drag(command: Command, scene: Scene) -> Meaning:
     screen, body = scene.look(), command.body
-    frame = scene.frame(command, screen)
-    if "toElement" in body:
-        start, end = frame.center, scene.rect(handle_in(body.values["toElement"])).center
-    else:
-        start, end = offset(frame, body, "fromX", "fromY"), offset(frame, body, "toX", "toY")
-    held = body.duration("pressDuration" if "pressDuration" in body else "duration", 0)
+    frame, has_velocity = scene.frame(command, screen), command.path.endswith("Velocity")
+    if has_velocity and command.element:
+        start, end = frame.center, scene.rect(handle_in(body.text("toElement"))).center
+    else:  # WDA reads a missing coordinate as 0.
+        start, end = (
+            Point(frame.x + body.number(f"{which}X", 0), frame.y + body.number(f"{which}Y", 0))
+            for which in ("from", "to")
+        )
+    held = body.duration("pressDuration" if has_velocity else "duration", 0)
     return stroke(screen, start, end, scene, held=held, moving=SLOW_MOVE)
 
 
@@ -62,6 +67,8 @@ def scroll(command: Command, scene: Scene) -> Meaning:
     if "name" in body:
         return _scroll_to_last(command, scene, "name", body.text("name"))
     if "direction" in body:
+        if not body.text("direction").islower():
+            raise BadInput("WDA scrolls only in a 'direction' that is written in lower case.")
         screen = scene.look()
         frame = scene.frame(command, screen)
         start = _moved(frame.center, frame, body, 0.25)

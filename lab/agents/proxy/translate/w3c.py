@@ -70,10 +70,15 @@ def _sources(body: Arguments) -> list[tuple[str, list[Arguments]]]:
 
 
 def _keys(items: list[Arguments]) -> str:
-    pressed = [item.text("value") for item in items if item.text("type") == "keyDown"]
-    if sorted(pressed) != sorted(item.text("value") for item in items if item.text("type") == "keyUp"):
+    """WDA types a key as it comes up."""
+    pressed, released = (
+        [item.text("value") for item in items if item.text("type") == kind] for kind in ("keyDown", "keyUp")
+    )
+    if sorted(pressed) != sorted(released):
         raise BadInput("Each keyDown needs its keyUp.")
-    keys = "".join(_NAMED_KEYS.get(key, key) for key in pressed)
+    if any(key.isalnum() or key.isascii() for value in released for key in value[1:]):
+        raise BadInput("WDA types only the first character of a key's 'value'. Send one key for each.")
+    keys = "".join(_NAMED_KEYS.get(key, key) for key in released)
     if any("\ue000" <= key <= "\ue05d" for key in keys):
         raise Unrecordable("Of W3C's special keys, the lab has return, space and backspace.")
     return keys
@@ -87,7 +92,9 @@ def _touches(items: list[Arguments], scene: Scene) -> list[_Touch]:
     for item in items:
         kind, seconds = item.text("type"), item.duration("duration", 0) / 1000
         if kind == "pointerMove":
-            position = _destination(item, position, scene)
+            before, position = position, _destination(item, position, scene)
+            if before and not (down or touches) and math.dist(before, position) > SLOP:
+                raise Unrecordable("WDA touches the screen at the first pointerMove, so it cannot hover.")
         if kind == "pointerDown" and position and not down:
             down = _Touch(points=[position], gap=idle)
         elif kind == "pointerUp" and down:
@@ -116,7 +123,7 @@ def _extend(touch: _Touch, position: Point, seconds: float) -> None:
 def _destination(item: Arguments, position: Point | None, scene: Scene) -> Point:
     origin = item.values.get("origin") or "viewport"
     if origin == "viewport":
-        return item.point()
+        return Point(item.number("x"), item.number("y"))
     base = position if origin == "pointer" else scene.rect(handle_in(origin)).center
     if base is None:
         raise BadInput("The first pointerMove cannot be relative to the pointer.")
