@@ -81,3 +81,9 @@ def test_slow_typing_that_is_refused_part_way_does_not_claim_that_nothing_was_do
     refusal = reply({"error": "invalid element state", "message": ""})
     with answering(reply(None), refusal) as (wda, _, _), pytest.raises(OutcomeUnknown, match="part of"):
         WdaDriver(wda, None).send(commands.TypeText(None, "ab", slowly=True))
+
+
+def test_typing_no_text_slowly_sends_nothing():
+    with answering() as (wda, received, _):
+        WdaDriver(wda, None).send(commands.TypeText(None, "", slowly=True))
+    assert not received

@@ -6,9 +6,9 @@ import wda
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.agents.proxy.fidelity import Fidelity
+from lab.agents.proxy.fidelity import FidelityGuard
 from lab.agents.proxy.routes import read_command
-from lab.agents.proxy.translate.scene import Meaning
+from lab.agents.proxy.translate.scene import Translation
 from lab.agents.proxy.translate.table import TRANSLATORS
 from lab.drivers.commands import ClientRequest
 from lab.errors import BadInput, Refused, StepFailed
@@ -230,12 +230,12 @@ def test_a_crash_fails_the_recording_even_if_the_client_goes_on(proxy):
 
 @pytest.mark.fault("wrong-element")
 def test_a_command_is_not_sent_once_its_element_has_moved_from_under_it(virtual, store):
-    fidelity, sends = Fidelity(), []
+    fidelity, sends = FidelityGuard(), []
     with live_session("app: dev.simlab.gallery", virtual.url, store, guards=[fidelity]) as session:
         session.act(OpenUrl(url="gallery://people"))
         target = Target(label="Delete", row="Phil Chen")
         step = session.step_for(Tap(target=target))
-        fidelity.relayed = step, Meaning(step.action, resolve(session.look().screen, target))
+        fidelity.relayed = step, Translation(step.action, resolve(session.look().screen, target))
         session.act(Tap(target=Target(label="Delete", row="Ada Park")))  # The rows below move up.
         with pytest.raises(StepFailed, match="another element"):
             session.relay(step, ClientRequest("POST /wda/tap", lambda: sends.append("tap")))

@@ -1,6 +1,6 @@
 """Keeps a step true to the client's command, so that policy and replay judge what really happens."""
 
-from lab.agents.proxy.translate.scene import Meaning
+from lab.agents.proxy.translate.scene import Translation
 from lab.drivers.driver import same_rect
 from lab.errors import StepFailed
 from lab.policy.guard import Guard, Proposal
@@ -10,9 +10,9 @@ from lab.tasks.actions import Type
 from lab.tasks.steps import Step
 
 
-class Fidelity(Guard):
+class FidelityGuard(Guard):
     def __init__(self) -> None:
-        self.relayed: tuple[Step, Meaning] | None = None
+        self.relayed: tuple[Step, Translation] | None = None
 
     def before(self, proposal: Proposal) -> None:
         meant = self.relayed[1].element if self.relayed and proposal.step == self.relayed[0] else None

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lab.agents.proxy.recording import BeginRun, Recording
 from lab.agents.proxy.routes import ABOUT_THE_DEVICE, ABOUT_THE_SCREEN
-from lab.agents.proxy.secrets import Vault
+from lab.agents.proxy.secrets import SecretNames
 from lab.agents.proxy.settings import Opening, read_opening, read_settings
 from lab.agents.proxy.translate.table import SESSIONLESS, TRANSLATORS
 from lab.agents.proxy.wire import Answered, Command, Reply, Unrecordable, Upstream
@@ -40,8 +40,8 @@ class Proxy:
     ) -> None:
         self._task, self._begin_run, self._listener = task, begin, listener
         self._any_app, self._bound = any_app, task.bound()
-        self._vault = Vault(load_secrets(self._bound.secrets))
-        self._slot = _Standby(slot, needs)
+        self._secrets = SecretNames(load_secrets(self._bound.secrets))
+        self._slot = _StandbySlot(slot, needs)
         self._slot.upstream()
         self._recording: Recording | None = None
         self._last_tap: tuple[Command, Reply] | None = None
@@ -116,7 +116,7 @@ class Proxy:
         task = self._task_for(opening)
         self._end()
         listener = self._listener
-        recording = Recording(self._begin_run, task, self._slot, self._vault, listener.warn)
+        recording = Recording(self._begin_run, task, self._slot, self._secrets, listener.warn)
         try:
             reply = recording.start(opening, self._slot.upstream)
         except Exception as error:
@@ -154,7 +154,7 @@ class Proxy:
         return Reply.for_error(error, self._wda_session)
 
 
-class _Standby:
+class _StandbySlot:
     """Keeps a device up between sessions, since clients ask for its status before they open one."""
 
     def __init__(self, slot: Slot, needs: Needs) -> None:

@@ -5,10 +5,10 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Protocol
 
-from lab.agents.proxy.fidelity import Fidelity
-from lab.agents.proxy.secrets import Vault
+from lab.agents.proxy.fidelity import FidelityGuard
+from lab.agents.proxy.secrets import SecretNames
 from lab.agents.proxy.settings import Opening, Settings
-from lab.agents.proxy.translate.scene import Meaning, Scene
+from lab.agents.proxy.translate.scene import Scene, Translation
 from lab.agents.proxy.translate.system import alert_answer
 from lab.agents.proxy.translate.table import TRANSLATORS
 from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Upstream
@@ -52,13 +52,13 @@ class Recording:
     """
 
     def __init__(
-        self, begin: BeginRun, task: Task, slot: Slot, vault: Vault, warn: Callable[[str], None]
+        self, begin: BeginRun, task: Task, slot: Slot, secrets: SecretNames, warn: Callable[[str], None]
     ) -> None:
-        self._fidelity, self._vault, self._warn = Fidelity(), vault, warn
+        self._fidelity, self._secrets, self._warn = FidelityGuard(), secrets, warn
         self._run = begin(task, slot, [self._fidelity])
         self._alert_action = ""
         self._typed_so_far = ""  # Into the secure field that was typed into last.
-        for name, value in vault:
+        for name, value in secrets:
             self._run.learn_secret(name, value)
 
     def start(self, opening: Opening, upstream: Callable[[], Upstream]) -> Reply:
@@ -114,29 +114,30 @@ class Recording:
         """Once WDA has answered, the client gets that answer, whatever the lab makes of the next screen."""
         self._require_open()
         self._answer_what_is_due()
-        meaning = TRANSLATORS[command.route](command, self._scene)
-        if isinstance(meaning.action, Open) and self._session.task.scope:
-            self._session.act(meaning.action)  # Only the lab's launch points the app at the request guard.
+        translation = TRANSLATORS[command.route](command, self._scene)
+        if isinstance(translation.action, Open) and self._session.task.scope:
+            # Only the lab's launch points the app at the request guard.
+            self._session.act(translation.action)
             return Reply.of(None, self.wda_session)
         replies: list[Reply] = []
 
         def deliver() -> None:
-            with self._rotating() if isinstance(meaning.action, SetDevice) else nullcontext():
-                replies.append(self._upstream.send(command, seconds=meaning.seconds))
-            self._require_success(command, meaning, replies[0])
+            with self._rotating() if isinstance(translation.action, SetDevice) else nullcontext():
+                replies.append(self._upstream.send(command, seconds=translation.seconds))
+            self._require_success(command, translation, replies[0])
 
-        step = self._session.step_for(meaning.action)
-        self._fidelity.relayed = step, meaning
+        step = self._session.step_for(translation.action)
+        self._fidelity.relayed = step, translation
         try:
-            self._session.relay(step, ClientRequest(command.route, deliver), meaning.caveat)
+            self._session.relay(step, ClientRequest(command.route, deliver), translation.caveat)
         except LabError as error:
             if not replies:
                 raise
             self._warn(str(error))
         finally:
             self._fidelity.relayed = None
-        if meaning.caveat:
-            self._warn(meaning.caveat)
+        if translation.caveat:
+            self._warn(translation.caveat)
         return replies[0]
 
     @contextmanager
@@ -164,8 +165,8 @@ class Recording:
             seen = self._session.last_seen
         return seen is not None and seen.capture.app == app
 
-    def _require_success(self, command: Command, meaning: Meaning, reply: Reply) -> None:
-        action = meaning.action
+    def _require_success(self, command: Command, translation: Translation, reply: Reply) -> None:
+        action = translation.action
         if failure := reply.failure:
             error = WdaError(*failure)
             # WDA has only a general error for a missing app, link handler, button or orientation, and for
@@ -179,7 +180,7 @@ class Recording:
             raise error
         if command.path == "/wda/pressButton" and action == Press(button="home"):
             # Without this, the lab's next read waits a minute for the app that went to the background.
-            self._scene.upstream.send(
+            self._upstream.send(
                 replace(command, path="/wda/apps/activate", body=Arguments({"bundleId": SPRINGBOARD}))
             )
 
@@ -197,7 +198,7 @@ class Recording:
 
     def _secret_for(self, text: str, field: Element) -> str | None:
         if field.role != "secure" or not text.strip():
-            return self._vault.name_of(text)
+            return self._secrets.name_of(text)
         name = self._learn(text, field)
         # Typed in pieces, it would be echoed whole.
         self._typed_so_far = self._typed_so_far + text if field.value else text
@@ -205,9 +206,9 @@ class Recording:
         return name
 
     def _learn(self, value: str, field: Element) -> str:
-        name = self._vault.name_of(value)
+        name = self._secrets.name_of(value)
         if name is None:
-            name = self._vault.add(value, field)
+            name = self._secrets.add(value, field)
             self._run.learn_secret(name, value)
             self._session.look(read_tree=True)  # The last look was redacted without it.
         return name

@@ -9,7 +9,7 @@ from lab.screens.privacy.secrets import LONGEST_SECRET, Secrets, variable_for
 from lab.screens.screen import Element
 
 
-class Vault:
+class SecretNames:
     """One value keeps one name for as long as the proxy runs."""
 
     def __init__(self, declared: Secrets) -> None:

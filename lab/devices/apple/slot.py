@@ -44,7 +44,7 @@ class AppleSlot:
         self._settings = settings
         self._find_target = find_target
         self._templates: Templates | None = None
-        self._recipe: SimulatorSpec | None = None
+        self._spec: SimulatorSpec | None = None
         self.current: Simulator | None = None
         self._spare: Prewarmer | None = None
         self._awake: Group | None = None
@@ -53,7 +53,7 @@ class AppleSlot:
         target = self._find_target()
         locale = Locale.parse(needs.locale)
         install = app_to_install(needs, target)
-        last = self._recipe
+        last = self._spec
         alike = last and (last.template.locale, last.install) == (locale, install)
         if not self._awake and shutil.which("caffeinate"):
             self._awake = Group(["caffeinate", "-i"])  # Or the Mac falls asleep under an unattended batch.
@@ -81,8 +81,8 @@ class AppleSlot:
         if not self.current:
             self.current = self._make(target, locale, install)
         # Only a slot that has had to replace one warms ahead: a lone session keeps the Mac to itself.
-        if alike and self._recipe:
-            self._spare = Prewarmer(self._recipe, after=used)
+        if alike and self._spec:
+            self._spare = Prewarmer(self._spec, after=used)
         return self.current.lend(needs.app, Reset.CLONE, reason, since=time.time())
 
     def discard(self) -> None:
@@ -97,7 +97,7 @@ class AppleSlot:
             if self._templates:
                 steps.callback(self._templates.close)
             steps.callback(self.discard)
-            self._recipe = self._awake = None
+            self._spec = self._awake = None
             self._drop_spare()
 
     def _make(self, target: Target, locale: Locale, install: Path | None) -> Simulator:
@@ -111,7 +111,7 @@ class AppleSlot:
             ticket = semaphore.wait(limit, simctl.shell)
         try:
             ledger.sweep()  # A killed worker gave up its ticket, but its simulator is still booted.
-            self._recipe = SimulatorSpec(
+            self._spec = SimulatorSpec(
                 settings=self._settings,
                 target=target,
                 wda=wda,
@@ -121,7 +121,7 @@ class AppleSlot:
         except BaseException:
             ticket.close()
             raise
-        return _make_in(ticket, self._recipe, simctl)
+        return _make_in(ticket, self._spec, simctl)
 
     def _take_spare(self) -> Simulator | None:
         simulator = self._spare.take() if self._spare else None
@@ -137,8 +137,8 @@ class AppleSlot:
 class Prewarmer:
     """Deletes the last simulator and makes the next in the background, if no session needs the room."""
 
-    def __init__(self, recipe: SimulatorSpec, *, after: Simulator | None) -> None:
-        self._recipe = recipe
+    def __init__(self, spec: SimulatorSpec, *, after: Simulator | None) -> None:
+        self._spec = spec
         self._shell = Shell()
         self._claimed = threading.Event()
         self._simulator: Simulator | None = None
@@ -152,7 +152,7 @@ class Prewarmer:
         self._thread.join()
         with suppress(DeviceError):
             spare = self._simulator
-            if spare and spare.resetter.holds(self._recipe.install) and spare.address.is_ready():
+            if spare and spare.resetter.holds(self._spec.install) and spare.address.is_ready():
                 return spare
         self.drop()
         return None
@@ -164,12 +164,12 @@ class Prewarmer:
         _remove(self._simulator)
 
     def _run(self, used: Simulator | None) -> None:
-        semaphore, limit = device_semaphore(), self._recipe.settings.devices
+        semaphore, limit = device_semaphore(), self._spec.settings.devices
         try:
             _remove(used)
             if not (ticket := semaphore.try_acquire(limit)):
                 return
-            self._simulator = _make_in(ticket, self._recipe, Simctl(self._shell))
+            self._simulator = _make_in(ticket, self._spec, Simctl(self._shell))
             while not self._claimed.wait(0.25):
                 if len(semaphore.numbers()) > limit:  # A session is waiting for the room this spare takes up.
                     unwanted, self._simulator = self._simulator, None
@@ -179,11 +179,11 @@ class Prewarmer:
             log.debug("No simulator was warmed: %s", error)  # `fresh` tries itself, and reports the cause.
 
 
-def _make_in(ticket: Ticket, recipe: SimulatorSpec, simctl: Simctl) -> Simulator:
+def _make_in(ticket: Ticket, spec: SimulatorSpec, simctl: Simctl) -> Simulator:
     """Makes a simulator that gives up `ticket` once it has been deleted."""
     with ExitStack() as cleanup:
         cleanup.callback(ticket.close)
-        simulator = recipe.make(simctl)
+        simulator = spec.make(simctl)
         cleanup.enter_context(simulator.cleanup)
         simulator.cleanup = cleanup.pop_all()
         return simulator

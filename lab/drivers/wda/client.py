@@ -253,7 +253,7 @@ class Wda:
 
     def keys_slowly(self, text: str) -> None:
         """A long text goes in runs, so that it still takes a bounded number of calls."""
-        run = math.ceil(len(text) / _MOST_SLOW_CALLS)
+        run = math.ceil(len(text) / _MOST_SLOW_CALLS) or 1
         for at in range(0, len(text), run):
             body = {"value": [text[at : at + run]], "frequency": _SLOW_KEYS_PER_SECOND}
             try:

@@ -1,6 +1,7 @@
 """The /simlab routes: what `simctl` does for a simulator, and ground truth for tests."""
 
 import time
+from functools import partial
 
 import msgspec
 
@@ -12,6 +13,7 @@ from lab.virtual.wda.routing import Call, Routes
 from lab.virtual.web.site import Site
 
 routes = Routes()
+_control = partial(routes.add, scope="bare", queued=False)
 
 
 class _Aps(msgspec.Struct):
@@ -22,49 +24,49 @@ class _Payload(msgspec.Struct):
     aps: _Aps
 
 
-@routes.add("POST /simlab/reset", scope="bare", queued=False)
+@_control("POST /simlab/reset")
 def reset(call: Call) -> object:
     if "dirty-reset" not in call.faults:
         call.runner.reset(call.body)
     return {"clean": True}
 
 
-@routes.add("GET /simlab/state", scope="bare", queued=False)
+@_control("GET /simlab/state")
 def state(call: Call) -> object:
     return call.phone.state()
 
 
-@routes.add("POST /simlab/snapshot", scope="bare", queued=False)
+@_control("POST /simlab/snapshot")
 def snapshot(call: Call) -> str | None:
     return call.runner.snapshots.take(call.phone)
 
 
-@routes.add("POST /simlab/restore", scope="bare", queued=False)
+@_control("POST /simlab/restore")
 def restore(call: Call) -> bool:
     if phone := call.runner.snapshots.restore(call.body.text("name")):
         call.runner.phone = phone
     return phone is not None
 
 
-@routes.add("GET /simlab/idle", scope="bare", queued=False)
+@_control("GET /simlab/idle")
 def idle(call: Call) -> bool:
     screen = call.phone.screen()
     return screen.view.at_rest and not screen.banner
 
 
-@routes.add("GET /simlab/fleeting", scope="bare", queued=False)
+@_control("GET /simlab/fleeting")
 def fleeting(call: Call) -> list[str]:
     app = call.phone.apps.get(call.phone.front)
     return app.fleeting_texts() if isinstance(app, Watchful) else []
 
 
-@routes.add("POST /simlab/faults", scope="bare", queued=False)
+@_control("POST /simlab/faults")
 def faults(call: Call) -> None:
     call.body.allow_only("faults")
     call.runner.faults = call.runner.parse_faults(call.body.get("faults", list), call.phone.device.setup.seed)
 
 
-@routes.add("POST /simlab/permission", scope="bare", queued=False)
+@_control("POST /simlab/permission")
 def permission(call: Call) -> None:
     call.body.allow_only("bundleId", "service", "grant")
     bundle_id = call.body.choice("bundleId", call.phone.versions)
@@ -72,7 +74,7 @@ def permission(call: Call) -> None:
     call.phone.clean = False
 
 
-@routes.add("POST /simlab/forget", scope="bare", queued=False)
+@_control("POST /simlab/forget")
 def forget(call: Call) -> None:
     body, phone = call.body, call.phone
     body.allow_only("what", "bundleId", "service")
@@ -88,14 +90,14 @@ def forget(call: Call) -> None:
     phone.clean = False
 
 
-@routes.add("POST /simlab/media", scope="bare", queued=False)
+@_control("POST /simlab/media")
 def add_media(call: Call) -> None:
     call.body.allow_only("name")
     call.phone.device.media.append(call.body.text("name"))
     call.phone.clean = False
 
 
-@routes.add("POST /simlab/install", scope="bare", queued=False)
+@_control("POST /simlab/install")
 def install(call: Call) -> None:
     call.body.allow_only("bundleId", "version")
     phone = call.phone
@@ -105,12 +107,12 @@ def install(call: Call) -> None:
     phone.clean = False
 
 
-@routes.add("POST /simlab/web", scope="bare", queued=False)
+@_control("POST /simlab/web")
 def install_web_app(call: Call) -> None:
     call.runner.install_web_app(Site.parse(call.body))
 
 
-@routes.add("POST /simlab/device", scope="bare", queued=False)
+@_control("POST /simlab/device")
 def set_device(call: Call) -> None:
     body, device = call.body, call.phone.device
     body.allow_only("appearance", "latitude", "longitude", "cleanStatusBar")
@@ -125,7 +127,7 @@ def set_device(call: Call) -> None:
     call.phone.clean = False
 
 
-@routes.add("POST /simlab/notify", scope="bare", queued=False)
+@_control("POST /simlab/notify")
 def notify(call: Call) -> None:
     call.body.allow_only("bundleId", "text", "seconds")
     text = call.body.text("text")
@@ -136,7 +138,7 @@ def notify(call: Call) -> None:
     call.phone.clean = False
 
 
-@routes.add("POST /simlab/push", scope="bare", queued=False)
+@_control("POST /simlab/push")
 def push(call: Call) -> None:
     call.body.allow_only("bundleId", "payload")
     bundle_id, device = call.body.choice("bundleId", call.phone.versions), call.phone.device
@@ -155,7 +157,7 @@ def push(call: Call) -> None:
     call.phone.clean = False
 
 
-@routes.add("POST /simlab/faceId", scope="bare", queued=False)
+@_control("POST /simlab/faceId")
 def face_id(call: Call) -> None:
     call.body.allow_only("event")
     event = call.body.choice("event", ("enrolled", "unenrolled", "match", "mismatch"))
@@ -166,7 +168,7 @@ def face_id(call: Call) -> None:
     call.phone.clean = False
 
 
-@routes.add("GET /simlab/logs", scope="bare", queued=False)
+@_control("GET /simlab/logs")
 def logs(call: Call) -> object:
     bundle_id = call.body.choice("bundleId", call.phone.apps)
     entries = [(time.monotonic() - at, text) for at, text in list(call.phone.device.logs[bundle_id])]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from lab.agents.proxy.translate.scene import Found, Meaning, Scene, handle_in
+from lab.agents.proxy.translate.scene import Found, Scene, Translation, handle_in
 from lab.agents.proxy.translate.spots import element_for, nodes_in, spot_of
 from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Unrecordable
 from lab.drivers.wda.client import KEYS_PER_SECOND, search_by_id
@@ -14,32 +14,32 @@ from lab.tasks.actions import Press, Set, Type
 _CONTROL_KEYS = str.maketrans({"\r": "\n", "\x7f": "\b"})
 
 
-def send_value(command: Command, scene: Scene) -> Meaning:
+def send_value(command: Command, scene: Scene) -> Translation:
     found, text = scene.reach(str(command.element)), _text_in(command.body)
     element = found.element
     if element and element.role in ("slider", "picker"):
-        return Meaning(Set(target=spot_of(found.screen, element).target, to=text), element)
+        return Translation(Set(target=spot_of(found.screen, element).target, to=text), element)
     return _typing(text, _field_of(found), found.screen, scene)
 
 
-def clear(command: Command, scene: Scene) -> Meaning:
+def clear(command: Command, scene: Scene) -> Translation:
     found = scene.reach(str(command.element))
     field = _field_of(found)
     if not found.screen.tree.nodes[field.index].value:
         # With neither text nor a placeholder, WDA does not even tap it. A step would bring up the keyboard.
         raise Answered(Reply.of(None, scene.wda_session))
-    return Meaning(Type(into=spot_of(found.screen, field).target, text="", clear=True), field)
+    return Translation(Type(into=spot_of(found.screen, field).target, text="", clear=True), field)
 
 
-def keys(command: Command, scene: Scene) -> Meaning:
+def keys(command: Command, scene: Scene) -> Translation:
     if not isinstance(command.body.values.get("value"), list):
         raise BadInput("Give the text as a list in 'value'.")
     return at_the_cursor(_text_in(command.body), scene)
 
 
-def at_the_cursor(text: str, scene: Scene) -> Meaning:
+def at_the_cursor(text: str, scene: Scene) -> Translation:
     if text == "\n":
-        return Meaning(Press(button="return"))
+        return Translation(Press(button="return"))
     screen = scene.look()
     if field := focused_field(screen, scene):
         return _typing(text, field, screen, scene)
@@ -47,7 +47,7 @@ def at_the_cursor(text: str, scene: Scene) -> Meaning:
     raise StepFailed("No text field has the keyboard, so nothing was typed. Tap one first.", code="no_focus")
 
 
-def alert_text(command: Command, scene: Scene) -> Meaning:
+def alert_text(command: Command, scene: Scene) -> Translation:
     """WDA clears the field first."""
     scene.ask("/alert/text")
     screen = scene.look()
@@ -90,7 +90,9 @@ def _text_in(body: Arguments) -> str:
     return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _typing(keys: str, field: Element, screen: Screen, scene: Scene, *, replaces: bool = False) -> Meaning:
+def _typing(
+    keys: str, field: Element, screen: Screen, scene: Scene, *, replaces: bool = False
+) -> Translation:
     text, deleted = _after_deletions(keys.translate(_CONTROL_KEYS))
     submit = text.endswith("\n") and screen.tree.nodes[field.index].type != "TextView"
     text = text.removesuffix("\n") if submit else text
@@ -111,7 +113,7 @@ def _typing(keys: str, field: Element, screen: Screen, scene: Scene, *, replaces
         clear=deleted > 0 or (replaces and bool(field.value)),
         submit=submit,
     )
-    return Meaning(action, field, len(keys) / KEYS_PER_SECOND)
+    return Translation(action, field, len(keys) / KEYS_PER_SECOND)
 
 
 def _after_deletions(keys: str) -> tuple[str, int]:

@@ -17,7 +17,7 @@ from lab.tasks.actions import Action, Scroll
 
 
 @dataclass(frozen=True, slots=True)
-class Meaning:
+class Translation:
     action: Action
     element: Element | None = None  # What the client's command is about to touch.
     seconds: float = 0.0  # How much longer than any other command it may take.

@@ -59,6 +59,6 @@ def element_for(screen: Screen, nodes: list[Node]) -> Element | None:
     return inside[0] if len(inside) == 1 else None
 
 
-def related(screen: Screen, one: Element, other: Element) -> bool:
+def are_nested(screen: Screen, one: Element, other: Element) -> bool:
     nodes = screen.tree.nodes
     return nodes[one.index].holds(other.index) or nodes[other.index].holds(one.index)

@@ -3,7 +3,7 @@
 import base64
 
 from lab.agents.proxy.settings import read_launch
-from lab.agents.proxy.translate.scene import Meaning, Scene
+from lab.agents.proxy.translate.scene import Scene, Translation
 from lab.agents.proxy.wire import Command, Unrecordable
 from lab.errors import BadInput, StepFailed
 from lab.screens.chrome import find_chrome
@@ -21,8 +21,8 @@ _ORIENTATIONS = {
 }
 
 
-def answer_alert(command: Command, scene: Scene) -> Meaning:
-    return Meaning(alert_answer(scene, command.path.endswith("accept"), command.body.text("name", "")))
+def answer_alert(command: Command, scene: Scene) -> Translation:
+    return Translation(alert_answer(scene, command.path.endswith("accept"), command.body.text("name", "")))
 
 
 def alert_answer(scene: Scene, accept: bool, name: str = "") -> Answer:
@@ -38,48 +38,48 @@ def alert_answer(scene: Scene, accept: bool, name: str = "") -> Answer:
     return Answer(button=name or str(labels[0 if accept == is_sheet else -1]))
 
 
-def home(command: Command, scene: Scene) -> Meaning:
-    return Meaning(_BUTTONS["home"])
+def home(command: Command, scene: Scene) -> Translation:
+    return Translation(_BUTTONS["home"])
 
 
-def press(command: Command, scene: Scene) -> Meaning:
+def press(command: Command, scene: Scene) -> Translation:
     action = _BUTTONS.get(command.body.text("name").lower())
     if action is None or "duration" in command.body:
         raise Unrecordable("The lab has short presses of home, volumeUp and volumeDown.")
-    return Meaning(action)
+    return Translation(action)
 
 
-def launch(command: Command, scene: Scene) -> Meaning:
+def launch(command: Command, scene: Scene) -> Translation:
     app, task = command.body.text("bundleId"), scene.session.task
     differs = read_launch(command.body) != (task.launch if app == task.app else Launch())
     caveat = "A replay starts the app with the session's arguments and environment, not this command's."
-    return Meaning(Open(app=app), caveat=caveat if differs and command.path.endswith("launch") else "")
+    return Translation(Open(app=app), caveat=caveat if differs and command.path.endswith("launch") else "")
 
 
-def terminate(command: Command, scene: Scene) -> Meaning:
-    return Meaning(Terminate(app=command.body.text("bundleId")))
+def terminate(command: Command, scene: Scene) -> Translation:
+    return Translation(Terminate(app=command.body.text("bundleId")))
 
 
-def open_url(command: Command, scene: Scene) -> Meaning:
-    return Meaning(OpenUrl(url=command.body.text("url"), app=command.body.text("bundleId", "") or None))
+def open_url(command: Command, scene: Scene) -> Translation:
+    return Translation(OpenUrl(url=command.body.text("url"), app=command.body.text("bundleId", "") or None))
 
 
-def rotate(command: Command, scene: Scene) -> Meaning:
+def rotate(command: Command, scene: Scene) -> Translation:
     action = _ORIENTATIONS.get(command.body.text("orientation").upper())
     if action is None:
         raise Unrecordable("The lab has the orientations PORTRAIT and LANDSCAPE.")
-    return Meaning(action)
+    return Translation(action)
 
 
-def set_clipboard(command: Command, scene: Scene) -> Meaning:
+def set_clipboard(command: Command, scene: Scene) -> Translation:
     if command.body.text("contentType", "plaintext").lower() != "plaintext":
         raise Unrecordable("The lab's clipboard holds plain text alone.")
     try:
         text = base64.b64decode(command.body.text("content")).decode()
     except ValueError:
         raise BadInput("'content' must be UTF-8 text in base64.") from None
-    return Meaning(Clipboard(text=text))
+    return Translation(Clipboard(text=text))
 
 
-def read_clipboard(command: Command, scene: Scene) -> Meaning:
-    return Meaning(Clipboard())
+def read_clipboard(command: Command, scene: Scene) -> Translation:
+    return Translation(Clipboard())

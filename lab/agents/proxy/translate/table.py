@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from lab.agents.proxy.translate import entries, system, touches, w3c
-from lab.agents.proxy.translate.scene import Meaning, Scene
+from lab.agents.proxy.translate.scene import Scene, Translation
 from lab.agents.proxy.wire import Command
 
-Translator = Callable[[Command, Scene], Meaning]
+Translator = Callable[[Command, Scene], Translation]
 
 _GESTURES: dict[str, Translator] = {
     "tap": touches.tap,

@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from lab.agents.proxy.translate.entries import focused_field
-from lab.agents.proxy.translate.scene import Meaning, Scene, handle_in, offset
-from lab.agents.proxy.translate.spots import Spot, related, spot_at, spot_of
+from lab.agents.proxy.translate.scene import Scene, Translation, handle_in, offset
+from lab.agents.proxy.translate.spots import Spot, are_nested, spot_at, spot_of
 from lab.agents.proxy.wire import Arguments, Command, Unrecordable
 from lab.errors import BadInput
 from lab.screens.geometry import Point, Rect
@@ -20,19 +20,19 @@ _SWIPE_SHARE = 0.45  # XCTest does not say how far it swipes.
 _SILENT_KEYS = {"delete", "shift", "more", "numbers", "letters"}  # They spell nothing.
 
 
-def tap(command: Command, scene: Scene) -> Meaning:
+def tap(command: Command, scene: Scene) -> Translation:
     return _tap_on(*_touched(command, scene), scene)
 
 
-def double_tap(command: Command, scene: Scene) -> Meaning:
+def double_tap(command: Command, scene: Scene) -> Translation:
     return _tap_on(*_touched(command, scene), scene, double=True)
 
 
-def hold(command: Command, scene: Scene) -> Meaning:
+def hold(command: Command, scene: Scene) -> Translation:
     return _tap_on(*_touched(command, scene), scene, held=command.body.duration("duration"))
 
 
-def several_taps(command: Command, scene: Scene) -> Meaning:
+def several_taps(command: Command, scene: Scene) -> Translation:
     taps, fingers = command.body.number("numberOfTaps"), command.body.number("numberOfTouches")
     if fingers != 1 or taps not in (1, 2):
         raise Unrecordable("The lab has single and double taps with one finger, and no others.")
@@ -40,7 +40,7 @@ def several_taps(command: Command, scene: Scene) -> Meaning:
     return _tap_on(*_touched(replace(command, body=Arguments()), scene), scene, double=taps == 2)
 
 
-def drag(command: Command, scene: Scene) -> Meaning:
+def drag(command: Command, scene: Scene) -> Translation:
     screen, body = scene.look(), command.body
     frame, has_velocity = scene.frame(command, screen), command.path.endswith("Velocity")
     if has_velocity and command.element:
@@ -54,14 +54,14 @@ def drag(command: Command, scene: Scene) -> Meaning:
     return stroke(screen, start, end, scene, held=held, moving=SLOW_MOVE)
 
 
-def swipe(command: Command, scene: Scene) -> Meaning:
+def swipe(command: Command, scene: Scene) -> Translation:
     screen = scene.reach(command.element).screen if command.element else scene.look()
     frame = scene.frame(command, screen)
     start = offset(frame, command.body)
     return _swipe(screen, start, _moved(start, frame, command.body, _SWIPE_SHARE), FLICK)
 
 
-def scroll(command: Command, scene: Scene) -> Meaning:
+def scroll(command: Command, scene: Scene) -> Translation:
     """WDA takes the first of these arguments that it is given."""
     body = command.body
     if "name" in body:
@@ -78,24 +78,24 @@ def scroll(command: Command, scene: Scene) -> Meaning:
     return scroll_to(command, scene)
 
 
-def scroll_to(command: Command, scene: Scene) -> Meaning:
+def scroll_to(command: Command, scene: Scene) -> Translation:
     if command.element is None:
         raise BadInput("Give a direction, a name or a predicateString to scroll by.")
     return _scroll_until(command.element, scene)
 
 
-def turn_wheel(command: Command, scene: Scene) -> Meaning:
+def turn_wheel(command: Command, scene: Scene) -> Translation:
     found, body = scene.reach(str(command.element)), command.body
     if found.element and body.text("value", ""):
         target = spot_of(found.screen, found.element).target
-        return Meaning(Set(target=target, to=body.text("value")), found.element)
+        return Translation(Set(target=target, to=body.text("value")), found.element)
     sign = 1 if body.text("order").lower() == "next" else -1
     x, y = found.rect.center
     point = Point(x, y + sign * body.number("offset", 0.2) * found.rect.height)
     return _tap_on(found.screen, spot_at(found.screen, point), scene)
 
 
-def dismiss_keyboard(command: Command, scene: Scene) -> Meaning:
+def dismiss_keyboard(command: Command, scene: Scene) -> Translation:
     screen, names = scene.look(), command.body.items("keyNames")
     for node in screen.tree.nodes:
         is_key = (
@@ -103,7 +103,7 @@ def dismiss_keyboard(command: Command, scene: Scene) -> Meaning:
         )
         if is_key and node.visible and (node.name in names or node.label in names):
             return _tap_on(screen, spot_at(screen, node.rect.center), scene)
-    return Meaning(Press(button="dismiss_keyboard"))
+    return Translation(Press(button="dismiss_keyboard"))
 
 
 def stroke(
@@ -115,7 +115,7 @@ def stroke(
     held: float,
     moving: float,
     double: bool = False,
-) -> Meaning:
+) -> Translation:
     """One finger from touching to lifting. `held` is the time before it moves."""
     if not screen.size.contains(start):
         raise Unrecordable("The touch begins outside the screen.")
@@ -123,7 +123,7 @@ def stroke(
         return _tap_on(screen, spot_at(screen, start), scene, held=held, double=double)
     if held >= LONG_PRESS and screen.size.contains(end):
         source, to = spot_at(screen, start, exact=True), spot_at(screen, end, exact=True)
-        return Meaning(Drag(source=source.target, to=to.target, hold=held), source.element, held + moving)
+        return Translation(Drag(source=source.target, to=to.target, hold=held), source.element, held + moving)
     return _swipe(screen, start, end, moving)
 
 
@@ -138,7 +138,7 @@ def _touched(command: Command, scene: Scene) -> tuple[Screen, Spot]:
         under = screen.element_at(point)
         # XCTest aims at a switch's toggle, and at whatever part of a covered element is free.
         is_switch = any(node.type == "Switch" for node in found.nodes)
-        if element and (is_switch or not (under and related(screen, under, element))):
+        if element and (is_switch or not (under and are_nested(screen, under, element))):
             return screen, spot_of(screen, element)
     else:
         screen = scene.look()
@@ -148,23 +148,25 @@ def _touched(command: Command, scene: Scene) -> tuple[Screen, Spot]:
     return screen, spot_at(screen, point)
 
 
-def _tap_on(screen: Screen, spot: Spot, scene: Scene, *, held: float = 0, double: bool = False) -> Meaning:
+def _tap_on(
+    screen: Screen, spot: Spot, scene: Scene, *, held: float = 0, double: bool = False
+) -> Translation:
     element, held = spot.element, held if held >= LONG_PRESS else 0
     plain = not (held or double)
     if element and element.role == "key":
         if plain and element.label and element.label == screen.return_key:
-            return Meaning(Press(button="return"))
+            return Translation(Press(button="return"))
         field = focused_field(screen, scene)
         if element.label.lower() not in _SILENT_KEYS and (field is None or field.role == "secure"):
             raise Unrecordable("Taps on keys would spell out a secure field's text. Type it instead.")
     if element and plain and screen.alert:
         namesakes = [button.index for button in screen.alert.buttons if button.label == element.label]
         if element.label and namesakes == [element.index]:
-            return Meaning(Answer(button=element.label), element)
-    return Meaning(Tap(target=spot.target, hold=held, double=double), element, held)
+            return Translation(Answer(button=element.label), element)
+    return Translation(Tap(target=spot.target, hold=held, double=double), element, held)
 
 
-def _swipe(screen: Screen, start: Point, end: Point, seconds: float) -> Meaning:
+def _swipe(screen: Screen, start: Point, end: Point, seconds: float) -> Translation:
     dx, dy = end.x - start.x, end.y - start.y
     sideways = abs(dx) > abs(dy)
     direction: Direction = ("right" if dx > 0 else "left") if sideways else ("down" if dy > 0 else "up")
@@ -179,7 +181,7 @@ def _swipe(screen: Screen, start: Point, end: Point, seconds: float) -> Meaning:
         path=(round(start.x), round(start.y), round(end.x), round(end.y)),
         seconds=round(max(seconds, 0.05), 2),
     )
-    return Meaning(action, element, seconds)
+    return Translation(action, element, seconds)
 
 
 def _moved(point: Point, frame: Rect, body: Arguments, share: float) -> Point:
@@ -190,15 +192,15 @@ def _moved(point: Point, frame: Rect, body: Arguments, share: float) -> Point:
     raise BadInput(f"'direction' must be one of {', '.join(HEADINGS)}.")
 
 
-def _scroll_to_last(command: Command, scene: Scene, using: str, value: str) -> Meaning:
+def _scroll_to_last(command: Command, scene: Scene, using: str, value: str) -> Translation:
     path = f"/element/{command.element}/element" if command.element else "/element"
     search = {"using": using, "value": value}
     matches = scene.ask(path + "s", search) or [scene.ask(path, search)]  # The second gives WDA's error.
     return _scroll_until(handle_in(matches[-1]), scene)
 
 
-def _scroll_until(handle: str, scene: Scene) -> Meaning:
+def _scroll_until(handle: str, scene: Scene) -> Translation:
     found = scene.reach(handle)
     if found.element is None:
         raise Unrecordable("The lab scrolls to controls and texts, and that element is a mere container.")
-    return Meaning(Scroll(until=spot_of(found.screen, found.element).target))
+    return Translation(Scroll(until=spot_of(found.screen, found.element).target))

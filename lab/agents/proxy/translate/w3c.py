@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from lab.agents.proxy.translate.entries import at_the_cursor
-from lab.agents.proxy.translate.scene import Meaning, Scene, handle_in
+from lab.agents.proxy.translate.scene import Scene, Translation, handle_in
 from lab.agents.proxy.translate.touches import LONG_PRESS, SLOP, SLOW_MOVE, stroke
 from lab.agents.proxy.wire import Arguments, Command, Unrecordable
 from lab.errors import BadInput
@@ -29,7 +29,7 @@ class _Touch:
         return math.dist(self.points[0], self.points[-1]) > SLOP
 
 
-def actions(command: Command, scene: Scene) -> Meaning:
+def actions(command: Command, scene: Scene) -> Translation:
     sources = _sources(command.body)
     if sum(len(items) for _, items in sources) > MOST_ACTIONS:
         raise BadInput(f"A request may hold at most {MOST_ACTIONS} actions.")
