@@ -6,9 +6,9 @@ import wda
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lab.agents.proxy.fidelity import Fidelity
+from lab.agents.proxy.fidelity import FidelityGuard
 from lab.agents.proxy.routes import read_command
-from lab.agents.proxy.translate.scene import Meaning
+from lab.agents.proxy.translate.scene import Translation
 from lab.agents.proxy.translate.table import TRANSLATORS
 from lab.drivers.commands import ClientRequest
 from lab.errors import BadInput, Refused, StepFailed
@@ -230,12 +230,12 @@ def test_a_crash_fails_the_recording_even_if_the_client_goes_on(proxy):
 
 @pytest.mark.fault("wrong-element")
 def test_a_command_is_not_sent_once_its_element_has_moved_from_under_it(virtual, store):
-    fidelity, sends = Fidelity(), []
+    fidelity, sends = FidelityGuard(), []
     with live_session("app: dev.simlab.gallery", virtual.url, store, guards=[fidelity]) as session:
         session.act(OpenUrl(url="gallery://people"))
         target = Target(label="Delete", row="Phil Chen")
         step = session.step_for(Tap(target=target))
-        fidelity.relayed = step, Meaning(step.action, resolve(session.look().screen, target))
+        fidelity.relayed = step, Translation(step.action, resolve(session.look().screen, target))
         session.act(Tap(target=Target(label="Delete", row="Ada Park")))  # The rows below move up.
         with pytest.raises(StepFailed, match="another element"):
             session.relay(step, ClientRequest("POST /wda/tap", lambda: sends.append("tap")))
@@ -275,12 +275,17 @@ def test_malformed_commands_get_a_clear_error_and_touch_nothing(proxy, virtual):
     assert "outside the screen" in message(client.post("/wda/tap", x=5, y=5000))
     assert "ordinary size" in message(client.post("/wda/scroll", direction="up", distance=1e18))
     assert "must be a number" in message(client.post("/wda/tap", x="1_00", y=200))
+    assert "lower case" in message(client.post("/wda/scroll", direction="Down"))
+    assert "a list in 'value'" in message(client.post("/wda/keys", text="a"))
     tap = finger(move(x=100, y=200), DOWN, UP)[0]
+    word = [{"type": kind, "value": "word"} for kind in ("keyDown", "keyUp")]
     for source, cause in (
         (tap | {"parameters": {"pointerType": "mouse"}}, "pointerType 'touch'"),
         (tap | {"id": ""}, "'id' of its own"),
         (tap | {"actions": [move(-9000, x=1, y=1)]}, "not be negative"),
         ({"type": "key", "id": "k", "actions": [{"type": "keyDown", "value": "a"}]}, "its keyUp"),
+        ({"type": "key", "id": "k", "actions": word}, "first character"),
+        (tap | {"actions": [move(x=333, y=201), *tap["actions"]]}, "cannot hover"),
     ):
         assert cause in message(client.post("/actions", actions=[source]))
     for wanted in ({"initialUrl": "no link"}, {"bundleId": "http://127.0.0.1:1"}):

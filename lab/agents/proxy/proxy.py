@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from lab.agents.proxy.recording import BeginRun, Recording
 from lab.agents.proxy.routes import ABOUT_THE_DEVICE, ABOUT_THE_SCREEN
-from lab.agents.proxy.secrets import Vault
+from lab.agents.proxy.secrets import SecretNames
 from lab.agents.proxy.settings import Opening, read_opening, read_settings
 from lab.agents.proxy.translate.table import SESSIONLESS, TRANSLATORS
-from lab.agents.proxy.wire import Command, Reply, TurnedDown, Unrecordable, Upstream
+from lab.agents.proxy.wire import Answered, Command, Reply, Unrecordable, Upstream
 from lab.devices.provider import Device, Needs, Slot
 from lab.drivers.wda.client import Wda, wda_timeout
 from lab.drivers.wda.identity import identify_device
@@ -40,8 +40,8 @@ class Proxy:
     ) -> None:
         self._task, self._begin_run, self._listener = task, begin, listener
         self._any_app, self._bound = any_app, task.bound()
-        self._vault = Vault(load_secrets(self._bound.secrets))
-        self._slot = _Standby(slot, needs)
+        self._secrets = SecretNames(load_secrets(self._bound.secrets))
+        self._slot = _StandbySlot(slot, needs)
         self._slot.upstream()
         self._recording: Recording | None = None
         self._last_tap: tuple[Command, Reply] | None = None
@@ -52,8 +52,8 @@ class Proxy:
             return last_tap[1]  # facebook-wda taps again here after any error, even if the first one landed.
         try:
             reply = self._answer(command)
-        except TurnedDown as turned_down:
-            reply = turned_down.reply
+        except Answered as answered:
+            reply = answered.reply
         except ValidationError as error:
             cause = error.errors()[0]["msg"].removeprefix("Value error, ")  # The rest quotes what was sent.
             reply = self._refuse(command, Unrecordable(f"The lab has no such step: {cause}."))
@@ -116,7 +116,7 @@ class Proxy:
         task = self._task_for(opening)
         self._end()
         listener = self._listener
-        recording = Recording(self._begin_run, task, self._slot, self._vault, listener.warn)
+        recording = Recording(self._begin_run, task, self._slot, self._secrets, listener.warn)
         try:
             reply = recording.start(opening, self._slot.upstream)
         except Exception as error:
@@ -154,7 +154,7 @@ class Proxy:
         return Reply.for_error(error, self._wda_session)
 
 
-class _Standby:
+class _StandbySlot:
     """Keeps a device up between sessions, since clients ask for its status before they open one."""
 
     def __init__(self, slot: Slot, needs: Needs) -> None:

@@ -1,22 +1,22 @@
 """One WDA session of a client, as one session of the lab."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Protocol
 
-from lab.agents.proxy.fidelity import Fidelity
-from lab.agents.proxy.secrets import Vault
+from lab.agents.proxy.fidelity import FidelityGuard
+from lab.agents.proxy.secrets import SecretNames
 from lab.agents.proxy.settings import Opening, Settings
-from lab.agents.proxy.translate.scene import Meaning, Scene
+from lab.agents.proxy.translate.scene import Scene, Translation
 from lab.agents.proxy.translate.system import alert_answer
 from lab.agents.proxy.translate.table import TRANSLATORS
-from lab.agents.proxy.wire import Arguments, Command, Reply, TurnedDown, Upstream
+from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Upstream
 from lab.devices.provider import Slot
 from lab.drivers.commands import ClientRequest
 from lab.drivers.driver import Connection
-from lab.drivers.wda.client import WdaError
-from lab.errors import AppCrashed, LabError, StepFailed
+from lab.drivers.wda.client import WHILE_ROTATING, WdaError
+from lab.errors import AppCrashed, LabError, NotSent, StepFailed
 from lab.policy.guard import Guard
 from lab.screens.screen import Element
 from lab.screens.springboard import SPRINGBOARD
@@ -52,13 +52,13 @@ class Recording:
     """
 
     def __init__(
-        self, begin: BeginRun, task: Task, slot: Slot, vault: Vault, warn: Callable[[str], None]
+        self, begin: BeginRun, task: Task, slot: Slot, secrets: SecretNames, warn: Callable[[str], None]
     ) -> None:
-        self._fidelity, self._vault, self._warn = Fidelity(), vault, warn
+        self._fidelity, self._secrets, self._warn = FidelityGuard(), secrets, warn
         self._run = begin(task, slot, [self._fidelity])
         self._alert_action = ""
         self._typed_so_far = ""  # Into the secure field that was typed into last.
-        for name, value in vault:
+        for name, value in secrets:
             self._run.learn_secret(name, value)
 
     def start(self, opening: Opening, upstream: Callable[[], Upstream]) -> Reply:
@@ -98,10 +98,7 @@ class Recording:
             self.note(
                 "settings_held", f"These settings stay as the lab needs them to see the screen: {names}."
             )
-        body = Arguments({"settings": settings.passed})
-        return self._upstream.send(
-            Command(method="POST", path="/appium/settings", session=self.wda_session, body=body)
-        )
+        return self._configure(settings.passed)
 
     def read(self, command: Command) -> Reply:
         """The app in front is asked for after the read, so one that came up meanwhile is caught too."""
@@ -117,29 +114,47 @@ class Recording:
         """Once WDA has answered, the client gets that answer, whatever the lab makes of the next screen."""
         self._require_open()
         self._answer_what_is_due()
-        meaning = TRANSLATORS[command.route](command, self._scene)
-        if isinstance(meaning.action, Open) and self._session.task.scope:
-            self._session.act(meaning.action)  # Only the lab's launch points the app at the request guard.
+        translation = TRANSLATORS[command.route](command, self._scene)
+        if isinstance(translation.action, Open) and self._session.task.scope:
+            # Only the lab's launch points the app at the request guard.
+            self._session.act(translation.action)
             return Reply.of(None, self.wda_session)
         replies: list[Reply] = []
 
         def deliver() -> None:
-            replies.append(self._upstream.send(command, seconds=meaning.seconds))
-            self._require_success(command, meaning, replies[0])
+            with self._rotating() if isinstance(translation.action, SetDevice) else nullcontext():
+                replies.append(self._upstream.send(command, seconds=translation.seconds))
+            self._require_success(command, translation, replies[0])
 
-        step = self._session.step_for(meaning.action)
-        self._fidelity.relayed = step, meaning
+        step = self._session.step_for(translation.action)
+        self._fidelity.relayed = step, translation
         try:
-            self._session.relay(step, ClientRequest(command.route, deliver), meaning.caveat)
+            self._session.relay(step, ClientRequest(command.route, deliver), translation.caveat)
         except LabError as error:
             if not replies:
                 raise
             self._warn(str(error))
         finally:
             self._fidelity.relayed = None
-        if meaning.caveat:
-            self._warn(meaning.caveat)
+        if translation.caveat:
+            self._warn(translation.caveat)
         return replies[0]
+
+    @contextmanager
+    def _rotating(self) -> Iterator[None]:
+        usual = self._configure({}).value
+        self._configure(WHILE_ROTATING)
+        try:
+            yield
+        finally:
+            with suppress(NotSent):  # That must not be said of the rotation.
+                self._configure({name: usual.get(name) for name in WHILE_ROTATING})
+
+    def _configure(self, settings: Mapping[str, object]) -> Reply:
+        body = Arguments({"settings": settings})
+        return self._upstream.send(
+            Command(method="POST", path="/appium/settings", session=self.wda_session, body=body)
+        )
 
     def _has_judged(self, app: str) -> bool:
         """Whether policy has seen this app and let it pass. Raises Halted if it objects."""
@@ -150,27 +165,29 @@ class Recording:
             seen = self._session.last_seen
         return seen is not None and seen.capture.app == app
 
-    def _require_success(self, command: Command, meaning: Meaning, reply: Reply) -> None:
-        action = meaning.action
+    def _require_success(self, command: Command, translation: Translation, reply: Reply) -> None:
+        action = translation.action
         if failure := reply.failure:
             error = WdaError(*failure)
-            # WDA has only a general error for a missing app, link handler, button or orientation.
+            # WDA has only a general error for a missing app, link handler, button or orientation, and for
+            # W3C actions that it cannot read.
             is_button = isinstance(action, Press) and action.button.startswith("volume")
+            is_unread = command.path == "/actions" and error.is_wdas_own
             if error.kind == "unknown error" and (
-                is_button or isinstance(action, Open | OpenUrl | SetDevice)
+                is_button or is_unread or isinstance(action, Open | OpenUrl | SetDevice)
             ):
                 raise StepFailed(f"The device turned the action down. {error}", code="declined")
             raise error
         if command.path == "/wda/pressButton" and action == Press(button="home"):
             # Without this, the lab's next read waits a minute for the app that went to the background.
-            self._scene.upstream.send(
+            self._upstream.send(
                 replace(command, path="/wda/apps/activate", body=Arguments({"bundleId": SPRINGBOARD}))
             )
 
     def _answer_what_is_due(self) -> None:
         """The task's interruptions, and alerts that the client asked WDA to answer by itself."""
         rules, answers_alerts = self._session.task.interruptions, self._alert_action in ("accept", "dismiss")
-        with suppress(AppCrashed, TurnedDown):
+        with suppress(AppCrashed, Answered):
             for _ in range(MOST_DETOURS if rules or answers_alerts else 0):
                 screen = self._scene.look()
                 if self._session.answer_interruptions():
@@ -181,7 +198,7 @@ class Recording:
 
     def _secret_for(self, text: str, field: Element) -> str | None:
         if field.role != "secure" or not text.strip():
-            return self._vault.name_of(text)
+            return self._secrets.name_of(text)
         name = self._learn(text, field)
         # Typed in pieces, it would be echoed whole.
         self._typed_so_far = self._typed_so_far + text if field.value else text
@@ -189,9 +206,9 @@ class Recording:
         return name
 
     def _learn(self, value: str, field: Element) -> str:
-        name = self._vault.name_of(value)
+        name = self._secrets.name_of(value)
         if name is None:
-            name = self._vault.add(value, field)
+            name = self._secrets.add(value, field)
             self._run.learn_secret(name, value)
             self._session.look(read_tree=True)  # The last look was redacted without it.
         return name
