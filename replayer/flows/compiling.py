@@ -19,6 +19,7 @@ from lab.session.observing.lists import long_lists
 from lab.tasks.actions import Answer, Open, Scroll, Tap, Type
 from lab.tasks.checks import Check, Reported
 from lab.tasks.control import Block
+from lab.tasks.kept_rules import names_used
 from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
 from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
@@ -173,7 +174,7 @@ def _as_a_script(draft: Draft, steps: list[RecordedStep]) -> Draft:
 
 def _declare_prompts(draft: Draft) -> Draft:
     """A prompt that the agent put off may not come next time, or may come sooner."""
-    steps, rules, notes = list(draft.steps), list(draft.frame.interruptions), []
+    steps, rules, notes = list(draft.steps), list(draft.frame.interruptions), list(draft.notes)
     for step in draft.steps:
         title, aim, before = step.action.screen, step.first.aim, step.first.before
         if step.authored or not (isinstance(step.action, Answer | Tap) and title and aim and before):
@@ -200,10 +201,8 @@ def _cautions(draft: Draft, origin: Provenance, failed: list[RecordedStep]) -> l
     task, notes = draft.task, []
     if failed:
         notes.append(f"Left out, since they failed: {numbered(failed)}.")
-    written = texts_in([action.to_json() for action in task.actions() if not isinstance(action, Check)])
-    used = {
-        name for text in (*written, task.app, *task.launch.environment.values()) for name in names_in(text)
-    }
+    acting = [action.to_json() for action in task.actions() if not isinstance(action, Check)]
+    used = names_used({"steps": acting} | task.model_dump(mode="json", include={"app", "install", "launch"}))
     if unused := [name for name in task.inputs if name not in used]:
         notes.append(
             f"No step uses {', '.join(unused)}, so another value will not change what the flow does."

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from lab.agents.agent import Claim
 from lab.errors import BadInput, Refused
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import read_screen
@@ -15,7 +16,8 @@ from replayer.flows.naming import Namer
 from replayer.flows.parameters import Parameters
 from replayer.replay.live import Course, replay_live
 from tests.flows.lessons import CONTACTS, MESSAGES, Lessons, bare, drifted, point_at
-from tests.support.phones import SETTINGS, app_data
+from tests.support.agents import KeepsGoing
+from tests.support.phones import GALLERY, SETTINGS, app_data, run_task, task_of
 
 DELETE_PHIL = "inputs: {who: Phil Chen}\ncheck: [visible: People, absent: '${who}']"
 
@@ -244,3 +246,26 @@ def test_a_scoped_flow_carries_its_report_and_a_violation_gives_no_flow(lab):
     assert "hello" not in flow.flow.model_dump_json()
     with pytest.raises(Refused, match="scope_refused"):
         lab.flow(task, "tap: Text Input", "type: {into: Plain, text: other}")
+
+
+def test_compiling_says_that_it_left_a_check_out(lab):
+    class Answering(KeepsGoing):
+        def run(self, session, seed):
+            super().run(session, seed)
+            return Claim("done", "5")
+
+    task = task_of("check: [visible: Ada Park, answer: '5']", app=GALLERY, timeout=0.2)
+    session = run_task(task, lab.virtual.url, lab.store, agent=Answering("tap: People"))
+
+    draft = compile_flow(lab.store, session.start.id)
+
+    assert [check.verb for check in draft.task.check] == ["visible"]
+    assert any("`answer` and Python checks are left out" in note for note in draft.notes)
+
+
+def test_an_input_that_only_the_launch_uses_is_not_called_unused(lab):
+    task = "inputs: {mode: demo, spare: none}\nlaunch: {arguments: ['${mode}']}\ncheck: [visible: Ada Park]"
+
+    notes = lab.draft(task, "tap: People").notes
+
+    assert any(note.startswith("No step uses spare,") for note in notes)
