@@ -1,6 +1,7 @@
 """The values that a flow's inputs may take on a phone."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 import re2  # type: ignore[import-untyped]
 
@@ -10,7 +11,9 @@ from lab.screens.privacy.cipher import Cipher
 from lab.screens.privacy.key import redaction_key
 from lab.screens.privacy.terminal import plain
 from lab.screens.privacy.tokens import has_token
-from lab.tasks.actions import Open, OpenUrl
+from lab.tasks.actions import Open, OpenUrl, Type
+from lab.tasks.checks import Source
+from lab.tasks.keeping import Request
 from lab.tasks.placeholders import names_in
 from lab.tasks.task import Task
 from replayer.graduation.records import Domain
@@ -41,10 +44,8 @@ def read_domains(allow: Iterable[str], patterns: Iterable[str], *tasks: Task) ->
 
 
 def require_usable(task: Task, domains: Mapping[str, Domain]) -> None:
-    places = [each.to_json() for each in task.actions() if isinstance(each, Open | OpenUrl)]
-    reach = task.scope.model_dump(mode="json", include={"apps", "origins", "urls"}) if task.scope else {}
-    written = [task.app, task.launch.model_dump(mode="json"), places, reach, list(task.secrets)]
-    steering = {name for text in texts_in(written) for name in names_in(text)}
+    """Raises BadInput for a value or a pattern that a promotion must not allow."""
+    steering = {name for text in texts_in(list(_steering_parts(task))) for name in names_in(text)}
     for name, domain in domains.items():
         for value in domain.values:
             _require_plain(name, value)
@@ -79,6 +80,29 @@ def hiding_patterns(values: Mapping[str, str]) -> list[str]:
         value.replace("\\E", "\\E\\\\E\\Q") for value in values.values() if len(value) >= SHORTEST_HIDDEN
     )
     return [f"(?i)\\Q{value}\\E" for value in quoted]
+
+
+def _steering_parts(task: Task) -> Iterator[object]:
+    """Yields, as JSON, each part of the task that chooses an app, an address, a secret or the launch."""
+    yield from (task.app, task.launch.model_dump(mode="json"))
+    if task.scope:
+        yield task.scope.model_dump(mode="json", include={"apps", "origins", "urls"})
+        yield task.scope.secrets
+    for part in (*task.actions(), *(task.scope.read_back if task.scope else ())):
+        match part:
+            case Open() | OpenUrl():
+                yield part.to_json()
+            case Type():
+                yield part.secret
+            case Request():
+                yield from (_server_of(part.url), *part.secret_names())
+            case Source():
+                yield from (_server_of(part.http or ""), part.database, part.bearer)
+
+
+def _server_of(url: str) -> str:
+    """Returns the URL up to its path or query, where an input names a record and not a server."""
+    return re.split(r"[/?#]", url.replace("://", ":", 1))[0]
 
 
 def _require_plain(name: str, value: str) -> None:

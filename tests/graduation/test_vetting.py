@@ -17,6 +17,7 @@ from replayer.graduation.carrying import accept
 from replayer.graduation.clearance import promotion_in_force
 from replayer.graduation.ledger import LedgerError, enter, entries, ledger_path
 from replayer.graduation.listing import audit, standing_of, standings
+from replayer.graduation.parameters import require_usable
 from replayer.graduation.plan import require_fit
 from replayer.graduation.promoting import Terms, issue, prepare, require_all_used, revoke
 from replayer.graduation.records import DAY, Domain, Promotion, Revocation, SignedPromotion
@@ -219,6 +220,28 @@ def test_an_input_that_chooses_an_address_cannot_have_a_pattern(store):
         refusal(promoted, flow, store, UDID, domains={"who": Domain(pattern=".*")})
     )
     assert "RE2" in str(refusal(promoted, flow, store, UDID, domains={"text": Domain(pattern="(")}))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        {"setup": [{"request": {"post": "${who}/orders"}}]},
+        {"teardown": [{"request": {"delete": "https://${who}.shop.invalid/orders"}}]},
+        {"check": [{"state": {"http": "https://shop.invalid${who}", "count": 1}}]},
+        {"check": [{"state": {"database": "${who}.db", "sql": "SELECT 1", "count": 1}}]},
+        {"scope": {"read_back": {"http": "${who}/orders", "expect": "unchanged"}}},
+        {"setup": [{"request": {"get": "https://shop.invalid", "bearer": "${who}"}}], "secrets": ["token"]},
+    ],
+)
+def test_an_input_that_chooses_a_server_or_a_secret_cannot_have_a_pattern(use):
+    with pytest.raises(BadInput, match="cannot have a pattern"):
+        require_usable(flow_of(**use).task, {"who": Domain(pattern=".*")})
+
+
+def test_an_input_in_the_path_or_query_of_a_request_may_have_a_pattern():
+    flow = flow_of(setup=[{"request": {"get": "https://shop.invalid/people/${who}?about=${text}"}}])
+
+    require_usable(flow.task, {"who": Domain(pattern=r"\w+"), "text": Domain(pattern=r"\w+")})
 
 
 def test_the_files_own_word_does_not_lower_a_risk(send, store):
