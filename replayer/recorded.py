@@ -93,8 +93,14 @@ def _made(store: Store, session_id: str, key: str, default: Any) -> list[Any]:
 
 
 def require_own_requests(session: Session, task: "Task") -> None:
-    """Raises Refused if running the recorded task would let another machine's recording call a server."""
-    requests = [action for action in task.actions() if action.verb == "request" or dict(action).get("reach")]
+    """Raises Refused if another machine's recording would call a server, or read one with a secret."""
+    requests = [
+        str(action)
+        for action in task.actions()
+        if action.verb == "request" or dict(action).get("reach") or dict(action).get("bearer")
+    ]
+    read_backs = task.scope.read_back if task.scope else ()
+    requests += [f"read_back {source.location}" for source in read_backs if source.bearer]
     if session.imported and requests:
         raise Refused(
             f"Session {session.start.id} was imported, and its task would send `{requests[0]}` from "

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
 from lab.errors import DeviceError, Refused
 from lab.tasks.spelling import read_action
+from replayer.recorded import require_own_requests
 from replayer.replay.live import is_partial, replay_live
 from tests.replay.stage import DELETE_PHIL
 from tests.support.agents import KeepsGoing
-from tests.support.phones import app_data, reference_module, run_task, serving_reference
+from tests.support.phones import GALLERY, app_data, reference_module, run_task, serving_reference, task_of
 
 RATING = "interruptions: [{when: Not Now, then: {alert: Not Now}}]"
 POPUP = ["rating:route=tap,nth=1"]
@@ -245,3 +248,19 @@ def test_checks_made_along_the_way_judge_the_replay_too(stage):
     report = stage.replay(stage.record(agent=Checker()))
 
     assert (report.diverged, report.replay.judgement.verdict) == (False, "passed")
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "check: [state: {http: 'https://shop.invalid/orders', bearer: token, count: 1}]",
+        "scope: {read_back: {http: 'https://shop.invalid/orders', bearer: token, expect: unchanged}}",
+    ],
+)
+def test_an_imported_recording_sends_no_secret_to_a_server_that_it_reads(stage, reading):
+    own = stage.store.session(stage.record("steps: [tap: People]"))
+    task = task_of(f"secrets: [token]\n{reading}", app=GALLERY)
+
+    require_own_requests(own, task)
+    with pytest.raises(Refused, match="was imported"):
+        require_own_requests(replace(own, imported=True), task)
