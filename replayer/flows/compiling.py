@@ -9,8 +9,6 @@ from lab.batches.judging import BASELINE
 from lab.errors import Refused
 from lab.policy.scope.coverage import texts_in
 from lab.policy.scope.report import scope_report
-from lab.screens.privacy.key import key_id, redaction_key
-from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.screen import Screen
 from lab.screens.targets import Target
@@ -39,7 +37,7 @@ from replayer.flows.vocabulary import puts_off
 from replayer.recorded import recorded_task
 from replayer.replay.identity import require_known_values
 from replayer.replay.live import is_partial
-from replayer.replay.script import read_script
+from replayer.replay.script import has_own_key, read_script, redactor_for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,7 +71,7 @@ def compile_flow(store: Store, session_id: str, others: Sequence[str] = ()) -> D
     `others` are further sessions of the task. A row's text or id that differs in one of them is left out.
     """
     source = store.session(session_id)
-    return _compile(store, source.start.id, [_second_recording(store, source, other) for other in others])
+    return _compile(store, source, [_second_recording(store, source, other) for other in others])
 
 
 def _second_recording(store: Store, source: Session, session_id: str) -> list[Sighting]:
@@ -90,33 +88,30 @@ def _second_recording(store: Store, source: Session, session_id: str) -> list[Si
     raise Refused(f"No flow was written: session {other.start.id} {why}.", code="not_compilable")
 
 
-def _compile(store: Store, session_id: str, others: Sequence[Sequence[Sighting]]) -> Draft:
-    source = store.session(session_id)
+def _compile(store: Store, source: Session, others: Sequence[Sequence[Sighting]]) -> Draft:
     _require_passed(source)
     script = read_script(store, source.start.id)
-    key, screen_of, left_out = redaction_key(), cache(partial(stored_screen, store)), list[str]()
-    redactor = Redactor(key, patterns=script.task.bound().redact, reveal=script.task.reveal)
+    redactor, screen_of, left_out = (
+        redactor_for(script.task),
+        cache(partial(stored_screen, store)),
+        list[str](),
+    )
     if script.task.maestro:
         script, left_out = as_native(script, screen_of, redactor.text)
     task = script.task
     cues = [cue for cue in script.cues if cue.step.status is Status.OK]
-    require_known_values(cues, redactor, same_key=key_id(key) == source.start.key_id)
+    require_known_values(cues, redactor, same_key=has_own_key(source))
 
     parameters = Parameters(values_of(task), texts_in([cue.step.action for cue in cues]), redactor)
     steps = tuple(flow_steps(script, lambda plain: StepWriter(plain, parameters, screen_of, others)))
-    # A recording made through the proxy learns of its secrets only as they are typed.
-    typed = [cue.action.secret for cue in cues if isinstance(cue.action, Type) and cue.action.secret]
-    secrets = tuple(
-        dict.fromkeys((*task.secrets, *(name for name in typed if name not in task.bound().secrets)))
-    )
     draft = Draft(
         source=source,
-        frame=task.model_copy(update={"steps": (), "secrets": secrets, "flow": None}),
+        frame=task.model_copy(update={"steps": (), "flow": None}),
         steps=steps,
         screen_of=screen_of,
         parameters=parameters,
         landed=tuple(cue.step for cue in script.cues if cue.failure and not isinstance(cue.action, Scroll)),
-        recompiled=lambda another: _compile(store, session_id, [*others, another]),
+        recompiled=lambda another: _compile(store, source, [*others, another]),
     )
     draft = _declare_prompts(_as_a_script(draft, script.steps))
     origin = provenance_of(store, source, draft.task)
@@ -267,7 +262,7 @@ def step_cautions(draft: Draft) -> Iterator[str]:
         )
 
 
-def numbered(steps: list[RecordedStep]) -> str:
+def numbered(steps: Sequence[RecordedStep]) -> str:
     return (
         f"recorded {'step' if len(steps) == 1 else 'steps'} {', '.join(str(step.number) for step in steps)}"
     )

@@ -44,7 +44,7 @@ def _shortened(draft: Draft, on: str | None, keep_detours: bool) -> Draft:
         on = "virtual"
     if on is None and draft.landed:
         raise Refused(
-            f"No flow was written. Although it failed, {numbered(list(draft.landed))} reached the app, so "
+            f"No flow was written. Although it failed, {numbered(draft.landed)} reached the app, so "
             "only a replay can show that the flow works without it. Say where, with --on."
         )
     if on is None:
@@ -60,16 +60,16 @@ def _shortened(draft: Draft, on: str | None, keep_detours: bool) -> Draft:
 def detours(draft: Draft) -> Iterator[Detour]:
     """Yields the runs of steps that return to the screen they left, the longest first for each start."""
     for start, first in enumerate(draft.steps):
-        ends, trail = [], [_place(first.first.before)]
+        ends, trail = [], [_page(first.first.before)]
         for end in range(start, len(draft.steps)):
             step = draft.steps[end]
-            place = _place(step.last.after)
+            page = _page(step.last.after)
             cancelled = any(
                 each.first.aim and each.first.aim.label == "Cancel" for each in draft.steps[end + 1 : end + 2]
             )
-            if not _only_moves(draft, step, returns=place in trail, cancelled=cancelled):
+            if not _only_moves(draft, step, returns=page in trail, cancelled=cancelled):
                 break
-            trail = trail[: trail.index(place) + 1] if place in trail else [*trail, place]
+            trail = trail[: trail.index(page) + 1] if page in trail else [*trail, page]
             moved = any(not isinstance(each.action, Scroll) for each in draft.steps[start : end + 1])
             if moved and _is_same(first.first.before, step.last.after):
                 ends.append(end)
@@ -142,7 +142,7 @@ def _only_moves(draft: Draft, step: FlowStep, *, returns: bool, cancelled: bool)
     after = step.last.after
     if not (isinstance(action, Tap | Answer) and before and after and aim and action.risk):
         return False
-    if action.risk.risky or _place(before) == _place(after):
+    if action.risk.risky or _page(before) == _page(after):
         return False
     if not returns:
         return action.risk is Risk.harmless or aim.label == after.title or cancelled
@@ -158,7 +158,7 @@ def _ending(trials: Trials, session: Session) -> StoredScreen | None:
     return checks[-1].after
 
 
-def _place(screen: StoredScreen | None) -> tuple[str, str] | None:
+def _page(screen: StoredScreen | None) -> tuple[str, str] | None:
     return (screen.app, screen.title) if screen else None
 
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
-from lab.policy.scope.coverage import texts_in
 from lab.screens.screen import Screen
 from lab.tasks.actions import Action, Drag, Permission, Scroll, Wait
 from lab.tasks.checks import Absent, Visible
 from lab.tasks.control import Block
+from lab.tasks.kept_rules import names_used
 from lab.tasks.maestro_steps import Holds, Reset, Rest, Script
-from lab.tasks.placeholders import names_in
 from lab.tasks.steps import steps_of, with_inner_steps
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Status, StoredScreen
@@ -102,7 +101,7 @@ def _without_idle_scripts(taken: list[Taken]) -> list[Taken]:
     def needs_them(action: Action, step: RecordedStep) -> bool:
         if isinstance(action, Script):
             return step.sent
-        return any(kept.intersection(names_in(text)) for text in texts_in(action.to_json()))
+        return not kept.isdisjoint(names_used(action.to_json()))
 
     if any(needs_them(*each) for each in taken):
         return taken

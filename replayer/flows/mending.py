@@ -1,12 +1,10 @@
 """The three changes that a repair can make: a new label, a new screen title, and a prompt to put off."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lab.errors import StepFailed
 from lab.screens.digest import describe
-from lab.screens.privacy.key import redaction_key
-from lab.screens.privacy.redaction import Redactor
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
@@ -24,6 +22,7 @@ from replayer.flows.parameters import Parameters
 from replayer.flows.proving import Expectation, StepFailure
 from replayer.flows.renames import MissingTarget, RecordedTouch, holds_the_same
 from replayer.flows.vocabulary import contradiction, puts_off, says_the_same
+from replayer.replay.script import redactor_for
 
 Ask = Callable[[Task, int, MissingTarget], tuple[Screen, Element]]
 
@@ -47,9 +46,7 @@ class Repairer:
         self.expectations: dict[int, Expectation] = {}
         self._renames: set[tuple[str, str]] = set()
         self._old_titles: dict[str, str] = {}
-        self._parameters = Parameters(
-            values_of(task), (), Redactor(redaction_key(), patterns=task.redact, reveal=task.reveal)
-        )
+        self._parameters = Parameters(values_of(task), (), redactor_for(task))
 
     def repair(self, failure: StepFailure) -> None:
         """Raises NoRepair, which says why."""
@@ -62,7 +59,7 @@ class Repairer:
         if misplaced and self._is_retitled(failure.index, title, screen):
             self._retitle(failure.index, title, screen.title)
         elif failure.code == "unexpected_alert" and screen.alert:
-            self._put_off(failure.index, screen)
+            self._put_off(failure.index, screen.title, screen.alert.buttons)
         elif misplaced:
             raise NoRepair("Nothing shows that this is the same screen under a new title.")
         elif failure.code == "no_match":
@@ -70,15 +67,13 @@ class Repairer:
         else:
             raise NoRepair("That is not a new label, a new title or a prompt, so a person has to look.")
 
-    def _put_off(self, index: int, screen: Screen) -> None:
-        buttons = (
-            [each.label for each in screen.alert.buttons if puts_off(each.label)] if screen.alert else []
-        )
-        if len(buttons) != 1 or not screen.title:
+    def _put_off(self, index: int, title: str, offered: Sequence[Element]) -> None:
+        buttons = [each.label for each in offered if puts_off(each.label)]
+        if len(buttons) != 1 or not title:
             raise NoRepair("The alert asks for a decision. Declare the answer under `interruptions`.")
-        rule = prompt_rule(self._parameters.title(screen.title, ()), buttons[0])
+        rule = prompt_rule(self._parameters.title(title, ()), buttons[0])
         self.task = self.task.model_copy(update={"interruptions": (*self.task.interruptions, rule)})
-        self.changes.append(Change(index + 1, f"{quote(screen.title)} is put off with {quote(buttons[0])}"))
+        self.changes.append(Change(index + 1, f"{quote(title)} is put off with {quote(buttons[0])}"))
 
     def _is_retitled(self, index: int, old: str, screen: Screen) -> bool:
         written, new = self.task.steps[index].screen or "", screen.title
@@ -127,11 +122,11 @@ class Repairer:
             raise NoRepair("Its target has no label that could have changed.")
         if names_in(written.label):
             raise NoRepair("Its target is named by an input, so it is the data that is missing.")
-        place = self.task.steps[failure.index].screen
+        title = self.task.steps[failure.index].screen
         users = [
             index
             for index, action in enumerate(self.task.steps)
-            if index >= failure.index and action.screen == place and written in _targets(action)
+            if index >= failure.index and action.screen == title and written in _targets(action)
         ]
         if any(_judges(self.task.steps[index]) for index in users):
             raise NoRepair("A check names that target, and a repair never changes a check.")
@@ -144,12 +139,11 @@ class Repairer:
             scope=bound.scope,
         )
         choice, refusals = _by_rule(lost, failure.screens)
-        if choice is None and self._ask is None:
-            advice = "No rule finds it under a new label. --agent lets a model look."
-            raise NoRepair("\n".join([advice, *(f"  {refusal}" for refusal in refusals)]))
         by_model = choice is None
         if choice is None:
-            assert self._ask is not None
+            if self._ask is None:
+                advice = "No rule finds it under a new label. --agent lets a model look."
+                raise NoRepair("\n".join([advice, *(f"  {refusal}" for refusal in refusals)]))
             choice = self._ask(self.task, failure.index, lost)
         self._apply(users, written, lost, *choice)
         what = f"{quote(target.label)} is now {quote(choice[1].label)}"
@@ -185,8 +179,8 @@ class Repairer:
 
     def _recorded(self, screen: Screen, target: Target) -> RecordedTouch | None:
         title = self._old_titles.get(steady(screen.title), steady(screen.title))
-        same_place = (was for was in self._history if steady(was.before.title) == title)
-        return next((was for was in same_place if matching([was.element], target)), None)
+        same_title = (was for was in self._history if steady(was.before.title) == title)
+        return next((was for was in same_title if matching([was.element], target)), None)
 
     def _risk_ahead(self, index: int) -> bool:
         return any(action.risk is None or action.risk.risky for action in self.task.steps[index:])

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from lab.screens.matching import find_all, identify
+from lab.errors import StepFailed
+from lab.screens.matching import choose, find_all, identify
 from lab.screens.privacy.tokens import has_token
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
@@ -18,6 +19,14 @@ def everything(screen: Screen) -> list[Element]:
     """Returns all that a target can match, in view or not. The page behind a dialog is left out."""
     out_of_view = (each for each in screen.offscreen if not screen.is_behind(each))
     return [*screen.elements, *out_of_view, *(each for each in screen.scrollers if not each.ref)]
+
+
+def find(screen: Screen, target: Target | None) -> Element | None:
+    """Returns the one element that the target means, in reach or not, or None if there is no such one."""
+    try:
+        return choose(screen, target) if target else None
+    except StepFailed:
+        return None
 
 
 def retexted(target: Target, change: Callable[[str], str]) -> Target:

@@ -9,7 +9,6 @@ from pathlib import Path
 from lab.agents.agent import Agent
 from lab.batches.preflight import check_ready
 from lab.errors import Halted, Refused
-from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
@@ -31,6 +30,7 @@ from replayer.flows.renames import MissingTarget, RecordedTouch
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
 from replayer.recorded import alterations
+from replayer.replay.script import has_own_key
 
 MOST_CHANGES = 10
 
@@ -137,7 +137,7 @@ def _source_of(task: Task, store: Store) -> Session | None:
         session = store.session(task.flow.session)
     except StoreError:
         return None
-    same = session.chain_head == task.flow.chain_head and session.start.key_id == key_id(redaction_key())
+    same = session.chain_head == task.flow.chain_head and has_own_key(session)
     return session if same and not alterations(store, session.start.id) else None
 
 

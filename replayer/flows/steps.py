@@ -4,19 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from lab.errors import Refused, StepFailed
-from lab.policy.scope.coverage import texts_in
-from lab.screens.matching import OutOfReach, resolve
+from lab.errors import Refused
 from lab.screens.screen import Element, Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
 from lab.tasks.actions import Action, Answer, Drag, Listed, Press, Scroll, Set, Swipe, Tap, Type, Wait
 from lab.tasks.checks import Check, Visible
-from lab.tasks.placeholders import escape, names_in
+from lab.tasks.kept_rules import names_used
+from lab.tasks.placeholders import escape
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from recorder.records import RecordedStep, StoredScreen
-from replayer.flows.naming import Namer, retexted
+from replayer.flows.naming import Namer, find, retexted
 from replayer.flows.parameters import Parameters
 from replayer.flows.rows import describe_row
 from replayer.flows.variation import Sighting, seen_again
@@ -56,18 +55,16 @@ class StepWriter:
 
     def write(self, cues: Sequence[Cue]) -> Iterator[FlowStep]:
         scrolls: list[tuple[Cue, Action | None]] = []
-        for cue, following in zip(cues, [*cues[1:], None], strict=True):
+        for cue in cues:
             written = self._written(cue.action)
             if isinstance(cue.action, Scroll) or self._swipes_a_list(cue):
                 scrolls.append((cue, written))
-                if following:
-                    continue
-                yield from self._scrolls(scrolls, None)
-                return
+                continue
             step = self._step(cue, written)
             yield from self._scrolls(scrolls, (cue, step.action))
             scrolls = []
             yield step
+        yield from self._scrolls(scrolls, None)
 
     def _written(self, action: Action) -> Action | None:
         """Returns the task's own spelling, with its inputs, if the action is the task's next step."""
@@ -77,9 +74,7 @@ class StepWriter:
         step, action = cue.step, cue.action
         screen = self._screen(step.before)
         if written:
-            self._used = [
-                name for text in texts_in(written.to_json()) for name in names_in(text)
-            ] or self._used
+            self._used = names_used(written.to_json()) or self._used
         risk = worst(Risk(step.risk or Risk.unknown), action.risk or Risk.harmless)
         spelled = written or self._with_inputs(action)
         if screen and not written and self._is_return_key(step, screen):
@@ -112,7 +107,7 @@ class StepWriter:
         if isinstance(action, Type):
             asked.setdefault("into", None)  # Whichever field has the keyboard is not an identity.
         found = {}
-        for place, (name, target) in enumerate(asked.items()):
+        for number, (name, target) in enumerate(asked.items()):
             own = getattr(written, name) if written else None
             reads = isinstance(action, Check | Wait) or name == "until"
             if target and reads and (target.maestro or not target.is_positional):
@@ -121,9 +116,10 @@ class StepWriter:
             if target and target.at and isinstance(action, Drag) and not action.hold:
                 found[name] = target  # A swipe across the screen is not about what lay under its ends.
                 continue
-            aimed = step.aim and place == 0 and not isinstance(action, Scroll)
-            selector = Target.model_validate(step.aim.selector) if aimed and step.aim else target
-            element = self._find(screen, selector) if selector else None
+            if step.aim and number == 0 and not isinstance(action, Scroll):
+                element = self._aimed_at(step, screen)
+            else:
+                element = self._find(screen, target) if target else None
             named = None
             by_point = target and (target.at or (target.maestro and target.maestro.point))
             if element and not (by_point and _point_matters(element, action)):
@@ -153,8 +149,7 @@ class StepWriter:
         after = self._screen(step.after)
         if not (isinstance(action, Tap) and step.aim and step.aim.role == "switch" and after):
             return action
-        selector = Target.model_validate(step.aim.selector)
-        was, now = self._find(screen, selector), self._find(after, selector)
+        was, now = self._aimed_at(step, screen), self._aimed_at(step, after)
         if was is None or was.value not in ("on", "off") or action.double or action.hold:
             return action
         if after.alert or (now and now.role == "switch" and now.value != was.value):
@@ -165,8 +160,7 @@ class StepWriter:
 
     def _with_its_row(self, step: FlowStep, screen: Screen) -> FlowStep:
         """Adds what the step's row showed. The author's own `texts` and `ids` stay as they are."""
-        action, aim = step.action, step.first.aim
-        element = self._find(screen, Target.model_validate(aim.selector)) if aim else None
+        action, element = step.action, self._aimed_at(step.first, screen)
         if not (isinstance(action, Tap | Swipe | Set | Type | Drag) and action.subject and element):
             return step
         again = seen_again(screen, element, self._others)
@@ -209,7 +203,7 @@ class StepWriter:
             yield from self._scrolls(scrolls[:-1], then)
             return
         goal = self._goal(cue.step, then)
-        runs = [list(run) for _, run in groupby(scrolls, lambda each: _course(each[0].action))]
+        runs = [list(run) for _, run in groupby(scrolls, lambda each: _scroll_key(each[0].action))]
         sought = cue.action.until if isinstance(cue.action, Scroll) else None
         merged = runs.pop() if goal and not sought else []
         searches_both_ways = isinstance(cue.action, Scroll) and cue.action.direction is None
@@ -217,7 +211,7 @@ class StepWriter:
             sought
             and searches_both_ways
             and len(runs) > 1
-            and _course(runs[-2][0][0].action) == (None, *_course(cue.action)[1:])
+            and _scroll_key(runs[-2][0][0].action) == (None, *_scroll_key(cue.action)[1:])
         ):
             del runs[-2]  # The search that follows goes wherever those pages led.
         yield from (self._step(*scroll) for run in runs for scroll in run)
@@ -245,8 +239,7 @@ class StepWriter:
         if then:
             cue, spelled = then
             seeks = isinstance(spelled, Tap | Type | Set | Swipe | Drag | Visible)
-            screen, aim = self._screen(cue.step.before), cue.step.aim
-            element = self._find(screen, Target.model_validate(aim.selector)) if screen and aim else None
+            element = self._aimed_at(cue.step, self._screen(cue.step.before))
             return next(spelled.targets())[1] if seeks and element and element.scroller else None
         screen = self._screen(last_scroll.after)
         for check in self._bound.check:
@@ -263,23 +256,21 @@ class StepWriter:
         return towards in before.beyond and before.title == after.title
 
     def _is_return_key(self, step: RecordedStep, screen: Screen) -> bool:
-        aim = step.aim
-        pressed = aim and aim.role == "key" and "tap" in step.action
-        return bool(pressed and aim and aim.label and aim.label == screen.return_key)
+        key = step.aim.label if step.aim and step.aim.role == "key" and "tap" in step.action else ""
+        return bool(key) and key == screen.return_key
 
     def _find(self, screen: Screen, target: Target) -> Element | None:
-        try:
-            return resolve(screen, retexted(target, self._parameters.hidden))
-        except OutOfReach as error:
-            return error.element
-        except StepFailed:
-            return None
+        return find(screen, retexted(target, self._parameters.hidden))
+
+    def _aimed_at(self, step: RecordedStep, screen: Screen | None) -> Element | None:
+        """Returns the element on this screen that the step's recorded selector means."""
+        return self._find(screen, Target.model_validate(step.aim.selector)) if screen and step.aim else None
 
     def _screen(self, stored: StoredScreen | None) -> Screen | None:
         return self._screen_of(stored) if stored and stored.fingerprint else None
 
 
-def _course(action: Action) -> tuple[Target | None, Target | None, bool]:
+def _scroll_key(action: Action) -> tuple[Target | None, Target | None, bool]:
     """Returns a key that is equal for scrolls which differ only in how far they go."""
     if not isinstance(action, Scroll):
         return None, None, False

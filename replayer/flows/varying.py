@@ -8,8 +8,9 @@ from lab.policy.scope.coverage import texts_in
 from lab.tasks.actions import Action
 from lab.tasks.control import Block
 from lab.tasks.keeping import Keeping
+from lab.tasks.kept_rules import names_used
 from lab.tasks.made_values import UNIQUE
-from lab.tasks.placeholders import fill, names_in
+from lab.tasks.placeholders import fill
 from lab.tasks.risk import Risk, worst
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
@@ -35,26 +36,24 @@ def flow_steps(script: Script, writer_for: Callable[[Task], StepWriter]) -> Iter
         task.model_copy(update={"steps": tuple(plain), "check": checks, "judge": None, "teardown": ()})
     )
 
-    def written_place(cue: Cue) -> str:
-        place = "/".join(cue.live.id.split("/")[:2])
-        return place if place in as_written else ""
+    def written_id(cue: Cue) -> str:
+        step_id = "/".join(cue.live.id.split("/")[:2])
+        return step_id if step_id in as_written else ""
 
     taken = [cue for cue in script.cues if cue.step.status in (Status.OK, Status.SKIPPED)]
     by_number = {cue.step.number: cue for cue in taken}
-    for place, group in groupby(taken, written_place):
+    for step_id, group in groupby(taken, written_id):
         cues = list(group)
-        if place:
-            yield _as_written(as_written[place], cues)
+        if step_id:
+            yield _as_written(as_written[step_id], cues)
         elif cues := [cue for cue in cues if not cue.is_a_question]:
             for step in writer.write(cues):
                 yield _without_this_runs_values(step, by_number[step.last.number], script, unique)
 
 
 def _stays_as_written(action: Action, task: Task) -> bool:
-    names = {name for text in texts_in(action.to_json()) for name in names_in(text)}
-    return (
-        action.optional or isinstance(action, Block | Keeping) or any(map(task.varying(), names - {UNIQUE}))
-    )
+    names = {*names_used(action.to_json())} - {UNIQUE}
+    return action.optional or isinstance(action, Block | Keeping) or any(map(task.varying(), names))
 
 
 def _as_written(action: Action, cues: Sequence[Cue]) -> FlowStep:
@@ -68,26 +67,20 @@ def _without_this_runs_values(
     step: FlowStep, cue: Cue, script: Script, unique: Mapping[str, str]
 ) -> FlowStep:
     """A title or a row that shows a kept value would hold for this run alone."""
-    used = (
-        name for text in texts_in(cue.template.to_json() if cue.template else None) for name in names_in(text)
-    )
+    used = names_used(cue.template.to_json()) if cue.template else []
     names = {**unique, **{name: script.values[name] for name in used if name in script.values}}
     left = value_pattern(frozenset(script.varying - {*names.values()}))
 
     def shows_one(written: object) -> bool:
         return any(map(left.search, texts_in(written)))
 
-    action, row = step.action, step.row
+    action, row = step.action, None
     update: dict[str, object] = {"screen": None} if shows_one(action.screen) else {}
     if action.listed and shows_one(action.listed.model_dump(mode="json")):
         update["listed"] = None
     for (name, target), (_, asked) in zip(action.targets(), cue.action.targets(), strict=False):
         if shows_one(target.model_dump(mode="json")) and not shows_one(asked.model_dump(mode="json")):
             update[name] = asked
-    if row:
-        row = (
-            None
-            if shows_one(row.model_dump(mode="json"))
-            else with_names(action.model_copy(update={"listed": row}), names).listed
-        )
+    if step.row and not shows_one(step.row.model_dump(mode="json")):
+        row = with_names(action.model_copy(update={"listed": step.row}), names).listed
     return replace(step, action=with_names(action.model_copy(update=update), names), row=row)

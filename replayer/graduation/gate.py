@@ -12,14 +12,12 @@ from lab.batches.session_run import Run
 from lab.errors import Halted, Refused
 from lab.policy.guard import Guard, Proposal
 from lab.screens.matching import find_all
-from lab.screens.privacy.key import redaction_key
-from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.volatile import steady
-from lab.tasks.actions import Action, Pause, Scroll, Wait, quoted
+from lab.tasks.actions import Action, Scroll, quoted
 from lab.tasks.checks import Check
-from lab.tasks.keeping import Read, Request
+from lab.tasks.keeping import Request
 from lab.tasks.risk import Risk, worst
 from lab.tasks.steps import steps_of
 from recorder.records import Phase
@@ -32,8 +30,9 @@ from replayer.graduation.clearance import Clearance, require_kind
 from replayer.graduation.ledger import enter
 from replayer.graduation.listing import standing_of
 from replayer.graduation.meaning import meaning_of
-from replayer.graduation.plan import planned_steps
+from replayer.graduation.plan import only_reads, planned_steps
 from replayer.graduation.records import Decision, Ruling
+from replayer.replay.script import redactor_for
 
 APPROVAL_SECONDS = 120.0
 EVENT = "approval"
@@ -72,7 +71,7 @@ class PhoneGate(Guard):
         self._run, self._plan = run, planned_steps(run.task)
         self._answers = steps_of(run.task, "interruptions")
         self._writer = CardWriter(self._clearance, run, requester, reason)
-        self._as_vetted = Redactor(redaction_key(), patterns=run.task.redact, reveal=run.task.reveal)
+        self._as_vetted = redactor_for(run.task)
 
     def admit(self, kind: str) -> None:
         require_kind(kind, self._clearance.slot)
@@ -155,9 +154,7 @@ class PhoneGate(Guard):
     def account(self, store: Store) -> Account:
         plan = {
             step.id: PlannedStep(
-                f"step {number}",
-                self._run.journal.summary(step.action),
-                not isinstance(step.action, Check | Wait | Pause | Read),
+                f"step {number}", self._run.journal.summary(step.action), acts=not only_reads(step.action)
             )
             for number, step in enumerate(self._plan, 1)
         }

@@ -30,11 +30,16 @@ def answers(task: Task) -> tuple[Action, ...]:
     return tuple(rule.then for rule in task.interruptions)
 
 
+def only_reads(action: Action) -> bool:
+    """Whether the step leaves the app as it is, so that there is nothing to rule on or to account for."""
+    return isinstance(action, checks.Check | actions.Wait | actions.Pause | Read)
+
+
 def require_fit(task: Task) -> None:
     """Refuses a flow that could never be promoted, before any device is started."""
     if not task.check:
         problems = ["it has no `check`, so no run can show that it works"]
-    elif all(isinstance(step, checks.Check | actions.Wait | Read) for step in task.steps):
+    elif all(map(only_reads, task.steps)):
         problems = ["it has no step that acts"]
     elif task.app.lower() == SPRINGBOARD:
         problems = ["its app is the home screen, which leads everywhere"]

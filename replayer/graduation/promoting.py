@@ -130,10 +130,10 @@ def issue(promotion: Promotion, approver: Approver) -> SignedPromotion:
     return signed
 
 
-def revoke(standing: Standing, reason: str, by: str = "") -> Revocation:
+def revoke(standing: Standing, reason: str) -> Revocation:
     """It only takes away, so it needs no key."""
     known = tuple(each.promotion.digest for each in entries(SignedPromotion, standing.hash))
-    about = {"flow": standing.hash, "name": standing.name, "by": by or user_name(), "reason": plain(reason)}
+    about = {"flow": standing.hash, "name": standing.name, "by": user_name(), "reason": plain(reason)}
     enter(revocation := Revocation(promotions=known, at=time.time(), **about))
     return revocation
 

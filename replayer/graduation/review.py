@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lab.tasks.actions import Action, Open, Pause, Wait
-from lab.tasks.checks import Check
-from lab.tasks.keeping import Read
+from lab.tasks.actions import Action, Open
 from lab.wording import counted
 from recorder.store import Store
 from replayer.graduation import sheets
 from replayer.graduation.card import Panel, Reviewer, Sheet
 from replayer.graduation.changes import Change, Met, as_met, as_promoted, compare
-from replayer.graduation.plan import answers, planned
+from replayer.graduation.plan import answers, only_reads, planned
 from replayer.graduation.promoting import PromotionDraft
 from replayer.graduation.records import Promotion, Ruling
 
@@ -67,12 +65,12 @@ def _sheet(comparison: _Comparison, store: Store) -> Sheet:
     panels: list[Panel] = []
     for at, change in comparison.changes.items():
         title = f"Step {at + 1} of {len(steps)}"
-        choice, remark = _standing(str(at + 1), steps[at], change.after.ruling)
+        choice, remark = _choice_or_remark(str(at + 1), steps[at], change.after.ruling)
         panels.append(sheets.step(title, steps[at], change, store)._replace(choice=choice, remark=remark))
     if not comparison.is_the_same_file:
         rules = zip(draft.flow.task.interruptions, draft.promotion.interruptions, strict=True)
         for number, (rule, ruling) in enumerate(rules, 1):
-            choice, remark = _standing(f"i{number}", rule.then, ruling)
+            choice, remark = _choice_or_remark(f"i{number}", rule.then, ruling)
             panels.append(sheets.interruption(number, rule, ruling)._replace(choice=choice, remark=remark))
     if not comparison.earlier:
         panels.append(sheets.SCROLLING._replace(choice=SCROLL))
@@ -81,9 +79,9 @@ def _sheet(comparison: _Comparison, store: Store) -> Sheet:
     return Sheet(heading=f"{draft.promotion.name}: {what}", panels=tuple(panels), yes="Promote")
 
 
-def _standing(key: str, action: Action, ruling: Ruling) -> tuple[str, str]:
+def _choice_or_remark(key: str, action: Action, ruling: Ruling) -> tuple[str, str]:
     """Returns the key by which it may be ruled harmless, or else why there is nothing to rule."""
-    if _only_reads(action):
+    if only_reads(action):
         return "", "It only reads the screen."
     if ruling.risk.risky:
         return "", "It is risky, so every run will ask."
@@ -92,17 +90,13 @@ def _standing(key: str, action: Action, ruling: Ruling) -> tuple[str, str]:
     return key, ""
 
 
-def _only_reads(action: Action) -> bool:
-    return isinstance(action, Check | Wait | Pause | Read)
-
-
 def _ruled(comparison: _Comparison, harmless: set[str]) -> Promotion:
     draft, earlier = comparison.draft, comparison.earlier
 
     def ruled(actions: Sequence[Action], rulings: Sequence[Ruling], prefix: str) -> Iterator[Ruling]:
         for at, (action, ruling) in enumerate(zip(actions, rulings, strict=True)):
-            key = _standing(f"{prefix}{at + 1}", action, ruling)[0]
-            update: dict[str, object] = {"harmless": _only_reads(action) or bool(key and key in harmless)}
+            key = _choice_or_remark(f"{prefix}{at + 1}", action, ruling)[0]
+            update: dict[str, object] = {"harmless": only_reads(action) or bool(key and key in harmless)}
             if not prefix and (kept := comparison.kept.get(at)):
                 may_change = tuple(dict.fromkeys((*kept.ruling.may_change, *ruling.may_change)))
                 update = {"harmless": kept.ruling.harmless, "may_change": may_change}

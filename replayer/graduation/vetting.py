@@ -9,7 +9,7 @@ from importlib.metadata import version
 from lab.agents.script import ScriptAgent
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import Run
-from lab.devices.provider import Device, Needs, Slot
+from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, LabError, Refused
 from lab.policy.guard import Guard, Proposal
 from lab.screens.screen import Screen
@@ -52,9 +52,9 @@ def require_own_devices(on: str) -> None:
         raise _not_evidence()
 
 
-def conditions_of(setting: Environment) -> Conditions:
+def conditions_of(environment: Environment) -> Conditions:
     """Raises Refused unless the lab made the device, saw it clean, and it is no twin or other imitation."""
-    device, proof = setting.device, setting.evidence
+    device, proof = environment.device, environment.evidence
     if device["kind"] not in ("virtual", "simulator") or not (
         proof["made_by_lab"] and proof["verified_clean"]
     ):
@@ -133,8 +133,7 @@ class _Trial(Guard):
 
     def __init__(self, assignment: Assignment, slot: Slot, store: Store, flow: Flow | None = None) -> None:
         self._assignment, self._store, self._flow = assignment, store, flow
-        self._slot = _Remembering(slot)
-        self._run = Run(assignment, self._slot, store, thorough=True, guards=[self])
+        self._run = Run(assignment, slot, store, thorough=True, guards=[self])
         self._plan = planned_steps(self._run.task)
         self._conditions: Conditions | None = None
         self._vetted_steps: dict[int, VettedStep] = {}
@@ -161,9 +160,9 @@ class _Trial(Guard):
             )
 
     def seen(self, screen: Screen) -> None:
-        device = self._slot.device
+        controls = self._run.device.controls if self._run.device else None
         if screen.app not in self._apps and not (screen.app == SPRINGBOARD and screen.alert):
-            self._apps[screen.app] = device.controls.app_version(screen.app) if device.controls else None
+            self._apps[screen.app] = controls.app_version(screen.app) if controls else None
 
     def enter_result(self) -> Result | None:
         if self.attempt is None:
@@ -185,9 +184,9 @@ class _Trial(Guard):
 
     def _begin(self) -> None:
         session_id = self._assignment.session_id
-        setting = self._store.session(session_id).environment
-        assert setting is not None
-        self._conditions = conditions_of(setting)
+        environment = self._store.session(session_id).environment
+        assert environment is not None
+        self._conditions = conditions_of(environment)
         if self._flow is None:
             return
         self._store.pin(session_id, f"It is evidence for flow {self._flow.hash[:12]}.")
@@ -207,15 +206,3 @@ class _Trial(Guard):
         )
         enter(attempt)
         self.attempt = attempt
-
-
-class _Remembering:
-    device: Device
-
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
-        self.discard, self.close = slot.discard, slot.close
-
-    def fresh(self, needs: Needs) -> Device:
-        self.device = self._slot.fresh(needs)
-        return self.device

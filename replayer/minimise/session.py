@@ -1,12 +1,10 @@
 """Minimises a session by running ever shorter tasks on a clean device."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from lab.batches.assignment import Assignment
 from lab.batches.session_run import run_session
@@ -15,8 +13,6 @@ from lab.devices.provider import is_virtual
 from lab.errors import AppCrashed, BadInput, DeviceError, StepFailed
 from lab.network.archive import Archive
 from lab.network.playback import Playback, require_playable
-from lab.screens.privacy.key import key_id, redaction_key
-from lab.screens.privacy.redaction import Redactor
 from lab.tasks.actions import Action
 from lab.tasks.checks import Check
 from lab.tasks.config import Config
@@ -30,16 +26,17 @@ from recorder.records import Phase, RecordedStep, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import Rules
 from replayer.flows.saving import task_with
+from replayer.flows.trials import scratch_store
 from replayer.minimise.detours import detours
 from replayer.minimise.failure import Failure, failure_of, page_of
 from replayer.minimise.search import Kept, Search
 from replayer.recorded import recorded_action, require_own_requests
 from replayer.replay.identity import require_known_values
-from replayer.replay.script import Cue, Script, read_script
+from replayer.replay.script import Cue, Script, read_script, redactor_for
 from replayer.replay.templates import Templates
 
 MOST_TRIALS = 500
-_AROUND = (Phase.LAUNCH, Phase.SETUP, Phase.JUDGE)  # Every trial takes these steps as they were.
+_FIXED_PHASES = (Phase.LAUNCH, Phase.SETUP, Phase.JUDGE)  # Every trial takes these steps as they were.
 RunTask = Callable[[Kept, float | None], Session]  # Given the steps that are kept, and any other timeout.
 OnTrial = Callable[[int, int], None]  # Trials so far, and the fewest steps that have failed.
 
@@ -99,8 +96,7 @@ def minimise(
     `recorded_network` the recording answers the failing app, and a cut must make the recorded writes.
     """
     script = read_script(store, session_id)
-    key, source = redaction_key(), script.source
-    rules = Rules(ignore=script.task.bound().ignore, same_key=key_id(key) == source.start.key_id)
+    source, rules = script.source, script.rules
     recorded = failure_of(store, source, rules)
     if recorded is None or script.deciding is None:
         verdict = source.judgement.verdict if source.judgement else "unfinished"
@@ -121,8 +117,7 @@ def minimise(
     if not all((spec or "").startswith("twin") for spec in live):
         require_own_requests(source, script.task)
     walk = _Walk(script, script.deciding, (config or Config()).applied_to(script.task))
-    redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
-    require_known_values(walk.cues, redactor, same_key=rules.same_key)
+    require_known_values(walk.cues, redactor_for(script.task), same_key=rules.same_key)
     on = on or _recorded_device_spec(source)
     needs = Assignment(task=script.task, locale=script.locale).needs
     if undeclared := sorted((passes_with or {}).keys() - script.task.inputs.keys()):
@@ -131,20 +126,19 @@ def minimise(
             f"--passes-with names {undeclared[0]!r}, which is no input of the task (it has: {declared})."
         )
     with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="simlab-minimise-"))
-        scratch = stack.enter_context(Store.open(Path(folder) / "trials.db", create=True))
+        scratch = stack.enter_context(scratch_store())
         assign = partial(Assignment, seed=source.start.seed, locale=script.locale)
         slots = {spec: stack.enter_context(prepared_slot(spec, needs)) for spec in {on, passes_on or on}}
 
-        def failing(kept: Kept, patience: float | None) -> Session:
-            assignment = assign(task=walk.task(kept, patience), on=on)
+        def failing(kept: Kept, timeout: float | None) -> Session:
+            assignment = assign(task=walk.task(kept, timeout), on=on)
             if archive is None:
                 return run_session(assignment, slots[on], scratch)
             playback = Playback(archive, script.steps, *walk.course(kept))
             return run_session(assignment, slots[on], scratch, playback=playback, values=script.values)
 
-        def healthy(kept: Kept, patience: float | None) -> Session:
-            spec, task = passes_on or on, walk.task(kept, patience).with_inputs(passes_with or {})
+        def healthy(kept: Kept, timeout: float | None) -> Session:
+            spec, task = passes_on or on, walk.task(kept, timeout).with_inputs(passes_with or {})
             return run_session(assign(task=task, on=spec), slots[spec], scratch)
 
         runs = failing, healthy if has_a_healthy_app else None
@@ -162,7 +156,7 @@ class _Walk:
         # Of an `if` or a `repeat`, only the steps that it took are left.
         taken = (cue for cue in self.cues if cue.step.status is Status.OK and not cue.is_a_question)
         self._removable = [cue for cue in taken if cue.step is not deciding]
-        judging = [step for step in script.steps[: deciding.number + 1] if step.phase is Phase.JUDGE]
+        judging = [step for step in self._steps if step.phase is Phase.JUDGE]
         last_screen = (judging or [deciding])[0].before
         self.pages = [*(page_of(cue.step.before) for cue in self._removable), page_of(last_screen)]
         self.detours = list(detours([cue.step for cue in self._removable], last_screen))
@@ -177,23 +171,23 @@ class _Walk:
         self._ends_in_check = deciding.phase is Phase.CHECK
         self.length = len(self._removable) + len(self._ending)
         waits = [step.timings.get("resolve", 0) for step in script.steps if step.status is Status.OK]
-        self.needed_patience = min(task.timeout, 2 * max(waits, default=0))
+        self.needed_timeout = min(task.timeout, 2 * max(waits, default=0))
 
-    def task(self, kept: Kept, patience: float | None = None) -> Task:
-        """Returns the task of these steps and the failing one. `patience` replaces its timeout."""
+    def task(self, kept: Kept, timeout: float | None = None) -> Task:
+        """Returns the task of these steps and the failing one. A `timeout` replaces its own."""
         actions = [
             *(_bare(cue.template or cue.action) for cue in self._taken(kept)),
             *map(_bare, self._ending),
         ]
         checks = [actions.pop()] if self._ends_in_check and isinstance(actions[-1], Check) else []
         task = task_with(self._task, actions, checks, self._templates)
-        return task if patience is None else task.model_copy(update={"timeout": patience})
+        return task if timeout is None else task.model_copy(update={"timeout": timeout})
 
     def course(self, kept: Kept) -> tuple[list[tuple[str, int]], set[int]]:
         """Returns the recorded number for each of that task's steps by id, and the numbers left out."""
         taken = [cue.step.number for cue in self._taken(kept)]
         ending = ["check/0" if self._ends_in_check else f"steps/{len(taken)}"] if self._ending else []
-        course = [(step.step_id, step.number) for step in self._steps if step.phase in _AROUND]
+        course = [(step.step_id, step.number) for step in self._steps if step.phase in _FIXED_PHASES]
         course += [(f"steps/{at}", number) for at, number in enumerate(taken)]
         course += [(step_id, self._steps[-1].number) for step_id in ending]
         cut = {cue.step.number for cue in self._removable} - {*taken}
@@ -258,8 +252,8 @@ class _Trials:
                 "nothing was written. Give --passes-on or --passes-with an app on which they pass."
             )
         # Most trials end at a missing target, and need not wait for it longer than the app ever took.
-        for patience in (self._walk.needed_patience, None):
-            kept, complete = self._search(wanted, patience)
+        for timeout in (self._walk.needed_timeout, None):
+            kept, complete = self._search(wanted, timeout)
             if kept == whole or self._interrupted or self._fails(wanted, kept, None):
                 return MinimalTask(
                     source=self._walk.source,
@@ -275,13 +269,13 @@ class _Trials:
             code="not_reproduced",
         )
 
-    def _search(self, wanted: Failure, patience: float | None) -> tuple[Kept, bool]:
+    def _search(self, wanted: Failure, timeout: float | None) -> tuple[Kept, bool]:
         def fails(kept: Kept) -> bool:
             if self._count >= self._most:
                 raise _OutOfTrials
             if self._on_trial:
                 self._on_trial(self._count, len(search.kept) + 1)
-            return self._fails(wanted, kept, patience)
+            return self._fails(wanted, kept, timeout)
 
         search = Search(self._walk.pages, fails)
         try:
@@ -298,25 +292,25 @@ class _Trials:
     def _cuts_only_detours(self, wanted: Failure) -> bool:
         return self._healthy is None and wanted.code != AppCrashed.code
 
-    def _fails(self, wanted: Failure, kept: Kept, patience: float | None) -> bool:
-        failure = self._failure(kept, patience)
+    def _fails(self, wanted: Failure, kept: Kept, timeout: float | None) -> bool:
+        failure = self._failure(kept, timeout)
         return bool(
-            failure and wanted.matches(failure, self._rules) and self._passes_when_healthy(kept, patience)
+            failure and wanted.matches(failure, self._rules) and self._passes_when_healthy(kept, timeout)
         )
 
-    def _failure(self, kept: Kept, patience: float | None) -> Failure | None:
+    def _failure(self, kept: Kept, timeout: float | None) -> Failure | None:
         self._count += 1
-        return failure_of(self._scratch, self._run(self._failing, kept, patience), self._rules)
+        return failure_of(self._scratch, self._run(self._failing, kept, timeout), self._rules)
 
-    def _passes_when_healthy(self, kept: Kept, patience: float | None) -> bool:
+    def _passes_when_healthy(self, kept: Kept, timeout: float | None) -> bool:
         if self._healthy is None:
             return True
-        judgement = self._run(self._healthy, kept, patience).judgement
+        judgement = self._run(self._healthy, kept, timeout).judgement
         return bool(judgement and judgement.verdict in (Verdict.PASSED, Verdict.UNCHECKED))
 
-    def _run(self, run: RunTask, kept: Kept, patience: float | None) -> Session:
+    def _run(self, run: RunTask, kept: Kept, timeout: float | None) -> Session:
         for _ in range(2):  # A device that broke says nothing of the steps; the slot replaces it.
-            session = run(kept, patience)
+            session = run(kept, timeout)
             judgement = session.judgement
             assert judgement is not None
             self._last_reason = judgement.reason.partition("\n")[0] if judgement.code else "nothing fails"

@@ -15,8 +15,6 @@ from lab.devices.provider import Slot
 from lab.errors import BadInput, DeviceError, Halted, LabError
 from lab.network.archive import Archive
 from lab.network.playback import Playback
-from lab.screens.privacy.key import key_id, redaction_key
-from lab.screens.privacy.redaction import Redactor
 from lab.session.listeners import OnStep
 from lab.session.session import Session
 from lab.tasks.config import Config
@@ -25,12 +23,11 @@ from lab.tasks.task import Task
 from recorder import records
 from recorder.records import Origin, RecordedStep, Verdict
 from recorder.store import Store
-from replayer.diff.screens import Rules
 from replayer.recorded import require_own_requests
 from replayer.replay.identity import SameElement, require_known_values
 from replayer.replay.player import Diverged, Player
 from replayer.replay.report import Divergence, Report
-from replayer.replay.script import Script, deciding_step, read_script
+from replayer.replay.script import Script, deciding_step, read_script, redactor_for
 
 # Given the live session and the recorded step that comes next, if any. True goes on with the recording.
 HandOver = Callable[[Session, RecordedStep | None], bool]
@@ -86,11 +83,8 @@ class _Replay:
             raise BadInput(f"--until {course.until} comes before --from {course.start}.")
         if course.edited and self._stop is None:
             self._stop = self._first
-        key = redaction_key()
-        same_key = key_id(key) == script.source.start.key_id
-        redactor = Redactor(key, patterns=script.task.redact, reveal=script.task.reveal)
-        require_known_values(script.cues[self._first : self._stop], redactor, same_key=same_key)
-        self._rules = Rules(ignore=script.task.bound().ignore, same_key=same_key)
+        self._rules, cues = script.rules, script.cues[self._first : self._stop]
+        require_known_values(cues, redactor_for(script.task), same_key=self._rules.same_key)
         self._guard = SameElement(self._rules)
         self._playback = None
         if course.recorded_network:
@@ -133,14 +127,13 @@ class _Replay:
         # The rules for agents that choose their steps apply again, wherever they made a difference.
         wary = any(step.step_id.startswith(BASELINE) for step in self._script.steps)
         wary |= bool(was and was.code in (VACUOUS, UNJUDGED))
-        guards = [self._guard]
         run = Run(
             assignment,
             slot,
             self._store,
             steered=steered,
             wary=wary,
-            guards=guards,
+            guards=[self._guard],
             on_step=on_step,
             values=self._script.values if assignment.as_is or self._playback else None,
             playback=self._playback,
@@ -181,7 +174,7 @@ class _Replay:
                     return self._let_another_finish(run, session, index)
                 if index == self._stop or (upcoming and course.pause and course.pause(upcoming)):
                     if not (course.hand_over and course.hand_over(session, upcoming)):
-                        raise self._stopped(f"It stopped {_place(upcoming)}, as asked.")
+                        raise self._stopped(f"It stopped {_position(upcoming)}, as asked.")
                     player.arrive(index, resuming=True)
                 if upcoming:
                     player.play(index)
@@ -192,12 +185,12 @@ class _Replay:
 
     def _let_another_finish(self, run: Run, session: Session, index: int) -> None:
         cues = self._script.cues
-        place = _place(cues[index].step if index < len(cues) else None)
+        position = _position(cues[index].step if index < len(cues) else None)
         if self._course.agent:
-            self._left_at = f"The agent took over {place}."
+            self._left_at = f"The agent took over {position}."
             run.claim = self._course.agent.run(session, self._script.source.start.seed)
             return
-        self._left_at = f"The task file's steps took over {place}."
+        self._left_at = f"The task file's steps took over {position}."
         written, done = self._script.task.bound().steps, 0
         for cue in cues[:index]:  # Scrolls that the lab inserted are in the recording, and not in the file.
             parts = cue.live.id.split("/")
@@ -255,12 +248,8 @@ class _Replay:
             return None
         if was and (was.verdict, was.code, now.verdict) == (Verdict.UNCHECKED, "", Verdict.PASSED):
             return None  # Release 0.2 did not count checks that stood among the steps.
-        twins = (
-            step
-            for step in reversed(self._script.steps)
-            if live and self._spelled(step) == self._spelled(live)
-        )
-        step = next(twins, recorded)
+        alike = [step for step in self._script.steps if live and self._spelled(step) == self._spelled(live)]
+        step = alike[-1] if alike else recorded
         reason = f"The recorded verdict is {was.verdict if was else 'missing'}. Now it is {now.verdict}."
         return Divergence(
             step=step.number if step else None,
@@ -278,5 +267,5 @@ class _Replay:
         return sum(cue.step.number < number for cue in self._script.cues)
 
 
-def _place(upcoming: RecordedStep | None) -> str:
+def _position(upcoming: RecordedStep | None) -> str:
     return f"before step {upcoming.number} ({upcoming.summary})" if upcoming else "after the last action"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from lab.errors import AppCrashed, Halted, LabError, StepFailed
-from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, resolve
+from lab.screens.matching import Ambiguous, NoMatch, choose
 from lab.screens.pictures.diff import compare_pictures
 from lab.screens.privacy.tokens import has_token
 from lab.screens.screen import Screen
@@ -33,8 +33,8 @@ class Diverged(StepFailed):
 
     def __init__(self, divergence: Divergence) -> None:
         self.divergence = divergence
-        place = "" if divergence.step is None else f" at its step {divergence.step}"
-        super().__init__(f"It left the recording{place}. {divergence.reason}")
+        position = "" if divergence.step is None else f" at its step {divergence.step}"
+        super().__init__(f"It left the recording{position}. {divergence.reason}")
 
 
 class Player:
@@ -45,9 +45,9 @@ class Player:
         self._guard, self._rules, self._loose = guard, rules, loose
         self._unread: frozenset[str] = frozenset()  # Recorded values that this run has yet to read.
         self._glimpsed: set[str] = set()  # What its screens have shown in their place.
-        setting = store.session(session.id).environment
+        environment = store.session(session.id).environment
         # A virtual phone's tree costs less than decoding a picture. A loose replay expects other screens.
-        self._by_frame = not loose and setting is not None and setting.device["kind"] == "simulator"
+        self._by_frame = not loose and environment is not None and environment.device["kind"] == "simulator"
         self._decoder = ThreadPoolExecutor(1, "simlab-replay")
         self._views: dict[int, Future[View | None]] = {}
         guard.session = session
@@ -231,9 +231,7 @@ def _miss(cue: Cue, screen: Screen) -> str:
     """Why the next step could not have found its element, if it could not."""
     if cue.step.aim:
         try:
-            resolve(screen, Target.model_validate(cue.step.aim.selector))
+            choose(screen, Target.model_validate(cue.step.aim.selector))
         except (NoMatch, Ambiguous) as miss:
             return f"Step {cue.step.number} ({cue.step.summary}) would miss. {miss}"
-        except OutOfReach:
-            pass
     return ""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lab.errors import AppCrashed
+from lab.screens.privacy.key import key_id, redaction_key
+from lab.screens.privacy.redaction import Redactor
 from lab.screens.version import RULES
 from lab.tasks.actions import Action, Type
 from lab.tasks.checks import Function
@@ -12,7 +14,7 @@ from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 from recorder.records import Origin, Phase, RecordedStep, Session, Status, StoredScreen, Verdict
 from recorder.store import Store
-from replayer.diff.screens import current_steps
+from replayer.diff.screens import Rules, current_steps
 from replayer.recorded import (
     recorded_action,
     recorded_task,
@@ -66,6 +68,21 @@ class Script:
     @property
     def locale(self) -> str | None:
         return self.source.start.variant.get("locale")
+
+    @property
+    def rules(self) -> Rules:
+        """What does not count when a run on this machine is compared with the recording."""
+        return Rules(ignore=self.task.bound().ignore, same_key=has_own_key(self.source))
+
+
+def has_own_key(session: Session) -> bool:
+    """Whether the session was recorded under this machine's redaction key."""
+    return session.start.key_id == key_id(redaction_key())
+
+
+def redactor_for(task: Task) -> Redactor:
+    """Returns a redactor that hides what a simulator's recording of the task does, secrets aside."""
+    return Redactor(redaction_key(), patterns=task.redact, reveal=task.reveal)
 
 
 def read_script(store: Store, session_id: str) -> Script:
@@ -156,10 +173,8 @@ def _without_closing_checks(
             steps[at].action in own or steps[at].step_id.startswith("check/")
         ):
             end = at
-        elif steps[at].phase is not Phase.INTERRUPTION or end == len(
-            steps
-        ):  # One may come between two checks.
-            break
+        elif steps[at].phase is not Phase.INTERRUPTION or end == len(steps):
+            break  # An interruption may come between two checks.
     return steps[:end], steps[end:]
 
 

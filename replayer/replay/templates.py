@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from lab.policy.scope.coverage import texts_in
 from lab.tasks.actions import Action, Scroll
 from lab.tasks.control import Block
+from lab.tasks.kept_rules import names_used
 from lab.tasks.made_values import is_made
 from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in
 from lab.tasks.spelling import read_action
@@ -50,12 +50,13 @@ class Templates:
 
     def _if_it_varies(self, action: Action | None) -> Action | None:
         action = action.head() if isinstance(action, Block) else action
-        texts = texts_in(action.to_json()) if action else ()
-        return action if any(self._varies(name) for text in texts for name in names_in(text)) else None
+        return action if action and any(map(self._varies, names_used(action.to_json()))) else None
 
 
 def with_names(action: Action, values: Mapping[str, str]) -> Action:
     """Returns the action with `${name}` wherever one of the values stands in it."""
+    if not values:
+        return action
     names = {value.lower(): name for name, value in values.items()}
     pattern = re.compile(f"{PLACEHOLDER.pattern}|{value_pattern(frozenset(names)).pattern}", re.IGNORECASE)
 
@@ -63,9 +64,5 @@ def with_names(action: Action, values: Mapping[str, str]) -> Action:
         return f"${{{names[found[0].lower()]}}}" if found[0].lower() in names else found[0]
 
     with suppress(ValueError):  # The value was one of the action's own words, such as a direction.
-        return (
-            read_action(map_texts(action.to_json(), lambda text: pattern.sub(named, text)))
-            if names
-            else action
-        )
+        return read_action(map_texts(action.to_json(), lambda text: pattern.sub(named, text)))
     return action

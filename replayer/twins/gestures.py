@@ -6,13 +6,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lab.errors import StepFailed
 from lab.screens.fields import same_field
 from lab.screens.geometry import Point, Rect
-from lab.screens.matching import OutOfReach, resolve
-from lab.screens.screen import Element, Screen
+from lab.screens.screen import Element
 from lab.screens.springboard import SPRINGBOARD
-from lab.screens.targets import Target
 from lab.screens.values import number_in, share_of
 from lab.session.planning.touches import OPPOSITE, PAGE, SWIPE_SHARE, across
 from lab.tasks import actions, checks
@@ -33,6 +30,7 @@ from lab.virtual.twin.graph import (
 )
 from lab.virtual.twin.phone import launch_text
 from recorder.records import Json
+from replayer.flows.naming import find
 from replayer.twins.looks import Look
 from replayer.twins.sealing import Sealer, SecretMark
 from replayer.twins.trace import Hop
@@ -206,16 +204,6 @@ class Translator:
         # The size of its step is not known, so the taps to a value are an estimate.
         times = round(abs(taps)) if counted else math.ceil(abs(taps))
         return [replace(tap, times=times, leaps=not counted and times > 1)] if times else []
-
-
-def find(screen: Screen, target: Target | None) -> Element | None:
-    """Also one that is out of reach."""
-    try:
-        return resolve(screen, target) if target else None
-    except OutOfReach as error:
-        return error.element
-    except StepFailed:
-        return None
 
 
 def _is_set_with_no_point(element: Element) -> bool:
