@@ -1,9 +1,10 @@
-"""From traces to a twin's file."""
+"""Builds a twin's file from traces."""
 
 import statistics
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from lab.errors import BadInput
@@ -11,17 +12,17 @@ from lab.screens.privacy.tokens import has_token
 from lab.virtual.twin import archive
 from lab.virtual.twin.graph import NO_SCREEN, Edge, Gesture, Graph, Screen, Source, State
 from recorder.store import Store
-from replayer.twins.looks import Look
 from replayer.twins.merging import Link, Merged, Node, merge
 from replayer.twins.page_sources import read_script
 from replayer.twins.places import last_seen, places_of
-from replayer.twins.recordings import Reader, sessions_named, why_unusable
+from replayer.twins.recordings import TraceReader, sessions_named, why_unusable
+from replayer.twins.screens import TwinScreen
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Trace
 
 
 @dataclass(frozen=True, slots=True)
-class Built:
+class BuildResult:
     graph: Graph
     warnings: list[str]
 
@@ -32,7 +33,7 @@ def build_twin(
     names: Sequence[str],
     scripts: Sequence[Path] = (),
     app: str | None = None,
-) -> Built:
+) -> BuildResult:
     """Writes a twin of the store's sessions and batches in `names`, and of the scripts' page sources."""
     _require_replaceable(output)
     sealer, warnings = Sealer(), list[str]()
@@ -40,21 +41,21 @@ def build_twin(
     traces += [trace for script in scripts for trace in read_script(script, sealer)]
     _require_one_app(traces, warnings)
     merged = merge(traces)
-    mapper = _Mapper(traces, merged)
-    graph = mapper.graph(sealer)
+    builder = _GraphBuilder(traces, merged)
+    graph = builder.graph(sealer)
     try:
-        _save(output, graph, list(mapper.looks.values()))
+        _save(output, graph, list(builder.screens.values()))
     except archive.BadTwin as error:
         raise BadInput(f"{output} {error}") from None
     except OSError as error:
         raise BadInput(f"{output} cannot be written: {error.strerror}. Give -o another path.") from None
-    return Built(graph, [*warnings, *sealer.warnings, *_disagreements(graph)])
+    return BuildResult(graph, [*warnings, *sealer.warnings, *_disagreements(graph)])
 
 
 def _recorded(
     store: Store, names: Sequence[str], sealer: Sealer, warnings: list[str], app: str | None
 ) -> list[Trace]:
-    reader, traces = Reader(store, sealer), []
+    reader, traces = TraceReader(store, sealer), []
     sessions = sessions_named(store, names)
     if app:
         apps = sorted({session.start.app for session in sessions})
@@ -64,9 +65,9 @@ def _recorded(
     for session in sessions:
         why = why_unusable(session)
         trace = None if why else reader.trace(session)
-        if trace is None or trace.look is None:
+        if trace is None or trace.last_screen is None:
             warnings.append(f"Session {session.start.id} is left out: {why or 'it shows no screen'}.")
-        elif session.start.key_id != sealer.key_id and any(map(_hides_values, _looks_in([trace]))):
+        elif session.start.key_id != sealer.key_id and any(map(_hides_values, {*trace.screens})):
             raise BadInput(
                 f"Session {session.start.id} hides values under another redaction key, so the twin could not "
                 "recognise them. Set SIMLAB_REDACTION_KEY to the key that it was recorded with."
@@ -76,27 +77,27 @@ def _recorded(
     return traces
 
 
-class _Mapper:
+class _GraphBuilder:
     def __init__(self, traces: Sequence[Trace], merged: Merged) -> None:
         self._traces, self._merged = traces, merged
         self._places = places_of(traces)
         self._last_seen = [list(last_seen(trace, self._places)) for trace in traces]
         self._states = {node: number for number, node in enumerate(merged.nodes)}
-        self.looks: dict[str, Look] = {}
-        for look in _looks_in(traces):
-            if look.key not in self.looks or (look.picture and not self.looks[look.key].picture):
-                self.looks[look.key] = look
-        self._numbers = {key: number for number, key in enumerate(self.looks)}
+        self.screens: dict[str, TwinScreen] = {}
+        for screen in chain.from_iterable(trace.screens for trace in traces):
+            if screen.key not in self.screens or (screen.picture and not self.screens[screen.key].picture):
+                self.screens[screen.key] = screen
+        self._numbers = {key: number for number, key in enumerate(self.screens)}
         # A screen that some recording found so on its first visit needs no earlier visit to explain it.
         self._first_visits = {
-            hop.look.key
+            transition.screen.key
             for trace, seen in zip(traces, self._last_seen, strict=True)
-            for hop, earlier in zip(trace.hops, seen, strict=True)
-            if hop.look and earlier is None
+            for transition, earlier in zip(trace.transitions, seen, strict=True)
+            if transition.screen and earlier is None
         }
 
     def graph(self, sealer: Sealer) -> Graph:
-        first, looks = self._traces[0], self.looks.values()
+        first, screens = self._traces[0], self.screens.values()
         width, height = _size(first)
         starts = zip(self._traces, self._merged.starts, strict=True)
         return Graph(
@@ -104,81 +105,76 @@ class _Mapper:
             app_version=first.app_version,
             width=width,
             height=height,
-            scale=next((_scale(look) for look in looks if look.picture), 2),
+            scale=next((_scale(screen) for screen in screens if screen.picture), 2),
             salt=sealer.salt,
             key_check=sealer.key_check,
-            hides_values=any(map(_hides_values, looks)),
+            hides_values=any(map(_hides_values, screens)),
             sources=tuple(self._source(trace, start) for trace, start in starts),
-            screens=tuple(map(self._screen, looks)),
+            screens=tuple(map(self._screen, screens)),
             states=tuple(map(self._state, self._merged.nodes)),
         )
 
     def _source(self, trace: Trace, start: Node) -> Source:
         node, path = start, []
-        for hop in trace.hops:
-            path.append(list(node.links).index(hop.gesture))
-            node = node.links[hop.gesture].to
+        for transition in trace.transitions:
+            path.append(list(node.links).index(transition.gesture))
+            node = node.links[transition.gesture].to
         return replace(trace.source, start=self._states[start], path=tuple(path))
 
-    def _screen(self, look: Look) -> Screen:
-        screen = look.screen
+    def _screen(self, screen: TwinScreen) -> Screen:
         return Screen(
-            app=screen.app,
-            title=screen.title,
-            place=self._places[look.key],
-            zones=look.zones,
-            alert=bool(screen.alert),
-            picture=look.picture is not None,
-            recorded=look.recorded,
+            app=screen.parsed.app,
+            title=screen.parsed.title,
+            place=self._places[screen.key],
+            zones=screen.zones,
+            alert=bool(screen.parsed.alert),
+            picture=screen.picture is not None,
+            recorded=screen.recorded,
         )
 
     def _state(self, node: Node) -> State:
         return State(
-            screen=self._numbers.get(node.sign[0], NO_SCREEN),
+            screen=self._numbers.get(node.signature.screen, NO_SCREEN),
             edges=tuple(self._edge(gesture, link) for gesture, link in node.links.items()),
-            focus=next((hop.focused for hop in node.arrivals if hop.focused), ""),
-            used=any(hop.used for hop in node.arrivals),
+            focus=next((transition.focused for transition in node.arrivals if transition.focused), ""),
+            used=any(transition.used for transition in node.arrivals),
         )
 
     def _edge(self, gesture: Gesture, link: Link) -> Edge:
-        hops = [self._traces[trace].hops[index] for trace, index in link.uses]
+        transitions = [self._traces[trace].transitions[index] for trace, index in link.uses]
         after = {
             self._numbers.get(self._last_seen[trace][index] or "", NO_SCREEN) for trace, index in link.uses
         }
-        if link.to.sign[0] in self._first_visits:
+        if link.to.signature.screen in self._first_visits:
             after.add(NO_SCREEN)
         return Edge(
             gesture=gesture,
             to=self._states[link.to],
             after=tuple(sorted(after)),
-            seconds=statistics.median_low(hop.seconds for hop in hops),
-            focus=hops[0].focus,
-            token=hops[0].token,
-            reads=hops[0].reads,
-            crashes=hops[0].crashes,
-            refused=hops[0].refused,
+            seconds=statistics.median_low(transition.seconds for transition in transitions),
+            focus=transitions[0].focus,
+            token=transitions[0].token,
+            reads=transitions[0].reads,
+            crashes=transitions[0].crashes,
+            refused=transitions[0].refused,
         )
 
 
-def _looks_in(traces: Sequence[Trace]) -> list[Look]:
-    return list(dict.fromkeys(hop.look for trace in traces for hop in trace.hops if hop.look))
-
-
-def _hides_values(look: Look) -> bool:
-    texts = (text for node in look.screen.tree.nodes for text in (node.name, node.label, node.value))
+def _hides_values(screen: TwinScreen) -> bool:
+    texts = (text for node in screen.parsed.tree.nodes for text in (node.name, node.label, node.value))
     return any(has_token(text.replace("[secret:", "")) for text in texts)
 
 
 def _size(trace: Trace) -> tuple[int, int]:
     """Returns the screen's size when upright, whichever way it was held."""
-    sizes = (look.screen.size for look in _looks_in([trace]) if look.recorded)
+    sizes = (screen.parsed.size for screen in trace.screens if screen.recorded)
     size = next((size for size in sizes if size.area), None)
     return (round(min(size[2:])), round(max(size[2:]))) if size else (402, 874)
 
 
-def _scale(look: Look) -> int:
-    png = look.picture() if look.picture else b""
-    return min(4, max(1, round(int.from_bytes(png[16:20]) / (look.screen.size.width or 1))))
+def _scale(screen: TwinScreen) -> int:
+    png = screen.picture() if screen.picture else b""
+    return min(4, max(1, round(int.from_bytes(png[16:20]) / (screen.parsed.size.width or 1))))
 
 
 def _require_one_app(traces: Sequence[Trace], warnings: list[str]) -> None:
@@ -217,9 +213,11 @@ def _require_replaceable(output: Path) -> None:
         ) from None
 
 
-def _save(output: Path, graph: Graph, looks: Sequence[Look]) -> None:
+def _save(output: Path, graph: Graph, screens: Sequence[TwinScreen]) -> None:
     """Writes the file whole or not at all, readable only by its owner as the store is."""
-    members = ((look.screen.tree.to_json(), look.picture() if look.picture else None) for look in looks)
+    members = (
+        (screen.parsed.tree.to_json(), screen.picture() if screen.picture else None) for screen in screens
+    )
     with tempfile.TemporaryDirectory(dir=output.absolute().parent, prefix=".twin-") as folder:
         draft = Path(folder, "draft")
         draft.touch(0o600)

@@ -1,4 +1,4 @@
-"""From one of the lab's actions to the gestures that a phone receives for it."""
+"""Translates one of the lab's actions into the gestures that a phone receives for it."""
 
 import base64
 import dataclasses
@@ -31,9 +31,9 @@ from lab.virtual.twin.graph import (
 from lab.virtual.twin.phone import launch_text
 from recorder.records import Json
 from replayer.flows.naming import find
-from replayer.twins.looks import Look
+from replayer.twins.screens import TwinScreen
 from replayer.twins.sealing import Sealer, SecretMark
-from replayer.twins.trace import Hop
+from replayer.twins.trace import Transition
 
 BACK_SWIPE = 0.8  # Of the screen's width.
 # A search that ended so shows by its last screen how it ended. One that gave up or found two does not.
@@ -45,8 +45,8 @@ class SentAction:
     """An action that was sent, and what came of it."""
 
     action: Action
-    before: Look | None
-    after: Look | None
+    before: TwinScreen | None
+    after: TwinScreen | None
     element: Element | None = None  # Of `before`.
     point: Point | None = None
     code: str = ""  # How it failed, if it did.
@@ -55,27 +55,29 @@ class SentAction:
     secret_mark: SecretMark | None = None
 
 
-class Translator:
+class GestureTranslator:
     def __init__(self, app: str, launch: Launch, sealer: Sealer) -> None:
         self._app, self._launch, self._sealer = app, launch, sealer
 
-    def hops(self, sent: SentAction) -> list[Hop]:
-        """Empty for an action that left the phone alone."""
+    def transitions(self, sent: SentAction) -> list[Transition]:
+        """Returns what the action did on the phone, which is nothing if it left the phone alone."""
         action, before = sent.action, sent.before
         if commands := list(self._commands(sent)):
-            hops = [Hop(gesture=gesture, look=before) for gesture in commands]
-            hops[-1].look = sent.after
+            transitions = [Transition(gesture=gesture, screen=before) for gesture in commands]
+            transitions[-1].screen = sent.after
             if isinstance(action, actions.Clipboard) and action.text is None:
-                hops[-1].reads = sent.result.get("text", "")
-            return hops
+                transitions[-1].reads = sent.result.get("text", "")
+            return transitions
         if before is None:
             return []
         if isinstance(action, Type) and sent.element:
             return self._typing(action, sent, before, sent.element)
-        hops = [Hop(gesture=gesture, look=sent.after) for gesture in self._on_screen(sent, before)]
-        if hops and hops[0].gesture.kind == "tap" and sent.element and sent.element.is_input:
-            hops[0].focus = _field_afterwards(sent.element, sent.after)
-        return hops
+        transitions = [
+            Transition(gesture=gesture, screen=sent.after) for gesture in self._on_screen(sent, before)
+        ]
+        if transitions and transitions[0].gesture.kind == "tap" and sent.element and sent.element.is_input:
+            transitions[0].focus = _field_afterwards(sent.element, sent.after)
+        return transitions
 
     def _commands(self, sent: SentAction) -> Iterator[Gesture]:
         def command(name: str, text: object = "", *, private: bool = False) -> Gesture:
@@ -91,7 +93,7 @@ class Translator:
                 launch = self._launch if action.app == self._app else Launch()
                 text = launch_text(action.app, launch.arguments, launch.environment)
                 name = "restart" if action.fresh and not sent.first else "open"
-                private = bool(launch.environment) or self._sealer.hides_any_of(launch.arguments)
+                private = bool(launch.environment) or self._sealer.has_private_argument(launch.arguments)
                 yield command(name, text, private=private)
             case actions.OpenUrl():
                 yield command("open_url", action.url)
@@ -114,7 +116,7 @@ class Translator:
             case actions.Clipboard():
                 content = base64.b64encode((action.text or "").encode()).decode()
                 yield command("clipboard", {"content": content}, private=True)
-            case actions.Press(button="dismiss_keyboard") if sent.before and sent.before.screen.keyboard:
+            case actions.Press(button="dismiss_keyboard") if sent.before and sent.before.parsed.keyboard:
                 yield command("dismiss_keyboard")
             case actions.SetDevice():
                 changes = (
@@ -126,35 +128,37 @@ class Translator:
                 )
                 yield from (command("device", change) for change in changes if change)
 
-    def _typing(self, action: Type, sent: SentAction, before: Look, field: Element) -> list[Hop]:
+    def _typing(self, action: Type, sent: SentAction, before: TwinScreen, field: Element) -> list[Transition]:
         name = before.name_of(field)
         if sent.code == "no_focus":
-            return [Hop(gesture=Gesture("tap", name), look=sent.after)]
+            return [Transition(gesture=Gesture("tap", name), screen=sent.after)]
         submits = action.submit and sent.code not in ("read_back", "unexpected_alert")
         gesture = Gesture("type", name, clear=action.clear and bool(field.value), submit=submits)
-        hop = Hop(gesture=gesture, look=sent.after)
-        hop.focus = "" if submits else _field_afterwards(field, sent.after)
+        transition = Transition(gesture=gesture, screen=sent.after)
+        transition.focus = "" if submits else _field_afterwards(field, sent.after)
         if action.secret:
-            hop.gesture = self._sealer.with_secret(
-                gesture, action.secret, _bullets(field, hop), sent.secret_mark
+            transition.gesture = self._sealer.with_secret(
+                gesture, action.secret, _typed_lengths(field, transition), sent.secret_mark
             )
             token = f"[secret:{action.secret}]"
         elif action.text:
-            hop.gesture = self._sealer.with_text(gesture, action.text, private=field.role == "secure")
+            transition.gesture = self._sealer.with_text(gesture, action.text, private=field.role == "secure")
             token = self._sealer.redacted(action.text)
         else:
-            hop.gesture = gesture if gesture.clear or submits else Gesture("tap", name)
-            return [hop]
+            transition.gesture = gesture if gesture.clear or submits else Gesture("tap", name)
+            return [transition]
         if field.role != "secure":
-            hop.token = token if token.startswith("[") and token.endswith("]") and hop.gesture.sealed else ""
-            hop.reads = self._sealer.redacted(action.shows or "") if submits else ""
-        return [hop]
+            transition.token = (
+                token if token.startswith("[") and token.endswith("]") and transition.gesture.sealed else ""
+            )
+            transition.reads = self._sealer.redacted(action.shows or "") if submits else ""
+        return [transition]
 
-    def _on_screen(self, sent: SentAction, before: Look) -> list[Gesture]:
+    def _on_screen(self, sent: SentAction, before: TwinScreen) -> list[Gesture]:
         def touch(kind: Kind, point: Point | None = sent.point) -> list[Gesture]:
             return [touch_at(kind, before.zones, elements.Point(*point))] if point else []
 
-        element, size = sent.element, before.screen.size
+        element, size = sent.element, before.parsed.size
         match action := sent.action:
             case actions.Tap():
                 return touch("double" if action.double else "hold" if action.hold >= LONG_PRESS else "tap")
@@ -182,14 +186,14 @@ class Translator:
         return []
 
     def _search(self, sent: SentAction) -> Gesture:
-        """It went to the ends of a list. With no text, only a replay of its own session can follow it."""
+        """Returns a search of a whole list. With no text, only a replay of its own session can follow it."""
         search = Gesture("stroke", times=0)
         if sent.code not in _CONCLUSIVE:
             return search
         wanted = sent.action.to_json()
         return self._sealer.with_text(search, as_text(wanted), private=self._sealer.hides_any(wanted))
 
-    def _setting(self, action: Set, element: Element, before: Look) -> list[Gesture]:
+    def _setting(self, action: Set, element: Element, before: TwinScreen) -> list[Gesture]:
         adjust = Gesture("adjust", before.name_of(element))
         if element.role == "slider":
             return [replace(adjust, text=f"{share_of(action.to) or 0:g}")]
@@ -211,8 +215,8 @@ def _is_set_with_no_point(element: Element) -> bool:
     return element.role == "stepper" or (element.role == "slider" and "%" not in element.value)
 
 
-def _scrolling(action: Scroll, pages: int, before: Look) -> Gesture:
-    screen, way = before.screen, action.direction or "down"
+def _scrolling(action: Scroll, pages: int, before: TwinScreen) -> Gesture:
+    screen, way = before.parsed, action.direction or "down"
     holder = find(screen, action.within)
     scroller = holder if holder is None or holder.role == "list" else holder.scroller
     wanted = None if action.within else find(screen, action.until)
@@ -226,9 +230,9 @@ def _scrolling(action: Scroll, pages: int, before: Look) -> Gesture:
     return replace(page, times=pages, leaps=pages > 1)
 
 
-def _swiping(action: Swipe, sent: SentAction, before: Look) -> Gesture:
-    size, sideways = before.screen.size, action.direction in ("left", "right")
-    area = Rect(0, 0, size.width, before.screen.keyboard.y) if before.screen.keyboard else size
+def _swiping(action: Swipe, sent: SentAction, before: TwinScreen) -> Gesture:
+    size, sideways = before.parsed.size, action.direction in ("left", "right")
+    area = Rect(0, 0, size.width, before.parsed.keyboard.y) if before.parsed.keyboard else size
     start, end = across(area, action.direction, SWIPE_SHARE)
     length = math.dist(start, end)
     if action.path:
@@ -240,8 +244,8 @@ def _swiping(action: Swipe, sent: SentAction, before: Look) -> Gesture:
     return stroke_from(before.zones, elements.Point(*(sent.point or start)), action.direction, length)
 
 
-def _dragging(action: actions.Drag, start: Point, before: Look) -> list[Gesture]:
-    target = find(before.screen, action.to)
+def _dragging(action: actions.Drag, start: Point, before: TwinScreen) -> list[Gesture]:
+    target = find(before.parsed, action.to)
     if not (target and target.hit):
         return []
     at, to = elements.Point(*start), elements.Point(*target.hit)
@@ -250,8 +254,8 @@ def _dragging(action: actions.Drag, start: Point, before: Look) -> list[Gesture]
     return [stroke_between(before.zones, at, to)]
 
 
-def _field_afterwards(field: Element, after: Look | None) -> str:
-    fields = [element for element in after.screen.elements if element.role == field.role] if after else []
+def _field_afterwards(field: Element, after: TwinScreen | None) -> str:
+    fields = [element for element in after.parsed.elements if element.role == field.role] if after else []
     alike = [each for each in fields if same_field(each, field)] or [
         each for each in fields if (each.id, each.placeholder) == (field.id, field.placeholder)
     ]
@@ -259,9 +263,13 @@ def _field_afterwards(field: Element, after: Look | None) -> str:
     return after.name_of(nearest) if after and nearest else ""
 
 
-def _bullets(field: Element, hop: Hop) -> set[int]:
-    """The lengths that the typed text can have had, if a secure field shows it."""
-    if field.role != "secure" or hop.look is None or not hop.focus:
+def _typed_lengths(field: Element, transition: Transition) -> set[int]:
+    """Returns the lengths that the typed text can have had, if a secure field shows it."""
+    if field.role != "secure" or transition.screen is None or not transition.focus:
         return set()
-    shown = next(each.value for each in hop.look.screen.elements if hop.look.name_of(each) == hop.focus)
+    shown = next(
+        each.value
+        for each in transition.screen.parsed.elements
+        if transition.screen.name_of(each) == transition.focus
+    )
     return {len(shown), len(shown) - len(field.value)} if shown else set()

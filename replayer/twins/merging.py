@@ -9,26 +9,32 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 
 from lab.virtual.twin.graph import Gesture
-from replayer.twins.trace import WAIT, Hop, Trace
+from replayer.twins.trace import WAIT, Trace, Transition
 
-Sign = tuple[str, tuple[tuple[str, str], ...]]  # A look's key, and the seal of each password typed so far.
+
+class Signature(NamedTuple):
+    """What two nodes must share to be one state."""
+
+    screen: str  # Its key.
+    passwords: tuple[tuple[str, str], ...] = ()  # By field, the seal of what has been typed so far.
 
 
 @dataclass(slots=True, eq=False)
 class Node:
-    sign: Sign
+    signature: Signature
     typed: dict[str, str]  # By field, the other text that was typed on the way here.
-    arrivals: list[Hop] = field(default_factory=list)
+    arrivals: list[Transition] = field(default_factory=list)
     links: dict[Gesture, "Link"] = field(default_factory=dict)
-    settled: bool = False
+    settled: bool = False  # It is a state of the map, and will not be folded into another.
 
 
 @dataclass(slots=True, eq=False)
 class Link:
     to: Node
-    uses: list[tuple[int, int]] = field(default_factory=list)  # A trace's number, and its hop's.
+    uses: list[tuple[int, int]] = field(default_factory=list)  # A trace's number, and its transition's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,21 +71,21 @@ def merge(traces: Sequence[Trace]) -> Merged:
     roots: defaultdict[str, list[Node]] = defaultdict(list)
     starts = [_add_trace(number, trace, roots[trace.source.locale]) for number, trace in enumerate(traces)]
     nodes = list(dict.fromkeys(starts))
-    settled: defaultdict[Sign, _Peers] = defaultdict(_Peers)
+    settled: defaultdict[Signature, _Peers] = defaultdict(_Peers)
     for root in nodes:
         root.settled = True
     pending = deque(link for root in nodes for link in root.links.values())
     while pending:
         link = pending.popleft()
         node = link.to
-        for peer in settled[node.sign].like(node):
+        for peer in settled[node.signature].like(node):
             link.to = peer
             if (adopted := _fold(node, peer)) is not None:
                 pending += adopted
                 break
         else:
             link.to, node.settled = node, True
-            settled[node.sign].add(node)
+            settled[node.signature].add(node)
             nodes.append(node)
             pending += node.links.values()
     return Merged(nodes, starts)
@@ -90,37 +96,41 @@ def _add_trace(number: int, trace: Trace, roots: list[Node]) -> Node:
     path = _path_of(trace)
     root = next((root for root in roots if _agrees(root, trace, path)), None)
     if root is None:
-        roots.append(root := Node(("", ()), {}))
+        roots.append(root := Node(Signature(""), {}))
     node = root
-    for index, (hop, onward) in enumerate(zip(trace.hops, path, strict=True)):
-        link = node.links.setdefault(hop.gesture, Link(onward))
+    for index, (transition, onward) in enumerate(zip(trace.transitions, path, strict=True)):
+        link = node.links.setdefault(transition.gesture, Link(onward))
         link.uses.append((number, index))
         node = link.to
-        node.arrivals.append(hop)
+        node.arrivals.append(transition)
     return root
 
 
 def _path_of(trace: Trace) -> list[Node]:
-    """Returns a node for each hop, marked with what has been typed, since screens need not show that."""
+    """Returns a node for each transition, marked with what was typed, since screens need not show that."""
     nodes, passwords, typed = list[Node](), dict[str, str](), dict[str, str]()
-    for hop in trace.hops:
-        gesture = hop.gesture
+    for transition in trace.transitions:
+        gesture = transition.gesture
         if gesture.kind == "type" and gesture.role != "search":
             texts = passwords if gesture.role == "secure" else typed
             texts[gesture.zone] = ("" if gesture.clear else texts.get(gesture.zone, "")) + gesture.text
         # What was set up before the launch has no screen to tell it by.
-        key = hop.look.key if hop.look else repr([each.gesture for each in trace.hops[: len(nodes) + 1]])
-        sign = key, tuple(sorted(item for item in passwords.items() if item[1]))
-        nodes.append(Node(sign, dict(typed)))
+        key = (
+            transition.screen.key
+            if transition.screen
+            else repr([each.gesture for each in trace.transitions[: len(nodes) + 1]])
+        )
+        signature = Signature(key, tuple(sorted(item for item in passwords.items() if item[1])))
+        nodes.append(Node(signature, dict(typed)))
     return nodes
 
 
 def _agrees(node: Node, trace: Trace, path: list[Node]) -> bool:
-    for hop, onward in zip(trace.hops, path, strict=True):
-        link = node.links.get(hop.gesture)
+    for transition, onward in zip(trace.transitions, path, strict=True):
+        link = node.links.get(transition.gesture)
         if link is None:
             return True
-        if link.to.sign != onward.sign:
+        if link.to.signature != onward.signature:
             return False
         node = link.to
     return True
@@ -157,7 +167,9 @@ def _fold(node: Node, peer: Node) -> list[Link] | None:
 
 
 def _differ(one: Node, other: Node) -> bool:
-    if one.sign != other.sign or any(other.typed.get(name, text) != text for name, text in one.typed.items()):
+    if one.signature != other.signature or any(
+        other.typed.get(name, text) != text for name, text in one.typed.items()
+    ):
         return True
     # One that goes on by itself is not one that stays.
     return bool(one.links and other.links) and (WAIT in one.links) != (WAIT in other.links)

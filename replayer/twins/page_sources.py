@@ -27,8 +27,8 @@ from lab.tasks.task import Launch, Name, Policy
 from lab.tasks.yaml_files import Items, Section, read_yaml, sentence, validated
 from lab.virtual.twin.archive import LARGEST_MEMBER
 from lab.virtual.twin.graph import Source
-from replayer.twins.gestures import SentAction, Translator
-from replayer.twins.looks import Look
+from replayer.twins.gestures import GestureTranslator, SentAction
+from replayer.twins.screens import TwinScreen
 from replayer.twins.sealing import Sealer
 from replayer.twins.trace import Trace
 
@@ -57,8 +57,8 @@ class _Script:
     def __init__(self, path: Path, document: Section, sealer: Sealer) -> None:
         self._path, self._document, self._sealer = path, document, sealer
         self._heading = validated(_Heading, document)
-        sealer.hide(self._heading.redact, self._heading.secrets)
-        self._translator = Translator(self._heading.app, Launch(), sealer)
+        sealer.use_rules(self._heading.redact, self._heading.secrets)
+        self._translator = GestureTranslator(self._heading.app, Launch(), sealer)
 
     def trace(self, number: int) -> Trace:
         heading, steps = self._heading, self._document["steps"]
@@ -67,9 +67,9 @@ class _Script:
             id=f"{self._path.name}#{number}", name=self._path.stem, start=0, device="page sources"
         )
         trace = Trace(source=source, app=heading.app)
-        raw, look = self._load(heading.start, self._document.locations["start"])
-        trace.hops += self._translator.hops(
-            SentAction(action=actions.Open(app=heading.app), before=None, after=look)
+        raw, screen = self._load(heading.start, self._document.locations["start"])
+        trace.transitions += self._translator.transitions(
+            SentAction(action=actions.Open(app=heading.app), before=None, after=screen)
         )
         for step, location in zip(steps, steps.locations, strict=True):
             try:
@@ -83,7 +83,7 @@ class _Script:
     def _add(self, step: object, location: str, raw: Screen, trace: Trace) -> Screen:
         written = dict(step) if isinstance(step, Section) else {}
         files = written.pop("leads_to", None) or []
-        action, before = read_action(written or step), trace.look
+        action, before = read_action(written or step), trace.last_screen
         assert before is not None
         if isinstance(action, actions.Type) and action.secret and action.secret not in self._heading.secrets:
             raise ValueError(f"List {action.secret} under `secrets`.")
@@ -93,8 +93,8 @@ class _Script:
             screens = [self._filled_in(raw, element, action)]
         if not screens:
             raise ValueError("Add `leads_to: FILE`, the page source that this step led to.")
-        shown = [each for each in before.screen.elements if element and each.index == element.index]
-        deed = SentAction(
+        shown = [each for each in before.parsed.elements if element and each.index == element.index]
+        sent = SentAction(
             action=action,
             before=before,
             after=screens[0][1],
@@ -102,16 +102,16 @@ class _Script:
             point=element.hit if element else None,
             result={"pages": 1} if isinstance(action, actions.Scroll) else {},
         )
-        hops = self._translator.hops(deed)
-        if not hops:
+        transitions = self._translator.transitions(sent)
+        if not transitions:
             raise ValueError(f"`{action.verb}` does nothing to the phone here, so it cannot lead anywhere.")
-        trace.hops[-1].used = True
-        trace.hops += hops
-        for _, look in screens[1:]:
-            trace.reach(look, PASSING_SECONDS)
+        trace.transitions[-1].used = True
+        trace.transitions += transitions
+        for _, screen in screens[1:]:
+            trace.wait_for(screen, PASSING_SECONDS)
         return screens[-1][0]
 
-    def _load(self, name: object, location: str) -> tuple[Screen, Look]:
+    def _load(self, name: object, location: str) -> tuple[Screen, TwinScreen]:
         path = self._path.parent / str(name)
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{location}: {path} is not a page source of at most {MAX_BYTES // 2**20} MB.")
@@ -121,24 +121,26 @@ class _Script:
             raise BadInput(f"{location}: {path}: {error}") from None
         picture = path.with_suffix(".png")
         has_picture = picture.is_file() and picture.stat().st_size <= LARGEST_MEMBER
-        return self._seen(tree, picture.read_bytes() if has_picture else None, recorded=True)
+        return self._raw_and_redacted(tree, picture.read_bytes() if has_picture else None, recorded=True)
 
-    def _filled_in(self, raw: Screen, field: Element, action: actions.Type) -> tuple[Screen, Look]:
+    def _filled_in(self, raw: Screen, field: Element, action: actions.Type) -> tuple[Screen, TwinScreen]:
         """Stands in for a screen that nobody saved. Of it, only the field's text can be checked."""
         text = action.text or (f"[secret:{action.secret}]" if action.secret else "")
         if field.role == "secure":
             text = "•" * len(load_secrets([action.secret]).reveal(action.secret) if action.secret else text)
         tree = parse_source(raw.tree.to_json())
         tree.nodes[field.index].value = ("" if action.clear else field.value) + text
-        return self._seen(tree, None, recorded=False)
+        return self._raw_and_redacted(tree, None, recorded=False)
 
-    def _seen(self, tree: Tree, png: bytes | None, *, recorded: bool) -> tuple[Screen, Look]:
+    def _raw_and_redacted(
+        self, tree: Tree, png: bytes | None, *, recorded: bool
+    ) -> tuple[Screen, TwinScreen]:
         hidden, masks = redact_tree(tree, self._sealer.redactor)
         raw = read_screen(tree)
         masked = mask(png, masks, *raw.size[2:]) if png and png.startswith(b"\x89PNG") else None
-        look = Look.of(read_screen(hidden), recorded=recorded)
+        screen = TwinScreen.of(read_screen(hidden), recorded=recorded)
         kept = masked and not raw.problem and not (self._heading.secrets and raw.keyboard)
-        return raw, replace(look, picture=lambda: masked or b"") if kept else look
+        return raw, replace(screen, picture=lambda: masked or b"") if kept else screen
 
 
 def _element_for(action: Action, screen: Screen) -> Element | None:

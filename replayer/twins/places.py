@@ -1,14 +1,14 @@
-"""Which looks are versions of one screen of the app, and which version a recording had last seen."""
+"""Groups a twin's screens into places: the versions of one page, scrolled, filled in or with a row gone."""
 
 from collections.abc import Iterator, Sequence
 
 from lab.screens.volatile import steady
-from replayer.twins.looks import Look
+from replayer.twins.screens import TwinScreen
 from replayer.twins.trace import Trace
 
 
 def places_of(traces: Sequence[Trace]) -> dict[str, int]:
-    """Numbers the screens by look's key. A title that comes again before it is left keeps its number."""
+    """Returns each screen's place, by key. A title that comes again before it is left keeps its place."""
     leaders: dict[str, str] = {}
 
     def leader(key: str) -> str:
@@ -18,36 +18,32 @@ def places_of(traces: Sequence[Trace]) -> dict[str, int]:
         return key
 
     for trace in traces:
-        stack: list[Look] = []
-        for look in _looks(trace):
-            leader(look.key)
+        stack: list[TwinScreen] = []
+        for screen in trace.screens:
+            leader(screen.key)
             depth = next(
-                (depth for depth, below in enumerate(stack) if _heading(below) == _heading(look)), None
+                (depth for depth, below in enumerate(stack) if _place_key(below) == _place_key(screen)), None
             )
             if depth is not None:
-                leaders[leader(look.key)] = leader(stack[depth].key)
+                leaders[leader(screen.key)] = leader(stack[depth].key)
                 del stack[depth:]
-            stack.append(look)
+            stack.append(screen)
     numbers: dict[str, int] = {}
     return {key: numbers.setdefault(leader(key), len(numbers)) for key in list(leaders)}
 
 
 def last_seen(trace: Trace, places: dict[str, int]) -> Iterator[str | None]:
-    """Yields, for each hop, the key of the look that its destination last had."""
+    """Yields, for each transition, the key of the screen that its destination's place last showed."""
     seen: dict[int, str] = {}
-    for hop in trace.hops:
-        yield seen.get(places[hop.look.key]) if hop.look else None
-        if hop.look:
-            seen[places[hop.look.key]] = hop.look.key
+    for transition in trace.transitions:
+        yield seen.get(places[transition.screen.key]) if transition.screen else None
+        if transition.screen:
+            seen[places[transition.screen.key]] = transition.screen.key
 
 
-def _looks(trace: Trace) -> Iterator[Look]:
-    return (hop.look for hop in trace.hops if hop.look)
-
-
-def _heading(look: Look) -> tuple[str, str, bool, str]:
-    """Returns what tells screens apart: the title or, with none, the selected tab."""
-    screen = look.screen
-    chosen = (each for each in (*screen.elements, *screen.offscreen) if each.selected)
+def _place_key(screen: TwinScreen) -> tuple[str, str, bool, str]:
+    """Returns what tells places apart: the title or, with none, the selected tab."""
+    chosen = (each for each in (*screen.parsed.elements, *screen.parsed.offscreen) if each.selected)
     tab = next((each.label for each in chosen if each.role in ("tab", "button")), "")
-    return screen.app, steady(screen.title), bool(screen.alert), "" if screen.title else tab
+    title = screen.parsed.title
+    return screen.parsed.app, steady(title), bool(screen.parsed.alert), "" if title else tab

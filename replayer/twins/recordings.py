@@ -18,8 +18,8 @@ from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
 from replayer.recorded import alterations, recorded_task, recorded_values, was_sent
 from replayer.replay.live import is_partial
-from replayer.twins.gestures import SentAction, Translator
-from replayer.twins.looks import Look
+from replayer.twins.gestures import GestureTranslator, SentAction
+from replayer.twins.screens import TwinScreen
 from replayer.twins.sealing import Sealer, SecretMark
 from replayer.twins.trace import Trace
 
@@ -56,10 +56,10 @@ def why_unusable(session: Session) -> str:
     return "it began in the middle of another session" if is_partial(session) else ""
 
 
-class Reader:
+class TraceReader:
     def __init__(self, store: Store, sealer: Sealer) -> None:
         self._store, self._sealer = store, sealer
-        self._looks: dict[int, Look] = {}
+        self._screens: dict[int, TwinScreen] = {}
 
     def trace(self, session: Session) -> Trace:
         start, device = session.start, session.environment.device if session.environment else {}
@@ -68,7 +68,7 @@ class Reader:
         steps = current_steps(self._store, session)
         values = recorded_values(self._store, start.id, steps)
         task = opened_task(recorded_task(session), self._sealer.redactor.cipher).bound(values)
-        self._sealer.hide(task.redact, reveal=task.reveal)
+        self._sealer.use_rules(task.redact, reveal=task.reveal)
         source = Source(
             id=start.id,
             name=self._sealer.redacted(start.name),
@@ -79,7 +79,7 @@ class Reader:
             device=str(device["kind"]),
         )
         trace = Trace(source=source, app=start.app, app_version=str(device.get("app_version") or ""))
-        translator, seen_at = Translator(start.app, task.launch, self._sealer), 0.0
+        translator, seen_at = GestureTranslator(start.app, task.launch, self._sealer), 0.0
         typed = (event.data for event in self._store.events(start.id, SECRET_TYPED))
         marks = {each["step"]: SecretMark(start.id, each["mark"]) for each in typed}
         for step in steps:
@@ -94,22 +94,27 @@ class Reader:
         return trace
 
     def _add(
-        self, step: RecordedStep, trace: Trace, translator: Translator, waited: float, mark: SecretMark | None
+        self,
+        step: RecordedStep,
+        trace: Trace,
+        translator: GestureTranslator,
+        waited: float,
+        mark: SecretMark | None,
     ) -> None:
-        before, after = self._look(step.before), self._look(step.after)
+        before, after = self._screen(step.before), self._screen(step.after)
         crashed = trace.app if step.code == AppCrashed.code else ""
-        if before and trace.hops:
-            trace.reach(before, round(waited, 2), crashes=crashed)
-            trace.hops[-1].used = True
+        if before and trace.transitions:
+            trace.wait_for(before, round(waited, 2), crashes=crashed)
+            trace.transitions[-1].used = True
         if not was_sent(step) or (before and not after):
             return
         try:
-            action = read_action(self._sealer.opened(step.action))
+            action = read_action(self._sealer.unsealed(step.action))
         except ValueError:
             raise BadInput(f"Session {trace.source.id}: step {step.number} is not a known action.") from None
         element = _aimed_at(step.aim, before) if step.aim and before else None
-        if isinstance(action, Type) and not action.into and before and element and trace.hops:
-            trace.hops[-1].focused = before.name_of(element)
+        if isinstance(action, Type) and not action.into and before and element and trace.transitions:
+            trace.transitions[-1].focused = before.name_of(element)
         if isinstance(action, Type) and action.secret and not mark:
             self._sealer.warnings[_UNMARKED] = None
         sent = SentAction(
@@ -123,23 +128,23 @@ class Reader:
             first=step.phase is Phase.LAUNCH,
             secret_mark=mark,
         )
-        if hops := translator.hops(sent):
-            hops[0].seconds = round(step.timings.get("send", 0) + step.timings.get("settle", 0), 2)
-            hops[-1].crashes, hops[-1].refused = crashed, step.code in REFUSALS
-            trace.hops += hops
+        if transitions := translator.transitions(sent):
+            transitions[0].seconds = round(step.timings.get("send", 0) + step.timings.get("settle", 0), 2)
+            transitions[-1].crashes, transitions[-1].refused = crashed, step.code in REFUSALS
+            trace.transitions += transitions
 
-    def _look(self, screen: StoredScreen | None) -> Look | None:
-        if screen and screen.id not in self._looks:
-            if screen.fingerprint:
-                picture = partial(self._store.png, screen.frame) if screen.frame else None
-                self._looks[screen.id] = Look.of(stored_screen(self._store, screen), picture)
+    def _screen(self, stored: StoredScreen | None) -> TwinScreen | None:
+        if stored and stored.id not in self._screens:
+            if stored.fingerprint:
+                picture = partial(self._store.png, stored.frame) if stored.frame else None
+                self._screens[stored.id] = TwinScreen.of(stored_screen(self._store, stored), picture)
             else:  # Policy halted the session at the sight of this app, and will again.
                 window = {"type": "Window", "rect": WITHHELD_SIZE}
-                bare = parse_source(window | {"type": "Application", "children": [window]}, app=screen.app)
-                self._looks[screen.id] = Look.of(read_screen(bare), recorded=False)
-        return self._looks[screen.id] if screen else None
+                bare = parse_source(window | {"type": "Application", "children": [window]}, app=stored.app)
+                self._screens[stored.id] = TwinScreen.of(read_screen(bare), recorded=False)
+        return self._screens[stored.id] if stored else None
 
 
-def _aimed_at(aim: ResolvedTarget, look: Look) -> Element | None:
-    same_place = (each for each in look.screen.elements if each.rect == tuple(aim.rect))
-    return max(same_place, key=lambda each: (each.role == aim.role, each.label == aim.label), default=None)
+def _aimed_at(aim: ResolvedTarget, screen: TwinScreen) -> Element | None:
+    same_rect = (each for each in screen.parsed.elements if each.rect == tuple(aim.rect))
+    return max(same_rect, key=lambda each: (each.role == aim.role, each.label == aim.label), default=None)

@@ -37,13 +37,13 @@ class Sealer:
         self.redactor = Redactor(self._redaction_key)
         self.warnings: dict[str, None] = {}
 
-    def hide(
+    def use_rules(
         self, patterns: Sequence[str], secret_names: Sequence[str] = (), reveal: Sequence[str] = ()
     ) -> None:
         """Takes the redaction rules of the next recording."""
         self.redactor = Redactor(self._redaction_key, load_secrets(secret_names), patterns, reveal=reveal)
 
-    def opened(self, written: Any) -> Any:
+    def unsealed(self, written: Any) -> Any:
         """Returns recorded JSON with its sealed values, which are kept out of the twin from now on."""
 
         def value_of(token: re.Match[str]) -> str:
@@ -64,8 +64,8 @@ class Sealer:
         """Whether redaction would change it. Ask before it becomes JSON, whose escapes hide matches."""
         return bool(self.redactor.json(value) != value)
 
-    def hides_any_of(self, arguments: Sequence[str]) -> bool:
-        """Whether a launch argument is private."""
+    def has_private_argument(self, arguments: Sequence[str]) -> bool:
+        """Whether one of these launch arguments holds a hidden value or a credential."""
         return self.hides_any(list(arguments)) or any(credentials_in(arguments, {}))
 
     def with_text(self, gesture: Gesture, text: str, *, private: bool = False) -> Gesture:

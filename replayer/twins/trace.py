@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 
 from lab.virtual.twin.graph import Gesture, Source
-from replayer.twins.looks import Look
+from replayer.twins.screens import TwinScreen
 
 WAIT = Gesture("wait")
 
 
 @dataclass(slots=True, kw_only=True)
-class Hop:
-    """The fields are those of an edge."""
+class Transition:
+    """One recorded gesture and what came of it. Merging makes it an `Edge`, which explains the fields."""
 
     gesture: Gesture
-    look: Look | None  # Where it led. None before an app has been launched.
+    screen: TwinScreen | None  # Where it led. None before an app has been launched.
     seconds: float = 0.0
     focus: str = ""
     token: str = ""
@@ -30,13 +30,18 @@ class Trace:
     source: Source  # Its start is not known until the traces have been merged.
     app: str
     app_version: str = ""
-    hops: list[Hop] = field(default_factory=list)
+    transitions: list[Transition] = field(default_factory=list)
 
     @property
-    def look(self) -> Look | None:
-        return self.hops[-1].look if self.hops else None
+    def screens(self) -> list[TwinScreen]:
+        """Each screen that it passed, as often as it did."""
+        return [transition.screen for transition in self.transitions if transition.screen]
 
-    def reach(self, look: Look, seconds: float, *, crashes: str = "") -> None:
+    @property
+    def last_screen(self) -> TwinScreen | None:
+        return self.transitions[-1].screen if self.transitions else None
+
+    def wait_for(self, screen: TwinScreen, seconds: float, *, crashes: str = "") -> None:
         """Adds a wait that leads to this screen, unless the last gesture led to it."""
-        if self.look and self.look.key != look.key:
-            self.hops.append(Hop(gesture=WAIT, look=look, seconds=seconds, crashes=crashes))
+        if self.last_screen and self.last_screen.key != screen.key:
+            self.transitions.append(Transition(gesture=WAIT, screen=screen, seconds=seconds, crashes=crashes))

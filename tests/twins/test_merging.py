@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from lab.screens.screen import read_screen
 from lab.screens.tree import parse_source
 from lab.virtual.twin.graph import Gesture, Source
-from replayer.twins.looks import Look
 from replayer.twins.merging import merge
-from replayer.twins.trace import Hop, Trace
+from replayer.twins.screens import TwinScreen
+from replayer.twins.trace import Trace, Transition
 from tests.support.phones import GALLERY, reference_module, serving_reference
 from tests.twins.support import assert_all_replay, build, graph_of, outcome, record, serving_twin
 
@@ -66,10 +66,12 @@ def test_look_alikes_that_behave_differently_stay_apart(store):
 
 
 @cache
-def look_titled(title):
+def screen_titled(title):
     box = {"x": 0, "y": 0, "width": 400, "height": 800}
     window = {"type": "Window", "rect": box, "children": [{"type": "Button", "label": title, "rect": box}]}
-    return Look.of(read_screen(parse_source({"type": "Application", "rect": box, "children": [window]})))
+    return TwinScreen.of(
+        read_screen(parse_source({"type": "Application", "rect": box, "children": [window]}))
+    )
 
 
 @given(
@@ -82,7 +84,9 @@ def test_every_trace_is_still_a_path_of_the_map(paths):
         Trace(
             source=Source(id="", name="", start=0),
             app="app",
-            hops=[Hop(gesture=Gesture("tap", zone), look=look_titled(title)) for zone, title in path],
+            transitions=[
+                Transition(gesture=Gesture("tap", zone), screen=screen_titled(title)) for zone, title in path
+            ],
         )
         for path in paths
     ]
@@ -90,13 +94,13 @@ def test_every_trace_is_still_a_path_of_the_map(paths):
     merged = merge(traces)
 
     for number, (trace, node) in enumerate(zip(traces, merged.starts, strict=True)):
-        for index, hop in enumerate(trace.hops):
-            link = node.links[hop.gesture]
+        for index, transition in enumerate(trace.transitions):
+            link = node.links[transition.gesture]
             node = link.to
-            assert node.sign[0] == hop.look.key
+            assert node.signature.screen == transition.screen.key
             assert node in merged.nodes
             assert (number, index) in link.uses
-            assert any(arrival is hop for arrival in node.arrivals)
+            assert any(arrival is transition for arrival in node.arrivals)
 
 
 def test_every_kind_of_action_replays(virtual, store):

@@ -48,8 +48,8 @@ class TwinApp:
         walker = self.walker
         moving = walker.let_time_pass()
         typed = {name: edit.text for name, edit in walker.drafts[-1].edits.items()} if walker.drafts else {}
-        for _, way in walker.submissions() if typed else ():
-            typed |= {edge.gesture.zone: edge.reads for edge in way if edge.reads}
+        for _, path in walker.submissions() if typed else ():
+            typed |= {edge.gesture.zone: edge.reads for edge in path if edge.reads}
         wanted = NO_SCREEN if self.blank else walker.screen_number, walker.focus, typed, walker.spellings
         if self._shown is None or self._shown[0] != (wanted, moving):
             self._shown = (wanted, moving), replace(self._views.of(*wanted), at_rest=not moving)

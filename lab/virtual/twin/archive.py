@@ -105,8 +105,8 @@ def write(file: IO[bytes], graph: Graph, members: Iterable[tuple[str, bytes | No
             packing = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
             archive.writestr(zipfile.ZipInfo(name), data, packing)
 
-        described = {"format": FORMAT, "version": VERSION, **_brief(graph)}
-        add(_MAP, json.dumps(described, default=_brief).encode(), LARGEST_MAP)
+        described = {"format": FORMAT, "version": VERSION, **_without_defaults(graph)}
+        add(_MAP, json.dumps(described, default=_without_defaults).encode(), LARGEST_MAP)
         for number, (tree, png) in enumerate(members):
             add(f"trees/{number}.json", tree.encode(), LARGEST_MEMBER)
             if png:
@@ -117,7 +117,7 @@ def damaged(how: str) -> BadTwin:
     return BadTwin(f"is damaged: {how}. Build it again with `simlab twin build`.")
 
 
-def _brief(value: Any) -> dict[str, object]:
+def _without_defaults(value: Any) -> dict[str, object]:
     given = ((each, getattr(value, each.name)) for each in fields(value))
     return {each.name: held for each, held in given if held != each.default}
 

@@ -117,9 +117,9 @@ class ChangeHistory:
         for source in {(each.start, each.path): each for each in graph.sources}.values():
             self._add(source)
 
-    def doubt(self, way: Sequence[Edge], changes: Changes) -> str:
+    def objection(self, path: Sequence[Edge], changes: Changes) -> str:
         """Returns why the app might not go along these edges now, though it once did, or ""."""
-        for edge in way:
+        for edge in path:
             if not any(timeline.had(changes, moment) for timeline, moment in self._uses[id(edge)]):
                 return self._other_changes(changes)
             if why := self._other_version(edge, changes):

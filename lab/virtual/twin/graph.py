@@ -1,4 +1,7 @@
-"""A twin's map: screens, the states that show them, and the recorded gestures between states."""
+"""A twin's map: screens, the states that show them, and the recorded gestures between states.
+
+The fields' names and defaults are the format of `twin.json`, so changing one needs a new version of it.
+"""
 
 import hmac
 import json
@@ -12,7 +15,7 @@ from lab.virtual.elements import Box, Point
 NO_SCREEN = -1
 FIELDS = ("field", "secure", "search")
 TAKES_STROKES = ("picker", "slider")
-# On these, it matters where a touch lands. "" is a place with no zone.
+# On these, it matters where a touch lands. "" stands for a point in no zone.
 POSITIONAL = ("", "group", "image", "keyboard", "list", "pager", "picker", "slider", "stepper")
 LEFT_EDGE = "the left edge"
 EDGE_POINTS = 12
@@ -27,7 +30,7 @@ class Zone:
     name: str  # Unique on its screen, and the same on every screen that shows this element.
     role: str
     box: Box
-    node: int = -1  # Its place in the tree, in document order.
+    node: int = -1  # Its index in the tree, in document order.
     control: bool = False  # Counts towards coverage.
 
 
@@ -36,6 +39,8 @@ NOWHERE = Zone("", "", Box(0, 0, 0, 0))
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Screen:
+    """One version of a page of the app. Its tree and picture are stored under its number."""
+
     app: str
     title: str
     place: int  # Shared by the versions of one screen: scrolled, filled in, a row deleted.
@@ -82,6 +87,8 @@ class Edge:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class State:
+    """A node of the map. Several show the same screen if the app behaved differently on each."""
+
     screen: int
     edges: tuple[Edge, ...] = ()
     focus: str = ""  # A field that had the keyboard with no tap.
@@ -191,5 +198,5 @@ def describe(gesture: Gesture) -> str:
             return "press return"
         case "wait":
             return "wait"
-    place = f" at {gesture.x},{gesture.y}" if gesture.x or gesture.y else ""
-    return f"{'double tap' if gesture.kind == 'double' else gesture.kind} {zone}{place}{times}"
+    point = f" at {gesture.x},{gesture.y}" if gesture.x or gesture.y else ""
+    return f"{'double tap' if gesture.kind == 'double' else gesture.kind} {zone}{point}{times}"

@@ -107,7 +107,7 @@ class TwinPhone(Phone):
         opening, restart = Gesture("command", "open", text), Gesture("command", "restart", text)
         shown = Gesture("command", "open", bundle_id)
         if not self.twin.knows_locale:
-            raise walker.miss(shown, f"No recording has the locale {self.device.setup.locale}.")
+            raise walker.off_map(shown, f"No recording has the locale {self.device.setup.locale}.")
         edges = walker.edges_like(opening)
         if not runs:
             edges = walker.edges_like(restart, self._quit_at) + edges
@@ -123,16 +123,16 @@ class TwinPhone(Phone):
         self.device.setup = self._setup
 
     def _unknown_start(self, opening: Gesture, shown: Gesture) -> OffMap:
-        """Starts the app afresh so that a run can go on, and returns the miss: its kept state is unknown."""
+        """Starts the app afresh so that a run can go on, and returns the error: its kept state is unknown."""
         walker = self.walker
         first = walker.edges_like(opening, self.twin.start)
         if not first:
-            return walker.miss(shown)
-        miss = walker.miss(replace(shown, zone="restart"), "The twin went back to its first screen.")
+            return walker.off_map(shown)
+        error = walker.off_map(replace(shown, zone="restart"), "The twin went back to its first screen.")
         self.start_over()
         with self._moving():
             walker.take(shown, first)
-        return miss
+        return error
 
     @contextmanager
     def _moving(self) -> Iterator[None]:

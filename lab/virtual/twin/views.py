@@ -34,7 +34,7 @@ class Views:
             return View(root, (Rect(area, INK),), at_rest=True)
         screen, (root, png) = self._graph.screens[number], self._recorded(number)
         if typed or spellings:
-            root = _spelt_out(root, spellings)
+            root = _with_hidden_values(root, spellings)
         nodes = list(root.walk()) if typed or focus else []
         fields = {
             zone.name: nodes[zone.node]
@@ -119,8 +119,8 @@ def _element(given: object, depth: int, nodes: list[Element]) -> Element:
     return element
 
 
-def _spelt_out(element: Element, spellings: Mapping[str, str]) -> Element:
-    """Always a copy."""
+def _with_hidden_values(element: Element, spellings: Mapping[str, str]) -> Element:
+    """Returns a copy, with each token that the client has spelt out replaced by its value."""
 
     def spelt(text: str | None) -> str | None:
         return (
@@ -135,5 +135,5 @@ def _spelt_out(element: Element, spellings: Mapping[str, str]) -> Element:
         identifier=spelt(element.identifier),
         value=spelt(element.value),
         placeholder=spelt(element.placeholder),
-        children=[_spelt_out(child, spellings) for child in element.children],
+        children=[_with_hidden_values(child, spellings) for child in element.children],
     )

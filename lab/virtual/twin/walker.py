@@ -25,7 +25,7 @@ class OffMap(WdaError):
 
 
 @dataclass(slots=True)
-class Lap:
+class RepeatStart:
     """A state that a run of one repeated gesture has passed, and the repeats since."""
 
     state: int
@@ -56,8 +56,8 @@ class Walker:
         self.followed: list[Edge] = []  # Since the phone last took them.
         self.first_miss = ""
         self.leaps = 0
-        self._script: deque[Edge] | None = None  # What is left of the recording that is being replayed.
-        self._laps: list[Lap] = []
+        self._replaying: deque[Edge] | None = None  # What is left of the recording that is being replayed.
+        self._repeat_starts: list[RepeatStart] = []
         self._repeating: tuple[str, ...] = ()
         self._arrived_at = time.monotonic()
 
@@ -73,7 +73,7 @@ class Walker:
     def has_key(self) -> bool:
         return seal(self.key, self.graph.salt) == self.graph.key_check
 
-    def says(self, gesture: Gesture, text: str) -> bool:
+    def has_text(self, gesture: Gesture, text: str) -> bool:
         if gesture.sealed:
             return hmac.compare_digest(gesture.text.encode(errors="replace"), seal(self.key, text).encode())
         return gesture.text == text
@@ -86,15 +86,17 @@ class Walker:
         alike = (edge for edge in edges if self._is_like(edge.gesture, wanted))
         return sorted(alike, key=lambda edge: _distance(edge.gesture, wanted))
 
-    def take(self, wanted: Gesture, edges: Sequence[Edge] | None = None, since: Lap | None = None) -> Edge:
+    def take(
+        self, wanted: Gesture, edges: Sequence[Edge] | None = None, since: RepeatStart | None = None
+    ) -> Edge:
         """Follows the best of these edges; by default, of those from here that are like `wanted`."""
         edges = self.edges_like(wanted) if edges is None else edges
         if not edges:
-            raise self.miss(wanted)
-        edge = next(filter(self._is_own, edges), edges[0])
+            raise self.off_map(wanted)
+        edge = next(filter(self._is_replayed_next, edges), edges[0])
         changes = since.changes if since else self._changes
         self._require_known([edge], changes, wanted)
-        self.drafts, self._laps, self._changes = [], [], changes
+        self.drafts, self._repeat_starts, self._changes = [], [], changes
         self._follow(edge)
         if edge.refused:
             raise InvalidElementState("The device turned this down in the recording.")
@@ -105,18 +107,18 @@ class Walker:
         if wanted.kind == "stroke" and self._follows_a_search(wanted):
             return
         repeating = wanted.kind, wanted.zone, wanted.text
-        laps = self._laps[-LONGEST_RUN:] if repeating == self._repeating else []
+        starts = self._repeat_starts[-LONGEST_RUN:] if repeating == self._repeating else []
         if not self.unrecorded:
-            laps.append(Lap(self.state, self._changes))
+            starts.append(RepeatStart(self.state, self._changes))
         options = [
-            (max(edge.gesture.times - lap.repeats, 1), edge, lap)
-            for lap in reversed(laps)
-            for edge in self.edges_like(wanted, lap.state)
-            if edge.gesture.times > lap.repeats
+            (max(edge.gesture.times - start.repeats, 1), edge, start)
+            for start in reversed(starts)
+            for edge in self.edges_like(wanted, start.state)
+            if edge.gesture.times > start.repeats
         ]
-        options = [option for option in options if self._is_own(option[1])] or options
+        options = [option for option in options if self._is_replayed_next(option[1])] or options
         if not options:
-            raise self.miss(wanted)
+            raise self.off_map(wanted)
         repeats, edge, since = min(options, key=lambda each: (each[0], _distance(each[1].gesture, wanted)))
         if repeats > 1 and not edge.gesture.leaps:
             repeats, self.unrecorded = 1, True
@@ -124,7 +126,7 @@ class Walker:
             self.take(wanted, [edge], since)
             self.leaps += repeats > 1
         self._repeating = repeating
-        self._laps = [replace(lap, repeats=lap.repeats + repeats) for lap in laps]
+        self._repeat_starts = [replace(start, repeats=start.repeats + repeats) for start in starts]
 
     def searches_for(self, wanted: str) -> list[Edge]:
         alike = self.edges_like(Gesture("stroke", text=wanted)) if wanted else []
@@ -136,22 +138,26 @@ class Walker:
             if self.take(tap).focus:
                 self.drafts = [*drafts[-LONGEST_RUN:], self._draft()]
         elif self.unrecorded and not self.drafts:
-            raise self.miss(tap)
+            raise self.off_map(tap)
         elif self.focus != name:
-            self.drafts, self._laps, self.focus, self.unrecorded = drafts, [], name, True
+            self.drafts, self._repeat_starts, self.focus, self.unrecorded = drafts, [], name, True
 
     def type(self, keys: str, shown: str) -> None:
         """Types into the field that has the keyboard, which now shows `shown`."""
         if not self.focus or (self.unrecorded and not self.drafts):
-            raise self.miss(Gesture("type", sealed=True))
-        self.drafts, self._laps = self.drafts or [self._draft()], []
+            raise self.off_map(Gesture("type", sealed=True))
+        self.drafts, self._repeat_starts = self.drafts or [self._draft()], []
         for draft in self.drafts:
             draft.type(self.focus, keys, shown, self.step.secret)
         self.unrecorded = True
-        ways = [(draft, way) for draft in reversed(self.drafts) for way in draft.ways(self.graph, self.says)]
-        if ways := [(draft, way) for draft, way in ways if not self._doubt(way, draft.changes)]:
+        paths = [
+            (draft, path)
+            for draft in reversed(self.drafts)
+            for path in draft.paths(self.graph, self.has_text)
+        ]
+        if paths := [(draft, path) for draft, path in paths if not self._objection(path, draft.changes)]:
             drafts, focus = self.drafts[-LONGEST_RUN:], self.focus
-            self._go_along(*self._best(ways))
+            self._follow_path(*self._best(paths))
             self.drafts = [*drafts, self._draft()]
             if self.screen and any(zone.name == focus for zone in self.screen.zones):
                 self.focus = focus
@@ -161,23 +167,23 @@ class Walker:
             self._arrive(undone.state, self.focus)
 
     def submissions(self) -> list[tuple[Draft, list[Edge]]]:
-        """Returns the recorded ways on which the return key, pressed now, was part of the typing."""
+        """Returns the recorded paths on which the return key, pressed now, was part of the typing."""
         drafts = self.drafts or ([] if self.unrecorded else [self._draft()])
         return [
-            (draft, way)
+            (draft, path)
             for draft in reversed(drafts if self.focus else [])
-            for way in draft.ways(self.graph, self.says, submitted=self.focus)
+            for path in draft.paths(self.graph, self.has_text, submitted=self.focus)
         ]
 
     def press_return(self) -> None:
         wanted = Gesture("return")
-        ways = [(self._draft(), [edge]) for edge in self.edges_like(wanted)] + self.submissions()
-        if not ways:
-            raise self.miss(wanted)
-        draft, way = self._best(ways)
-        self._require_known(way, draft.changes, wanted)
-        self.drafts, self._laps = [], []
-        self._go_along(draft, way)
+        paths = [(self._draft(), [edge]) for edge in self.edges_like(wanted)] + self.submissions()
+        if not paths:
+            raise self.off_map(wanted)
+        draft, path = self._best(paths)
+        self._require_known(path, draft.changes, wanted)
+        self.drafts, self._repeat_starts = [], []
+        self._follow_path(draft, path)
 
     def let_time_pass(self) -> bool:
         """Follows the app where it went on by itself. True if it is still to go on."""
@@ -187,7 +193,7 @@ class Walker:
             dwell = min(waits[0].seconds, math.inf if self.paced else LONGEST_DWELL) if dwells else 0
             if self.state in passed or time.monotonic() < self._arrived_at + dwell:
                 return True
-            if self._doubt(waits[:1], self._changes):
+            if self._objection(waits[:1], self._changes):
                 self.drafts, self.unrecorded = [], True
                 break
             passed.add(self.state)
@@ -200,20 +206,20 @@ class Walker:
 
     def replay(self, source: Source) -> None:
         """Makes the run go as this recording did wherever recordings differ."""
-        self._script = deque(self.graph.edges_of(source))
+        self._replaying = deque(self.graph.edges_of(source))
 
     def start_over(self, state: int) -> None:
-        self.drafts, self._laps, self._changes = [], [], Changes(self.graph)
+        self.drafts, self._repeat_starts, self._changes = [], [], Changes(self.graph)
         self._arrive(state, "")
 
-    def miss(self, wanted: Gesture, why: str = "") -> OffMap:
+    def off_map(self, wanted: Gesture, why: str = "") -> OffMap:
         """Returns the error for an unrecorded gesture. It never holds typed text, which may be a password."""
         edges = self.graph.states[self.state].edges
         why = why or self._what_is_known()
         if not self.has_key and any(edge.gesture.sealed for edge in edges):
             why += " Hidden texts match only under the twin's redaction key: set SIMLAB_REDACTION_KEY to it."
-        place = f' on "{self.screen.title}"' if self.screen and self.screen.title else ""
-        message = f"The twin does not know what follows from this{place}: {describe(wanted)}. {why}"
+        where = f' on "{self.screen.title}"' if self.screen and self.screen.title else ""
+        message = f"The twin does not know what follows from this{where}: {describe(wanted)}. {why}"
         self.first_miss = self.first_miss or message
         return OffMap(message)
 
@@ -230,7 +236,7 @@ class Walker:
     def _follows_a_search(self, stroke: Gesture) -> bool:
         """Whether the stroke is part of a recorded search, whose first stroke leads to its last screen."""
         if not self.step.searched:
-            own = [edge for edge in islice(self._script or (), 1) if not edge.gesture.times]
+            own = [edge for edge in islice(self._replaying or (), 1) if not edge.gesture.times]
             if edges := own or self.searches_for(self.step.search):
                 self.take(stroke, edges)
                 self.step.searched = True
@@ -243,37 +249,38 @@ class Walker:
         if sideways and abs(recorded.length - wanted.length) > SAME_LENGTH * self.graph.width:
             return False
         near = math.hypot(recorded.x - wanted.x, recorded.y - wanted.y) <= NEAR
-        return near and self.says(recorded, wanted.text)
+        return near and self.has_text(recorded, wanted.text)
 
-    def _is_own(self, edge: Edge) -> bool:
-        return bool(self._script and self._script[0] is edge)
+    def _is_replayed_next(self, edge: Edge) -> bool:
+        """Whether a recording is being replayed, and took this edge next."""
+        return bool(self._replaying and self._replaying[0] is edge)
 
     def _may_wait_along(self, edge: Edge) -> bool:
-        return self._script is None or self._is_own(edge)
+        return self._replaying is None or self._is_replayed_next(edge)
 
-    def _best(self, ways: Sequence[tuple[Draft, list[Edge]]]) -> tuple[Draft, list[Edge]]:
-        return next((each for each in ways if self._is_own(each[1][0])), ways[0])
+    def _best(self, paths: Sequence[tuple[Draft, list[Edge]]]) -> tuple[Draft, list[Edge]]:
+        return next((each for each in paths if self._is_replayed_next(each[1][0])), paths[0])
 
     def _draft(self) -> Draft:
         return Draft(self.state, self._changes)
 
-    def _require_known(self, way: Sequence[Edge], changes: Changes, wanted: Gesture) -> None:
-        if why := self._doubt(way, changes):
-            raise self.miss(wanted, why)
+    def _require_known(self, path: Sequence[Edge], changes: Changes, wanted: Gesture) -> None:
+        if why := self._objection(path, changes):
+            raise self.off_map(wanted, why)
 
-    def _doubt(self, way: Sequence[Edge], changes: Changes) -> str:
-        return "" if self._is_own(way[0]) else self._history.doubt(way, changes)
+    def _objection(self, path: Sequence[Edge], changes: Changes) -> str:
+        return "" if self._is_replayed_next(path[0]) else self._history.objection(path, changes)
 
-    def _go_along(self, draft: Draft, way: Sequence[Edge]) -> None:
+    def _follow_path(self, draft: Draft, path: Sequence[Edge]) -> None:
         self._changes = draft.changes
-        for edge in way:
+        for edge in path:
             if edge.token and (edit := draft.edits.get(edge.gesture.zone)):
                 self.spellings = self.spellings | {edge.token: edit.added}
             self._follow(edge)
 
     def _follow(self, edge: Edge) -> None:
-        if self._script and self._is_own(edge):
-            self._script.popleft()
+        if self._replaying and self._is_replayed_next(edge):
+            self._replaying.popleft()
         self.followed.append(edge)
         self._changes = self._changes.after(edge)
         self._arrive(edge.to, edge.focus)

@@ -14,17 +14,17 @@ Picture = Callable[[], bytes]
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class Look:
-    """One redacted screen."""
+class TwinScreen:
+    """One redacted screen of a recording, with what a twin needs to know of it."""
 
-    screen: Screen
+    parsed: Screen
     key: str  # Equal for screens that differ only in volatile text.
     zones: tuple[Zone, ...]
     picture: Picture | None
-    recorded: bool
+    recorded: bool  # False if it only stands in for a screen that nobody captured.
 
     @classmethod
-    def of(cls, screen: Screen, picture: Picture | None = None, *, recorded: bool = True) -> "Look":
+    def of(cls, screen: Screen, picture: Picture | None = None, *, recorded: bool = True) -> "TwinScreen":
         # Only heights count as position: a clock that gains a digit moves its neighbours sideways.
         parts = [
             (screen.app, screen.fingerprint, screen.size, recorded),
@@ -32,17 +32,17 @@ class Look:
             [meaning(element) for element in screen.offscreen],
         ]
         key = hashlib.blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
-        return cls(screen=screen, key=key, zones=_zones(screen), picture=picture, recorded=recorded)
+        return cls(parsed=screen, key=key, zones=_zones(screen), picture=picture, recorded=recorded)
 
     def name_of(self, element: Element) -> str:
-        return names_of(self.screen).get(element.index, "")
+        return names_of(self.parsed).get(element.index, "")
 
 
 def _zones(screen: Screen) -> tuple[Zone, ...]:
     names = names_of(screen)
     zones: list[Zone] = []
     elements = {element.index: element for element in (*screen.scrollers, *screen.elements)}
-    for element in sorted(elements.values(), key=_height, reverse=True):
+    for element in sorted(elements.values(), key=_touch_priority, reverse=True):
         name, area = names[element.index], element.shown
         if element.role == "switch":  # Only its toggle responds.
             zones.append(Zone(name, "switch", _box(element.control), element.index, element.enabled))
@@ -63,7 +63,7 @@ def _zones(screen: Screen) -> tuple[Zone, ...]:
     return tuple(zones)
 
 
-def _height(element: Element) -> tuple[int, int]:
+def _touch_priority(element: Element) -> tuple[int, int]:
     """Returns a sort key that is highest for the element that takes a touch where several overlap."""
     if element.role in ("list", "group"):
         return 0, element.index
