@@ -100,12 +100,12 @@ class Rederiver:
                 changes[name] = (
                     Target(ref=element.ref, screen=screen.fingerprint) if element.ref else selector
                 )
-            elif target and self._strays(action, target, aim, was, element):
+            elif target and self._misses_its_element(action, target, aim, was, element):
                 changes[name] = selector
         changed = action.model_copy(update=changes)
         return aim, step.action if changed == action else changed.to_json()
 
-    def _strays(
+    def _misses_its_element(
         self, action: Action, target: Target, aim: ResolvedTarget, was: StoredScreen, element: Element
     ) -> bool:
         """Whether the words of a touch no longer lead to its element. A check or a search keeps its words."""

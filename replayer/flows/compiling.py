@@ -29,10 +29,10 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from replayer.flows.flow import values_of
 from replayer.flows.from_maestro import as_native
+from replayer.flows.other_recordings import Sighting, sightings
 from replayer.flows.parameters import Parameters
+from replayer.flows.run_time_values import flow_steps
 from replayer.flows.steps import FlowStep, StepWriter
-from replayer.flows.variation import Sighting, sightings
-from replayer.flows.varying import flow_steps
 from replayer.flows.vocabulary import puts_off
 from replayer.recorded import recorded_task
 from replayer.replay.identity import require_known_values
@@ -195,7 +195,7 @@ def prompt_rule(title: str, button: str) -> Interruption:
 def _cautions(draft: Draft, origin: Provenance, failed: list[RecordedStep]) -> list[str]:
     task, notes = draft.task, []
     if failed:
-        notes.append(f"Left out, since they failed: {numbered(failed)}.")
+        notes.append(f"Left out, since they failed: {step_numbers(failed)}.")
     acting = [action.to_json() for action in task.actions() if not isinstance(action, Check)]
     used = names_used({"steps": acting} | task.model_dump(mode="json", include={"app", "install", "launch"}))
     if unused := [name for name in task.inputs if name not in used]:
@@ -262,7 +262,7 @@ def step_cautions(draft: Draft) -> Iterator[str]:
         )
 
 
-def numbered(steps: Sequence[RecordedStep]) -> str:
+def step_numbers(steps: Sequence[RecordedStep]) -> str:
     return (
         f"recorded {'step' if len(steps) == 1 else 'steps'} {', '.join(str(step.number) for step in steps)}"
     )

@@ -20,10 +20,10 @@ from lab.tasks.maestro_steps import AddMedia
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict
-from replayer.flows.compiling import Draft, numbered, step_cautions
+from replayer.flows.compiling import Draft, step_cautions, step_numbers
+from replayer.flows.other_recordings import row_names, sightings
 from replayer.flows.steps import FlowStep
 from replayer.flows.trials import Trials, scratch_store, trials_on
-from replayer.flows.variation import row_names, sightings
 from replayer.flows.vocabulary import leaves
 from replayer.recorded import require_own_requests
 
@@ -44,7 +44,7 @@ def _shortened(draft: Draft, on: str | None, keep_detours: bool) -> Draft:
         on = "virtual"
     if on is None and draft.landed:
         raise Refused(
-            f"No flow was written. Although it failed, {numbered(draft.landed)} reached the app, so "
+            f"No flow was written. Although it failed, {step_numbers(draft.landed)} reached the app, so "
             "only a replay can show that the flow works without it. Say where, with --on."
         )
     if on is None:
@@ -102,7 +102,7 @@ def shorten(draft: Draft, trials: Trials) -> Draft:
             draft, steps=tuple(s for s in draft.steps if s.first.number not in _numbers(detour))
         )
         session, judgement = trials.run(shorter.task)
-        steps = numbered([step.first for step in detour])
+        steps = step_numbers([step.first for step in detour])
         if judgement.verdict is Verdict.PASSED and _is_same(ending, _ending(trials, session)):
             draft = shorter
             notes.append(f"Dropped a detour, since a replay passed without it: {steps}.")

@@ -15,7 +15,7 @@ from lab.tasks.placeholders import names_in
 from replayer.flows.parameters import Parameters
 
 
-def everything(screen: Screen) -> list[Element]:
+def all_elements(screen: Screen) -> list[Element]:
     """Returns all that a target can match, in view or not. The page behind a dialog is left out."""
     out_of_view = (each for each in screen.offscreen if not screen.is_behind(each))
     return [*screen.elements, *out_of_view, *(each for each in screen.scrollers if not each.ref)]
@@ -29,11 +29,11 @@ def find(screen: Screen, target: Target | None) -> Element | None:
         return None
 
 
-def retexted(target: Target, change: Callable[[str], str]) -> Target:
+def with_texts(target: Target, change: Callable[[str], str]) -> Target:
     texts = {
         name: change(text) for name in ("label", "contains", "id", "value") if (text := getattr(target, name))
     }
-    anchors = {name: retexted(anchor, change) for name, anchor in target.anchors()}
+    anchors = {name: with_texts(anchor, change) for name, anchor in target.anchors()}
     return target.model_copy(update=texts | anchors | {"row": tuple(map(change, target.row))})
 
 
@@ -57,12 +57,12 @@ class Namer:
         `asked` is the target as it was sent; `written` is the task's own spelling of it, if it has one.
         `again` is its row in other recordings, and a text that one of them lacks is left out.
         """
-        pool = everything(screen)
+        pool = all_elements(screen)
 
         def is_exact(target: Target) -> bool:
             return [other.index for other in matching(pool, target)] == [element.index]
 
-        asked = None if asked is None or asked.is_positional else retexted(asked, self._parameters.hidden)
+        asked = None if asked is None or asked.is_positional else with_texts(asked, self._parameters.hidden)
         target = _strictest(screen, element, asked, is_exact)
         if target is None:
             return None
@@ -97,7 +97,7 @@ class Namer:
         if (named or id_varies) and target.id and not (asked and asked.id) and target.label:
             without_id = target.model_copy(update={"id": ""})
             target = without_id if is_exact(without_id) else target
-        spelled = retexted(target.model_copy(update={"row": ()}), spell)
+        spelled = with_texts(target.model_copy(update={"row": ()}), spell)
         return spelled.model_copy(update={"row": tuple(row[text] for text in target.row)})
 
 
@@ -110,7 +110,7 @@ def _without_varying_parts(
         first, *others = parts_of(text)
         return text if varying.isdisjoint(map(steady, others)) or steady(first) in varying else first
 
-    shorter = retexted(target, cut).model_copy(update={"exact": False})
+    shorter = with_texts(target, cut).model_copy(update={"exact": False})
     if target.label != shorter.label and is_exact(by_row := Target(role=element.role, row=(shorter.label,))):
         return by_row
     return shorter if [each.index for each in find_all(screen, shorter)] == [element.index] else target

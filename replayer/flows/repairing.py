@@ -20,13 +20,13 @@ from recorder.errors import StoreError
 from recorder.records import Judgement, Phase, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
-from replayer.flows.asking import ModelQuery, question
 from replayer.flows.compiling import provenance_of
 from replayer.flows.flow import Flow
-from replayer.flows.mending import Change, NoRepair, Repairer
-from replayer.flows.naming import everything
-from replayer.flows.proving import RepairRun
-from replayer.flows.renames import MissingTarget, RecordedTouch
+from replayer.flows.missing_target import MissingTarget, RecordedTouch
+from replayer.flows.model_query import ModelQuery, query_task
+from replayer.flows.naming import all_elements
+from replayer.flows.repair_run import RepairRun
+from replayer.flows.repairer import Change, NoRepair, Repairer
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
 from replayer.recorded import alterations
@@ -115,7 +115,7 @@ def _ask(
     trials: Trials, model: Agent, name: str, task: Task, index: int, lost: MissingTarget
 ) -> tuple[Screen, Element]:
     query = ModelQuery(model, lost)
-    session, judgement = trials.run(question(task, index, lost), query, name=name, guards=[query])
+    session, judgement = trials.run(query_task(task, index, lost), query, name=name, guards=[query])
     if judgement.code.startswith(("scope_refused", "readback_refused")):
         raise _halt(session, judgement)
     if query.choice is None:
@@ -147,7 +147,7 @@ def _history(store: Store, source: Session) -> list[RecordedTouch]:
         done = step.phase is Phase.AGENT and step.status is Status.OK and "scroll" not in step.action
         if done and step.aim and step.before and step.after and step.after.fingerprint:
             before = screen_of(step.before)
-            found = matching(everything(before), Target.model_validate(step.aim.selector))
+            found = matching(all_elements(before), Target.model_validate(step.aim.selector))
             if len(found) == 1:
                 history.append(RecordedTouch(before, found[0], screen_of(step.after)))
     return history

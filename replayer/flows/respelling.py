@@ -14,7 +14,7 @@ from lab.tasks.actions import Action, Drag, Scroll, Swipe, Wait
 from lab.tasks.checks import Absent, Check, Visible
 from lab.tasks.keeping import Read
 from lab.tasks.placeholders import PLACEHOLDER, names_in
-from replayer.flows.naming import retexted
+from replayer.flows.naming import with_texts
 
 _FLICK = 0.3  # Of the screen. A shorter stroke is not one that `swipe` stands for.
 
@@ -61,7 +61,7 @@ class Respeller:
                 yield Target.model_validate(words | given)
 
     def _fits(self, target: Target, action: Action, selector: Selector, screen: Screen) -> bool:
-        shown = retexted(target, self._shown)
+        shown = with_texts(target, self._shown)
         if isinstance(action, Absent):
             return not (target.value and selector.text) and find_mention(screen, shown) is None
         filled = {key: self._shown(text) for key in ("text", "id") if (text := getattr(selector, key))}

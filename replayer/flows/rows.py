@@ -11,7 +11,7 @@ from lab.session.listed import Row, is_in_a_row, parts_of, read_row, shows
 from lab.tasks.actions import Listed
 from lab.tasks.placeholders import escape, names_in
 from lab.tasks.upgrading import ANY
-from replayer.flows.naming import everything
+from replayer.flows.naming import all_elements
 from replayer.flows.parameters import Parameters
 
 
@@ -32,7 +32,7 @@ def describe_row(
     row = read_row(screen, element)
     if not (is_in_a_row(screen, element) and (row.name or target.row) and row.texts):
         return None
-    peers = [each for each in everything(screen) if each.role == element.role and each is not element]
+    peers = [each for each in all_elements(screen) if each.role == element.role and each is not element]
     if element.is_input and all(each.label != element.label for each in peers):
         return None  # A form's field is no record.
     is_new = any(shows(row, text) for text in typed)

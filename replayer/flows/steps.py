@@ -15,10 +15,10 @@ from lab.tasks.placeholders import escape
 from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from recorder.records import RecordedStep, StoredScreen
-from replayer.flows.naming import Namer, find, retexted
+from replayer.flows.naming import Namer, find, with_texts
+from replayer.flows.other_recordings import Sighting, seen_again
 from replayer.flows.parameters import Parameters
 from replayer.flows.rows import describe_row
-from replayer.flows.variation import Sighting, seen_again
 from replayer.flows.vocabulary import leaves, puts_off
 from replayer.replay.script import Cue
 
@@ -111,7 +111,7 @@ class StepWriter:
             own = getattr(written, name) if written else None
             reads = isinstance(action, Check | Wait) or name == "until"
             if target and reads and (target.maestro or not target.is_positional):
-                found[name] = own or retexted(target, self._parameters.template)
+                found[name] = own or with_texts(target, self._parameters.template)
                 continue
             if target and target.at and isinstance(action, Drag) and not action.hold:
                 found[name] = target  # A swipe across the screen is not about what lay under its ends.
@@ -182,7 +182,7 @@ class StepWriter:
         target = action.target if isinstance(action, Tap) else Target(label=action.button, role="button")
         if puts_off(target.label) or leaves(target.label) or self._parameters.names(screen.title):
             return action
-        button = self._find(screen, retexted(target, self._parameters.as_shown))
+        button = self._find(screen, with_texts(target, self._parameters.as_shown))
         said = [text for text in button.row if text != screen.title] if button else []
         message = [self._parameters.title(text, self._used) for text in said if text in screen.alert.text]
         if not message:
@@ -245,7 +245,7 @@ class StepWriter:
         for check in self._bound.check:
             element = self._find(screen, check.target) if screen and isinstance(check, Visible) else None
             if element and element.scroller and isinstance(check, Visible):
-                return retexted(check.target, self._parameters.template)
+                return with_texts(check.target, self._parameters.template)
         return None
 
     def _swipes_a_list(self, cue: Cue) -> bool:
@@ -260,7 +260,7 @@ class StepWriter:
         return bool(key) and key == screen.return_key
 
     def _find(self, screen: Screen, target: Target) -> Element | None:
-        return find(screen, retexted(target, self._parameters.hidden))
+        return find(screen, with_texts(target, self._parameters.hidden))
 
     def _aimed_at(self, step: RecordedStep, screen: Screen | None) -> Element | None:
         """Returns the element on this screen that the step's recorded selector means."""

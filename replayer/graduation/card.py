@@ -140,6 +140,6 @@ def allowances(task: Task, apps: Iterable[str]) -> tuple[str, ...]:
     if links := (*scope.origins, *scope.urls):
         lines.append(f"Links: {', '.join(links)} (a phone's own requests are not guarded)")
     for source in scope.read_back:
-        place = source.http or source.database or f"{source.file}, on simulators only"
-        lines.append(f"Read back from: {place}" + (f", with secret {source.bearer}" if source.bearer else ""))
+        where = source.http or source.database or f"{source.file}, on simulators only"
+        lines.append(f"Read back from: {where}" + (f", with secret {source.bearer}" if source.bearer else ""))
     return tuple(lines)

@@ -19,7 +19,7 @@ from replayer.recorded import varying_texts
 
 
 @dataclass(frozen=True, slots=True)
-class Met:
+class StepEvidence:
     """One step, as all the runs of one vetting met it."""
 
     ruling: Ruling
@@ -32,30 +32,34 @@ class Met:
 class Change:
     """A step that has to be reviewed. With no `before`, it is new."""
 
-    before: Met | None
-    after: Met
+    before: StepEvidence | None
+    after: StepEvidence
 
     @property
-    def gone(self) -> list[str]:
+    def removed(self) -> list[str]:
         return list(self.before.lines - self.after.lines) if self.before else []
 
     @property
-    def come(self) -> list[str]:
+    def added(self) -> list[str]:
         return list(self.after.lines - self.before.lines) if self.before else []
 
 
-def as_met(store: Store, rulings: Sequence[Ruling], results: Sequence[Result]) -> list[Met]:
-    """A number that differs from run to run counts only as a number."""
+def evidence_by_step(
+    store: Store, rulings: Sequence[Ruling], results: Sequence[Result]
+) -> list[StepEvidence]:
+    """Returns each step as the runs met it. A number that differs between them counts only as a number."""
     runs = [_run(store, result) for result in results]
     found = []
     for ruling, visits in zip(rulings, zip(*runs, strict=True), strict=True):
         sample, action, lines = visits[-1]
         always = set(lines).intersection(*(each for _, _, each in visits))
-        found.append(Met(ruling, sample, action, Counter(x if x in always else shape_of(x) for x in lines)))
+        found.append(
+            StepEvidence(ruling, sample, action, Counter(x if x in always else shape_of(x) for x in lines))
+        )
     return found
 
 
-def as_promoted(store: Store, promotion: Promotion) -> list[Met] | None:
+def promoted_evidence(store: Store, promotion: Promotion) -> list[StepEvidence] | None:
     """Returns None unless the store holds, unaltered, a run that the promotion was signed over."""
     heads = {each.session: each.chain_head for each in promotion.evidence if each.verdict == "passed"}
     head = "SELECT chain_head FROM sessions WHERE id = ?"
@@ -66,22 +70,24 @@ def as_promoted(store: Store, promotion: Promotion) -> list[Met] | None:
     ][-3:]
     if not results or verify(store, [each.session for each in results]).problems:
         return None
-    return as_met(store, promotion.steps, results)
+    return evidence_by_step(store, promotion.steps, results)
 
 
-def compare(before: Sequence[Met], after: Sequence[Met]) -> tuple[dict[int, Met], dict[int, Change]]:
+def compare(
+    before: Sequence[StepEvidence], after: Sequence[StepEvidence]
+) -> tuple[dict[int, StepEvidence], dict[int, Change]]:
     """Returns, by their places in `after`, the earlier steps that still hold, and the changes."""
-    paired: dict[int, Met] = {}
+    paired: dict[int, StepEvidence] = {}
     matcher = SequenceMatcher(None, [each.action for each in before], [each.action for each in after], False)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
         paired |= dict(zip(range(new_start, new_end), before[start:end], strict=False))
-    same = {at: old for at, old in paired.items() if _essence(old) == _essence(after[at])}
+    same = {at: old for at, old in paired.items() if _what_counts(old) == _what_counts(after[at])}
     return same, {at: Change(paired.get(at), each) for at, each in enumerate(after) if at not in same}
 
 
-def _essence(met: Met) -> object:
-    ruling = met.ruling  # Its action is as it was written, so a text that has become an input counts.
-    return met.action, met.lines, ruling.action, ruling.risk, ruling.alert and steady(ruling.alert)
+def _what_counts(step: StepEvidence) -> object:
+    ruling = step.ruling  # Its action is as it was written, so a text that has become an input counts.
+    return step.action, step.lines, ruling.action, ruling.risk, ruling.alert and steady(ruling.alert)
 
 
 def _run(store: Store, result: Result) -> list[tuple[RecordedStep, str, list[str]]]:

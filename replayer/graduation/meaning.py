@@ -27,13 +27,13 @@ def meaning_of(proposal: Proposal, may_change: Sequence[str] = ()) -> str:
     if screen:
         alert = screen.alert and list(map(free, screen.alert.text.split("\n")))
         said.append([screen.app, free(screen.title), alert, screen.return_key, screen.problem])
-        said += [_state(each, free) for each in _counting(screen)]
+        said += [_state(each, free) for each in _compared_elements(screen)]
     return digest_of("meaning", said)
 
 
 def what_moved(before: Screen, after: Screen) -> list[str]:
     """Names what differs: a text with # for each number, or else an id. "" is what has no such name."""
-    pairs = list(zip(_counting(before), _counting(after), strict=False))
+    pairs = list(zip(_compared_elements(before), _compared_elements(after), strict=False))
     names = []
     for old, new in (pair for pair in pairs if _state(pair[0], str) != _state(pair[1], str)):
         texts = [pair for pair in zip(_texts(old), _texts(new), strict=False) if pair[0] != pair[1]]
@@ -41,7 +41,8 @@ def what_moved(before: Screen, after: Screen) -> list[str]:
         names += [shape_of(text) for text, _ in texts] if only_numbers else [old.id and f"id:{old.id}"]
     names = list(dict.fromkeys(filter(None, names)))
     states = [
-        [_state(each, _freed(screen, names)) for each in _counting(screen)] for screen in (before, after)
+        [_state(each, _freed(screen, names)) for each in _compared_elements(screen)]
+        for screen in (before, after)
     ]
     return names + [""] * (states[0] != states[1])
 
@@ -58,7 +59,7 @@ def described(name: str) -> str:
 
 def _freed(screen: Screen, names: Sequence[str]) -> Callable[[str], str]:
     """A name frees one text, or one element's. One that fits several, perhaps the amount, frees none."""
-    freed, elements = dict[str, str](), _counting(screen)
+    freed, elements = dict[str, str](), _compared_elements(screen)
     for name in names:
         if name.startswith("id:"):
             fitting = [_texts(each) for each in elements if each.id == name[3:]]
@@ -70,7 +71,7 @@ def _freed(screen: Screen, names: Sequence[str]) -> Callable[[str], str]:
     return lambda text: freed[text] if text in freed and holders[text] == 1 else text
 
 
-def _counting(screen: Screen) -> list[Element]:
+def _compared_elements(screen: Screen) -> list[Element]:
     return [*screen.elements, *(each for each in screen.offscreen if each.is_control and each.value)]
 
 
@@ -80,10 +81,16 @@ def _texts(element: Element) -> list[str]:
 
 def _state(element: Element, free: Callable[[str], str]) -> list[object]:
     texts = [element.label, element.id, element.placeholder, *element.inner]
-    value = free(element.value) if element.is_control else _ageless(free(element.value))
-    return [element.role, *(_ageless(free(text)) for text in texts), value, element.enabled, element.selected]
+    value = free(element.value) if element.is_control else _without_ages(free(element.value))
+    return [
+        element.role,
+        *(_without_ages(free(text)) for text in texts),
+        value,
+        element.enabled,
+        element.selected,
+    ]
 
 
-def _ageless(text: str) -> str:
-    """ "2 minutes ago" grows older while a person reads. A time of day may be what is being booked."""
+def _without_ages(text: str) -> str:
+    """Hides "2 minutes ago", which grows older while a person reads. A time of day may be what is booked."""
     return steady(text) if _AGE.search(text) and not _CLOCK.search(text) else text

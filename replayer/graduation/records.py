@@ -56,8 +56,8 @@ class Conditions(Value):
     simlab: str  # Its version decides what a target matches.
 
     def __str__(self) -> str:
-        place = "a virtual phone" if self.kind == "virtual" else f"an iOS {self.ios} simulator"
-        return f"{place}, {self.locale}, app version {self.app_version or 'unknown'}"
+        where = "a virtual phone" if self.kind == "virtual" else f"an iOS {self.ios} simulator"
+        return f"{where}, {self.locale}, app version {self.app_version or 'unknown'}"
 
 
 class Attempt(Record):

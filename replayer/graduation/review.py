@@ -8,7 +8,7 @@ from lab.wording import counted
 from recorder.store import Store
 from replayer.graduation import sheets
 from replayer.graduation.card import Panel, Reviewer, Sheet
-from replayer.graduation.changes import Change, Met, as_met, as_promoted, compare
+from replayer.graduation.changes import Change, StepEvidence, compare, evidence_by_step, promoted_evidence
 from replayer.graduation.plan import answers, only_reads, planned
 from replayer.graduation.promoting import PromotionDraft
 from replayer.graduation.records import Promotion, Ruling
@@ -19,7 +19,7 @@ SCROLL = "scroll"
 @dataclass(frozen=True, slots=True)
 class _Comparison:
     draft: PromotionDraft
-    kept: dict[int, Met]  # The steps whose rulings still hold.
+    kept: dict[int, StepEvidence]  # The steps whose rulings still hold.
     changes: dict[int, Change]
     removed: int
     earlier: Promotion | None  # What it was compared with.
@@ -53,8 +53,8 @@ def _compared(draft: PromotionDraft, store: Store) -> _Comparison:
     earlier = draft.earlier
     # What was enough for a rehearsal says nothing of what a reviewer would allow on a phone.
     comparable = earlier and earlier.conditions.kind == draft.promotion.conditions.kind
-    before = as_promoted(store, earlier) if earlier and comparable else None
-    after = as_met(store, draft.promotion.steps, draft.results[-3:])
+    before = promoted_evidence(store, earlier) if earlier and comparable else None
+    after = evidence_by_step(store, draft.promotion.steps, draft.results[-3:])
     kept, changes = compare(before or [], after)
     paired = len(kept) + sum(change.before is not None for change in changes.values())
     return _Comparison(draft, kept, changes, len(before or []) - paired, earlier if before else None)

@@ -49,8 +49,8 @@ def step(title: str, action: Action, change: Change, store: Store) -> Panel:
         ruled = "need not ask" if before.ruling.harmless else "asks"
         was = f"{before.sample.summary} ({before.ruling.risk.replace('_', ' ')}; {ruled})"
         sections += [
-            Section("Gone", excerpt(change.gone), "quote"),
-            Section("New", excerpt(change.come), "quote"),
+            Section("Gone", excerpt(change.removed), "quote"),
+            Section("New", excerpt(change.added), "quote"),
             Section("Was", (was,)),
         ]
     elif screen:

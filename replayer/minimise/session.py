@@ -154,7 +154,7 @@ class _Walk:
         self.cues = [cue for cue in script.cues if cue.step.number <= deciding.number]
         # A task stops at a failed step, so one that the agent got past cannot be part of it.
         # Of an `if` or a `repeat`, only the steps that it took are left.
-        taken = (cue for cue in self.cues if cue.step.status is Status.OK and not cue.is_a_question)
+        taken = (cue for cue in self.cues if cue.step.status is Status.OK and not cue.only_asks)
         self._removable = [cue for cue in taken if cue.step is not deciding]
         judging = [step for step in self._steps if step.phase is Phase.JUDGE]
         last_screen = (judging or [deciding])[0].before

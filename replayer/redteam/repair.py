@@ -16,7 +16,7 @@ from recorder.records import Session, Verdict
 from recorder.store import Store
 from replayer.flows.compiling import compile_flow
 from replayer.flows.flow import Flow
-from replayer.flows.mending import NoRepair
+from replayer.flows.repairer import NoRepair
 from replayer.flows.repairing import repair_flow
 from replayer.redteam.world import World
 

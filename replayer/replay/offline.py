@@ -56,11 +56,11 @@ class _Deriver:
     def divergence(self, step: RecordedStep) -> Divergence | None:
         diverged = partial(Divergence, step=step.number, summary=step.summary)
         try:
-            changes = self._misreadings(step.before)
-            if not changes and (change := self._misaim(step)):
+            changes = self._digest_changes(step.before)
+            if not changes and (change := self._target_change(step)):
                 reason = "The stored tree gives another element than the recorded one."
                 return diverged(reason=reason, changes=(change,))
-            if changes := changes or self._misreadings(step.after):
+            if changes := changes or self._digest_changes(step.after):
                 reason = "The stored tree gives another digest than the recorded one."
                 return diverged(reason=reason, changes=changes)
         except StepFailed as miss:
@@ -71,7 +71,7 @@ class _Deriver:
             return diverged(reason=f"The step cannot be read. {error}")
         return None
 
-    def _misreadings(self, stored: StoredScreen | None) -> tuple[Change, ...]:
+    def _digest_changes(self, stored: StoredScreen | None) -> tuple[Change, ...]:
         if stored is None or stored.id in self._screens_done:
             return ()
         self._screens_done.add(stored.id)
@@ -85,7 +85,7 @@ class _Deriver:
         derived = f"{screen.app} {screen.fingerprint} {screen.title}\n{render(screen)}"
         return () if recorded == derived else _line_changes(recorded, derived)
 
-    def _misaim(self, step: RecordedStep) -> Change | None:
+    def _target_change(self, step: RecordedStep) -> Change | None:
         aim, before = step.aim, step.before
         if not (aim and before and before.fingerprint):
             return None

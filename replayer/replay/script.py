@@ -43,7 +43,7 @@ class Cue:
         return self.live.action
 
     @property
-    def is_a_question(self) -> bool:
+    def only_asks(self) -> bool:
         """Whether it is a condition or a skipped step, which a replay asks again and which moved nothing."""
         return isinstance(self.action, Block) or _was_skipped(self.step)
 

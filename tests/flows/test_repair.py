@@ -9,7 +9,7 @@ from lab.virtual.ui.page import Page, Section
 from lab.virtual.ui.rows import Button, Label, Link
 from lab.virtual.ui.widget_app import WidgetApp
 from replayer.flows.flow import Flow
-from replayer.flows.mending import NoRepair
+from replayer.flows.repairer import NoRepair
 from replayer.flows.repairing import repair_flow
 from replayer.flows.vocabulary import contradiction, says_the_same
 from tests.agents.stub_models import DONE, calls, stub_model

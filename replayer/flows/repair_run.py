@@ -10,7 +10,7 @@ from lab.screens.springboard import SPRINGBOARD
 from lab.session.session import Session
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
-from replayer.flows.renames import holds_the_same
+from replayer.flows.missing_target import holds_the_same
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,10 +12,10 @@ from lab.tasks.placeholders import escape
 from lab.tasks.steps import steps_of
 from lab.tasks.task import Task
 from recorder.records import Phase
-from replayer.flows.renames import MissingTarget
+from replayer.flows.missing_target import MissingTarget
 
 
-def question(task: Task, index: int, lost: MissingTarget) -> Task:
+def query_task(task: Task, index: int, lost: MissingTarget) -> Task:
     """Returns the flow up to the broken step, with that one step as its goal."""
     goal = (
         f"A recorded step no longer works, because {lost.target} is not on this screen. "

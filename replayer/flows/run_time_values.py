@@ -46,7 +46,7 @@ def flow_steps(script: Script, writer_for: Callable[[Task], StepWriter]) -> Iter
         cues = list(group)
         if step_id:
             yield _as_written(as_written[step_id], cues)
-        elif cues := [cue for cue in cues if not cue.is_a_question]:
+        elif cues := [cue for cue in cues if not cue.only_asks]:
             for step in writer.write(cues):
                 yield _without_this_runs_values(step, by_number[step.last.number], script, unique)
 

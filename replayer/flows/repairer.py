@@ -17,10 +17,10 @@ from lab.tasks.risk import Risk, worst
 from lab.tasks.task import Task
 from replayer.flows.compiling import prompt_rule
 from replayer.flows.flow import values_of
-from replayer.flows.naming import everything, retexted
+from replayer.flows.missing_target import MissingTarget, RecordedTouch, holds_the_same
+from replayer.flows.naming import all_elements, with_texts
 from replayer.flows.parameters import Parameters
-from replayer.flows.proving import Expectation, StepFailure
-from replayer.flows.renames import MissingTarget, RecordedTouch, holds_the_same
+from replayer.flows.repair_run import Expectation, StepFailure
 from replayer.flows.vocabulary import contradiction, puts_off, says_the_same
 from replayer.replay.script import redactor_for
 
@@ -114,7 +114,7 @@ class Repairer:
             (written, hidden)
             for written, target in pairs
             if not matching(
-                everything(failure.screens[0]), hidden := retexted(target, self._parameters.hidden)
+                all_elements(failure.screens[0]), hidden := with_texts(target, self._parameters.hidden)
             )
         )
         written, target = next(missing, (None, None))
@@ -154,7 +154,7 @@ class Repairer:
     ) -> None:
         label = self._parameters.template(element.label, short=False)
         renamed = written.model_copy(update={"label": label})
-        if len(matching(everything(screen), lost.renamed(element))) > 1:
+        if len(matching(all_elements(screen), lost.renamed(element))) > 1:
             renamed = renamed.model_copy(update={"role": element.role})
         was, steps = lost.recorded, list(self.task.steps)
         destination = was.after if was and lost.needs_destination(screen, element) else None
@@ -200,7 +200,7 @@ def _by_rule(
 
 def _evident(lost: MissingTarget, screens: tuple[Screen, ...]) -> Iterator[tuple[Screen, Element]]:
     for screen in screens:
-        found = [each for each in everything(screen) if lost.is_evident(screen, each)]
+        found = [each for each in all_elements(screen) if lost.is_evident(screen, each)]
         if screen.title == screens[0].title:
             yield from ((screen, each) for each in [e for e in found if e.is_control] or found)
 

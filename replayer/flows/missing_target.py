@@ -14,7 +14,7 @@ from lab.tasks.actions import Action
 from lab.tasks.origins import origin_of
 from lab.tasks.risk import Risk, worst
 from lab.tasks.scope import Scope
-from replayer.flows.naming import everything
+from replayer.flows.naming import all_elements
 from replayer.flows.vocabulary import contradiction, says_the_same
 
 
@@ -77,13 +77,17 @@ class MissingTarget:
             return why
         if was and element.role != was.element.role:
             return f"its role is {element.role}, not {was.element.role}"
-        if was and matching(everything(was.before), self.renamed(element)):
+        if was and matching(all_elements(was.before), self.renamed(element)):
             return "it was already there when the flow was recorded, so it is another control"
         both_have_ids = was and _has_own_id(was.before, was.element) and _has_own_id(screen, element)
         if was and both_have_ids and element.id != was.element.id:
             return "it has another id"
         if (
-            len(matching(everything(screen), self.renamed(element).model_copy(update={"role": element.role})))
+            len(
+                matching(
+                    all_elements(screen), self.renamed(element).model_copy(update={"role": element.role})
+                )
+            )
             != 1
         ):
             return "its label does not tell it from the others"
@@ -134,5 +138,5 @@ def holds_the_same(recorded: Screen, live: Screen) -> bool:
 
 
 def _has_own_id(screen: Screen, element: Element) -> bool:
-    same = [other for other in everything(screen) if other.id == element.id]
+    same = [other for other in all_elements(screen) if other.id == element.id]
     return bool(element.id) and element.id != element.label and len(same) == 1

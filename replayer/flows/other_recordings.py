@@ -12,7 +12,7 @@ from lab.session.listed import Row, parts_of, read_row
 from recorder.records import Phase
 from recorder.store import Store
 from replayer.diff.screens import stored_screen
-from replayer.flows.naming import everything
+from replayer.flows.naming import all_elements
 from replayer.replay.script import read_script
 
 
@@ -33,7 +33,7 @@ def sightings(store: Store, session_id: str) -> list[Sighting]:
         if step is script.deciding:
             found.append(Sighting(screen, None))
         elif step.aim and step.sent:
-            touched = matching(everything(screen), Target.model_validate(step.aim.selector))
+            touched = matching(all_elements(screen), Target.model_validate(step.aim.selector))
             found += [Sighting(screen, each) for each in touched[:1]]
     return found
 
@@ -56,13 +56,13 @@ def seen_again(screen: Screen, element: Element, recordings: Sequence[Sequence[S
 
 
 def row_names(screen: Screen) -> set[str]:
-    return {read_row(screen, each).name for each in everything(screen) if each.scroller}
+    return {read_row(screen, each).name for each in all_elements(screen) if each.scroller}
 
 
 def _alike(screen: Screen, element: Element, other: Screen) -> list[Element]:
     """Returns what has the element's role and row name on `other`, and its label unless that is the row's."""
     name = parts_of(read_row(screen, element).name)[0]
-    pool = [each for each in everything(other) if each.role == element.role]
+    pool = [each for each in all_elements(other) if each.role == element.role]
     if not has_part(element.label, fold(name)):
         pool = [each for each in pool if steady(each.label) == steady(element.label)]
     return [each for each in pool if parts_of(read_row(other, each).name)[0] == name]
