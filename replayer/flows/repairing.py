@@ -9,7 +9,6 @@ from pathlib import Path
 from lab.agents.agent import Agent
 from lab.batches.preflight import check_ready
 from lab.errors import Halted, Refused
-from lab.screens.privacy.key import key_id, redaction_key
 from lab.screens.rules import matching
 from lab.screens.screen import Element, Screen
 from lab.screens.targets import Target
@@ -21,16 +20,17 @@ from recorder.errors import StoreError
 from recorder.records import Judgement, Phase, Session, Status, Verdict
 from recorder.store import Store
 from replayer.diff.screens import current_steps, stored_screen
-from replayer.flows.asking import ModelQuery, question
 from replayer.flows.compiling import provenance_of
 from replayer.flows.flow import Flow
-from replayer.flows.mending import Change, NoRepair, Repairer
-from replayer.flows.naming import everything
-from replayer.flows.proving import RepairRun
-from replayer.flows.renames import MissingTarget, RecordedTouch
+from replayer.flows.missing_target import MissingTarget, RecordedTouch
+from replayer.flows.model_query import ModelQuery, query_task
+from replayer.flows.naming import all_elements
+from replayer.flows.repair_run import RepairRun
+from replayer.flows.repairer import Change, NoRepair, Repairer
 from replayer.flows.trials import Trials, trials_on
 from replayer.flows.writing import flow_text
 from replayer.recorded import alterations
+from replayer.replay.script import has_own_key
 
 MOST_CHANGES = 10
 
@@ -115,7 +115,7 @@ def _ask(
     trials: Trials, model: Agent, name: str, task: Task, index: int, lost: MissingTarget
 ) -> tuple[Screen, Element]:
     query = ModelQuery(model, lost)
-    session, judgement = trials.run(question(task, index, lost), query, name=name, guards=[query])
+    session, judgement = trials.run(query_task(task, index, lost), query, name=name, guards=[query])
     if judgement.code.startswith(("scope_refused", "readback_refused")):
         raise _halt(session, judgement)
     if query.choice is None:
@@ -137,7 +137,7 @@ def _source_of(task: Task, store: Store) -> Session | None:
         session = store.session(task.flow.session)
     except StoreError:
         return None
-    same = session.chain_head == task.flow.chain_head and session.start.key_id == key_id(redaction_key())
+    same = session.chain_head == task.flow.chain_head and has_own_key(session)
     return session if same and not alterations(store, session.start.id) else None
 
 
@@ -147,7 +147,7 @@ def _history(store: Store, source: Session) -> list[RecordedTouch]:
         done = step.phase is Phase.AGENT and step.status is Status.OK and "scroll" not in step.action
         if done and step.aim and step.before and step.after and step.after.fingerprint:
             before = screen_of(step.before)
-            found = matching(everything(before), Target.model_validate(step.aim.selector))
+            found = matching(all_elements(before), Target.model_validate(step.aim.selector))
             if len(found) == 1:
                 history.append(RecordedTouch(before, found[0], screen_of(step.after)))
     return history
