@@ -6,6 +6,7 @@ from functools import lru_cache
 from lab.screens.element import Element
 from lab.screens.targets import Target, compiled
 from lab.screens.text import fold, has_part, quote
+from lab.screens.tree import Tree
 from lab.screens.volatile import TIME, steady
 
 _MOST_PARTED = 32
@@ -37,6 +38,13 @@ def matching_by_parts(elements: Iterable[Element], target: Target, joined: Colle
 def is_named(element: Element, label: str) -> bool:
     """Says whether that is the element's own label, id or placeholder, not merely a text inside it."""
     return _among(fold(label), _names(element))
+
+
+def may_be_in(tree: Tree, target: Target) -> bool:
+    """Says whether any node, covered or not, answers to the target's label. Without a label, any may."""
+    label = fold(target.label)
+    texts = {text for node in tree.nodes for text in (node.label, node.name, node.placeholder)}
+    return not label or _among(label, texts) or (not target.exact and _is_part(label, texts))
 
 
 def objection(element: Element, target: Target) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NoReturn
+from functools import cached_property, partial
+
+from pydantic import ValidationError
 
 from lab.errors import StepFailed
 from lab.screens.digest import render
@@ -49,23 +50,25 @@ class View:
         self.masks = self._text_masks + (pictures_in(tree) if redactor.real_data else [])
         self.shown = self.screen if hidden is tree else read_screen(hidden)
 
+    def screen_for(self, target: Target) -> Screen:
+        """Returns the redacted screen for a ref or a token, which mean nothing on the raw one."""
+        is_redacted = self.shown is not self.screen and (target.ref or has_token(target.model_dump_json()))
+        return self.shown if is_redacted else self.screen
+
     def resolve(self, target: Target, prefer: Collection[str] = ()) -> Element:
-        if self._names_redacted_screen(target):
+        if self.screen_for(target) is not self.screen:
             return self._counterpart(resolve(self.shown, target, prefer=prefer), self.screen)
         try:
             return resolve(self.screen, target, prefer=prefer)
         except (NoMatch, Ambiguous, OutOfReach) as error:
             if self.shown is self.screen:
                 raise
-            # Elements are quoted cut short, which could leave part of a value that redaction misses.
-            if isinstance(error, OutOfReach):
-                raise OutOfReach(self.screen, target, error.element, self.as_shown(error.element)) from None
-            self._fail_redacted(target, prefer, error)
+            raise self._redacted(error, target, prefer) from None
 
     def find_all(self, target: Target) -> list[Element]:
-        if self._names_redacted_screen(target):
-            return [self._counterpart(element, self.screen) for element in find_all(self.shown, target)]
-        return find_all(self.screen, target)
+        screen = self.screen_for(target)
+        found = find_all(screen, target)
+        return found if screen is self.screen else [self._counterpart(each, self.screen) for each in found]
 
     def as_shown(self, element: Element) -> Element:
         return self._counterpart(element, self.shown)
@@ -127,18 +130,27 @@ class View:
             return "a secret was typed and the keyboard may echo it"
         return ""
 
-    def _names_redacted_screen(self, target: Target) -> bool:
-        return self.shown is not self.screen and bool(target.ref or has_token(target.model_dump_json()))
+    def _redacted(
+        self, error: NoMatch | Ambiguous | OutOfReach, target: Target, prefer: Collection[str]
+    ) -> StepFailed:
+        """Returns a failure of the same code, worded from the redacted screen.
 
-    def _fail_redacted(self, target: Target, prefer: Collection[str], error: StepFailed) -> NoReturn:
-        hidden = Target.model_validate(self._redactor.json(target.model_dump(mode="json")))
+        Elements are quoted cut short, which could leave part of a value that redaction misses.
+        """
+        if isinstance(error, OutOfReach):
+            return OutOfReach(self.screen, target, error.element, self.as_shown(error.element))
         try:
+            hidden = Target.model_validate(self._redactor.json(target.model_dump(mode="json")))
             resolve(self.shown, hidden, prefer=prefer)
-        except (NoMatch, Ambiguous) as safe:
-            raise safe from None
-        except StepFailed:
+        except StepFailed as safe:
+            if safe.code == error.code:
+                return safe
+        except ValidationError:  # A token in a pattern need not be valid there.
             pass
-        raise StepFailed(f"{target} does not match exactly one element as it is written.", code=error.code)
+        if isinstance(error, Ambiguous):
+            shown = [self.as_shown(each) for each in error.elements]
+            return Ambiguous(error.target, shown, partial(identify, self.shown))
+        return StepFailed(f"{target} does not match exactly one element as it is written.", code=error.code)
 
     def _counterpart(self, element: Element, screen: Screen) -> Element:
         if self.shown is self.screen:

@@ -10,11 +10,11 @@ from lab.screens.digest import describe
 from lab.screens.element import Direction
 from lab.screens.matching import NoMatch
 from lab.screens.nodes import is_scroll_bar, text_of
-from lab.screens.privacy.tokens import has_token
+from lab.screens.rules import may_be_in
 from lab.screens.screen import Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.screens.targets import Target
-from lab.screens.text import fold, quote
+from lab.screens.text import quote
 from lab.screens.words import Mention, find_mention
 from lab.session.observing.lists import Listing, has_moved, long_lists
 from lab.session.observing.view import View
@@ -65,10 +65,7 @@ def check_gone(target: Target, view: View) -> Plan:
     except StepFailed as error:
         if error.code == NoMatch.code:
             require_proof(target, view)
-            behind = (
-                node for node in view.screen.tree.nodes if fold(target.label) in (node.label, node.name)
-            )
-            if view.screen.alert and any(behind):
+            if view.screen.alert and may_be_in(view.screen_for(target).tree, target):
                 raise Interrupted(view) from None
             return Plan()
     raise StepFailed(f"{target} is present.", code="present")
@@ -82,9 +79,7 @@ def require_absent(check: Absent, view: View, typed: Collection[str]) -> None:
 
 
 def mention_of(check: Absent, view: View, typed: Collection[str]) -> Mention | None:
-    target = check.target
-    hidden = view.shown is not view.screen and (target.ref or has_token(target.model_dump_json()))
-    return find_mention(view.shown if hidden else view.screen, target, typed)
+    return find_mention(view.screen_for(check.target), check.target, typed)
 
 
 def location_of(found: Mention, view: View) -> str:
