@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lab.screens.geometry import Rect
-from lab.screens.nodes import is_showing
+from lab.screens.nodes import DIALOGS, is_showing
 from lab.screens.tree import Node, Tree
 
 BARS = frozenset({"NavigationBar", "TabBar", "Toolbar"})
-_CHROME = BARS | {"Keyboard", "Alert", "Sheet"}
+_CHROME = BARS | DIALOGS | {"Keyboard"}
 _MOST_BARS = 16
 _TALLEST_BAR = 0.4  # Of the screen's height.
 _DOCK_HEIGHT = 100  # Under the keys, a strip holds the globe and the microphone.

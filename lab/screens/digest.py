@@ -74,7 +74,7 @@ def full_text(screen: Screen, element: Element | None = None) -> str:
     chosen = screen.elements
     if element:
         node = screen.tree.nodes[element.index]
-        inside = [other for other in (*screen.elements, *screen.offscreen) if node.holds(other.index)]
+        inside = [other for other in screen.all_elements if node.holds(other.index)]
         chosen = sorted(inside, key=lambda other: other.index) or [element]
     texts = []
     for each in chosen:

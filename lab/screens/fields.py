@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from operator import attrgetter
 
 from lab.screens.screen import Element, Screen
 
@@ -10,16 +11,12 @@ _SEPARATORS = " -()/"  # What an input mask may add anywhere. A point or comma c
 _GROUPED = re.compile(r"(?<![\d.,'])[1-9]\d{0,2}([.,'])(?:\d{2,3}\1)*\d{3}(?!\d|\1)")
 _ZERO_CENTS = re.compile(r"(?<=\d)[.,]00?(?=\D*$)|(?<=[.,]\d)0(?=\D*$)")
 _NARROW = 90  # Points. A box for one character, or for one group of a card's digits.
+_NAMES = attrgetter("role", "label", "id", "placeholder")
 _SMART = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def same_field(one: Element, other: Element) -> bool:
-    if (one.role, one.label, one.id, one.placeholder) != (
-        other.role,
-        other.label,
-        other.id,
-        other.placeholder,
-    ):
+    if _NAMES(one) != _NAMES(other):
         return False
     return one.row == other.row or one.role == "search"  # A search bar gains a Cancel button.
 

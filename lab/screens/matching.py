@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from lab.screens.element import INPUT_ROLES, VALUE_ROLES, Element
-from lab.screens.geometry import Point, Rect
+from lab.screens.geometry import Rect
 from lab.screens.identity import descriptions
-from lab.screens.misses import Ambiguous, Candidate, NoMatch, OutOfReach
+from lab.screens.misses import Ambiguous, NoMatch, OutOfReach
 from lab.screens.relations import in_its_section, stands
 from lab.screens.rules import found_in, is_named, matching, matching_by_parts
 from lab.screens.screen import Screen
@@ -16,7 +16,7 @@ from lab.screens.selecting import select
 from lab.screens.targets import Target
 from lab.screens.text import fold
 
-__all__ = ["Ambiguous", "Candidate", "NoMatch", "OutOfReach", "choose", "find_all", "identify", "resolve"]
+__all__ = ["Ambiguous", "NoMatch", "OutOfReach", "choose", "find_all", "identify", "resolve"]
 
 
 _CAPTION_GAP = 12  # Points between a caption and the field below it, at most.
@@ -175,21 +175,12 @@ def _pool(screen: Screen, target: Target) -> Iterable[Element]:
     if target.role == "list":
         pool = screen.scrollers
     if point := target.point_on(screen.size):
-        pool = _at(screen, point)
+        pool = [touched] if (touched := screen.aimed_at(point)) else []
     if target.ref:
         return [
             element for element in pool if element.ref == target.ref and target.screen == screen.fingerprint
         ]
     return pool
-
-
-def _at(screen: Screen, point: Point) -> list[Element]:
-    element = screen.element_at(point)
-    if element:
-        return [replace(element, aim=point)]
-    if screen.size.contains(point):
-        return [screen.stand_in("point", 0, "", Rect(*point, 0, 0))]
-    return []
 
 
 def _preferred(found: list[Element], target: Target, prefer: Collection[str]) -> list[Element]:
@@ -204,9 +195,8 @@ def _preferred(found: list[Element], target: Target, prefer: Collection[str]) ->
     if target.label:
         controls = [element for element in found if element.is_control]
         found = [element for element in controls if is_named(element, target.label)] or controls or found
-    elif (
-        target.contains or target.matches
-    ):  # A row holds the texts of its parts, and the part is what such a target means.
+    elif target.contains or target.matches:
+        # A row holds the texts of its parts, and the part is what such a target means.
         holders = {each.holder.index for each in found if each.holder}
         found = [each for each in found if each.index not in holders]
     return found
@@ -242,5 +232,5 @@ def _adjustable_part(screen: Screen, element: Element, prefer: Collection[str]) 
     if element.role != "cell" or "cell" in prefer:
         return element
     roles = VALUE_ROLES.intersection(prefer)
-    parts = [e for e in (*screen.elements, *screen.offscreen) if e.holder is element and e.role in roles]
+    parts = [e for e in screen.all_elements if e.holder is element and e.role in roles]
     return parts[0] if len(parts) == 1 and not parts[0].label else element

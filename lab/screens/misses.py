@@ -66,7 +66,6 @@ class Ambiguous(StepFailed):
     ) -> None:
         super().__init__("")
         self.target, self.elements, self._propose = target, elements, propose
-        self.candidates = [Candidate(element, "it matches too") for element in elements[:_MOST_LISTED]]
 
     @property
     def brief(self) -> str:
@@ -141,7 +140,7 @@ def _nearest(screen: Screen, target: Target) -> list[Candidate]:
         return [Candidate(e, "it is off screen" if not e.shown else "it does not fit") for e, _ in near]
     if target.ref or target.at:
         return []
-    elements = [*screen.elements, *screen.offscreen]
+    elements = screen.all_elements
     name = target.label or target.id or target.contains
     named = matching(elements, Target(label=name)) if fold(name) else elements
     if target.contains or target.matches:

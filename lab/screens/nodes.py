@@ -6,6 +6,7 @@ from itertools import takewhile
 from lab.screens.tree import Node, Tree
 
 SCROLLERS = frozenset({"Table", "CollectionView", "ScrollView", "WebView"})
+DIALOGS = frozenset({"Alert", "Sheet"})
 ROLE_OF_TYPE = {
     "ActivityIndicator": "spinner",
     "Button": "button",

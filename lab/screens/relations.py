@@ -30,7 +30,7 @@ def in_its_section(screen: Screen, found: list[Element], relation: str, anchor: 
     to, matches = anchor.rect, {each.index for each in found}
     likes = [
         each
-        for each in (*screen.elements, *screen.offscreen)
+        for each in screen.all_elements
         if each.role == anchor.role and each.index not in matches and abs(each.rect.height - to.height) <= 1
         if min(abs(each.rect.x - to.x), abs(each.rect.center.x - to.center.x)) <= 1
         if stands(screen, each.index, each.rect, relation, anchor)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from lab.screens.element import Element
-from lab.screens.targets import Target, compiled
-from lab.screens.text import fold, has_part, quote
+from lab.screens.targets import Target
+from lab.screens.text import compiled, fold, has_part, quote
 from lab.screens.tree import Tree
 from lab.screens.volatile import TIME, steady
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lab.screens.beyond import ScrollHint, ScrollLocator, read_scroll_bar, scroll_bar_directions
@@ -56,6 +56,11 @@ class Screen:
     def offscreen(self) -> list[Element]:
         """Elements that are scrolled out of view, or covered by the keyboard or a bar, in tree order."""
         return [element for element in self._found if not element.shown]
+
+    @cached_property
+    def all_elements(self) -> list[Element]:
+        """Those on screen, then those off it."""
+        return [*self.elements, *self.offscreen]
 
     @property
     def modal(self) -> ModalKind | None:
@@ -135,9 +140,8 @@ class Screen:
         for element in self.offscreen:
             if element.scroller and not (element.holder and not element.holder.shown):
                 found.setdefault(self.locate(element).direction, []).append(element)
-        if (
-            self.has_content and not self.alert
-        ):  # An alert's scroll bars count two pages even when everything fits.
+        # An alert's scroll bars count two pages even when everything fits.
+        if self.has_content and not self.alert:
             for bar in self._scroll_bars:
                 for direction in scroll_bar_directions(bar):
                     found.setdefault(direction, [])
@@ -170,6 +174,12 @@ class Screen:
         top = max(under, key=lambda element: element.index)
         level = [element for element in under if element.scroller is top.scroller or top.role != "text"]
         return max(level, key=lambda element: (element.is_control, element.index))
+
+    def aimed_at(self, point: Point) -> Element | None:
+        """Returns what is there with its touch fixed to that point, or None if that is off the screen."""
+        if element := self.element_at(point):
+            return replace(element, aim=point)
+        return self.stand_in("point", 0, "", Rect(*point, 0, 0)) if self.size.contains(point) else None
 
     def stand_in(self, role: str, index: int, label: str, rect: Rect) -> Element:
         """Returns an element for something the screen does not list, such as a key or a bare point."""

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 from unicodedata import normalize
@@ -11,6 +10,7 @@ from unicodedata import normalize
 from lab.errors import StepFailed
 from lab.screens.element import Element
 from lab.screens.geometry import Point, Rect
+from lab.screens.nodes import DIALOGS, is_covered
 from lab.screens.screen import Screen
 from lab.screens.selectors import POINT, Selector
 from lab.screens.text import quote
@@ -30,7 +30,7 @@ _SIDES: dict[str, Callable[[Rect, Rect], bool]] = {  # By their top left corners
 def select(screen: Screen, selector: Selector) -> list[Element]:
     """Returns what a touch on each match would reach, in the tree's order. One out of reach has no `hit`."""
     if selector.is_only_a_point:
-        found = [_at(screen, _point_in(screen.size, selector.point or ""))]
+        found = [screen.aimed_at(_point_in(screen.size, selector.point or ""))]
     else:
         found = [_element_for(screen, node, selector.point) for node in select_nodes(screen, selector)]
     distinct: dict[int, Element] = {}
@@ -139,7 +139,7 @@ def _on_screen(screen: Screen) -> list[Node]:
         element = screen.element_of(node.index)
         drawn = node.visible or (element and element.shown) or (node.index in under)
         in_bounds = _percent_in(screen.size, node.rect) >= 10 or (screen.alert and element)
-        if node.index in kept or (drawn and in_bounds and "Covered" not in node.traits):
+        if node.index in kept or (drawn and in_bounds and not is_covered(node)):
             kept.update((node.index, node.parent))
     return [node for node in nodes[1:] if node.index in kept]
 
@@ -204,12 +204,6 @@ def _point_in(rect: Rect, written: str) -> Point:
     return Point(rect.x + x, rect.y + y)
 
 
-def _at(screen: Screen, point: Point) -> Element | None:
-    if element := screen.element_at(point):
-        return replace(element, aim=point)
-    return screen.stand_in("point", 0, "", Rect(*point, 0, 0)) if screen.size.contains(point) else None
-
-
 def _element_for(screen: Screen, node: Node, point: str | None) -> Element | None:
     """Maestro touches the middle of a node, which may be a part of an element or a box around several."""
     tree, area = screen.tree, node.rect.intersect(screen.size) or node.rect
@@ -217,7 +211,7 @@ def _element_for(screen: Screen, node: Node, point: str | None) -> Element | Non
     owner = next((each for each in listed if each and each.role not in ("list", "group")), None)
     if owner and (owner.hit is None or (owner.index == node.index and not point)):
         return owner
-    touched = _at(screen, _point_in(node.rect, point) if point else area.center)
+    touched = screen.aimed_at(_point_in(node.rect, point) if point else area.center)
     if touched and (point or node.holds(touched.index) or (owner and touched.index == owner.index)):
         return touched
     if owner:
@@ -232,4 +226,4 @@ def _element_for(screen: Screen, node: Node, point: str | None) -> Element | Non
 
 
 def _is_in_a_dialog(screen: Screen, node: Node) -> bool:
-    return any(each.type in ("Alert", "Sheet") for each in (node, *screen.tree.around(node)))
+    return any(each.type in DIALOGS for each in (node, *screen.tree.around(node)))

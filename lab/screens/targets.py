@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -21,29 +20,13 @@ from pydantic_core import CoreSchema
 from lab.screens.element import ROLES
 from lab.screens.geometry import Point, Rect
 from lab.screens.selectors import Selector
-from lab.screens.text import fold, printable, quote
+from lab.screens.text import compiled, fold, printable, quote
 
 RELATIONS = ("above", "below", "left_of", "right_of", "within")
 PERCENT = r"\d{1,3}(?:\.\d+)?%"
 Coordinate = FiniteFloat | Annotated[str, Field(pattern=f"^{PERCENT}$")]
 # What nobody means literally: .* or .+, a class such as \d or [a-z], a flag, alternatives, or both anchors.
 _PATTERN_SIGNS = re.compile(r"(?<!\.)\.[*+]|\\[dws]|\[\w-\w|\(\?i\)|\([^()\s]+\|[^()]+\)|^\^.*\$$")
-
-
-@lru_cache(maxsize=256)
-def compiled(pattern: str) -> Any:
-    """Users' patterns run in RE2, which never backtracks, so none can hang the lab. Raises ValueError."""
-    import re2  # type: ignore[import-untyped]
-
-    options = re2.Options()
-    options.log_errors = False
-    if "\\C" in pattern.replace("\\\\", ""):
-        raise ValueError("\\C could cut a character in two; write . for it")
-    try:
-        return re2.compile(pattern, options)
-    except (re2.error, UnicodeError) as error:
-        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
-        raise ValueError(f"{cause}; write it in RE2 syntax, with no lookaround or backreferences") from None
 
 
 class Target(BaseModel):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 _DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"", _DIRECTION_MARKS)
@@ -54,3 +55,19 @@ def has_part(label: str, name: str) -> bool:
         return False
     parts = filter(None, map(fold, _JOINT.split(label)))
     return f"\0{_JOINT.sub(chr(0), name)}\0" in f"\0{chr(0).join(parts)}\0" or name == fold(label)
+
+
+@lru_cache(maxsize=256)
+def compiled(pattern: str) -> Any:
+    """Users' patterns run in RE2, which never backtracks, so none can hang the lab. Raises ValueError."""
+    import re2  # type: ignore[import-untyped]
+
+    options = re2.Options()
+    options.log_errors = False
+    if "\\C" in pattern.replace("\\\\", ""):
+        raise ValueError("\\C could cut a character in two; write . for it")
+    try:
+        return re2.compile(pattern, options)
+    except (re2.error, UnicodeError) as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise ValueError(f"{cause}; write it in RE2 syntax, with no lookaround or backreferences") from None

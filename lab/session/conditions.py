@@ -117,9 +117,8 @@ def excused(step: Step, error: LabError, *, sent: bool) -> LabError:
     if error.code == NO_VALUE and (action.optional or step.phase is Phase.TEARDOWN):
         return Skipped(f"Skipped. {error}")  # What was never made needs no tidying.
     searched = isinstance(action, Scroll) and error.code == "no_match"
-    if action.optional and isinstance(action, Privileged | Press) and error.code in _DEVICE_CANNOT:
-        return Skipped(f"Skipped, as it is optional. {_first_line(error)}")
-    if action.optional and _says_no(action, error) and (searched or not sent):
+    cannot = isinstance(action, Privileged | Press) and error.code in _DEVICE_CANNOT
+    if action.optional and (cannot or (_says_no(action, error) and (searched or not sent))):
         return Skipped(f"Skipped, as it is optional. {_first_line(error)}")
     return error
 

@@ -61,7 +61,7 @@ def narrowed(action: Action, view: View) -> Action | None:
     """Points an ambiguous tap at its only match in a row of the `listed` name, if that is on screen."""
     if not (isinstance(action, Tap) and action.listed and action.listed.name):
         return None
-    matches = matching((*view.screen.elements, *view.screen.offscreen), action.target)
+    matches = matching(view.screen.all_elements, action.target)
     named = [each for each in matches if _is_named(read_row(view.screen, each), action.listed.name)]
     if len(named) != 1 or not (ref := view.as_shown(named[0]).ref):
         return None
@@ -96,7 +96,7 @@ def names_a_row(screen: Screen, element: Element) -> bool:
     if element.is_input or not (element.scroller and leads_its_row):
         return False
     top, bottom = _extent(screen, element)
-    others = (each for each in (*screen.elements, *screen.offscreen) if each.index != element.index)
+    others = (each for each in screen.all_elements if each.index != element.index)
     peers = (_extent(screen, each) for each in others if each.role == element.role)
     return any(start - _TOUCHING <= bottom and top <= end + _TOUCHING for start, end in peers)
 
@@ -137,8 +137,7 @@ def _is_among_rows(screen: Screen, element: Element) -> bool:
     """In a list of cells, whatever lies outside them is a header, a footer or a form's button."""
     if element.scroller is None or element.cell >= 0:
         return element.scroller is not None
-    everything = (*screen.elements, *screen.offscreen)
-    return not any(each.cell >= 0 and each.scroller is element.scroller for each in everything)
+    return not any(each.cell >= 0 and each.scroller is element.scroller for each in screen.all_elements)
 
 
 def _without_joins(texts: Sequence[str]) -> tuple[str, ...]:
@@ -181,7 +180,7 @@ def _header_above(screen: Screen, element: Element) -> str:
     top = _extent(screen, element)[0]
     headers = [
         each
-        for each in (*screen.elements, *screen.offscreen)
+        for each in screen.all_elements
         if each.scroller is element.scroller and each.role == "text" and each.cell < 0 and each.rect.y < top
         if len(each.label) <= _LONGEST_HEADER and not each.label.endswith(".")
     ]

@@ -53,7 +53,7 @@ class RowWatch:
 
 def _rows(screen: Screen, control: Element) -> dict[str, Element]:
     """Returns the controls like this one, in order, each by the first words that only its row has."""
-    elements = sorted((*screen.elements, *screen.offscreen), key=lambda each: each.index)
+    elements = sorted(screen.all_elements, key=lambda each: each.index)
     peers = [each for each in elements if (each.role, each.label) == (control.role, control.label)]
     rows = [[steady(text) for text in each.row if any(map(str.isalpha, text))] for each in peers]
     counts = Counter(text for row in rows for text in set(row))

@@ -25,9 +25,8 @@ class UnansweredTouches:
         self._device = device
         self._deadlines: dict[Hashable, float] = {}
         self._touched_on: Screen | None = None
-        self._numbers: tuple[str, float] | None = (
-            None  # A fingerprint whose only news is numbers, and since when.
-        )
+        # A fingerprint whose only news is numbers, and since when.
+        self._numbers: tuple[str, float] | None = None
 
     def sent(self, action: Action, plan: Plan, screen: Screen, seconds: float) -> None:
         if self._has_answered(screen):

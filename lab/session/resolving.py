@@ -19,7 +19,7 @@ from lab.session.planning.plan import Plan, StepContext
 from lab.session.planning.planner import plan
 from lab.session.repeats import Interruptions, UnansweredTouches
 from lab.session.waiting import Unanswered, Unsettled
-from lab.session.watching import Broken, give_time, is_answer, watch_absences
+from lab.session.watching import AbsenceFailed, give_time, is_answer, watch_absences
 from lab.tasks.actions import Action, Drag, Scroll, Set, Swipe, Tap, Type, Wait
 from lab.tasks.checks import Absent, Check, EvidenceCheck, Reported, State, Value
 from lab.tasks.control import Block
@@ -71,8 +71,8 @@ class Resolver:
         if isinstance(action, Absent) and not action.target.maestro:  # In Maestro, one look settles it.
             try:
                 self.watch([action], detours=detours)
-            except Broken as broken:
-                raise broken.error from None
+            except AbsenceFailed as failed:
+                raise failed.error from None
             return self._plan(action, self._observer.view or self._observer.current())
         if isinstance(action, Value) and not is_answer(action, step, self._context):
             self.give_time(self._context.device.timing.quiet)
@@ -116,7 +116,7 @@ class Resolver:
         return awaited
 
     def watch(self, checks: Sequence[Absent], *, detours: bool) -> None:
-        """Returns once all their targets have stayed away. Raises Broken for the first that has not."""
+        """Returns once all their targets have stayed away. Raises AbsenceFailed if one has not."""
         rules = self._context.task.interruptions
         watch_absences(
             checks,

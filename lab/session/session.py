@@ -21,7 +21,7 @@ from lab.session.refs import RefBook
 from lab.session.resolving import Detour
 from lab.session.stepper import Result, Stepper
 from lab.session.traces import AppTraces
-from lab.session.watching import Broken
+from lab.session.watching import AbsenceFailed
 from lab.tasks.actions import Action
 from lab.tasks.checks import Absent, Check, EvidenceCheck
 from lab.tasks.control import Block
@@ -217,10 +217,10 @@ class Session:
     def _check_absent(self, checks: Sequence[Step], began: float, detours: bool) -> None:
         try:
             self._resolver.watch([c.action for c in checks if isinstance(c.action, Absent)], detours=detours)
-        except Broken as broken:
+        except AbsenceFailed as failed:
             waited = self._stepper.waiter.take_log()
             self._stepper.take(
-                checks[broken.index], partial(_raise, broken.error), since=began, waited=waited
+                checks[failed.index], partial(_raise, failed.error), since=began, waited=waited
             )
         # One that has to scroll comes last, so that the others see one screen.
         checks = sorted(checks, key=lambda check: self._resolver.must_scroll(check.action))

@@ -190,9 +190,9 @@ class Stepper:
         """Records the failure, and raises it unless it only means that an optional step does not apply."""
         error = excused(step, error, sent=record.sent)
         record.fail(error, after, self.observer.view.known_by if after and self.observer.view else None)
-        if self.task.maestro and step.action.why and not isinstance(error, Skipped):
-            error.args = (f"{step.action.why}: {error}",)  # The file and line of the command.
         if not isinstance(error, Skipped):
+            if self.task.maestro and step.action.why:
+                error.args = (f"{step.action.why}: {error}",)  # The file and line of the command.
             raise error
         seen = self.observer.view.observation if self.observer.view else None
         return Result(

@@ -24,7 +24,7 @@ from lab.tasks.steps import Step, steps_of
 SHORTEST_MESSAGE = 2.0  # Seconds for which a toast shows. The lab must look at least that often.
 
 
-class Broken(Exception):
+class AbsenceFailed(Exception):
     """One of the checks has failed, and waiting cannot mend it."""
 
     def __init__(self, index: int, error: LabError) -> None:
@@ -83,7 +83,7 @@ def watch_absences(
     is_declared: Callable[[View], bool],
     interrupt: Callable[[], None],
 ) -> None:
-    """Returns once each target has stayed away for its timeout, or for good. Raises Broken otherwise.
+    """Returns once each target has stayed away for its timeout, or for good. Raises AbsenceFailed otherwise.
 
     `interrupt` is called before each look is judged. Screens that show a declared interruption do not count.
     """
@@ -100,7 +100,7 @@ def watch_absences(
                 if watch.is_over(view, math.inf if idle else now):
                     del watches[index]
             except LabError as error:
-                raise Broken(index, error) from None
+                raise AbsenceFailed(index, error) from None
         if watches:
             raise Unanswered(next(iter(watches.values())).reason)
 
@@ -117,12 +117,8 @@ class _Watch:
         is_declared: Callable[[View], bool],
         interrupt: Callable[[], None],
     ) -> None:
-        self._check, self._context, self._is_declared, self._interrupt = (
-            check,
-            context,
-            is_declared,
-            interrupt,
-        )
+        self._check, self._context = check, context
+        self._is_declared, self._interrupt = is_declared, interrupt
         self._history = history = context.observer.history
         self._timeout = context.task.patience(check)
         self.deadline = max(time.monotonic() + self._timeout, history.sent_at + context.device.timing.quiet)

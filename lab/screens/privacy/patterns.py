@@ -7,6 +7,7 @@ from typing import Any
 
 from lab.errors import BadInput
 from lab.screens.privacy.spans import Span
+from lab.screens.text import compiled
 
 Finder = Callable[[str], Iterator[Span]]
 
@@ -110,27 +111,19 @@ def check_pattern(pattern: str) -> str:
 
 
 def custom(pattern: str) -> Finder:
-    """Users' patterns run in RE2, which never backtracks, so none can hang the lab."""
-    import re2  # type: ignore[import-untyped]
-
+    """Returns the finder for a user's own pattern. Raises BadInput if it cannot be used."""
     if len(pattern) > LONGEST_PATTERN:
         raise BadInput(f"A `redact` pattern is longer than {LONGEST_PATTERN} characters. Split it in two.")
     _refuse_misspelt_preset(pattern)
-    if "\\C" in pattern.replace("\\\\", ""):
-        raise BadInput(f"The `redact` pattern {pattern!r} could cut a character in two. Write . for \\C.")
-    options = re2.Options()
-    options.log_errors = False
     try:
-        compiled = re2.compile(pattern, options)
-    except (re2.error, UnicodeError) as error:
-        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        regex = compiled(pattern)
+    except ValueError as error:
         raise BadInput(
-            f"The `redact` pattern {pattern!r} cannot be used: {cause}. Write it in RE2 syntax (no "
-            f"lookaround or backreferences), or name a preset: {', '.join(PRESETS)}."
+            f"The `redact` pattern {pattern!r} cannot be used: {error}. The presets are {', '.join(PRESETS)}."
         ) from None
-    if compiled.search(""):
+    if regex.search(""):
         raise BadInput(f"The `redact` pattern {pattern!r} matches empty text. Make it need a character.")
-    return partial(_find_custom, compiled)
+    return partial(_find_custom, regex)
 
 
 def _refuse_misspelt_preset(pattern: str) -> None:

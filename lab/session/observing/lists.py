@@ -43,17 +43,25 @@ class Listing:
         return [way for way in _WAYS if way in ways]
 
     @cached_property
+    def sides(self) -> list[Direction]:
+        """The ways, of left and right, in which a scroll bar says that it goes on."""
+        if self.screen.alert or not self.scroller.area.area:
+            return []
+        return [way for bar in self._bars for way in scroll_bar_directions(bar) if way not in _WAYS]
+
+    @cached_property
     def bar(self) -> Node | None:
         """Its vertical scroll bar. Old versions of iOS and web pages expose none."""
+        upright = (node for node in self._bars if node.rect.height > node.rect.width)
+        return max(upright, key=lambda node: node.rect.height, default=None)
+
+    @cached_property
+    def _bars(self) -> list[Node]:
+        """Its scroll bars, without those of the lists inside it."""
         nodes = self.screen.tree.nodes
         inner = [nodes[each.index] for each in self.screen.scrollers if each.scroller is self.scroller]
-        bars = (
-            node
-            for node in self.screen.tree.inside(self._node)
-            if is_scroll_bar(node) and node.rect.height > node.rect.width
-            if not any(other.holds(node.index) for other in inner)
-        )
-        return max(bars, key=lambda node: node.rect.height, default=None)
+        bars = filter(is_scroll_bar, self.screen.tree.inside(self._node))
+        return [bar for bar in bars if not any(other.holds(bar.index) for other in inner)]
 
     def may_go(self, way: Direction) -> bool:
         """With no scroll bar only a drag can tell. One past the top would refresh a list or close a sheet."""
@@ -119,7 +127,7 @@ def has_moved(before: Screen, after: Screen, area: Rect, way: Direction) -> bool
 
 def _rows_by_position(screen: Screen, area: Rect, way: Direction) -> dict[int, set[str]]:
     rows: dict[int, set[str]] = {}
-    for each in (*screen.elements, *screen.offscreen):
+    for each in screen.all_elements:
         rect = screen.tree.nodes[each.cell].rect if each.cell >= 0 else each.rect
         if way in ("left", "right") and each.cell >= 0 and rect.width >= area.width:
             rect = each.rect  # The cell holds the whole shelf.

@@ -10,6 +10,7 @@ from lab.errors import StepFailed
 from lab.screens.digest import render
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach, find_all, identify, resolve
+from lab.screens.nodes import DIALOGS
 from lab.screens.privacy.masking import mask
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.privacy.tokens import has_token
@@ -177,4 +178,4 @@ def _is_turned(screen: Screen) -> bool:
 
 
 def _dialogs(screen: Screen) -> list[Rect]:
-    return [node.rect for node in screen.tree.nodes if node.type in ("Alert", "Sheet") and node.visible]
+    return [node.rect for node in screen.tree.nodes if node.type in DIALOGS and node.visible]

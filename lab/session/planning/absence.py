@@ -18,8 +18,8 @@ from lab.screens.text import quote
 from lab.screens.words import Mention, find_mention
 from lab.session.observing.lists import Listing, has_moved, long_lists
 from lab.session.observing.view import View
+from lab.session.planning.list_reader import ListReader
 from lab.session.planning.plan import Done, Interrupted, Plan, Send, StepContext, require_no_alert
-from lab.session.planning.reading import ListReader
 from lab.session.planning.touches import OPPOSITE, page_turn
 from lab.tasks.actions import MOST_PAGES
 from lab.tasks.checks import Absent
@@ -34,7 +34,7 @@ def plan_absent(check: Absent, view: View, context: StepContext) -> Plan:
     if check.scroll is False:
         return Plan()
     lists = long_lists(view.screen)
-    shelves = [each for each in map(partial(Listing, view.screen), view.screen.scrollers) if _sideways(each)]
+    shelves = [each for each in map(partial(Listing, view.screen), view.screen.scrollers) if each.sides]
     if _covers_a_list(view.screen, lists):
         require_no_alert(view)
         raise _unproven(
@@ -141,18 +141,6 @@ def _read_to_the_end(check: Absent, reader: ListReader, way: Direction, context:
         raise _unproven(f"The list stopped short of its end, so {check.target} may be further {way}.")
 
 
-def _sideways(listing: Listing) -> list[Direction]:
-    screen, nodes = listing.screen, listing.screen.tree.nodes
-    inner = [nodes[each.index] for each in screen.scrollers if each.scroller is listing.scroller]
-    return [
-        way
-        for node in screen.tree.inside(nodes[listing.scroller.index])
-        if is_scroll_bar(node) and not any(other.holds(node.index) for other in inner)
-        for way in scroll_bar_directions(node)
-        if way in ("left", "right") and listing.scroller.area.area and not screen.alert
-    ]
-
-
 def _read_sideways(check: Absent, reader: ListReader, context: StepContext, send: Send) -> None:
     def turn(way: Direction) -> bool:
         earlier, area = reader.view, reader.listing.scroller.area
@@ -160,14 +148,14 @@ def _read_sideways(check: Absent, reader: ListReader, context: StepContext, send
         reader.see(context.observer.settle())
         return has_moved(earlier.screen, reader.view.screen, area, way)
 
-    for way in _sideways(reader.listing):
+    for way in reader.listing.sides:
         pages = 0
-        while way in _sideways(reader.listing) and turn(way):
+        while way in reader.listing.sides and turn(way):
             _read_page(check, reader, context)
             if (pages := pages + 1) > MOST_PAGES:
                 raise _endless(check, way)
         for _ in range(pages):
-            if OPPOSITE[way] in _sideways(reader.listing):
+            if OPPOSITE[way] in reader.listing.sides:
                 turn(OPPOSITE[way])
 
 

@@ -3,13 +3,13 @@
 from lab.errors import StepFailed
 from lab.screens.digest import describe
 from lab.screens.element import VALUE_ROLES
-from lab.screens.matching import NoMatch, OutOfReach
+from lab.screens.matching import OutOfReach
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.screens.text import fold
 from lab.screens.values import switch_state
 from lab.session.observing.view import View
-from lab.session.planning.plan import Plan, StepContext, require_no_alert
+from lab.session.planning.plan import Plan, StepContext, resolved
 from lab.tasks.actions import quoted
 from lab.tasks.checks import Value
 from lab.tasks.maestro_steps import Appearance, Holds, is_true
@@ -19,16 +19,12 @@ def check_visible(target: Target, view: View) -> Plan:
     found = [element for element in view.find_all(target) if element.hit]
     if not found:
         try:
-            element = view.resolve(target)
+            found = [resolved(view, target)]
         except OutOfReach:
             raise StepFailed(
                 f"{target} is on this screen but scrolled away or covered. Scroll to it first.",
                 code="not_visible",
             ) from None
-        except NoMatch:
-            require_no_alert(view)
-            raise
-        found = [element]
     return Plan(element=found[0] if len(found) == 1 else None, note=_only_an_id(target, found, view))
 
 
@@ -58,12 +54,9 @@ def check_appearance(check: Appearance, context: StepContext) -> Plan:
 def element_to_read(target: Target, view: View) -> Element:
     """Returns the one match, even if it is out of reach, since reading needs no touch."""
     try:
-        return view.resolve(target, VALUE_ROLES)
+        return resolved(view, target, VALUE_ROLES)
     except OutOfReach as error:
         return error.element
-    except NoMatch:
-        require_no_alert(view)
-        raise
 
 
 def check_value(check: Value, view: View) -> Plan:

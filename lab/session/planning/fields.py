@@ -12,7 +12,7 @@ from lab.screens.digest import describe
 from lab.screens.element import INPUT_ROLES
 from lab.screens.fields import boxes_from, lost_keys, same_field, took
 from lab.screens.geometry import Point, Rect
-from lab.screens.screen import Element
+from lab.screens.screen import Element, Screen
 from lab.session.observing.view import View
 from lab.session.planning.plan import (
     Done,
@@ -190,9 +190,11 @@ def _finish(action: Type, note: str, view: View, context: StepContext, send: Sen
 
 def focused_field(view: View, context: StepContext) -> Element | None:
     handle = context.device.focus()
-    rect = context.device.frame_of(handle) if handle else None
-    inputs = (each for each in view.screen.elements if each.is_input)
-    return next((each for each in inputs if rect and same_rect(each.rect, rect)), None)
+    return _field_at(view.screen, context.device.frame_of(handle)) if handle else None
+
+
+def _field_at(screen: Screen, rect: Rect) -> Element | None:
+    return next((each for each in screen.elements if each.is_input and same_rect(each.rect, rect)), None)
 
 
 def _focus(
@@ -252,10 +254,7 @@ def _read_back(
         shown = context.device.value_of(handle)
         if in_boxes and len(shown) < len(text):
             screen = context.observer.current(read_tree=True).screen
-            rect = context.device.frame_of(handle)
-            first = next(
-                (each for each in screen.elements if each.is_input and same_rect(each.rect, rect)), None
-            )
+            first = _field_at(screen, context.device.frame_of(handle))
             return "".join(box.value for box in boxes_from(screen, first)) if first else shown
         return "" if shown == field.placeholder and shown != before + text else shown
 

@@ -122,12 +122,17 @@ def look_again(view: View, context: StepContext) -> None:
             raise StepFailed("The screen changed part-way, so the rest was not sent.", code="moved")
 
 
-def touchable(view: View, target: Target, prefer: Collection[str] = ()) -> tuple[Element, Point]:
+def resolved(view: View, target: Target, prefer: Collection[str] = ()) -> Element:
+    """As `View.resolve`, but if nothing matches while an alert is up, the alert is given as the cause."""
     try:
-        element = view.resolve(target, prefer)
+        return view.resolve(target, prefer)
     except NoMatch:
         require_no_alert(view)
         raise
+
+
+def touchable(view: View, target: Target, prefer: Collection[str] = ()) -> tuple[Element, Point]:
+    element = resolved(view, target, prefer)
     name = describe(view.as_shown(element))
     if not element.enabled:
         raise StepFailed(f"{name} is disabled, so nothing was sent.", code="disabled")

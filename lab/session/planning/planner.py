@@ -8,8 +8,8 @@ from lab.session.planning import (
     absence,
     checks,
     fields,
+    maestro,
     scrolling,
-    selected,
     signals,
     system,
     touches,
@@ -66,8 +66,8 @@ def plan(action: Action, view: View | None, context: StepContext) -> Plan:
             return signals.plan_face_id(action, view, context)
     if view is None:  # A tear-down, after a set-up that failed early.
         raise StepFailed("The app was never launched, so nothing was sent.", code="app_missing")
-    planned = selected.plan_selected(action, view, context) or _plan_on_screen(action, view, context)
-    return selected.marked(planned, action, view)
+    planned = maestro.plan_selected(action, view, context) or _plan_on_screen(action, view, context)
+    return maestro.marked(planned, action, view)
 
 
 def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
@@ -97,7 +97,7 @@ def _plan_on_screen(action: Action, view: View, context: StepContext) -> Plan:
         case actions.Pause():
             return system.plan_pause(action, context)
         case maestro_steps.Rest():
-            return selected.plan_rest(action, context)
+            return maestro.plan_rest(action, context)
         case Read():
             return plan_read(action, view, context)
         case Value():

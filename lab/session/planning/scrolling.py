@@ -13,8 +13,8 @@ from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.lists import Listing, has_moved, long_list_of, long_lists
 from lab.session.observing.view import View
+from lab.session.planning.list_reader import ListReader
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert
-from lab.session.planning.reading import ListReader
 from lab.session.planning.touches import PAGE, page_turn
 from lab.session.waiting import Unanswered
 from lab.tasks.actions import Direction, Scroll
@@ -94,9 +94,7 @@ def _ways(action: Scroll, view: View) -> list[Direction]:
     if action.direction:
         return [action.direction]
     shelf = _list_named(view, action.within) if action.within else None
-    held = [
-        each for each in (*view.screen.elements, *view.screen.offscreen) if shelf and each.scroller is shelf
-    ]
+    held = [each for each in view.screen.all_elements if shelf and each.scroller is shelf]
     sideways = shelf and any(
         each.rect.x < shelf.rect.x or each.rect.right > shelf.rect.right for each in held
     )

@@ -5,6 +5,7 @@ from lab.drivers.driver import NoAlert
 from lab.errors import StepFailed
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
+from lab.screens.nodes import DIALOGS
 from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.view import View
@@ -117,7 +118,7 @@ def _press(element: Element, point: Point, view: View, context: StepContext) -> 
     named = [button.index for button in alert.buttons if button.label == element.label] if alert else []
 
     # A device answers the first dialog that it finds, which of several need not be the one on top.
-    dialogs = sum(node.type in ("Alert", "Sheet") for node in view.screen.tree.nodes) if named else 0
+    dialogs = sum(node.type in DIALOGS for node in view.screen.tree.nodes) if named else 0
 
     tap = tap_on(element, point, view, context)
 
