@@ -81,7 +81,9 @@ class _Search:
             holders = {outer.index for inner in self.among(nodes, part) for outer in around(inner)}
             found = [node for node in found if node.index in holders]
         if selector.index is not None:
-            found, index = sorted(found, key=lambda n: (n.rect.y, n.rect.x)), int(float(selector.index))
+            distinct = {(node.rect, node.texts, node.enabled): node for node in found}  # As Maestro counts.
+            found = sorted(distinct.values(), key=lambda node: (node.rect.y, node.rect.x))
+            index = int(float(selector.index))
             found = [found[index]] if -len(found) <= index < len(found) else []
         if selector.on_screen > 10:
             return [node for node in found if _percent_in(self._screen.size, node.rect) >= selector.on_screen]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lab.errors import AppCrashed, Denied, ListMoved, OffMap, StepFailed
 from lab.session.stepper import Result
 from lab.tasks.control import Block, If, Repeat, Retry
+from lab.tasks.scripts.engine import ScriptFailed
 from lab.tasks.steps import Step
 from lab.wording import counted
 
@@ -53,7 +54,7 @@ def _run_retry(step: Step, block: Retry, take: Take) -> Result:
         try:
             results.extend(map(take, step.inner(key)))
         except StepFailed as error:
-            if isinstance(error, AppCrashed | Denied | ListMoved | OffMap):
+            if isinstance(error, AppCrashed | Denied | ListMoved | OffMap) or error.code == ScriptFailed.code:
                 raise
             return error
         return None

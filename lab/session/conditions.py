@@ -72,7 +72,8 @@ def since_the_last_action(action: Action, context: StepContext) -> Action:
     """As in Maestro, questions in a row share one wait, which counts from the last action."""
     if not (context.task.maestro and (isinstance(action, Block) or (action.optional and action.subject))):
         return action
-    waited = time.monotonic() - context.observer.history.sent_at
+    history = context.observer.history
+    waited = time.monotonic() - max(history.sent_at, history.scripted_at)
     return action.model_copy(update={"timeout": max(0.0, context.task.patience(action) - waited)})
 
 

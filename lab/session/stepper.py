@@ -232,7 +232,10 @@ class Stepper:
         action, observer, acted_on = step.action, self.observer, self.observer.view
         send = partial(record.command, send=planned.via or self._driver.send)
         if isinstance(action, Script | Mock) and planned.procedure:  # It leaves the screen alone.
-            return planned.procedure(send) or Done()
+            outcome = planned.procedure(send) or Done()
+            if isinstance(action, Script) and not action.into:
+                observer.history.scripted_at = time.monotonic()
+            return outcome
         if isinstance(action, Open | OpenUrl):
             self._launched, observer.crash = True, None
         if isinstance(action, Type) and (

@@ -59,6 +59,7 @@ def test_the_first_of_several_is_taken_and_the_step_says_so(run, virtual, store)
         ("assertTrue: ${output.missing}", "not_true"),
         ("evalScript: ${output.a.b = 1}", "script_error"),
         ("repeat: {times: '${output.missing}', commands: [scroll]}", "script_error"),
+        ("runFlow: {optional: true, commands: [{evalScript: '${null.a}'}]}", "script_error"),
         ("scrollUntilVisible: {element: Nothing, timeout: 100}", "no_match"),
     ],
 )
@@ -404,6 +405,17 @@ def test_questions_in_a_row_share_one_wait(run, store):
 
     assert passes(session)
     assert sum(each.tries for each in store.steps(session.start.id)[-2].waits) in (1, 2)
+
+
+def test_a_script_starts_the_shared_wait_again(run, store):
+    question = "- extendedWaitUntil: {visible: Nothing, timeout: 1500, optional: true}\n"
+    flow = f"{question}- evalScript: ${{output.a = 1}}\n{question}- assertVisible: General"
+
+    with serving_reference() as served:
+        session = run(flow, f"appId: {SETTINGS}", on=served.url)
+
+    assert passes(session)
+    assert sum(each.tries for each in store.steps(session.start.id)[-2].waits) > 2
 
 
 def test_the_command_runs_a_workspace_with_variables_and_tags(write, folder):

@@ -95,3 +95,10 @@ def test_a_runaway_pattern_fails_its_step_instead_of_hanging(monkeypatch):
 
     with pytest.raises(StepFailed, match="Simplify"):
         find_all(SCREEN, Target(maestro={"text": r"(a|a?)+\1\d"}))
+
+
+def test_an_index_counts_nodes_that_are_alike_once():
+    rows = "".join(node("Button", (20, y, 100, 40), label="Remove") for y in (100, 100, 200))
+    screen = read_screen(parse_source(node("Application", FRAME, node("Window", FRAME, rows))))
+
+    assert resolve(screen, Target(maestro={"text": "Remove", "index": "1"})).hit == (70, 220)

@@ -16,6 +16,7 @@ MOST_VIEWS = 200
 class ScreenHistory:
     def __init__(self) -> None:
         self.sent_at = 0.0
+        self.scripted_at = 0.0  # When a script last ended. It may have told the server to change the screen.
         self.touched: Element | None = None  # On the screen that was acted on.
         self.before: tuple[View, ...] = ()  # The screen that was acted on, and what its alert hid.
         self.since: deque[tuple[int, View]] = deque(maxlen=MOST_VIEWS)  # Each with a rising number.
