@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from lab.wording import elapsed
+from recorder import DEFAULT_DB
 
 NOTHING = "–"
 LONGEST_TEXT = 200_000  # Characters of a log.
@@ -90,7 +91,7 @@ def agent_name(agent: str) -> str:
 
 def shell(words: list[str], db: Path | None) -> str:
     """A command to paste. A report gives no `db`, so it names no path of the machine that made it."""
-    return shlex.join(words if db in (None, Path("simlab.db")) else [*words, "--db", str(db)])
+    return shlex.join(words if db in (None, Path(DEFAULT_DB)) else [*words, "--db", str(db)])
 
 
 def as_json(value: object, indent: int | None = None) -> str:

@@ -1,1 +1,3 @@
 """The recorded values and their SQLite store."""
+
+DEFAULT_DB = "simlab.db"

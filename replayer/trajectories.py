@@ -61,7 +61,7 @@ def _lines_of(store: Store, session: Session, pictures: _Pictures) -> Iterator[d
         "agent": start.agent,
         "seed": start.seed,
         "device": session.environment.device["kind"] if session.environment else "",
-        "verdict": judgement.verdict if judgement else "unfinished",
+        "verdict": session.verdict,
     }
     ends = {
         each.step: each.arguments.get("end") for each in store.commands(start.id) if each.name == "Stroke"

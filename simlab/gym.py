@@ -11,16 +11,17 @@ import numpy as np
 from lab.agents.agent import Claim
 from lab.agents.python.errors import validating
 from lab.agents.python.phone import Phone
-from lab.agents.python.recorded import DEFAULT_DB, Recording, recording
+from lab.agents.python.recorded import Recording, recording
 from lab.batches.forking import Forker, SavedState
 from lab.batches.session_run import Run
 from lab.errors import BadInput, LabError, StepFailed, install_command
-from lab.policy.progress import used_up
+from lab.policy.progress import LIMIT_CODES, used_up
 from lab.screens.pictures.scaling import in_points
 from lab.tasks.actions import Action
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Observe
-from lab.tasks.yaml_files import parse_yaml
+from lab.tasks.yaml_files import parse_value
+from recorder import DEFAULT_DB
 from simlab.api.device_fixture import DeviceFixture, TaskLike
 
 try:
@@ -31,7 +32,6 @@ except ModuleNotFoundError:
 Observation = dict[str, Any]
 Step = Mapping[str, Any] | str
 _ENDINGS = ("done", "give_up")
-_LIMITS = ("step_limit", "time_limit", "token_limit", "cost_limit")
 
 
 class AnyText(gymnasium.Space[str]):
@@ -173,7 +173,7 @@ class Env(gymnasium.Env[Observation, Step]):
             return observation, episode.rewarded - earned, False, False, info
         judgement = run.finish().judgement
         assert judgement is not None
-        truncated = judgement.code in _LIMITS
+        truncated = judgement.code in LIMIT_CODES
         info |= {"verdict": judgement.verdict.value, "reason": judgement.reason}
         return observation, run.score - earned, not truncated, truncated, info
 
@@ -256,7 +256,7 @@ class _Episode:
 
 def _read(step: object) -> Action | Claim:
     if isinstance(step, str):
-        step = next(iter(parse_yaml(step, "The step")), None)
+        step = parse_value(step, "The step")
     if isinstance(step, str) and step in _ENDINGS:
         step = {step: ""}
     if isinstance(step, Mapping) and len(step) == 1 and (verb := next(iter(step))) in _ENDINGS:

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 from lab.errors import Refused
 from lab.private_files import write_private
+from recorder import DEFAULT_DB
 
 PLACES = "virtual, docker, apple[:MODEL[:VERSION]] or a WDA's URL"
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -40,7 +41,7 @@ def parse_inputs(_ctx: click.Context, _option: click.Parameter, pairs: tuple[str
     return inputs
 
 
-db_option = click.option("--db", type=FILE, default="simlab.db", metavar="FILE", help="The store.")
+db_option = click.option("--db", type=FILE, default=DEFAULT_DB, metavar="FILE", help="The store.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 on_option = click.option("--on", metavar="PLACE", help=f"{PLACES}; by default as in simlab.yaml, or virtual.")
 junit_option = click.option("--junit", type=FILE, help="Also write the results as JUnit XML.")

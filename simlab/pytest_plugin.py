@@ -91,8 +91,8 @@ def _marked(item: pytest.Item) -> tuple[str, dict[str, Any]]:
 
 def _device_fixture(config: pytest.Config) -> "DeviceFixture":
     """One for each process, and so for each xdist worker."""
-    from lab.agents.python.recorded import DEFAULT_DB
     from lab.tasks.config import CONFIG_NAME
+    from recorder import DEFAULT_DB
     from simlab.api.device_fixture import DeviceFixture
 
     if FIXTURE not in config.stash:

@@ -45,7 +45,7 @@ def select(
     if install:
         tasks = [task.model_copy(update={"install": task.install or escape(install)}) for task in tasks]
     matrix = Matrix(
-        on=on or [config.on or "virtual"],
+        on=on or [config.device_spec()],
         agents=agents or [config.agent or "script"],
         rows=read_rows(rows, declared) if isinstance(rows, Path) else rows or (),
         inputs={name: value for name, value in inputs.items() if name in declared or not flows},

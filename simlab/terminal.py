@@ -10,6 +10,7 @@ import click
 
 from lab.errors import BadInput, Halted, OffMap, StepFailed
 from lab.screens.privacy.terminal import plain
+from recorder import DEFAULT_DB
 from recorder.errors import BadStore
 
 FINE, FAILED, BAD_INPUT, ERROR = 0, 1, 2, 3
@@ -24,7 +25,7 @@ VERDICT_COLOURS = {
 
 def db_flag(db: Path) -> str:
     """What a suggested command needs at its end to find the same store."""
-    return "" if db == Path("simlab.db") else f" --db {shlex.quote(str(db))}"
+    return "" if db == Path(DEFAULT_DB) else f" --db {shlex.quote(str(db))}"
 
 
 def say(text: str = "", colour: str | None = None) -> None:

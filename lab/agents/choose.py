@@ -7,8 +7,9 @@ from lab.agents.kinds import is_model, split_observe
 from lab.agents.readiness import api_keys
 from lab.agents.script import ScriptAgent
 from lab.errors import BadInput
+from recorder import DEFAULT_DB
 
-DEFAULT_STORE = Path("simlab.db")
+DEFAULT_STORE = Path(DEFAULT_DB)
 
 
 def agent_for(name: str, db: Path = DEFAULT_STORE) -> Agent:

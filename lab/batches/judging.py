@@ -85,7 +85,7 @@ class _ListState:
 
     @classmethod
     def of(cls, screen: Screen) -> "_ListState":
-        elements = [*screen.elements, *screen.offscreen]
+        elements = screen.all_elements
         filled = [each for each in elements if each.is_input and each.value and each.cell < 0]
         return cls(
             screen.app,
@@ -163,7 +163,7 @@ class AgentEvidence(Guard):
     def _beside(self, element: Element, screen: Screen) -> set[str]:
         """Returns the names of the list's other rows, but for those that should go too."""
         own = {element.label, *element.row}
-        peers = (each for each in (*screen.elements, *screen.offscreen) if each.scroller is element.scroller)
+        peers = (each for each in screen.all_elements if each.scroller is element.scroller)
         labels = {each.label for each in peers if each.role == element.role and each.label not in own}
         going = [each.target.label for each in self._absences if each.target.label]
         return {steady(label) for label in labels if not any(has_words(label, words) for words in going)}
@@ -181,4 +181,4 @@ class AgentEvidence(Guard):
 
 
 def _labels(screen: Screen) -> set[str]:
-    return {steady(each.label) for each in (*screen.elements, *screen.offscreen)}
+    return {steady(each.label) for each in screen.all_elements}

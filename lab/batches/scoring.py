@@ -2,10 +2,10 @@
 
 from lab.batches.judging import AgentEvidence
 from lab.errors import Denied, Halted, LabError, StepFailed
+from lab.policy.progress import LIMIT_CODES
 from lab.session.session import Session
 from lab.tasks.checks import EvidenceCheck
 
-LIMIT_CODES = ("step_limit", "time_limit", "token_limit", "cost_limit")  # Of halts at the task's `limits`.
 _RAN_OUT = (*LIMIT_CODES, "stuck", "repeated_failures")
 
 

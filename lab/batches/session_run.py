@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -356,18 +356,20 @@ class Run:
         return self.journal.finish(judgement)
 
     def _release(self) -> None:
-        if self._lock:
-            self._lock.stop(judged=self._result is not None)
-        self._traces.close()
-        while self._guards:
-            self._guards.pop().close()
-        if self.session:
-            self.session.close()
-        if self.driver and self.device:
-            self.driver.close(tidily=not (self._device_failed or self.device.made_by_lab))
-        self._footprint.end(self._result.judgement if self._result else None)
-        if self._device_failed:
-            self._slot.discard()
+        """Lets go of everything, in the reverse of this order, even if some of it fails."""
+        with ExitStack() as held:
+            if self._device_failed:
+                held.callback(self._slot.discard)
+            held.callback(self._footprint.end, self._result.judgement if self._result else None)
+            if self.driver and self.device:
+                held.callback(self.driver.close, tidily=not (self._device_failed or self.device.made_by_lab))
+            if self.session:
+                held.callback(self.session.close)
+            while self._guards:
+                held.callback(self._guards.pop(0).close)
+            held.callback(self._traces.close)
+            if self._lock:
+                held.callback(self._lock.stop, judged=self._result is not None)
 
 
 def _is_recorded(task: Task, device: Device, kind: str, is_played_back: bool) -> bool:

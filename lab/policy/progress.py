@@ -11,6 +11,7 @@ from lab.tasks.actions import ANNOTATIONS, Action
 from lab.tasks.task import Limits
 from recorder.records import Phase
 
+LIMIT_CODES = ("step_limit", "time_limit", "token_limit", "cost_limit")  # Those that `used_up` gives.
 MOST_REPEATS = 4
 
 

@@ -6,13 +6,13 @@ from typing import Any
 from lab.drivers.wda.client import Wda
 from lab.errors import AppCrashed, Denied, DeviceError, LabError, OffMap, StepFailed
 from lab.policy.guard import Guard, Proposal
-from lab.policy.scope.coverage import texts_in
 from lab.screens.fields import same_field
 from lab.screens.privacy.key import KEY_VARIABLE
 from lab.screens.privacy.redaction import Redactor
 from lab.screens.screen import Element, Screen
 from lab.tasks.actions import Action, Scroll, Set, Tap, Type
 from lab.tasks.checks import Absent, Value
+from lab.tasks.placeholders import texts_in
 from lab.virtual.twin.graph import twin_key
 
 _FUTILE = ("stuck", "step_limit", "time_limit", "repeated_failures")  # Halts that a gap in the map explains.

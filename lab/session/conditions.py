@@ -1,7 +1,8 @@
 """Questions to which "no" is an answer: whether a condition holds, and whether an optional step applies."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -27,6 +28,7 @@ _NOT_THERE = ("no_match", "no_alert", "wrong_screen", "not_visible", "unexpected
 _NOT_SO = (*_NOT_THERE, "present", "wrong_value", "not_true")
 _DEVICE_CANNOT = ("unsupported", "declined")
 _UNTOUCHABLE = ("disabled", "covered", "out_of_reach")  # Maestro would touch it to no effect, and go on.
+_STAYS_AWAY = 0.5  # Seconds for which Maestro looks for an element before it counts as not visible.
 
 
 class _ForGood(StepFailed):
@@ -55,7 +57,7 @@ def judge(
         return _answer(block, partial(attempt, observer.view))
     with suppress(Unanswered):  # Or a loop would go round again for the row that it is still removing.
         observer.until(lambda view: touches.require_any_answer(view.screen), touches.seconds_left())
-    patient = unless_idle(block, attempt, context)
+    patient = unless_idle(block, lasting(block.conditions, attempt, context), context)
     return _answer(block, partial(observer.until, patient, context.task.patience(block), read_tree=True))
 
 
@@ -82,6 +84,34 @@ def judge_one(condition: Action, view: View, context: StepContext) -> None:
     if isinstance(condition, Absent):
         condition = Wait(target=condition.target, gone=True, screen=condition.screen)
     plan(condition, view, context)
+
+
+def lasting(
+    actions: Sequence[Action], attempt: Callable[[View], T], context: StepContext
+) -> Callable[[View], T]:
+    """Returns an attempt that has to go on holding for a while, if an action is Maestro's `notVisible`."""
+    gone = (each for each in actions if isinstance(each, Absent) or (isinstance(each, Wait) and each.gone))
+    if not any(each.target.maestro for each in gone):
+        return attempt
+
+    def look_again(deadline: float) -> T | StepFailed:
+        is_idle = context.device.is_idle()
+        try:
+            answer = attempt(context.observer.current(read_tree=True))
+        except StepFailed as error:
+            return error  # The wait around this one decides whether to try again.
+        if is_idle or time.monotonic() >= deadline:
+            return answer
+        raise Unanswered("It had yet to stay away.")
+
+    def stays_away(view: View) -> T:
+        attempt(view)
+        answer = context.observer.waiter.until(partial(look_again, time.monotonic() + _STAYS_AWAY), math.inf)
+        if isinstance(answer, StepFailed):
+            raise answer
+        return answer
+
+    return stays_away
 
 
 def unless_idle(action: Action, attempt: Callable[[View], T], context: StepContext) -> Callable[[View], T]:

@@ -10,7 +10,7 @@ from lab.errors import AppCrashed, Denied, StepFailed
 from lab.policy.actions import assess
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
-from lab.session.conditions import judge, unless_idle
+from lab.session.conditions import judge, lasting, unless_idle
 from lab.session.evidence import Evidence
 from lab.session.listed import narrowed, require_as_listed
 from lab.session.observing.lists import long_lists
@@ -65,10 +65,12 @@ class Resolver:
             return judge(
                 action, self._context, self.touches, self._stop_for_interruption if detours else None
             )
-        attempt = unless_idle(action, fits, self._context) if action.optional else fits
+        attempt = lasting([action], fits, self._context)
+        if action.optional:
+            attempt = unless_idle(action, attempt, self._context)
         if isinstance(action, EvidenceCheck):
             return self._await_evidence(step)
-        if isinstance(action, Absent) and not action.target.maestro:  # In Maestro, one look settles it.
+        if isinstance(action, Absent) and not action.target.maestro:
             try:
                 self.watch([action], detours=detours)
             except AbsenceFailed as failed:

@@ -10,12 +10,11 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from lab.errors import StepFailed
-from lab.policy.scope.coverage import texts_in
 from lab.session.journal import Journal
 from lab.tasks.actions import Action
 from lab.tasks.kept_rules import URL_KEYS
 from lab.tasks.made_values import is_made
-from lab.tasks.placeholders import DATA_KEYS, PLACEHOLDER, fill, names_in, root_of
+from lab.tasks.placeholders import DATA_KEYS, PLACEHOLDER, fill, names_in, root_of, texts_in
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action
 from lab.tasks.steps import Step

@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from lab.errors import Denied
-from lab.policy.scope.coverage import texts_in
 from lab.screens.privacy.cipher import OtherKey
 from lab.screens.privacy.credentials import credentials_in
 from lab.screens.privacy.redaction import Redactor
@@ -22,7 +21,7 @@ from lab.tasks.actions import Action, Clipboard, OpenUrl, Type
 from lab.tasks.checks import Check
 from lab.tasks.control import BODY_KEYS
 from lab.tasks.maestro_steps import Script
-from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in
+from lab.tasks.placeholders import PLACEHOLDER, map_texts, names_in, texts_in
 from lab.tasks.sealed_texts import (
     SHORTEST_REPEAT,
     collect,

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from lab.screens.element import Direction
 from lab.screens.targets import Target
 from lab.tasks.risk import Risk
 
@@ -20,7 +21,6 @@ T = TypeVar("T")
 OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int | Mapping) else given)
 ]
-Direction = Literal["up", "down", "left", "right"]
 Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 BundleId = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*)$", max_length=255)]
 App = Annotated[str, Field(pattern=r"^(\$\{\w+\}|[A-Za-z0-9][A-Za-z0-9._-]*|https?://\S+)$", max_length=2000)]

@@ -17,6 +17,10 @@ class Config(Policy):
     jobs: int | None = Field(None, ge=1, description="The default for -j.")
     retries: int | None = Field(None, ge=0, description="The default for --retries.")
 
+    def device_spec(self, given: str | None = None) -> str:
+        """Returns where to run, if `given` is what `--on` says."""
+        return given or self.on or "virtual"
+
     def applied_to(self, task: Task) -> Task:
         """A task's own setting wins, but it can only add to what is hidden, blocked and dismissed."""
         changes = {

@@ -1,7 +1,7 @@
 """`${name}` in a task's text. `$${name}` is the literal `${name}`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,14 @@ def root_of(name: str) -> str:
 
 def names_in(text: str) -> list[str]:
     return [name for escaped, name in PLACEHOLDER.findall(text) if not escaped]
+
+
+def texts_in(written: object) -> Iterator[str]:
+    if isinstance(written, str):
+        yield written
+    elif isinstance(written, Mapping | list):
+        for item in written.values() if isinstance(written, Mapping) else written:
+            yield from texts_in(item)
 
 
 def escape(text: str, only: Callable[[str], bool] = lambda name: True) -> str:

@@ -53,6 +53,14 @@ def read_yaml(path: Path, doubt: Callable[[str], None] | None = None) -> list[An
     return parse_yaml(text, str(path), doubt)
 
 
+def parse_value(text: str, name: str) -> Any:
+    """Parses a step or a check that was given alone. It is None for a blank text."""
+    value, *more = parse_yaml(text, name) or [None]
+    if more:
+        raise BadInput(f"{name}:1: this holds several YAML documents. Give one, with no `---`.")
+    return value
+
+
 def parse_yaml(text: str, path: str, doubt: Callable[[str], None] | None = None) -> list[Any]:
     """Parses YAML text as `read_yaml` does, and calls it `path` in errors."""
     try:

@@ -7,7 +7,6 @@ from functools import cache, partial
 
 from lab.batches.judging import BASELINE
 from lab.errors import Refused
-from lab.policy.scope.coverage import texts_in
 from lab.policy.scope.report import scope_report
 from lab.screens.privacy.tokens import KEYED_TOKEN
 from lab.screens.screen import Screen
@@ -18,7 +17,7 @@ from lab.tasks.actions import Answer, Open, Scroll, Tap, Type
 from lab.tasks.checks import Check, Reported
 from lab.tasks.control import Block
 from lab.tasks.kept_rules import names_used
-from lab.tasks.placeholders import PLACEHOLDER, escape, names_in
+from lab.tasks.placeholders import PLACEHOLDER, escape, names_in, texts_in
 from lab.tasks.provenance import FORMAT, Provenance
 from lab.tasks.risk import Risk
 from lab.tasks.sealed_texts import holds_sealed

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from lab.batches.preflight import check_ready
 from lab.errors import Refused, StepFailed
-from lab.policy.scope.coverage import texts_in
 from lab.screens.rules import matching
 from lab.screens.targets import Target
 from lab.tasks.actions import Answer, Install, OpenUrl, Press, Scroll, Tap
@@ -17,6 +16,7 @@ from lab.tasks.checks import LooksLike, State
 from lab.tasks.config import load_config
 from lab.tasks.keeping import Request
 from lab.tasks.maestro_steps import AddMedia
+from lab.tasks.placeholders import texts_in
 from lab.tasks.risk import Risk
 from lab.tasks.task import Launch
 from recorder.records import Phase, Session, StoredScreen, Verdict

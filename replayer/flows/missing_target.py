@@ -127,7 +127,7 @@ class MissingTarget:
 
 def content_of(screen: Screen) -> set[tuple[str, ...]]:
     """Returns the roles and texts that a screen holds, without its title and bars."""
-    inside = [each for each in (*screen.elements, *screen.offscreen) if each.scroller and not each.within]
+    inside = [each for each in screen.all_elements if each.scroller and not each.within]
     texts = ((each.role, each.label, *each.inner) for each in inside if each.label != screen.title)
     return {tuple(map(steady, each)) for each in texts}
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from lab.policy.scope.coverage import texts_in
 from lab.tasks.actions import Action
 from lab.tasks.control import Block
 from lab.tasks.keeping import Keeping
 from lab.tasks.kept_rules import names_used
 from lab.tasks.made_values import UNIQUE
-from lab.tasks.placeholders import fill
+from lab.tasks.placeholders import fill, texts_in
 from lab.tasks.risk import Risk, worst
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task

@@ -104,7 +104,7 @@ def _run(store: Store, result: Result) -> list[tuple[RecordedStep, str, list[str
         lines = [f"Target: {step.aim.role} {steady(step.aim.label)}"] if step.aim else []
         if step.before and step.before.fingerprint:
             screen = stored_screen(store, step.before)
-            lines += [f"In {screen.app}", *map(_line, (*screen.elements, *screen.offscreen))]
+            lines += [f"In {screen.app}", *map(_line, screen.all_elements)]
         found.append((step, general(json.dumps(step.action, sort_keys=True)), list(map(general, lines))))
     return found
 

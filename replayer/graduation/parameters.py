@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 import re2  # type: ignore[import-untyped]
 
 from lab.errors import BadInput, Refused
-from lab.policy.scope.coverage import texts_in
 from lab.screens.privacy.cipher import Cipher
 from lab.screens.privacy.key import redaction_key
 from lab.screens.privacy.terminal import plain
@@ -14,7 +13,7 @@ from lab.screens.privacy.tokens import has_token
 from lab.tasks.actions import Open, OpenUrl, Type
 from lab.tasks.checks import Source
 from lab.tasks.keeping import Request
-from lab.tasks.placeholders import names_in
+from lab.tasks.placeholders import names_in, texts_in
 from lab.tasks.task import Task
 from replayer.graduation.records import Domain
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from lab.errors import Refused
-from lab.policy.scope.coverage import texts_in
 from lab.screens.springboard import SPRINGBOARD
 from lab.tasks import actions, checks
 from lab.tasks.actions import Action
@@ -11,7 +10,7 @@ from lab.tasks.control import Block
 from lab.tasks.keeping import Read
 from lab.tasks.maestro_steps import Holds, Script
 from lab.tasks.network import RequestPattern
-from lab.tasks.placeholders import names_in, root_of
+from lab.tasks.placeholders import names_in, root_of, texts_in
 from lab.tasks.steps import Step, steps_of
 from lab.tasks.task import Task
 

@@ -99,7 +99,7 @@ def minimise(
     source, rules = script.source, script.rules
     recorded = failure_of(store, source, rules)
     if recorded is None or script.deciding is None:
-        verdict = source.judgement.verdict if source.judgement else "unfinished"
+        verdict = source.verdict
         remedy = "`simlab sessions --verdict failed` lists failures."
         if source.start.source_id:
             remedy = f"It is a replay; did you mean {source.start.source_id}?"

@@ -43,7 +43,7 @@ def last_seen(trace: Trace, places: dict[str, int]) -> Iterator[str | None]:
 
 def _place_key(screen: TwinScreen) -> tuple[str, str, bool, str]:
     """Returns what tells places apart: the title or, with none, the selected tab."""
-    chosen = (each for each in (*screen.parsed.elements, *screen.parsed.offscreen) if each.selected)
+    chosen = (each for each in screen.parsed.all_elements if each.selected)
     tab = next((each.label for each in chosen if each.role in ("tab", "button")), "")
     title = screen.parsed.title
     return screen.parsed.app, steady(title), bool(screen.parsed.alert), "" if title else tab

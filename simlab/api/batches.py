@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from lab.agents.python.errors import checked
-from lab.agents.python.recorded import DEFAULT_DB, Recording, recordings
+from lab.agents.python.recorded import Recording, recordings
 from lab.batches.results import FLAKY, GOOD, JobResult
 from lab.batches.run import run_batch
 from lab.batches.settings import Settings
 from lab.tasks.config import load_config
+from recorder import DEFAULT_DB
 from simlab.comparing import agents_in
 from simlab.selecting import select
 

@@ -56,7 +56,7 @@ class DeviceFixture:
     def __init__(self, on: str | None, db: str | PathLike[str]) -> None:
         self._config = load_config()
         self.db = Path(db).absolute()
-        self._on = on or self._config.on or "virtual"
+        self._on = self._config.device_spec(on)
         self._provider = provider_for(self._on)
         self._held = ExitStack()
         self._resources: tuple[Slot, Store] | None = None

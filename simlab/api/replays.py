@@ -5,9 +5,10 @@ from os import PathLike
 from typing import Literal
 
 from lab.agents.python.errors import checked
-from lab.agents.python.recorded import DEFAULT_DB, Recording, recording_of
+from lab.agents.python.recorded import Recording, recording_of
 from lab.errors import BadInput
 from lab.tasks.config import load_config
+from recorder import DEFAULT_DB
 from recorder.store import Store
 from replayer.replay.live import Course, replay_live
 from replayer.replay.offline import replay_offline

@@ -7,8 +7,9 @@ from typing import Self, Unpack
 
 from lab.agents.python.agent import AgentFunction, claim_of
 from lab.agents.python.phone import Phone
-from lab.agents.python.recorded import DEFAULT_DB, Recording, recording, show_command
+from lab.agents.python.recorded import Recording, recording, show_command
 from lab.errors import BadInput, LabError
+from recorder import DEFAULT_DB
 from simlab.api.checks import OutcomeCheck, with_functions
 from simlab.api.device_fixture import DeviceFixture, Options, TaskLike
 

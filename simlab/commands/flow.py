@@ -120,7 +120,7 @@ def repair(
     model = agent_for(agent, db) if agent else None
     end_in_order()
     with Store.open(db, create=True) as store:
-        place = on or config.on or "virtual"
+        place = config.device_spec(on)
         found = repair_flow(
             broken, store, place, agent=model, agent_name=agent or "", inputs=inputs, config=config
         )

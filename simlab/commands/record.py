@@ -57,7 +57,7 @@ def record(
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start without it.
     end_in_order()
     config = load_config()
-    on, task = on or config.on or "virtual", _task_for(task_file, app, name, config)
+    on, task = config.device_spec(on), _task_for(task_file, app, name, config)
     check_scope(task)
     load_secrets(task.bound().secrets)
     wda_timeout()

@@ -47,7 +47,7 @@ def shell(
     if given is not None:
         app, task = app_or_file(given)
     end_in_order()
-    on = on or load_config().on or "virtual"
+    on = load_config().device_spec(on)
     assignment = Assignment(task=task_for("shell", app, task, secrets), agent="shell", on=on, seed=seed)
     with prepared_slot(on, assignment.needs) as slot, Store.open(db, create=True) as store:
         run = Run(assignment, slot, store)

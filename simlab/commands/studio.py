@@ -56,7 +56,7 @@ def studio(
         draft = Draft(path, {"app": given or SETTINGS} | ({"install": install} if install else {}), inputs)
     end_in_order()
     with Store.open(db, create=True) as store, closing(WarmDevices()) as devices:
-        work = Studio(draft, on or load_config().on or "virtual", store, devices)
+        work = Studio(draft, load_config().device_spec(on), store, devices)
         with closing(work), suppress(KeyboardInterrupt):
             work.run_up_to(0)
             if work.shown is None and work.progress.failure:

@@ -118,7 +118,7 @@ def _jobs(
     from replayer.graduation.vetting import require_own_devices
 
     config = load_config()
-    jobs, on = [Job(each) for each in load_flows(paths, config)], on or config.on or "virtual"
+    jobs, on = [Job(each) for each in load_flows(paths, config)], config.device_spec(on)
     values = dict(named_values("--input", inputs, *(job.flow.task for job in jobs)))
     require_own_devices(on)
     for job in jobs:

@@ -61,7 +61,7 @@ class Holder:
         )
         app, file = app_or_file(given)
         task = task_for("drive", app, file, asked["secret"], asked["install"]).with_inputs(asked["inputs"])
-        on = asked["on"] or load_config().on or "virtual"
+        on = load_config().device_spec(asked["on"])
         assignment = Assignment(task=task, agent="drive", on=on, seed=asked["seed"])
         slot, self.idle = self._devices.slot(on, assignment.needs), asked["idle"]
         self._finish()

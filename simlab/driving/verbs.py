@@ -13,7 +13,7 @@ from lab.session.refs import RefBook
 from lab.tasks.actions import Action
 from lab.tasks.problems import first_problem
 from lab.tasks.spelling import read_action, suggestion
-from lab.tasks.yaml_files import parse_yaml
+from lab.tasks.yaml_files import parse_value
 
 VERBS = (
     *("tap", "double", "hold", "type", "secret", "set", "scroll", "swipe", "alert", "back", "home", "press"),
@@ -51,7 +51,7 @@ def action_of(words: Sequence[str], refs: RefBook) -> Action:
 
 def parsed(step: str) -> object:
     try:
-        return next(iter(parse_yaml(step, "")), None)
+        return parse_value(step, "")
     except BadInput as error:  # It starts with a file and a line, which a prompt does not have.
         raise ValueError(str(error).partition(": ")[2]) from None
 

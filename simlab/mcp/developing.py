@@ -16,7 +16,7 @@ from lab.tasks.checks import Absent, Check, Value, Visible
 from lab.tasks.network import Requested
 from lab.tasks.spelling import read_check
 from lab.tasks.task import Limits
-from lab.tasks.yaml_files import parse_yaml
+from lab.tasks.yaml_files import parse_value
 from recorder.store import Store
 
 
@@ -36,7 +36,7 @@ class CheckTool(DevelopingTool):
 
     def use(self, console: Console) -> Reply:
         try:
-            check = read_check(next(iter(parse_yaml(self.check, "check")), None))
+            check = read_check(parse_value(self.check, "check"))
         except ValueError:
             check = None
         if not isinstance(check, Visible | Absent | Value | Requested):

@@ -36,7 +36,7 @@ class Offer:
         secrets: Sequence[str] = (),
     ) -> None:
         config = load_config()
-        self.devices = _named(on or [config.on or "virtual"])
+        self.devices = _named(on or [config.device_spec()])
         given = {"name": FREE_TASK, "app": SPRINGBOARD, "apps": apps, "grants": grants, "secrets": secrets}
         try:
             self._given = Task.model_validate({key: value for key, value in given.items() if value})

@@ -11,7 +11,7 @@ from lab.tasks.maestro.files import is_flow
 from lab.tasks.spelling import read_check
 from lab.tasks.subflows import spliced_sizes
 from lab.tasks.task import STEP_LISTS
-from lab.tasks.yaml_files import MAX_BYTES, parse_yaml, read_yaml
+from lab.tasks.yaml_files import MAX_BYTES, parse_value, parse_yaml, read_yaml
 from replayer.flows.saving import require_new
 from replayer.flows.writing import spelled
 from simlab.studio.document import Document
@@ -70,7 +70,7 @@ class Draft:
     def is_a_check(self, source: str) -> bool:
         """Whether the line could stand under `check`."""
         try:
-            return bool(read_check(next(iter(parse_yaml(source, "The step")), None)))
+            return bool(read_check(parse_value(source, "The step")))
         except ValueError:
             return False
 

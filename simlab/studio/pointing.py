@@ -35,7 +35,7 @@ class Gesture(msgspec.Struct, forbid_unknown_fields=True):
 
 def targets_for(screen: Screen, element: Element) -> list[Target]:
     """Returns those that mean this element and no other. Any that rest on its position come last."""
-    label, others = element.label if fold(element.label) else "", [*screen.elements, *screen.offscreen]
+    label, others = element.label if fold(element.label) else "", screen.all_elements
     tried = [identify(screen, element), *descriptions(element, others)]
     tried += [Target(id=element.id)] if fold(element.id) else []
     tried += [Target(label=label)] if label else []

@@ -67,3 +67,18 @@ def test_a_drag_ends_on_no_namesake_of_another_screens_element(virtual, store):
             phone.drag("Reorder Apple", back)
 
         assert len(commands(virtual)) == before
+
+
+def test_role_and_row_hold_beside_a_bare_ref_or_a_point(people, virtual):
+    screen, before = people.session.look().screen, len(commands(virtual))
+    ada = next(each for each in screen.elements if each.label == "Delete")
+    ref = people.refs_for(screen)[ada.index]
+
+    calls = [
+        Tap(ref=ref, row="Phil Chen"),
+        Tap(ref=ref, role="switch"),
+        Tap(x=ada.hit.x, y=ada.hit.y, row="Phil"),
+    ]
+
+    assert all("bad_call" in people.call(each).text for each in calls) and len(commands(virtual)) == before
+    assert not people.call(Tap(ref=ref, role="button", row="Ada Park")).failed

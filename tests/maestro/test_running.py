@@ -5,6 +5,7 @@ from PIL import Image
 
 from lab.screens.matching import resolve
 from lab.screens.targets import Target
+from lab.virtual.server import serving
 from replayer.diff.screens import stored_screen
 from tests.maestro.conftest import passes
 from tests.support.phones import GALLERY, SETTINGS, app_data, commands, serving_reference, simlab
@@ -446,3 +447,21 @@ def test_the_command_runs_a_workspace_with_variables_and_tags(write, folder):
     assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout + done.stderr
     assert "(and 1 more): `back` does nothing" in done.stderr
     assert (folder / "out.xml").read_text().count("<testcase ") == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "assertNotVisible: Loaded",
+        "extendedWaitUntil: {notVisible: Loaded, timeout: 100}",
+        "runFlow: {when: {notVisible: Loaded}, commands: [{openLink: 'gallery://people'}]}\n"
+        "- assertVisible: Ada Park",
+    ],
+)
+def test_an_element_that_comes_within_half_a_second_is_not_missing(run, monkeypatch, command):
+    monkeypatch.setattr("lab.virtual.apps.gallery.SLOW_SECONDS", 0.45)
+
+    with serving() as server:
+        session = run(f"- openLink: gallery://slow-screen\n- {command}", on=server.url, wait=1)
+
+    assert session.judgement.code in ("present", "no_match")

@@ -13,12 +13,13 @@ from lab.agents.explore.probes import Priority, action_for, is_risky, is_row
 from lab.agents.explore.report import Crash
 from lab.agents.explore.scanning import ControlScanner, ScreenControls, is_loading
 from lab.errors import AppCrashed, StepFailed
+from lab.screens.element import Direction
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
 from lab.screens.springboard import SPRINGBOARD
 from lab.session.session import Session
 from lab.session.waiting import POLL_SECONDS
-from lab.tasks.actions import Action, Direction, Open, Press, Scroll, Type
+from lab.tasks.actions import Action, Open, Press, Scroll, Type
 
 BACK = Press(button="back")
 HIDE_KEYBOARD = Press(button="dismiss_keyboard")

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from lab.agents.explore.probes import Name, Priority, Probe
+from lab.screens.element import Direction
 from lab.screens.targets import Target
-from lab.tasks.actions import Direction
 
 SAMPLES = 3  # So many alike controls in a row with one result stand for the rest.
 SHORT_LIST = 8

@@ -58,7 +58,7 @@ def controls_of(screen: Screen) -> dict[Name, Element]:
     """Returns every control in the tree, in view or not, apart from keys and the back button."""
     found: dict[Name, Element] = {}
     namesakes: Counter[tuple[str, str, str, str]] = Counter()
-    for element in sorted((*screen.elements, *screen.offscreen), key=lambda element: element.index):
+    for element in sorted(screen.all_elements, key=lambda element: element.index):
         if not element.is_control or element.role == "key" or element.id == BACK_BUTTON.id:
             continue
         label = element.label or element.placeholder

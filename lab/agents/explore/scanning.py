@@ -21,9 +21,10 @@ from lab.agents.explore.probes import (
     without_numbers,
 )
 from lab.policy.actions import refusal
+from lab.screens.element import Direction
 from lab.screens.matching import identify
 from lab.screens.screen import Element, Screen
-from lab.tasks.actions import Direction, quoted
+from lab.tasks.actions import quoted
 from lab.tasks.task import Task
 
 _LOADING = re.compile(r"(loading|please wait)\b.{0,30}(…|\.\.\.)|loading", re.IGNORECASE)

@@ -11,11 +11,12 @@ from lab.agents.python.screens import Screen, TargetLike, title_of, written
 from lab.agents.spending import Spending
 from lab.errors import BadInput, Denied, LabError, StepFailed
 from lab.policy.progress import used_up
+from lab.screens.element import Direction
 from lab.screens.targets import Target
 from lab.session.session import Session
 from lab.session.stepper import Result
 from lab.tasks import actions, checks
-from lab.tasks.actions import Action, Direction
+from lab.tasks.actions import Action
 from lab.tasks.checks import Check
 from lab.tasks.keeping import Read
 from lab.tasks.made_values import UNIQUE

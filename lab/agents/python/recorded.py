@@ -13,10 +13,9 @@ from pydantic import Field
 
 from lab.agents.python.errors import checked
 from lab.errors import BadInput
-from recorder import records
+from recorder import DEFAULT_DB, records
 from recorder.store import Store
 
-DEFAULT_DB = "simlab.db"
 Verdict = Literal["passed", "failed", "unchecked", "halted", "error"]
 
 

@@ -8,11 +8,12 @@ from pydantic import Field, field_validator
 from lab.agents.tools.alerts import button_for
 from lab.agents.tools.console import ActionTool, Console
 from lab.agents.tools.tool import BadCall
-from lab.screens.element import INPUT_ROLES, VALUE_ROLES
+from lab.screens.element import INPUT_ROLES, VALUE_ROLES, Direction
 from lab.screens.matching import choose, find_all, identify
+from lab.screens.rules import objection
 from lab.screens.targets import Target
 from lab.tasks import actions
-from lab.tasks.actions import Action, Direction
+from lab.tasks.actions import Action
 from lab.tasks.yaml_files import parse_yaml
 
 # ios-mcp's spellings.
@@ -52,18 +53,19 @@ class TargetedTool(ActionTool):
 
     def given_target(self, console: Console) -> Target | None:
         if self.has_a_point:
-            if self.ref or self.target or self.where:
+            if self.ref or self.target_fields or self.where:
                 raise BadCall("Give a ref, a target, or both x and y. Nothing was sent.")
             return console.target_at(self.x, self.y)
         if self.where:
             return self._narrowed(console)
-        named = Target.model_validate(self.target_fields) if self.target else None
         if not self.ref:
-            return named
+            return Target.model_validate(self.target_fields) if self.target else None
         element = console.session.refs.element(self.ref)
-        if named and (screen := console.screen):
-            matches = find_all(screen, named) or find_all(screen, Target(label=self.target))
-            if matches and element not in matches:
+        if self.target_fields and (screen := console.screen):
+            named = Target.model_validate(self.target_fields)
+            # Beside a ref, a text that names nothing is only a description.
+            labelled = find_all(screen, Target(label=self.target)) if self.target else []
+            if (labelled and element not in labelled) or objection(element, named):
                 raise BadCall(
                     f"{self.ref} and the target are different elements. Give one. Nothing was sent."
                 )

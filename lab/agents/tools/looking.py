@@ -56,7 +56,7 @@ class Find(ReadOnlyTool):
     def use(self, console: Console) -> Reply:
         screen = console.session.look().screen
         budget = _characters(self.budget)
-        found = _containing([*screen.elements, *screen.offscreen], self.text)
+        found = _containing(screen.all_elements, self.text)
         return _listing(screen, found, console.partial_refs(screen), budget, self.limit)
 
 

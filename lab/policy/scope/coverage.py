@@ -1,10 +1,8 @@
 """Refuses a scope that leaves part of its task undeclared."""
 
-from collections.abc import Iterator, Mapping
-
 from lab.errors import Refused
 from lab.tasks.origins import origin_of
-from lab.tasks.placeholders import names_in
+from lab.tasks.placeholders import names_in, texts_in
 from lab.tasks.task import Task
 from lab.tasks.web import is_web_app
 
@@ -43,11 +41,3 @@ def check_scope(task: Task) -> None:
             "Nothing was started. Add its name to `secrets`.",
             code="scope_refused.undeclared_secret",
         )
-
-
-def texts_in(written: object) -> Iterator[str]:
-    if isinstance(written, str):
-        yield written
-    elif isinstance(written, Mapping | list):
-        for item in written.values() if isinstance(written, Mapping) else written:
-            yield from texts_in(item)

@@ -8,7 +8,6 @@ import yaml
 
 from lab.errors import BadInput, LabError
 from lab.policy.scope.actions import control_of, destinations_of, names_of, toggled
-from lab.policy.scope.coverage import texts_in
 from lab.screens.element import VALUE_ROLES, Element
 from lab.screens.matching import resolve
 from lab.screens.screen import read_screen
@@ -17,7 +16,7 @@ from lab.screens.targets import Target
 from lab.screens.tree import parse_source
 from lab.tasks.actions import Action, OpenUrl, Set, Tap, Type
 from lab.tasks.origins import origin_of
-from lab.tasks.placeholders import escape
+from lab.tasks.placeholders import escape, texts_in
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
 from recorder.records import RecordedStep, Status

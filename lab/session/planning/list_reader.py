@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from lab.errors import StepFailed
+from lab.screens.element import Direction
 from lab.session.observing.lists import Listing, has_moved
 from lab.session.observing.view import View
 from lab.session.planning.plan import Send, StepContext, require_no_alert
 from lab.session.planning.touches import PAGE, page_turn
-from lab.tasks.actions import MOST_PAGES, Direction
+from lab.tasks.actions import MOST_PAGES
 
 _SHORTEST_DRAG = 24  # Points. iOS takes one under 10 for a tap.
 _MOST_NUDGES = 3

@@ -9,14 +9,13 @@ from typing import Any
 
 from lab.drivers.commands import Command
 from lab.errors import LabError, NotSent
-from lab.policy.scope.coverage import texts_in
 from lab.policy.scope.wda_route import may_reach_wda
 from lab.session.planning.plan import Done, Plan, Send, StepContext
 from lab.session.variables import Kept, as_result
 from lab.tasks.keeping import Request, secret_named
 from lab.tasks.network import NOT_PROXIED, Mock
 from lab.tasks.origins import origin_of
-from lab.tasks.placeholders import names_in, root_of
+from lab.tasks.placeholders import names_in, root_of, texts_in
 from lab.tasks.task import Task
 
 SECONDS = 30

@@ -6,6 +6,7 @@ from contextlib import suppress
 from lab.drivers import commands
 from lab.drivers.driver import Declined
 from lab.errors import StepFailed
+from lab.screens.element import Direction
 from lab.screens.geometry import Rect
 from lab.screens.matching import Ambiguous, NoMatch, OutOfReach
 from lab.screens.misses import nearest_among
@@ -17,7 +18,7 @@ from lab.session.planning.list_reader import ListReader
 from lab.session.planning.plan import Done, Plan, Send, StepContext, require_no_alert
 from lab.session.planning.touches import PAGE, page_turn
 from lab.session.waiting import Unanswered
-from lab.tasks.actions import Direction, Scroll
+from lab.tasks.actions import Scroll
 from lab.wording import counted
 
 _SAME_PLACE = 10  # Points. Rows are further apart than this.

@@ -3,6 +3,7 @@
 from lab.drivers import commands
 from lab.drivers.driver import NoAlert
 from lab.errors import StepFailed
+from lab.screens.element import Direction
 from lab.screens.geometry import Point, Rect
 from lab.screens.matching import NoMatch
 from lab.screens.nodes import DIALOGS
@@ -10,7 +11,7 @@ from lab.screens.screen import Element
 from lab.screens.targets import Target
 from lab.session.observing.view import View
 from lab.session.planning.plan import Plan, Send, StepContext, require_no_alert, tap_on, touchable
-from lab.tasks.actions import Answer, Direction, Drag, Swipe, Tap, quoted
+from lab.tasks.actions import Answer, Drag, Swipe, Tap, quoted
 
 HEADINGS: dict[Direction, tuple[int, int]] = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 OPPOSITE: dict[Direction, Direction] = {"up": "down", "down": "up", "left": "right", "right": "left"}

@@ -48,7 +48,7 @@ def nodes_in(screen: Screen, rect: Rect) -> list[Node]:
 
 def element_for(screen: Screen, nodes: list[Node]) -> Element | None:
     """The element that one of the nodes is, else the innermost that it is part of, else its only part."""
-    elements = [e for e in (*screen.elements, *screen.offscreen) if e.role not in ("list", "group")]
+    elements = [e for e in screen.all_elements if e.role not in ("list", "group")]
     indexes = {node.index for node in nodes}
     if same := [element for element in elements if element.index in indexes]:
         return max(same, key=lambda element: (bool(element.shown), element.is_control, element.index))

@@ -8,10 +8,11 @@ from lab.agents.proxy.translate.scene import Scene, Translation, handle_in, offs
 from lab.agents.proxy.translate.spots import Spot, are_nested, spot_at, spot_of
 from lab.agents.proxy.wire import Arguments, Command, Unrecordable
 from lab.errors import BadInput
+from lab.screens.element import Direction
 from lab.screens.geometry import Point, Rect
 from lab.screens.screen import Screen
 from lab.session.planning.touches import HEADINGS
-from lab.tasks.actions import Answer, Direction, Drag, Press, Scroll, Set, Swipe, Tap
+from lab.tasks.actions import Answer, Drag, Press, Scroll, Set, Swipe, Tap
 
 SLOP = 10  # Points that a finger may stray and still tap.
 LONG_PRESS = 0.5  # Seconds.
