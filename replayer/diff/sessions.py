@@ -287,10 +287,8 @@ def _outcome(step: RecordedStep) -> str:
 
 
 def _verdict(session: Session) -> str:
-    judgement = session.judgement
-    if judgement is None:
-        return "unfinished"
-    return f"{judgement.verdict} ({judgement.code})" if judgement.code else judgement.verdict
+    code = session.judgement and session.judgement.code
+    return f"{session.verdict} ({code})" if code else session.verdict
 
 
 def _heading(side: str, session: Session) -> str:
