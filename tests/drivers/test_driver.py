@@ -87,3 +87,11 @@ def test_typing_no_text_slowly_sends_nothing():
     with answering() as (wda, received, _):
         WdaDriver(wda, None).send(commands.TypeText(None, "", slowly=True))
     assert not received
+
+
+def test_a_clipboard_read_outlasts_wdas_wait_for_the_paste_prompt():
+    with serving(faults=["hang:route=getPasteboard,seconds=1"]) as served, closing(Wda(served.url)) as wda:
+        wda.open_session()
+        wda.set_clipboard("copied")
+        wda.timeout = 0.3
+        assert wda.clipboard() == "copied"

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import wda
 
+from lab.virtual.wda import dispatch
 from tests.proxy.stage import DOWN, UP, Raw, assert_replays, finger, move, pause, recorded, sent
 from tests.support.phones import GALLERY, app_data, commands
 
@@ -262,3 +263,15 @@ def test_a_rotation_is_given_time_and_the_clients_setting_is_put_back(proxy, vir
     device.setup = replace(device.setup, animation=0.01)
     client.do("/orientation", orientation="LANDSCAPE")
     assert client.get("/appium/settings").json()["value"]["animationCoolOffTimeout"] == 0
+
+
+def test_the_list_of_screens_is_passed_on_and_is_no_step(proxy, store, monkeypatch):
+    screens = [{"displayId": 1, "isMain": True}]
+    table = dispatch.ROUTES.table
+    monkeypatch.setitem(
+        table, "GET /wda/screens", replace(table["GET /wda/screen"], handle=lambda _: screens)
+    )
+    client = Raw(proxy)
+    assert client.get("/wda/screens").json()["value"] == screens
+    client.end()
+    assert not recorded(store, proxy.sessions[0])

@@ -9,6 +9,9 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
+from lab.virtual.elements import Box, Element
+from lab.virtual.wda import alert_routes
+
 SETTINGS, GALLERY = "com.apple.Preferences", "dev.simlab.gallery"
 KEY_LEFT_DOWN = {"type": "key", "id": "keys", "actions": [{"type": "keyDown", "value": "a"}]}
 
@@ -287,3 +290,52 @@ def test_an_elements_screenshot_is_that_part_of_the_screen(phone):
     x, y, width, height = (2 * points for points in phone.get(f"{general}/rect").values())
     part = Image.open(io.BytesIO(base64.b64decode(phone.get(f"{general}/screenshot"))))
     assert part.tobytes() == client.screenshot().crop((x, y, x + width, y + height)).tobytes()
+
+
+def test_an_elements_screenshot_has_two_routes(phone):
+    phone.gallery("alerts")
+    element = phone.element("Show Alert")
+    png = phone.get(element.replace("/element/", "/screenshot/"))
+    assert png == phone.get(f"{element}/screenshot") != phone.get("/screenshot")
+
+
+def test_an_alerts_text_has_its_text_views_but_not_its_buttons(phone, monkeypatch):
+    box = Box(0, 0, 10, 10)
+    button = Element("Button", box, "OK", children=[Element("StaticText", box, "OK")])
+    parts = [Element("StaticText", box, "Terms"), Element("TextView", box, value="Read them."), button]
+    monkeypatch.setattr(alert_routes, "open_alert", lambda _: Element("Alert", box, children=parts))
+    assert phone.get("/alert/text") == "Terms\nRead them."
+
+
+@pytest.mark.parametrize("answer", ["accept", "dismiss"])
+def test_of_two_alert_buttons_with_one_name_the_first_is_pressed(phone, monkeypatch, answer):
+    def with_twin_buttons(device):
+        alert = open_alert(device)
+        buttons = [Element("Button", button.box, "Same") for button in alert.find("Button")]
+        return Element("Alert", alert.box, children=buttons)
+
+    phone.gallery("alerts")
+    phone.tap("Show Alert")
+    open_alert = alert_routes.open_alert
+    monkeypatch.setattr(alert_routes, "open_alert", with_twin_buttons)
+    phone.post(f"/alert/{answer}", name="Same")
+    assert phone.data["Result"] == "Cancel"
+
+
+def test_a_wheel_turns_before_its_value_is_compared(phone):
+    phone.gallery("controls")
+    wheel = phone.element("XCUIElementTypePickerWheel", using="class name")
+    shown, select = phone.get(f"{wheel}/text"), wheel.replace("/element/", "/wda/pickerwheel/") + "/select"
+    body = {"order": "next", "offset": 0.15, "value": shown, "maxAttempts": 1}
+    assert phone.error("POST", select, body) == (400, "invalid element state")
+    assert phone.get(f"{wheel}/text") != shown
+    phone.post(select, **body | {"order": "previous"})
+    assert phone.data["Hour"] == shown
+
+
+@pytest.mark.parametrize(("respects", "seen"), [(False, GALLERY), (True, "com.apple.springboard")])
+def test_a_pinned_session_sees_a_banner_only_if_it_respects_system_alerts(phone, respects, seen):
+    phone.open(bundleId=GALLERY).appium_settings({"respectSystemAlerts": respects})
+    phone.post("/simlab/notify", bundleId="com.apple.Passbook", text="Payment received", seconds=60)
+    assert phone.get(f"{phone.session}/wda/activeAppInfo")["bundleId"] == seen
+    assert ("Payment received" in phone.get(f"{phone.session}/source")) is respects
