@@ -180,3 +180,4 @@ class ClientRequest(Command):
 
     route: str
     deliver: Callable[[], None] = field(repr=False)
+    by_point: bool = field(default=False, repr=False)  # It is a gesture, and not a click that XCTest aims.

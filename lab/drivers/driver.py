@@ -73,7 +73,7 @@ class DeviceReader(Protocol):
         """Returns a handle for the element that has the keyboard, if any."""
 
     def frame_of(self, handle: str) -> Rect:
-        """Raises ElementGone."""
+        """Returns it in screen points, as in `read_tree`. Raises ElementGone, or Declined if unsure."""
 
     def value_of(self, handle: str) -> str:
         """Raises ElementGone."""

@@ -22,7 +22,7 @@ from lab.screens.screen import Element
 from lab.screens.springboard import SPRINGBOARD
 from lab.session.journal import Journal
 from lab.session.session import MOST_DETOURS, Session
-from lab.tasks.actions import Open, OpenUrl, Press, SetDevice
+from lab.tasks.actions import Drag, Open, OpenUrl, Press, SetDevice, Swipe, Tap
 from lab.tasks.task import Task
 from recorder import records
 
@@ -126,10 +126,11 @@ class Recording:
                 replies.append(self._upstream.send(command, seconds=translation.seconds))
             self._require_success(command, translation, replies[0])
 
+        by_point = isinstance(translation.action, Tap | Swipe | Drag) and not command.path.endswith("/click")
         step = self._session.step_for(translation.action)
         self._fidelity.relayed = step, translation
         try:
-            self._session.relay(step, ClientRequest(command.route, deliver), translation.caveat)
+            self._session.relay(step, ClientRequest(command.route, deliver, by_point), translation.caveat)
         except LabError as error:
             if not replies:
                 raise

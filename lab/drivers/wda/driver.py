@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lab.drivers import commands
 from lab.drivers.commands import Command
@@ -12,6 +12,7 @@ from lab.drivers.driver import Declined, ElementGone, NoAlert, OutdatedDriver, T
 from lab.drivers.host import Host
 from lab.drivers.identity import Identity
 from lab.drivers.wda.client import Wda, WdaError
+from lab.drivers.wda.frames import on_screen, require_full_screen
 from lab.drivers.wda.identity import identify_device
 from lab.drivers.wda.trees import TreeReader
 from lab.errors import LabError, NotSent, OutcomeUnknown
@@ -32,7 +33,14 @@ _SEARCHING = (
     commands.ScrollTo,
     commands.DismissKeyboard,
 )
+_BY_POINT = (commands.Tap, commands.TapElement, commands.DoubleTap, commands.LongPress, commands.Stroke)
 _BUTTONS = {"home": "home", "volume_up": "volumeUp", "volume_down": "volumeDown"}
+
+
+class _Located(NamedTuple):
+    handle: str
+    frame: Rect  # In screen points.
+    is_hosted: bool
 
 
 class WdaDriver:
@@ -42,6 +50,7 @@ class WdaDriver:
         self._wda, self._host, self.url = wda, host, wda.url
         self._reports_idle, self.pixels_can_lag = False, True
         self._trees, self._is_a_phone = TreeReader(wda), False
+        self._last_png: bytes | None = None
 
     @property
     def session_id(self) -> str | None:
@@ -69,7 +78,8 @@ class WdaDriver:
         return self._trees.parsed(light=True)
 
     def screenshot(self) -> bytes:
-        return self._wda.screenshot()
+        self._last_png = self._wda.screenshot()
+        return self._last_png
 
     def is_idle(self) -> bool:
         try:
@@ -93,7 +103,9 @@ class WdaDriver:
             return self._wda.focused_element()
 
     def frame_of(self, handle: str) -> Rect:
-        return self._read_field(self._wda.element_rect, handle)
+        return self._read_field(
+            lambda field: on_screen(self._wda.element_rect(field), self._trees.hosting_source()), handle
+        )
 
     def value_of(self, handle: str) -> str:
         return self._read_field(self._wda.element_value, handle)
@@ -120,6 +132,10 @@ class WdaDriver:
         return self._host is not None or not isinstance(command, commands.HostCommand)
 
     def send(self, command: Command) -> None:
+        relays_point = isinstance(command, commands.ClientRequest) and command.by_point
+        if (relays_point or isinstance(command, _BY_POINT)) and (tree := self._trees.last):
+            # A twin's pictures may have any shape, and its touches do not depend on them.
+            require_full_screen(tree.root.rect, None if self._reports_idle else self._last_png)
         try:
             with self._trees.past_banner() if isinstance(command, _SEARCHING) else nullcontext():
                 self._send(command)
@@ -132,12 +148,12 @@ class WdaDriver:
             case commands.Tap(point):
                 wda.tap(point)
             case commands.TapElement(kind, name, frame, point):
-                named = (
-                    each
-                    for each in wda.elements_named(kind, name)
-                    if same_rect(wda.element_rect(each), frame)
-                )
-                wda.tap_element(_first(named), Point(point.x - frame.x, point.y - frame.y))
+                named = self._located(wda.elements_named(kind, name))
+                found = _first(each for each in named if same_rect(each.frame, frame))
+                if found.is_hosted:  # XCTest might measure from the frame that it reports.
+                    wda.tap(point)
+                else:
+                    wda.tap_element(found.handle, Point(point.x - frame.x, point.y - frame.y))
             case commands.DoubleTap(point):
                 wda.double_tap(point)
             case commands.LongPress(point, seconds):
@@ -147,8 +163,8 @@ class WdaDriver:
             case commands.AnswerAlert(button):
                 wda.press_alert_button(button)
             case commands.ScrollTo(kind, ordinal, frame):
-                found = wda.nth_of_type(kind, ordinal)
-                wda.scroll_to(_first(each for each in found if same_rect(wda.element_rect(each), frame)))
+                nth = self._located(wda.nth_of_type(kind, ordinal))
+                wda.scroll_to(_first(each for each in nth if same_rect(each.frame, frame)).handle)
             case commands.TypeText(_, text, slowly=True):
                 wda.keys_slowly(text)
             case commands.TypeText(str(handle), text):
@@ -163,12 +179,9 @@ class WdaDriver:
                 wda.dismiss_keyboard()
             case commands.Adjust(kind, area, beneath, value):
                 # WDA lists them in tree order, those that a sheet covers included.
-                here = (
-                    each
-                    for each in wda.elements_of_type(kind)
-                    if area.contains(wda.element_rect(each).center)
-                )
-                wda.send_value(_first(islice(here, beneath, None)), value)
+                controls = self._located(wda.elements_of_type(kind))
+                here = (each for each in controls if area.contains(each.frame.center))
+                wda.send_value(_first(islice(here, beneath, None)).handle, value)
             case commands.PressButton(button):
                 self._press(button)
             case commands.Launch(app, arguments, environment):
@@ -210,6 +223,13 @@ class WdaDriver:
             case _:
                 raise TypeError(f"WDA cannot send {command}")
 
+    def _located(self, handles: list[str]) -> Iterator[_Located]:
+        source = self._trees.hosting_source()
+        for handle in handles:
+            given = self._wda.element_rect(handle)
+            frame = on_screen(given, source)
+            yield _Located(handle, frame, is_hosted=frame != given)
+
     def _switching_to(self, app: str | None) -> AbstractContextManager[None]:
         return self._trees.switching_to(app) if app and self._is_a_phone else nullcontext()
 
@@ -223,9 +243,9 @@ class WdaDriver:
                 raise OutcomeUnknown(f"WDA at {self.url} went away after Home was pressed.") from None
 
 
-def _first(handles: Iterator[str]) -> str:
-    if handle := next(handles, None):
-        return handle
+def _first(elements: Iterator[_Located]) -> _Located:
+    if found := next(elements, None):
+        return found
     raise ElementGone("The element moved, so it was not touched.", code="moved")
 
 

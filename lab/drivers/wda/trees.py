@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from lab.drivers.wda.client import Wda, WdaError
 from lab.errors import BadInput, DeviceError, NotSent, OutcomeUnknown
-from lab.screens.hosted import in_screen_points
+from lab.screens.hosted import in_screen_points, possible_guests
 from lab.screens.springboard import SPRINGBOARD, app_behind_banner, banners_in
 from lab.screens.tree import Tree, parse_source
 
@@ -20,6 +20,8 @@ class TreeReader:
         self._wda = wda
         self._behind_banner = ""  # The app, if the last read found a banner over it.
         self._app_label = ""  # Of the last root that was not SpringBoard's.
+        self.last: Tree | None = None  # The last read, as WDA gave it.
+        self._last_was_light = False
 
     def read(self) -> Tree:
         """Returns the app's tree with the banner on top, or SpringBoard's if WDA will not give it."""
@@ -31,6 +33,16 @@ class TreeReader:
                 self._behind_banner = app
                 return _with_banners(behind, tree)
         return tree
+
+    def hosting_source(self) -> Tree | None:
+        """Returns a new read, as WDA gave it, if the last one may have had a hosted view.
+
+        A sheet can move while the frames inside it stay the same, so only a new read places them.
+        """
+        if (last := self.last) is None:
+            return None
+        may_host = possible_guests(last) if self._last_was_light else in_screen_points(last) is not last
+        return self.parsed() if may_host else None
 
     def past_banner(self) -> AbstractContextManager[None]:
         """Makes the element queries of the block search the app that the last read found behind a banner."""
@@ -86,6 +98,7 @@ class TreeReader:
             tree = parse_source(self._wda.source(light=light))
         except BadInput as error:
             raise DeviceError(f"WDA sent a page source that cannot be used. {error}") from None
+        self.last, self._last_was_light = tree, light
         return tree if tree.app else replace(tree, app=self._wda.front_app())
 
 
