@@ -144,6 +144,7 @@ def test_a_flow_that_passes_with_no_action_cannot_be_vetted(store):
     [
         ({"check": []}, "no `check`"),
         ({"steps": [{"visible": "Ada Park"}]}, "no step that acts"),
+        ({"steps": [{"pause": 1}]}, "no step that acts"),
         ({"steps": [{"tap": {"at": [10, 10]}}]}, "by position"),
         ({"steps": [{"type": "hello"}]}, "give it `into`"),
         ({"steps": [{"open_url": "shortcuts://run"}]}, "give it `app`"),

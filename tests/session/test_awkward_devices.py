@@ -96,6 +96,20 @@ def test_a_row_that_moves_while_the_step_is_held_up_is_not_mistaken(store):
     assert not phone.touched
 
 
+def test_a_guard_that_fails_to_close_keeps_no_other_open(virtual, store):
+    closed = []
+
+    class Closing(Guard):
+        def close(self):
+            closed.append(self)
+            raise OSError("It would not close.")
+
+    with pytest.raises(OSError), live_session("", virtual.url, store, guards=[Closing(), Closing()]):
+        pass
+
+    assert len(closed) == 2
+
+
 @pytest.mark.fault("false-pass")
 def test_a_blank_screen_proves_no_absence(store, node):
     blank = node("Application", (0, 0, 402, 874), "Settings", children=[node("Window", (0, 0, 402, 874))])

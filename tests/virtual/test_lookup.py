@@ -1,13 +1,14 @@
 """Elements are found by every strategy that clients use."""
 
 import contextlib
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.virtual.elements import Box, Element, group
-from lab.virtual.errors import InvalidSelector
+from lab.virtual.errors import InvalidSelector, WdaError
 from lab.virtual.wda.lookup import find
 
 T = "XCUIElementType"
@@ -56,6 +57,13 @@ def test_a_bad_selector_is_named_as_such(phone, using, value):
     phone.gallery("followers")
     body = {"using": using, "value": value}
     assert phone.error("POST", f"{phone.session}/elements", body) == (400, "invalid selector")
+
+
+def test_xpath_without_its_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "lxml", None)
+
+    with pytest.raises(WdaError, match=r"pip install 'simlab\[xpath\]'"):
+        find(group("Application", Box(0, 0, 10, 10)), "xpath", "//*", 50)
 
 
 def test_a_search_can_start_from_an_element(phone):

@@ -1,10 +1,12 @@
 """Finds elements by each of WebDriverAgent's strategies."""
 
 import re
+import shlex
+import sys
 from dataclasses import replace
 
 from lab.virtual.elements import Element
-from lab.virtual.errors import InvalidSelector
+from lab.virtual.errors import InvalidSelector, WdaError
 from lab.virtual.wda.attributes import reader
 from lab.virtual.wda.predicate import Operand, parse_predicate
 from lab.virtual.wda.source import PREFIX, Source, snapshot
@@ -88,8 +90,13 @@ def _filtered(elements: list[Element], own: str, descendant: str, index: str) ->
 
 
 def _by_xpath(source: Source, candidates: list[Element], query: str) -> list[Element]:
-    from lxml import etree  # Few clients use XPath, so the others do not pay for loading it.
-
+    try:
+        from lxml import etree
+    except ModuleNotFoundError:
+        install = f"{shlex.quote(sys.executable)} -m pip install 'simlab[xpath]'"
+        raise WdaError(
+            f"XPath on a virtual phone needs lxml, which is not installed. Run: {install}"
+        ) from None
     document = etree.fromstring(replace(source, excluded=frozenset({"bundleId", "processId"})).xml().encode())
     elements = dict(zip(document.iter(), candidates, strict=True))
     try:
