@@ -102,6 +102,9 @@ class Connection(Driver, Protocol):
     def identify(self) -> Identity:
         """Changes nothing on the device, and reads no screen."""
 
+    def in_screen_points(self, frame: Rect) -> Rect:
+        """Places an element's frame, as the device gave it to another client. Raises Declined if unsure."""
+
     def open(self) -> None: ...
 
     def close(self, *, tidily: bool) -> None:

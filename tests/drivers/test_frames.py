@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lab.agents.proxy.translate.scene import Scene
 from lab.drivers import commands
 from lab.drivers.driver import Declined, ElementGone
 from lab.drivers.wda.client import Wda
@@ -151,3 +152,20 @@ def test_a_hosted_field_is_not_taken_for_one_outside_that_has_its_frame(monkeypa
         driver.send(commands.Tap(rect.center))
         with pytest.raises(Declined, match="cannot be told apart"):
             driver.frame_of(driver.focus())
+
+
+@pytest.mark.fault("wrong-element")
+def test_the_proxy_records_a_click_in_a_hosted_view_on_its_element(monkeypatch, virtual, store):
+    def from_sheet(scene, path, body=None):
+        value = ask(scene, path, body)
+        return value | {"y": value["y"] - SHEET_TOP} if path.endswith("/rect") else value
+
+    ask = Scene.ask
+    monkeypatch.setattr(Scene, "ask", from_sheet)
+    host(monkeypatch)
+    with proxying(virtual.url, store) as proxy:
+        client = Raw(proxy, "people")
+        client.post(f"/element/{client.find('Delete', 'Button', 1)}/click")
+
+    assert "Phil Chen" not in app_data(virtual)["people"]
+    assert "Phil Chen" in store.steps(store.session("last").start.id)[-1].summary

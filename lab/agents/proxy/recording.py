@@ -70,6 +70,7 @@ class Recording:
             session=self._session,
             upstream=self._upstream,
             wda_session=self.wda_session,
+            in_screen_points=self._run.driver.in_screen_points,
             secret_for=self._secret_for,
         )
         if opening.settings:

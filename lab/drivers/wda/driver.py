@@ -103,9 +103,10 @@ class WdaDriver:
             return self._wda.focused_element()
 
     def frame_of(self, handle: str) -> Rect:
-        return self._read_field(
-            lambda field: on_screen(self._wda.element_rect(field), self._trees.hosting_source()), handle
-        )
+        return self._read_field(lambda field: self.in_screen_points(self._wda.element_rect(field)), handle)
+
+    def in_screen_points(self, frame: Rect) -> Rect:
+        return on_screen(frame, self._trees.hosting_source())
 
     def value_of(self, handle: str) -> str:
         return self._read_field(self._wda.element_value, handle)

@@ -39,6 +39,7 @@ class Scene:
     session: Session
     upstream: Upstream
     wda_session: str
+    in_screen_points: Callable[[Rect], Rect]  # Places a frame that WDA gives from the corner of a sheet.
     secret_for: Callable[[str, Element], str | None]  # The name that stands for a text typed into a field.
 
     def look(self) -> Screen:
@@ -56,7 +57,7 @@ class Scene:
 
     def rect(self, handle: str) -> Rect:
         given = Arguments({"rect": self.ask(f"/element/{handle}/rect")}).nested("rect")
-        return Rect(*(given.number(key) for key in ("x", "y", "width", "height")))
+        return self.in_screen_points(Rect(*(given.number(key) for key in ("x", "y", "width", "height"))))
 
     def frame(self, command: Command, screen: Screen) -> Rect:
         """What a gesture is relative to."""
