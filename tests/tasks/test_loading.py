@@ -14,6 +14,7 @@ from lab.tasks.placeholders import escape, fill
 from lab.tasks.schema import json_schema
 from lab.tasks.spelling import read_action
 from lab.tasks.task import Task
+from lab.tasks.yaml_files import parse_value
 from tests.support.needs import ROOT
 from tests.support.phones import simlab
 
@@ -276,3 +277,9 @@ def test_init_writes_a_project_that_passes_and_overwrites_nothing(folder):
     (folder / "simlab.yaml").write_text("jobs: 1")
     simlab("init")
     assert (folder / "simlab.yaml").read_text() == "jobs: 1"
+
+
+def test_a_step_given_alone_is_refused_if_a_second_document_follows():
+    assert parse_value("---\ntap: People", "The step") == {"tap": "People"}
+    with pytest.raises(BadInput, match="several YAML documents"):
+        parse_value("tap: People\n---\ntap: Add", "The step")
