@@ -18,6 +18,7 @@ class Selection(NamedTuple):
     tasks: list[Task]
     matrix: Matrix
     notes: list[str]  # The loader's.
+    defaults: dict[str, int | None]  # What simlab.yaml says of the batch's settings.
 
 
 def select(
@@ -51,4 +52,5 @@ def select(
         inputs={name: value for name, value in inputs.items() if name in declared or not flows},
         **axes,
     )
-    return Selection(tasks, matrix, list(in_brief(suite.findings.notes)))
+    defaults = {"workers": config.jobs, "retries": config.retries}
+    return Selection(tasks, matrix, list(in_brief(suite.findings.notes)), defaults)

@@ -99,13 +99,12 @@ def minimise(
     source, rules = script.source, script.rules
     recorded = failure_of(store, source, rules)
     if recorded is None or script.deciding is None:
-        verdict = source.verdict
         remedy = "`simlab sessions --verdict failed` lists failures."
         if source.start.source_id:
             remedy = f"It is a replay; did you mean {source.start.source_id}?"
         raise BadInput(
-            f"No step of session {source.start.id} ({source.start.name}, {verdict}) failed in the app, "
-            f"so there is nothing to minimise. {remedy}"
+            f"No step of session {source.start.id} ({source.start.name}, {source.verdict}) failed in the "
+            f"app, so there is nothing to minimise. {remedy}"
         )
     if isinstance(recorded_action(script.deciding), Block):
         raise BadInput(f"Session {source.start.id} failed at a condition, which no list of steps can repeat.")

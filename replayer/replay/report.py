@@ -66,8 +66,7 @@ class Report:
         }
 
     def _agreement(self) -> str:
-        name, judgement = self.source.start.name, self.source.judgement
-        verdict = self.source.verdict
+        name, judgement, verdict = self.source.start.name, self.source.judgement, self.source.verdict
         steps = counted(self.steps, "step")
         if self.replay is None:
             derived = "digest and target" if self.source.start.rules == RULES else "recorded element"

@@ -11,7 +11,6 @@ from lab.agents.python.recorded import Recording, recordings
 from lab.batches.results import FLAKY, GOOD, JobResult
 from lab.batches.run import run_batch
 from lab.batches.settings import Settings
-from lab.tasks.config import load_config
 from recorder import DEFAULT_DB
 from simlab.comparing import agents_in
 from simlab.selecting import select
@@ -62,9 +61,8 @@ def run(
     db: str | PathLike[str] = DEFAULT_DB,
 ) -> Batch:
     """Runs the tasks in these files and folders in worker processes, and returns when all have ended."""
-    config = load_config()
     named = [paths] if isinstance(paths, str | PathLike) else paths
-    tasks, matrix, _ = select(
+    tasks, matrix, _, defaults = select(
         map(Path, named),
         tags=_several(tags),
         skip_tags=_several(skip_tags),
@@ -78,8 +76,7 @@ def run(
         vary_seed=vary_seed,
     )
     settings = Settings(workers=jobs, retries=retries, max_seconds=max_seconds, max_cost=max_cost)
-    settings = settings.over({"workers": config.jobs, "retries": config.retries})
-    result = run_batch(tasks, Path(db), matrix, settings)
+    result = run_batch(tasks, Path(db), matrix, settings.over(defaults))
     recorded = {each.id: each for each in recordings(batch=result.id, db=db)}
     return Batch(
         id=result.id,

@@ -192,14 +192,12 @@ def _start(
     selection: dict[str, Any],
 ) -> "BatchResult":
     from lab.batches.run import run_batch
-    from lab.tasks.config import load_config
     from simlab.selecting import select
 
-    config, (tasks, matrix, notes) = load_config(), select(**selection)
+    tasks, matrix, notes, defaults = select(**selection)
     for note in notes:
         warn(f"Note: {note}")
-    settings = settings.over({"workers": config.jobs, "retries": config.retries})
-    return run_batch(tasks, db, matrix, settings, name=name or "", watcher=watcher, pool=pool)
+    return run_batch(tasks, db, matrix, settings.over(defaults), name=name or "", watcher=watcher, pool=pool)
 
 
 def _watch(db: Path, selection: dict[str, Any]) -> None:
@@ -207,8 +205,8 @@ def _watch(db: Path, selection: dict[str, Any]) -> None:
     from simlab.watching import Jobs, watch
 
     def load() -> Jobs:
-        tasks, matrix, _ = select(**selection)
-        return matrix.expand(tasks)
+        chosen = select(**selection)
+        return chosen.matrix.expand(chosen.tasks)
 
     watch(load, db)
 
