@@ -42,6 +42,8 @@ const simlab = {
   },
 
   served: new Map(), // Each part's HTML before any script touched it.
+  noteServed: (parts) => parts.forEach((part) => simlab.served.set(part.id, part.outerHTML)),
+  isPressed: (id) => document.getElementById(id).matches(":active"), // To replace it now would lose the click.
   announce: () => document.dispatchEvent(new Event("simlab:shown")),
 
   // So that the old picture stays until the new one can be drawn.
@@ -153,7 +155,7 @@ simlab.reveal = (element, list) => {
     if (ids(next) !== ids(main) || tabs(next) !== tabs(main)) return location.reload();
     if (!ids(next) && next.textContent !== main.textContent) return location.reload();
     const changed = liveParts(next).filter((part) => part.outerHTML !== simlab.served.get(part.id));
-    const free = changed.filter((part) => !inUse(part.id));
+    const free = changed.filter((part) => !inUse(part.id) && !simlab.isPressed(part.id));
     main.toggleAttribute("data-refresh", next.hasAttribute("data-refresh") || free.length < changed.length);
     if (free.length) simlab.swap(free);
   }
@@ -170,7 +172,7 @@ simlab.reveal = (element, list) => {
   }
 
   document.addEventListener("DOMContentLoaded", () => {
-    for (const part of document.querySelectorAll("[data-refresh] [data-live]")) simlab.served.set(part.id, part.outerHTML);
+    simlab.noteServed(document.querySelectorAll("[data-refresh] [data-live]"));
     simlab.announce();
     keepCurrent();
   });

@@ -39,6 +39,8 @@
     shownUpTo = number;
     const isBeingEdited = (part) => part.id === "lines" && document.querySelector(".step textarea");
     const changed = [...parts.children].filter((part) => part.outerHTML !== simlab.served.get(part.id) && !isBeingEdited(part));
+    // All of it waits for a later look, so that the click goes with the revision that the page showed.
+    if (changed.some((part) => simlab.isPressed(part.id))) return;
     if (changed.length) simlab.swap(changed);
     if (changed.some((part) => part.id === "lines")) {
       const notable = document.querySelector("#lines .message") ?? document.querySelector(".offers") ?? document.querySelector(".cursor");
@@ -237,5 +239,8 @@
     showSource();
     if (pointer) (pointer = [...pointer]), describe();
   });
-  document.addEventListener("DOMContentLoaded", keepLooking);
+  document.addEventListener("DOMContentLoaded", () => {
+    simlab.noteServed(["saved", "phone", "controls", "notices", "lines"].map(byId));
+    keepLooking();
+  });
 }

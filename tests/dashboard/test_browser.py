@@ -222,6 +222,20 @@ def test_a_store_that_appears_is_picked_up_and_its_running_phones_are_followed(p
         expect_step(page, 1)
 
 
+def test_a_press_is_not_lost_when_a_live_list_changes_meanwhile(page, url, store):
+    first = scenes.record(store, [scenes.HOME, scenes.NEXT])
+    page.goto(f"{url}/sessions")
+
+    page.locator(f"#sessions a[href$='{first}']").first.hover()
+    page.mouse.down()
+    scenes.record(store, [scenes.HOME, scenes.NEXT])
+    for _ in range(2):  # The page asks again only once it has dealt with the last answer.
+        page.wait_for_event("request", lambda request: request.url.endswith("/sessions"))
+    page.mouse.up()
+
+    expect(page).to_have_url(re.compile(first))
+
+
 @pytest.mark.fault("artifact-bloat")
 def test_a_thousand_steps_over_ten_screens_load_only_their_ten_pictures(page, url, store):
     screens = [scenes.screen(f"Page {number}", "Next", shade=number * 20) for number in range(10)]

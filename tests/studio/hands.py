@@ -31,6 +31,10 @@ class Hands:
     def rest(self):
         expect(self.page.locator("body")).not_to_have_attribute("aria-busy", "true")
 
+    def box(self):
+        """Finds and measures the screen in one call, since a new picture may replace it between two."""
+        return self.page.evaluate("document.querySelector('#phone .marks').getBoundingClientRect().toJSON()")
+
     def point(self, label, role=None, at=0):
         """Moves the mouse to the element, as the page draws it."""
         self.rest()
@@ -38,7 +42,7 @@ class Hands:
         expect(self.page.locator("#phone")).to_have_attribute("data-layout", screen.layout)
         named = [each for each in screen.elements if label in (each.label, each.placeholder)]
         area = [each for each in named if role in (None, each.role)][at].area
-        box = self.page.locator("#phone .marks").bounding_box()
+        box = self.box()
         scale = box["width"] / screen.size.width
         x, y = area.x + area.width / 2, area.y + area.height / 2
         self.page.mouse.move(*(where := (box["x"] + x * scale, box["y"] + y * scale)))

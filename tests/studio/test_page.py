@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from simlab.studio.document import Item
 from tests.studio.hands import Hands
 from tests.support.browser import PHONE
 from tests.support.phones import GALLERY, SETTINGS, app_data, commands, simlab
@@ -116,8 +117,7 @@ def test_wheel_and_drag_become_scrolls_and_swipes_on_a_narrow_page(page, studio_
     page.mouse.wheel(0, 300)
     hands.expect_lines("tap: Long List", "scroll: down")
     hands.rest()
-    page.locator("#phone").scroll_into_view_if_needed()
-    left = page.locator("#phone .marks").bounding_box()["x"]
+    left = hands.box()["x"]
     page.mouse.move(left + 2, y)
     page.mouse.down()
     page.mouse.move(x + 80, y, steps=3)
@@ -136,3 +136,30 @@ def test_a_check_stays_where_it_held_when_more_steps_follow(page, studio_on):
 
     assert [each.verb for each in hands.studio.draft.task.steps] == ["visible", "tap"]
     hands.expect_verdict("Passed")
+
+
+def after_a_look(page):
+    """The page asks again only once it has dealt with the last answer."""
+    for _ in range(2):
+        page.wait_for_event("request", lambda request: request.url.endswith("/orders"))
+
+
+def test_a_look_that_finds_nothing_new_leaves_the_page_alone(page, studio_on):
+    Hands(page, studio_on(SETTINGS))
+
+    page.get_by_role("button", name="Restart").focus()
+    after_a_look(page)
+
+    expect(page.get_by_role("button", name="Restart")).to_be_focused()
+
+
+def test_a_press_is_not_lost_when_its_part_changes_meanwhile(page, studio_on):
+    hands = Hands(page, studio_on(SETTINGS))
+
+    page.get_by_role("button", name="Run", exact=True).hover()
+    page.mouse.down()
+    hands.studio.draft.change(hands.studio.draft.document.inserted("check", 0, Item("visible: General")))
+    after_a_look(page)
+    page.mouse.up()
+
+    expect(page.locator("#notices .banner b")).to_have_text("Passed.")
