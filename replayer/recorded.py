@@ -93,17 +93,17 @@ def _made(store: Store, session_id: str, key: str, default: Any) -> list[Any]:
 
 
 def require_own_requests(session: Session, task: "Task") -> None:
-    """Raises Refused if another machine's recording would call a server, or read one with a secret."""
+    """Raises Refused if another machine's recording would call a server or read a database from this one."""
     requests = [
         str(action)
         for action in task.actions()
-        if action.verb == "request" or dict(action).get("reach") or dict(action).get("bearer")
+        if action.verb == "request" or any(map(dict(action).get, ("reach", "http", "database")))
     ]
     read_backs = task.scope.read_back if task.scope else ()
-    requests += [f"read_back {source.location}" for source in read_backs if source.bearer]
+    requests += [f"read_back {source.location}" for source in read_backs if source.http or source.database]
     if session.imported and requests:
         raise Refused(
-            f"Session {session.start.id} was imported, and its task would send `{requests[0]}` from "
+            f"Session {session.start.id} was imported, and its task would run `{requests[0]}` on "
             "this machine, with any secrets that it names. Nothing was sent. Replay it with no device or on "
             "a twin, or compile it, read the file, and run that.",
             code="imported_request",

@@ -255,9 +255,12 @@ def test_checks_made_along_the_way_judge_the_replay_too(stage):
     [
         "check: [state: {http: 'https://shop.invalid/orders', bearer: token, count: 1}]",
         "scope: {read_back: {http: 'https://shop.invalid/orders', bearer: token, expect: unchanged}}",
+        "check: [state: {http: 'https://shop.invalid/orders', count: 1}]",
+        "check: [state: {database: mail.db, sql: SELECT * FROM letters, count: 1}]",
+        "scope: {read_back: {database: mail.db, sql: SELECT * FROM letters, expect: unchanged}}",
     ],
 )
-def test_an_imported_recording_sends_no_secret_to_a_server_that_it_reads(stage, reading):
+def test_an_imported_recording_reads_no_server_or_database_from_this_machine(stage, reading):
     own = stage.store.session(stage.record("steps: [tap: People]"))
     task = task_of(f"secrets: [token]\n{reading}", app=GALLERY)
 
