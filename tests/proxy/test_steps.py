@@ -114,6 +114,23 @@ def test_holds_double_taps_row_swipes_and_drags(proxy, virtual, store):
     assert_replays(store, proxy.sessions[0], virtual)
 
 
+@pytest.mark.parametrize(
+    ("distance", "paths"),
+    [
+        (None, [[100, 656, 100, 0], [100, 656, 100, 437]]),
+        (1.51, [[100, 656, 100, 0]] * 2),  # WDA skips the last 9 points, which a replay would take for a tap.
+        (0.005, []),
+    ],
+)
+def test_each_stroke_of_a_scroll_is_a_step(proxy, virtual, store, distance, paths):
+    client = Raw(proxy, "long-list")
+    client.do("/wda/scroll", direction="down", distance=distance)
+    client.end()
+
+    assert [step["swipe"]["path"] for step in recorded(store, proxy.sessions[0]) if "swipe" in step] == paths
+    assert_replays(store, proxy.sessions[0], virtual)
+
+
 @pytest.mark.fault("scrolling")
 def test_a_replay_scrolls_as_far_as_the_client_did(proxy, virtual, store):
     client = Raw(proxy, "long-list")

@@ -11,6 +11,7 @@ from lab.agents.proxy.settings import Opening, Settings
 from lab.agents.proxy.translate.scene import Scene, Translation
 from lab.agents.proxy.translate.system import alert_answer
 from lab.agents.proxy.translate.table import TRANSLATORS
+from lab.agents.proxy.translate.touches import single_strokes
 from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Upstream
 from lab.devices.provider import Slot
 from lab.drivers.commands import ClientRequest
@@ -113,6 +114,12 @@ class Recording:
 
     def act(self, command: Command) -> Reply:
         """Once WDA has answered, the client gets that answer, whatever the lab makes of the next screen."""
+        for stroke in single_strokes(command):
+            if (reply := self._relay(stroke)).failure:
+                break
+        return reply
+
+    def _relay(self, command: Command) -> Reply:
         self._require_open()
         self._answer_what_is_due()
         translation = TRANSLATORS[command.route](command, self._scene)

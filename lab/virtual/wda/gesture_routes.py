@@ -78,18 +78,25 @@ def drag(call: Call) -> None:
     call.phone.send(w3c.stroke(start, end, call.body.number("duration", 0, low=0)))
 
 
-def _sweep(call: Call, share: float) -> None:
-    """Drag by a share of the element's size; a negative share goes against the named direction."""
+@routes.add(*_both_forms("swipe"), acts=True)
+def swipe(call: Call) -> None:
     across, down = DIRECTIONS[call.body.choice("direction", DIRECTIONS)]
     box = call.element().box
     start = _point(call, box)
-    end = Point(start.x + across * share * box.width, start.y + down * share * box.height)
+    end = Point(start.x + across * 0.45 * box.width, start.y + down * 0.45 * box.height)
     call.phone.send(Touch("drag", start, end))
 
 
-@routes.add(*_both_forms("swipe"), acts=True)
-def swipe(call: Call) -> None:
-    _sweep(call, 0.45)
+def _scroll_by(call: Call, distance: float) -> None:
+    """WDA makes up to 20 strokes, over at most three quarters of the box each, and skips a short one."""
+    across, down = DIRECTIONS[call.body.choice("direction", DIRECTIONS)]
+    box = call.element().box
+    x, y = (0.75 if each > 0 else 0.25 for each in (across, down))
+    start = Point(box.x + x * box.width, box.y + y * box.height)
+    for count in range(20):
+        length = min(0.75, distance - 0.75 * count) * (box.width if across else box.height)
+        if length > 20:
+            call.phone.send(Touch("drag", start, Point(start.x - across * length, start.y - down * length)))
 
 
 @routes.add(*_both_forms("scroll"), acts=True)
@@ -98,7 +105,7 @@ def scroll(call: Call) -> None:
     if "name" in call.body:
         _reveal_last(call, "name", call.body.text("name"))
     elif "direction" in call.body:
-        _sweep(call, -call.body.number("distance", 1, low=0))
+        _scroll_by(call, call.body.number("distance", 1, low=0))
     elif "predicateString" in call.body:
         _reveal_last(call, "predicate string", call.body.text("predicateString"))
     elif "toVisible" in call.body:

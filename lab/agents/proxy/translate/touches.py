@@ -6,7 +6,7 @@ from dataclasses import replace
 from lab.agents.proxy.translate.entries import focused_field
 from lab.agents.proxy.translate.scene import Scene, Translation, handle_in, offset
 from lab.agents.proxy.translate.spots import Spot, are_nested, spot_at, spot_of
-from lab.agents.proxy.wire import Arguments, Command, Unrecordable
+from lab.agents.proxy.wire import Answered, Arguments, Command, Reply, Unrecordable
 from lab.errors import BadInput
 from lab.screens.element import Direction
 from lab.screens.geometry import Point, Rect
@@ -18,6 +18,8 @@ SLOP = 10  # Points that a finger may stray and still tap.
 LONG_PRESS = 0.5  # Seconds.
 FLICK, SLOW_MOVE = 0.15, 1.0  # Seconds of a move that leaves a list gliding, and of one that does not.
 _SWIPE_SHARE = 0.45  # XCTest does not say how far it swipes.
+# WDA scrolls in up to 20 strokes, each over at most this share of the frame, and skips one of 20 points.
+_STROKE_SHARE, _MOST_STROKES, _LEAST_STROKE = 0.75, 20, 20
 _SILENT_KEYS = {"delete", "shift", "more", "numbers", "letters"}  # They spell nothing.
 
 
@@ -72,11 +74,28 @@ def scroll(command: Command, scene: Scene) -> Translation:
             raise BadInput("WDA scrolls only in a 'direction' that is written in lower case.")
         screen = scene.look()
         frame = scene.frame(command, screen)
-        start = _moved(frame.center, frame, body, 0.25)
-        return _swipe(screen, start, _moved(start, frame, body, -body.number("distance", 1)), SLOW_MOVE)
+        dx, dy = _moved(Point(0, 0), frame, body, -body.number("distance", 1))
+        if abs(dx + dy) <= _LEAST_STROKE:
+            raise Answered(Reply.of(None, scene.wda_session))
+        x, y = (_STROKE_SHARE if each < 0 else 1 - _STROKE_SHARE for each in (dx, dy))
+        start = Point(frame.x + x * frame.width, frame.y + y * frame.height)
+        return _swipe(screen, start, Point(start.x + dx, start.y + dy), SLOW_MOVE)
     if "predicateString" in body:
         return _scroll_to_last(command, scene, "predicate string", body.text("predicateString"))
     return scroll_to(command, scene)
+
+
+def single_strokes(command: Command) -> list[Command]:
+    """Returns commands that do what this one does, and of which none makes WDA scroll twice."""
+    body = command.body
+    if not command.route.endswith("/scroll") or "name" in body or "direction" not in body:
+        return [command]
+    whole, rest = divmod(abs(distance := body.number("distance", 1)), _STROKE_SHARE)
+    shares = [*[_STROKE_SHARE] * min(int(whole), _MOST_STROKES), rest][:_MOST_STROKES]
+    return [
+        replace(command, body=Arguments(body.values | {"distance": math.copysign(share, distance)}))
+        for share in shares
+    ]
 
 
 def scroll_to(command: Command, scene: Scene) -> Translation:
