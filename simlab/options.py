@@ -66,9 +66,6 @@ tls_option = click.option(
     help="The fleet's certificates; by default SIMLAB_TLS, or this user's own.",
 )
 flows_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=ANY_PATH)
-input_option = click.option(
-    "--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input's value."
-)
 approver_option = click.option("--approver", metavar="NAME", help="Whose key signs, if there are several.")
 
 

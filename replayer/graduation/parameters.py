@@ -21,19 +21,26 @@ LONGEST_VALUE = 900
 SHORTEST_HIDDEN = 3  # Hiding every "1" or "on" would leave nothing of a recording.
 
 
-def named_values(option: str, given: Iterable[str], *tasks: Task) -> list[tuple[str, str]]:
-    pairs = [each.partition("=") for each in given]
+def require_declared(option: str, pairs: Iterable[tuple[str, str]], *tasks: Task) -> None:
+    """Raises unless each pair is the name of one of the tasks' inputs, and a line of plain text."""
     known = dict.fromkeys(name for task in tasks for name in task.inputs)
-    if not all(equals and name in known for name, equals, _ in pairs):
-        names = ", ".join(known) or "it has none"
-        raise BadInput(f"Write {option} as NAME=VALUE, for one of the flow's inputs ({names}).")
-    for name, _, value in pairs:
+    for name, value in pairs:
+        if name not in known:
+            names = ", ".join(known) or "it has none"
+            raise BadInput(f"Write {option} as NAME=VALUE, for one of the flow's inputs ({names}).")
         _require_plain(name, value)
-    return [(name, value) for name, _, value in pairs]
+
+
+def _named_values(option: str, given: Iterable[str], *tasks: Task) -> list[tuple[str, str]]:
+    pairs = [
+        (name if equals else "", value) for name, equals, value in (each.partition("=") for each in given)
+    ]
+    require_declared(option, pairs, *tasks)
+    return pairs
 
 
 def read_domains(allow: Iterable[str], patterns: Iterable[str], *tasks: Task) -> dict[str, Domain]:
-    listed, matched = named_values("--allow", allow, *tasks), named_values("--pattern", patterns, *tasks)
+    listed, matched = _named_values("--allow", allow, *tasks), _named_values("--pattern", patterns, *tasks)
     if len(dict(matched)) < len(matched):
         raise BadInput("An input has one --pattern. Join alternatives with |.")
     return {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from simlab.options import approver_option, db_option, flows_argument, input_option, json_option
+from simlab.options import approver_option, db_option, flows_argument, inputs_option, json_option
 from simlab.terminal import VERDICT_COLOURS, end_in_order, exit_code_for, say, say_json, warn
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def list_(as_json: bool) -> None:
 @device.command("run")
 @flows_argument
 @click.option("--device", "udid", required=True, metavar="UDID", help="The phone. None is ever assumed.")
-@input_option
+@inputs_option
 @click.option("--reason", default="", help="Why it is asked for; quoted on each card.")
 @click.option("--page", is_flag=True, help="Answer on a page in a browser, which shows full screenshots.")
 @click.option(
@@ -62,7 +62,7 @@ def run_(
     ctx: click.Context,
     paths: tuple[Path, ...],
     udid: str,
-    inputs: tuple[str, ...],
+    inputs: dict[str, str],
     reason: str,
     page: bool,
     promotion: Path | None,
@@ -81,7 +81,7 @@ def run_(
     from replayer.graduation.carrying import accept
     from replayer.graduation.clearance import cleared, refusals_audited
     from replayer.graduation.page import approval_page
-    from replayer.graduation.parameters import named_values
+    from replayer.graduation.parameters import require_declared
     from replayer.graduation.terminal import controlling_terminal
 
     flows = load_flows(paths)
@@ -91,11 +91,11 @@ def run_(
     end_in_order()
     with ExitStack() as stack:  # The page outlasts the runs, but the phone's lock does not.
         with refusals_audited(flows[0], udid):
-            given = named_values("--input", inputs, *(each.task for each in flows))
+            require_declared("--input", inputs.items(), *(each.task for each in flows))
             terminal = stack.enter_context(controlling_terminal())
             for note in accept(promotion) if promotion else ():
                 warn(note)
-        values = [{name: value for name, value in given if name in each.task.inputs} for each in flows]
+        values = [{name: inputs[name] for name in inputs if name in each.task.inputs} for each in flows]
         for each, own in zip(flows, values, strict=True):
             with refusals_audited(each, udid), cleared(each, udid, own, wda_port):
                 pass

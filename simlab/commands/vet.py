@@ -17,7 +17,7 @@ from simlab.options import (
     FILE,
     db_option,
     flows_argument,
-    input_option,
+    inputs_option,
     json_option,
     junit_option,
     make_way,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @flows_argument
 @place_option
 @click.option("--runs", type=click.IntRange(3, 1000), default=5, help="How many times to replay each.")
-@input_option
+@inputs_option
 @click.option("--install", type=BUNDLE, help="The .app to vet them on.")
 @click.option("--locale", metavar="LOCALE", help="That of the phones they are meant for, such as en_GB.")
 @click.option("--seed", type=int, default=0, help="Sets a virtual phone's sample data.")
@@ -104,7 +104,7 @@ def vet(
 
 
 def _jobs(
-    paths: tuple[Path, ...], on: str | None, inputs: tuple[str, ...], install: str | None, **where: Any
+    paths: tuple[Path, ...], on: str | None, inputs: dict[str, str], install: str | None, **where: Any
 ) -> tuple[str, list["Job"]]:
     """A flow that cannot be vetted keeps no other from it."""
     from lab.batches.assignment import Assignment
@@ -113,18 +113,18 @@ def _jobs(
     from lab.tasks.placeholders import escape
     from replayer.flows.flow import load_flows
     from replayer.graduation.many import Job
-    from replayer.graduation.parameters import named_values
+    from replayer.graduation.parameters import require_declared
     from replayer.graduation.plan import require_fit
     from replayer.graduation.vetting import require_own_devices
 
     config = load_config()
     jobs, on = [Job(each) for each in load_flows(paths, config)], config.device_spec(on)
-    values = dict(named_values("--input", inputs, *(job.flow.task for job in jobs)))
+    require_declared("--input", inputs.items(), *(job.flow.task for job in jobs))
     require_own_devices(on)
     for job in jobs:
         try:
             require_fit(job.flow.task)
-            task = job.flow.task.with_inputs(values)
+            task = job.flow.task.with_inputs(inputs)
             task = task.model_copy(update={"install": escape(install)}) if install else task
             check_ready(task, "script")
             job.pattern = Assignment(task=task, on=on, **where)

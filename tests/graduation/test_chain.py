@@ -144,6 +144,8 @@ def test_a_pipe_or_no_terminal_is_a_refusal_and_no_option_says_yes(send, store, 
         (["flow", "trust", "bob", "abc"], "ed25519: and 64 hex digits"),
         (["flow", "trust", "bob"], "NAME and PUBLIC_KEY"),
         (["device", "run", "send.yaml", "--device", "\udcff", "--input", "who"], "NAME=VALUE"),
+        (["device", "run", "send.yaml", "--device", "x", "--input", "who=A", "--input", "who=B"], "twice"),
+        (["flow", "vet", "send.yaml", "-e", "who=A", "-e", "who=B"], "twice"),
     ],
 )
 def test_a_slip_is_named_before_anything_is_done(arguments, cause, monkeypatch):
