@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/simlab demo
 
 test: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker and not slow"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 5 --dist worksteal -m "not docker and not slow and not macos"
 
 test-slow: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 -m slow --ignore tests/third_party

@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from lab.batches.run import resume_batch
 from lab.errors import Refused
 from lab.virtual.server import serving
+from recorder.queue import Queue
 from recorder.verify import verify
 from simlab.cli import main
 from tests.support.needs import ROOT
@@ -187,3 +188,15 @@ def test_the_summary_names_the_session_that_needs_a_baseline_and_counts_errors(t
     (hint,) = [line.split() for line in output.splitlines() if line.startswith("  simlab baseline")]
     assert CliRunner().invoke(main, [*hint[1:], "--accept"]).exit_code == 0
     assert (tmp_path / "a.png").exists()
+
+
+def test_the_projects_jobs_and_retries_hold_unless_an_option_is_given(tmp_path, store):
+    (tmp_path / "simlab.yaml").write_text("{jobs: 3, retries: 1, timeout: 0}")
+    (tmp_path / "about.yaml").write_text(ABOUT.replace("visible: About", "visible: Abroad"))
+
+    def attempts(*options):
+        done = simlab("run", "about.yaml", "--json", *options)
+        return len(json.loads(done.stdout)["sessions"][0]["attempts"])
+
+    assert (attempts(), attempts("--retries", 0, "-j", 1)) == (2, 1)
+    assert {Queue(store, each.id).latest_part().settings["workers"] for each in store.batches()} == {3, 1}
