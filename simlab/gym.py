@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from os import PathLike
 from typing import Any, ClassVar
 
@@ -32,6 +33,7 @@ except ModuleNotFoundError:
 Observation = dict[str, Any]
 Step = Mapping[str, Any] | str
 _ENDINGS = ("done", "give_up")
+_scaled = lru_cache(16)(in_points)  # Episodes keep meeting the same screens.
 
 
 class AnyText(gymnasium.Space[str]):
@@ -212,7 +214,7 @@ class Env(gymnasium.Env[Observation, Step]):
         if not (seen and seen.capture.png):
             return np.zeros((self._size[1], self._size[0], 3), np.uint8)
         size = seen.screen.size
-        return np.array(in_points(seen.capture.png, max(size.width, size.height)).crop((0, 0, *self._size)))
+        return np.array(_scaled(seen.capture.png, max(size.width, size.height)).crop((0, 0, *self._size)))
 
 
 class _Episode:
