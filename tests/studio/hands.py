@@ -29,7 +29,8 @@ class Hands:
         page.goto(studio.url)
 
     def rest(self):
-        expect(self.page.locator("body")).not_to_have_attribute("aria-busy", "true")
+        # Not `expect`, which describes the whole page at each miss and so holds it up.
+        self.page.locator("body:not([aria-busy=true])").wait_for()
 
     def box(self):
         """Finds and measures the screen in one call, since a new picture may replace it between two."""
