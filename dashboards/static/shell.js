@@ -31,10 +31,10 @@ const simlab = {
 
   // Shows these elements in place of those with the same ids.
   swap(elements) {
+    simlab.noteServed(elements);
     for (const element of elements) {
       const old = document.getElementById(element.id);
       const focused = old?.contains(document.activeElement) && document.activeElement.getAttribute("href");
-      simlab.served.set(element.id, element.outerHTML);
       old?.replaceWith(element);
       if (focused) element.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
     }

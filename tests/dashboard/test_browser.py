@@ -18,7 +18,7 @@ from recorder.store import Store
 from replayer.diff.screens import stored_screen
 from tests.dashboard import scenes
 from tests.dashboard.looking import expect_inert, expect_inert_session, expect_step, widths
-from tests.support.browser import PHONE
+from tests.support.browser import PHONE, after_a_poll
 
 
 def test_a_session_opens_at_its_failure_and_moves_by_keyboard(page, lab):
@@ -229,8 +229,7 @@ def test_a_press_is_not_lost_when_a_live_list_changes_meanwhile(page, url, store
     page.locator(f"#sessions a[href$='{first}']").first.hover()
     page.mouse.down()
     scenes.record(store, [scenes.HOME, scenes.NEXT])
-    for _ in range(2):  # The page asks again only once it has dealt with the last answer.
-        page.wait_for_event("request", lambda request: request.url.endswith("/sessions"))
+    after_a_poll(page, "/sessions")
     page.mouse.up()
 
     expect(page).to_have_url(re.compile(first))

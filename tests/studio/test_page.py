@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from simlab.studio.document import Item
 from tests.studio.hands import Hands
-from tests.support.browser import PHONE
+from tests.support.browser import PHONE, after_a_poll
 from tests.support.phones import GALLERY, SETTINGS, app_data, commands, simlab
 
 COMMENTED = f"""\
@@ -138,17 +138,11 @@ def test_a_check_stays_where_it_held_when_more_steps_follow(page, studio_on):
     hands.expect_verdict("Passed")
 
 
-def after_a_look(page):
-    """The page asks again only once it has dealt with the last answer."""
-    for _ in range(2):
-        page.wait_for_event("request", lambda request: request.url.endswith("/orders"))
-
-
 def test_a_look_that_finds_nothing_new_leaves_the_page_alone(page, studio_on):
     Hands(page, studio_on(SETTINGS))
 
     page.get_by_role("button", name="Restart").focus()
-    after_a_look(page)
+    after_a_poll(page, "/orders")
 
     expect(page.get_by_role("button", name="Restart")).to_be_focused()
 
@@ -159,7 +153,7 @@ def test_a_press_is_not_lost_when_its_part_changes_meanwhile(page, studio_on):
     page.get_by_role("button", name="Run", exact=True).hover()
     page.mouse.down()
     hands.studio.draft.change(hands.studio.draft.document.inserted("check", 0, Item("visible: General")))
-    after_a_look(page)
+    after_a_poll(page, "/orders")
     page.mouse.up()
 
     expect(page.locator("#notices .banner b")).to_have_text("Passed.")

@@ -60,6 +60,12 @@ def watched_page(browser, **options):
         context.close()
 
 
+def after_a_poll(page, path):
+    """The page asks again only once it has dealt with the last answer."""
+    for _ in range(2):
+        page.wait_for_event("request", lambda request: request.url.endswith(path))
+
+
 # Playwright keeps an event loop running in its thread, which would break later tests that start their own.
 @pytest.fixture(scope="module")
 def browser():
